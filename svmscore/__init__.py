@@ -1,0 +1,16 @@
+"""Credit-default scoring with an exact quadratic SVM.
+
+The names in ``__all__`` are the whole public Python surface; every submodule is private.
+"""
+
+from importlib import import_module
+
+__version__ = "1.0.0"
+__all__ = ["SVMRegressor", "SVMScorer", "SvmscoreError", "SvmscoreWarning", "__version__", "load"]
+
+
+def __getattr__(name: str) -> object:
+    # Lazy, because the command line must start without scikit-learn.
+    if name in __all__:
+        return getattr(import_module("svmscore.estimator"), name)
+    raise AttributeError(f"module 'svmscore' has no attribute {name!r}")

@@ -1,0 +1,42 @@
+"""Array types, and statistics in which a row of weight 2 is that row written twice."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[Any]
+Indices = NDArray[Any]
+Mask = NDArray[np.bool_]
+
+
+def blocks(count: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def mean_and_sd(values: Floats, weights: Floats) -> tuple[float, float]:
+    """The mean and the population standard deviation."""
+    total = weights.sum()
+    mean = (values * weights).sum() / total
+    return float(mean), float(np.sqrt(((values - mean) ** 2 * weights).sum() / total))
+
+
+def tally(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The distinct values in rising order, and the weight on each."""
+    if (weights == 1).all():  # a plain sort is several times faster than an argsort
+        distinct, counts = np.unique(values, return_counts=True)
+        return distinct, counts.astype(float)
+    distinct, position = np.unique(values, return_inverse=True)
+    return distinct, np.bincount(position, weights, len(distinct))
+
+
+def quantile_positions(mass: Floats, levels: Floats | float) -> Indices:
+    """For each level, the first position at which the running share of `mass` reaches it."""
+    running = np.cumsum(mass)
+    return np.minimum(np.searchsorted(running, np.asarray(levels) * running[-1]), len(mass) - 1)
+
+
+def quantiles(values: Floats, weights: Floats, levels: Floats | float) -> Floats:
+    distinct, mass = tally(values, weights)
+    return distinct[quantile_positions(mass, levels)]

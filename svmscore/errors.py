@@ -1,0 +1,59 @@
+"""Failures that are the user's to mend, each with the exit code it ends in."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from itertools import islice
+
+
+class SvmscoreError(ValueError):
+    """Its message gives the cause and, on a second line, the remedy."""
+
+    exit_code = 2
+    status = "invalid"
+
+
+class InputError(SvmscoreError):
+    """A bad command line, config, data file or model file, or an output that can't be written."""
+
+
+class NoModel(SvmscoreError):
+    """The input is sound but these settings give no usable model."""
+
+    exit_code = 3
+
+
+class ConstantScores(NoModel):
+    status = "constant"
+
+
+class NotSeparable(NoModel):
+    status = "not-separable"
+
+
+class NotConverged(NoModel):
+    status = "not-converged"
+
+
+class CheckFailed(SvmscoreError):
+    """A broken feed, a red validation, or a warning under --strict."""
+
+    exit_code = 4
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    text = str(value).replace("\n", "\\n")
+    return f'"{text[:limit]}..."' if len(text) > limit else f'"{text}"'
+
+
+def listed(values: Iterable[object], limit: int = 8) -> str:
+    first = [quoted(value) for value in islice(values, limit + 1)]
+    return ", ".join(first[:limit]) + (", ..." if len(first) > limit else "")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A remedy for a misspelt name: the nearest known one, or else the choices."""
+    by_lower = {each.lower(): each for each in known}
+    close = get_close_matches(name.lower()[:100], by_lower, n=1)
+    if close:
+        return f"Did you mean {quoted(by_lower[close[0]])}?"
+    return f"The choices are {listed(by_lower.values(), 20)}."

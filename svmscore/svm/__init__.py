@@ -1,0 +1,1 @@
+"""Support vector machines on plain arrays: maps, kernels, the solver and its certificate."""

@@ -1,0 +1,62 @@
+"""The losses: each has its own smoothing, primal and dual, so one solver loop serves both."""
+
+from typing import Protocol
+
+import numpy as np
+
+from svmscore.arrays import Floats
+from svmscore.svm.problem import Problem
+
+
+class Loss(Protocol):
+    def smoothing(self, cost: Floats, multipliers: Floats, width: float) -> tuple[Floats, float, Floats]:
+        """(offset, stiffness, cap): the smoothed slope is clip(offset + stiffness * cost * z, 0, cap)."""
+
+    def primal(self, cost: Floats, shortfalls: Floats) -> float: ...
+
+    def conjugate(self, cost: Floats, multipliers: Floats) -> float:
+        """What the dual subtracts from sum a_i demand_i - |w(a)|^2 / 2."""
+
+    def best_intercept(self, problem: Problem, shortfalls: Floats) -> float:
+        """The shift of b that minimises the loss; where an interval does, its midpoint."""
+
+
+class Hinge:
+    def smoothing(self, cost: Floats, multipliers: Floats, width: float) -> tuple[Floats, float, Floats]:
+        return multipliers, 1 / width, cost
+
+    def primal(self, cost: Floats, shortfalls: Floats) -> float:
+        return float(cost @ np.maximum(shortfalls, 0))
+
+    def conjugate(self, cost: Floats, multipliers: Floats) -> float:
+        return 0.0
+
+    def best_intercept(self, problem: Problem, shortfalls: Floats) -> float:
+        # The slope starts at minus the positive rows' cost, and rises by a row's cost at its kink.
+        kinks = problem.sign * shortfalls
+        order = np.argsort(kinks)
+        slopes = np.cumsum(problem.cost[order]) - problem.cost[problem.sign > 0].sum()
+        flat = 1e-11 * problem.cost.sum()
+        ends = np.minimum(np.searchsorted(slopes, [-flat, flat]), len(order) - 1)
+        return float(kinks[order[ends]].mean())
+
+
+class SquaredHinge:
+    """Smooth already, so the width and the last round's multipliers play no part."""
+
+    def smoothing(self, cost: Floats, multipliers: Floats, width: float) -> tuple[Floats, float, Floats]:
+        return np.zeros(len(cost)), 2.0, np.full(len(cost), np.inf)
+
+    def primal(self, cost: Floats, shortfalls: Floats) -> float:
+        return float(cost @ np.maximum(shortfalls, 0) ** 2)
+
+    def conjugate(self, cost: Floats, multipliers: Floats) -> float:
+        return float((multipliers**2 / (4 * cost)).sum())
+
+    def best_intercept(self, problem: Problem, shortfalls: Floats) -> float:
+        # Exact while no row crosses the margin, as at w = 0 and at the optimum.
+        short = problem.cost * (shortfalls > 0)
+        return float(short @ (problem.sign * shortfalls) / short.sum()) if short.any() else 0.0
+
+
+LOSSES: dict[str, Loss] = {"hinge": Hinge(), "squared_hinge": SquaredHinge()}

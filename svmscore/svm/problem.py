@@ -1,0 +1,97 @@
+"""The one problem behind classification and regression, and what solving it returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from svmscore.arrays import Floats, Indices
+from svmscore.svm.quadratic import QuadraticMap
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise |w|^2 / 2 + sum cost_i loss(z_i), where z_i = demand_i - sign_i g(x_i) is a row's shortfall.
+
+    A classifier demands a margin of 1. A regression row is two rows, one for each wall of its tube.
+    The solver's unknown is theta = (w, b); b is not penalised.
+    """
+
+    map: QuadraticMap
+    x: Floats
+    sign: Floats
+    demand: Floats
+    cost: Floats
+
+    @classmethod
+    def classification(cls, phi: QuadraticMap, x: Floats, sign: Floats, cost: Floats) -> "Problem":
+        return cls(phi, x, sign, np.ones(len(sign)), cost)
+
+    @classmethod
+    def regression(cls, phi: QuadraticMap, x: Floats, y: Floats, epsilon: float, cost: Floats) -> "Problem":
+        sign = np.repeat([1.0, -1.0], len(y))
+        return cls(phi, np.tile(x, 2), sign, sign * np.tile(y, 2) - epsilon, np.tile(cost, 2))
+
+    def __len__(self) -> int:
+        return len(self.sign)
+
+    @cached_property
+    def unit(self) -> float:
+        """The scale of the shortfalls: 1 for a classifier, the target's spread in regression."""
+        walls = self.sign * self.demand
+        return 1.0 if (self.demand == 1).all() else float(walls.std()) or 1.0
+
+    def take(self, rows: Indices) -> "Problem":
+        return Problem(self.map, self.x.take(rows, axis=1), self.sign[rows], self.demand[rows], self.cost[rows])
+
+    def scores(self, theta: Floats) -> Floats:
+        return self.map.scores(self.x, theta[:-1]) + theta[-1]
+
+    def shortfalls(self, theta: Floats) -> Floats:
+        return self.demand - self.sign * self.scores(theta)
+
+    def force(self, multipliers: Floats) -> Floats:
+        """The sum of a_i sign_i (phi(x_i), 1), which at the optimum is (w, 0)."""
+        rows = np.flatnonzero(multipliers != 0)
+        if len(rows) < len(self) / 3:  # gathering rows costs more than passing over them
+            x, signed = self.x.take(rows, axis=1), multipliers[rows] * self.sign[rows]
+        else:
+            x, signed = self.x, multipliers * self.sign
+        return np.append(self.map.combine(x, signed), signed.sum())
+
+    def balanced(self, multipliers: Floats) -> Floats:
+        """The multipliers with the heavier side scaled down until sum a_i sign_i = 0, as the dual requires."""
+        total, excess = multipliers.sum(), multipliers @ self.sign
+        if excess == 0:
+            return multipliers
+        shrink = (total - abs(excess)) / (total + abs(excess))
+        return multipliers * np.where(self.sign * excess > 0, max(shrink, 0.0), 1.0)
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """The optimum lies between `dual` and `primal`."""
+
+    primal: float
+    dual: float
+
+    @property
+    def gap(self) -> float:
+        return (self.primal - self.dual) / self.primal if self.primal > 0 else 0.0
+
+
+@dataclass(frozen=True)
+class Start:
+    """A first iterate: theta, each row's multiplier as a share of its cost, and the band's width."""
+
+    theta: Floats
+    saturation: Floats | float
+    width: float
+
+
+@dataclass(frozen=True)
+class Solution:
+    theta: Floats
+    multipliers: Floats
+    certificate: Certificate
+    steps: int
