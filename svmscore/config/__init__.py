@@ -1,0 +1,1 @@
+"""The settings: their schema, and how YAML and flags become them."""

@@ -1,0 +1,71 @@
+"""A setting that would have no effect, or contradicts another, is refused rather than ignored."""
+
+from collections.abc import Iterator
+
+from svmscore.config.schema import Settings
+from svmscore.errors import InputError
+
+_CLASS_WEIGHTS = ("model.delta", "model.C_pos", "model.C_neg")
+
+
+def check_combination(settings: Settings) -> None:
+    changed = settings.changed()
+    for applies, keys, reason in _exclusions(settings):
+        for key in changed:
+            if applies and any(key == each or key.startswith(each + ".") for each in keys):
+                raise InputError(f"{key} does not apply {reason}.\nRemove one of the two settings.")
+    for broken, message in _requirements(settings):
+        if broken:
+            raise InputError(message)
+
+
+def _exclusions(settings: Settings) -> Iterator[tuple[bool, tuple[str, ...], str]]:
+    """(when, the keys that then mean nothing, why)."""
+    model, rule, split = settings.model, settings.groups.rule, settings.split
+    kernel = f"to model.kernel: {model.kernel}"
+    classifier_keys = (*_CLASS_WEIGHTS, "model.loss", "data.bad", "data.good", "groups", "probability", "validation")
+    yield settings.regression, classifier_keys, "to task: regression"
+    yield not settings.regression, ("model.epsilon",), "to task: classification"
+    yield model.margin == "hard", ("model.C", "model.loss", *_CLASS_WEIGHTS), "to model.margin: hard"
+    yield model.C_pos is not None, ("model.C", "model.delta"), "when model.C_pos and model.C_neg are given"
+    yield model.kernel != "quadratic", ("model.interaction",), kernel
+    yield model.kernel not in ("quadratic", "linear"), ("features.ramps",), kernel
+    yield model.kernel in ("quadratic", "linear"), ("model.gamma",), kernel
+    yield model.kernel not in ("poly", "sigmoid"), ("model.coef0",), kernel
+    yield model.kernel != "poly", ("model.degree",), kernel
+    yield model.kernel not in ("poly", "rbf"), ("model.landmarks",), kernel
+    yield not model.uses_libsvm, ("model.max_seconds",), "to a model that libsvm does not fit"
+    yield rule != "monotone", ("groups.count", "groups.min_share"), f"to groups.rule: {rule}"
+    yield rule != "fixed", ("groups.cuts",), f"to groups.rule: {rule}"
+    yield split.test_path is not None, ("split.date", "split.test_size"), "when there is a test file"
+    yield split.date is not None, ("split.test_size",), "to a split by split.date"
+
+
+def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
+    model, groups, split, data = settings.model, settings.groups, settings.split, settings.data
+    yield (model.C_pos is None) != (model.C_neg is None), "model.C_pos and model.C_neg go together.\nGive both."
+    yield (split.date is None) != (split.test_from is None), "split.date and split.test_from go together.\nGive both."
+    remedy = "Set model.landmarks (rbf, poly), or use the quadratic or linear kernel."
+    for key, value in (("margin", "hard"), ("loss", "squared_hinge")):
+        unavailable = model.uses_libsvm and getattr(model, key) == value
+        yield unavailable, f"model.{key}: {value} is not available for an exact {model.kernel} kernel.\n{remedy}"
+    yield (
+        model.landmarks is not None and model.coef0 < 0,
+        "model.landmarks needs a positive semidefinite kernel.\nSet model.coef0 to 0 or more.",
+    )
+    yield groups.rule == "fixed" and not groups.cuts, "groups.rule: fixed needs groups.cuts.\nList the scores to cut at."
+    yield bool(groups.cuts) and groups.cuts != sorted(set(groups.cuts or [])), "groups.cuts must strictly rise."
+    yield settings.probability.folds == 1, "probability.folds can't be 1.\nUse 0 for no folds, or 2 or more."
+    yield (
+        (settings.probability.long_run_rate or 0.5) <= settings.probability.floor
+        or (settings.probability.long_run_rate or 0.5) >= 1 - settings.probability.floor,
+        "probability.long_run_rate is beyond probability.floor.\nLower the floor.",
+    )
+    yield (
+        (settings.metric == "mae") != settings.regression,
+        f"tune.metric: {settings.metric} does not apply to task: {settings.task}.",
+    )
+    yield (
+        data.decimal is not None and data.decimal == data.thousands,
+        "data.decimal and data.thousands can't be the same mark.",
+    )

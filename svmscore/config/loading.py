@@ -1,0 +1,103 @@
+"""Config files, flags and --set, merged into checked settings."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from svmscore.config.combinations import check_combination
+from svmscore.config.schema import Settings
+from svmscore.config.yaml_text import parse_yaml, read_yaml
+from svmscore.errors import InputError, quoted, suggestion
+
+DEFAULT_CONFIG = Path("configs/default.yaml")
+PATH_KEYS = ("data.path", "split.test_path")
+_PUNCTUATION_KEYS = ("data.separator", "data.decimal", "data.thousands", "data.date_format")
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """The file's values by dotted key, with its paths made relative to the working folder."""
+    values: dict[str, Any] = {}
+    for name, value in read_yaml(path).items():
+        values |= _flattened(name, value, str(path))
+    for key in PATH_KEYS:
+        if isinstance(values.get(key), str) and values[key] != "-":
+            values[key] = os.path.relpath(os.path.realpath(path.parent / os.path.expanduser(values[key])))
+    _validated(values, f"{path}: ")
+    return values
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        key = key.strip()
+        if not equals:
+            raise InputError(f"--set {quoted(assignment)} has no value.\nWrite it as --set section.key=value")
+        bare_punctuation = key in _PUNCTUATION_KEYS and (len(text) == 1 or text.startswith("%"))
+        values |= _flattened(key, text if bare_punctuation else parse_yaml(text, f"--set {key}"), "--set")
+    return values
+
+
+def build_settings(values: Mapping[str, Any]) -> Settings:
+    settings = _validated(values, "")
+    check_combination(settings)
+    return settings
+
+
+def override(settings: Settings, values: Mapping[str, Any]) -> Settings:
+    return build_settings(settings.flat(exclude_unset=True) | dict(values))
+
+
+def config_text(settings: Settings, destination: Path) -> str:
+    """A config for `destination` that holds what differs from the defaults."""
+    values = settings.changed()
+    for key in PATH_KEYS:
+        if values.get(key, "-") != "-":
+            values[key] = os.path.relpath(os.path.realpath(values[key]), destination.resolve().parent)
+    return yaml.safe_dump(_nested(values), sort_keys=False, allow_unicode=True)
+
+
+def require_known_key(key: str, where: str) -> None:
+    known = Settings().flat()
+    if key not in known:
+        same_leaf = [each for each in known if each.rpartition(".")[2].lower() == key.rpartition(".")[2].lower()]
+        remedy = f"Did you mean {quoted(same_leaf[0])}?" if same_leaf else suggestion(key, known)
+        raise InputError(f"{where}: {quoted(key)} is not a setting.\n{remedy}")
+
+
+def _flattened(name: str, value: Any, where: str) -> dict[str, Any]:
+    values = {name: value}
+    if name in Settings.model_fields and name != "task":
+        if not isinstance(value, dict | None):
+            raise InputError(f"{where}: {quoted(name)} is a section.\nGive it `key: value` lines, indented.")
+        values = {f"{name}.{key}": each for key, each in (value or {}).items()}
+    elif isinstance(value, dict) and "." not in name:
+        raise InputError(f"{where}: {quoted(name)} is not a section.\n{suggestion(name, Settings.model_fields)}")
+    for key in values:
+        require_known_key(key, where)
+    return values
+
+
+def _nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for dotted, value in values.items():
+        section, _, key = dotted.rpartition(".")
+        if value is not None:
+            (nested.setdefault(section, {}) if section else nested)[key] = value
+    return nested
+
+
+def _validated(values: Mapping[str, Any], where: str) -> Settings:
+    try:
+        return Settings.model_validate(_nested(values))
+    except ValidationError as error:
+        problems = error.errors()
+        place = problems[0]["loc"][:2]
+        wanted = (each["msg"].split(", unable")[0] for each in problems if each["loc"][:2] == place)
+        demands = " or ".join(dict.fromkeys(each.removeprefix("Input should be ") for each in wanted))
+        key = ".".join(map(str, place))
+        raise InputError(f"{where}{key} can't be {quoted(values.get(key))}.\nIt should be {demands}.") from None

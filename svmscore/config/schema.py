@@ -1,0 +1,159 @@
+"""Every config key, with its type and default."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from svmscore.record import Record
+
+
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _texts(value: Any) -> Any:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [each if isinstance(each, dict | list) else str(each) for each in values]
+
+
+def _by_column(value: Any) -> Any:
+    return value if isinstance(value, dict) else _texts(value)
+
+
+AnyCase = BeforeValidator(_lowered)
+Texts = Annotated[list[str], BeforeValidator(_texts)]
+TextsByColumn = Annotated[list[str] | dict[str, Texts], BeforeValidator(_by_column)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Reading(Record):
+    """How a file was saved. These are the `data` keys that matter when scoring too."""
+
+    missing: TextsByColumn = []
+    not_missing: TextsByColumn = []
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    thousands: Literal[".", ",", " ", "'"] | None = None
+    date_format: str | None = None
+    encoding: str = "utf-8"
+    header: bool = True
+    sheet: str | None = None
+
+
+class Data(Reading):
+    path: str | None = None
+    target: str | None = None
+    bad: Texts | None = None
+    good: Texts | None = None
+    id: str | None = None
+    weight: str | None = None
+    columns: Texts | None = None
+    drop: Texts = []
+    categorical: Texts = []
+    special: TextsByColumn = []
+
+
+class Split(Record):
+    test_size: float = Field(default=0.3, ge=0, lt=1)
+    seed: NonNegativeInt = 0
+    test_path: str | None = None
+    date: str | None = None
+    test_from: str | None = None
+
+
+class Features(Record):
+    numeric: Annotated[Literal["rank", "standard", "none"], AnyCase] = "rank"
+    categories: Annotated[Literal["woe", "onehot"], AnyCase] = "woe"
+    ramps: int = Field(default=0, ge=0, le=100)
+
+
+class Svm(Record):
+    kernel: Annotated[Literal["quadratic", "linear", "poly", "rbf", "sigmoid"], AnyCase] = "quadratic"
+    margin: Annotated[Literal["soft", "hard"], AnyCase] = "soft"
+    loss: Annotated[Literal["hinge", "squared_hinge"], AnyCase] = "hinge"
+    C: Annotated[PositiveFloat | Literal["auto"], AnyCase] = "auto"
+    delta: Annotated[PositiveFloat | Literal["auto", "balanced"], AnyCase] = "auto"
+    C_pos: PositiveFloat | None = None
+    C_neg: PositiveFloat | None = None
+    interaction: NonNegativeFloat = 1.0
+    gamma: Annotated[PositiveFloat | Literal["scale", "auto"], AnyCase] = "scale"
+    coef0: float = 1.0
+    degree: int = Field(default=2, ge=1, le=10)
+    epsilon: NonNegativeFloat = 0.1
+    landmarks: Annotated[int, Field(ge=1, le=5000)] | None = None
+    tol: float = Field(default=1e-6, ge=1e-12, le=0.1)
+    max_seconds: float = Field(default=600, gt=0, le=1e6)
+
+    @property
+    def explicit(self) -> bool:
+        """Whether the model is one polynomial of degree two at most in the features."""
+        exact_poly = self.kernel == "poly" and self.degree == 2 and self.coef0 >= 0 and self.landmarks is None
+        return self.kernel in ("quadratic", "linear") or exact_poly
+
+    @property
+    def uses_libsvm(self) -> bool:
+        return not self.explicit and self.landmarks is None
+
+
+class Groups(Record):
+    rule: Annotated[Literal["sigma", "monotone", "fixed"], AnyCase] = "sigma"
+    count: int = Field(default=7, ge=2, le=30)
+    min_share: float = Field(default=0.02, ge=0, le=0.5)
+    cuts: Annotated[list[float], BeforeValidator(_texts), Field(min_length=1, max_length=99)] | None = None
+
+
+class Probability(Record):
+    folds: int = Field(default=5, ge=0, le=100)
+    floor: float = Field(default=0.0005, ge=0, lt=0.5)
+    long_run_rate: Share | None = None
+
+
+class Tune(Record):
+    grid: dict[str, Any] | None = None
+    folds: int = Field(default=5, ge=2, le=100)
+    metric: Annotated[Literal["group_auc", "auc", "mae"] | None, AnyCase] = None
+
+
+class Thresholds(Record):
+    """Conventions, not regulation."""
+
+    psi_amber: PositiveFloat = 0.10
+    psi_red: PositiveFloat = 0.25
+    p_amber: Share = 0.05
+    p_red: Share = 0.01
+    rate_ratio: float = Field(default=1.25, ge=1)
+    auc_fall: float = Field(default=0.02, ge=0, lt=0.5)
+    largest_share: Share = 0.5
+    prudent_level: Share = 0.9
+    few_defaults: PositiveInt = 20
+
+
+class Settings(Record):
+    task: Annotated[Literal["classification", "regression"], AnyCase] = "classification"
+    data: Data = Field(default_factory=Data)
+    split: Split = Field(default_factory=Split)
+    features: Features = Field(default_factory=Features)
+    model: Svm = Field(default_factory=Svm)
+    groups: Groups = Field(default_factory=Groups)
+    probability: Probability = Field(default_factory=Probability)
+    tune: Tune = Field(default_factory=Tune)
+    validation: Thresholds = Field(default_factory=Thresholds)
+
+    @property
+    def regression(self) -> bool:
+        return self.task == "regression"
+
+    @property
+    def metric(self) -> str:
+        return self.tune.metric or ("mae" if self.regression else "group_auc")
+
+    def flat(self, **which: Any) -> dict[str, Any]:
+        """The values by dotted key; `which` selects among them as in `model_dump`."""
+        sections = self.model_dump(**which)
+        values = {"task": sections.pop("task")} if "task" in sections else {}
+        return values | {f"{name}.{key}": value for name, keys in sections.items() for key, value in keys.items()}
+
+    def changed(self) -> dict[str, Any]:
+        """The values that differ from the defaults."""
+        defaults = Settings().flat()
+        return {key: value for key, value in self.flat().items() if value != defaults[key]}
