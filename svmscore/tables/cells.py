@@ -1,0 +1,49 @@
+"""Cells as text and as categories, and the markers that mean "missing"."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from svmscore.config.schema import Reading
+from svmscore.tables.columns import MISSING_LEVEL, Levels, loose
+
+USUAL_MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "(null)", "?", ".", "\\n"})
+_WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2}|\.0{4,})?")
+
+
+def for_column(values: Sequence[str] | Mapping[str, Sequence[str]], column: str) -> list[str]:
+    """A setting that is either one list for all columns or a list for each."""
+    if isinstance(values, Mapping):
+        return [value for name, each in values.items() if loose(name) == loose(column) for value in each]
+    return list(values)
+
+
+def missing_markers(reading: Reading, column: str) -> frozenset[str]:
+    added, removed = (for_column(values, column) for values in (reading.missing, reading.not_missing))
+    return USUAL_MISSING - set(map(level_name, removed)) | set(map(level_name, added)) | {""}
+
+
+def level_name(cell: str) -> str:
+    """Case and surrounding spaces make no new level, and nor does writing 1 as 1.00."""
+    name = cell.strip().lower()
+    whole = _WHOLE_NUMBER.fullmatch(name)
+    return whole[1] if whole else name
+
+
+def as_text(cells: pa.Array) -> pa.Array:
+    if pa.types.is_floating(cells.type):  # Arrow would write a long whole number with an exponent
+        whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**62))
+        digits = pc.if_else(whole, cells, 0).cast(pa.int64(), safe=False).cast(pa.string())
+        cells = pc.if_else(whole, digits, pc.if_else(pc.is_nan(cells), "", cells.cast(pa.string())))
+    return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
+
+
+def as_levels(cells: pa.Array, markers: frozenset[str]) -> Levels:
+    encoded = as_text(cells).dictionary_encode()
+    codes: dict[str, int] = {}
+    names = (level_name(cell) for cell in encoded.dictionary.to_pylist())
+    merged = [codes.setdefault(MISSING_LEVEL if name in markers else name, len(codes)) for name in names]
+    return Levels(np.array(merged, np.int32)[encoded.indices.to_numpy()], list(codes))

@@ -1,0 +1,141 @@
+"""The types that training gave the columns, applied unchanged to every later file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from svmscore.arrays import Floats, Mask
+from svmscore.config.schema import Reading
+from svmscore.errors import quoted
+from svmscore.record import Record
+from svmscore.tables.batch import BadRow, Batch, Source
+from svmscore.tables.cells import as_levels, as_text, missing_markers
+from svmscore.tables.columns import Column, Levels, find_column, require_column
+from svmscore.tables.labels import Labels
+from svmscore.tables.numbers import NumberCells, Numbers, given_mark, likeliest_mark
+
+AMBIGUOUS_REMEDY = "Say which: --set data.decimal=, (a decimal comma) or --set data.decimal=. (a decimal point)"
+
+
+class ColumnType(Record):
+    name: str
+    kind: Literal["number", "category"]
+    decimal: str | None = None
+    percent: bool = False
+
+
+class Schema(Record):
+    separator: str | None
+    predictors: list[ColumnType]
+    target: ColumnType
+    labels: Labels | None  # None in regression
+    weight: ColumnType | None
+    id: str | None
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.predictors]
+
+
+def lone_point_is_decimal(source: Source) -> bool:
+    """Where commas separate the fields, 1.500 is one and a half; other separators suggest a European file."""
+    return source.separator in (",", None)
+
+
+def missing_remedy(value: str) -> str:
+    return f"If that means missing, add it: --set 'data.missing=[{quoted(value)}]'"
+
+
+@dataclass
+class Typed:
+    """A batch's typed columns. Rows in `bad` could not be read, and their values mean nothing."""
+
+    columns: dict[str, Column] = field(default_factory=dict)
+    labels: Levels | None = None
+    outcomes: Floats | None = None
+    weights: Floats | None = None
+    bad: dict[int, BadRow] = field(default_factory=dict)
+
+
+class Typist:
+    """Types the batches of one file by a schema."""
+
+    def __init__(self, schema: Schema, source: Source, reading: Reading, needed: Sequence[str] = ()) -> None:
+        self.schema, self.source, self.reading = schema, source, reading
+        self._found = {
+            name: require_column(name, source.columns, source.name, "the model") for name in [*schema.names, *needed]
+        }
+        for optional in (schema.target, schema.weight):
+            if optional and (found := find_column(optional.name, source.columns)):
+                self._found[optional.name] = found
+        # A file saved another way than the training file shows its own decimal mark.
+        self._saved_alike = source.separator == schema.separator
+        self._marks: dict[str, str | None] = {}
+
+    @property
+    def labelled(self) -> bool:
+        return self.schema.target.name in self._found
+
+    @property
+    def weighted(self) -> bool:
+        return self.schema.weight is not None and self.schema.weight.name in self._found
+
+    def apply(self, batch: Batch) -> Typed:
+        schema, typed = self.schema, Typed()
+        present = [each for each in (*schema.predictors, schema.target, schema.weight) if each and each.name in self._found]
+        numeric = {
+            each.name: NumberCells(batch.column(self._found[each.name]), missing_markers(self.reading, each.name))
+            for each in present
+            if each.kind == "number"
+        }
+        for each in present:
+            if each.kind == "number":
+                numbers = numeric[each.name].read(self._mark(each, numeric), lone_point_is_decimal(self.source))
+                self._check(each, numbers, batch, typed)
+                typed.columns[each.name] = numbers.values
+            else:
+                cells = batch.column(self._found[each.name])
+                typed.columns[each.name] = as_levels(cells, missing_markers(self.reading, each.name))
+        target = typed.columns.pop(schema.target.name, None)
+        if isinstance(target, Levels) and schema.labels:
+            typed.labels, typed.outcomes = target, schema.labels.outcomes(target)
+        elif isinstance(target, np.ndarray):
+            typed.outcomes = target
+        if schema.weight and self.weighted:
+            typed.weights = np.asarray(typed.columns.pop(schema.weight.name))
+            cause, remedy = "but a weight must be a number, 0 or more", "Mend the cell."
+            self._reject(~(typed.weights >= 0), schema.weight, cause, remedy, batch, typed)
+        return typed
+
+    def _mark(self, column: ColumnType, numeric: dict[str, NumberCells]) -> str | None:
+        mark = given_mark(self.reading) or (column.decimal if self._saved_alike else None)
+        if not (mark or self._marks.get(column.name)):
+            self._marks[column.name] = likeliest_mark([numeric[column.name]]) or likeliest_mark(numeric.values())
+        return mark or self._marks[column.name]
+
+    def _check(self, column: ColumnType, numbers: Numbers, batch: Batch, typed: Typed) -> None:
+        self._reject(numbers.ambiguous, column, "which can be read in two ways", AMBIGUOUS_REMEDY, batch, typed)
+        self._reject(numbers.unreadable, column, "which is not a number", None, batch, typed)
+        mismatched = (numbers.percent != column.percent) & (np.abs(numbers.values) > 0)
+        had = "had % signs" if column.percent else "had no % signs"
+        remedy = "Write the column as it was written then, so that its unit is not in doubt."
+        self._reject(mismatched, column, f"but in training it {had}", remedy, batch, typed)
+
+    def _reject(self, rows: Mask, column: ColumnType, why: str, remedy: str | None, batch: Batch, typed: Typed) -> None:
+        positions = np.flatnonzero(rows)
+        if not len(positions):
+            return
+        values = as_text(batch.column(self._found[column.name]).take(positions)).to_pylist()
+        for row, value in zip(positions.tolist(), values, strict=True):
+            cause = f"column {quoted(column.name)} holds {quoted(value)}, {why}"
+            marks = any(mark in value for mark in ".,") and any(map(str.isdigit, value))
+            usual = "If the file has another decimal mark, set data.decimal." if marks else missing_remedy(value)
+            typed.bad.setdefault(row, BadRow(int(batch.lines[row]), cause, remedy or usual))
+
+    def apply_strictly(self, batch: Batch) -> Typed:
+        typed = self.apply(batch)
+        if typed.bad:
+            raise self.source.error(typed.bad[min(typed.bad)])
+        return typed
