@@ -21,6 +21,8 @@ NOTES = frozenset(
         "no-outcome",
         "no-weights",
         "previous-model",
+        "shared-ids",
+        "skipped-check",
     }
 )
 # A person must decide: --strict stops on these.
@@ -36,11 +38,9 @@ WARNINGS = frozenset(
         "fewer-groups",
         "few-defaults",
         "folds-failed",
-        "shared-ids",
         "unknown-labels",
         "out-of-range",
         "special-codes",
-        "no-rows",
     }
 )
 # These stop `bucket` with or without --strict.

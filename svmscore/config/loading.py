@@ -52,6 +52,10 @@ def override(settings: Settings, values: Mapping[str, Any]) -> Settings:
     return build_settings(settings.flat(exclude_unset=True) | dict(values))
 
 
+def typed_value(key: str, value: Any, where: str) -> Any:
+    return _validated({key: value}, f"{where}: ").flat()[key]
+
+
 def config_text(settings: Settings, destination: Path) -> str:
     """A config for `destination` that holds what differs from the defaults."""
     values = settings.changed()

@@ -18,8 +18,11 @@ MAX_ITERATIONS = 20_000_000  # ends a fit that was abandoned at the time bound
 
 def fit_libsvm(
     kernel: Kernel, x: Floats, y: Floats, cost: Floats, epsilon: float | None, tol: float, seconds: float
-) -> tuple[Floats, float, Certificate]:
-    """Each row's signed multiplier, the intercept and both objectives. With an `epsilon` it is a regression."""
+) -> tuple[Floats, float, Floats, Certificate]:
+    """The signed multipliers, the intercept, the scores less the intercept, and both objectives.
+
+    With an `epsilon` it is a regression.
+    """
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import SVC, SVR
 
@@ -46,7 +49,7 @@ def fit_libsvm(
     losses = np.maximum(y * misses if epsilon is None else np.abs(misses) - epsilon, 0)
     half_norm = signed @ raw / 2
     dual = signed @ y - (epsilon or 0) * np.abs(signed).sum() - half_norm
-    return signed, intercept, Certificate(float(half_norm + cost @ losses), float(dual))
+    return signed, intercept, raw, Certificate(float(half_norm + cost @ losses), float(dual))
 
 
 def _require_variation(kernel: Kernel, raw: Floats, signed: Floats, unit: float) -> None:

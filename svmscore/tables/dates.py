@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 
+from svmscore.arrays import Floats, Indices
 from svmscore.errors import InputError, listed, quoted
-from svmscore.tables.batch import BadRow
+from svmscore.tables.batch import BadRow, Source
 from svmscore.tables.columns import MISSING_LEVEL, Levels
-from svmscore.tables.reader import Table
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TIME = r"(?:[ t]\d{1,2}:\d\d.*)?"
@@ -33,7 +33,15 @@ def looks_like_dates(names: Sequence[str]) -> bool:
     return bool(sample) and sum(bool(_DATE_LIKE.fullmatch(name)) for name in sample) >= 0.9 * len(sample)
 
 
-def read_dates(column: Levels, name: str, table: Table, given_format: str | None) -> np.ndarray:
+def look_like_packed_dates(numbers: Floats) -> bool:
+    """Such as 20240131."""
+    if not 19000101 <= numbers.min() <= numbers.max() <= 21001231:
+        return False
+    month, day = numbers // 100 % 100, numbers % 100
+    return bool(np.isin(month, range(1, 13)).all() and np.isin(day, range(1, 32)).all())
+
+
+def read_dates(column: Levels, name: str, source: Source, lines: Indices, given_format: str | None) -> np.ndarray:
     """Each row's day, NaT where blank."""
     texts = [text for text in column.names if text != MISSING_LEVEL]
     formats = [given_format] if given_format else _FORMATS
@@ -45,15 +53,15 @@ def read_dates(column: Levels, name: str, table: Table, given_format: str | None
     remedy = "Give the format, such as --set 'data.date_format=%d/%m/%Y'"
     for text, day in days.items():
         if day is None:
-            line = table.rows.lines[column.isin([text]).argmax()]
+            line = lines[column.isin([text]).argmax()]
             cause = f"column {quoted(name)} holds {quoted(text)}, which is not a date like the others"
-            raise table.source.error(BadRow(line, cause, remedy))
+            raise source.error(BadRow(line, cause, remedy))
     for other in readings.values():
         if all(other) and other != readings[best]:
             text, second = next((text, day) for text, day in zip(texts, other, strict=True) if day != days[text])
-            line = table.rows.lines[column.isin([text]).argmax()]
+            line = lines[column.isin([text]).argmax()]
             cause = f"column {quoted(name)} holds {quoted(text)}, which could be {days[text]} or {second}"
-            raise table.source.error(BadRow(line, cause, remedy))
+            raise source.error(BadRow(line, cause, remedy))
     return np.array([days.get(text) for text in column.names], "datetime64[D]")[column.codes]
 
 

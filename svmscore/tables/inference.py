@@ -12,7 +12,7 @@ from svmscore.notices import Notice
 from svmscore.tables.batch import BadRow
 from svmscore.tables.cells import as_levels, as_text, missing_markers
 from svmscore.tables.columns import Column, Levels, words_of
-from svmscore.tables.dates import looks_like_dates
+from svmscore.tables.dates import look_like_packed_dates, looks_like_dates
 from svmscore.tables.numbers import NumberCells, Numbers, given_mark, likeliest_mark
 from svmscore.tables.reader import Table
 from svmscore.tables.schema import AMBIGUOUS_REMEDY, ColumnType, lone_point_is_decimal, missing_remedy
@@ -123,6 +123,8 @@ def why_useless(column: Column, weights: Floats) -> str | None:
         known = column[~np.isnan(column)]
         if not len(known):
             return "empty"
+        if look_like_packed_dates(known):
+            return "dates"
         return "constant" if len(known) == len(column) and known.min() == known.max() else None
     mass = column.mass(weights)
     filled = [weight for name, weight in mass.items() if name]

@@ -1,0 +1,99 @@
+"""A column of numbers as features: its value, then indicators for missing and for each special code."""
+
+from typing import Literal
+
+import numpy as np
+
+from svmscore.arrays import Floats, Mask, quantile_positions, quantiles, tally
+from svmscore.config.schema import Features
+from svmscore.record import Record
+
+RANK_CLIP = 0.001
+RANK_KNOTS = 41
+INDICATOR_FROM = 0.01  # share of blanks
+TAIL_KNOTS = (0.002, 0.02, 0.95, 0.98, 0.998)
+
+
+class NumberFeature(Record):
+    kind: Literal["number"] = "number"
+    column: str
+    low: float
+    high: float
+    median: float
+    knots: list[float]  # the rank table; empty if the value is used as it is
+    normals: list[float]
+    special: list[float]
+    indicated: list[float]  # the special codes that training had
+    flags_missing: bool
+    ramp_knots: list[float]  # on the scale of `value`
+    usual: dict[str, float]  # the share of training rows in each condition
+
+    @classmethod
+    def learn(cls, column: str, values: Floats, weights: Floats, special: list[float], settings: Features) -> "NumberFeature":
+        blank, coded = np.isnan(values), np.isin(values, special)
+        ordinary = ~(blank | coded)
+        distinct, mass = tally(values[ordinary], weights[ordinary]) if ordinary.any() else (np.zeros(1), np.ones(1))
+        knots, normals = _rank_table(distinct, mass) if settings.numeric == "rank" else (np.empty(0), np.empty(0))
+        usual = {"blank": weights[blank].sum() / weights.sum(), "special": weights[coded].sum() / weights.sum()}
+        ramp_knots = _ramp_knots(np.interp(distinct, knots, normals) if len(knots) else distinct, mass, settings.ramps)
+        middle = quantile_positions(mass, np.array([0.5 - 1e-12, 0.5 + 1e-12]))
+        return cls(
+            column=column,
+            low=distinct[0],
+            high=distinct[-1],
+            median=distinct[middle].mean(),
+            knots=knots.tolist(),
+            normals=normals.tolist(),
+            special=special,
+            indicated=np.unique(values[coded]).tolist(),
+            flags_missing=bool(usual["blank"] > INDICATOR_FROM),
+            ramp_knots=ramp_knots.tolist(),
+            usual=usual,
+        )
+
+    @property
+    def width(self) -> int:
+        return 1 + self.flags_missing + len(self.indicated)
+
+    @property
+    def ramp_count(self) -> int:
+        return max(len(self.ramp_knots) - 1, 0)
+
+    def encode(self, values: Floats, out: Floats, ramps: Floats) -> None:
+        blank = np.isnan(values)
+        filled = np.where(blank | np.isin(values, self.special) if self.special else blank, self.median, values)
+        out[0] = np.interp(filled, self.knots, self.normals) if self.knots else filled
+        if self.flags_missing:
+            out[1] = blank
+        for row, code in enumerate(self.indicated, 1 + self.flags_missing):
+            out[row] = values == code
+        for ramp, start, end in zip(ramps, self.ramp_knots, self.ramp_knots[1:], strict=False):
+            np.clip((out[0] - start) / (end - start), 0, 1, out=ramp)
+
+    def conditions(self, values: Floats) -> dict[str, Mask]:
+        outside = (values < self.low) | (values > self.high)
+        if not self.special:
+            return {"blank": np.isnan(values), "range": outside}
+        coded = np.isin(values, self.special)
+        return {"blank": np.isnan(values), "range": outside & ~coded, "special": coded}
+
+
+def _rank_table(distinct: Floats, mass: Floats) -> tuple[Floats, Floats]:
+    """Values at even steps of the normal scale, each with the normal quantile of its own mid-rank."""
+    from scipy.special import ndtr, ndtri
+
+    chosen = np.arange(len(distinct))
+    if len(distinct) > RANK_KNOTS:
+        steps = quantile_positions(mass, ndtr(np.linspace(ndtri(RANK_CLIP), -ndtri(RANK_CLIP), RANK_KNOTS)))
+        # The rank jumps at a much-repeated value, so its neighbours are knots too.
+        ties = np.flatnonzero(mass > max(0.02 * mass.sum(), mass.min()))
+        chosen = np.unique(np.concatenate([steps, ties - 1, ties, ties + 1]).clip(0, len(distinct) - 1))
+    mid_ranks = (np.cumsum(mass) - mass / 2)[chosen] / mass.sum()
+    return distinct[chosen], ndtri(mid_ranks.clip(RANK_CLIP, 1 - RANK_CLIP))
+
+
+def _ramp_knots(values: Floats, mass: Floats, steps: int) -> Floats:
+    if not steps:
+        return np.empty(0)
+    knots = np.unique(quantiles(values, mass, np.concatenate([np.arange(1, steps) / steps, TAIL_KNOTS])))
+    return knots if len(knots) > 2 else np.empty(0)  # one ramp would only repeat the value

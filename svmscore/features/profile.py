@@ -1,0 +1,58 @@
+"""A column's training distribution in a few bins, against which later files are checked for drift."""
+
+import numpy as np
+
+from svmscore.arrays import Floats, Indices, quantile_positions, tally
+from svmscore.features.encoder import Feature
+from svmscore.features.numeric import NumberFeature
+from svmscore.record import Record
+from svmscore.tables.columns import MISSING_LEVEL, Column, Levels
+
+MAX_BINS = 10
+
+
+class Profile(Record):
+    """Numbers: a bin up to each edge and one above, then special, out of range and missing.
+
+    Categories: a bin for each of the commonest levels, then other, unseen and missing.
+    """
+
+    edges: list[float] = []
+    levels: list[str] = []
+    counts: list[float] = []
+
+    @classmethod
+    def learn(cls, feature: Feature, values: Column, weights: Floats) -> "Profile":
+        if isinstance(values, Levels):
+            mass = {name: weight for name, weight in values.mass(weights).items() if name != MISSING_LEVEL}
+            commonest = sorted(mass, key=lambda name: -mass[name])
+            empty = cls(levels=commonest[: MAX_BINS - (len(mass) > MAX_BINS)])
+        else:
+            ordinary = ~np.any(list(feature.conditions(values).values()), axis=0)  # type: ignore[arg-type]
+            distinct, weight = tally(values[ordinary], weights[ordinary])
+            deciles = np.arange(1, MAX_BINS) / MAX_BINS
+            edges = np.unique(distinct[quantile_positions(weight, deciles)]) if len(distinct) > MAX_BINS else distinct
+            empty = cls(edges=edges[edges < distinct[-1:].sum()].tolist())
+        return empty.model_copy(update={"counts": empty.count(feature, values, weights).tolist()})
+
+    def bins(self, feature: Feature, values: Column) -> Indices:
+        if isinstance(values, Levels):
+            other = len(self.levels)
+            position = {name: each for each, name in enumerate(self.levels)}
+            bins = np.array([position.get(name, other) for name in values.names], int)[values.codes]
+            after = {"unseen": other + 1, "blank": other + 2}
+        else:
+            bins = np.searchsorted(self.edges, values)
+            after = {name: len(self.edges) + step for step, name in enumerate(("special", "range", "blank"), 1)}
+        for condition, rows in feature.conditions(values).items():  # type: ignore[arg-type]
+            bins[rows] = after[condition]
+        return bins
+
+    def labels(self, feature: Feature) -> list[str]:
+        if isinstance(feature, NumberFeature):
+            ranges = [f"to {edge:.4g}" for edge in self.edges] + [f"to {feature.high:.4g}"]
+            return [*ranges, "special", "out of range", "missing"]
+        return [*self.levels, "other", "unseen", "missing"]
+
+    def count(self, feature: Feature, values: Column, weights: Floats) -> Floats:
+        return np.bincount(self.bins(feature, values), weights, len(self.labels(feature)))

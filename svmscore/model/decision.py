@@ -1,0 +1,84 @@
+"""The score g as a function of the features: one polynomial, or a kernel expansion."""
+
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from svmscore.arrays import Floats, blocks
+from svmscore.record import Record
+from svmscore.svm.kernels import Kernel
+
+BLOCK_ROWS = 4096
+
+
+class Polynomial(Record):
+    """g(x) = intercept + sum_i linear[i] x_i + sum_i sum_k quadratic[i][k] x_i x_(i+k)."""
+
+    kind: Literal["polynomial"] = "polynomial"
+    intercept: float
+    linear: list[float]
+    quadratic: list[list[float]]
+
+    @classmethod
+    def of(cls, intercept: float, linear: Floats, upper: Floats) -> "Polynomial":
+        return cls(intercept=intercept, linear=linear.tolist(), quadratic=[row[i:].tolist() for i, row in enumerate(upper)])
+
+    @property
+    def features(self) -> int:
+        return len(self.linear)
+
+    @cached_property
+    def upper(self) -> Floats:
+        upper = np.zeros((len(self.quadratic),) * 2)
+        for i, row in enumerate(self.quadratic):
+            upper[i, i:] = row
+        return upper
+
+    def scores(self, x: Floats) -> Floats:
+        """Summed in a fixed order, without BLAS, so that a row's score does not depend on its neighbours."""
+        scores, linear = np.full(x.shape[1], self.intercept), np.array(self.linear)[:, None]
+        for rows in blocks(x.shape[1], BLOCK_ROWS):
+            block = x[:, rows]
+            slopes = np.repeat(linear, block.shape[1], axis=1)
+            for j, column in enumerate(self.upper.T):
+                slopes[: j + 1] += column[: j + 1, None] * block[j]
+            for term in slopes * block:
+                scores[rows] += term
+        return scores
+
+    def shapley(self, x: Floats, reference: Floats) -> Floats:
+        """Each feature's exact share of g(x) - g(reference): its change times the slope at the midpoint."""
+        curved = len(self.upper)
+        slopes = np.repeat(np.array(self.linear)[:, None], x.shape[1], axis=1)
+        slopes[:curved] += (self.upper + self.upper.T) @ (x[:curved] + reference[:curved, None]) / 2
+        return (x - reference[:, None]) * slopes
+
+
+class Expansion(Record):
+    """g(x) = intercept + sum_i coefficients[i] K(vectors[i], x), over support vectors or landmarks."""
+
+    kind: Literal["expansion"] = "expansion"
+    intercept: float
+    kernel: Kernel
+    coefficients: list[float]
+    vectors: list[list[float]]
+
+    @classmethod
+    def of(cls, intercept: float, kernel: Kernel, coefficients: Floats, vectors: Floats) -> "Expansion":
+        return cls(intercept=intercept, kernel=kernel, coefficients=coefficients.tolist(), vectors=vectors.T.tolist())
+
+    @property
+    def features(self) -> int:
+        return len(self.vectors[0])
+
+    @cached_property
+    def _vectors(self) -> Floats:
+        return np.array(self.vectors).T
+
+    def scores(self, x: Floats) -> Floats:
+        return self.kernel.apply(self._vectors, np.array(self.coefficients), x) + self.intercept
+
+
+Decision = Annotated[Polynomial | Expansion, Field(discriminator="kind")]

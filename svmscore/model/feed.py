@@ -1,0 +1,98 @@
+"""What is unusual about the rows being scored: flags on rows, and the guard against a broken feed."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from svmscore.arrays import Mask
+from svmscore.features.encoder import Encoder
+from svmscore.notices import Notice
+from svmscore.tables.columns import Columns
+
+FEWEST_ROWS = 20
+LEAST_RISE = 0.20
+CHANCE = 1e-4
+_SURGES = {
+    "blank": ("feed-blank", "blank"),
+    "unseen": ("feed-unseen", "a level that training never had"),
+    "range": ("out-of-range", "outside its training range (has its unit changed?)"),
+    "special": ("special-codes", "a special code"),
+}
+
+Conditions = dict[tuple[str, str], Mask]  # by (column, condition); only those that some row is in
+
+
+def conditions_of(encoder: Encoder, columns: Columns) -> Conditions:
+    found: Conditions = {}
+    for feature in encoder.columns:
+        values: Any = columns[feature.column]
+        found |= {(feature.column, name): rows for name, rows in feature.conditions(values).items() if rows.any()}
+    return found
+
+
+def all_blank(encoder: Encoder, conditions: Conditions, count: int) -> Mask:
+    blanks = [conditions.get((name, "blank")) for name in encoder.names]
+    return np.zeros(count, bool) if any(rows is None for rows in blanks) else np.all(np.array(blanks), axis=0)
+
+
+def flagged(encoder: Encoder, conditions: Conditions) -> Conditions:
+    """Blanks and special codes are news only in a column that had none in training."""
+    usual = {feature.column: feature.usual for feature in encoder.columns}
+    return {
+        (column, name): rows
+        for (column, name), rows in conditions.items()
+        if name in ("unseen", "range") or not usual[column][name]
+    }
+
+
+def flag_texts(flags: Conditions, count: int) -> pa.Array:
+    """Such as "blank:income;range:age" for each row."""
+    texts: dict[int, str] = {}
+    for (column, name), rows in flags.items():
+        for row in np.flatnonzero(rows).tolist():
+            texts[row] = f"{texts[row]};{name}:{column}" if row in texts else f"{name}:{column}"
+    positions = np.zeros(count, np.int32)
+    positions[list(texts)] = np.arange(1, len(texts) + 1)
+    return pa.array(["", *texts.values()], pa.string()).take(positions)
+
+
+@dataclass
+class FeedTally:
+    rows: int = 0
+    flagged_rows: int = 0
+    conditions: Counter[tuple[str, str]] = field(default_factory=Counter)
+    flags: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, encoder: Encoder, conditions: Conditions, count: int) -> "FeedTally":
+        flags = flagged(encoder, conditions)
+        counts = (Counter({key: int(rows.sum()) for key, rows in each.items()}) for each in (conditions, flags))
+        return cls(count, int(np.any(list(flags.values()), axis=0).sum()), *counts)
+
+    def __add__(self, other: "FeedTally") -> "FeedTally":
+        rows, flagged_rows = self.rows + other.rows, self.flagged_rows + other.flagged_rows
+        return FeedTally(rows, flagged_rows, self.conditions + other.conditions, self.flags + other.flags)
+
+    def flags_by_column(self) -> dict[str, dict[str, int]]:
+        by_column: dict[str, dict[str, int]] = {}
+        for (column, name), count in sorted(self.flags.items()):
+            by_column.setdefault(column, {})[name] = count
+        return by_column
+
+    def surges(self, encoder: Encoder, file: str) -> list[Notice]:
+        """Conditions that are far more common than in training, and clearly not by chance."""
+        usual, notices = {feature.column: feature.usual for feature in encoder.columns}, []
+        for (column, name), count in self.conditions.items():
+            share, before = count / self.rows, usual[column].get(name, 0.0)
+            if count < FEWEST_ROWS or share - before < LEAST_RISE - 1e-12:
+                continue
+            from svmscore.risk.binomial import binomial_p
+
+            if binomial_p(count, self.rows, before) < CHANCE:
+                code, what = _SURGES[name]
+                message = f'{file}: column "{column}" is {what} in {count:,} rows ({share:.0%}), against {before:.0%} in training.'
+                notices.append(Notice(code, message, column))
+        return notices

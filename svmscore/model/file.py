@@ -1,0 +1,59 @@
+"""The model file: JSON with a format version and a checksum, and nothing that varies between runs."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from svmscore.errors import InputError
+from svmscore.model.fitted import Model, TaggedModel
+
+FORMAT_VERSION = 1
+
+
+def model_text(model: Model) -> str:
+    content = {"format_version": FORMAT_VERSION, "model_id": model.id, "task": model.task} | model.model_dump(mode="json")
+    content["checksum"] = _checksum(json.dumps(content))
+    # A line for each part: short enough to load fast, and easy to compare.
+    return "{\n" + ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items()) + "\n}\n"
+
+
+def read_model(path: str | Path) -> Model:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(1024)
+            text += file.read() if text.lstrip().startswith("{") else ""  # do not load a large data file in error
+        content = json.loads(text)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.\nName a model with --model, or make one with `svmscore train`.") from None
+    except (ValueError, RecursionError):
+        raise _damaged(path, "it is not complete JSON") from None
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise _damaged(path, "it has no format_version")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format_version {version}; this svmscore reads up to {FORMAT_VERSION}.\nUpgrade svmscore.")
+    if content.pop("checksum", None) != _checksum(text):
+        raise _damaged(path, "its checksum does not match, so it was changed after it was saved")
+    del content["format_version"]
+    model_id = content.pop("model_id", None)
+    try:
+        model: Model = TypeAdapter(TaggedModel).validate_python(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    model.__dict__["id"] = model_id  # a saved model keeps its id even if a later release would hash it otherwise
+    return model
+
+
+def _checksum(text: str) -> str:
+    """Of the values, so that reformatting the file, or writing 1.0 as 1, does no harm."""
+    content: dict[str, Any] = json.loads(text, parse_int=float)
+    content.pop("checksum", None)
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _damaged(path: str | Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged or is not a model file: {cause}.\nRestore it (see {path}.prev), or train again.")

@@ -1,0 +1,150 @@
+"""A fitted model: all that scoring, explaining, validating and exporting need."""
+
+import hashlib
+import json
+from abc import abstractmethod
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from svmscore.arrays import Floats
+from svmscore.config.schema import Settings
+from svmscore.errors import InputError
+from svmscore.features.encoder import Encoder
+from svmscore.features.profile import Profile
+from svmscore.model.decision import Decision, Polynomial
+from svmscore.model.reasons import Explanation, contributions
+from svmscore.record import Record
+from svmscore.risk.calibration import Calibration, points
+from svmscore.risk.groups import assign
+from svmscore.risk.table import Count, GroupTable, Observed, default_table, regression_table
+from svmscore.tables.columns import Columns
+from svmscore.tables.schema import Schema
+
+
+class Optimum(Record):
+    """What the solver reached. `certified` means that the gap is a proof, and within model.tol."""
+
+    method: Literal["newton", "landmarks", "libsvm"]
+    C: float | None
+    delta: float | None
+    objective: float
+    dual_objective: float
+    gap: float | None
+    certified: bool
+    support_vectors: int
+    weight_norm: float | None
+    functional_margin: float | None
+    geometric_margin: float | None
+
+
+class Provenance(Record):
+    sha256: str | None
+    rows: Count  # with an outcome, in the training file
+    defaults: Count | None
+    left_out_rows: int
+    left_out_columns: dict[str, str]
+
+
+class Baseline(Record):
+    """The development figures that `validate` compares with. None of them is a training score."""
+
+    auc: float | None
+    auc_low: float | None
+    auc_source: Literal["test", "out-of-fold"] | None
+    group_rows: list[float]
+    profiles: list[Profile]
+
+
+class Fitted(Record):
+    settings: Settings
+    columns: Schema
+    encoder: Encoder
+    decision: Decision
+    cuts: list[float]
+    optimum: Optimum
+    explanation: Explanation | None
+    provenance: Provenance
+    train: GroupTable
+    test: GroupTable | None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        fits = self.decision.features == len(self.encoder.owners) and self.encoder.names == self.columns.names
+        if not fits or self.cuts != sorted(self.cuts):
+            raise ValueError("its features, coefficients and cuts do not fit together")
+        return self
+
+    @cached_property
+    def id(self) -> str:
+        """A short hash of what decides the outputs, so the same model has the same id from any spelling of its data."""
+        deciding = self.model_dump(include={"encoder", "decision", "cuts", "calibration"})
+        return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12]
+
+    def scores(self, columns: Columns) -> Floats:
+        """Not finite for a value so large that the arithmetic overflows."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self.decision.scores(self.encoder.transform(columns))
+
+    def polynomial(self, wanted_for: str) -> Polynomial:
+        if not isinstance(self.decision, Polynomial):
+            raise InputError(
+                f"{wanted_for} needs a model that is one formula, and this one has the {self.settings.model.kernel} "
+                "kernel.\nTrain with model.kernel: quadratic, linear, or poly of degree 2."
+            )
+        return self.decision
+
+    def explained(self, wanted_for: str) -> Explanation:
+        self.polynomial(wanted_for)
+        assert self.explanation
+        return self.explanation
+
+    def contributions(self, columns: Columns) -> Floats:
+        reference = np.array(self.explained("giving reasons").reference)
+        return contributions(self.encoder, self.polynomial("giving reasons"), reference, self.encoder.transform(columns))
+
+    @abstractmethod
+    def outputs(self, scores: Floats) -> dict[str, Any]:
+        """The scored rows' columns."""
+
+    @abstractmethod
+    def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable: ...
+
+
+class RiskModel(Fitted):
+    task: Literal["classification"] = "classification"
+    mu: float
+    sigma: float
+    ordered: bool
+    calibration: Calibration
+    baseline: Baseline
+
+    def outputs(self, scores: Floats) -> dict[str, Any]:
+        groups, pd = assign(scores, self.cuts), self.calibration.pd(scores)
+        return {
+            "score": scores,
+            "group": groups + 1,
+            "prediction": (scores >= 0).astype(np.int64),
+            "pd": pd,
+            "group_pd": np.array(self.calibration.group_pd)[groups],
+            "points": points(pd),
+        }
+
+    def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable:
+        return default_table(self.cuts, seen, self.calibration, rows)
+
+
+class RegressionModel(Fitted):
+    task: Literal["regression"] = "regression"
+
+    def outputs(self, scores: Floats) -> dict[str, Any]:
+        return {"score": scores, "group": assign(scores, self.cuts) + 1, "prediction": scores}
+
+    def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable:
+        return regression_table(self.cuts, seen, rows)
+
+
+Model = RiskModel | RegressionModel
+TaggedModel = Annotated[Model, Field(discriminator="task")]

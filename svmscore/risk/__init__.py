@@ -1,0 +1,1 @@
+"""Groups, calibration and validation statistics, on arrays of scores and outcomes."""

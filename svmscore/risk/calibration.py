@@ -1,0 +1,123 @@
+"""Default probabilities, learned from scores that the model did not train on."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from svmscore.arrays import Floats, Indices
+from svmscore.config.schema import Probability
+from svmscore.record import Record
+from svmscore.risk.groups import even_knots
+
+BASE_POINTS, BASE_ODDS, POINTS_TO_DOUBLE = 600.0, 50.0, 20.0
+LEAST_PD = 1e-12  # keeps the points finite when the floor is 0
+DEFAULTS_A_STRETCH = 60
+MAX_STRETCHES = 12
+
+
+class Calibration(Record):
+    """A borrower's log-odds of default are piecewise linear in the score, and level beyond the end knots."""
+
+    knots: list[float]
+    log_odds: list[float]
+    floor: float
+    group_pd: list[float]
+    group_pd_low: list[float]
+    group_pd_high: list[float]
+    out_of_fold: bool
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if not 0 < len(self.knots) == len(self.log_odds):
+            raise ValueError("the PD curve's knots do not match its values")
+        return self
+
+    def pd(self, scores: Floats) -> Floats:
+        return _bounded(np.interp(scores, self.knots, self.log_odds), self.floor)
+
+
+def points(pd: Floats) -> Floats:
+    return BASE_POINTS + POINTS_TO_DOUBLE * np.log2((1 - pd) / pd / BASE_ODDS)
+
+
+def calibrate(
+    held_out: tuple[Floats, Indices],
+    training: tuple[Floats, Indices],
+    outcomes: Floats,
+    weights: Floats,
+    group_count: int,
+    settings: Probability,
+) -> Calibration:
+    """Each pair is (scores, groups) of the training rows: as held out, and under the final model."""
+    floor = max(settings.floor, LEAST_PD)
+    knots, log_odds = _curve(held_out[0], outcomes, weights)
+    by_group = _logit(np.array(_group_rates(held_out[1], outcomes, weights, group_count)).clip(floor, 1 - floor))
+    if settings.long_run_rate is not None:
+        log_odds += _shift(np.interp(training[0], knots, log_odds), weights, floor, settings.long_run_rate)
+        by_group += _shift(by_group[0][training[1]], weights, floor, settings.long_run_rate)
+    pd, low, high = _bounded(by_group, floor).tolist()
+    return Calibration(
+        knots=knots.tolist(),
+        log_odds=log_odds.tolist(),
+        floor=floor,
+        group_pd=pd,
+        group_pd_low=low,
+        group_pd_high=high,
+        out_of_fold=held_out is not training,
+    )
+
+
+def _logit(pd: Floats) -> Floats:
+    return np.log(pd / (1 - pd))
+
+
+def _bounded(log_odds: Floats, floor: float) -> Floats:
+    return (1 / (1 + np.exp(-log_odds.clip(-100, 100)))).clip(floor, 1 - floor)
+
+
+def _shift(log_odds: Floats, weights: Floats, floor: float, rate: float) -> float:
+    from scipy.optimize import brentq
+
+    return brentq(lambda shift: np.average(_bounded(log_odds + shift, floor), weights=weights) - rate, -100, 100)
+
+
+def _group_rates(groups: Indices, outcomes: Floats, weights: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+    """Rates and their intervals, with neighbours pooled until the rates rise."""
+    from scipy.optimize import isotonic_regression
+
+    from svmscore.risk.binomial import jeffreys_interval
+
+    rows, defaults = (np.bincount(groups, each, count) for each in (weights, weights * outcomes))
+    filled = np.flatnonzero(rows)
+    starts = isotonic_regression(defaults[filled] / rows[filled], weights=rows[filled]).blocks[:-1]
+    rows, defaults = (np.add.reduceat(each[filled], starts) for each in (rows, defaults))
+    riskier_neighbour = np.searchsorted(filled, np.arange(count)).clip(max=len(filled) - 1)
+    pool = np.searchsorted(starts, riskier_neighbour, side="right") - 1
+    return (defaults / rows)[pool], *jeffreys_interval(defaults[pool], rows[pool])
+
+
+def _curve(scores: Floats, outcomes: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """A logistic regression on ramps between knots, with no falling ramp. More defaults earn more knots."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    total, rate = weights.sum(), np.average(outcomes, weights=weights)
+    stretches = int(np.clip(np.sqrt(total * min(rate, 1 - rate) / DEFAULTS_A_STRETCH) * 2, 2, MAX_STRETCHES))
+    knots = even_knots(scores, outcomes, weights, stretches)
+    # Rows are pooled in 100 cells a stretch, which makes the fit independent of their number.
+    cell = np.rint(np.interp(scores, knots, np.arange(len(knots))) * 100).astype(int)
+    rows, defaults = np.bincount(cell, weights), np.bincount(cell, weights * outcomes)
+    ramps = (np.arange(len(rows))[:, None] / 100 - np.arange(-1, len(knots) - 1)).clip(0, 1)
+    ramps[:, 1:] -= rows @ ramps[:, 1:] / total
+
+    def deviance(steps: Floats) -> tuple[float, Floats]:
+        log_odds, rises = ramps @ steps, np.append(0, steps[1:])
+        prior = 0.05  # keeps the rises finite when the classes do not overlap
+        value = rows @ np.logaddexp(0, log_odds) - defaults @ log_odds + prior * rises @ rises / 2
+        return value / total, ((rows * expit(log_odds) - defaults) @ ramps + prior * rises) / total
+
+    start = np.append(_logit(np.array(rate)), np.zeros(len(knots) - 1))
+    bounds = [(None, None)] + [(0, None)] * (len(knots) - 1)
+    steps = minimize(deviance, start, jac=True, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-14, "gtol": 1e-9}).x
+    return knots, ramps[0] @ steps + np.append(0, np.cumsum(steps[1:]))

@@ -1,0 +1,71 @@
+"""The rules that cut scores into groups. Group 0 here is the group 1 that users see: the safest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from svmscore.arrays import Floats, Indices, quantile_positions, quantiles, tally
+
+FINE_BINS = 100
+BANDS = 7
+
+
+def assign(scores: Floats, cuts: Sequence[float]) -> Indices:
+    """A score on a cut belongs to the riskier group."""
+    return np.searchsorted(cuts, scores, side="right")
+
+
+def sigma_cuts(mu: float, sigma: float) -> list[float]:
+    return sorted([mu - sigma, mu - sigma / 2, mu, mu + sigma / 2, mu + sigma, 0.0])
+
+
+def sigma_cuts_in_order(mu: float, sigma: float) -> bool:
+    return sigma > 0 and mu + sigma < 0
+
+
+def band_cuts(predictions: Floats, weights: Floats) -> list[float]:
+    """Regression's bands of about equal size."""
+    distinct, mass = tally(predictions, weights)
+    return _between(distinct, quantile_positions(mass, np.arange(1, BANDS) / BANDS)).tolist()
+
+
+def monotone_cuts(scores: Floats, outcomes: Floats, weights: Floats, count: int, min_share: float) -> list[float]:
+    """The cuts with the highest group AUC, given strictly rising default rates and a least share for each group.
+
+    A dynamic programme over fine bins. It gives fewer groups when `count` of them can't meet the conditions.
+    """
+    distinct, mass = tally(scores, weights)
+    edges = _between(distinct, quantile_positions(mass, np.arange(1, FINE_BINS) / FINE_BINS))
+    fine, size = assign(scores, edges.tolist()), len(edges) + 2
+    bad, good = (np.append(0, np.cumsum(np.bincount(fine, weights * each, size - 1))) for each in (outcomes, 1 - outcomes))
+    # [start, end] describes the group of bins start to end - 1.
+    defaults, rows = bad - bad[:, None], (bad + good) - (bad + good)[:, None]
+    allowed = (rows > 0) & (rows >= min_share * weights.sum() * (1 - 1e-12))
+    rate = defaults / np.where(allowed, rows, 1)
+    pairs = np.where(allowed, defaults * (good + good[:, None]) / 2, -np.inf)  # its defaulters' part of the AUC
+    rising = rate[:, :, None] < rate[None, :, :] - 1e-12
+    best, previous = [np.where(np.arange(size)[:, None] == 0, pairs, -np.inf)], []
+    for _ in range(count - 1):
+        options = np.where(rising, best[-1][:, :, None], -np.inf)
+        if not np.isfinite((options.max(axis=0) + pairs)[:, -1]).any():
+            break
+        previous.append(options.argmax(axis=0))
+        best.append(options.max(axis=0) + pairs)
+    cuts, start, end = [], int(best[-1][:, -1].argmax()), size - 1
+    for choice in reversed(previous):
+        cuts.append(float(edges[start - 1]))
+        start, end = choice[start, end], start
+    return cuts[::-1]
+
+
+def even_knots(scores: Floats, outcomes: Floats, weights: Floats, count: int) -> Floats:
+    """Scores that part the two classes, taken equally, into `count` equal stretches."""
+    rate = np.average(outcomes, weights=weights)
+    balanced = weights * np.where(outcomes > 0, 1 - rate, rate)
+    return np.unique(quantiles(scores, balanced, np.linspace(0.002, 0.998, count + 1)))
+
+
+def _between(distinct: Floats, positions: Indices) -> Floats:
+    """Cuts just above the values at `positions`, so that no row sits on one."""
+    below = np.unique(positions[positions < len(distinct) - 1])
+    return (distinct[below] + distinct[below + 1]) / 2

@@ -1,0 +1,130 @@
+"""The table that every command prints: borrowers and outcomes by group, with the overall measures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from svmscore.arrays import Floats, Indices
+from svmscore.record import Record
+from svmscore.risk.calibration import Calibration
+from svmscore.risk.discrimination import Ranking
+from svmscore.risk.groups import assign
+
+Count = int | float  # a sum of weights
+
+
+class GroupRow(Record):
+    """`rows` counts every borrower; `known` those with an outcome, on which the rates rest."""
+
+    group: int
+    score_from: float | None
+    score_to: float | None
+    rows: Count
+    share: float | None
+    known: Count | None = None
+    defaults: Count | None = None
+    rate: float | None = None
+    rate_low: float | None = None
+    rate_high: float | None = None
+    pd: float | None = None
+    predicted: float | None = None
+    actual: float | None = None
+
+
+class GroupTable(Record):
+    rows: Count
+    known: Count | None = None
+    defaults: Count | None = None
+    rate: float | None = None
+    auc: float | None = None
+    auc_low: float | None = None
+    auc_high: float | None = None
+    group_auc: float | None = None
+    gini: float | None = None
+    ks: float | None = None
+    mean_pd: float | None = None
+    brier: float | None = None
+    mae: float | None = None
+    rmse: float | None = None
+    r2: float | None = None
+    groups: list[GroupRow]
+
+
+@dataclass(frozen=True)
+class Observed:
+    """Scored rows whose outcome is known."""
+
+    scores: Floats
+    outcomes: Floats
+    weights: Floats
+
+    def __getitem__(self, rows: Indices) -> "Observed":
+        return Observed(self.scores[rows], self.outcomes[rows], self.weights[rows])
+
+    def mean(self, values: Floats) -> float:
+        return float((values * self.weights).sum() / self.weights.sum())
+
+    def by_group(self, cuts: Sequence[float], *values: Floats) -> list[Floats]:
+        """The weight in each group, then the weighted sum there of each of `values`."""
+        groups = assign(self.scores, cuts)
+        return [np.bincount(groups, self.weights * each, len(cuts) + 1) for each in (1.0, *values)]
+
+
+def default_table(
+    cuts: Sequence[float], seen: Observed, calibration: Calibration | None = None, rows: Floats | None = None
+) -> GroupTable:
+    """`rows` is the count by group of all borrowers, where some have no outcome."""
+    known, defaults = seen.by_group(cuts, seen.outcomes)
+    by_group: dict[str, Any] = {"pd": calibration.group_pd} if calibration else {}
+    overall: dict[str, Any] = {}
+    if known.any():
+        from svmscore.risk.binomial import jeffreys_interval
+
+        low, high = (np.where(known > 0, each, np.nan) for each in jeffreys_interval(defaults, known))
+        by_group |= {"known": known, "defaults": defaults, "rate": _ratio(defaults, known), "rate_low": low, "rate_high": high}
+        overall = {"known": known.sum(), "defaults": defaults.sum(), "rate": seen.mean(seen.outcomes)}
+        if calibration:
+            pd = calibration.pd(seen.scores)
+            overall |= {"mean_pd": seen.mean(pd), "brier": seen.mean((pd - seen.outcomes) ** 2)}
+        ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
+        if ranking.has_both_classes:
+            overall |= {"auc": ranking.auc, "gini": 2 * ranking.auc - 1, "ks": ranking.ks}
+            overall |= dict(zip(("auc_low", "auc_high"), ranking.auc_interval, strict=True))
+            overall["group_auc"] = Ranking(defaults, known - defaults).auc
+    return _table(cuts, known if rows is None else rows, overall, by_group)
+
+
+def regression_table(cuts: Sequence[float], seen: Observed, rows: Floats | None = None) -> GroupTable:
+    known, predicted, actual = seen.by_group(cuts, seen.scores, seen.outcomes)
+    by_group: dict[str, Any] = {}
+    overall: dict[str, Any] = {}
+    if known.any():
+        by_group = {"known": known, "predicted": _ratio(predicted, known), "actual": _ratio(actual, known)}
+        errors, spread = seen.scores - seen.outcomes, seen.mean((seen.outcomes - seen.mean(seen.outcomes)) ** 2)
+        overall = {"known": known.sum(), "mae": seen.mean(np.abs(errors)), "rmse": seen.mean(errors**2) ** 0.5}
+        overall["r2"] = 1 - seen.mean(errors**2) / spread if spread > 0 else np.nan
+    return _table(cuts, known if rows is None else rows, overall, by_group)
+
+
+def as_count(weight: float) -> Count:
+    return int(weight) if float(weight).is_integer() else float(weight)
+
+
+def _ratio(part: Floats, whole: Floats) -> Floats:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def _table(cuts: Sequence[float], rows: Floats, overall: dict[str, Any], by_group: dict[str, Any]) -> GroupTable:
+    def plain(values: dict[str, Any]) -> dict[str, Any]:
+        counts = ("rows", "known", "defaults")
+        return {key: None if np.isnan(each) else (as_count if key in counts else float)(each) for key, each in values.items()}
+
+    by_group = by_group | {"rows": rows, "share": _ratio(rows, rows.sum())}
+    by_group |= {"score_from": [np.nan, *cuts], "score_to": [*cuts, np.nan]}
+    groups = [
+        GroupRow(group=group + 1, **plain({key: values[group] for key, values in by_group.items()}))
+        for group in range(len(rows))
+    ]
+    return GroupTable(groups=groups, **plain(overall | {"rows": rows.sum()}))
