@@ -1,0 +1,122 @@
+"""What a careful analyst would point out about the columns and the fitted model."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from svmscore.config.schema import Settings
+from svmscore.errors import listed, quoted
+from svmscore.fitting.fit import Prepared, walks_delta
+from svmscore.model.fitted import Model, RiskModel
+from svmscore.notices import Notice
+from svmscore.risk.binomial import homogeneity_p
+from svmscore.risk.discrimination import Ranking
+from svmscore.risk.table import GroupTable
+from svmscore.tables.columns import words_of
+
+TOO_GOOD = 0.97
+SCREENED_ROWS = 10_000  # of each class
+FEW_DEFAULTS = 30
+ALL_BUT_EMPTY = 0.005
+_PROTECTED = frozenset(
+    "sex sexe sexo gender male female race racial ethnic ethnicity religion religious marital marriage married "
+    "nationality citizenship foreign disability disabled pregnant pregnancy sexual caste".split()
+)
+
+
+def of_columns(prepared: Prepared, settings: Settings) -> list[Notice]:
+    notices = []
+    for name in prepared.encoder.names:
+        if _PROTECTED & set(words_of(name)) or name.lower().startswith(("marital", "gender")):
+            message = f"column {quoted(name)} may be a protected attribute, which fair-lending law can forbid. If so, list it in data.drop."
+            notices.append(Notice("protected-attribute", message, name))
+    measure = "correlation" if settings.regression else "AUC"
+    for name, power in _power_alone(prepared, settings.regression).items():
+        if power > TOO_GOOD:
+            message = f"column {quoted(name)} alone has {measure} {power:.3f}: it probably holds the outcome. If it is filled in after the loan is made, list it in data.drop."
+            notices.append(Notice("leak", message, name))
+    return notices
+
+
+def _power_alone(prepared: Prepared, regression: bool) -> dict[str, float]:
+    sample, encoder = prepared.sample, prepared.encoder
+    strata = [np.arange(len(sample))] if regression else [np.flatnonzero(sample.outcomes == each) for each in (0, 1)]
+    rows = np.concatenate([each[:: 1 + len(each) // SCREENED_ROWS] for each in strata])
+    outcomes, power = sample.outcomes[rows], dict.fromkeys(encoder.names, 0.0)
+    for owner, values in zip(encoder.owners, prepared.x[: encoder.plain, rows], strict=False):
+        if regression:
+            alone = abs(np.corrcoef(values, outcomes)[0, 1]) if values.std() > 0 and outcomes.std() > 0 else 0.0
+        else:
+            alone = 0.5 + abs(Ranking.of(values, outcomes, sample.weights[rows]).auc - 0.5)
+        power[encoder.names[owner]] = max(power[encoder.names[owner]], alone)
+    return power
+
+
+def of_model(model: Model) -> list[Notice]:
+    notices = [*_leak(model), *_certificate(model)]
+    return [*notices, *_groups(model)] if isinstance(model, RiskModel) else notices
+
+
+def _leak(model: Model) -> Iterator[Notice]:
+    table = model.test or model.train
+    if isinstance(model, RiskModel):
+        measure, figures = "AUC", [model.baseline.auc, model.test and model.test.auc]
+    else:
+        measure, figures = "R2", []
+    held_out = [each for each in figures if isinstance(each, float)]
+    figure = max(held_out, default=table.auc or table.r2 or 0.0)
+    if figure > TOO_GOOD:
+        leaning = f" It leans most on {listed(list(model.explanation.importance)[:4])}." if model.explanation else ""
+        yield Notice(
+            "leak",
+            f"the model's {measure} of {figure:.3f} is too good to be true: a column probably holds the outcome.{leaning} "
+            "List those filled in after the loan is made in data.drop.",
+        )
+
+
+def _certificate(model: Model) -> Iterator[Notice]:
+    optimum = model.optimum
+    if optimum.gap is None:
+        yield Notice("uncertified", "this kernel is not convex, so nothing certifies that libsvm found the optimum.")
+    elif not optimum.certified:
+        yield Notice("uncertified", f"libsvm met its own stopping rule; the duality gap it left is {optimum.gap:.1e}.")
+    elif optimum.method == "landmarks":
+        yield Notice("uncertified", "the gap certifies the optimum for these landmarks, not for the exact kernel.")
+
+
+def _groups(model: RiskModel) -> Iterator[Notice]:
+    rule, train = model.settings.groups, model.train
+    if not model.ordered:
+        remedy = "No lower delta put them in order; use" if walks_delta(model.settings) else "Use model.delta: auto, or"
+        yield Notice(
+            "cuts-out-of-order",
+            f"mu + sigma = {model.mu + model.sigma:.3f} is not below 0, so the cuts were out of order and have been sorted. "
+            f"Group 7 is only a part of the predicted defaulters. {remedy} groups.rule: monotone.",
+        )
+    largest = max(train.groups, key=lambda group: group.rows)
+    if (largest.share or 0) > 0.5 and len(train.groups) > 2:
+        remedy = "Raise model.delta, or use groups.rule: monotone." if rule.rule == "sigma" else "Check the cuts."
+        yield Notice("crowded-group", f"group {largest.group} holds {largest.share:.0%} of the training rows. {remedy}")
+    if rule.rule == "sigma" and (share := train.groups[0].share or 0) < ALL_BUT_EMPTY:
+        yield Notice("empty-safest-group", f"group 1 holds only {share:.2%} of the rows; groups.rule: monotone fills every group.")
+    if rule.rule == "monotone" and len(train.groups) < rule.count:
+        message = f"the data supports {len(train.groups)} groups with rising default rates, not {rule.count}."
+        yield Notice("fewer-groups", f"{message} Lower groups.count or groups.min_share.")
+    if (train.defaults or 0) < FEW_DEFAULTS:
+        yield Notice("few-defaults", f"training has only {train.defaults:g} defaults, so the rates and PDs are rough.")
+    for name, table in (("train", train), ("test", model.test)):
+        if table and (pair := _reversed_pair(table)):
+            message = f"on {name}, group {pair[0]} defaults significantly more often than the riskier group {pair[1]}."
+            yield Notice("rates-out-of-order", f"{message} Use groups.rule: monotone, or tune the model.")
+
+
+def _reversed_pair(table: GroupTable) -> tuple[int, int] | None:
+    """A safer group with a higher rate: one-sided at 5%, shared among all the pairs."""
+    pairs = list(combinations([group for group in table.groups if group.rows], 2))
+    for safer, riskier in pairs:
+        if (safer.rate or 0) > (riskier.rate or 0):
+            counts = (np.array([each.defaults, each.rows - (each.defaults or 0)]) for each in (safer, riskier))
+            if homogeneity_p(*counts) / 2 < 0.05 / len(pairs):
+                return safer.group, riskier.group
+    return None
