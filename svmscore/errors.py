@@ -1,5 +1,6 @@
 """Failures that are the user's to mend, each with the exit code it ends in."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import islice
@@ -38,6 +39,11 @@ class CheckFailed(SvmscoreError):
     """A broken feed, a red validation, or a warning under --strict."""
 
     exit_code = 4
+
+
+def printable(text: str) -> str:
+    """Control characters spelt out, so that users' text can't move the cursor or reverse a line."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda found: ascii(found[0])[1:-1], text)
 
 
 def quoted(value: object, limit: int = 60) -> str:

@@ -20,7 +20,6 @@ NOTES = frozenset(
         "formula-text",
         "no-outcome",
         "no-weights",
-        "previous-model",
         "shared-ids",
         "skipped-check",
     }
@@ -41,6 +40,7 @@ WARNINGS = frozenset(
         "unknown-labels",
         "out-of-range",
         "special-codes",
+        "label-order",
     }
 )
 # These stop `bucket` with or without --strict.

@@ -43,18 +43,21 @@ def _exclusions(settings: Settings) -> Iterator[tuple[bool, tuple[str, ...], str
 
 def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
     model, groups, split, data = settings.model, settings.groups, settings.split, settings.data
-    yield (model.C_pos is None) != (model.C_neg is None), "model.C_pos and model.C_neg go together.\nGive both."
-    yield (split.date is None) != (split.test_from is None), "split.date and split.test_from go together.\nGive both."
+    yield ((model.C_pos is None) != (model.C_neg is None), "model.C_pos and model.C_neg go together.\nGive both.")
+    yield ((split.date is None) != (split.test_from is None), "split.date and split.test_from go together.\nGive both.")
     remedy = "Set model.landmarks (rbf, poly), or use the quadratic or linear kernel."
     for key, value in (("margin", "hard"), ("loss", "squared_hinge")):
         unavailable = model.uses_libsvm and getattr(model, key) == value
-        yield unavailable, f"model.{key}: {value} is not available for an exact {model.kernel} kernel.\n{remedy}"
+        yield (unavailable, f"model.{key}: {value} is not available for an exact {model.kernel} kernel.\n{remedy}")
     yield (
         model.landmarks is not None and model.coef0 < 0,
         "model.landmarks needs a positive semidefinite kernel.\nSet model.coef0 to 0 or more.",
     )
-    yield groups.rule == "fixed" and not groups.cuts, "groups.rule: fixed needs groups.cuts.\nList the scores to cut at."
-    yield bool(groups.cuts) and groups.cuts != sorted(set(groups.cuts or [])), "groups.cuts must strictly rise."
+    yield (
+        groups.rule == "fixed" and not groups.cuts,
+        "groups.rule: fixed needs groups.cuts.\nList the scores to cut at.",
+    )
+    yield (bool(groups.cuts) and groups.cuts != sorted(set(groups.cuts or [])), "groups.cuts must strictly rise.")
     yield settings.probability.folds == 1, "probability.folds can't be 1.\nUse 0 for no folds, or 2 or more."
     yield (
         (settings.probability.long_run_rate or 0.5) <= settings.probability.floor

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from svmscore.config.combinations import check_combination
@@ -56,13 +55,13 @@ def typed_value(key: str, value: Any, where: str) -> Any:
     return _validated({key: value}, f"{where}: ").flat()[key]
 
 
-def config_text(settings: Settings, destination: Path) -> str:
-    """A config for `destination` that holds what differs from the defaults."""
+def portable_values(settings: Settings, destination: Path) -> dict[str, Any]:
+    """What differs from the defaults, with paths as a config at `destination` must give them."""
     values = settings.changed()
     for key in PATH_KEYS:
         if values.get(key, "-") != "-":
             values[key] = os.path.relpath(os.path.realpath(values[key]), destination.resolve().parent)
-    return yaml.safe_dump(_nested(values), sort_keys=False, allow_unicode=True)
+    return values
 
 
 def require_known_key(key: str, where: str) -> None:

@@ -18,7 +18,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.\nCheck the path, or write a config with `svmscore init`.") from None
+        raise InputError(
+            f"{path}: {error.strerror}.\nCheck the path, or write a config with `svmscore init`."
+        ) from None
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text.\nSave it with the UTF-8 encoding.") from None
     document = parse_yaml(text, str(path))
@@ -71,7 +73,7 @@ class _Builder:
             return [self.build(item, depth + 1) for item in node.value]
         mapping, inherited = {}, {}
         for key_node, value_node in node.value:
-            key, value = str(self.build(key_node, depth + 1)), self.build(value_node, depth + 1, nullable=True)
+            key, value = (str(self.build(key_node, depth + 1)), self.build(value_node, depth + 1, nullable=True))
             if key in mapping:
                 line = key_node.start_mark.line + 1
                 raise InputError(f"{self.where}, line {line}: the key {quoted(key)} is given twice.\nKeep one.")

@@ -63,7 +63,9 @@ def learn_features(columns: Columns, outcomes: Floats, weights: Floats, settings
     ]
 
 
-def learn_encoder(features: list[Feature], columns: Columns, weights: Floats, settings: Settings) -> tuple[Encoder, Floats]:
+def learn_encoder(
+    features: list[Feature], columns: Columns, weights: Floats, settings: Settings
+) -> tuple[Encoder, Floats]:
     """The encoder, and the training matrix that had to be built to learn it."""
     raw, plain = _raw(features, columns), sum(each.width for each in features)
     centres, scales = np.zeros(len(raw)), np.ones(len(raw))

@@ -29,7 +29,9 @@ class NumberFeature(Record):
     usual: dict[str, float]  # the share of training rows in each condition
 
     @classmethod
-    def learn(cls, column: str, values: Floats, weights: Floats, special: list[float], settings: Features) -> "NumberFeature":
+    def learn(
+        cls, column: str, values: Floats, weights: Floats, special: list[float], settings: Features
+    ) -> "NumberFeature":
         blank, coded = np.isnan(values), np.isin(values, special)
         ordinary = ~(blank | coded)
         distinct, mass = tally(values[ordinary], weights[ordinary]) if ordinary.any() else (np.zeros(1), np.ones(1))
@@ -58,6 +60,11 @@ class NumberFeature(Record):
     @property
     def ramp_count(self) -> int:
         return max(len(self.ramp_knots) - 1, 0)
+
+    @property
+    def fill(self) -> float:
+        """The value of a blank or a special code."""
+        return float(np.interp(self.median, self.knots, self.normals)) if self.knots else self.median
 
     def encode(self, values: Floats, out: Floats, ramps: Floats) -> None:
         blank = np.isnan(values)

@@ -58,8 +58,8 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
         model: Model
         if settings.regression:
             cuts = cuts_and_groups(data.train, settings, final, None)[0]
-            tables = {"train": regression_table(cuts, train), "test": test and regression_table(cuts, test)}
-            model = RegressionModel(cuts=cuts, **tables, **parts)
+            test_table = regression_table(cuts, test) if test else None
+            model = RegressionModel(cuts=cuts, train=regression_table(cuts, train), test=test_table, **parts)
         else:
             held = _held_out(study, settings, prepared, final, progress, notices)
             model = _risk_model(settings, prepared, final, held, train, test, parts)
@@ -69,7 +69,9 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
 def observe(prepared: Prepared, final: Fit, test: Sample | None) -> tuple[Observed, Observed | None]:
     """The training and test rows with the scores that `bucket` would give them."""
     decision = final.solved.decision
-    train = prepared.sample.observed(decision.scores(prepared.x) if isinstance(decision, Polynomial) else final.solved.scores)
+    train = prepared.sample.observed(
+        decision.scores(prepared.x) if isinstance(decision, Polynomial) else final.solved.scores
+    )
     if test is None:
         return train, None
     with np.errstate(over="ignore", invalid="ignore"):
@@ -164,7 +166,9 @@ def _risk_model(
     )
 
 
-def _baseline(prepared: Prepared, held: Floats | None, groups: Indices, count: int, test: GroupTable | None) -> Baseline:
+def _baseline(
+    prepared: Prepared, held: Floats | None, groups: Indices, count: int, test: GroupTable | None
+) -> Baseline:
     """The test AUC if the test set is large enough to trust; otherwise the out-of-fold one, which has more rows."""
     sample = prepared.sample
     figure: dict[str, Any] = dict.fromkeys(("auc", "auc_low", "auc_source"))

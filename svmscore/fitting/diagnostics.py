@@ -20,8 +20,32 @@ SCREENED_ROWS = 10_000  # of each class
 FEW_DEFAULTS = 30
 ALL_BUT_EMPTY = 0.005
 _PROTECTED = frozenset(
-    "sex sexe sexo gender male female race racial ethnic ethnicity religion religious marital marriage married "
-    "nationality citizenship foreign disability disabled pregnant pregnancy sexual caste".split()
+    [
+        "sex",
+        "sexe",
+        "sexo",
+        "gender",
+        "male",
+        "female",
+        "race",
+        "racial",
+        "ethnic",
+        "ethnicity",
+        "religion",
+        "religious",
+        "marital",
+        "marriage",
+        "married",
+        "nationality",
+        "citizenship",
+        "foreign",
+        "disability",
+        "disabled",
+        "pregnant",
+        "pregnancy",
+        "sexual",
+        "caste",
+    ]
 )
 
 
@@ -29,12 +53,18 @@ def of_columns(prepared: Prepared, settings: Settings) -> list[Notice]:
     notices = []
     for name in prepared.encoder.names:
         if _PROTECTED & set(words_of(name)) or name.lower().startswith(("marital", "gender")):
-            message = f"column {quoted(name)} may be a protected attribute, which fair-lending law can forbid. If so, list it in data.drop."
+            message = (
+                f"column {quoted(name)} may be a protected attribute, which fair-lending law can forbid. If so, list "
+                "it in data.drop."
+            )
             notices.append(Notice("protected-attribute", message, name))
     measure = "correlation" if settings.regression else "AUC"
     for name, power in _power_alone(prepared, settings.regression).items():
         if power > TOO_GOOD:
-            message = f"column {quoted(name)} alone has {measure} {power:.3f}: it probably holds the outcome. If it is filled in after the loan is made, list it in data.drop."
+            message = (
+                f"column {quoted(name)} alone has {measure} {power:.3f}: it probably holds the outcome. If it is "
+                "filled in after the loan is made, list it in data.drop."
+            )
             notices.append(Notice("leak", message, name))
     return notices
 
@@ -70,7 +100,8 @@ def _leak(model: Model) -> Iterator[Notice]:
         leaning = f" It leans most on {listed(list(model.explanation.importance)[:4])}." if model.explanation else ""
         yield Notice(
             "leak",
-            f"the model's {measure} of {figure:.3f} is too good to be true: a column probably holds the outcome.{leaning} "
+            f"the model's {measure} of {figure:.3f} is too good to be true: a column probably holds the "
+            f"outcome.{leaning} "
             "List those filled in after the loan is made in data.drop.",
         )
 
@@ -91,7 +122,8 @@ def _groups(model: RiskModel) -> Iterator[Notice]:
         remedy = "No lower delta put them in order; use" if walks_delta(model.settings) else "Use model.delta: auto, or"
         yield Notice(
             "cuts-out-of-order",
-            f"mu + sigma = {model.mu + model.sigma:.3f} is not below 0, so the cuts were out of order and have been sorted. "
+            f"mu + sigma = {model.mu + model.sigma:.3f} is not below 0, so the cuts were out of order and have "
+            "been sorted. "
             f"Group 7 is only a part of the predicted defaulters. {remedy} groups.rule: monotone.",
         )
     largest = max(train.groups, key=lambda group: group.rows)
@@ -99,7 +131,10 @@ def _groups(model: RiskModel) -> Iterator[Notice]:
         remedy = "Raise model.delta, or use groups.rule: monotone." if rule.rule == "sigma" else "Check the cuts."
         yield Notice("crowded-group", f"group {largest.group} holds {largest.share:.0%} of the training rows. {remedy}")
     if rule.rule == "sigma" and (share := train.groups[0].share or 0) < ALL_BUT_EMPTY:
-        yield Notice("empty-safest-group", f"group 1 holds only {share:.2%} of the rows; groups.rule: monotone fills every group.")
+        yield Notice(
+            "empty-safest-group",
+            f"group 1 holds only {share:.2%} of the rows; groups.rule: monotone fills every group.",
+        )
     if rule.rule == "monotone" and len(train.groups) < rule.count:
         message = f"the data supports {len(train.groups)} groups with rising default rates, not {rule.count}."
         yield Notice("fewer-groups", f"{message} Lower groups.count or groups.min_share.")

@@ -80,7 +80,10 @@ def initial_costs(sample: Sample, settings: Settings) -> Costs:
     if model.C_pos and model.C_neg:
         return Costs(model.C_neg, model.C_pos / model.C_neg)
     good, bad = sample.class_weights
-    return Costs(AUTO_C / good if isinstance(model.C, str) else model.C, good / bad if isinstance(model.delta, str) else model.delta)
+    return Costs(
+        AUTO_C / good if isinstance(model.C, str) else model.C,
+        good / bad if isinstance(model.delta, str) else model.delta,
+    )
 
 
 def _fit_at(machine: Machine, sample: Sample, costs: Costs, start: Start | None) -> Fit:
@@ -102,7 +105,9 @@ def _walk_delta(machine: Machine, sample: Sample, balanced: Fit) -> Fit:
         if not steps_left:
             break
         try:
-            lower = _fit_at(machine, sample, Costs(current.costs.C, current.costs.delta * DELTA_STEP), current.solved.start)
+            lower = _fit_at(
+                machine, sample, Costs(current.costs.C, current.costs.delta * DELTA_STEP), current.solved.start
+            )
         except (ConstantScores, NotConverged):
             break
         current = replace(lower, seconds=lower.seconds + (current.seconds if current.solved.start else 0))
@@ -119,7 +124,9 @@ _HEADLINES = {
 def _remedy(error: NoModel, settings: Settings, costs: Costs) -> str:
     model = settings.model
     if isinstance(error, NotSeparable):
-        return "Use model.margin: soft" + (", or a wider model.epsilon." if settings.regression else ", which lets classes overlap.")
+        return "Use model.margin: soft" + (
+            ", or a wider model.epsilon." if settings.regression else ", which lets classes overlap."
+        )
     if isinstance(error, NotConverged):
         if settings.features.numeric == "none":
             return "Unscaled features are the usual cause: set features.numeric to rank or standard."

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from svmscore.errors import NoModel
 from svmscore.fitting.fit import Costs, Fit, Prepared, fit
 from svmscore.fitting.limits import check_limits
 from svmscore.fitting.sample import Sample, shuffled_positions
-from svmscore.risk.groups import assign, band_cuts, monotone_cuts, sigma_cuts
+from svmscore.risk.groups import assign, equal_cuts, monotone_cuts, sigma_cuts
 
 CACHE_BYTES = 1_000_000_000
+REGRESSION_BANDS = 7
 LEAST_SIGMA = 1e-6
 
 Progress = Callable[[str, int, int], None]  # (what, done, of how many)
@@ -50,10 +52,14 @@ class Study:
 
     def folds(self, settings: Settings, count: int) -> Iterator[Fold]:
         # Not the split's own seed, so that the folds are independent of it.
-        places = self._cached(settings, "places", lambda: shuffled_positions(self.sample, settings.split.seed + 1, not settings.regression))
+        places = self._cached(
+            settings,
+            "places",
+            lambda: shuffled_positions(self.sample, settings.split.seed + 1, not settings.regression),
+        )
         number = (places * count).astype(int)
         for each in np.flatnonzero(np.bincount(number)):
-            yield self._cached(settings, (count, each), lambda each=each: self._fold(settings, number == each))  # type: ignore[misc]
+            yield self._cached(settings, (count, each), partial(self._fold, settings, number == each))
 
     def _fold(self, settings: Settings, is_held: Indices) -> Fold:
         kept, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
@@ -94,7 +100,9 @@ def held_out_scores(
         costs = final.costs
         if not settings.regression:
             costs = Costs(costs.C * sample.class_weights[0] / fold.prepared.sample.class_weights[0], costs.delta)
-        same_features = settings.model.explicit and np.array_equal(fold.prepared.encoder.owners, prepared.encoder.owners)
+        same_features = settings.model.explicit and np.array_equal(
+            fold.prepared.encoder.owners, prepared.encoder.owners
+        )
         own = fit(fold.prepared, settings, costs, final.solved.start_on(fold.kept) if same_features else None)
         raw = own.solved.decision.scores(fold.held_x)
         stretch = final.sigma / own.sigma if min(own.sigma, final.sigma) > LEAST_SIGMA else 1.0
@@ -103,11 +111,13 @@ def held_out_scores(
     return HeldOut(scores, groups, folds)
 
 
-def cuts_and_groups(sample: Sample, settings: Settings, final: Fit, held: HeldOut | None) -> tuple[list[float], Indices]:
+def cuts_and_groups(
+    sample: Sample, settings: Settings, final: Fit, held: HeldOut | None
+) -> tuple[list[float], Indices]:
     """The model's cuts, and the group of each training row when it was held out."""
     scores, rule = held.scores if held else final.solved.scores, settings.groups
     if settings.regression:
-        cuts = band_cuts(final.solved.scores, sample.weights)
+        cuts = equal_cuts(final.solved.scores, sample.weights, REGRESSION_BANDS)
     elif rule.rule == "sigma":
         cuts = sigma_cuts(final.mu, final.sigma)
         if held:

@@ -40,7 +40,9 @@ def default_grid(sample: Sample, settings: Settings) -> dict[str, Any]:
             deltas = [*(rounded(costs.delta * factor) for factor in (0.4, 0.6, 0.8)), "balanced"]
             grid["delta"] = deltas if model.delta == "auto" else [model.delta]
     if not grid:
-        raise InputError("the default grid is over C and delta, which these settings do not use.\nGive a grid of your own.")
+        raise InputError(
+            "the default grid is over C and delta, which these settings do not use.\nGive a grid of your own."
+        )
     return grid
 
 
@@ -49,7 +51,9 @@ def rounded(value: float) -> float:
 
 
 def _flat(grid: dict[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, values in grid.items():
-        flat |= {f"{key}.{inner}": each for inner, each in values.items()} if isinstance(values, dict) else {key: values}
+        flat |= (
+            {f"{key}.{inner}": each for inner, each in values.items()} if isinstance(values, dict) else {key: values}
+        )
     return flat

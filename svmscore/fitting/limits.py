@@ -30,7 +30,8 @@ def check_limits(features: list[Feature], rows: int, model: Svm) -> None:
     needed, available = 8 * (rows * (3 * width + 30) + 4 * unknowns**2), machine_memory()
     if needed > available:
         raise InputError(
-            f"this fit needs about {needed / 1e9:,.1f} GB of memory, over the limit of the machine's {available / 1e9:,.1f} GB.\n"
+            f"this fit needs about {needed / 1e9:,.1f} GB of memory, over the limit of the machine's "
+            f"{available / 1e9:,.1f} GB.\n"
             "Use fewer rows, columns, features.ramps or model.landmarks."
         )
 

@@ -44,7 +44,9 @@ class Machine:
         if model.explicit:
             self.map = _explicit_map(model, len(x), plain, gamma)
             return
-        self.kernel = Kernel.model_validate({"name": model.kernel, "gamma": gamma, "coef0": model.coef0, "degree": model.degree})
+        self.kernel = Kernel.model_validate(
+            {"name": model.kernel, "gamma": gamma, "coef0": model.coef0, "degree": model.degree}
+        )
         if model.landmarks:
             self.landmarks, self.projection = nystroem(self.kernel, x, weights, model.landmarks)
             self.x = self.kernel.apply(self.landmarks, self.projection, x)
@@ -77,7 +79,9 @@ class Machine:
 
     def _by_libsvm(self, cost: Floats) -> Solved:
         began, model = perf_counter(), self.model
-        signed, intercept, raw, certificate = fit_libsvm(self.kernel, self.x, self.y, cost, self.epsilon, model.tol, model.max_seconds)
+        signed, intercept, raw, certificate = fit_libsvm(
+            self.kernel, self.x, self.y, cost, self.epsilon, model.tol, model.max_seconds
+        )
         support = np.flatnonzero(signed)
         decision = Expansion.of(intercept, self.kernel, signed[support], self.x[:, support])
         return Solved(decision, raw + intercept, signed, certificate, float(signed @ raw), perf_counter() - began, None)

@@ -47,10 +47,14 @@ def _free_ladders(sample: Sample, settings: Settings) -> Ladders:
         "loss": ["hinge", "squared_hinge"],
         "features.ramps": [0, 4, 8, 16],
         "interaction": [0.0, 0.1, 0.2, 0.35, 0.6, 1.0],
-        "C": ["auto" if factor == 1 else rounded(auto * factor) for factor in (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)],
+        "C": [
+            "auto" if factor == 1 else rounded(auto * factor) for factor in (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
+        ],
     }
     fixed = {key for key, value in settings.flat(exclude_unset=True).items() if value != "auto"}
-    return {key: values for key, values in ladders.items() if dotted(key) not in fixed and _applies(settings, key, values)}
+    return {
+        key: values for key, values in ladders.items() if dotted(key) not in fixed and _applies(settings, key, values)
+    }
 
 
 def _applies(settings: Settings, key: str, values: list[Any]) -> bool:
@@ -68,7 +72,9 @@ def _climb(plain: Params, ladders: Ladders, metric: str, run: Runner) -> list[Ca
     tried = run([plain | dict(zip(switches, values, strict=True)) for values in product(*switches.values())], "options")
     level = -np.inf
     while len(tried) < MAX_FORMS:
-        best = max((each for each in tried if each.status == "ok"), key=lambda each: each.merits(metric).mean(), default=None)
+        best = max(
+            (each for each in tried if each.status == "ok"), key=lambda each: each.merits(metric).mean(), default=None
+        )
         if best is None or (merit := best.merits(metric).mean()) <= level + LEAST_GAIN * abs(merit):
             break
         level, known = merit, [each.params for each in tried]

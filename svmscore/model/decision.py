@@ -23,7 +23,9 @@ class Polynomial(Record):
 
     @classmethod
     def of(cls, intercept: float, linear: Floats, upper: Floats) -> "Polynomial":
-        return cls(intercept=intercept, linear=linear.tolist(), quadratic=[row[i:].tolist() for i, row in enumerate(upper)])
+        return cls(
+            intercept=intercept, linear=linear.tolist(), quadratic=[row[i:].tolist() for i, row in enumerate(upper)]
+        )
 
     @property
     def features(self) -> int:

@@ -14,7 +14,9 @@ FORMAT_VERSION = 1
 
 
 def model_text(model: Model) -> str:
-    content = {"format_version": FORMAT_VERSION, "model_id": model.id, "task": model.task} | model.model_dump(mode="json")
+    content = {"format_version": FORMAT_VERSION, "model_id": model.id, "task": model.task} | model.model_dump(
+        mode="json"
+    )
     content["checksum"] = _checksum(json.dumps(content))
     # A line for each part: short enough to load fast, and easy to compare.
     return "{\n" + ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items()) + "\n}\n"
@@ -27,14 +29,18 @@ def read_model(path: str | Path) -> Model:
             text += file.read() if text.lstrip().startswith("{") else ""  # do not load a large data file in error
         content = json.loads(text)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.\nName a model with --model, or make one with `svmscore train`.") from None
+        raise InputError(
+            f"{path}: {error.strerror}.\nName a model with --model, or make one with `svmscore train`."
+        ) from None
     except (ValueError, RecursionError):
         raise _damaged(path, "it is not complete JSON") from None
     version = content.get("format_version") if isinstance(content, dict) else None
     if not isinstance(version, int) or version < 1:
         raise _damaged(path, "it has no format_version")
     if version > FORMAT_VERSION:
-        raise InputError(f"{path} has format_version {version}; this svmscore reads up to {FORMAT_VERSION}.\nUpgrade svmscore.")
+        raise InputError(
+            f"{path} has format_version {version}; this svmscore reads up to {FORMAT_VERSION}.\nUpgrade svmscore."
+        )
     if content.pop("checksum", None) != _checksum(text):
         raise _damaged(path, "its checksum does not match, so it was changed after it was saved")
     del content["format_version"]
@@ -56,4 +62,6 @@ def _checksum(text: str) -> str:
 
 
 def _damaged(path: str | Path, cause: str) -> InputError:
-    return InputError(f"{path} is damaged or is not a model file: {cause}.\nRestore it (see {path}.prev), or train again.")
+    return InputError(
+        f"{path} is damaged or is not a model file: {cause}.\nRestore it (see {path}.prev), or train again."
+    )

@@ -101,9 +101,15 @@ class Fitted(Record):
         assert self.explanation
         return self.explanation
 
+    @property
+    def reference_score(self) -> float:
+        return float(self.decision.scores(np.array(self.explained("explain").reference)[:, None])[0])
+
     def contributions(self, columns: Columns) -> Floats:
         reference = np.array(self.explained("giving reasons").reference)
-        return contributions(self.encoder, self.polynomial("giving reasons"), reference, self.encoder.transform(columns))
+        return contributions(
+            self.encoder, self.polynomial("giving reasons"), reference, self.encoder.transform(columns)
+        )
 
     @abstractmethod
     def outputs(self, scores: Floats) -> dict[str, Any]:

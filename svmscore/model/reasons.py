@@ -45,7 +45,9 @@ def top_reasons(by_column: Floats, count: int) -> Indices:
     return reasons
 
 
-def explain_model(encoder: Encoder, decision: Polynomial, x: Floats, weights: Floats, reference_weights: Floats) -> Explanation:
+def explain_model(
+    encoder: Encoder, decision: Polynomial, x: Floats, weights: Floats, reference_weights: Floats
+) -> Explanation:
     reference = x @ reference_weights / reference_weights.sum()
     stride = max(1, len(weights) // SUMMARY_ROWS)
     x, shares = np.ascontiguousarray(x[:, ::stride]), weights[::stride] / weights[::stride].sum()

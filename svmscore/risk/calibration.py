@@ -37,7 +37,7 @@ class Calibration(Record):
         return _bounded(np.interp(scores, self.knots, self.log_odds), self.floor)
 
 
-def points(pd: Floats) -> Floats:
+def points(pd: Floats | float) -> Floats:
     return BASE_POINTS + POINTS_TO_DOUBLE * np.log2((1 - pd) / pd / BASE_ODDS)
 
 
@@ -119,5 +119,7 @@ def _curve(scores: Floats, outcomes: Floats, weights: Floats) -> tuple[Floats, F
 
     start = np.append(_logit(np.array(rate)), np.zeros(len(knots) - 1))
     bounds = [(None, None)] + [(0, None)] * (len(knots) - 1)
-    steps = minimize(deviance, start, jac=True, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-14, "gtol": 1e-9}).x
+    steps = minimize(
+        deviance, start, jac=True, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-14, "gtol": 1e-9}
+    ).x
     return knots, ramps[0] @ steps + np.append(0, np.cumsum(steps[1:]))

@@ -91,11 +91,15 @@ def calibration_checks(
             yield Check("most_prudent_pd", subject, float(prudent[group]), expected=pd)
     statistic, p_value = binomial.hosmer_lemeshow(defaults, known, group_pd)
     misplaced = np.abs(defaults - known * group_pd).sum() / (known @ group_pd)
-    yield Check("hosmer_lemeshow", "groups", statistic, p_value, worst="amber" if misplaced > limits.rate_ratio - 1 else "green")
+    yield Check(
+        "hosmer_lemeshow", "groups", statistic, p_value, worst="amber" if misplaced > limits.rate_ratio - 1 else "green"
+    )
     yield Check("brier", "overall", seen.mean((row_pd - seen.outcomes) ** 2))
 
 
-def _rate_checks(subject: str, defaults: float, rows: float, pd: float, pd_high: float, limits: Thresholds) -> Iterator[Check]:
+def _rate_checks(
+    subject: str, defaults: float, rows: float, pd: float, pd_high: float, limits: Thresholds
+) -> Iterator[Check]:
     rate = defaults / rows
     material = rate > limits.rate_ratio * pd
     beyond_doubt = binomial.binomial_p(defaults, rows, min(pd_high, 1.0)) < limits.p_red

@@ -7,7 +7,6 @@ import numpy as np
 from svmscore.arrays import Floats, Indices, quantile_positions, quantiles, tally
 
 FINE_BINS = 100
-BANDS = 7
 
 
 def assign(scores: Floats, cuts: Sequence[float]) -> Indices:
@@ -23,10 +22,12 @@ def sigma_cuts_in_order(mu: float, sigma: float) -> bool:
     return sigma > 0 and mu + sigma < 0
 
 
-def band_cuts(predictions: Floats, weights: Floats) -> list[float]:
-    """Regression's bands of about equal size."""
-    distinct, mass = tally(predictions, weights)
-    return _between(distinct, quantile_positions(mass, np.arange(1, BANDS) / BANDS)).tolist()
+def equal_cuts(scores: Floats, weights: Floats, count: int) -> list[float]:
+    """Cuts into groups of about equal size. Each lies between two scores, so that no row sits on one."""
+    distinct, mass = tally(scores, weights)
+    below = np.unique(quantile_positions(mass, np.arange(1, count) / count))
+    below = below[below < len(distinct) - 1]
+    return ((distinct[below] + distinct[below + 1]) / 2).tolist()
 
 
 def monotone_cuts(scores: Floats, outcomes: Floats, weights: Floats, count: int, min_share: float) -> list[float]:
@@ -34,10 +35,11 @@ def monotone_cuts(scores: Floats, outcomes: Floats, weights: Floats, count: int,
 
     A dynamic programme over fine bins. It gives fewer groups when `count` of them can't meet the conditions.
     """
-    distinct, mass = tally(scores, weights)
-    edges = _between(distinct, quantile_positions(mass, np.arange(1, FINE_BINS) / FINE_BINS))
-    fine, size = assign(scores, edges.tolist()), len(edges) + 2
-    bad, good = (np.append(0, np.cumsum(np.bincount(fine, weights * each, size - 1))) for each in (outcomes, 1 - outcomes))
+    edges = equal_cuts(scores, weights, FINE_BINS)
+    fine, size = assign(scores, edges), len(edges) + 2
+    bad, good = (
+        np.append(0, np.cumsum(np.bincount(fine, weights * each, size - 1))) for each in (outcomes, 1 - outcomes)
+    )
     # [start, end] describes the group of bins start to end - 1.
     defaults, rows = bad - bad[:, None], (bad + good) - (bad + good)[:, None]
     allowed = (rows > 0) & (rows >= min_share * weights.sum() * (1 - 1e-12))
@@ -63,9 +65,3 @@ def even_knots(scores: Floats, outcomes: Floats, weights: Floats, count: int) ->
     rate = np.average(outcomes, weights=weights)
     balanced = weights * np.where(outcomes > 0, 1 - rate, rate)
     return np.unique(quantiles(scores, balanced, np.linspace(0.002, 0.998, count + 1)))
-
-
-def _between(distinct: Floats, positions: Indices) -> Floats:
-    """Cuts just above the values at `positions`, so that no row sits on one."""
-    below = np.unique(positions[positions < len(distinct) - 1])
-    return (distinct[below] + distinct[below + 1]) / 2

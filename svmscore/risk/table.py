@@ -10,7 +10,7 @@ from svmscore.arrays import Floats, Indices
 from svmscore.record import Record
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.discrimination import Ranking
-from svmscore.risk.groups import assign
+from svmscore.risk.groups import assign, equal_cuts
 
 Count = int | float  # a sum of weights
 
@@ -63,6 +63,11 @@ class Observed:
     def __getitem__(self, rows: Indices) -> "Observed":
         return Observed(self.scores[rows], self.outcomes[rows], self.weights[rows])
 
+    @classmethod
+    def joined(cls, parts: Sequence["Observed"]) -> "Observed":
+        fields = ("scores", "outcomes", "weights")
+        return cls(*(np.concatenate([np.empty(0), *(getattr(part, name) for part in parts)]) for name in fields))
+
     def mean(self, values: Floats) -> float:
         return float((values * self.weights).sum() / self.weights.sum())
 
@@ -83,7 +88,13 @@ def default_table(
         from svmscore.risk.binomial import jeffreys_interval
 
         low, high = (np.where(known > 0, each, np.nan) for each in jeffreys_interval(defaults, known))
-        by_group |= {"known": known, "defaults": defaults, "rate": _ratio(defaults, known), "rate_low": low, "rate_high": high}
+        by_group |= {
+            "known": known,
+            "defaults": defaults,
+            "rate": _ratio(defaults, known),
+            "rate_low": low,
+            "rate_high": high,
+        }
         overall = {"known": known.sum(), "defaults": defaults.sum(), "rate": seen.mean(seen.outcomes)}
         if calibration:
             pd = calibration.pd(seen.scores)
@@ -102,10 +113,19 @@ def regression_table(cuts: Sequence[float], seen: Observed, rows: Floats | None 
     overall: dict[str, Any] = {}
     if known.any():
         by_group = {"known": known, "predicted": _ratio(predicted, known), "actual": _ratio(actual, known)}
-        errors, spread = seen.scores - seen.outcomes, seen.mean((seen.outcomes - seen.mean(seen.outcomes)) ** 2)
+        errors, spread = (seen.scores - seen.outcomes, seen.mean((seen.outcomes - seen.mean(seen.outcomes)) ** 2))
         overall = {"known": known.sum(), "mae": seen.mean(np.abs(errors)), "rmse": seen.mean(errors**2) ** 0.5}
         overall["r2"] = 1 - seen.mean(errors**2) / spread if spread > 0 else np.nan
     return _table(cuts, known if rows is None else rows, overall, by_group)
+
+
+def calibration_points(seen: Observed, calibration: Calibration) -> tuple[Floats, ...]:
+    """For each tenth of the scores: the mean PD, and the default rate with its interval."""
+    from svmscore.risk.binomial import jeffreys_interval
+
+    sums = seen.by_group(equal_cuts(seen.scores, seen.weights, 10), calibration.pd(seen.scores), seen.outcomes)
+    rows, pd, defaults = (each[sums[0] > 0] for each in sums)
+    return pd / rows, defaults / rows, *jeffreys_interval(defaults, rows)
 
 
 def as_count(weight: float) -> Count:
@@ -119,7 +139,10 @@ def _ratio(part: Floats, whole: Floats) -> Floats:
 def _table(cuts: Sequence[float], rows: Floats, overall: dict[str, Any], by_group: dict[str, Any]) -> GroupTable:
     def plain(values: dict[str, Any]) -> dict[str, Any]:
         counts = ("rows", "known", "defaults")
-        return {key: None if np.isnan(each) else (as_count if key in counts else float)(each) for key, each in values.items()}
+        return {
+            key: None if np.isnan(each) else (as_count if key in counts else float)(each)
+            for key, each in values.items()
+        }
 
     by_group = by_group | {"rows": rows, "share": _ratio(rows, rows.sum())}
     by_group |= {"score_from": [np.nan, *cuts], "score_to": [*cuts, np.nan]}

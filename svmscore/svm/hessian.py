@@ -39,7 +39,9 @@ class NewtonSystem:
         squared_norms = problem.map.squared_norms(problem.x) + 1
         self._trace = problem.cost * squared_norms
         self.leverage = problem.cost * np.sqrt(squared_norms)  # how fast a row's pull tends to move
-        self._scales = np.append(np.where(problem.map.scales > 0, problem.map.scales, 1e-100), 1.0)  # poly with coef0 0 has no linear terms
+        self._scales = np.append(
+            np.where(problem.map.scales > 0, problem.map.scales, 1e-100), 1.0
+        )  # poly with coef0 0 has no linear terms
 
     def step(self, band: Indices, stiffness: float, gradient: Floats) -> Floats:
         self.steps += 1

@@ -31,7 +31,7 @@ class Smoothed:
     gradient: Floats
 
     def take(self, near: Indices) -> "Smoothed":
-        per_row = (values[near] for values in (self.cap, self.pull, self.shortfalls, self.multipliers))
+        per_row = self.cap[near], self.pull[near], self.shortfalls[near], self.multipliers[near]
         return Smoothed(self.problem.take(near), self.rows[near], self.stiffness, *per_row, self.theta, self.gradient)
 
     @property
@@ -133,7 +133,7 @@ def _step(state: Smoothed, system: NewtonSystem, stop: Stop) -> bool:
     if stop(state.gradient, np.inf):
         return True
     step = system.step(state.band, state.stiffness, state.gradient)
-    decrement = -state.gradient @ step
+    decrement = -float(state.gradient @ step)
     if not decrement > 0 or stop(state.gradient, decrement):
         return True
     state.advance(step)

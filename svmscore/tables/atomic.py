@@ -19,7 +19,9 @@ def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | P
         if output is None or _is_stream(output):
             continue
         if _identity(output) in taken:
-            raise InputError(f"{output} is {taken[_identity(output)]} of this run.\nChoose another name for the output.")
+            raise InputError(
+                f"{output} is {taken[_identity(output)]} of this run.\nChoose another name for the output."
+            )
         taken[_identity(output)] = "another output"
         if os.path.isdir(output) or not str(output):
             raise InputError(f"{output} is a folder.\nName a file.")
@@ -34,18 +36,18 @@ def scratch_folder(destination: str | Path) -> Iterator[Path]:
     try:
         with tempfile.TemporaryDirectory(".tmp", ".svmscore-", beside, ignore_cleanup_errors=True) as folder:
             yield Path(folder)
-    except BrokenPipeError:
-        raise
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
-        raise InputError(f"{destination} can't be written: {cause}.\nCheck that its folder exists, is writable and has room.") from None
+        raise InputError(
+            f"{destination} can't be written: {cause}.\nCheck that its folder exists, is writable and has room."
+        ) from None
 
 
 def publish(finished: Path, destination: str | Path) -> None:
     with finished.open("rb+") as file:
         if destination == STANDARD_STREAM:
-            shutil.copyfileobj(file, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+            with writing_to_stdout():
+                shutil.copyfileobj(file, sys.stdout.buffer)
             return
         if _is_stream(destination):
             with open(destination, "wb") as stream:
@@ -55,6 +57,17 @@ def publish(finished: Path, destination: str | Path) -> None:
     if os.path.exists(destination):
         shutil.copymode(destination, finished)
     os.replace(finished, os.path.realpath(destination))
+
+
+@contextmanager
+def writing_to_stdout() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again as it exits
+        if not isinstance(error, BrokenPipeError):  # a reader such as `head` may stop when it has enough
+            raise InputError(f"standard output can't be written: {error.strerror}.") from None
 
 
 def write_texts(texts: dict[str | Path, str | bytes]) -> None:

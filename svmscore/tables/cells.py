@@ -1,7 +1,8 @@
 """Cells as text and as categories, and the markers that mean "missing"."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +32,20 @@ def level_name(cell: str) -> str:
     name = cell.strip().lower()
     whole = _WHOLE_NUMBER.fullmatch(name)
     return whole[1] if whole else name
+
+
+def spellings(level: str) -> list[str]:
+    """The usual ways of writing a level that `level_name` takes as one."""
+    return [level, f"{level}.0", f"{level}.00"] if _WHOLE_NUMBER.fullmatch(level) else [level]
+
+
+def numeric_codes(markers: Iterable[str]) -> list[float]:
+    """Markers such as -999, which must match -999.000 too."""
+    codes = []
+    for marker in markers:
+        with suppress(ValueError):
+            codes.append(float(marker))
+    return [code for code in codes if np.isfinite(code)]
 
 
 def as_text(cells: pa.Array) -> pa.Array:

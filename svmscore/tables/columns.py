@@ -33,7 +33,7 @@ class Levels:
     def mass(self, weights: Floats | None = None) -> dict[str, float]:
         """The weight on each level that occurs, by name."""
         totals = np.bincount(self.codes, weights, len(self.names))
-        return dict(sorted((self.names[code], float(totals[code])) for code in np.flatnonzero(totals)))
+        return dict(sorted((self.names[code], float(totals[code])) for code in np.flatnonzero(totals).tolist()))
 
 
 Column = Floats | Levels  # numbers are floats, with NaN for missing

@@ -1,5 +1,6 @@
 """Working out a training file's column types, and which columns can't be predictors."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,11 +20,9 @@ from svmscore.tables.schema import AMBIGUOUS_REMEDY, ColumnType, lone_point_is_d
 
 STRAY_WORDS = 0.05  # below this share, words among numbers are an error and not categories
 _ID_WORDS = frozenset({"id", "uuid", "guid", "identifier", "ssn", "iban"})
-_ID_OWNERS = ("account", "acct", "application", "app", "applicant", "borrower", "case", "client", "contract")
-_ID_OWNERS += ("cust", "customer", "loan", "member", "record", "row", "serial", "user")
-_ID_NAMES = frozenset(
-    {owner + kind for owner in _ID_OWNERS for kind in ("id", "no", "nr", "num", "number", "key", "ref")}
-    | {"index", "idx", "row", "rownames", "key", "unnamed0"}
+_ID_NAMES = re.compile(
+    "(account|acct|app|applicant|application|borrower|case|client|contract|cust|customer|loan|member|record|row|serial"
+    "|user)(id|no|nr|num|number|key|ref)|index|idx|row|rownames|key|unnamed0"
 )
 
 
@@ -37,8 +36,8 @@ class Inferred:
 class Inference:
     """Types the columns of a whole table."""
 
-    def __init__(self, table: Table, reading: Reading, candidates: list[str]) -> None:
-        self.table, self.reading, self._candidates = table, reading, candidates
+    def __init__(self, table: Table, reading: Reading) -> None:
+        self.table, self.reading = table, reading
         self._cells: dict[str, NumberCells] = {}
 
     def levels(self, name: str) -> Levels:
@@ -81,7 +80,7 @@ class Inference:
 
     @cached_property
     def _file_mark(self) -> str | None:
-        columns = map(self._number_cells, self._candidates)
+        columns = map(self._number_cells, self.table.source.columns)
         return likeliest_mark(each for each in columns if each.mostly_numbers)
 
     def _read(self, name: str) -> tuple[str | None, Numbers]:
@@ -105,8 +104,10 @@ class Inference:
 
 def named_like_id(name: str) -> bool:
     words = words_of(name)
-    at_an_end = bool(words) and (words[-1] in _ID_WORDS or (words[0] == "id" and len(words) > 1) or words[:2] == ["sk", "id"])
-    return at_an_end or "".join(words) in _ID_NAMES
+    at_an_end = bool(words) and (
+        words[-1] in _ID_WORDS or (words[0] == "id" and len(words) > 1) or words[:2] == ["sk", "id"]
+    )
+    return at_an_end or bool(_ID_NAMES.fullmatch("".join(words)))
 
 
 def is_row_counter(column: Column) -> bool:

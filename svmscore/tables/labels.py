@@ -1,17 +1,38 @@
 """Which label is a default. Where that is not plain, the user is asked: a reversed sign is the worst error."""
 
 import numpy as np
+import pyarrow as pa
 
 from svmscore.arrays import Floats
 from svmscore.errors import InputError, listed, quoted
 from svmscore.record import Record
-from svmscore.tables.cells import level_name
+from svmscore.tables.cells import as_text, level_name
 from svmscore.tables.columns import MISSING_LEVEL, Levels, words_of
 
 _FLAGS = (("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"))  # (set, clear)
 _GOOD_WORDS = frozenset(
-    "good repaid paid repay repayment approved accepted performing creditworthy creditability solvent "
-    "success ok healthy current not non no survived alive".split()
+    [
+        "good",
+        "repaid",
+        "paid",
+        "repay",
+        "repayment",
+        "approved",
+        "accepted",
+        "performing",
+        "creditworthy",
+        "creditability",
+        "solvent",
+        "success",
+        "ok",
+        "healthy",
+        "current",
+        "not",
+        "non",
+        "no",
+        "survived",
+        "alive",
+    ]
 )
 
 
@@ -19,9 +40,16 @@ class Labels(Record):
     bad: list[str]
     good: list[str]
 
+    def spelt_as_in(self, cells: pa.Array) -> "Labels":
+        """With the file's own capitals, which people expect to read."""
+        spelling = {cell.lower(): cell for cell in reversed(as_text(cells).unique().to_pylist())}
+        return Labels(
+            bad=[spelling.get(each, each) for each in self.bad], good=[spelling.get(each, each) for each in self.good]
+        )
+
     def outcomes(self, column: Levels) -> Floats:
         """1 for a default, 0 for none, NaN where the label is neither."""
-        meaning = dict.fromkeys(self.good, 0.0) | dict.fromkeys(self.bad, 1.0)
+        meaning = dict.fromkeys(map(level_name, self.good), 0.0) | dict.fromkeys(map(level_name, self.bad), 1.0)
         return np.array([meaning.get(name, np.nan) for name in column.names])[column.codes]
 
 

@@ -112,7 +112,9 @@ def _likeliest_separator(lines: list[str], wanted: Sequence[str]) -> str:
     found = {separator: evidence(separator) for separator in (*_SEPARATORS, SPACES)}
     best = max(_SEPARATORS, key=found.__getitem__)
     # Names and remarks hold spaces too, so spaces must be clearly the better reading.
-    if found[SPACES][0] > found[best][0] or (found[SPACES][0] == found[best][0] and found[SPACES][1] > 2 * found[best][1]):
+    if found[SPACES][0] > found[best][0] or (
+        found[SPACES][0] == found[best][0] and found[SPACES][1] > 2 * found[best][1]
+    ):
         single_column = any(loose(line) in names for line in lines[:SAMPLE_RECORDS]) and not found[SPACES][0]
         return "," if single_column else SPACES
     return best if found[best][1] else ","
@@ -124,7 +126,9 @@ def _named(record: list[str], names: set[str]) -> int:
 
 def _header_position(records: list[list[str]], wanted: Sequence[str]) -> int:
     names, width = {loose(name) for name in wanted}, _usual_width(records)[0]
-    wide = [i for i, record in enumerate(records) if 2 * sum(map(bool, record)) > min(width, max(map(_filled, records)))]
+    wide = [
+        i for i, record in enumerate(records) if 2 * sum(map(bool, record)) > min(width, max(map(_filled, records)))
+    ]
     best = max(wide, key=lambda i: (_named(records[i], names), abs(len(records[i]) - width) <= 1), default=0)
     if _named(records[best], names):
         return best

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from svmscore.arrays import Floats, Mask
 from svmscore.config.schema import Reading
+from svmscore.tables.cells import numeric_codes
 
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 _MARKS = (".", ",")
@@ -37,7 +38,7 @@ class NumberCells:
     """A column's cells, read as far as they can be without knowing the decimal mark."""
 
     def __init__(self, cells: pa.Array, markers: frozenset[str]) -> None:
-        self._codes = _numeric_codes(markers)
+        self._codes = numeric_codes(markers)
         self._stored = None
         self.percent = np.zeros(len(cells), bool)
         if not pa.types.is_string(cells.type):
@@ -132,7 +133,7 @@ def _undecorated(text: pa.Array) -> pa.Array:
     for pattern, replacement in (
         ("[\u00a0\u202f\u2009]", " "),
         ("\u2019", "'"),
-        ("^'|^=\"|\"$", ""),
+        ('^\'|^="|"$', ""),
         ("^[\u2212\u2013]", "-"),
         (r"^\((.*)\)$", r"-\1"),
         (r"^([-+]?)[$€£¥₹] ?", r"\1"),
@@ -141,14 +142,3 @@ def _undecorated(text: pa.Array) -> pa.Array:
     ):
         text = pc.replace_substring_regex(text, pattern, replacement)
     return text
-
-
-def _numeric_codes(markers: Iterable[str]) -> list[float]:
-    """Markers such as -999, which must match -999.000 too."""
-    codes = []
-    for marker in markers:
-        try:
-            codes.append(float(marker))
-        except ValueError:
-            continue
-    return [code for code in codes if np.isfinite(code)]

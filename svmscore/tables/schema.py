@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from svmscore.arrays import Floats, Mask
+from svmscore.arrays import Floats, Indices, Mask
 from svmscore.config.schema import Reading
 from svmscore.errors import quoted
 from svmscore.record import Record
@@ -58,6 +58,21 @@ class Typed:
     weights: Floats | None = None
     bad: dict[int, BadRow] = field(default_factory=dict)
 
+    def __getitem__(self, rows: Indices) -> "Typed":
+        labels, outcomes, weights = self.labels, self.outcomes, self.weights
+        return Typed(
+            {name: values[rows] for name, values in self.columns.items()},
+            None if labels is None else labels[rows],
+            None if outcomes is None else outcomes[rows],
+            None if weights is None else weights[rows],
+        )
+
+    def unknown_labels(self) -> dict[str, int]:
+        """The labels that are neither bad, good nor blank, with their counts."""
+        if self.labels is None or self.outcomes is None:
+            return {}
+        return {name: int(count) for name, count in self.labels[np.isnan(self.outcomes)].mass().items() if name}
+
 
 class Typist:
     """Types the batches of one file by a schema."""
@@ -74,17 +89,11 @@ class Typist:
         self._saved_alike = source.separator == schema.separator
         self._marks: dict[str, str | None] = {}
 
-    @property
-    def labelled(self) -> bool:
-        return self.schema.target.name in self._found
-
-    @property
-    def weighted(self) -> bool:
-        return self.schema.weight is not None and self.schema.weight.name in self._found
-
     def apply(self, batch: Batch) -> Typed:
         schema, typed = self.schema, Typed()
-        present = [each for each in (*schema.predictors, schema.target, schema.weight) if each and each.name in self._found]
+        present = [
+            each for each in (*schema.predictors, schema.target, schema.weight) if each and each.name in self._found
+        ]
         numeric = {
             each.name: NumberCells(batch.column(self._found[each.name]), missing_markers(self.reading, each.name))
             for each in present
@@ -103,7 +112,7 @@ class Typist:
             typed.labels, typed.outcomes = target, schema.labels.outcomes(target)
         elif isinstance(target, np.ndarray):
             typed.outcomes = target
-        if schema.weight and self.weighted:
+        if schema.weight and schema.weight.name in self._found:
             typed.weights = np.asarray(typed.columns.pop(schema.weight.name))
             cause, remedy = "but a weight must be a number, 0 or more", "Mend the cell."
             self._reject(~(typed.weights >= 0), schema.weight, cause, remedy, batch, typed)

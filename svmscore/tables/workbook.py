@@ -47,7 +47,10 @@ def _sheet_name(book: CalamineWorkbook, file: str, given: str | None, wanted: Se
         evidence[sheet] = named, len(rows) > 1
     likeliest = [sheet for sheet in evidence if evidence[sheet] == max(evidence.values())]
     if len(likeliest) > 1:
-        raise InputError(f"{file} has several sheets that could hold the table: {listed(likeliest)}.\nName one: --set data.sheet=NAME")
+        raise InputError(
+            f"{file} has several sheets that could hold the table: {listed(likeliest)}.\n"
+            "Name one: --set data.sheet=NAME"
+        )
     return likeliest[0]
 
 

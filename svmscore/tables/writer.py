@@ -33,7 +33,9 @@ def csv_text(rows: Sequence[Sequence[Any]], raw_text: bool = False) -> str:
 
 def is_parquet(destination: str) -> bool:
     if destination.lower().endswith((".xlsx", ".xls", ".ods")):
-        raise InputError(f"{destination}: rows are written as CSV or Parquet, not as a workbook.\nEnd the name in .csv.")
+        raise InputError(
+            f"{destination}: rows are written as CSV or Parquet, not as a workbook.\nEnd the name in .csv."
+        )
     return destination.lower().endswith((".parquet", ".pq"))
 
 

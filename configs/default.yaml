@@ -1,0 +1,79 @@
+# svmscore settings. A line that is commented out shows the default.
+# task: classification          # or regression
+
+data:
+  path: ../data/sample/borrowers.csv  # relative to this file
+  target: default               # the outcome column
+  # bad:                        # the label(s) of a default, where that is not plain
+  # good:                       # the other label(s); rows with any third label are left out
+  # id:                         # copied to the scored rows; never a predictor
+  # weight:                     # a weight of 2 is the row written twice
+  # columns:                    # use only these
+  # drop: []                    # never use these
+  # categorical: []             # codes that look like numbers
+  # special: []                 # codes such as -9; or {column: [codes]}
+  # missing: []                 # beyond blank, NA, NULL, ? and the like; or {column: [values]}
+  # not_missing: []             # usual markers that are real values here
+  # separator:                  # worked out unless given
+  # decimal:                    # worked out unless given
+  # thousands:                  # worked out unless given
+  # date_format:                # such as '%d/%m/%Y', where dates are ambiguous
+  # encoding: utf-8             # such as cp1252
+  # header: true                # false: the columns are c1, c2, ...
+  # sheet:                      # of a workbook
+
+split:
+  # test_size: 0.3              # stratified; 0 for no test set
+  # seed: 0                     # of the split and the folds
+  # test_path:                  # or test on a second file
+  # date:                       # or out of time: a date column ...
+  # test_from:                  # ... and the first test date
+
+features:
+  # numeric: rank               # standard, none
+  # categories: woe             # onehot
+  # ramps: 0                    # such as 8: a curve of its own for each number
+
+model:
+  # kernel: quadratic           # linear, poly, rbf, sigmoid
+  # margin: soft                # hard
+  # loss: hinge                 # squared_hinge
+  # C: auto                     # auto is 5 / non-defaulters
+  # delta: auto                 # a defaulter's weight: a number, or balanced
+  # C_pos:                      # with C_neg, in place of C and delta
+  # C_neg:                      # with C_pos
+  # interaction: 1.0            # scales the second-order terms
+  # gamma: scale                # poly, rbf, sigmoid
+  # coef0: 1.0                  # poly, sigmoid
+  # degree: 2                   # poly
+  # epsilon: 0.1                # regression: half the tube's width
+  # landmarks:                  # rbf, poly: approximate with this many, for large data
+  # tol: 1e-06                  # relative duality gap
+  # max_seconds: 600            # for one libsvm fit
+
+groups:
+  # rule: sigma                 # monotone, fixed
+  # count: 7                    # monotone
+  # min_share: 0.02             # monotone
+  # cuts:                       # fixed
+
+probability:
+  # folds: 5                    # 0: no extra fits, and PDs are in-sample
+  # floor: 0.0005               # the least PD
+  # long_run_rate:              # shift the PDs to this mean
+
+tune:
+  # grid:                       # such as {C: [1e-4, 1e-3], delta: [5, balanced]}
+  # folds: 5                    # for cross-validation
+  # metric:                     # group_auc, or auc; mae in regression
+
+validation:
+  # psi_amber: 0.1              # these thresholds are conventions
+  # psi_red: 0.25               # of the population stability index
+  # p_amber: 0.05               # after Holm's correction
+  # p_red: 0.01                 # after Holm's correction
+  # rate_ratio: 1.25            # a default rate this many times the PD is material
+  # auc_fall: 0.02              # a fall in AUC this large is material
+  # largest_share: 0.5          # amber when one group holds more
+  # prudent_level: 0.9          # confidence of the most prudent PD
+  # few_defaults: 20            # a group with fewer gets a most prudent PD

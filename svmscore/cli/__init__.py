@@ -1,0 +1,1 @@
+"""One module a command: parse, call a workflow, render. Heavy imports wait until a command runs."""

@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from svmscore.cli import options as o
+from svmscore.errors import InputError
+
+
+def init(
+    data: o.TrainingData = None,
+    target: o.Target = None,
+    bad: o.Bad = None,
+    assignments: o.Set = None,
+    sample: Annotated[
+        bool, Option("--sample", help="Write made-up borrowers to data/sample/, and a config for them.")
+    ] = False,
+    destination: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Where to write the config.")] = Path(
+        "configs/default.yaml"
+    ),
+    force: Annotated[bool, Option("--force", help="Replace files that are already there.")] = False,
+    output_format: o.OutputFormat = o.Format.table,
+    quiet: o.Quiet = False,
+    strict: o.Strict = False,
+    allow: o.Allow = None,
+) -> None:
+    """Write a commented config for a data file, or a demo."""
+    from svmscore.cli.output import Output
+    from svmscore.cli.settings import gather_settings
+    from svmscore.workflows import init as workflow
+
+    output = Output(output_format, quiet, strict, allow)
+    if sample == bool(data) or (sample and (target or bad)):
+        raise InputError("init takes either DATA with --target, or --sample.")
+    if sample:
+        data, target = str(workflow.SAMPLE_PATH), "default"
+    plan = workflow.plan(gather_settings(None, assignments, data, target, bad), destination, sample, force)
+    failure = output.policy.failure(plan.notices)
+    written = [] if failure else list(map(str, workflow.carry_out(plan)))
+    command = "svmscore train" + ("" if destination == Path("configs/default.yaml") else f" --config {destination}")
+    facts = [("Wrote", ", ".join(written) or "nothing"), ("Next", command)]
+    output.result(
+        plan.notices, lambda screen: screen.facts(facts), {"written": written}, [{"written": each} for each in written]
+    )
+    if failure:
+        raise failure

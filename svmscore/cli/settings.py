@@ -1,0 +1,43 @@
+"""The settings of `train`, `tune` and `init`: a config, beaten by --set, beaten by the named flags."""
+
+from pathlib import Path
+
+from svmscore.config.loading import DEFAULT_CONFIG, build_settings, parse_assignments, read_config
+from svmscore.config.schema import Settings
+from svmscore.errors import InputError
+from svmscore.notices import Notice
+
+_SPLIT_KEYS = ("split.test_size", "split.date", "split.test_from")
+
+
+def choose_config(data: str | None, config: Path | None) -> tuple[Path | None, list[Notice]]:
+    if config or (data and not DEFAULT_CONFIG.exists()):
+        return config, []
+    if data:
+        message = (
+            f"{DEFAULT_CONFIG} is here but was not used, because DATA was given. To use it: --config {DEFAULT_CONFIG}"
+        )
+        return None, [Notice("unused-config", message)]
+    if not DEFAULT_CONFIG.exists():
+        raise InputError(
+            f"there is no DATA, no --config and no {DEFAULT_CONFIG}.\n"
+            "Name a file (svmscore train loans.csv --target default), or make a demo: svmscore init --sample"
+        )
+    return DEFAULT_CONFIG, []
+
+
+def gather_settings(
+    config: Path | None,
+    assignments: list[str] | None,
+    data: str | None,
+    target: str | None,
+    bad: list[str] | None,
+    test: str | None = None,
+) -> Settings:
+    values = read_config(config) if config else {}
+    if test:  # the flag beats whatever split the config has
+        values = {key: value for key, value in values.items() if key not in _SPLIT_KEYS}
+    flags = {"data.path": data, "data.target": target, "data.bad": bad, "split.test_path": test}
+    return build_settings(
+        values | parse_assignments(assignments or []) | {key: value for key, value in flags.items() if value}
+    )

@@ -1,0 +1,182 @@
+"""The report's charts, each as an SVG data URI."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from svmscore.errors import printable
+from svmscore.fitting.candidates import Candidate
+from svmscore.render.words import short
+from svmscore.risk.calibration import Calibration
+from svmscore.risk.discrimination import Ranking
+from svmscore.risk.table import GroupTable, Observed, calibration_points
+from svmscore.workflows.evidence import Effect
+
+BLUE, ORANGE, GREY = "#2b6a99", "#d1651b", "#777777"
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "svmscore",  # the same input gives the same bytes
+    "text.parse_math": False,  # a $ in a user's text is not mathematics
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+Arguments = ParamSpec("Arguments")
+
+
+def _chart(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
+    @wraps(draw)
+    def as_uri(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
+        svg = io.BytesIO()
+        # The browser draws the text, so a glyph that matplotlib's font lacks is no matter.
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
+            draw(*args, **kwargs).savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+    return as_uri
+
+
+def _axes(x: str, y: str, size: tuple[float, float] = (4.8, 3.2)) -> tuple[Figure, Any]:
+    figure = Figure(size, layout="constrained")
+    return figure, figure.add_subplot(xlabel=x, ylabel=y)
+
+
+def _floats(values: Sequence[Any]) -> np.ndarray:
+    return np.array(values, float)
+
+
+@_chart
+def score_distribution(seen: Observed, cuts: list[float]) -> Figure:
+    figure, axes = _axes("score (higher is riskier)", "share of the class")
+    low, high = np.quantile(seen.scores, [0.002, 0.998])
+    edges = np.linspace(min([low, *cuts]) - 0.05, max([high, *cuts]) + 0.05, 61)
+    for outcome, label, colour in ((0, "non-defaulters", BLUE), (1, "defaulters", ORANGE)):
+        own = seen[seen.outcomes == outcome]
+        if len(own.scores):
+            shares = np.histogram(own.scores.clip(edges[0], edges[-1]), edges, weights=own.weights / own.weights.sum())[
+                0
+            ]
+            axes.stairs(shares, edges, fill=True, alpha=0.55, color=colour, label=label)
+    for cut in cuts:
+        axes.axvline(cut, color=GREY, linewidth=0.7, linestyle="--")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend()
+    return figure
+
+
+@_chart
+def rates_by_group(tables: dict[str, GroupTable], group_pd: list[float]) -> Figure:
+    figure, axes = _axes("group", "default rate, with 95% interval")
+    groups, width = np.arange(1, len(group_pd) + 1), 0.8 / len(tables)
+    for position, (name, table) in enumerate(tables.items()):
+        rate, low, high = (
+            _floats([getattr(row, key) for row in table.groups]) for key in ("rate", "rate_low", "rate_high")
+        )
+        places, errors = groups - 0.4 + width * (position + 0.5), np.abs([rate - low, high - rate])
+        axes.bar(
+            places, rate, width, yerr=errors, color=(BLUE, ORANGE)[position], label=name, error_kw={"linewidth": 0.8}
+        )
+    axes.plot(groups, group_pd, "k_", markersize=16, label="PD")
+    axes.set_xticks(groups)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend()
+    return figure
+
+
+@_chart
+def roc(sets: dict[str, Observed]) -> Figure:
+    figure, axes = _axes("share of non-defaulters refused", "share of defaulters refused")
+    for (name, seen), colour in zip(sets.items(), (BLUE, ORANGE), strict=False):
+        ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
+        if ranking.has_both_classes:
+            good, bad = ranking.roc
+            shown = np.unique(np.linspace(0, len(good) - 1, 400).astype(int))
+            axes.plot(good[shown], bad[shown], color=colour, label=f"{name}, AUC {ranking.auc:.3f}")
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, linestyle="--")
+    axes.legend(loc="lower right")
+    return figure
+
+
+@_chart
+def calibration_plot(seen: Observed, calibration: Calibration) -> Figure:
+    figure, axes = _axes("mean PD", "default rate, with 95% interval")
+    pd, rate, low, high = calibration_points(seen, calibration)
+    axes.errorbar(pd, rate, np.abs([rate - low, high - rate]), fmt="o", color=ORANGE, markersize=4, linewidth=0.8)
+    axes.plot([0, pd.max() * 1.1], [0, pd.max() * 1.1], color=GREY, linewidth=0.7, linestyle="--")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+@_chart
+def predicted_against_actual(tables: dict[str, GroupTable]) -> Figure:
+    figure, axes = _axes("mean prediction", "actual mean")
+    for (name, table), colour in zip(tables.items(), (BLUE, ORANGE), strict=False):
+        predicted = _floats([row.predicted for row in table.groups])
+        axes.plot(predicted, _floats([row.actual for row in table.groups]), "o-", color=colour, label=name)
+    ends = [np.nanmin(predicted), np.nanmax(predicted)]
+    axes.plot(ends, ends, color=GREY, linewidth=0.7, linestyle="--")
+    axes.legend()
+    return figure
+
+
+@_chart
+def effect(of: Effect, scale: tuple[float, float], regression: bool) -> Figure:
+    figure, axes = _axes("", "", (3.3, 2.4))
+    places = np.arange(len(of.bins))
+    axes.bar(places, of.contributions, color=BLUE)
+    axes.set_ylim(scale)
+    axes.set_xticks(places, [printable(name)[:16] for name in of.bins], rotation=50, ha="right", fontsize=7)
+    outcomes = axes.twinx()
+    outcomes.plot(places, of.outcomes, "o", color=ORANGE, markersize=3)
+    outcomes.tick_params(colors=ORANGE)
+    if not regression:
+        outcomes.set_ylim(bottom=0)
+        outcomes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    return figure
+
+
+@_chart
+def heat_map(candidates: list[Candidate], keys: tuple[str, str], metric: str) -> Figure:
+    """The best candidate in each cell. A bracket marks one whose cuts are out of order."""
+
+    def place(each: Candidate, key: str) -> Any:
+        value = each.params.get(key, each.params.get(f"model.{key}", ""))
+        return float(f"{getattr(each, key):.3g}") if key in ("C", "delta") and getattr(each, key) else value
+
+    cells = {
+        (place(each, keys[0]), place(each, keys[1])): each
+        for each in sorted(candidates, key=lambda each: each.merits(metric).mean())
+    }
+    rows, columns = (
+        sorted({cell[axis] for cell in cells}, key=lambda value: (isinstance(value, str), value)) for axis in (0, 1)
+    )
+    figure, axes = _axes(keys[1], keys[0], (6.4, 3.6))
+    values = _floats(
+        [[cells[row, column].cv(metric) if (row, column) in cells else None for column in columns] for row in rows]
+    )
+    image = axes.imshow(
+        values,
+        cmap="Blues_r" if metric == "mae" else "Blues",
+        aspect="auto",
+        origin="lower",
+        alpha=0.65,
+        interpolation="none",
+    )
+    if len(cells) <= 120:
+        for (row, column), each in cells.items():
+            text = f"({each.cv(metric):.4f})" if each.ordered is False else f"{each.cv(metric):.4f}"
+            axes.text(columns.index(column), rows.index(row), text, ha="center", va="center", fontsize=8)
+    axes.set_xticks(range(len(columns)), map(short, columns))
+    axes.set_yticks(range(len(rows)), map(short, rows))
+    figure.colorbar(image, label=f"cross-validated {metric}")
+    return figure

@@ -1,0 +1,1 @@
+"""One function for each command. They return dataclasses and print nothing."""

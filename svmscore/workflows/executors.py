@@ -1,0 +1,129 @@
+"""Where tasks run: in this process, in a pool of processes, or on a Dask cluster.
+
+All three map one function over the same tasks and return results in task order, so the choice
+changes only the time taken. What the tasks share goes to each worker once.
+"""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import Any
+
+from svmscore.errors import InputError, quoted
+
+Task = Callable[[Any, Any], Any]  # (shared, item) -> result
+Mapper = Callable[[Task, Iterable[Any]], Iterator[Any]]
+
+CONNECT_SECONDS = 5
+WORKER_SECONDS = 30
+
+_shared: Any = None  # in a pool's worker
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, 4)  # each job holds its own copy of the data
+
+
+def executor(shared: Any, jobs: int, scheduler: str | None) -> AbstractContextManager[Mapper]:
+    if scheduler:
+        return _cluster(shared, scheduler)
+    return _pool(shared, jobs) if jobs > 1 else nullcontext(lambda task, items: map(partial(task, shared), items))
+
+
+@contextmanager
+def _pool(shared: Any, jobs: int) -> Iterator[Mapper]:
+    before = set(multiprocessing.active_children())
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker, (shared,))
+
+    def run(task: Task, items: Iterable[Any]) -> Iterator[Any]:
+        with _interrupts_held():  # workers start here, and inherit the mask, so Ctrl-C reaches only this process
+            futures = [pool.submit(_run_in_worker, task, item) for item in items]
+        return (future.result() for future in futures)
+
+    try:
+        yield run
+    except BrokenProcessPool:
+        raise InputError("a worker process was killed, most likely for want of memory.\nUse fewer --jobs.") from None
+    finally:
+        for worker in set(multiprocessing.active_children()) - before:
+            worker.kill()
+        pool.shutdown()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _start_worker(shared: Any) -> None:
+    global _shared
+    _shared = shared
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_in_worker(task: Task, item: Any) -> Any:
+    return task(_shared, item)
+
+
+@contextmanager
+def _cluster(shared: Any, address: str) -> Iterator[Mapper]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError('--scheduler needs Dask.\nIn the svmscore checkout, run: pip install ".[cluster]"') from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    where = f"the scheduler at {quoted(address)}"
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError):
+        raise InputError(
+            f"{where} does not answer.\nCheck the address and that `dask scheduler` is running, or use --jobs."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            raise InputError(f"{where} has no workers.\nStart some: dask worker {address}") from None
+        with warnings.catch_warnings(action="ignore"):  # Dask warns of a large task
+            # As a task's result, not scattered: the scheduler can then supply it again if its holders die.
+            held = client.submit(partial(_itself, shared), pure=False)
+
+        def run(task: Task, items: Iterable[Any]) -> Iterator[Any]:
+            futures = [client.submit(partial(_apply, task, item), held, pure=False) for item in items]
+            return (future.result() for future in futures)
+
+        try:
+            yield run
+        except (distributed.KilledWorker, distributed.CancelledError) as error:
+            raise InputError(f"{where} lost the job ({type(error).__name__}).\nCheck its log, and run again.") from None
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _apply(task: Task, item: Any, shared: Any) -> Any:
+    return task(shared, item)

@@ -1,0 +1,114 @@
+"""Data frames and arrays, put through the same typing as files, for the estimators."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from svmscore.arrays import Floats, Mask
+from svmscore.config.loading import override
+from svmscore.config.schema import Settings
+from svmscore.errors import InputError, listed, quoted
+from svmscore.fitting.develop import Dataset
+from svmscore.model.feed import FeedTally
+from svmscore.model.fitted import Model
+from svmscore.notices import Notice
+from svmscore.tables.batch import Source
+from svmscore.tables.cells import as_levels, level_name, missing_markers
+from svmscore.tables.labels import learn_labels
+from svmscore.tables.reader import Table
+from svmscore.tables.typed import typed_source
+from svmscore.workflows.dataset import dataset_from
+from svmscore.workflows.scoring import ScoredFile, Scorer
+
+_WEIGHT = "sample_weight"
+
+
+def is_frame(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns)
+
+
+def frame_dataset(X: Any, y: pd.Series, weights: Floats, settings: Settings) -> tuple[Dataset, Settings, Mask]:
+    """The dataset, the settings that describe it, and which rows are in it."""
+    columns, target = _columns(X, None), str(y.name)
+    if target in (name for name, _ in columns):
+        raise InputError(f"X holds the target column {quoted(target)}.\nDrop it from X.")
+    values: dict[str, Any] = {"data.target": target}
+    if not is_frame(X):  # an array's columns are all predictors, even one that counts rows
+        values |= {"data.header": False, "data.columns": [name for name, _ in columns]}
+    if (weights != 1).any():
+        values["data.weight"] = _WEIGHT
+        columns.append((_WEIGHT, pa.array(weights)))
+    source = _source([*columns, (target, _arrow(y))])
+    settings = override(settings, values)
+    data = dataset_from(Table(source, source.whole()), settings, keep_constants=not is_frame(X))
+    outcomes = data.schema.labels.outcomes(_levels(y, settings)) if data.schema.labels else y.to_numpy(float)
+    return data, settings, ~np.isnan(outcomes) & (weights > 0)
+
+
+def score_frame(model: Model, X: Any, names: Sequence[str] | None) -> tuple[Floats, list[Notice]]:
+    """Scores, and the feed checks that would stop `bucket`."""
+    file = ScoredFile(Scorer.of(model, {}), _source(_columns(X, names)), scoring_blank_rows=True)
+    (scored,) = file.batches()
+    return scored.scores, FeedTally.of(model.encoder, scored.conditions, len(scored.scores)).surges(model.encoder, "X")
+
+
+def ordered_classes(y: pd.Series, weights: Floats, bad: Any) -> tuple[np.ndarray, list[Notice]]:
+    """(non-default, default). Where a file's labels would be unclear, the greater is the default, as in scikit-learn."""
+    classes = np.unique(np.array(y.dropna().tolist())).astype(y.dtype if isinstance(y.dtype, np.dtype) else None)
+    if len(classes) != 2:
+        raise InputError(
+            f"Only binary classification is supported, and y holds {len(classes)} classes: {listed(classes)}."
+        )
+    given = None if bad is None else [str(each) for each in np.atleast_1d(bad)]
+    levels = as_levels(_arrow(y), frozenset({""}))
+    try:
+        labels = learn_labels(levels, weights, str(y.name), "y", given, None)
+    except InputError:
+        if given or len(levels.mass(weights)) < 2:
+            raise
+        return classes, [
+            Notice("label-order", f"{quoted(classes[1])} is taken to be the default. Pass bad= to say which is.")
+        ]
+    if level_name(str(classes[1])) in labels.bad:
+        return classes, []
+    message = (
+        "scikit-learn's metrics, roc_auc among them, take the greater label as positive, and here the default is the "
+        "lesser"
+    )
+    return classes[::-1], [Notice("label-order", f"{message}. To use them, fit on y == {str(classes[0])!r}.")]
+
+
+def outcomes_of(model: Model, y: Any) -> Floats:
+    assert model.columns.labels
+    return model.columns.labels.outcomes(_levels(pd.Series(np.ravel(y)), model.settings))
+
+
+def typed_labels(labels: list[str]) -> np.ndarray:
+    """A model file keeps labels as text; numbers and truth values get their type back."""
+    if set(map(str.lower, labels)) == {"true", "false"}:
+        return np.char.lower(labels) == "true"
+    return np.array(labels).astype(int if all(each.removeprefix("-").isdecimal() for each in labels) else object)
+
+
+def _levels(y: pd.Series, settings: Settings) -> Any:
+    return as_levels(_arrow(y), missing_markers(settings.data, str(settings.data.target)))
+
+
+def _columns(X: Any, names: Sequence[str] | None) -> list[tuple[str, pa.Array]]:
+    if is_frame(X):
+        return [(name, _arrow(values)) for name, values in X.items()]
+    names = [f"c{position + 1}" for position in range(X.shape[1])] if names is None else names
+    return [(name, pa.array(values)) for name, values in zip(names, X.T, strict=True)]
+
+
+def _arrow(values: pd.Series) -> pa.Array:
+    converted = pa.array(values.astype("string") if values.dtype == object else values, from_pandas=True)
+    return converted.combine_chunks() if isinstance(converted, pa.ChunkedArray) else converted
+
+
+def _source(columns: list[tuple[str, pa.Array]]) -> Source:
+    names = [name for name, _ in columns]
+    return typed_source("X", names, [pa.table([values for _, values in columns], names)])

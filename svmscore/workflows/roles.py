@@ -1,0 +1,90 @@
+"""Which column of a training file is the target, the id, the weight or the date, and which may predict."""
+
+from dataclasses import dataclass, field
+
+import pyarrow.compute as pc
+
+from svmscore.config.schema import Settings
+from svmscore.errors import InputError, quoted
+from svmscore.tables.batch import UNNAMED
+from svmscore.tables.cells import as_text
+from svmscore.tables.columns import find_column, require_column
+from svmscore.tables.inference import Inference, Inferred, is_row_counter, named_like_id
+
+FEWEST_IDS = 100  # fewer distinct values name a branch or a product, not a borrower
+
+
+@dataclass
+class Roles:
+    target: str
+    weight: str | None
+    date: str | None
+    id: str | None
+    predictors: dict[str, Inferred] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    unasked: dict[str, str] = field(default_factory=dict)  # the part of `left_out` that no setting asked for
+
+
+def assign_roles(inference: Inference, settings: Settings) -> Roles:
+    data, source = settings.data, inference.table.source
+
+    def column(name: str | None, key: str) -> str | None:
+        return None if name is None else require_column(name, source.columns, source.name, key)
+
+    def columns(names: list[str] | dict[str, list[str]], key: str) -> set[str | None]:
+        return {column(name, key) for name in names}
+
+    _require_header(inference, settings)
+    for key in ("missing", "not_missing", "special"):
+        if isinstance(by_column := getattr(data, key), dict):
+            columns(by_column, f"data.{key}")
+    target = require_column(str(data.target), source.columns, source.name, "--target (data.target)")
+    roles = Roles(
+        target,
+        column(data.weight, "data.weight"),
+        column(settings.split.date, "split.date"),
+        column(data.id, "data.id"),
+    )
+    chosen, dropped = columns(data.columns or [], "data.columns"), columns(data.drop, "data.drop")
+    categorical = columns(data.categorical, "data.categorical")
+    if target in {*chosen, roles.weight, roles.date, roles.id}:
+        raise InputError(f"column {quoted(target)} is the target, so it can't also be a predictor, id, weight or date.")
+    own_role = {roles.date: "split date", roles.weight: "row weight", roles.id: "id"}
+    for name in source.columns:
+        if name == target:
+            continue
+        if name in own_role:
+            roles.left_out[name] = own_role[name]
+        elif name in dropped:
+            roles.left_out[name] = "in data.drop"
+        elif named_like_id(name) and (
+            (unique := _names_borrowers(inference, name)) or name not in chosen | categorical
+        ):
+            roles.unasked[name], roles.id = "id", roles.id or (name if unique else None)
+        elif data.columns is not None and name not in chosen:
+            roles.left_out[name] = "not in data.columns"
+        elif name.startswith(UNNAMED) and name not in chosen:
+            roles.unasked[name] = "unnamed index" if name == source.columns[0] else "no name"
+        else:
+            inferred = inference.category(name) if name in categorical else inference.either(name)
+            if name not in chosen and is_row_counter(inferred.values):
+                roles.unasked[name], roles.id = "row counter", roles.id or name
+            else:
+                roles.predictors[name] = inferred
+    roles.left_out |= roles.unasked
+    return roles
+
+
+def _names_borrowers(inference: Inference, name: str) -> bool:
+    ids = as_text(inference.table.rows.column(name))
+    return pc.count_distinct(ids).as_py() >= min(FEWEST_IDS, max(len(ids) / 4, 3))
+
+
+def _require_header(inference: Inference, settings: Settings) -> None:
+    source, target = inference.table.source, str(settings.data.target)
+    numbers = sum(name.replace(".", "").isdigit() for name in source.columns)
+    if settings.data.header and 3 * numbers >= len(source.columns) and not find_column(target, source.columns):
+        raise InputError(
+            f"{source.name} has no column {quoted(target)}, and its first line looks like a row.\n"
+            "If it has no header: --set data.header=false (the columns are then c1, c2, ...)"
+        )
