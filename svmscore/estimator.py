@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from svmscore.arrays import Floats
 from svmscore.config.loading import build_settings
@@ -76,7 +76,9 @@ class _Estimator(BaseEstimator):
                 raise InputError(f"X has {len(X):,} rows and y has {len(y):,}.")
         else:
             X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=2)
-        weights = _check_sample_weight(sample_weight, np.empty(len(y)), np.float64, ensure_non_negative=True)
+        weights = np.ones(len(y)) if sample_weight is None else check_array(sample_weight, ensure_2d=False, dtype=float)
+        if weights.shape != (len(y),) or weights.min() < 0 or not weights.any():
+            raise InputError("sample_weight needs one weight for each row: none negative, and not all zero.")
         return X, pd.Series(y, name=name if isinstance(name, str) else "target"), weights
 
     def _develop(self, X: Any, y: pd.Series, weights: Floats, **values: Any) -> Development:

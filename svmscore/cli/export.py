@@ -17,6 +17,9 @@ def export(
         str, Option(metavar="NAME", help="postgres, duckdb, sqlite, or another that sqlglot writes.")
     ] = "postgres",
     table: Annotated[str, Option(metavar="NAME", help="The table of raw columns; may be schema.table.")] = "borrowers",
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Select this column too, as the id is. May be repeated.")
+    ] = None,
     destination: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to write it.")] = "-",
     output_format: o.OutputFormat = o.Format.table,
     quiet: o.Quiet = False,
@@ -31,7 +34,7 @@ def export(
 
     output, fitted = Output(output_format, quiet, strict, allow), read_model(model)
     check_outputs([destination], [model])
-    sql = to_sql(fitted, dialect, table)
+    sql = to_sql(fitted, dialect, table, keep or ())
     if destination != "-" or output_format == o.Format.table:
         write_texts({destination: sql})
     document = {"model_id": fitted.id, "dialect": dialect, "sql": sql}

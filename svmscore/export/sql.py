@@ -16,20 +16,20 @@ from svmscore.model.fitted import Model, RiskModel
 from svmscore.risk.calibration import BASE_ODDS, BASE_POINTS, POINTS_TO_DOUBLE
 
 MAX_COLUMNS = 1600  # PostgreSQL's limit, the lowest of the engines that are tested
-_MATERIALISING = ("postgres", "duckdb", "sqlite")
+_MATERIALISING = ("postgres", "sqlite")
 _ALIASES = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql"}
 
 Stage = tuple[str, dict[str, Sql]]  # its name, and its columns
 
 
-def to_sql(model: Model, dialect: str, table: str) -> str:
+def to_sql(model: Model, dialect: str, table: str, keep: Sequence[str] = ()) -> str:
     polynomial = model.polynomial("export to SQL")
     dialect = _ALIASES.get(dialect.lower(), dialect.lower())
     if dialect not in DIALECT_MODULE_NAMES:
         raise InputError(
             f"--dialect: {quoted(dialect)} is not known.\n{suggestion(dialect, sorted(DIALECT_MODULE_NAMES))}"
         )
-    if polynomial.features + 2 > MAX_COLUMNS:
+    if polynomial.features + len(keep) + 2 > MAX_COLUMNS:
         raise InputError(
             f"the model has {polynomial.features:,} features, over the limit of {MAX_COLUMNS:,} columns in SQL."
         )
@@ -42,7 +42,7 @@ def to_sql(model: Model, dialect: str, table: str) -> str:
     stages += _probability_stages(model) if isinstance(model, RiskModel) else []
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     try:
-        query = _query(model, stages, _table(table), dialect in _MATERIALISING)
+        query = _query(model, stages, keep, _table(table), dialect in _MATERIALISING)
         text = query.sql(dialect, pretty=True, max_text_width=100, unsupported_level=ErrorLevel.RAISE)
     except SqlglotError as error:
         raise InputError(f"the query can't be written in the {dialect} dialect: {error}") from None
@@ -57,19 +57,20 @@ def _table(name: str) -> exp.Table:
     return exp.table_(str(table), schema, catalog, quoted=True)
 
 
-def _query(model: Model, stages: Sequence[Stage], source: exp.Table, materialised: bool) -> exp.Select:
-    """Stages are materialised, or an engine would paste each feature's formula into every term that uses it."""
-    id_name, steps = model.columns.id, []
-    carried = {"id": column(id_name)} if id_name else {}
+def _query(model: Model, stages: Sequence[Stage], keep: Sequence[str], source: exp.Table, materialised: bool) -> Sql:
+    """Unless stages are materialised, some engines paste each feature's formula into every term that uses it."""
+    outputs, steps = _outputs(model), []
+    kept = dict.fromkeys(filter(None, [model.columns.id, *keep]))
+    keys = {f"key{position}": name for position, name in enumerate(kept, 1)}
+    for name in kept.keys() & outputs.keys():
+        raise InputError(f"column {quoted(name)} can't be kept, as the query has its own {name}.\nRename it.")
+    carried = {key: column(name) for key, name in keys.items()}
     for name, columns in stages:
         step = _select(carried | columns).from_(source, copy=False)
         source = exp.table_(f"svmscore_{name}", quoted=True)
         steps.append((source.this, step))
-        carried = {each: column(each) for each in (*carried, *columns) if each in ("id", "score")}
-    outputs = _outputs(model)
-    if id_name in outputs:
-        raise InputError(f"the id column {quoted(id_name)} has the name of an output.\nRename it and train again.")
-    query = _select(({id_name: column("id")} if id_name else {}) | outputs).from_(source, copy=False)
+        carried = {each: column(each) for each in (*carried, *columns) if each in keys or each == "score"}
+    query = _select({name: column(key) for key, name in keys.items()} | outputs).from_(source, copy=False)
     for name, step in steps:
         query.with_(exp.TableAlias(this=name.copy()), step, materialized=materialised or None, copy=False)
     return query

@@ -20,32 +20,10 @@ SCREENED_ROWS = 10_000  # of each class
 FEW_DEFAULTS = 30
 ALL_BUT_EMPTY = 0.005
 _PROTECTED = frozenset(
-    [
-        "sex",
-        "sexe",
-        "sexo",
-        "gender",
-        "male",
-        "female",
-        "race",
-        "racial",
-        "ethnic",
-        "ethnicity",
-        "religion",
-        "religious",
-        "marital",
-        "marriage",
-        "married",
-        "nationality",
-        "citizenship",
-        "foreign",
-        "disability",
-        "disabled",
-        "pregnant",
-        "pregnancy",
-        "sexual",
-        "caste",
-    ]
+    (
+        "sex sexe sexo gender male female race racial ethnic ethnicity religion religious marital marriage married "
+        "nationality citizenship foreign disability disabled pregnant pregnancy sexual caste"
+    ).split()
 )
 
 

@@ -136,4 +136,4 @@ def _remedy(error: NoModel, settings: Settings, costs: Costs) -> str:
     kernel = "" if model.explicit else " With this kernel, also try model.gamma: scale and a larger model.C."
     if settings.regression:
         return f"Lower model.epsilon (now {model.epsilon:g}), or add columns that predict the target.{kernel}"
-    return f"One class may weigh too little: try model.delta: balanced (delta was {costs.delta:.3g}) or a larger model.C.{kernel}"
+    return f"At delta {costs.delta:.3g} one class may weigh too little: try model.delta: balanced.{kernel}"

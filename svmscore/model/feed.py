@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from svmscore.arrays import Mask
+from svmscore.errors import quoted
 from svmscore.features.encoder import Encoder
 from svmscore.notices import Notice
 from svmscore.tables.columns import Columns
@@ -93,6 +94,6 @@ class FeedTally:
 
             if binomial_p(count, self.rows, before) < CHANCE:
                 code, what = _SURGES[name]
-                message = f'{file}: column "{column}" is {what} in {count:,} rows ({share:.0%}), against {before:.0%} in training.'
-                notices.append(Notice(code, message, column))
+                shares = f"{count:,} rows ({share:.0%}), against {before:.0%} in training"
+                notices.append(Notice(code, f"{file}: column {quoted(column)} is {what} in {shares}.", column))
         return notices

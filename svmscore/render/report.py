@@ -119,9 +119,10 @@ def _development_summary(model: Model, challenger: Challenger | None) -> Iterato
     rows = f"{words.count(table.rows)} " + (
         "test rows that it never saw" if model.test else "training rows, which flatter it"
     )
-    yield f"The model was fitted to {words.count(model.train.rows)} rows and {len(model.columns.names)} columns. It is judged here on {rows}."
+    yield f"The model was fitted to {words.count(model.train.rows)} rows and {len(model.columns.names)} columns."
+    yield f"It is judged here on {rows}."
     if not isinstance(model, RiskModel):
-        yield f"Its predictions miss by {words.short(table.mae)} on average, and explain {words.percent(table.r2, 0)} of the variance."
+        yield f"Its predictions miss by {words.short(table.mae)} on average; R2 is {words.fixed(table.r2, 2)}."
         return
     if table.auc is not None:
         yield f"It ranks a defaulter as riskier than a non-defaulter {table.auc:.0%} of the time (AUC {table.auc:.3f})."
@@ -131,7 +132,7 @@ def _development_summary(model: Model, challenger: Challenger | None) -> Iterato
         for row in (filled[0], filled[-1])
     )
     yield "Default rates run from " + " to ".join(ends) + "."
-    yield f"Its mean PD is {words.percent(table.mean_pd, 2)}, against an actual default rate of {words.percent(table.rate, 2)}."
+    yield _pd_against_rate(table)
     if challenger:
         comparison = (
             "better than"
@@ -142,6 +143,10 @@ def _development_summary(model: Model, challenger: Challenger | None) -> Iterato
         )
         reach = f"{challenger.lead:+.3f} in AUC; 95% interval {challenger.lead_low:+.3f} to {challenger.lead_high:+.3f}"
         yield f"It ranks {comparison} a plain logistic regression on the same features ({reach})."
+
+
+def _pd_against_rate(table: GroupTable) -> str:
+    return f"The mean PD is {words.percent(table.mean_pd, 2)}; the default rate is {words.percent(table.rate, 2)}."
 
 
 def _challenger_grid(test: GroupTable, challenger: Challenger) -> words.Grid:
@@ -176,6 +181,6 @@ def _validation_summary(result: Validation) -> Iterator[str]:
             f": {'; '.join(names[:8])}{'; ...' * (len(names) > 8)}." if names else "."
         )
     if result.table.known:
-        yield f"The default rate is {words.percent(result.table.rate, 2)}, against a mean PD of {words.percent(result.table.mean_pd, 2)}."
+        yield _pd_against_rate(result.table)
     else:
         yield "No outcomes are known, so only stability and concentration could be checked."

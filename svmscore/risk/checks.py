@@ -23,6 +23,7 @@ Status = Literal["green", "amber", "red"]
 STATUSES: tuple[Status, ...] = ("green", "amber", "red")
 FEWEST_FOR_AUC = 10  # rows of each class; DeLong's error is unreliable below this
 FAR_FEWER = 0.5
+BEYOND_DOUBT = 10  # about as many rates are tested, and each PD may have come out low by chance
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def _rate_checks(
 ) -> Iterator[Check]:
     rate = defaults / rows
     material = rate > limits.rate_ratio * pd
-    beyond_doubt = binomial.binomial_p(defaults, rows, min(pd_high, 1.0)) < limits.p_red
+    beyond_doubt = binomial.binomial_p(defaults, rows, min(pd_high, 1.0)) < limits.p_red / BEYOND_DOUBT
     worst = STATUSES[int(material) + int(material and beyond_doubt)]
     yield Check("jeffreys", subject, rate, float(binomial.jeffreys_p(defaults, rows, pd)), pd, worst)
     yield Check("binomial", subject, rate, float(binomial.binomial_p(defaults, rows, pd)), pd)

@@ -11,7 +11,7 @@ from svmscore.svm.problem import Problem
 
 BLOCK_ROWS = 1024
 ROUNDING_BUDGET = 0.5  # of the identity, which is the least curvature in any direction of w
-ITERATIVE_FROM = 1200  # unknowns
+ITERATIVE_FROM = 1800  # unknowns
 LARGEST_FACTORISATION = 8000  # unknowns: 0.5 GB
 
 

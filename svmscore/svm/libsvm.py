@@ -56,7 +56,7 @@ def _require_variation(kernel: Kernel, raw: Floats, signed: Floats, unit: float)
     if raw.std() < 1e-5 * unit:
         raise ConstantScores("the optimum gives every row the same score")
     # K(x, x) = 1 for RBF, so raw - signed is what a row would score if it were not in the training set.
-    if kernel.name == "rbf" and np.quantile(np.abs(raw - signed), 0.75) < 1e-3 * np.abs(signed).max():
+    if kernel.name == "rbf" and np.quantile(np.abs(raw - signed), 0.75) < 0.01 * min(np.abs(signed).max(), unit):
         raise ConstantScores("each training row influences only itself, so new borrowers all get the same score")
 
 

@@ -14,7 +14,7 @@ MAX_STEPS = 60
 
 @dataclass
 class Smoothed:
-    """The iterate of a smoothed problem. Row i's multiplier is clip(pull_i, 0, cap_i); between the two it is in the band.
+    """The iterate of a smoothed problem. Row i's multiplier is clip(pull_i, 0, cap_i); unclipped, it is in the band.
 
     The gradient is carried along, not recomputed, so a subset of the rows is a problem of the same
     kind, in which the rows set aside keep their multipliers.

@@ -11,28 +11,10 @@ from svmscore.tables.columns import MISSING_LEVEL, Levels, words_of
 
 _FLAGS = (("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"))  # (set, clear)
 _GOOD_WORDS = frozenset(
-    [
-        "good",
-        "repaid",
-        "paid",
-        "repay",
-        "repayment",
-        "approved",
-        "accepted",
-        "performing",
-        "creditworthy",
-        "creditability",
-        "solvent",
-        "success",
-        "ok",
-        "healthy",
-        "current",
-        "not",
-        "non",
-        "no",
-        "survived",
-        "alive",
-    ]
+    (
+        "good repaid paid repay repayment approved accepted performing creditworthy creditability solvent success "
+        "ok healthy current not non no survived alive"
+    ).split()
 )
 
 

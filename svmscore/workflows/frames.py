@@ -56,12 +56,10 @@ def score_frame(model: Model, X: Any, names: Sequence[str] | None) -> tuple[Floa
 
 
 def ordered_classes(y: pd.Series, weights: Floats, bad: Any) -> tuple[np.ndarray, list[Notice]]:
-    """(non-default, default). Where a file's labels would be unclear, the greater is the default, as in scikit-learn."""
-    classes = np.unique(np.array(y.dropna().tolist())).astype(y.dtype if isinstance(y.dtype, np.dtype) else None)
+    """(non-default, default). Where the labels are unclear, the greater is the default, as in scikit-learn."""
+    classes = np.unique(np.array(y.dropna().tolist(), y.dtype if isinstance(y.dtype, np.dtype) else None))
     if len(classes) != 2:
-        raise InputError(
-            f"Only binary classification is supported, and y holds {len(classes)} classes: {listed(classes)}."
-        )
+        raise InputError(f"Only binary classification is supported. y holds {len(classes)} classes: {listed(classes)}.")
     given = None if bad is None else [str(each) for each in np.atleast_1d(bad)]
     levels = as_levels(_arrow(y), frozenset({""}))
     try:

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BENCH := .venv-bench/bin/python
+
+.PHONY: demo test lint bench bench-quick accuracy sweep simulation
+
+demo: .venv/demo.stamp
+	$(BIN)/svmscore train
+
+test: .venv/dev.stamp
+	$(BIN)/pytest -q -n 2
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv-bench/stamp
+	$(BENCH) -m benchmarks.speed
+
+bench-quick: .venv-bench/stamp
+	$(BENCH) -m benchmarks.speed --quick
+
+accuracy: .venv-bench/stamp
+	$(BENCH) -m benchmarks.accuracy
+
+sweep simulation: .venv/demo.stamp
+	$(BIN)/python -m benchmarks.$@
+
+.venv/demo.stamp: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/dev.stamp: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[dev]"
+	touch $@
+
+# The peers pin their own versions, so they get an environment of their own.
+.venv-bench/stamp: pyproject.toml
+	$(PYTHON) -m venv .venv-bench
+	$(BENCH) -m pip install --quiet --editable ".[bench]"
+	touch $@

@@ -1,0 +1,79 @@
+"""The rival scoring methods. Each trains on the same rows and returns its default probabilities for the test rows."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from svmscore.arrays import Floats
+from svmscore.config.schema import Settings
+from svmscore.features.encoder import special_codes
+from svmscore.fitting.develop import Dataset
+from svmscore.fitting.fit import Prepared
+from svmscore.fitting.sample import Sample
+from svmscore.tables.columns import Levels
+
+
+def _frame(sample: Sample) -> pd.DataFrame:
+    """The raw columns, under names that every library accepts."""
+    return pd.DataFrame(
+        {
+            f"x{position}": pd.Categorical.from_codes(values.codes, values.names)
+            if isinstance(values, Levels)
+            else values
+            for position, values in enumerate(sample.columns.values())
+        }
+    )
+
+
+def logistic(data: Dataset, settings: Settings) -> Floats:
+    """On our own rank features, which suit it far better than the raw columns."""
+    from sklearn.linear_model import LogisticRegression
+
+    prepared = Prepared.of(data.train, settings)
+    model = LogisticRegression(solver="newton-cholesky").fit(prepared.x.T, data.train.outcomes)
+    return model.predict_proba(prepared.encoder.transform(data.test.columns).T)[:, 1]
+
+
+def scorecard(data: Dataset, settings: Settings) -> Floats:
+    from optbinning import BinningProcess
+    from sklearn.linear_model import LogisticRegression
+
+    train, test = _frame(data.train), _frame(data.test)
+    categories = list(train.select_dtypes("category"))
+    train, test = (each.astype(dict.fromkeys(categories, object)) for each in (train, test))
+    codes = {str(code): [code] for code in special_codes(settings, "")}
+    options = {name: {"special_codes": codes} for name in train if codes and name not in categories}
+    binning = BinningProcess(list(train), categorical_variables=categories, binning_fit_params=options)
+    binning.fit(train, data.train.outcomes.astype(int))
+    train, test = (
+        binning.transform(each, metric_missing="empirical", metric_special="empirical") for each in (train, test)
+    )
+    return LogisticRegression(max_iter=1000).fit(train, data.train.outcomes).predict_proba(test)[:, 1]
+
+
+def boosting_machine(data: Dataset, settings: Settings) -> Floats:
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    model = ExplainableBoostingClassifier(outer_bags=4, n_jobs=1, random_state=0)
+    with warnings.catch_warnings(action="ignore"):
+        return model.fit(_frame(data.train), data.train.outcomes).predict_proba(_frame(data.test))[:, 1]
+
+
+def lightgbm(data: Dataset, settings: Settings) -> Floats:
+    import lightgbm as lgb
+
+    options = {"objective": "binary", "metric": "auc", "num_leaves": 15, "learning_rate": 0.03, "feature_fraction": 0.7}
+    options |= {"bagging_fraction": 0.8, "bagging_freq": 1, "num_threads": 1, "verbose": -1, "seed": 0}
+    rows = lgb.Dataset(_frame(data.train), data.train.outcomes, free_raw_data=False)
+    history = lgb.cv(options, rows, 3000, nfold=5, callbacks=[lgb.early_stopping(100, verbose=False)])
+    return np.asarray(lgb.train(options, rows, len(history["valid auc-mean"])).predict(_frame(data.test)))
+
+
+RIVALS: dict[str, Callable[[Dataset, Settings], Floats]] = {
+    "logistic regression": logistic,
+    "optbinning scorecard": scorecard,
+    "Explainable Boosting Machine": boosting_machine,
+    "LightGBM": lightgbm,
+}

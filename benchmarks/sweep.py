@@ -1,0 +1,50 @@
+"""Every fit over a wide range of settings must end certified, or be named as constant scores."""
+
+from collections import Counter
+from itertools import product
+from time import perf_counter
+
+from benchmarks import datasets
+from benchmarks.datasets import print_header, print_row
+from svmscore.config.loading import override
+from svmscore.errors import NoModel
+from svmscore.fitting.fit import Costs, Prepared, fit, initial_costs
+from svmscore.workflows.dataset import load_dataset
+from svmscore.workflows.executors import default_jobs, executor
+
+CS = (1e-6, 1e-4, 1e-2, 1, 100)
+
+
+def sweep(_: None, case: tuple[str, str]) -> list[tuple[str, float, str]]:
+    """For each fit: how it ended, its seconds, and its settings."""
+    name, numeric = case
+    settings = datasets.real(name, **{"features.numeric": numeric})
+    sample = load_dataset(settings).train
+    prepared, balanced = Prepared.of(sample, settings), initial_costs(sample, settings).delta
+    endings = []
+    for loss, C, delta in product(("hinge", "squared_hinge"), CS, (1, balanced, 2 * balanced)):
+        began = perf_counter()
+        try:
+            gap = fit(prepared, override(settings, {"model.loss": loss}), Costs(C, delta)).solved.certificate.gap
+            ending = "certified" if abs(gap) <= settings.model.tol else "wrong"
+        except NoModel as error:
+            ending = error.status
+        endings.append((ending, perf_counter() - began, f"{loss}, C {C:g}, delta {delta:.3g}"))
+    return endings
+
+
+def main() -> None:
+    cases, failures = list(product(datasets.SETS, ("rank", "standard"))), []
+    print_header("data", "features", "certified", "constant", "failed", "slowest")
+    with executor(None, default_jobs(), None) as mapper:
+        for case, endings in zip(cases, mapper(sweep, cases), strict=True):
+            counts, slowest = Counter(each[0] for each in endings), max(endings, key=lambda each: each[1])
+            failed = [(*case, *each) for each in endings if each[0] not in ("certified", "constant")]
+            print_row(*case, counts["certified"], counts["constant"], len(failed), f"{slowest[1]:.1f} s ({slowest[2]})")
+            failures += failed
+    if failures:
+        raise SystemExit("\n".join(map(str, failures)))
+
+
+if __name__ == "__main__":
+    main()

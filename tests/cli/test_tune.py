@@ -1,0 +1,110 @@
+import io
+import socket
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from svmscore.workflows import executors
+from tests.support import RECOVERIES, ROOT, sets
+
+
+@pytest.fixture
+def tune(cli, frame):
+    frame.to_csv("a.csv", index=False)
+    Path("grid.yaml").write_text("kernel: [linear, quadratic]\nC: [1e-3, auto]\ndelta: [0.01, 7, 40]\n")
+    return lambda *flags, code=0: cli("tune", "a.csv", "--target", "default", "--format", "json", *flags, code=code)
+
+
+@pytest.fixture
+def cluster():
+    from distributed import LocalCluster
+
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "scheduler_port": 0,
+        "dashboard_address": None,
+    }
+    with LocalCluster(**options, silence_logs=50) as running:
+        yield running
+
+
+def test_the_grid_its_winner_and_what_is_kept(tune, cli):
+    found = tune("--grid", "grid.yaml", "--jobs", "1", "--model", "won.json", "--save-config", "won.yaml").json
+    assert len(found["candidates"]) == 12 and found["candidates"][0]["status"] == "constant"
+    assert found["best"]["cv"] == max(each["cv"] for each in found["candidates"] if each["ordered"])
+    assert tune("--grid", "grid.yaml", "--jobs", "2").json == found
+    again = cli("train", "--config", "won.yaml", "--format", "json").json
+    assert again["model"]["id"] == cli("bucket", "--model", "won.json", "--format", "json").json["model_id"]
+    assert [each["rate"] for each in again["test"]["groups"]] == [
+        each["rate"] for each in found["best"]["test"]["groups"]
+    ]
+
+
+def test_the_test_rows_do_not_choose(tune, frame):
+    results = []
+    for labels in (frame.default, frame.default[::-1].to_numpy()):
+        frame.assign(default=labels).to_csv("t.csv", index=False)
+        results.append(tune("--grid", "--test", "t.csv", "--jobs", "1").json)
+    assert [each["cv"] for each in results[0]["candidates"]] == [each["cv"] for each in results[1]["candidates"]]
+    assert results[0]["best"]["params"] == results[1]["best"]["params"]
+
+
+def test_the_search_leaves_fixed_values_alone(tune):
+    found = tune("--jobs", "1", *sets("model.loss=hinge", "features.ramps=0")).json
+    assert all(each["params"].keys() == {"C", "delta", "interaction"} for each in found["candidates"])
+    assert found["best"]["ordered"] and len({each["params"]["C"] for each in found["candidates"]}) > 1
+
+
+def test_other_grids(tune, cli):
+    rows = pd.read_csv(io.StringIO(tune("--grid", ROOT / "configs/grid.yaml", "--jobs", "1", "--format", "csv").out))
+    assert len(rows) == 18 * 2 * 7
+    assert "no candidate" in tune("--grid", *sets("tune.grid={delta: [0.01], kernel: [linear]}"), code=3).err
+    assert "model.delta" in tune("--grid", *sets("tune.grid={detla: [1]}"), code=2).err
+    found = cli(
+        "tune", RECOVERIES, "--target", "lgd", "--grid", "--jobs", "1", "--format", "json", *sets("task=regression")
+    ).json
+    assert found["best"]["cv"] == min(each["cv"] for each in found["candidates"])
+
+
+def test_a_cluster_gives_the_local_results_though_a_worker_dies(cluster, tune, cli, model):
+    local = tune("--grid", "grid.yaml", "--jobs", "1").json
+    killed = []
+
+    def kill_a_busy_worker():
+        deadline = time.monotonic() + 60
+        while not killed and time.monotonic() < deadline:
+            for nanny in cluster.workers.values():
+                state = cluster.scheduler.workers.get(nanny.worker_address)
+                if not killed and state and len(state.processing) and len(state.has_what) > 1:
+                    nanny.process.process._process.kill()
+                    killed.append(nanny)
+            time.sleep(0.005)
+
+    killer = threading.Thread(target=kill_a_busy_worker)
+    killer.start()
+    assert tune("--grid", "grid.yaml", "--scheduler", cluster.scheduler_address).json == local
+    killer.join()
+    assert killed
+
+    Path("parts").mkdir()
+    for number in range(4):
+        pd.read_csv("a.csv")[number::4].to_parquet(f"parts/{number}.parquet", index=False)
+    here = cli("bucket", "parts", "--model", model, "--output", "here.csv")
+    there = cli("bucket", "parts", "--model", model, "--output", "there.csv", "--scheduler", cluster.scheduler_address)
+    assert here.out == there.out and Path("here.csv").read_bytes() == Path("there.csv").read_bytes()
+
+
+def test_a_scheduler_that_is_down_or_dask_absent(tune, monkeypatch):
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 1)
+    with socket.socket() as ours:  # bound but not listening, so the port is ours and refuses
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        assert "does not answer" in tune("--grid", "--scheduler", address, code=2).err
+        monkeypatch.setitem(sys.modules, "distributed", None)
+        assert 'pip install ".[cluster]"' in tune("--grid", "--scheduler", address, code=2).err

@@ -1,0 +1,78 @@
+import json
+from dataclasses import dataclass
+
+import pandas as pd
+import pytest
+
+from svmscore.cli.main import run
+from tests.support import SAMPLE
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def codes(self):
+        return [each["code"] for each in self.json["warnings"]]
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    """Runs a command in an empty folder, and checks its exit code."""
+    monkeypatch.chdir(tmp_path)
+
+    def invoke(*arguments, code=0):
+        capfd.readouterr()
+        result = Result(run([str(each) for each in arguments]), *capfd.readouterr())
+        assert result.code == code, result.err
+        assert "Traceback" not in result.err
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def frame():
+    """The first 2,000 sample borrowers, as text."""
+    return pd.read_csv(SAMPLE, dtype=str, keep_default_na=False, nrows=2000)
+
+
+@pytest.fixture
+def train(cli):
+    """Saves a frame, trains on it quickly, and returns the result with its JSON."""
+
+    def fit(table, *settings, flags=(), code=0):
+        table.to_csv("train.csv", index=False)
+        assignments = [word for each in ("probability.folds=2", *settings) for word in ("--set", each)]
+        return cli("train", "train.csv", "--target", "default", "--format", "json", *assignments, *flags, code=code)
+
+    return fit
+
+
+@pytest.fixture
+def score(cli, model):
+    """Saves a frame, scores it, and returns the scored rows."""
+
+    def bucket(table, *flags, using=model):
+        table.to_csv("new.csv", index=False)
+        cli("bucket", "new.csv", "--model", using, "--output", "scored.csv", *flags)
+        return pd.read_csv(
+            "scored.csv", keep_default_na=False, dtype={"id": str}, converters={"score": float, "pd": float}
+        )
+
+    return bucket
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """The default model of the whole sample."""
+    path = tmp_path_factory.mktemp("model") / "model.json"
+    assert run(["train", str(SAMPLE), "--target", "default", "--model", str(path), "--quiet"]) == 0
+    return path

@@ -1,0 +1,44 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.support import ROOT
+
+SAVED = sorted((ROOT / "tests" / "saved_models").glob("format_*/*.json"))
+
+
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_released_models_give_the_same_scores(path, cli):
+    """These files are never regenerated: a new format gets a new folder."""
+    expected = pd.read_csv(path.with_suffix(".csv"), dtype={"model_id": str})
+    rows = path.parent / ("recoveries.tsv" if path.stem.startswith("regression") else "borrowers.tsv")
+    cli("bucket", rows, "--model", path, "--output", "o.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("o.csv", dtype={"model_id": str})[list(expected)], expected, rtol=1e-10)
+    assert "Train:" in cli("bucket", "--model", path).out
+
+
+def test_there_are_released_models():
+    assert len(SAVED) >= 10
+
+
+@pytest.mark.parametrize(
+    ("damage", "words"),
+    [
+        (lambda text: text[:-200], "not complete JSON"),
+        (lambda text: "[]", "no format_version"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "Upgrade"),
+        (lambda text: text.replace('"intercept": -', '"intercept": '), "checksum"),
+    ],
+)
+def test_a_damaged_model_file(damage, words, model, cli):
+    Path("model.json").write_text(damage(model.read_text()))
+    assert words in cli("bucket", code=2).err
+
+
+def test_reformatting_is_no_damage(model, cli):
+    Path("model.json").write_text(
+        json.dumps(json.loads(model.read_text()), indent=4, sort_keys=True).replace(".0,", ","), newline="\r\n"
+    )
+    assert cli("bucket").out == cli("bucket", "--model", model).out

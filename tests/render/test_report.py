@@ -1,0 +1,53 @@
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support import RECOVERIES, sets
+
+NAMES = {"utilisation": "<script>", "late_payments": "=1+1", "income": "[/x]\x1b[31m$a_$"}
+
+
+def test_users_text_stays_text(frame, train, cli, score):
+    frame = frame.rename(columns=NAMES).replace("rent", "<img src=x>$\\bad$")
+    train(frame, flags=["--report", "r.html"])
+    page = Path("r.html").read_text()
+    assert "<script" not in page and "&lt;script&gt;" in page
+    for shown in (cli("bucket").out, cli("explain").out, cli("explain", "train.csv", "--row", "1").out):
+        assert "\x1b" not in shown and "[/x]\\x1b[31m" in shown and "<script>" in shown
+    assert {"'=1+1", "<script>"} <= set(score(frame, "--reasons", "1", using="model.json").reason_1)
+
+
+def test_the_tuning_and_regression_reports(frame, cli):
+    frame.to_csv("a.csv", index=False)
+    cli("tune", "a.csv", "--target", "default", "--grid", "--jobs", "1", "--report", "t.html")
+    cli("tune", RECOVERIES, "--target", "lgd", "--grid", "--jobs", "1", "--report", "r.html", *sets("task=regression"))
+    assert "Heat map" in Path("t.html").read_text() and "Predicted against actual" in Path("r.html").read_text()
+
+
+def test_the_report_in_a_browser(frame, train, tmp_path):
+    browser = shutil.which("chromium") or pytest.skip("Chromium is not installed (on Debian: apt-get install chromium)")
+    train(frame.rename(columns=NAMES), flags=["--report", "r.html"])
+    page = Path("r.html").read_text()
+    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)"', page))
+    # The page forbids scripts, so a probe runs in a copy without that rule.
+    probe = (
+        "<script>onload = () => document.title = 'drawn ' + [...document.images].filter(i => "
+        "i.naturalWidth).length</script>"
+    )
+    Path("probe.html").write_text(re.sub(r"<meta http-equiv[^>]*>", probe, page))
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    flags += ["--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    shown = subprocess.run(
+        [browser, *flags, "--dump-dom", (tmp_path / "probe.html").as_uri()], capture_output=True, text=True, timeout=90
+    ).stdout
+    assert "<title>drawn 13</title>" in shown  # four charts, and an effect for each of nine columns
+    assert (
+        "<figcaption>&lt;script&gt;</figcaption>" in shown
+        and "Logistic regression" in shown
+        and shown.count("<script>") <= 2
+    )

@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "data" / "sample" / "borrowers.csv"
+RECOVERIES = ROOT / "data" / "sample" / "recoveries.csv"
+REAL = Path(os.environ.get("SVMSCORE_DATA", ROOT.parent / "shared" / "data")).resolve()
+COMMAND = [sys.executable, "-m", "svmscore"]
+TARGETS = {
+    "gmsc": "SeriousDlqin2yrs",
+    "taiwan": "default_payment_next_month",
+    "hmeq": "BAD",
+    "heloc": "RiskPerformance",
+    "germancredit": "creditability",
+    "polish_5year": "class",
+}
+
+
+def real(name):
+    if not (REAL / name).exists():
+        pytest.skip(f"{name} is absent: point SVMSCORE_DATA at the folder of real data")
+    return REAL / name
+
+
+def sets(*assignments):
+    return [word for each in assignments for word in ("--set", each)]
+
+
+def process(*arguments, **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, **{"text": True, "timeout": 120} | options
+    )
+
+
+def phi(rows, interaction=1.0):
+    """The quadratic map, written out, for rows x features."""
+    first, second = np.triu_indices(rows.shape[1])
+    return np.hstack([rows, interaction * rows[:, first] * rows[:, second]])
+
+
+def clarabel_optimum(terms, sign, demand, cost=None, squared=False):
+    """(objective, w, b) by an interior-point method, or None if infeasible. With no cost the margin is hard."""
+    import clarabel
+    from scipy import sparse
+
+    rows, size = terms.shape
+    slacks = 0 if cost is None else rows
+    curvature = np.concatenate([np.ones(size), [0], 2 * cost if squared else np.zeros(slacks)])
+    slopes = np.concatenate([np.zeros(size + 1), np.zeros(slacks) if squared or cost is None else cost])
+    margins = np.hstack([-sign[:, None] * terms, -sign[:, None], -np.eye(rows, slacks)])
+    limits = np.vstack([margins, np.hstack([np.zeros((slacks, size + 1)), -np.eye(slacks)])])
+    scale = 1 if cost is None else 1 / min(cost.sum(), 1)
+    options = clarabel.DefaultSettings()
+    options.verbose = False
+    options.tol_gap_abs = options.tol_gap_rel = options.tol_feas = 1e-11
+    solution = clarabel.DefaultSolver(
+        sparse.diags(curvature * scale, format="csc"),
+        slopes * scale,
+        sparse.csc_matrix(limits),
+        np.concatenate([-demand, np.zeros(slacks)]),
+        [clarabel.NonnegativeConeT(len(limits))],
+        options,
+    ).solve()
+    if "Infeasible" in str(solution.status):
+        return None
+    return solution.obj_val / scale, np.array(solution.x[:size]), solution.x[size]

@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_moons
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, SVR
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from svmscore import SVMRegressor, SvmscoreError, SVMScorer, SvmscoreWarning, load
+from tests.support import SAMPLE, clarabel_optimum, phi, sets
+
+pytestmark = pytest.mark.filterwarnings("ignore::svmscore.SvmscoreWarning")
+
+
+@parametrize_with_checks([SVMScorer(tol=1e-10), SVMRegressor(tol=1e-10)])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture
+def moons():
+    x, y = make_moons(200, noise=0.2, random_state=0)
+    return x, StandardScaler().fit_transform(x), y
+
+
+@pytest.fixture
+def borrowers():
+    table = pd.read_csv(SAMPLE, nrows=2000)
+    return table, table.pop("default")
+
+
+@pytest.mark.parametrize(
+    "textbook",
+    [
+        {"kernel": "linear", "C": 1},
+        {"kernel": "poly", "degree": 3, "coef0": 3, "C": 5},
+        {"kernel": "poly", "degree": 2, "coef0": 1, "C": 5},
+        {"kernel": "poly", "degree": 2, "coef0": 0, "C": 5},
+        {"kernel": "rbf", "gamma": 5, "C": 0.001},
+        {"kernel": "sigmoid", "coef0": 0, "C": 1},
+    ],
+    ids=str,
+)
+def test_kernels_agree_with_svc_and_survive_saving(textbook, moons, tmp_path):
+    x, standardised, y = moons
+    ours = SVMScorer(numeric="standard", delta=1, tol=1e-9, **textbook).fit(x, y)
+    expected = SVC(tol=1e-9, **textbook).fit(standardised, y).decision_function(standardised)
+    assert ours.decision_function(x) == pytest.approx(expected, abs=1e-3 * expected.std())
+    ours.save(tmp_path / "model.json")
+    assert (load(tmp_path / "model.json").decision_function(x) == ours.decision_function(x)).all()
+
+
+@pytest.mark.parametrize(
+    "textbook",
+    [
+        {"kernel": "linear", "epsilon": 1.5},
+        {"kernel": "poly", "degree": 2, "coef0": 0, "C": 100, "epsilon": 0.5},
+        {"kernel": "rbf", "C": 3},
+    ],
+    ids=str,
+)
+def test_regression_agrees_with_svr(textbook, moons, tmp_path):
+    x, standardised, _ = moons
+    y = 3 * x[:, 0] + 2 * x[:, 1] ** 2 + np.random.default_rng(0).standard_normal(len(x))
+    ours = SVMRegressor(numeric="standard", tol=1e-9, **textbook).fit(x, y)
+    assert ours.predict(x) == pytest.approx(
+        SVR(tol=1e-9, **textbook).fit(standardised, y).predict(standardised), abs=2e-3
+    )
+    ours.save(tmp_path / "model.json")
+    assert (load(tmp_path / "model.json").predict(x) == ours.predict(x)).all()
+
+
+def test_every_row_as_a_landmark_is_the_exact_kernel(moons):
+    x, standardised, y = moons
+    ours = SVMScorer(numeric="standard", kernel="rbf", C=2, delta=1, landmarks=200, tol=1e-9).fit(x, y)
+    assert ours.decision_function(x) == pytest.approx(
+        SVC(C=2, tol=1e-9).fit(standardised, y).decision_function(standardised), abs=2e-3
+    )
+
+
+def test_ramps_interaction_and_squared_hinge_agree_with_clarabel(moons):
+    x, standardised, y = moons
+    ours = SVMScorer(numeric="standard", ramps=4, interaction=0.3, loss="squared_hinge", C=0.5, delta=2, tol=1e-10).fit(
+        x, y
+    )
+    ramps = []
+    for column in x.T:
+        knots = np.unique(np.quantile(column, [0.002, 0.02, 0.25, 0.5, 0.75, 0.95, 0.98, 0.998], method="inverted_cdf"))
+        ramps += [((column - low) / (high - low)).clip(0, 1) for low, high in zip(knots, knots[1:], strict=False)]
+    terms = np.column_stack([phi(standardised, 0.3), *(2 * (ramp - ramp.mean()) for ramp in ramps)])
+    _, w, b = clarabel_optimum(terms, 2.0 * y - 1, np.ones(len(y)), 0.5 * (1 + y), squared=True)
+    assert ours.decision_function(x) == pytest.approx(terms @ w + b, abs=1e-4)
+
+
+def test_margins_and_multipliers_meet_the_optimality_conditions(moons):
+    x, standardised, y = moons
+    ours = SVMScorer(numeric="standard", kernel="linear", C=1, delta=1, tol=1e-10).fit(x, y)
+    oracle, margins = SVC(kernel="linear", tol=1e-9).fit(standardised, y), ours.margins(x, y)
+    assert set(ours.support_) == set(oracle.support_)
+    assert ours.multipliers_[oracle.support_] == pytest.approx(np.abs(oracle.dual_coef_[0]), abs=1e-3)
+    assert ours.multipliers_[margins.slack > 1e-4] == pytest.approx(1)
+    assert margins.geometric.to_numpy() == pytest.approx(margins.functional / np.linalg.norm(oracle.coef_), rel=1e-4)
+    assert ours.summary_["solver"]["functional_margin"] == pytest.approx(margins.functional.min())
+
+
+def test_it_equals_the_command_line_both_ways(borrowers, cli, score):
+    table, y = borrowers
+    table.assign(default=y).to_csv("loans.csv", index=False)
+    cli("train", "loans.csv", "--target", "default", *sets("split.test_size=0"))
+    rows, ours = score(table, using="model.json"), SVMScorer().fit(table, y)
+    for estimator in (ours, load("model.json")):
+        shuffled = table[table.columns[::-1]]
+        assert (estimator.decision_function(shuffled) == rows.score).all()
+        assert (estimator.predict_pd(table) == rows.pd).all()
+        assert (estimator.predict_group(table) == rows.group).all()
+        assert (estimator.predict(table) == rows.prediction).all()
+    ours.save("saved.json")
+    assert score(table, using="saved.json").equals(rows)
+    assert not hasattr(ours, "predict_proba")
+
+
+def test_in_a_pipeline_and_a_grid_search(moons):
+    x, _, y = moons
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), SVMScorer(folds=0)), {"svmscorer__C": [1e-3, 1]}, scoring="roc_auc"
+    )
+    assert search.fit(x, y).best_score_ > 0.9
+
+
+def test_the_score_is_risk_whatever_the_labels(borrowers):
+    table, y = borrowers
+    expected = SVMScorer(folds=0).fit(table, y).decision_function(table)
+    with pytest.warns(SvmscoreWarning, match="label-order"):
+        words = SVMScorer(folds=0).fit(table, y.map({1: "bad", 0: "good"}))
+    assert (words.decision_function(table) == expected).all()
+    assert (words.predict(table) == np.where(expected >= 0, "bad", "good")).all()
+    assert (SVMScorer(folds=0, bad=0).fit(table, 1 - y).decision_function(table) == expected).all()
+
+
+def test_a_broken_frame_is_not_scored_in_silence(borrowers):
+    table, y = borrowers
+    ours = SVMScorer(folds=0).fit(table, y)
+    with pytest.warns(SvmscoreWarning, match="feed-blank"):
+        ours.predict(table.assign(utilisation=np.nan))
+    with pytest.raises(SvmscoreError, match="utilisation"):
+        ours.predict(table.drop(columns="utilisation"))
