@@ -77,7 +77,9 @@ class _Parser:
         end = len(text)
         while end:
             start = text.rfind("\n", 0, end - 1) + 1
-            if not is_footer(text[start:end], self.layout.separator, len(self.layout.names)):
+            if not is_footer(
+                text[start:end], self.layout.separator, len(self.layout.names), text[max(start - _TAIL, 0) : start]
+            ):
                 break
             self.source.skipped += 1
             end = start

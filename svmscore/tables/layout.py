@@ -18,9 +18,7 @@ SAMPLE_RECORDS = 200
 _SEPARATORS = ("\t", ";", "|", ",")  # on a tie the earlier wins: commas also occur inside numbers
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": SPACES, "spaces": SPACES, "whitespace": SPACES}
 _NUMBER = re.compile(r"[-+(]?[$€£]?[\d.,' ]*\d[\d.,]*([eE][-+]?\d+)?\s?[%)]?")
-_TOTAL = re.compile(
-    r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|average|mean|count|合计|总计|итого)\b:?", re.IGNORECASE
-)
+_TOTAL = re.compile(r"(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt|合计|总计|итого)\b:?", re.IGNORECASE)
 
 csv.field_size_limit(2**31 - 1)  # the reader applies its own limit, with a clearer message
 
@@ -60,7 +58,7 @@ def split_line(line: str, separator: str) -> list[str]:
     return (_records([line], separator)[0] or [[]])[0]
 
 
-def is_footer(line: str, separator: str, width: int) -> bool:
+def is_footer(line: str, separator: str, width: int, earlier: str) -> bool:
     """Whether a line after the last row is empty, a remark or a total. A truncated row is none of these."""
     if line.count('"') % 2:
         return False
@@ -68,8 +66,10 @@ def is_footer(line: str, separator: str, width: int) -> bool:
     if not filled:
         return True
     total = _TOTAL.match(filled[0])
-    is_total = bool(total and (total.end() == len(filled[0]) or len(filled) <= width / 2))
-    return is_total or _is_remark(filled, width)
+    if not (_is_remark(filled, width) or (total and (total.end() == len(filled[0]) or len(filled) <= width / 2))):
+        return False
+    # Words that also start an earlier row are a category.
+    return not re.search(rf'^"?{re.escape(filled[0])}"?{re.escape(separator)}', earlier, re.MULTILINE)
 
 
 def _is_remark(record: list[str], width: int) -> bool:

@@ -87,6 +87,7 @@ class Typist:
                 self._found[optional.name] = found
         # A file saved another way than the training file shows its own decimal mark.
         self._saved_alike = source.separator == schema.separator
+        self._needs_target = schema.target.name in needed
         self._marks: dict[str, str | None] = {}
 
     def apply(self, batch: Batch) -> Typed:
@@ -102,7 +103,8 @@ class Typist:
         for each in present:
             if each.kind == "number":
                 numbers = numeric[each.name].read(self._mark(each, numeric), lone_point_is_decimal(self.source))
-                self._check(each, numbers, batch, typed)
+                if each is not schema.target or self._needs_target:  # a row is scored whatever its outcome
+                    self._check(each, numbers, batch, typed)
                 typed.columns[each.name] = numbers.values
             else:
                 cells = batch.column(self._found[each.name])
@@ -113,7 +115,9 @@ class Typist:
         elif isinstance(target, np.ndarray):
             typed.outcomes = target
         if schema.weight and schema.weight.name in self._found:
-            typed.weights = np.asarray(typed.columns.pop(schema.weight.name))
+            weights = np.asarray(typed.columns.pop(schema.weight.name))
+            in_no_rate = True if typed.outcomes is None else np.isnan(typed.outcomes)
+            typed.weights = np.where(np.isnan(weights) & in_no_rate, 1.0, weights)
             cause, remedy = "but a weight must be a number, 0 or more", "Mend the cell."
             self._reject(~(typed.weights >= 0), schema.weight, cause, remedy, batch, typed)
         return typed

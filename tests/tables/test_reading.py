@@ -116,6 +116,11 @@ def test_malformed_files(text, message, tmp_path):
         read(tmp_path, text)
 
 
+def test_a_last_row_that_only_looks_like_a_total(tmp_path):
+    assert len(read(tmp_path, "cover,b,y\nTotal,2,0\nPartial,2,1\nTotal,3,0\n").rows) == 3
+    assert len(read(tmp_path, "cover,b,y\nFull,2,0\nPartial,2,1\nTotal,4,1\n").rows) == 2
+
+
 def saved_as(frame, form):
     """The same borrowers in another form; returns the file's name."""
     text = frame.to_csv(index=False)
