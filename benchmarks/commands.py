@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from benchmarks.datasets import print_row
+from benchmarks.datasets import print_row, ratio
 from svmscore.config.schema import Settings
 from svmscore.svm.problem import Problem
 
@@ -77,13 +77,13 @@ def measure(
             f"{work}, {name}",
             f"{ours:.1f} s",
             f"one {yardstick[0]} fit {yardstick[1]:.1f} s",
-            f"{yardstick[1] / ours:.3g}",
+            ratio(yardstick[1] / ours),
             "",
         )
     _scaling(name, problem, folder)
     _bucket(settings, folder, rows)
     ours, theirs = seconds_of(folder, 9, "-m", "svmscore", "--help"), seconds_of(folder, 9, "-c", "import pandas")
-    print_row("`svmscore --help`", f"{ours:.3f} s", f"`import pandas` {theirs:.3f} s", f"{theirs / ours:.3g}", "")
+    print_row("`svmscore --help`", f"{ours:.3f} s", f"`import pandas` {theirs:.3f} s", ratio(theirs / ours), "")
 
 
 def _scaling(name: str, problem: Problem, folder: Path) -> None:
@@ -117,6 +117,6 @@ def _bucket(settings: Settings, folder: Path, rows: int) -> None:
         f"`bucket --output`, {rows:,} rows",
         f"{ours:.1f} s",
         f"read and write {theirs:.1f} s",
-        f"{theirs / ours:.3g}",
+        ratio(theirs / ours),
         "peak " + ", ".join(peaks),
     )

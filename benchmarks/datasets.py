@@ -32,6 +32,10 @@ def generated(rows: int, folder: Path) -> Settings:
     return build_settings({"data.path": str(path), "data.target": "default"})
 
 
+def ratio(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2f}"
+
+
 def print_row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 

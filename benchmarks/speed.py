@@ -16,7 +16,7 @@ import numpy as np
 from threadpoolctl import threadpool_info
 
 from benchmarks import commands, datasets, peers
-from benchmarks.datasets import print_header, print_row
+from benchmarks.datasets import print_header, print_row, ratio
 from svmscore.config.schema import Settings
 from svmscore.fitting.fit import Prepared, initial_costs
 from svmscore.svm.losses import Hinge
@@ -60,7 +60,7 @@ def against_kernel_solvers(name: str, problem: Problem) -> dict[str, float]:
         ours, times[rival] = timed(lambda: solve(problem, Hinge(), 1e-6)), median(run[0] for run in runs)
         excess = f"{rival} ended {runs[0][1] / optimum - 1:.0e} above the optimum"
         print_row(
-            f"one fit, {name}", f"{ours:.3f} s", f"{rival} {times[rival]:.2f} s", f"{times[rival] / ours:.3g}", excess
+            f"one fit, {name}", f"{ours:.3f} s", f"{rival} {times[rival]:.2f} s", ratio(times[rival] / ours), excess
         )
     return times
 
@@ -93,7 +93,7 @@ def against_linear_solvers(name: str, problem: Problem, C: float | str) -> None:
             reached = [seconds for seconds, value in outcomes if value <= optimum * (1 + tol)]
             seconds, sign = (min(reached), "") if reached else (max(run[0] for run in outcomes), "> ")
             times.append(f"{rival} {sign}{seconds:.2f} s")
-            ratios.append(f"{sign}{seconds / ours[tol]:.3g}")
+            ratios.append(sign + ratio(seconds / ours[tol]))
         print_row(f"to {tol:.0e}, {name}, C {C}", f"{ours[tol]:.3f} s", ", ".join(times), ", ".join(ratios), "")
 
 
