@@ -19,6 +19,7 @@ from svmscore.fitting.sample import Sample
 
 MAX_FORMS = 40
 LEAST_GAIN = 2e-4  # relative; a step that gains less ends the climb
+MOST_FORGONE = 0.002  # relative; on a small book one standard error alone would give away real accuracy
 
 Runner = Callable[[list[Params], str], list[Candidate]]  # (candidates, what to call this stage)
 Ladders = dict[str, list[Any]]  # each key's values, in an order in which neighbours are alike
@@ -110,6 +111,7 @@ def _simplest(
 
     def within_noise(each: Candidate) -> bool:
         losses = best.merits(metric) - each.merits(metric)
-        return losses.mean() <= losses.std() / np.sqrt(max(len(losses) - 1, 1))
+        standard_error = losses.std() / np.sqrt(max(len(losses) - 1, 1))
+        return losses.mean() <= min(standard_error, MOST_FORGONE * abs(best.merits(metric).mean()))
 
     return min(filter(within_noise, field), key=lambda each: (complexity(each), -each.merits(metric).mean()))
