@@ -14,7 +14,8 @@ def test_released_models_give_the_same_scores(path, cli):
     """These files are never regenerated: a new format gets a new folder."""
     expected = pd.read_csv(path.with_suffix(".csv"), dtype={"model_id": str})
     rows = path.parent / ("recoveries.tsv" if path.stem.startswith("regression") else "borrowers.tsv")
-    cli("bucket", rows, "--model", path, "--output", "o.csv")
+    reasons = ["--reasons", "2"] if "reason_1" in expected else []
+    cli("bucket", rows, "--model", path, "--output", "o.csv", *reasons)
     pd.testing.assert_frame_equal(pd.read_csv("o.csv", dtype={"model_id": str})[list(expected)], expected, rtol=1e-10)
     assert "Train:" in cli("bucket", "--model", path).out
 
