@@ -12,6 +12,7 @@ NOTES = frozenset(
         "left-out-columns",
         "left-out-rows",
         "duplicate-rows",
+        "rare-levels",
         "empty-safest-group",
         "in-sample-pd",
         "uncertified",
@@ -91,6 +92,6 @@ class Policy:
         stopping = warnings if self.strict else broken
         if not stopping:
             return None
-        cause = "the feed looks broken, so no scores were" if broken else "--strict met a warning, so nothing was"
+        cause = "the feed looks broken, so no" if broken else "--strict met a warning, so no model or"
         flags = " ".join(f"--allow {quoted(key, 200)}" for key in dict.fromkeys(each.key for each in stopping))
-        return CheckFailed(f"{cause} written.\nMend the cause or, to accept it: {flags}")
+        return CheckFailed(f"{cause} scores were written.\nMend the cause or, to accept it: {flags}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from svmscore.config.schema import Settings
 from svmscore.errors import listed, quoted
+from svmscore.features.categorical import CategoryFeature
 from svmscore.fitting.fit import Prepared, walks_delta
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.notices import Notice
@@ -36,6 +37,10 @@ def of_columns(prepared: Prepared, settings: Settings) -> list[Notice]:
                 "it in data.drop."
             )
             notices.append(Notice("protected-attribute", message, name))
+    for feature in prepared.encoder.columns:
+        if isinstance(feature, CategoryFeature) and feature.rare:
+            message = f"column {quoted(feature.column)} has rare levels, which are pooled: {listed(feature.rare, 4)}."
+            notices.append(Notice("rare-levels", message, feature.column))
     measure = "correlation" if settings.regression else "AUC"
     for name, power in _power_alone(prepared, settings.regression).items():
         if power > TOO_GOOD:

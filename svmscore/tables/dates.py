@@ -55,6 +55,8 @@ def read_dates(column: Levels, name: str, source: Source, lines: Indices, given_
         if day is None:
             line = lines[column.isin([text]).argmax()]
             cause = f"column {quoted(name)} holds {quoted(text)}, which is not a date like the others"
+            if re.fullmatch(r"\d{5}(\.\d+)?", text):
+                remedy = "If it is a spreadsheet's day number, format the column as dates and save it again"
             raise source.error(BadRow(line, cause, remedy))
     for other in readings.values():
         if all(other) and other != readings[best]:

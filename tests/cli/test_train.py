@@ -260,3 +260,15 @@ def test_what_does_not_apply_is_refused_by_name(frame, train, cli):
     assert cli("validate", "train.csv", "--format", "json").json["status"] != "red"
     cli("train", RECOVERIES, "--target", "lgd", *sets("task=regression"))
     assert "regression" in cli("validate", RECOVERIES, code=2).err
+
+
+def test_a_misspelt_level_is_named(frame, train):
+    frame.loc[:9, "housing"] = "rnet"
+    (note,) = [each for each in train(frame).json["notes"] if each["code"] == "rare-levels"]
+    assert "housing" in note["message"] and "rnet" in note["message"]
+
+
+def test_spreadsheet_day_numbers_are_not_taken_for_dates(frame, train):
+    days = (pd.to_datetime(frame.opened) - pd.Timestamp("1899-12-30")).dt.days
+    refusal = train(frame.assign(opened=days), "split.date=opened", "split.test_from=2024-07-01", code=2)
+    assert "format the column as dates" in refusal.err
