@@ -50,7 +50,10 @@ class Profile(Record):
 
     def labels(self, feature: Feature) -> list[str]:
         if isinstance(feature, NumberFeature):
-            ranges = [f"to {edge:.4g}" for edge in self.edges] + [f"to {feature.high:.4g}"]
+            ranges = [
+                f"to {edge:,.0f}" if 1e3 <= abs(edge) < 1e10 else f"to {edge:.4g}"
+                for edge in (*self.edges, feature.high)
+            ]
             return [*ranges, "special", "out of range", "missing"]
         return [*self.levels, "other", "unseen", "missing"]
 

@@ -62,10 +62,8 @@ def score_distribution(seen: Observed, cuts: list[float]) -> Figure:
     for outcome, label, colour in ((0, "non-defaulters", BLUE), (1, "defaulters", ORANGE)):
         own = seen[seen.outcomes == outcome]
         if len(own.scores):
-            shares = np.histogram(own.scores.clip(edges[0], edges[-1]), edges, weights=own.weights / own.weights.sum())[
-                0
-            ]
-            axes.stairs(shares, edges, fill=True, alpha=0.55, color=colour, label=label)
+            mass, _ = np.histogram(own.scores.clip(edges[0], edges[-1]), edges, weights=own.weights)
+            axes.stairs(mass / mass.sum(), edges, fill=True, alpha=0.55, color=colour, label=label)
     for cut in cuts:
         axes.axvline(cut, color=GREY, linewidth=0.7, linestyle="--")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -114,6 +112,7 @@ def calibration_plot(seen: Observed, calibration: Calibration) -> Figure:
     axes.plot([0, pd.max() * 1.1], [0, pd.max() * 1.1], color=GREY, linewidth=0.7, linestyle="--")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params(nbins=6)
     return figure
 
 
