@@ -10,7 +10,6 @@ from svmscore.features.numeric import NumberFeature
 from svmscore.model.fitted import Model
 from svmscore.tables.cells import missing_markers, numeric_codes, spellings
 
-_SPACES = " \t\r\n\u00a0"
 _FOLDS_A_STAGE = 12  # SQLite's parser allows little nesting
 
 
@@ -19,7 +18,7 @@ def cleaned(model: Model) -> dict[str, Sql]:
     columns = {}
     for position, kind in enumerate(model.columns.predictors, 1):
         raw, markers = column(kind.name), missing_markers(model.settings.data, kind.name)
-        words = exp.Lower(this=exp.Trim(this=exp.cast(raw, "text"), expression=text(_SPACES)))
+        words = exp.Lower(this=exp.Trim(this=exp.cast(raw, "text"), expression=_spaces()))
         if kind.kind == "category":
             columns[f"c{position}"] = exp.Coalesce(this=words, expressions=[text("")])
             continue
@@ -29,6 +28,14 @@ def cleaned(model: Model) -> dict[str, Sql]:
             blanks.append(among(value.copy(), map(number, sorted(codes))))
         columns[f"c{position}"] = case([(each, exp.null()) for each in blanks], value)
     return columns
+
+
+def _spaces() -> Sql:
+    """Tabs and line ends go by code, as an editor would rewrite them inside a string."""
+    spaces = text(" \u00a0")
+    for control in "\t\n\r":
+        spaces = exp.DPipe(this=spaces, expression=exp.Chr(expressions=[exp.Literal.number(ord(control))]))
+    return spaces
 
 
 def folding_stages(model: Model) -> list[tuple[str, dict[str, Sql]]]:

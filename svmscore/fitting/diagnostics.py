@@ -39,7 +39,7 @@ def of_columns(prepared: Prepared, settings: Settings) -> list[Notice]:
             notices.append(Notice("protected-attribute", message, name))
     for feature in prepared.encoder.columns:
         if isinstance(feature, CategoryFeature) and feature.rare:
-            message = f"column {quoted(feature.column)} has rare levels, which are pooled: {listed(feature.rare, 4)}."
+            message = f"column {quoted(feature.column)} has rare levels, which are pooled: {listed(feature.rare, 4)}"
             notices.append(Notice("rare-levels", message, feature.column))
     measure = "correlation" if settings.regression else "AUC"
     for name, power in _power_alone(prepared, settings.regression).items():

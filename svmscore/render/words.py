@@ -106,7 +106,7 @@ def data_facts(schema: Schema, origin: Provenance) -> list[tuple[str, str]]:
     for name, why in origin.left_out_columns.items():
         by_reason.setdefault(why, []).append(name)
     left_out = [f"{', '.join(names)} ({why})" for why, names in by_reason.items()]
-    left_out += [f"{origin.left_out_rows:,} rows (no outcome)"] * bool(origin.left_out_rows)
+    left_out += [f"{origin.left_out_rows:,} rows (no usable outcome)"] * bool(origin.left_out_rows)
     return [*facts, ("Left out", "; ".join(left_out) or "nothing")]
 
 
