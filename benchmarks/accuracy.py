@@ -10,7 +10,7 @@ from benchmarks import datasets
 from benchmarks.datasets import print_header, print_row
 from benchmarks.rivals import RIVALS
 from svmscore.fitting.develop import develop
-from svmscore.fitting.folds import silent
+from svmscore.progress import silent
 from svmscore.workflows.dataset import load_dataset
 from svmscore.workflows.executors import default_jobs, executor
 from svmscore.workflows.tune import tune_dataset

@@ -23,6 +23,7 @@ NOTES = frozenset(
         "no-weights",
         "shared-ids",
         "skipped-check",
+        "unused-input",
     }
 )
 # A person must decide: --strict stops on these.
@@ -42,6 +43,10 @@ WARNINGS = frozenset(
         "out-of-range",
         "special-codes",
         "label-order",
+        "weight-scale",
+        "target-scale",
+        "test-overlap",
+        "test-unlike-training",
     }
 )
 # These stop `bucket` with or without --strict.

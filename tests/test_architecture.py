@@ -5,7 +5,7 @@ from tests.support import ROOT
 # A module may import only from its own layer or those after it.
 LAYERS = (
     "__main__ cli estimator render workflows fitting export model risk svm features tables config notices "
-    "record arrays errors"
+    "progress record arrays errors"
 ).split()
 
 

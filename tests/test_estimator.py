@@ -146,3 +146,17 @@ def test_a_broken_frame_is_not_scored_in_silence(borrowers):
         ours.predict(table.assign(utilisation=np.nan))
     with pytest.raises(SvmscoreError, match="utilisation"):
         ours.predict(table.drop(columns="utilisation"))
+
+
+def test_pandas_column_types():
+    X = pd.read_csv(SAMPLE, nrows=2000)
+    y = X.pop("default")
+    plain = X.assign(band=pd.cut(X.loan_amount, 3).astype(str), code=[f"c{each}" for each in X.credit_lines % 3])
+    typed = X.assign(
+        band=pd.cut(X.loan_amount, 3),
+        code=pd.Categorical(X.credit_lines % 3),
+        opened=pd.to_datetime(X.opened).dt.to_period("Q"),
+        late_payments=pd.arrays.SparseArray(X.late_payments),
+    )
+    expected, found = (SVMScorer(folds=0).fit(each, y).decision_function(each) for each in (plain, typed))
+    np.testing.assert_allclose(found, expected, atol=1e-9)

@@ -59,6 +59,8 @@ def bucket(
         fitted.explained("--reasons")
     if (keep or reasons) and not destination:
         raise InputError("--keep and --reasons add columns to the scored rows.\nSay where those go: --output FILE")
+    if destination and destination == rejects:
+        raise InputError(f"--output and --rejects both name {destination}.\nChoose another name for one.")
     paths = workflow.expand_folders(data)
     check_outputs([destination, rejects], [model, *paths])
     if "-" in (destination, rejects):

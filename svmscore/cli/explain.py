@@ -21,6 +21,7 @@ def explain(
     from svmscore.cli.output import Output
     from svmscore.config.loading import parse_assignments
     from svmscore.model.file import read_model
+    from svmscore.notices import Notice
     from svmscore.render import documents, terminal
     from svmscore.workflows.explain import explain_borrower
     from svmscore.workflows.scoring import Scorer
@@ -28,7 +29,10 @@ def explain(
     output, fitted = Output(output_format, quiet, strict, allow), read_model(model)
     if borrower_id is None and row is None:
         document, records = documents.explanation_document(fitted), documents.importance_records(fitted)
-        output.result([], lambda screen: terminal.show_explanation(screen, fitted), document, records)
+        unread = Notice("unused-input", f"{data} was not read: to explain a borrower, give --id or --row.")
+        output.result(
+            [unread] if data else [], lambda screen: terminal.show_explanation(screen, fitted), document, records
+        )
         return
     if data is None or (borrower_id is not None and row is not None):
         raise InputError("to explain a borrower, give DATA and one of --id and --row.")

@@ -9,8 +9,8 @@ from typing import Any
 
 from svmscore.cli.options import Format
 from svmscore.errors import printable
-from svmscore.fitting.folds import Progress, silent
 from svmscore.notices import Notice, Policy
+from svmscore.progress import Progress, silent
 from svmscore.render.documents import Document, Records, notices_document
 from svmscore.render.screen import Screen
 from svmscore.tables.atomic import writing_to_stdout

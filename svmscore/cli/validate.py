@@ -13,6 +13,9 @@ def validate(
         str | None, Option(metavar="COLUMN", help="Repeat the checks by segment, or by month for dates.")
     ] = None,
     report: o.Report = None,
+    max_rejects: Annotated[
+        float, Option(min=0, max=1, metavar="SHARE", help="Leave out bad rows up to this share, rather than stop.")
+    ] = 0,
     assignments: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="A data key, or a threshold such as validation.psi_red=0.3."),
@@ -38,7 +41,7 @@ def validate(
     with output.progress() as progress:
         progress("validating", 0, 1)
         result = workflow.validate(
-            Scorer.of(fitted, changes), data, by, override(fitted.settings, thresholds).validation
+            Scorer.of(fitted, changes), data, by, override(fitted.settings, thresholds).validation, max_rejects
         )
         notices = output.policy.apply(result.notices)
         if report:

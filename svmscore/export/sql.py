@@ -16,6 +16,7 @@ from svmscore.model.fitted import Model, RiskModel
 from svmscore.risk.calibration import BASE_ODDS, BASE_POINTS, POINTS_TO_DOUBLE
 
 MAX_COLUMNS = 1600  # PostgreSQL's limit, the lowest of the engines that are tested
+_RAW = "raw_row"
 _MATERIALISING = ("postgres", "sqlite")
 _ALIASES = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql"}
 
@@ -59,14 +60,20 @@ def _table(name: str) -> exp.Table:
 
 def _query(model: Model, stages: Sequence[Stage], keep: Sequence[str], source: exp.Table, materialised: bool) -> Sql:
     """Unless stages are materialised, some engines paste each feature's formula into every term that uses it."""
-    outputs, steps = _outputs(model), []
+    outputs = _outputs(model)
+    steps: list[tuple[Sql, Sql]] = []
     kept = dict.fromkeys(filter(None, [model.columns.id, *keep]))
     keys = {f"key{position}": name for position, name in enumerate(kept, 1)}
     for name in kept.keys() & outputs.keys():
         raise InputError(f"column {quoted(name)} can't be kept, as the query has its own {name}.\nRename it.")
     carried = {key: column(name) for key, name in keys.items()}
     for name, columns in stages:
-        step = _select(carried | columns).from_(source, copy=False)
+        step = _select(carried | columns)
+        if not steps:  # SQLite takes an unknown name in quotes for a string, unless it is qualified
+            source.set("alias", exp.TableAlias(this=exp.to_identifier(_RAW, quoted=True)))
+            for each in list(step.find_all(exp.Column)):
+                each.set("table", exp.to_identifier(_RAW, quoted=True))
+        step.from_(source, copy=False)
         source = exp.table_(f"svmscore_{name}", quoted=True)
         steps.append((source.this, step))
         carried = {each: column(each) for each in (*carried, *columns) if each in keys or each == "score"}

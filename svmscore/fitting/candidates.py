@@ -86,7 +86,7 @@ def _evaluate(contest: Contest, settings: Settings, params: Params) -> Candidate
         by_fold = {"auc": _aucs(scored), "group_auc": _aucs(_by_fold(study.sample.observed(groups), held.folds))}
         facts |= {"train": default_table(cuts, train), "test": test and default_table(cuts, test)}
         facts |= {"delta": final.costs.delta if soft else None, "mu": final.mu, "sigma": final.sigma}
-        facts["ordered"] = final.ordered or settings.groups.rule != "sigma"
+        facts["ordered"] = final.ordered_under(settings.groups.rule)
     return Candidate(params, by_fold=by_fold, **facts)
 
 

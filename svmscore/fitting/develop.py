@@ -11,12 +11,13 @@ from svmscore.errors import InputError, NoModel
 from svmscore.features.profile import Profile
 from svmscore.fitting import diagnostics
 from svmscore.fitting.fit import Fit, Prepared, fit
-from svmscore.fitting.folds import HeldOut, Progress, Study, cuts_and_groups, held_out_scores, silent
+from svmscore.fitting.folds import HeldOut, Study, cuts_and_groups, held_out_scores
 from svmscore.fitting.sample import Sample
 from svmscore.model.decision import Expansion, Polynomial
 from svmscore.model.fitted import Baseline, Model, Optimum, Provenance, RegressionModel, RiskModel
 from svmscore.model.reasons import explain_model
 from svmscore.notices import Notice
+from svmscore.progress import Progress, silent
 from svmscore.risk.calibration import calibrate
 from svmscore.risk.discrimination import Ranking
 from svmscore.risk.groups import assign
@@ -55,6 +56,8 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
         train, test = observe(prepared, final, data.test)
         parts = _shared_parts(data, settings, prepared, final)
         notices = [*data.notices, *diagnostics.of_columns(prepared, settings)]
+        if data.test and settings.split.test_path:
+            notices += diagnostics.of_test_file(prepared.encoder, data.test, settings.split.test_path)
         model: Model
         if settings.regression:
             cuts = cuts_and_groups(data.train, settings, final, None)[0]
@@ -99,7 +102,7 @@ def _held_out(
 def _shared_parts(data: Dataset, settings: Settings, prepared: Prepared, final: Fit) -> dict[str, Any]:
     sample, decision, explanation = prepared.sample, final.solved.decision, None
     if isinstance(decision, Polynomial):
-        sound = sample.weights if settings.regression else sample.weights * (1 - sample.outcomes)
+        sound = sample.reference_weights(settings.regression)
         explanation = explain_model(prepared.encoder, decision, prepared.x, sample.weights, sound)
     without_paths = {
         "data": settings.data.model_copy(update={"path": None}),
@@ -157,7 +160,7 @@ def _risk_model(
         cuts=cuts,
         mu=final.mu,
         sigma=final.sigma,
-        ordered=final.ordered or settings.groups.rule != "sigma",
+        ordered=final.ordered_under(settings.groups.rule),
         calibration=calibration,
         baseline=_baseline(prepared, held.scores if held else None, held_out[1], len(cuts) + 1, test_table),
         train=default_table(cuts, train, calibration),

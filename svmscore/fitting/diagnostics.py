@@ -1,14 +1,19 @@
 """What a careful analyst would point out about the columns and the fitted model."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
+from svmscore.arrays import mean_and_sd
 from svmscore.config.schema import Settings
 from svmscore.errors import listed, quoted
 from svmscore.features.categorical import CategoryFeature
+from svmscore.features.encoder import Encoder
 from svmscore.fitting.fit import Prepared, walks_delta
+from svmscore.fitting.sample import Sample
+from svmscore.model.feed import FeedTally, conditions_of
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.notices import Notice
 from svmscore.risk.binomial import homogeneity_p
@@ -19,6 +24,8 @@ from svmscore.tables.columns import words_of
 TOO_GOOD = 0.97
 SCREENED_ROWS = 10_000  # of each class
 FEW_DEFAULTS = 30
+COUNT_LIKE = 0.1, 100  # the range of a mean weight that can pass for a count
+SHARE_LIKE = 0.05, 10  # the range of a target's standard deviation in which C = 1 works
 ALL_BUT_EMPTY = 0.005
 _PROTECTED = frozenset(
     (
@@ -29,7 +36,7 @@ _PROTECTED = frozenset(
 
 
 def of_columns(prepared: Prepared, settings: Settings) -> list[Notice]:
-    notices = []
+    notices = list(_scales(prepared.sample, settings))
     for name in prepared.encoder.names:
         if _PROTECTED & set(words_of(name)) or name.lower().startswith(("marital", "gender")):
             message = (
@@ -50,6 +57,29 @@ def of_columns(prepared: Prepared, settings: Settings) -> list[Notice]:
             )
             notices.append(Notice("leak", message, name))
     return notices
+
+
+def _scales(sample: Sample, settings: Settings) -> Iterator[Notice]:
+    mean_weight, spread = sample.weights.mean(), mean_and_sd(sample.outcomes, sample.weights)[1]
+    if not COUNT_LIKE[0] <= mean_weight <= COUNT_LIKE[1]:
+        yield Notice(
+            "weight-scale",
+            f"the mean row weight is {mean_weight:,.4g}. Weights count as borrowers in every interval and test: if "
+            "these are amounts or shares, rescale them to a mean of 1.",
+        )
+    automatic = settings.regression and settings.model.margin == "soft" and settings.model.C == "auto"
+    if automatic and not SHARE_LIKE[0] <= spread <= SHARE_LIKE[1]:
+        yield Notice(
+            "target-scale",
+            f"the target's standard deviation is {spread:,.4g}, but C: auto suits a share such as a loss rate. Try "
+            f"model.C: {3 * spread:.1g} and model.epsilon: {spread / 3:.1g}, or rescale the target.",
+        )
+
+
+def of_test_file(encoder: Encoder, test: Sample, file: str) -> list[Notice]:
+    """What would stop `bucket` makes the test figures unsound too."""
+    surges = FeedTally.of(encoder, conditions_of(encoder, test.columns), len(test)).surges(encoder, file)
+    return [replace(each, code="test-unlike-training") for each in surges]
 
 
 def _power_alone(prepared: Prepared, regression: bool) -> dict[str, float]:

@@ -54,6 +54,10 @@ class Fit:
     def ordered(self) -> bool:
         return sigma_cuts_in_order(self.mu, self.sigma)
 
+    def ordered_under(self, rule: str) -> bool:
+        """Only the sigma rule's cuts can be out of order."""
+        return self.ordered or rule != "sigma"
+
 
 def fit(prepared: Prepared, settings: Settings, costs: Costs | None = None, start: Start | None = None) -> Fit:
     """Fit at `costs`, or else at those that the settings give or leave to be chosen."""
@@ -88,7 +92,7 @@ def initial_costs(sample: Sample, settings: Settings) -> Costs:
 
 def _fit_at(machine: Machine, sample: Sample, costs: Costs, start: Start | None) -> Fit:
     solved = machine.solve(costs.C * sample.weights * np.where(sample.outcomes == 1, costs.delta, 1.0), start)
-    sound = sample.weights if machine.epsilon is not None else sample.weights * (1 - sample.outcomes)
+    sound = sample.reference_weights(regression=machine.epsilon is not None)
     return Fit(solved, costs, *mean_and_sd(solved.scores, sound), solved.seconds)
 
 

@@ -13,17 +13,12 @@ from svmscore.errors import NoModel
 from svmscore.fitting.fit import Costs, Fit, Prepared, fit
 from svmscore.fitting.limits import check_limits
 from svmscore.fitting.sample import Sample, shuffled_positions
+from svmscore.progress import Progress, silent
 from svmscore.risk.groups import assign, equal_cuts, monotone_cuts, sigma_cuts
 
 CACHE_BYTES = 1_000_000_000
 REGRESSION_BANDS = 7
 LEAST_SIGMA = 1e-6
-
-Progress = Callable[[str, int, int], None]  # (what, done, of how many)
-
-
-def silent(what: str, done: int, total: int) -> None:
-    """The Progress that shows nothing."""
 
 
 class TooFewRows(NoModel):

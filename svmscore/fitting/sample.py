@@ -26,6 +26,10 @@ class Sample:
     def observed(self, scores: Floats) -> Observed:
         return Observed(scores, self.outcomes, self.weights)
 
+    def reference_weights(self, regression: bool) -> Floats:
+        """The rows behind mu, sigma and the reference borrower: the non-defaulters, or all in regression."""
+        return self.weights if regression else self.weights * (1 - self.outcomes)
+
     @property
     def class_weights(self) -> tuple[float, float]:
         """(non-defaulters, defaulters)."""

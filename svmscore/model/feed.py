@@ -49,12 +49,17 @@ def flagged(encoder: Encoder, conditions: Conditions) -> Conditions:
     }
 
 
+def flag_name(column: str, condition: str) -> str:
+    return f"{condition}:{column}"
+
+
 def flag_texts(flags: Conditions, count: int) -> pa.Array:
     """Such as "blank:income;range:age" for each row."""
     texts: dict[int, str] = {}
-    for (column, name), rows in flags.items():
+    for key, rows in flags.items():
+        name = flag_name(*key)
         for row in np.flatnonzero(rows).tolist():
-            texts[row] = f"{texts[row]};{name}:{column}" if row in texts else f"{name}:{column}"
+            texts[row] = f"{texts[row]};{name}" if row in texts else name
     positions = np.zeros(count, np.int32)
     positions[list(texts)] = np.arange(1, len(texts) + 1)
     return pa.array(["", *texts.values()], pa.string()).take(positions)

@@ -43,6 +43,7 @@ def model_document(model: Model, seconds: float | None = None) -> Document:
         "good": None,
         "rows": origin.rows,
         "defaults": origin.defaults,
+        "share": None,
     }
     if labels:
         target |= {"bad": labels.bad, "good": labels.good, "share": (origin.defaults or 0) / origin.rows}
@@ -118,6 +119,7 @@ def validation_document(result: Validation) -> Document:
         "model_id": result.model.id,
         "checks": check_records(result),
         "data": _table(result.table),
+        "rejected": result.rejected,
     }
 
 

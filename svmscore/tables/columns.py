@@ -40,10 +40,6 @@ Column = Floats | Levels  # numbers are floats, with NaN for missing
 Columns = Mapping[str, Column]
 
 
-def is_blank(column: Column) -> Indices:
-    return column.isin([MISSING_LEVEL]) if isinstance(column, Levels) else np.isnan(column)
-
-
 def loose(name: str) -> str:
     """A name without the differences that a spreadsheet or a retyping brings."""
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name).strip().casefold())

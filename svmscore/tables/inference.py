@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Floats, Mask
+from svmscore.arrays import Mask
 from svmscore.config.schema import Reading
 from svmscore.errors import InputError, quoted
 from svmscore.notices import Notice
@@ -22,7 +22,7 @@ STRAY_WORDS = 0.05  # below this share, words among numbers are an error and not
 _ID_WORDS = frozenset({"id", "uuid", "guid", "identifier", "ssn", "iban"})
 _ID_NAMES = re.compile(
     "(account|acct|app|applicant|application|borrower|case|client|contract|cust|customer|loan|member|record|row|serial"
-    "|user)(id|no|nr|num|number|key|ref)|index|idx|row|rownames|key|unnamed0"
+    "|user)(id|no|nr|num|number|key|ref)|id|index|idx|row|rownames|key|unnamed0"
 )
 
 
@@ -107,7 +107,12 @@ def named_like_id(name: str) -> bool:
     at_an_end = bool(words) and (
         words[-1] in _ID_WORDS or (words[0] == "id" and len(words) > 1) or words[:2] == ["sk", "id"]
     )
-    return at_an_end or bool(_ID_NAMES.fullmatch("".join(words)))
+    return at_an_end or named_like_borrower_id(name)
+
+
+def named_like_borrower_id(name: str) -> bool:
+    """As against the id of something that borrowers share, such as a branch."""
+    return bool(_ID_NAMES.fullmatch("".join(words_of(name))))
 
 
 def is_row_counter(column: Column) -> bool:
@@ -118,8 +123,8 @@ def is_row_counter(column: Column) -> bool:
     return bool(column[0] % 1 == 0 and (steps == 1).all())
 
 
-def why_useless(column: Column, weights: Floats) -> str | None:
-    """Judged on training rows."""
+def why_useless(column: Column) -> str | None:
+    """Judged on training rows, unweighted: a name is free text however much its row weighs."""
     if not isinstance(column, Levels):
         known = column[~np.isnan(column)]
         if not len(known):
@@ -127,8 +132,8 @@ def why_useless(column: Column, weights: Floats) -> str | None:
         if look_like_packed_dates(known):
             return "dates"
         return "constant" if len(known) == len(column) and known.min() == known.max() else None
-    mass = column.mass(weights)
-    filled = [weight for name, weight in mass.items() if name]
+    mass = column.mass()
+    filled = [count for name, count in mass.items() if name]
     if len(mass) == 1:
         return "constant" if filled else "empty"
     if looks_like_dates(list(mass)):

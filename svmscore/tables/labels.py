@@ -21,13 +21,13 @@ _GOOD_WORDS = frozenset(
 class Labels(Record):
     bad: list[str]
     good: list[str]
+    other: list[str] = []  # those that training met and left out
 
     def spelt_as_in(self, cells: pa.Array) -> "Labels":
         """With the file's own capitals, which people expect to read."""
         spelling = {cell.lower(): cell for cell in reversed(as_text(cells).unique().to_pylist())}
-        return Labels(
-            bad=[spelling.get(each, each) for each in self.bad], good=[spelling.get(each, each) for each in self.good]
-        )
+        bad, good = ([spelling.get(each, each) for each in labels] for labels in (self.bad, self.good))
+        return Labels(bad=bad, good=good, other=self.other)
 
     def outcomes(self, column: Levels) -> Floats:
         """1 for a default, 0 for none, NaN where the label is neither."""
@@ -48,7 +48,7 @@ def learn_labels(
         raise InputError(f"{listed(set(bad) & set(good))} is in both data.bad and data.good.\nKeep it in one.")
     others = [label for label in mass if label not in bad + good]
     if bad and good:
-        return Labels(bad=bad, good=good)
+        return Labels(bad=bad, good=good, other=others)
     if (bad or good) and len(others) == 1:
         return Labels(bad=bad or others, good=good or others)
     if (bad or good) and not others:

@@ -1,6 +1,6 @@
 """The types that training gave the columns, applied unchanged to every later file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.config.schema import Reading
-from svmscore.errors import quoted
+from svmscore.errors import listed, quoted
+from svmscore.notices import Notice
 from svmscore.record import Record
 from svmscore.tables.batch import BadRow, Batch, Source
 from svmscore.tables.cells import as_levels, as_text, missing_markers
-from svmscore.tables.columns import Column, Levels, find_column, require_column
+from svmscore.tables.columns import MISSING_LEVEL, Column, Levels, find_column, require_column
 from svmscore.tables.labels import Labels
 from svmscore.tables.numbers import NumberCells, Numbers, given_mark, likeliest_mark
 
@@ -67,11 +68,24 @@ class Typed:
             None if weights is None else weights[rows],
         )
 
-    def unknown_labels(self) -> dict[str, int]:
-        """The labels that are neither bad, good nor blank, with their counts."""
+    def unknown_labels(self, schema: Schema) -> dict[str, int]:
+        """The cells that give no outcome though they are not blank, and that training never met, with their counts."""
         if self.labels is None or self.outcomes is None:
             return {}
-        return {name: int(count) for name, count in self.labels[np.isnan(self.outcomes)].mass().items() if name}
+        met = {MISSING_LEVEL, *(schema.labels.other if schema.labels else ())}
+        counts = self.labels[np.isnan(self.outcomes)].mass()
+        return {name: int(count) for name, count in counts.items() if name not in met}
+
+
+def unknown_labels_warning(schema: Schema, unknown: Iterable[str]) -> Notice:
+    name = schema.target.name
+    remedy = (
+        "Say what they mean with --set data.bad=... and data.good=..."
+        if schema.labels
+        else "Write them as it had them."
+    )
+    message = f"column {quoted(name)} holds outcomes unlike those in training, which are in no rate: {listed(unknown)}."
+    return Notice("unknown-labels", f"{message} {remedy}", name)
 
 
 class Typist:
@@ -103,12 +117,15 @@ class Typist:
         for each in present:
             if each.kind == "number":
                 numbers = numeric[each.name].read(self._mark(each, numeric), lone_point_is_decimal(self.source))
-                if each is not schema.target or self._needs_target:  # a row is scored whatever its outcome
-                    self._check(each, numbers, batch, typed)
                 typed.columns[each.name] = numbers.values
+                if each is not schema.target or self._needs_target:
+                    self._check(each, numbers, batch, typed)
+                elif (odd := numbers.unreadable | numbers.ambiguous | _in_another_unit(each, numbers)).any():
+                    # A row is scored whatever its outcome.
+                    typed.columns[each.name] = np.where(odd, np.nan, numbers.values)
+                    typed.labels = self._levels(each, batch)
             else:
-                cells = batch.column(self._found[each.name])
-                typed.columns[each.name] = as_levels(cells, missing_markers(self.reading, each.name))
+                typed.columns[each.name] = self._levels(each, batch)
         target = typed.columns.pop(schema.target.name, None)
         if isinstance(target, Levels) and schema.labels:
             typed.labels, typed.outcomes = target, schema.labels.outcomes(target)
@@ -122,6 +139,9 @@ class Typist:
             self._reject(~(typed.weights >= 0), schema.weight, cause, remedy, batch, typed)
         return typed
 
+    def _levels(self, column: ColumnType, batch: Batch) -> Levels:
+        return as_levels(batch.column(self._found[column.name]), missing_markers(self.reading, column.name))
+
     def _mark(self, column: ColumnType, numeric: dict[str, NumberCells]) -> str | None:
         mark = given_mark(self.reading) or (column.decimal if self._saved_alike else None)
         if not (mark or self._marks.get(column.name)):
@@ -131,10 +151,9 @@ class Typist:
     def _check(self, column: ColumnType, numbers: Numbers, batch: Batch, typed: Typed) -> None:
         self._reject(numbers.ambiguous, column, "which can be read in two ways", AMBIGUOUS_REMEDY, batch, typed)
         self._reject(numbers.unreadable, column, "which is not a number", None, batch, typed)
-        mismatched = (numbers.percent != column.percent) & (np.abs(numbers.values) > 0)
         had = "had % signs" if column.percent else "had no % signs"
         remedy = "Write the column as it was written then, so that its unit is not in doubt."
-        self._reject(mismatched, column, f"but in training it {had}", remedy, batch, typed)
+        self._reject(_in_another_unit(column, numbers), column, f"but in training it {had}", remedy, batch, typed)
 
     def _reject(self, rows: Mask, column: ColumnType, why: str, remedy: str | None, batch: Batch, typed: Typed) -> None:
         positions = np.flatnonzero(rows)
@@ -152,3 +171,7 @@ class Typist:
         if typed.bad:
             raise self.source.error(typed.bad[min(typed.bad)])
         return typed
+
+
+def _in_another_unit(column: ColumnType, numbers: Numbers) -> Mask:
+    return (numbers.percent != column.percent) & (np.abs(numbers.values) > 0)

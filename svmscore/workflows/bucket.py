@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from svmscore.arrays import Floats
 from svmscore.errors import CheckFailed, InputError, listed, quoted
-from svmscore.fitting.folds import Progress, silent
-from svmscore.model.feed import FeedTally, flag_texts, flagged
+from svmscore.model.feed import FeedTally, flag_name, flag_texts, flagged
 from svmscore.model.reasons import top_reasons
 from svmscore.notices import Notice, Policy
+from svmscore.progress import Progress, silent
 from svmscore.risk.groups import assign
 from svmscore.risk.table import GroupTable, Observed
 from svmscore.tables.atomic import publish, scratch_folder
@@ -211,7 +211,7 @@ def _feed_notices(job: _Job, files: list[_FileResult], feed: FeedTally, rejected
     for each in files:
         yield from skipped_lines_note(each.name, each.skipped)
     if feed.flagged_rows:
-        counts = (f"{name}:{column} {count:,}" for (column, name), count in feed.flags.most_common())
+        counts = (f"{flag_name(*key)} ({count:,})" for key, count in feed.flags.most_common())
         yield Notice("flagged-rows", f"{feed.flagged_rows:,} rows are flagged: {listed(counts, 5)}.")
     if rejected:
         share = rejected / (rejected + feed.rows)

@@ -19,7 +19,8 @@ from svmscore.tables.dates import read_dates, read_one_date
 from svmscore.tables.inference import Inference, Inferred, why_useless
 from svmscore.tables.labels import Labels, learn_labels
 from svmscore.tables.reader import Table, read_table, skipped_lines_note
-from svmscore.tables.schema import ColumnType, Schema, Typist
+from svmscore.tables.schema import ColumnType, Schema, Typist, unknown_labels_warning
+from svmscore.workflows.repeats import duplicates_note, overlap_warning, shared_ids_note
 from svmscore.workflows.roles import Roles, assign_roles
 
 
@@ -80,12 +81,12 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
         *skipped_lines_note(file, table.source.skipped),
         *_left_out_rows_note(file, provenance.left_out_rows),
         *_left_out_columns_note(useless | roles.unasked),
-        *_duplicates_note(table, {roles.id, *roles.unasked}),
+        *duplicates_note(table, {roles.id, *roles.unasked}),
         *(each.notice for each in roles.predictors.values() if each.notice),
-        *_shared_ids_note(train, test),
+        *shared_ids_note(train, test),
     ]
     if settings.split.test_path:
-        test = _test_file(settings, schema, notices)
+        test = _test_file(table, settings, schema, notices)
     return Dataset(_only(train, used), test and _only(test, used), schema, provenance, notices)
 
 
@@ -140,7 +141,7 @@ def _split(
 
 
 def _why_unusable(values: Column, weights: Floats) -> str | None:
-    why = why_useless(values, weights)
+    why = why_useless(values)
     if why is None and isinstance(values, Levels) and not common_levels(values.mass(weights)):
         return "every level is rare"
     return why
@@ -151,14 +152,14 @@ def _only(sample: Sample, used: list[Inferred]) -> Sample:
     return Sample(columns, sample.outcomes, sample.weights, sample.borrowers)
 
 
-def _test_file(settings: Settings, schema: Schema, notices: list[Notice]) -> Sample:
+def _test_file(training: Table, settings: Settings, schema: Schema, notices: list[Notice]) -> Sample:
     needed = [each.name for each in (schema.target, schema.weight) if each]
     table = read_table(str(settings.split.test_path), settings.data, schema.names + needed)
     typed, file = (Typist(schema, table.source, settings.data, needed).apply_strictly(table.rows), table.source.name)
     assert typed.outcomes is not None
     weights = np.ones(len(table.rows)) if typed.weights is None else typed.weights
     rows = np.flatnonzero(~np.isnan(typed.outcomes) & (weights > 0))
-    unknown = typed.unknown_labels()
+    unknown = typed.unknown_labels(schema)
     if not len(rows) or (unknown and not settings.data.good):
         raise InputError(
             f"{file}: column {quoted(schema.target.name)} holds {listed(unknown) or 'no outcome'}, unlike the "
@@ -166,6 +167,8 @@ def _test_file(settings: Settings, schema: Schema, notices: list[Notice]) -> Sam
             "Label both files in one way, or set data.bad and data.good."
         )
     notices += [*skipped_lines_note(file, table.source.skipped), *_left_out_rows_note(file, len(weights) - len(rows))]
+    notices += [unknown_labels_warning(schema, unknown)] if unknown else []
+    notices += overlap_warning(training, table, [*filter(None, [schema.id]), *schema.names, schema.target.name])
     return Sample(typed.columns, typed.outcomes, weights, np.arange(len(weights)))[rows]
 
 
@@ -179,22 +182,3 @@ def _left_out_columns_note(reasons: dict[str, str]) -> list[Notice]:
     for name, why in reasons.items():
         by_reason.setdefault(why, []).append(name)
     return [Notice("left-out-columns", f"left out ({why}): {listed(names, 5)}") for why, names in by_reason.items()]
-
-
-def _duplicates_note(table: Table, ids: set[str | None]) -> list[Notice]:
-    """Counted without the ids too, so that a row counter does not hide a row that was pasted twice."""
-
-    def repeats(names: list[str]) -> int:
-        return len(table.rows) - len(table.rows.cells.group_by(names, use_threads=False).aggregate([]))
-
-    alike = repeats([name for name in table.source.columns if name not in ids])
-    if not alike:
-        return []
-    exact = repeats(table.source.columns)
-    aside = f" ({alike:,} with their ids aside)" if alike > exact else ""
-    return [Notice("duplicate-rows", f"{exact:,} rows are duplicates of an earlier row{aside}; all are kept.")]
-
-
-def _shared_ids_note(train: Sample, test: Sample | None) -> list[Notice]:
-    count = len(np.intersect1d(train.borrowers, test.borrowers)) if test else 0
-    return [Notice("shared-ids", f"{count:,} ids have rows on both sides of split.test_from.")] if count else []

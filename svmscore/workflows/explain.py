@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from svmscore.errors import InputError, listed, quoted
-from svmscore.model.feed import flagged
+from svmscore.model.feed import flag_name, flagged
 from svmscore.model.reasons import MAX_REASONS, top_reasons
 from svmscore.tables.cells import as_text
 from svmscore.workflows.scoring import Scored, ScoredFile, Scorer
@@ -78,9 +78,5 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
         reference_score=model.reference_score,
         contributions=sorted(parts, key=lambda each: -each.contribution),
         reasons=[names[column] for column in top_reasons(by_column, MAX_REASONS)[:, 0] if column >= 0],
-        flags=[
-            f"{name}:{column}"
-            for (column, name), rows in flagged(model.encoder, scored.conditions).items()
-            if rows[position]
-        ],
+        flags=[flag_name(*key) for key, rows in flagged(model.encoder, scored.conditions).items() if rows[position]],
     )

@@ -38,6 +38,12 @@ def frame_dataset(X: Any, y: pd.Series, weights: Floats, settings: Settings) -> 
     values: dict[str, Any] = {"data.target": target}
     if not is_frame(X):  # an array's columns are all predictors, even one that counts rows
         values |= {"data.header": False, "data.columns": [name for name, _ in columns]}
+    elif coded := [
+        name
+        for name, column in X.items()
+        if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.categories.dtype.kind in "iuf"
+    ]:
+        values["data.categorical"] = list(dict.fromkeys([*settings.data.categorical, *coded]))
     if (weights != 1).any():
         values["data.weight"] = _WEIGHT
         columns.append((_WEIGHT, pa.array(weights)))
@@ -103,7 +109,12 @@ def _columns(X: Any, names: Sequence[str] | None) -> list[tuple[str, pa.Array]]:
 
 
 def _arrow(values: pd.Series) -> pa.Array:
-    converted = pa.array(values.astype("string") if values.dtype == object else values, from_pandas=True)
+    if isinstance(values.dtype, pd.SparseDtype):
+        values = values.sparse.to_dense()
+    if isinstance(values.dtype, pd.PeriodDtype):
+        values = values.dt.to_timestamp()
+    held = values.dtype.categories.dtype if isinstance(values.dtype, pd.CategoricalDtype) else values.dtype
+    converted = pa.array(values if held.kind in "biuf" else values.astype("string"), from_pandas=True)
     return converted.combine_chunks() if isinstance(converted, pa.ChunkedArray) else converted
 
 

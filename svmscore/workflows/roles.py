@@ -9,7 +9,7 @@ from svmscore.errors import InputError, quoted
 from svmscore.tables.batch import UNNAMED
 from svmscore.tables.cells import as_text
 from svmscore.tables.columns import find_column, require_column
-from svmscore.tables.inference import Inference, Inferred, is_row_counter, named_like_id
+from svmscore.tables.inference import Inference, Inferred, is_row_counter, named_like_borrower_id, named_like_id
 
 FEWEST_IDS = 100  # fewer distinct values name a branch or a product, not a borrower
 
@@ -57,10 +57,8 @@ def assign_roles(inference: Inference, settings: Settings) -> Roles:
             roles.left_out[name] = own_role[name]
         elif name in dropped:
             roles.left_out[name] = "in data.drop"
-        elif named_like_id(name) and (
-            (unique := _names_borrowers(inference, name)) or name not in chosen | categorical
-        ):
-            roles.unasked[name], roles.id = "id", roles.id or (name if unique else None)
+        elif named_like_id(name) and not (name in chosen | categorical and _is_shared_code(inference, name)):
+            roles.unasked[name] = "id"
         elif data.columns is not None and name not in chosen:
             roles.left_out[name] = "not in data.columns"
         elif name.startswith(UNNAMED) and name not in chosen:
@@ -68,16 +66,29 @@ def assign_roles(inference: Inference, settings: Settings) -> Roles:
         else:
             inferred = inference.category(name) if name in categorical else inference.either(name)
             if name not in chosen and is_row_counter(inferred.values):
-                roles.unasked[name], roles.id = "row counter", roles.id or name
+                roles.unasked[name] = "row counter"
             else:
                 roles.predictors[name] = inferred
+    roles.id = roles.id or _likeliest_id(
+        inference, [name for name, why in roles.unasked.items() if why in ("id", "row counter")]
+    )
     roles.left_out |= roles.unasked
     return roles
 
 
-def _names_borrowers(inference: Inference, name: str) -> bool:
-    ids = as_text(inference.table.rows.column(name))
-    return pc.count_distinct(ids).as_py() >= min(FEWEST_IDS, max(len(ids) / 4, 3))
+def _distinct(inference: Inference, name: str) -> int:
+    return pc.count_distinct(as_text(inference.table.rows.column(name))).as_py()
+
+
+def _is_shared_code(inference: Inference, name: str) -> bool:
+    return not named_like_borrower_id(name) and 4 * _distinct(inference, name) <= len(inference.table.rows)
+
+
+def _likeliest_id(inference: Inference, names: list[str]) -> str | None:
+    """The first that is named for a borrower or a loan; failing that, the one with the most values."""
+    fewest = min(FEWEST_IDS, max(len(inference.table.rows) / 4, 3))
+    counts = {name: count for name in names if (count := _distinct(inference, name)) >= fewest}
+    return next(filter(named_like_borrower_id, counts), max(counts, key=counts.__getitem__, default=None))
 
 
 def _require_header(inference: Inference, settings: Settings) -> None:

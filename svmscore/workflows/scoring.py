@@ -11,7 +11,7 @@ import numpy as np
 from svmscore.arrays import Floats, Indices
 from svmscore.config.loading import override
 from svmscore.config.schema import Data, Reading
-from svmscore.errors import InputError, listed, quoted
+from svmscore.errors import InputError, listed
 from svmscore.model.feed import Conditions, all_blank, conditions_of
 from svmscore.model.fitted import Model
 from svmscore.notices import Notice
@@ -19,9 +19,8 @@ from svmscore.risk.table import Observed
 from svmscore.tables.batch import BadRow, Batch, Source
 from svmscore.tables.cells import as_text, for_column, level_name
 from svmscore.tables.columns import find_column, require_column
-from svmscore.tables.labels import Labels
 from svmscore.tables.reader import open_source
-from svmscore.tables.schema import ColumnType, Schema, Typed, Typist
+from svmscore.tables.schema import ColumnType, Schema, Typed, Typist, unknown_labels_warning
 
 _SCORING_KEYS = {f"data.{key}" for key in (*Reading.model_fields, "id", "target", "weight", "bad", "good")}
 
@@ -33,6 +32,7 @@ class Scorer:
     model: Model
     data: Data
     schema: Schema
+    named: dict[str, str]  # the columns that --set names, with their keys; every file must have them
 
     @classmethod
     def of(cls, model: Model, changes: dict[str, Any]) -> "Scorer":
@@ -43,6 +43,7 @@ class Scorer:
             )
         trained, schema = model.settings.data, model.columns
         data = override(model.settings, changes).data
+        named = _named_columns(data, changes)
         if "data.missing" in changes:  # added to the markers that training had, not put in their place
             names = [*schema.names, data.target or schema.target.name]
             data = data.model_copy(
@@ -67,13 +68,22 @@ class Scorer:
                 raise InputError(
                     f"{listed(set(bad) & set(good))} would be both bad and good.\nSet both data.bad and data.good."
                 )
-            update["labels"] = Labels(bad=bad, good=good)
-        return cls(model, data, schema.model_copy(update=update))
+            update["labels"] = schema.labels.model_copy(update={"bad": bad, "good": good})
+        return cls(model, data, schema.model_copy(update=update), named)
 
     @contextmanager
     def open(self, path: str) -> Iterator["ScoredFile"]:
         with open_source(path, self.data, self.schema.names) as source:
             yield ScoredFile(self, source)
+
+
+def _named_columns(data: Data, changes: dict[str, Any]) -> dict[str, str]:
+    named: dict[str, str] = {}
+    for key in ("target", "weight", "missing", "not_missing"):
+        value = getattr(data, key) if f"data.{key}" in changes else None
+        names = [value] if isinstance(value, str) else value if isinstance(value, dict) else []
+        named |= dict.fromkeys(names, f"data.{key}")
+    return named
 
 
 @dataclass(frozen=True)
@@ -110,7 +120,7 @@ class OutcomeTally:
             known = ~np.isnan(scored.outcomes)
             self.parts.append(Observed(scored.scores, scored.outcomes, scored.weights)[known & (scored.weights > 0)])
             self.without += int((~known).sum())
-            self.unknown_labels.update(scored.typed.unknown_labels())
+            self.unknown_labels.update(scored.typed.unknown_labels(schema))
             self.unweighted |= schema.weight is not None and scored.typed.weights is None
 
     def __add__(self, other: "OutcomeTally") -> "OutcomeTally":
@@ -120,16 +130,12 @@ class OutcomeTally:
         )
 
     def notices(self, scorer: Scorer) -> Iterator[Notice]:
-        target = scorer.schema.target.name
         if self.without:
             yield Notice(
                 "no-outcome", f"{self.without:,} rows have no known outcome: they are scored, but are in no rate."
             )
-        if self.unknown_labels and not (scorer.data.good and any(len(part.scores) for part in self.parts)):
-            message = f"column {quoted(target)} holds labels that training did not: {listed(self.unknown_labels)}."
-            yield Notice(
-                "unknown-labels", f"{message} Say what they mean with --set data.bad=... and data.good=...", target
-            )
+        if self.unknown_labels:
+            yield unknown_labels_warning(scorer.schema, self.unknown_labels)
         if self.unweighted:
             yield Notice("no-weights", "the data lacks the model's weight column, so each row counts once.")
 
@@ -138,6 +144,8 @@ class ScoredFile:
     def __init__(self, scorer: Scorer, source: Source, scoring_blank_rows: bool = False) -> None:
         self.scorer, self.source, self._scoring_blank_rows = scorer, source, scoring_blank_rows
         self._typist = Typist(scorer.schema, source, scorer.data)
+        for name, key in scorer.named.items():
+            self.column(name, key)
 
     @property
     def id_column(self) -> str | None:

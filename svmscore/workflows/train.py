@@ -5,9 +5,9 @@ from pathlib import Path
 
 from svmscore.config.schema import Settings
 from svmscore.fitting.develop import Dataset, Development, develop
-from svmscore.fitting.folds import Progress, silent
 from svmscore.model.file import model_text
 from svmscore.model.fitted import Model
+from svmscore.progress import Progress, silent
 from svmscore.workflows.dataset import load_dataset
 
 

@@ -8,10 +8,11 @@ from svmscore.config.yaml_text import read_yaml
 from svmscore.errors import InputError, NoModel, SvmscoreError
 from svmscore.fitting.candidates import Candidate, Contest, Params, eligible, evaluate, with_params
 from svmscore.fitting.develop import Dataset, Development, develop
-from svmscore.fitting.folds import Progress, Study, silent
+from svmscore.fitting.folds import Study
 from svmscore.fitting.grid import default_grid, expand
 from svmscore.fitting.search import search
 from svmscore.notices import Notice
+from svmscore.progress import Progress, silent
 from svmscore.workflows.dataset import load_dataset
 from svmscore.workflows.executors import executor
 
@@ -49,6 +50,8 @@ def tune(
         listed = expand(settings.tune.grid, "tune.grid")
     progress("reading", 0, 1)
     data = load_dataset(settings)
+    if not grid and settings.tune.grid is not None:
+        data.notices.append(Notice("unused-input", "tune.grid is used only with --grid, so tune searched by itself."))
     if grid and listed is None:
         listed = expand(default_grid(data.train, settings), "the default grid")
     return tune_dataset(data, settings, listed, jobs, scheduler, progress)

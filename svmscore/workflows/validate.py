@@ -58,6 +58,7 @@ class Validation:
     checks: list[Check]
     table: GroupTable
     known: Observed
+    rejected: int
     notices: list[Notice]
 
 
@@ -70,17 +71,22 @@ def require_risk_model(model: Model) -> RiskModel:
     return model
 
 
-def validate(scorer: Scorer, path: str, by: str | None, limits: Thresholds) -> Validation:
+def validate(scorer: Scorer, path: str, by: str | None, limits: Thresholds, max_rejects: float) -> Validation:
     model, outcomes = require_risk_model(scorer.model), OutcomeTally()
     books, segment_cells, lines = [], [], []
+    rejected, first_bad = 0, None
     with scorer.open(path) as file:
         by = by and file.column(by, "--by")
-        for scored in file.batches():
+        for scored in file.batches(max_rejects > 0, "\nTo leave out a few bad rows: --max-rejects 0.01"):
+            rejected, first_bad = rejected + len(scored.bad), first_bad or next(iter(scored.bad), None)
             outcomes.add(scored, scorer.schema)
             books.append(Book.of(model, scored.typed.columns, Observed(scored.scores, scored.outcomes, scored.weights)))
             if by:
                 segment_cells.append(as_text(scored.batch.column(by)))
                 lines.append(scored.batch.lines)
+    if first_bad and rejected > max_rejects * (rejected + sum(len(each.rows.scores) for each in books)):
+        excess = f"\nThere are {rejected:,} bad rows, more than --max-rejects {max_rejects:g}."
+        raise file.source.error(replace(first_bad, remedy=first_bad.remedy + excess))
     if not any(each.rows.weights.any() for each in books):
         raise InputError(f"{file.source.name} has no rows under its header.")
     book = Book(Observed.joined([each.rows for each in books]), np.hstack([each.bins for each in books]))
@@ -90,8 +96,11 @@ def validate(scorer: Scorer, path: str, by: str | None, limits: Thresholds) -> V
         found += _segment_checks(model, book, segments, find_column(by, model.encoder.names) is not None, limits)
     found = checks.judged(found, limits)
     notices = [*skipped_lines_note(file.source.name, file.source.skipped), *outcomes.notices(scorer), *_skipped(found)]
+    notices += [Notice("rejected-rows", f"{rejected:,} bad rows were left out.")] if rejected else []
     table = model.table(book.known, book.by_group(model))
-    return Validation(model, file.source.name, limits, checks.worst_status(found), found, table, book.known, notices)
+    return Validation(
+        model, file.source.name, limits, checks.worst_status(found), found, table, book.known, rejected, notices
+    )
 
 
 def book_checks(model: RiskModel, book: Book, limits: Thresholds) -> Iterator[Check]:

@@ -130,3 +130,12 @@ def test_real_data(name, settings, agrees, cli):
 def test_other_dialects_are_one_statement(dialect, model, cli):
     (query,) = sqlglot.parse(cli("export", "--to", "sql", "--model", model, "--dialect", dialect).out, dialect)
     assert query.named_selects == ["id", "score", "group", "pd", "points"]
+
+
+@pytest.mark.parametrize("absent", ["utilisation", "housing", "id"])
+def test_sqlite_does_not_take_an_absent_column_for_a_string(absent, frame, model, cli):
+    connection = sqlite3.connect(":memory:")
+    frame.drop(columns=absent).to_sql("borrowers", connection)
+    with pytest.raises(sqlite3.OperationalError, match=f"no such column.*{absent}"):
+        connection.execute(cli("export", "--model", model, "--to", "sql", "--dialect", "sqlite").out)
+    connection.close()

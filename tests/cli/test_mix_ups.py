@@ -1,0 +1,86 @@
+"""Everyday slips that would otherwise end in a wrong number and exit 0."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import RECOVERIES, SAMPLE
+
+
+@pytest.mark.parametrize("setting", ["data.target=defualt", "data.weight=wieght", "data.missing={incme: [-999]}"])
+@pytest.mark.parametrize("command", ["bucket", "validate"])
+def test_a_misspelt_column_in_set(command, setting, model, cli):
+    assert "has no column" in cli(command, SAMPLE, "--model", model, "--set", setting, code=2).err
+
+
+def test_a_respelt_label_is_not_taken_for_one_that_training_left_out(frame, train, cli):
+    frame["default"] = frame.default.map({"1": "Charged Off", "0": "Fully Paid"}).mask(frame.index < 50, "Current")
+    train(frame, "data.good=Fully Paid", flags=["--bad", "Charged Off"])
+    cli("bucket", "train.csv", "--strict")
+    frame.replace("Charged Off", "Charged-Off").to_csv("new.csv", index=False)
+    assert "charged-off" in cli("bucket", "new.csv", "--strict", code=4).err
+
+
+def test_a_regression_target_in_another_unit(cli):
+    losses, flags = pd.read_csv(RECOVERIES), ("--target", "lgd", "--set", "task=regression", "--format", "json")
+    assert cli("train", RECOVERIES, *flags).codes == []
+    losses.assign(lgd=[f"{each:.1%}" for each in losses.lgd + 0.001]).to_csv("percent.csv", index=False)
+    scored = cli("bucket", "percent.csv", "--format", "json")
+    assert scored.codes == ["unknown-labels"] and scored.json["data"]["mae"] is None
+    assert scored.json["scored"] == len(losses)
+    losses.assign(lgd=losses.lgd * 1e5).to_csv("amounts.csv", index=False)
+    assert cli("train", "amounts.csv", *flags).codes == ["target-scale"]
+    advised = cli("train", "amounts.csv", *flags, "--set", "model.C=1e5", "--set", "model.epsilon=1e4")
+    assert advised.codes == [] and advised.json["test"]["r2"] > 0.55
+
+
+def test_amounts_as_weights(frame, train):
+    named = frame.assign(name=[f"person {row}x" for row in frame.index], exposure=frame.loan_amount)
+    assert "weight-scale" in train(named, "data.weight=exposure").codes
+    assert "person" not in Path("model.json").read_text()
+
+
+@pytest.mark.parametrize("settings", [[], ["data.categorical=branch_id"]])
+def test_a_branch_is_not_the_borrower(settings, frame, train):
+    branches = np.where(frame.index % 2, 0, frame.index % 300)
+    frame.insert(0, "branch_id", branches)
+    found = train(frame.rename(columns={"id": "deal_id"}), *settings).json
+    assert ("branch_id" in found["columns"]) == bool(settings)
+    assert json.loads(Path("model.json").read_text())["columns"]["id"] == "deal_id"
+
+
+def test_a_test_file_is_checked(frame, train):
+    def warnings_with(test):
+        test.to_csv("test.csv", index=False)
+        return {code for code in train(frame[:1400], flags=["--test", "test.csv"]).codes if code.startswith("test-")}
+
+    assert warnings_with(frame[1400:]) == set()
+    assert warnings_with(frame[1200:]) == {"test-overlap"}
+    assert warnings_with(frame[1400:].assign(utilisation="")) == {"test-unlike-training"}
+
+
+def test_rows_alike_by_chance_are_no_overlap(frame, train):
+    coarse = frame[["late_payments", "housing", "purpose", "default"]]
+    coarse[1400:].to_csv("test.csv", index=False)
+    assert "test-overlap" not in train(coarse[:1400], flags=["--test", "test.csv"]).codes
+
+
+def test_validate_can_leave_out_the_rows_that_bucket_rejects(frame, model, cli):
+    frame.loc[:4, "income"] = "lots"
+    frame.to_csv("new.csv", index=False)
+    command = "validate", "new.csv", "--model", model, "--format", "json"
+    assert "--max-rejects" in cli(*command, code=2).err
+    assert "5 bad rows" in cli(*command, "--max-rejects", "0.001", code=2).err
+    found = cli(*command, "--max-rejects", "0.01").json
+    assert (found["rejected"], found["data"]["rows"]) == (5, 1995)
+
+
+def test_two_outputs_cannot_share_stdout(model, cli):
+    assert "both name" in cli("bucket", SAMPLE, "--model", model, "--output", "-", "--rejects", "-", code=2).err
+
+
+def test_explain_says_when_it_did_not_read_the_file(model, cli):
+    assert "unused-input" in cli("explain", SAMPLE, "--model", model).err
