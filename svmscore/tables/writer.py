@@ -6,6 +6,8 @@ import io
 import re
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -40,11 +42,13 @@ def is_parquet(destination: str) -> bool:
 
 
 class PartWriter:
-    """Writes one part. `guarded` counts the cells that were given an apostrophe."""
+    """Writes one part. Once it is closed, `guarded` counts the cells that were given an apostrophe."""
 
     def __init__(self, path: Path, schema: pa.Schema, parquet: bool, header: bool, raw_text: bool) -> None:
         self.guarded, self._schema, self._raw_text = 0, schema, raw_text
         self._file = path.open("wb")
+        self._thread = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
         self._parquet = None
         if parquet:
             import pyarrow.parquet as pq
@@ -55,7 +59,20 @@ class PartWriter:
             self.guarded = 0 if raw_text else sum(spreadsheet_safe(name) != name for name in schema.names)
 
     def write(self, columns: Sequence[Any]) -> None:
-        rows = pa.table(list(columns), schema=self._schema)
+        """Formatting numbers is a third of scoring a file, so it overlaps with the caller's next batch."""
+        self._wait()
+        self._writing = self._thread.submit(self._write, pa.table(list(columns), schema=self._schema))
+
+    def close(self) -> None:
+        with self._file, self._parquet or nullcontext(), self._thread:
+            self._wait()
+
+    def _wait(self) -> None:
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
+    def _write(self, rows: pa.Table) -> None:
         if self._parquet:
             self._parquet.write_table(rows)
             return
@@ -71,11 +88,6 @@ class PartWriter:
             self._file.write(sink.getvalue())
             return
         raise AssertionError("quoted CSV can hold any text")
-
-    def close(self) -> None:
-        with self._file:
-            if self._parquet:
-                self._parquet.close()
 
     def _safe(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         if column.type != pa.string():

@@ -138,7 +138,7 @@ def _score_file(job: _Job, position: int) -> _FileResult:
                 writers[request.rejects].write(
                     list(zip(*((path, bad.line, bad.cause, bad.text) for bad in scored.bad), strict=True))
                 )
-        return replace(result, skipped=file.source.skipped, guarded=sum(each.guarded for each in writers.values()))
+    return replace(result, skipped=file.source.skipped, guarded=sum(each.guarded for each in writers.values()))
 
 
 class _RowBuilder:
