@@ -19,8 +19,9 @@ def duplicates_note(table: Table, ids: set[str | None]) -> list[Notice]:
     if not alike:
         return []
     exact = len(cells) - _distinct(cells)
-    aside = f" ({alike:,} with their ids aside)" if alike > exact else ""
-    return [Notice("duplicate-rows", f"{exact:,} rows are duplicates of an earlier row{aside}; all are kept.")]
+    counts = {"are duplicates of an earlier row": exact, "differ from an earlier row only in their id": alike - exact}
+    found = ", and ".join(f"{count:,} rows {what}" for what, count in counts.items() if count)
+    return [Notice("duplicate-rows", f"{found}; all are kept.")]
 
 
 def shared_ids_note(train: Sample, test: Sample | None) -> list[Notice]:
