@@ -38,6 +38,7 @@ WARNINGS = frozenset(
         "rates-out-of-order",
         "fewer-groups",
         "few-defaults",
+        "pd-misses-test",
         "folds-failed",
         "unknown-labels",
         "out-of-range",

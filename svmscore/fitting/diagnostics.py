@@ -27,6 +27,7 @@ FEW_DEFAULTS = 30
 COUNT_LIKE = 0.1, 100  # the range of a mean weight that can pass for a count
 SHARE_LIKE = 0.05, 10  # the range of a target's standard deviation in which C = 1 works
 ALL_BUT_EMPTY = 0.005
+PD_MISS = 1.5  # a smaller factor between the test rate and the mean PD is everyday drift
 _PROTECTED = frozenset(
     (
         "sex sexe sexo gender male female race racial ethnic ethnicity religion religious marital marriage married "
@@ -98,7 +99,7 @@ def _power_alone(prepared: Prepared, regression: bool) -> dict[str, float]:
 
 def of_model(model: Model) -> list[Notice]:
     notices = [*_leak(model), *_certificate(model)]
-    return [*notices, *_groups(model)] if isinstance(model, RiskModel) else notices
+    return [*notices, *_groups(model), *_pd_level(model)] if isinstance(model, RiskModel) else notices
 
 
 def _leak(model: Model) -> Iterator[Notice]:
@@ -157,6 +158,23 @@ def _groups(model: RiskModel) -> Iterator[Notice]:
         if table and (pair := _reversed_pair(table)):
             message = f"on {name}, group {pair[0]} defaults significantly more often than the riskier group {pair[1]}."
             yield Notice("rates-out-of-order", f"{message} Use groups.rule: monotone, or tune the model.")
+
+
+def _pd_level(model: RiskModel) -> Iterator[Notice]:
+    """The mean PD is itself an estimate from the training rows, so this is a test of two samples."""
+    test = model.test
+    if not test or test.mean_pd is None or test.defaults is None or model.settings.probability.long_run_rate:
+        return
+    rate = test.defaults / test.rows
+    seen, predicted = (
+        rows * np.array([share, 1 - share]) for rows, share in ((test.rows, rate), (model.train.rows, test.mean_pd))
+    )
+    if not 1 / PD_MISS <= rate / test.mean_pd <= PD_MISS and homogeneity_p(seen, predicted) < 0.001:
+        yield Notice(
+            "pd-misses-test",
+            f"the test rows default at {rate:.1%}, but their mean PD is {test.mean_pd:.1%}. If the book has not "
+            "changed, the model's scores are unstable: tune it.",
+        )
 
 
 def _reversed_pair(table: GroupTable) -> tuple[int, int] | None:

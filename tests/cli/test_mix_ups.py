@@ -84,3 +84,13 @@ def test_two_outputs_cannot_share_stdout(model, cli):
 
 def test_explain_says_when_it_did_not_read_the_file(model, cli):
     assert "unused-input" in cli("explain", SAMPLE, "--model", model).err
+
+
+@pytest.mark.parametrize(("kept", "warned"), [(1, False), (0.3, True)])
+def test_a_test_file_at_another_default_rate(kept, warned, frame, train):
+    earlier, later = frame[: len(frame) // 2], frame[len(frame) // 2 :].copy()
+    later.loc[later.index % 10 >= 10 * kept, "default"] = "0"
+    later.to_csv("later.csv", index=False)
+    assert ("pd-misses-test" in train(earlier, flags=["--test", "later.csv"]).codes) == warned
+    shifted = train(earlier, "probability.long_run_rate=0.2", flags=["--test", "later.csv"])
+    assert "pd-misses-test" not in shifted.codes
