@@ -1,0 +1,64 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer.main
+
+from svmscore import notices
+from svmscore.cli.main import app
+from svmscore.config.schema import Settings
+from tests.support import ROOT
+
+PAGES = sorted((ROOT / "docs").glob("*.md"))
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def blocks(path):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", path.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("path", [path for path in PAGES if blocks(path)], ids=lambda path: path.stem)
+def test_the_commands_run(path, tmp_path):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, code in blocks(path):
+        command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
+        result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+
+
+def test_the_readme_shows_real_output(model, cli):
+    shown = re.search(r"^Test: .*?^AUC .*?$", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)[0]
+    assert shown in cli("bucket", "--model", model).out
+
+
+def test_every_config_key_is_documented():
+    assert [key for key in Settings().flat() if f"`{key}`" not in page("config.md")] == []
+
+
+def test_every_code_is_documented_as_what_it_is():
+    sections = page("codes.md").split("\n## ")[1:]
+    documented = [set(re.findall(r"^\| `([a-z-]+)`", section, re.MULTILINE)) for section in sections]
+    assert documented == [notices.FEED_CHECKS, notices.WARNINGS, notices.NOTES]
+
+
+def test_every_option_is_documented():
+    options = {each.opts[0] for command in typer.main.get_command(app).commands.values() for each in command.params}
+    assert [each for each in options if each.startswith("--") and each not in page("commands.md")] == []
+
+
+def test_links_lead_somewhere():
+    for path in [ROOT / "README.md", *PAGES]:
+        for file, anchor in re.findall(r"\]\(([^)#:]+)#?([^):]*)\)", path.read_text()):
+            assert (path.parent / file).exists(), (path, file)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", (path.parent / file).read_text(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (
+                    path,
+                    anchor,
+                )
