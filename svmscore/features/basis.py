@@ -17,7 +17,7 @@ from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.config.schema import Settings
 from svmscore.errors import InputError, listed, quoted
 from svmscore.features.encoder import special_codes
-from svmscore.features.numeric import rank_table
+from svmscore.features.numeric import rank_table, require_spaced
 from svmscore.features.shapes import SIGNS, CategoryShape, Direction, NumberShape
 from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.features.trend import trend_of
@@ -64,6 +64,7 @@ def _number(
 
     # The knots are on the rank scale. `table` holds every raw value at which the shape can bend.
     ranked, normals = rank_table(distinct, mass)
+    require_spaced(name, ranked)
     chosen = distinct[quantile_positions(mass, KNOT_LEVELS)]
     knots, table = np.unique(np.interp(chosen, ranked, normals)), np.union1d(ranked, chosen.clip(ranked[0], ranked[-1]))
     table_places = np.interp(np.interp(table, ranked, normals), knots, np.arange(len(knots)))

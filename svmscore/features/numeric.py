@@ -10,11 +10,13 @@ from svmscore import expressions as ex
 from svmscore.arrays import Floats, quantile_positions, quantiles
 from svmscore.columns.values import Column
 from svmscore.config.schema import Features
+from svmscore.errors import InputError, quoted
 from svmscore.features.summary import NumberColumn
 from svmscore.features.terms import Term
 
 RANK_CLIP = 0.001
 RANK_KNOTS = 41
+LEAST_GAP = 1e-300  # a slope across a narrower one overflows
 INDICATOR_FROM = 0.01  # share of blanks
 TAIL_KNOTS = (0.002, 0.02, 0.95, 0.98, 0.998)
 
@@ -33,6 +35,7 @@ class NumberFeature(NumberColumn):
     ) -> "NumberFeature":
         summary, distinct, mass = cls.summarise(column, values, weights, special)
         knots, normals = rank_table(distinct, mass) if settings.numeric == "rank" else (np.empty(0), np.empty(0))
+        require_spaced(column, knots)
         ramp_knots = _ramp_knots(np.interp(distinct, knots, normals) if len(knots) else distinct, mass, settings.ramps)
         return cls(
             **dict(summary),
@@ -99,6 +102,15 @@ def rank_table(distinct: Floats, mass: Floats) -> tuple[Floats, Floats]:
         chosen = np.unique(np.concatenate([steps, ties - 1, ties, ties + 1]).clip(0, len(distinct) - 1))
     mid_ranks = (np.cumsum(mass) - mass / 2)[chosen] / mass.sum()
     return distinct[chosen], ndtri(mid_ranks.clip(RANK_CLIP, 1 - RANK_CLIP))
+
+
+def require_spaced(column: str, knots: Floats) -> None:
+    """One such gap does no harm, as it lies between a value and its nearest neighbour."""
+    if np.count_nonzero(np.diff(knots) < LEAST_GAP) > 1:
+        raise InputError(
+            f"column {quoted(column)} holds numbers that differ by under {LEAST_GAP:g}, too little to compute with.\n"
+            "Rescale it, or list it in data.drop."
+        )
 
 
 def _ramp_knots(values: Floats, mass: Floats, steps: int) -> Floats:

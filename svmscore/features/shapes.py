@@ -35,6 +35,11 @@ class Shape(Record):
     def span(self) -> tuple[float, float]:
         """The least and the greatest value for any input at all."""
 
+    @property
+    def contradicted(self) -> bool:
+        """Whether the training rows clearly go against its direction."""
+        return {self.direction, self.trend} == {"up", "down"}
+
     @model_validator(mode="after")
     def _follows_its_direction(self) -> Self:
         if (SIGNS[self.direction] * np.diff(self.ordered_heights) < 0).any():

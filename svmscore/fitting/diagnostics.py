@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmscore.columns.protected import may_be_protected
 from svmscore.errors import listed, quoted
-from svmscore.features.shapes import SIGNS
 from svmscore.features.summary import CategoryColumn
-from svmscore.files.names import words_of
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.results import Fit
 from svmscore.model.feed import FeedTally, conditions_of
@@ -18,12 +17,6 @@ from svmscore.risk.observed import Observed
 from svmscore.risk.screening import TOO_GOOD
 
 SCREENED_ROWS = 10_000  # of each class
-_PROTECTED = frozenset(
-    (
-        "sex sexe sexo gender male female race racial ethnic ethnicity religion religious marital marriage married "
-        "nationality citizenship foreign disability disabled pregnant pregnancy sexual caste"
-    ).split()
-)
 
 
 def of_draft(draft: Draft) -> Iterator[Notice]:
@@ -36,7 +29,7 @@ def of_draft(draft: Draft) -> Iterator[Notice]:
             "if they are counts: --set data.weight_kind=count",
         )
     for name in encoder.names:
-        if _PROTECTED & set(words_of(name)) or name.lower().startswith(("marital", "gender")):
+        if may_be_protected(name):
             message = (
                 f"column {quoted(name)} may be a protected attribute, which fair-lending law can forbid. If so, list "
                 "it in data.drop."
@@ -47,7 +40,7 @@ def of_draft(draft: Draft) -> Iterator[Notice]:
             message = f"column {quoted(feature.column)} has rare levels, which are pooled: {listed(feature.rare, 4)}"
             yield Notice("rare-levels", message, feature.column)
     for shape in encoder.shapes:
-        if SIGNS[shape.direction] * SIGNS[shape.trend] < 0:
+        if shape.contradicted:
             message = (
                 f"risk is set to move {shape.direction} with {quoted(shape.column)}, but in the training rows it "
                 f"clearly moves {shape.trend}. The setting holds, so the shape may be flat."

@@ -10,13 +10,16 @@ from scipy import sparse
 from svmscore.arrays import Indices, Mask
 from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
-from svmscore.errors import ConstantScores, NotConverged
+from svmscore.errors import ConstantScores, NotConverged, listed, quoted
 from svmscore.features.basis import Basis, learn_basis
-from svmscore.features.encoder import Feature, centred_encoder
+from svmscore.features.encoder import Encoder, Feature, centred_encoder
+from svmscore.features.selection import Binned
 from svmscore.fitting.limits import check_shaped_limits
 from svmscore.fitting.results import Costs, Fit, Solved, counted_after, for_folds
 from svmscore.model.decision import Polynomial
 from svmscore.model.fitted import StageOptimum
+from svmscore.risk.discrimination import Ranking
+from svmscore.risk.screening import TOO_GOOD
 from svmscore.svm.additive import Additive
 from svmscore.svm.constrained import UNPENALISED, ConstrainedProblem, ConstrainedSolution, solve_constrained
 from svmscore.svm.constraints import Cone, Inequalities, RisingOnBox
@@ -24,7 +27,8 @@ from svmscore.svm.designs import Design
 from svmscore.svm.products import Products
 
 PAIRED_SHAPES = 20  # so that stage 2 has at most 190 products, however wide the file is
-FLAT = 1e-6  # of the largest shape's standard deviation
+FLAT = 1e-6  # of the margin, or of the largest shape's standard deviation
+HEAVY = 0.5  # of the weight, on a hundredth of the rows
 _FAMILIES = ("linear", "ramps"), ("products",)  # each stage's penalties
 
 
@@ -77,9 +81,8 @@ class Shaped:
         coefficients = np.split(solution.theta, np.cumsum([len(each.is_ramp) for each in self.bases]))
         shapes: list[Feature] = [basis.shape(own) for basis, own in zip(self.bases, coefficients, strict=False)]
         encoder, x = centred_encoder(shapes, sample.columns, sample.weights)
-        if not x.any():
-            remedy = "Check features.directions against `svmscore screen`, or add columns that predict the outcome."
-            raise ConstantScores("every column's shape is flat").explained(remedy)
+        if max(x.max(), -x.min()) < FLAT:
+            raise ConstantScores("every column's shape is flat").explained(_flat_remedy(encoder))
         intercept = float(solution.theta[-1] + sum(encoder.centres))
         decision = Polynomial(intercept=intercept, linear=[1.0] * len(x), quadratic=[])
         solved = _solved(decision, solution, sample, perf_counter() - began, [stage])
@@ -134,7 +137,7 @@ def _solve(
             problem, settings.model.tol, in_margin, np.array([like.penalties[name] for name in names]) if like else None
         )
     except NotConverged as error:
-        raise error.explained("Loosen model.tol, or train on more rows.") from None
+        raise error.explained(_stuck_remedy(sample, settings)) from None
     certificate, penalties = solution.certificate, dict(zip(names, solution.penalties.tolist(), strict=True))
     return solution, StageOptimum(
         delta=delta,
@@ -150,3 +153,33 @@ def _solved(
 ) -> Solved:
     signed = solution.multipliers * (2 * sample.outcomes - 1)
     return Solved("newton", decision, solution.scores, signed, solution.certificate, None, seconds, None, stages)
+
+
+def _flat_remedy(encoder: Encoder) -> str:
+    against = [each for each in encoder.shapes if each.contradicted]
+    if not against:
+        return "Check features.directions against `svmscore screen`, or add columns that predict the outcome."
+    causes = (
+        f"{quoted(each.column)} is set to {each.direction}, but risk moves {each.trend} with it" for each in against
+    )
+    return f"Check the directions in features.directions and features.order: {'; '.join(causes)}."
+
+
+def _stuck_remedy(sample: Sample, settings: Settings) -> str:
+    leaks = leaking_columns(sample, settings)
+    if leaks:
+        return f"These columns probably hold the outcome (a leak): {listed(leaks)}. List them in data.drop."
+    heaviest = np.sort(sample.weights)[-(1 + len(sample) // 100) :].sum() / sample.weights.sum()
+    if heaviest > HEAVY:
+        return f"A hundredth of the rows hold {heaviest:.0%} of the weight. Cap data.weight, or check its kind."
+    return "Loosen model.tol, or train on more rows."
+
+
+def leaking_columns(sample: Sample, settings: Settings) -> list[str]:
+    """Those that all but give the outcome by themselves."""
+    found = []
+    for name, values in sample.columns.items():
+        binned = Binned.of(name, values, sample.outcomes, sample.weights, settings)
+        if Ranking.of(binned.evidence[binned.bins], sample.outcomes, sample.weights).auc > TOO_GOOD:
+            found.append(name)
+    return found

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from svmscore.arrays import Floats, Indices, blocks
 from svmscore.svm.cholesky import invert_positive
-from svmscore.svm.designs import precision_for, weighted_gram
+from svmscore.svm.designs import Precision, weighted_gram
 from svmscore.svm.inverse import Inverse
 
 CACHED_CELLS = 80_000  # a block of this size stays in the processor's cache
@@ -49,7 +49,7 @@ class Additive:
     def combine(self, multipliers: Floats) -> Floats:
         return self._heights.T @ (self._hats.T @ multipliers)
 
-    def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int) -> Inverse:
+    def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision) -> Inverse:
         """Columns are correlated through their smoothest curves, so only those need be coupled.
 
         Within each column, the curves are the eigenvectors of its own Gram matrix against its own Hessian. An
@@ -64,13 +64,10 @@ class Additive:
         shares = np.concatenate([*(each.data_shares for each in spectra), [-1.0]])
         is_coarse = np.isin(np.arange(len(shares)), np.argsort(-shares[:-1], kind="stable")[:coupled])
         chosen = np.split(is_coarse, np.cumsum([len(each.data_shares) for each in spectra]))
-        tables = [
-            each.at_nodes[:, own].T.astype(precision_for(len(weights)))
-            for each, own in zip(spectra, chosen, strict=False)
-        ]
+        tables = [each.at_nodes[:, own].T.astype(precision) for each, own in zip(spectra, chosen, strict=False)]
         rises, fraction = (
             [np.diff(each, append=each[:, -1:]) for each in tables],
-            onward.astype(precision_for(len(weights))),
+            onward.astype(precision),
         )
 
         def curves(block: slice) -> Floats:

@@ -6,6 +6,7 @@ The penalties follow Wood and Fasiolo (2017), "A generalized Fellner-Schall meth
 optimization". The steps are projected Newton steps, and they end with a duality gap.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,7 +15,7 @@ import numpy as np
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.errors import NotConverged
 from svmscore.svm.constraints import Cone, Projection
-from svmscore.svm.designs import Design
+from svmscore.svm.designs import Design, precision_for
 from svmscore.svm.problem import Certificate, Round, Work
 from svmscore.svm.threads import one_thread
 
@@ -24,9 +25,11 @@ PENALTY_UPDATES = 5  # waiting for them to settle gains no accuracy
 MAX_STEPS = 200
 SLOW_STEP = 0.3  # a step that leaves more than this share of the gap calls for a better Hessian
 SAMPLED_ROWS, COUPLED_DIRECTIONS = 8000, 700  # of the first Hessian; both double when a new one is still slow
+MOST_EFFORT = 2**20
 INTERCEPT_DAMPING = 1e-10  # of the total cost; nothing else curves a free term when no row is in the margin
 LINE_SEARCH_TRIALS = 30
 SLOPE_LEFT = 0.01  # of the first slope, at which a line search ends
+PATIENT_STEPS = 12  # a sound book needs fewer; after them, each step gets a new Hessian and an exact line search
 UNPENALISED = -1
 
 
@@ -94,22 +97,23 @@ def solve_constrained(
 
 
 def _converge(newton: "_Newton", tol: float) -> ConstrainedSolution:
-    problem, work, penalties = newton.problem, newton.work, newton.penalties
+    problem = newton.problem
     history: list[Round] = []
     fresh = True  # whether the last step had a new Hessian
     for number in range(1, MAX_STEPS + 1):
         theta, violations, force = newton.target()
         multipliers = problem.feasible_multipliers(newton.multipliers, force)
-        dual = problem.dual(multipliers, problem.design.combine(problem.sign * multipliers), force, penalties)
-        certificate = Certificate(problem.primal(theta, violations, penalties), dual)
-        history.append(Round(number, certificate.gap, work.steps, work.rows_visited))
+        adjoint = problem.design.combine(problem.sign * multipliers)
+        dual = problem.dual(multipliers, adjoint, force, newton.penalties)
+        certificate = Certificate(problem.primal(theta, violations, newton.penalties), dual)
+        history.append(Round(number, certificate.gap, newton.work.steps, newton.work.rows_visited))
         if certificate.gap <= tol:
-            return ConstrainedSolution(
-                theta, problem.sign * (1 - violations), multipliers, penalties, certificate, history
-            )
+            scores = problem.sign * (1 - violations)
+            return ConstrainedSolution(theta, scores, multipliers, newton.penalties, certificate, history)
+        newton.careful = number >= PATIENT_STEPS
         newton.advance(theta, violations)
         slow = number > 1 and history[-1].gap > SLOW_STEP * history[-2].gap
-        if slow:
+        if slow or newton.careful:
             newton.refresh(grow=slow and fresh)
         fresh = slow
     raise NotConverged(f"the duality gap stopped at {certificate.gap:.1e}, above model.tol = {tol:g}")
@@ -120,6 +124,7 @@ class _Newton:
 
     def __init__(self, problem: ConstrainedProblem, in_margin: Mask, penalties: Floats) -> None:
         self.problem, self.penalties, self.work = problem, penalties, Work()
+        self.careful = False
         self._effort, self._draws = 1, np.random.default_rng(0).random(len(problem.cost))
         # The first step is the least-squares fit to the guessed rows, so a guess can come from any other basis.
         self.theta, self.violations = np.zeros(len(problem.families)), 1.0 * in_margin
@@ -143,20 +148,18 @@ class _Newton:
 
     def advance(self, theta: Floats, violations: Floats) -> None:
         """To the minimum on the way there. Both ends are in the cone, so all between is."""
-        step, shift, diagonal = theta - self.theta, violations - self.violations, self.problem.diagonal(self.penalties)
+        step = theta - self.theta
+        shift = violations - self.violations
+        penalised = self.problem.diagonal(self.penalties) * step
         weighted = 2 * self.problem.cost * shift
 
         def slope(length: float) -> float:
-            return weighted @ np.maximum(self.violations + length * shift, 0) + (diagonal * step) @ (
-                self.theta + length * step
-            )
+            losses = weighted @ np.maximum(self.violations + length * shift, 0)
+            return losses + penalised @ (self.theta + length * step)
 
-        first, length = slope(0), 1.0
-        for _ in range(LINE_SEARCH_TRIALS):  # the secant method, from above
-            if first >= 0 or (last := slope(length)) <= -SLOPE_LEFT * first:
-                break
-            length *= first / (first - last)
-        self.theta, self.violations = self.theta + length * step, self.violations + length * shift
+        length = _exact_length(slope) if self.careful else _rough_length(slope)
+        self.theta = self.theta + length * step
+        self.violations = self.violations + length * shift
 
     def update_penalties(self) -> None:
         """Each becomes dispersion x its family's effective degrees of freedom / its family's squared norm."""
@@ -173,7 +176,8 @@ class _Newton:
     def refresh(self, grow: bool = False) -> None:
         """The Hessian at the iterate, from a seeded sample of the rows in the margin, drawn in proportion to cost."""
         problem, rows = self.problem, np.flatnonzero(self.violations > 0)
-        self._effort *= 1 + grow
+        if grow:
+            self._effort = min(2 * self._effort, MOST_EFFORT)
         cost, size = problem.cost[rows], SAMPLED_ROWS * self._effort
         chance = np.minimum(size * cost / cost.sum(), 1) if size < len(rows) else np.ones(len(rows))
         drawn = self._draws[rows] < chance
@@ -181,7 +185,27 @@ class _Newton:
         diagonal = problem.diagonal(self.penalties) + INTERCEPT_DAMPING * problem.cost.sum() * (
             problem.families == UNPENALISED
         )
+        precision = np.float64 if self.careful else precision_for(int(drawn.sum()))
         self._inverse = problem.design.inverse(
-            rows[drawn], 2 * (cost / chance)[drawn], diagonal, COUPLED_DIRECTIONS * self._effort
+            rows[drawn], 2 * (cost / chance)[drawn], diagonal, COUPLED_DIRECTIONS * self._effort, precision
         )
         self._project: Projection = problem.cone.projection(self._inverse)
+
+
+def _rough_length(slope: Callable[[float], float]) -> float:
+    """The secant method, from above. It usually takes the whole step at once, but falls short of a sharp bend."""
+    first, length = slope(0), 1.0
+    for _ in range(LINE_SEARCH_TRIALS):
+        if first >= 0 or (last := slope(length)) <= -SLOPE_LEFT * first:
+            break
+        length *= first / (first - last)
+    return length
+
+
+def _exact_length(slope: Callable[[float], float]) -> float:
+    """A leak or a very heavy row makes a sharp bend, and the next Hessian must hold the rows that cause it."""
+    from scipy.optimize import brentq
+
+    if slope(0) >= 0 or slope(1) <= 0:
+        return 1.0
+    return brentq(slope, 0, 1, xtol=1e-300, rtol=1e-14, maxiter=200, disp=False)

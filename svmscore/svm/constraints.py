@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from svmscore.arrays import Floats, Mask
+from svmscore.errors import NotConverged
 from svmscore.svm.cholesky import invert_positive, solve_positive
 from svmscore.svm.inverse import Inverse
 
@@ -123,6 +124,9 @@ def _by_interior_point(coupling: Floats, slack: Floats) -> Floats:
     solver.settings.eps_abs = solver.settings.eps_duality_gap_abs = 1e-13
     solver.settings.eps_rel = solver.settings.eps_duality_gap_rel = 1e-13
     solver.setup(np.asfortranarray(coupling / unit / unit[:, None]), slack / unit / size, x_l=np.zeros(len(slack)))
-    solver.solve()
+    status = solver.solve()
     multipliers = np.array(solver.result.x)
+    # At these tolerances it may run out of steps beside the answer. That serves, as the gap judges every step.
+    if status not in (piqp.PIQP_SOLVED, piqp.PIQP_MAX_ITER_REACHED) or not np.isfinite(multipliers).all():
+        raise NotConverged(f"a step could not be held to the directions (piqp says {status.name})")
     return np.where(multipliers > np.array(solver.result.z_bl), multipliers, 0) * size / unit

@@ -10,6 +10,7 @@ from svmscore.svm.inverse import Inverse
 
 GRAM_ROWS = 4096
 SINGLE_PRECISION_FROM = 1000  # rows
+Precision = type[np.floating]
 
 
 class Design(Protocol):
@@ -20,11 +21,11 @@ class Design(Protocol):
     def combine(self, multipliers: Floats) -> Floats:
         """D' multipliers."""
 
-    def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int) -> Inverse:
+    def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision) -> Inverse:
         """Of D' diag(weights) D over these rows, plus the diagonal; exact in at least `coupled` directions."""
 
 
-def precision_for(rows: int) -> type[np.floating]:
+def precision_for(rows: int) -> Precision:
     """A Hessian only steers the steps, so single precision serves where there are rows enough to save time."""
     return np.float32 if rows > SINGLE_PRECISION_FROM else np.float64
 

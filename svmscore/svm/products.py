@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmscore.arrays import Floats, Indices
-from svmscore.svm.designs import precision_for, weighted_gram
+from svmscore.svm.designs import Precision, weighted_gram
 from svmscore.svm.inverse import Inverse
 
 
@@ -26,12 +26,10 @@ class Products:
         products = (self._factors * multipliers) @ self._factors.T
         return np.append(products[self.pairs], [self._total @ multipliers, multipliers.sum()])
 
-    def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int) -> Inverse:
+    def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision) -> Inverse:
         def terms(block: slice) -> Floats:
-            factors = self._factors.take(rows[block], axis=1).astype(precision_for(len(weights)))
+            factors = self._factors.take(rows[block], axis=1).astype(precision)
             products = [factors[j] * factors[j + 1 :] for j in range(len(factors))]
-            return np.vstack(
-                [*products, self._total[rows[block]], np.ones(factors.shape[1])], dtype=precision_for(len(weights))
-            )
+            return np.vstack([*products, self._total[rows[block]], np.ones(factors.shape[1])], dtype=precision)
 
         return Inverse.of(weighted_gram(terms, weights) + np.diag(diagonal))
