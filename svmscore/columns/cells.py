@@ -1,8 +1,8 @@
 """Cells as text and as categories, and the markers that mean "missing"."""
 
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Mapping, Sequence
+from string import ascii_lowercase
 from typing import Protocol
 
 import numpy as np
@@ -11,15 +11,11 @@ import pyarrow as pa
 from svmscore.columns.spelling import level_key, level_name
 from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.files.batch import USUAL_MISSING
-from svmscore.files.mixed import as_text
-from svmscore.files.names import loose, named
+from svmscore.files.mixed import as_text, numeric_codes
+from svmscore.files.names import for_column, named
 
-
-def for_column(values: Sequence[str] | Mapping[str, Sequence[str]], column: str) -> list[str]:
-    """A setting that is either one list for all columns or a list for each."""
-    if isinstance(values, Mapping):
-        return [value for name, each in values.items() if loose(name) == loose(column) for value in each]
-    return list(values)
+# SAS and Stata have missing values that are letters. As a special code, each stands for a number that no file holds.
+LETTER_CODES = {f".{letter}": -1e100 * place for place, letter in enumerate(ascii_lowercase + "_", 1)}
 
 
 class MarkerSettings(Protocol):
@@ -30,6 +26,9 @@ class MarkerSettings(Protocol):
     def not_missing(self) -> Sequence[str] | Mapping[str, Sequence[str]]: ...
 
     @property
+    def special(self) -> Sequence[str] | Mapping[str, Sequence[str]]: ...
+
+    @property
     def recode(self) -> Mapping[str, Mapping[str, float]]: ...
 
 
@@ -38,29 +37,26 @@ def missing_markers(reading: MarkerSettings, column: str) -> frozenset[str]:
     return USUAL_MISSING - set(map(level_name, removed)) | set(map(level_name, added)) | {""}
 
 
-def numeric_codes(markers: Iterable[str]) -> list[float]:
-    """Markers such as -999, which must match -999.000 too."""
-    codes = []
-    for marker in markers:
-        with suppress(ValueError):
-            codes.append(float(marker))
-    return [code for code in codes if np.isfinite(code)]
-
-
 def matching_level(name: str, levels: Collection[str]) -> str | None:
     """The same spelling if it is there, and otherwise any other."""
     return name if name in levels else next((each for each in levels if level_key(each) == level_key(name)), None)
 
 
-def as_levels(cells: pa.Array, markers: frozenset[str], known: Collection[str] = ()) -> Levels:
-    """A `known` level keeps the spelling that a model has for it. Others take their composed spelling."""
+def as_levels(
+    cells: pa.Array, markers: frozenset[str], known: Collection[str] = (), labels: Mapping[str, str] | None = None
+) -> Levels:
+    """A `known` level keeps the spelling that a model has for it, and a code takes its label's."""
     encoded = as_text(cells).dictionary_encode()
     names = [level_name(cell) for cell in encoded.dictionary.to_pylist()]
-    keys, spelling = list(map(level_key, names)), dict[str, str]()
+    if labels:
+        names = [name if name in known else labels.get(name, name) for name in names]
+    keys = list(map(level_key, names))
+    spelling: dict[str, str] = {}
     for name, key in zip(names, keys, strict=True):
         composed = key if name.isascii() else unicodedata.normalize("NFC", name)
         spelling[key] = min(composed, spelling.get(key, composed))
-    spelling |= {level_key(each): each for each in sorted(known, reverse=True)} if names else {}
+    if names:
+        spelling |= {level_key(each): each for each in sorted(known, reverse=True)}
     spelling |= dict.fromkeys(map(level_key, markers), MISSING_LEVEL)
     codes: dict[str, int] = {}
     levels = (
@@ -72,4 +68,15 @@ def as_levels(cells: pa.Array, markers: frozenset[str], known: Collection[str] =
 
 def recoding(reading: MarkerSettings, column: str) -> dict[str, float]:
     """The numbers that words stand for, by level."""
-    return {level_name(word): number for word, number in (named(column, reading.recode) or {}).items()}
+    special = map(level_name, for_column(reading.special, column))
+    letters = {code: LETTER_CODES[code] for code in special if code in LETTER_CODES}
+    return letters | {level_name(word): number for word, number in (named(column, reading.recode) or {}).items()}
+
+
+def code_number(text: str) -> float:
+    """Of a special code. NaN if it is neither a number nor a letter such as .a"""
+    return LETTER_CODES.get(level_name(text), next(iter(numeric_codes([text])), np.nan))
+
+
+def code_text(code: float) -> str:
+    return next((letter for letter, number in LETTER_CODES.items() if number == code), f"{code:.15g}")

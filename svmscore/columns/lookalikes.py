@@ -132,3 +132,9 @@ def why_useless(column: Column) -> str | None:
     if looks_like_dates(list(mass)):
         return "dates"
     return "free text" if len(filled) > max(50, sum(filled) / 3) else None
+
+
+def are_objects(column: Levels) -> bool:
+    """JSON objects or Parquet structs, which reach here as text."""
+    filled = [name for name in column.names[:100] if name]
+    return bool(filled) and all(re.fullmatch(r"""\{['"].*\}""", name, re.DOTALL) for name in filled)

@@ -10,10 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from svmscore.arrays import Floats, Mask
-from svmscore.columns.cells import MarkerSettings, as_levels, missing_markers, numeric_codes, recoding
+from svmscore.columns.cells import MarkerSettings, as_levels, missing_markers, recoding
 from svmscore.columns.spelling import DECORATIONS, number_pattern
 from svmscore.columns.values import MISSING_LEVEL
-from svmscore.files.mixed import MIXED, as_text, stored_numbers
+from svmscore.files.batch import USUAL_MISSING
+from svmscore.files.mixed import MIXED, as_text, numeric_codes, stored_numbers, with_exact_codes
+from svmscore.files.names import for_column
 
 _MARKS = (".", ",")
 _HEAD = 200  # cells
@@ -45,6 +47,8 @@ class NumberCells:
         self._is_text = pa.types.is_string(cells.type) or cells.type == MIXED
         if not pa.types.is_string(cells.type):
             self._given = stored_numbers(cells).to_numpy(zero_copy_only=False)
+            if cells.type == MIXED and (own := markers - USUAL_MISSING):  # a marker may name a code by its label
+                self._given = np.where(as_levels(cells, own).isin([MISSING_LEVEL]), np.nan, self._given)
         if recode:
             levels = as_levels(cells, frozenset(), recode)
             meant = np.array([recode.get(name, np.nan) for name in levels.names])[levels.codes]
@@ -133,8 +137,16 @@ class NumberCells:
         return digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
-def number_cells(cells: pa.Array, reading: MarkerSettings, column: str) -> NumberCells:
-    return NumberCells(cells, missing_markers(reading, column), recoding(reading, column))
+def number_cells(
+    cells: pa.Array, reading: MarkerSettings, column: str, words: Mapping[str, float] | None = None
+) -> NumberCells:
+    """`words` stand for numbers too, unless the settings say otherwise."""
+    markers = missing_markers(reading, column)
+    if pa.types.is_float32(cells.type):
+        codes = [*markers, *for_column(reading.special, column)]
+        cells = pa.array(with_exact_codes(cells.to_numpy(zero_copy_only=False), codes))
+    unmarked = {word: number for word, number in (words or {}).items() if word not in markers}
+    return NumberCells(cells, markers, unmarked | recoding(reading, column))
 
 
 class Marks(Protocol):

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.cells import as_levels, missing_markers
+from svmscore.columns.codebook import Codebook
 from svmscore.columns.labels import Labels
 from svmscore.columns.numbers import NumberCells, Numbers, given_mark, likeliest_mark, number_cells
 from svmscore.columns.spelling import level_name
@@ -20,7 +21,7 @@ from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.config.schema import Reading
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.batch import BadRow, Batch, Source
-from svmscore.files.mixed import MIXED, as_text, stored_numbers
+from svmscore.files.mixed import MIXED, as_text, numeric_codes, stored_numbers
 from svmscore.files.names import find_column, require_column
 from svmscore.notices import Notice
 from svmscore.record import Record
@@ -37,6 +38,13 @@ class ColumnType(Record):
     kind: Literal["number", "category"]
     decimal: str | None = None
     percent: bool = False
+    labels: dict[str, str] = {}  # by code, where a statistics package had them
+
+    @property
+    def labelled_numbers(self) -> dict[str, float]:
+        """The code behind each label that is a word."""
+        words = {label: code for code, label in self.labels.items() if not numeric_codes([label])}
+        return {label: float(code) for label, code in words.items() if numeric_codes([code])}
 
 
 class Schema(Record):
@@ -50,6 +58,11 @@ class Schema(Record):
     @property
     def names(self) -> list[str]:
         return [each.name for each in self.predictors]
+
+    @property
+    def codebook(self) -> Codebook:
+        typed = [each for each in (*self.predictors, self.target, self.weight) if each]
+        return Codebook({each.name: each.labels for each in typed if each.labels}, [each.name for each in typed])
 
 
 def lone_point_is_decimal(source: Source) -> bool:
@@ -132,7 +145,7 @@ class SchemaReader:
             each for each in (*schema.predictors, schema.target, schema.weight) if each and each.name in self.found
         ]
         numeric = {
-            each.name: number_cells(batch.column(self.found[each.name]), self.reading, each.name)
+            each.name: number_cells(batch.column(self.found[each.name]), self.reading, each.name, each.labelled_numbers)
             for each in present
             if each.kind == "number"
         }
@@ -166,7 +179,7 @@ class SchemaReader:
 
     def _levels(self, column: ColumnType, batch: Batch) -> Levels:
         cells, known = batch.column(self.found[column.name]), self._known.get(column.name, ())
-        read = partial(as_levels, markers=missing_markers(self.reading, column.name), known=known)
+        read = partial(as_levels, markers=missing_markers(self.reading, column.name), known=known, labels=column.labels)
         levels = read(cells)
         if cells.type != MIXED or not known:
             return levels

@@ -26,7 +26,8 @@ def level_name(cell: str) -> str:
 
 
 def level_key(name: str) -> str:
-    """What a level's spellings share beyond `level_name`: accents composed or not, full-width letters, .00 for 0."""
+    """What spellings share beyond `level_name`: line ends, composed accents, full-width letters, .00 for 0."""
+    name = name.replace("\r\n", "\n").replace("\r", "\n")
     if not name.isascii():
         name = level_name(unicodedata.normalize("NFKC", name)).replace("ς", "σ")
     return "0" if _BARE_ZERO.fullmatch(name) else name

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmscore.arrays import Floats
+from svmscore.columns.codebook import Codebook
 from svmscore.columns.ids import borrower_numbers, repeated_ids_note
 from svmscore.columns.inference import Inference
 from svmscore.columns.labels import Labels, learn_labels
-from svmscore.columns.lookalikes import why_useless
+from svmscore.columns.lookalikes import are_objects, why_useless
 from svmscore.columns.schema import ERROR_CELL, ColumnType, Schema, SchemaReader, unknown_labels_warning, weight_faults
 from svmscore.columns.spelling import level_name
 from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels
 from svmscore.config.schema import Settings
-from svmscore.data.column_notes import left_out_columns_notes, unused_settings_notes
+from svmscore.data.column_notes import NESTED, left_out_columns_notes, missing_kinds_note, unused_settings_notes
 from svmscore.data.repeats import duplicates_note, is_cross_tabulation, overlap_warning, shared_ids_note
 from svmscore.data.roles import Roles, assign_roles
 from svmscore.data.sample import Sample
@@ -37,6 +38,7 @@ class Dataset:
     provenance: Provenance
     notices: list[Notice]
     weight_kind: str | None  # as given, or as found
+    codebook: Codebook
 
     @property
     def weights_in_doubt(self) -> bool:
@@ -67,7 +69,10 @@ def training_table(settings: Settings) -> Table:
 
 def dataset_from(table: Table, settings: Settings, keep_constants: bool = False) -> Dataset:
     """An array's columns are known by position, so with `keep_constants` none is left out."""
-    source, inference = table.source, Inference(table, settings.data)
+    source = table.source
+    codebook = Codebook.of(source)
+    settings = codebook.applied(settings)
+    inference = Inference(table, settings.data)
     roles = assign_roles(inference, settings)
     outcomes = _outcomes(inference, roles, settings)
     weight_kind = settings.data.weight_kind or ("count" if _holds_counts(table, roles, outcomes) else None)
@@ -91,8 +96,8 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
         train, test = split_sample(whole, inference, roles, settings, weight_kind)
     schema = Schema(
         separator=source.separator,
-        predictors=[roles.predictors[name].type for name in used],
-        target=outcomes.target,
+        predictors=[_labelled(roles.predictors[name].type, codebook) for name in used],
+        target=_labelled(outcomes.target, codebook),
         labels=outcomes.labels,
         weight=outcomes.weight,
         id=roles.id,
@@ -107,6 +112,7 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
     notices += [
         *left_out_columns_notes(useless | roles.unasked, inference, settings),
         *unused_settings_notes(schema, settings),
+        *missing_kinds_note(source, used, settings),
         *duplicates_note(table, {roles.id, *roles.unasked}),
         *(each.notice for each in roles.predictors.values() if each.notice),
         *(each for each in roles.notices if each.column in used),
@@ -119,7 +125,11 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
         )
     if settings.split.test_path:
         test = _test_file(table, train, settings, schema, notices)
-    return Dataset(_only(train, used), test and _only(test, used), schema, provenance, notices, weight_kind)
+    return Dataset(_only(train, used), test and _only(test, used), schema, provenance, notices, weight_kind, codebook)
+
+
+def _labelled(column: ColumnType, codebook: Codebook) -> ColumnType:
+    return column.model_copy(update={"labels": codebook.labels.get(column.name, {})})
 
 
 def _holds_counts(table: Table, roles: Roles, outcomes: Outcomes) -> bool:
@@ -217,9 +227,11 @@ def _outcomes(inference: Inference, roles: Roles, settings: Settings) -> Outcome
 
 def _why_unusable(values: Column, weights: Floats) -> str | None:
     why = why_useless(values)
-    if why is None and isinstance(values, Levels) and not common_levels(values.mass(weights)):
-        return "every level is rare"
-    return why
+    if not isinstance(values, Levels):
+        return why
+    if why is None and not common_levels(values.mass(weights)):
+        why = "every level is rare"
+    return NESTED if why and are_objects(values) else why
 
 
 def _left_out_rows_note(file: str, count: int) -> list[Notice]:

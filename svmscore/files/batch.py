@@ -50,13 +50,17 @@ class Source:
     skipped: int = 0
     needed: set[str] | None = None  # if set before the first batch, a format may leave other columns unread
     error_cells: frozenset[str] = frozenset()  # such as #REF!, where a workbook says that they are errors
+    value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, then by code
+    missing_kinds: dict[str, list[str]] = field(default_factory=dict)  # by column, where several became one blank
     sha256: str | None = None
     remarks: list[Notice] = field(default_factory=list)
 
     @property
     def notices(self) -> list[Notice]:
         """Once the file has been read."""
-        message = f"{self.name}: skipped {self.skipped:,} empty, title or total line{'s' * (self.skipped != 1)}."
+        message = (
+            f"{self.name}: skipped {self.skipped:,} empty, title, header or total line{'s' * (self.skipped != 1)}."
+        )
         return [Notice("skipped-lines", message)] * bool(self.skipped) + self.remarks
 
     def error(self, row: BadRow) -> InputError:

@@ -14,8 +14,9 @@ from pyarrow import csv
 from svmscore.arrays import Indices, Mask
 from svmscore.config.schema import Reading
 from svmscore.errors import InputError
-from svmscore.files.batch import BadRow, Batch, Source
+from svmscore.files.batch import UNNAMED, BadRow, Batch, Source
 from svmscore.files.layout import SAMPLE_RECORDS, SPACES, Layout, find_layout, is_footer, split_line
+from svmscore.files.names import loose
 from svmscore.notices import Notice
 
 MAX_CELL = 1_000_000
@@ -170,7 +171,7 @@ class _Parser:
                     raise self.source.error(BadRow(lines[row], cause, _QUOTES))
 
     def _sorted_out(self, cells: pa.Table, lines: Indices, ragged: dict[int, csv.InvalidRow]) -> Batch:
-        """Skip empty lines, and set apart those with too few or too many fields."""
+        """Skip empty lines and repeated headers, and set apart those with too few or too many fields."""
         width, malformed, mended = len(self.layout.names), [], {}
         overlong = ~_empty_rows(cells.select(self.fields[width:]))
         texts = {line: row.text for line, row in ragged.items()}
@@ -187,7 +188,7 @@ class _Parser:
                 remedy = "Mend the line, put quotes round any cell that holds the separator, or set data.separator."
                 malformed.append(BadRow(int(line), cause, remedy, text))
         cells = cells.select(self.fields[:width]).rename_columns(self.layout.names)
-        empty = _empty_rows(cells) & ~overlong
+        empty = (_empty_rows(cells) | self._repeated_headers(cells, lines)) & ~overlong
         self.source.skipped += int(empty.sum())
         if (empty | overlong).any():
             cells, lines = cells.filter(~(empty | overlong)), lines[~(empty | overlong)]
@@ -196,6 +197,24 @@ class _Parser:
             lines = np.append(lines, list(mended))
             cells, lines = pa.concat_tables([cells, extra]).take(np.argsort(lines)), np.sort(lines)
         return Batch(cells, lines, malformed)
+
+    def _repeated_headers(self, cells: pa.Table, lines: Indices) -> Mask:
+        """As where files were joined end to end. In another order, the rows below would be misread."""
+        names, found = self.layout.names, np.zeros(len(cells), bool)
+        header = ["" if name.startswith(UNNAMED) else loose(name) for name in names]
+        if not self.layout.has_header or len(names) < 2:
+            return found
+        spellings = {each for name in names for each in (name, name.lower(), name.upper())}
+        suspects = pc.is_in(pc.ascii_trim_whitespace(cells.column(len(names) - 1)), pa.array(spellings))
+        if len(names) > 2 and pc.any(suspects).as_py():  # a level may be spelt like a column's name
+            suspects = pc.and_(suspects, pc.is_in(pc.ascii_trim_whitespace(cells.column(1)), pa.array(spellings)))
+        for row in np.flatnonzero(suspects.to_numpy()):
+            words = [loose(column[row].as_py().strip('\ufeff"')) for column in cells.columns]
+            found[row] = words == header
+            if not found[row] and sorted(words) == sorted(header):
+                cause = "the header repeats here, with its columns in another order"
+                raise self.source.error(BadRow(lines[row], cause, "Join the files with their columns alike."))
+        return found
 
 
 def _empty_rows(cells: pa.Table) -> Mask:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import TextIO
@@ -28,6 +28,7 @@ def read_json(text: TextIO, name: str, is_one_value: bool) -> Source:
     def all_rows() -> Iterator[Row]:
         return _lines(text, name) if whole is None else iter(whole)
 
+    _require_rows([row for _, row in islice((each for each in all_rows() if each[1] is not None), 2)], name)
     spellings = _spellings(lambda: (row for _, row in all_rows() if isinstance(row, dict)))
     source = Source(name, column_names([each[0] for each in spellings], name))
     source.line_word = "row" if is_one_value else "line"
@@ -50,6 +51,22 @@ def read_json(text: TextIO, name: str, is_one_value: bool) -> Source:
 
     source.batches = batches()
     return source
+
+
+def _require_rows(first: Sequence[object], name: str) -> None:
+    """One object that holds the whole table is not one borrower."""
+    whole = first[0] if len(first) == 1 else None
+    if not isinstance(whole, dict) or not whole:
+        return
+    if isinstance(whole.get("data"), list) and len(whole) <= 5:
+        layout = 'has its rows under the key "data"'
+    elif all(isinstance(each, dict | list) for each in whole.values()):
+        layout = "is laid out by column or by index, as pandas writes JSON by default"
+    else:
+        return
+    raise InputError(
+        f'{name} {layout}.\nWrite an array of objects, or an object on each line: in pandas, to_json(orient="records").'
+    )
 
 
 def _spellings(objects: Callable[[], Iterator[dict[str, object]]]) -> list[list[str]]:

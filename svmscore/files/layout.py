@@ -30,6 +30,7 @@ class Layout:
     padding: int  # empty fields after the last column, from a separator that ends every line
     first_line: int  # lines before the first row
     skipped: int
+    has_header: bool
 
 
 def find_layout(lines: list[str], reading: Reading, wanted: Sequence[str], file: str) -> Layout:
@@ -51,7 +52,7 @@ def find_layout(lines: list[str], reading: Reading, wanted: Sequence[str], file:
         header = [""] * len(records[first])
     header, padding = _fitted_header(header, [each for each in records[first:] if any(each)])
     names = column_names(header, file) if reading.header else [f"c{i + 1}" for i in range(len(header))]
-    return Layout(separator, names, padding, offset + starts[first], offset + above)
+    return Layout(separator, names, padding, offset + starts[first], offset + above, reading.header)
 
 
 def split_line(line: str, separator: str) -> list[str]:

@@ -4,12 +4,16 @@ Such a column has both for each cell, and no number where the cell is only text.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from svmscore.arrays import Floats
 
 MIXED = pa.struct([("text", pa.string()), ("number", pa.float64())])
 
@@ -42,6 +46,24 @@ def stored_numbers(cells: pa.Array) -> pa.Array:
     return (
         pa.nulls(len(cells), pa.float64()) if pa.types.is_string(cells.type) else cells.cast(pa.float64(), safe=False)
     )
+
+
+def numeric_codes(markers: Iterable[str]) -> list[float]:
+    """Markers such as -999, which must match -999.000 too."""
+    codes = []
+    for marker in markers:
+        with suppress(ValueError):
+            codes.append(float(marker))
+    return [code for code in codes if math.isfinite(code)]
+
+
+def with_exact_codes(singles: Floats, codes: Iterable[str]) -> Floats:
+    """Single precision holds 999999.4 as 999999.375. This gives each code back as it was typed."""
+    values = singles.astype(float)
+    with np.errstate(over="ignore"):
+        for code in numeric_codes(codes):
+            values[values == float(np.float32(code))] = code
+    return values
 
 
 def joined_cells(tables: Sequence[pa.Table]) -> pa.Table:

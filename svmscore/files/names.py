@@ -36,6 +36,18 @@ def named(name: str, by_column: Mapping[str, Value]) -> Value | None:
     return None if found is None else by_column[found]
 
 
+def for_column(values: Sequence[str] | Mapping[str, Sequence[str]], column: str) -> list[str]:
+    """A setting that is either one list for all columns or a list for each."""
+    if isinstance(values, Mapping):
+        return [value for name, each in values.items() if loose(name) == loose(column) for value in each]
+    return list(values)
+
+
+def natural_key(text: str) -> list[str | int]:
+    """So that G2 sorts before G10."""
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d{1,18})", text))]
+
+
 def words_of(name: str) -> list[str]:
     """`loanID_2` is loan, id, 2."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

@@ -1,65 +1,135 @@
-"""SAS, Stata and SPSS files. Their missing values are blanks, and a labelled code is both its label and its number."""
+"""SAS, Stata and SPSS files. A labelled code is both its label and its number.
 
+A missing value is a blank, unless `data.special` names its code.
+"""
+
+import codecs
 import io
+import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from functools import partial
+from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyreadstat
 
 from svmscore.config.schema import Reading
 from svmscore.errors import InputError, SvmscoreError
 from svmscore.files.batch import Source
-from svmscore.files.mixed import as_text, mixed, stored_numbers
+from svmscore.files.mixed import as_text, mixed, numeric_codes, stored_numbers, with_exact_codes
+from svmscore.files.names import for_column, natural_key
 from svmscore.files.typed import frame_column, typed_source
 
-_IBM_ZERO = 16.0**-65  # what pandas makes of a zero in a SAS transport file
+Read = Callable[..., tuple[pd.DataFrame, Any]]  # the rows, and pyreadstat's metadata
+
+# Date formats that pyreadstat leaves as numbers: the unit that they count from 1960, and how many make a step.
+_SAS_DATES = {
+    r"DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|[BE]8601D[NTXZ]|IS8601D[NTZ]|NLDATM.*": ("s", 1),
+    r"DATE|DAY|(DDMMYY|MMDDYY|MMYY|YYMM|YYMMDD|YYQ|YYQR)[BCDNPS]?|DOWNAME|JUL[A-Z]+|MON(NAME|TH|YY)|QTRR?|NENGO"
+    r"|MINGUO|WEEK[A-Z]+|WORDDAT[EX]|YEAR|YYMON|[BE]8601DA|IS8601DA|NLDATE.*|EURDF.*": ("D", 1),
+}
+_STATA_DATES = {
+    r"%-?t[cC].*": ("ms", 1),
+    r"%-?t?d.*": ("D", 1),
+    r"%-?tw.*": ("D", 365.25 / 52),
+    r"%-?tm.*": ("M", 1),
+    r"%-?tq.*": ("M", 3),
+    r"%-?th.*": ("M", 6),
+}
 
 
 def read_sas(file: IO[bytes], name: str, reading: Reading) -> Source:
     with _explained(name, "SAS"):
-        encoding = "infer" if reading.encoding == Reading().encoding else reading.encoding  # the file names its own
-        return _source(name, pd.read_sas(file, format="sas7bdat", encoding=encoding), {})
+        return _source(name, partial(pyreadstat.read_sas7bdat, user_missing=True), file, reading)
 
 
 def read_sas_transport(file: IO[bytes], name: str, reading: Reading) -> Source:
-    with _explained(name, "SAS transport (version 5)"):
-        frame = pd.read_sas(file, format="xport", encoding=reading.encoding)
-        return _source(name, frame.replace(_IBM_ZERO, 0.0), {})
+    with _explained(name, "SAS transport"):
+        return _source(name, pyreadstat.read_xport, file, reading)
 
 
 def read_stata(file: IO[bytes], name: str, reading: Reading) -> Source:
-    with _explained(name, "Stata"), pd.read_stata(file, convert_categoricals=False, iterator=True) as reader:
-        frame, labels = reader.read(), reader.value_labels()
-        sets = dict(
-            zip(frame.columns, reader._lbllist, strict=True)
-        )  # pandas has no public way to a column's label set
-        return _source(name, frame, {column: labels[own] for column, own in sets.items() if own in labels})
+    with _explained(name, "Stata"):
+        return _source(name, partial(pyreadstat.read_dta, user_missing=True), file, reading)
 
 
 def read_spss(file: IO[bytes], name: str, reading: Reading) -> Source:
-    try:
-        import pyreadstat
-    except ImportError:
-        raise InputError(f'{name} is an SPSS file.\nIn the svmscore checkout, run: pip install ".[spss]"') from None
     with _explained(name, "SPSS"):
-        frame, about = pyreadstat.read_sav(io.BytesIO(file.read()))
-        return _source(name, frame, about.variable_value_labels)
+        return _source(name, partial(pyreadstat.read_sav, user_missing=True), file, reading)
 
 
-def _source(name: str, frame: pd.DataFrame, labels: Mapping[str, dict[float, str]]) -> Source:
-    columns = {}
-    for column, values in frame.items():
-        columns[column] = cells = frame_column(values)
-        if column in labels and values.dtype.kind in "iuf":
-            shown = pa.array(values.map(labels[column]).astype("string"), from_pandas=True).cast(pa.string())
-            columns[column] = mixed(
-                pa.array(pc.coalesce(shown, as_text(cells)).to_pylist(), pa.string()), stored_numbers(cells)
+def _source(name: str, read: Read, file: IO[bytes], reading: Reading) -> Source:
+    content = file.read()
+    encoding = None if reading.encoding == Reading().encoding else reading.encoding  # the file names its own
+    if encoding:  # Python's own name for it, as in latin-1, may be unknown to the library
+        encoding = codecs.lookup(encoding).name.replace("iso8859", "iso-8859").replace("_", "-")
+    frame, about = read(io.BytesIO(content), encoding=encoding)
+    coded = [*about.missing_ranges, *about.missing_user_values]
+    plain = frame
+    if coded:
+        plain = read(io.BytesIO(content), encoding=encoding, user_missing=False, usecols=coded)[0]
+
+    columns, value_labels, missing_kinds = {}, {}, {}
+    for column in frame:
+        values = plain[column] if column in coded else frame[column]
+        labels = {_code(code): label for code, label in about.variable_value_labels.get(column, {}).items()}
+        cells = _cells(values, about.original_variable_types.get(column), about.readstat_variable_types[column])
+        if pa.types.is_string(cells.type) or not (labels or column in coded):
+            columns[column] = cells
+            continue
+        special = for_column(reading.special, column)
+        if pa.types.is_float32(cells.type):
+            codes = [*for_column(reading.missing, column), *special]
+            cells = pa.array(with_exact_codes(cells.to_numpy(zero_copy_only=False), codes), from_pandas=True)
+        kinds = frame[column].where(values.isna()).dropna().map(_code)
+        is_named = kinds.isin(_named_codes(special, labels))
+        blanked = sorted(set(kinds[~is_named]), key=natural_key)
+        if len(blanked) + frame[column].isna().any() > 1:
+            missing_kinds[column] = blanked
+        columns[column] = _with_codes(cells, kinds[is_named].reindex(frame.index), labels)
+        value_labels[column] = labels
+    source = typed_source(name, pa.table(columns))
+    source.value_labels, source.missing_kinds = value_labels, missing_kinds
+    return source
+
+
+def _code(value: float | str) -> str:
+    return f".{value.lower()}" if isinstance(value, str) else f"{value:.15g}"
+
+
+def _named_codes(special: list[str], labels: dict[str, str]) -> list[str]:
+    typed = [each.strip().lower() for each in special]
+    by_label = [code for code, label in labels.items() if label.strip().lower() in typed]
+    return [*typed, *map(_code, numeric_codes(special)), *by_label]
+
+
+def _cells(values: pd.Series, display: str | None, stored: str) -> pa.Array:
+    if values.dtype == object and pd.api.types.infer_dtype(values) in ("integer", "floating", "empty"):
+        values = values.astype(float)
+    if values.dtype.kind not in "iuf":
+        return frame_column(values).cast(pa.string())
+    for pattern, (unit, step) in (_SAS_DATES | _STATA_DATES).items():
+        if re.fullmatch(rf"(?:{pattern})[\d.]*", display or ""):
+            dates = np.array("1960", f"datetime64[{unit}]") + (values.to_numpy(float) * step).astype(
+                f"timedelta64[{unit}]"
             )
-    return typed_source(name, pa.table(columns))
+            return pa.array(dates.astype("datetime64[D]"), from_pandas=True).cast(pa.string())
+    if (display or "").startswith("%ty"):  # Stata counts years from 0
+        return pc.binary_join_element_wise(frame_column(values).cast(pa.string()), "01-01", "-")
+    return frame_column(values.astype(np.float32) if stored == "float" else values)
+
+
+def _with_codes(cells: pa.Array, special: pd.Series, labels: dict[str, str]) -> pa.Array:
+    """`special` has the missing codes that are kept. A letter is only text, which the settings turn into a number."""
+    codes = special.astype(object).fillna(pd.Series(as_text(cells).to_pylist()))
+    numbers = pd.to_numeric(special, errors="coerce").fillna(stored_numbers(cells).to_pandas())
+    shown = codes.map(labels).where(numbers.notna()).astype(object).fillna(codes)
+    return mixed(pa.array(shown.tolist(), pa.string()), pa.array(numbers, pa.float64(), from_pandas=True))
 
 
 @contextmanager
@@ -69,7 +139,8 @@ def _explained(name: str, kind: str) -> Iterator[None]:
             yield
     except (SvmscoreError, UnicodeError, MemoryError):
         raise
-    except Exception as error:  # these readers have no error type of their own
-        raise InputError(
-            f"{name} is not a {kind} file that can be read ({error}).\nSave it again, or as CSV."
-        ) from None
+    except Exception as error:  # beside its own errors, a damaged file can raise any
+        remedy = "Save it again, or as CSV."
+        if re.search("encoding|character set", str(error)):
+            remedy = "Name its encoding, such as cp1252, iso-8859-1 or gbk: --set data.encoding=cp1252"
+        raise InputError(f"{name} is not a {kind} file that can be read ({error}).\n{remedy}") from None
