@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element, indent, tostring
 
 from svmscore import __version__
 from svmscore import expressions as ex
-from svmscore.columns.cells import numeric_codes
 from svmscore.errors import InputError, printable, quoted
-from svmscore.export.spellings import SPACES, grouped, meanings, spelt, spelt_as_numbers
+from svmscore.export.spellings import SPACES, grouped, has_line_ends, meanings, spelt, spelt_as_numbers
+from svmscore.files.mixed import numeric_codes
 
 _COMPARISONS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
 _NOT_IN_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
@@ -42,7 +42,9 @@ def to_pmml(program: ex.Program) -> str:
         typed = writer.whole(defined) if isinstance(defined, ex.Case) and kind == "integer" else writer.value(value)
         if_sound = _apply("if", writer.condition(ex.holds(ex.Ref("sound"))), typed)
         outputs.append(_field("OutputField", shown, kind, if_sound, feature="transformedValue"))
-    predictor = _element("NumericPredictor", name=writer.prefix + "value_score", coefficient="1")
+    score_if_sound = _apply("if", writer.condition(ex.holds(ex.Ref("sound"))), writer.value(ex.Ref("score")))
+    fields.append(writer.derived("predicted", score_if_sound))
+    predictor = _element("NumericPredictor", name=writer.prefix + "value_predicted", coefficient="1")
     used = [_element("MiningField", name=each.column) for each in program.inputs]
     model = _element(
         "RegressionModel",
@@ -93,7 +95,7 @@ def _has_words(source: ex.Input) -> bool:
 def _data_field(source: ex.Input) -> Element:
     if _has_words(source):
         return _field("DataField", source.column, "string")
-    words = {spelling for each in source.markers if each for spelling in (each, each.upper(), each.title())}
+    words = {spelling for each in source.markers for spelling in (each, each.upper(), each.title())}
     return _field(
         "DataField",
         source.column,
@@ -117,6 +119,8 @@ class _Writer:
             words, bare = (ex.Ref(f"{source.name}_{each}") for each in ("words", "bare"))
             trimmed = self._replace(raw, f"^[\\s{SPACES}]+|[\\s{SPACES}]+$", "")
             folded = self._replace(_apply("lowercase", trimmed), "ς", "σ")
+            if has_line_ends(source):
+                folded = self._replace(folded, "\\r\\n?", "\n")
             yield self.derived(words.name, _apply("if", _apply("isMissing", raw), self._text(""), folded), "string")
             yield self.derived(
                 bare.name, self._replace(self.value(words), "[.]0*$|([.][0-9]*[1-9])0+$", "$1"), "string"

@@ -20,9 +20,13 @@ def meanings(source: ex.Input) -> dict[str, float | None]:
     return {**blanks, **source.recode} if source.slots is None else {**slots, **blanks}
 
 
+def has_line_ends(source: ex.Input) -> bool:
+    return any("\n" in level for level in spelt(meanings(source)))
+
+
 def spelt(levels: Mapping[str, Meaning]) -> dict[str, Meaning]:
-    """For a cell that is trimmed and in lower case, with each sigma as σ. A level's own spelling beats another's."""
-    found = {level.replace("ς", "σ"): meaning for level, meaning in levels.items()}
+    """For a trimmed cell in lower case, with σ for each sigma and LF for each line end. Its own spelling wins."""
+    found = {re.sub("\r\n?", "\n", level.replace("ς", "σ")): meaning for level, meaning in levels.items()}
     for level, meaning in list(found.items()):
         for form in ("NFC", "NFD"):
             found.setdefault(unicodedata.normalize(form, level), meaning)

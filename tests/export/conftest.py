@@ -38,7 +38,7 @@ def engine(request):
     return request.param
 
 
-@pytest.fixture(params=[*ENGINES, "python", "pmml", "estimator"])
+@pytest.fixture(params=[*ENGINES, "python", "pmml", "jpmml", "estimator"])
 def target(request):
     return request.param
 
@@ -48,7 +48,7 @@ def run_in(request, cli):
     """Scores a frame with model.json in a target. `types` gives SQL types other than the frame's own."""
 
     def run(target, table, *flags, types=None):
-        if target == "pmml" and not shutil.which("java"):
+        if target.endswith("pmml") and not shutil.which("java"):
             pytest.skip("Java is not installed (on Debian: apt-get install default-jre-headless)")
         if target not in ENGINES:
             return getattr(targets, f"in_{target}")(cli, table, flags, {})

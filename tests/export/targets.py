@@ -3,6 +3,7 @@
 import json
 import runpy
 from contextlib import closing
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -67,6 +68,30 @@ def in_pmml(cli, table, flags, types):
     model, names = Model.fromString(cli("export", "--to", "pmml", *flags).out), read_model("model.json").encoder.names
     found = json.loads(model.predict(json.dumps(records(table[names]))))
     return pd.DataFrame(found).rename(columns=lambda name: name.removeprefix("svmscore_"))
+
+
+def jpmml_evaluator(text):
+    """The reference engine, in a Java process of its own."""
+    from jpmml_evaluator import make_evaluator
+
+    return make_evaluator(text.encode(), backend=_java(), lax=False).verify()
+
+
+@cache
+def _java():
+    from jpmml_evaluator import make_backend
+
+    return make_backend("py4j")
+
+
+def in_jpmml(cli, table, flags, types):
+    evaluator = jpmml_evaluator(cli("export", "--to", "pmml", *flags).out)
+    inputs, outputs = (
+        [each.getName() for each in fields] for fields in (evaluator.getInputFields(), evaluator.getOutputFields())
+    )
+    found = evaluator.evaluateAll(table[inputs].astype(object).where(table[inputs].notna(), None))
+    assert "errors" not in found, found.errors.dropna().iloc[0]
+    return found[outputs].rename(columns=lambda name: name.removeprefix("svmscore_"))
 
 
 def in_estimator(cli, table, flags, types):

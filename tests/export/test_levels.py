@@ -30,6 +30,6 @@ def test_a_level_matches(case, target, frame, train, agrees):
     table = frame[["id", "default"]].assign(x=[levels[each] for each in high])
     train(table, "data.categorical=[x]", "probability.folds=0", "model.delta=balanced")
     values = [(stored or levels)[each] for each in high[:20]]
-    if kind and target in ("sqlite", "pmml"):  # they have no decimal type
+    if kind and target in ("sqlite", "pmml", "jpmml"):  # they have no decimal type
         values, kind = list(map(str, values)), None
     assert agrees(target, table[:20], stored=table[:20].assign(x=values), types={"x": kind}).score.nunique() == 2

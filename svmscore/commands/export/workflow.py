@@ -58,6 +58,7 @@ def _require_own_names(program: ex.Program, kept: list[str]) -> None:
 
 def _sql(model: Model, program: ex.Program, kept: list[str], request: Request) -> Exported:
     from svmscore.export.sql.dialects import TESTED, dialect_named
+    from svmscore.export.sql.limits import PastLimit
     from svmscore.export.sql.query import to_sql
 
     program, dialect = (
@@ -68,7 +69,12 @@ def _sql(model: Model, program: ex.Program, kept: list[str], request: Request) -
     message = (
         f"svmscore's tests never run the {dialect.name} dialect. Prove it with --test-cases before you rely on it."
     )
-    text = to_sql(program, dialect, "borrowers" if request.table is None else request.table, kept)
+    try:
+        text = to_sql(program, dialect, "borrowers" if request.table is None else request.table, kept)
+    except PastLimit as error:
+        fewer = "Leave out --reasons" if request.reasons else "Lower features.max_columns"
+        remedy = f"{fewer}, train with --method scorecard, or export to Python or PMML."
+        raise InputError(f"{error}.\n{remedy}") from None
     return Exported(
         text, program, {"dialect": dialect.name}, [Notice("untested-dialect", message)] * (dialect.name not in TESTED)
     )

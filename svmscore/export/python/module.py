@@ -8,9 +8,9 @@ from types import ModuleType
 
 from svmscore import expressions as ex
 from svmscore.columns import spelling
-from svmscore.columns.cells import numeric_codes
 from svmscore.export.python import runtime
 from svmscore.export.spellings import meanings
+from svmscore.files.mixed import numeric_codes
 from svmscore.files.names import loose
 
 _WIDTH = 100
@@ -136,9 +136,11 @@ class _Writer:
                 return f"({(' or ' if isinstance(node, ex.AnyOf) else ' and ').join(map(self.condition, conditions))})"
 
     def _table(self, name: str, definition: str) -> str:
-        """A value has one table at most."""
-        self.tables[f"{name.upper()}_TABLE"] = definition
-        return f"{name.upper()}_TABLE"
+        table = f"{name.upper()}_TABLE"
+        if table in self.tables:
+            table += f"_{len(self.tables) + 1}"
+        self.tables[table] = definition
+        return table
 
 
 def _indented(text: str) -> str:

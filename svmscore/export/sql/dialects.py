@@ -17,15 +17,29 @@ class Dialect:
 
     materialises = False
     stage_limit: int | None = None
+    most_characters: int | None = None  # in a query
+    most_terms: int | None = None  # in one output, once every stage is pasted into it
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.ascii_only = False  # the model is, so the query can be, and then runs in a database of any encoding
 
     def text(self, value: Sql) -> Sql:
         return exp.cast(value, "text")
 
     def trimmed(self, text: Sql) -> Sql:
-        return exp.Trim(this=text, expression=_spaces())
+        return exp.Trim(this=text, expression=self.spaces())
+
+    def spaces(self) -> Sql:
+        """Tabs and line ends go by code, as an editor would rewrite them inside a string."""
+        spaces: Sql = exp.Literal.string(" " if self.ascii_only else SPACES)
+        for control in CONTROL_SPACES:
+            spaces = exp.DPipe(this=spaces, expression=character(control))
+        return spaces
+
+    def undotted(self, text: Sql) -> Sql:
+        """For an ASCII model, in an engine that lowers İ to a plain i. Python does not."""
+        return text
 
     def misread(self, value: Sql) -> Sql | None:
         """Whether a cell is no number, in an engine that would cast it to one without complaint."""
@@ -35,12 +49,40 @@ class Dialect:
         return node
 
 
-class Postgres(Dialect):
+class TrimsByPattern(Dialect):
+    """A pattern names any character in ASCII. And in some engines TRIM removes one whole string, not each character."""
+
+    escape = "\\x{{{:x}}}"
+    replaces_once = False
+
+    def trimmed(self, text: Sql) -> Sql:
+        wide = "".join(self.escape.format(ord(each)) for each in "\u00a0\u202f\u205f\u3000")
+        spaces = f"[\\s{wide}{self.escape.format(0x2000)}-{self.escape.format(0x200A)}]+"
+        return self._replaced(text, f"^{spaces}|{spaces}$", "")
+
+    def undotted(self, text: Sql) -> Sql:
+        return self._replaced(text, self.escape.format(ord("İ")), "?")
+
+    def _replaced(self, text: Sql, pattern: str, replacement: str) -> Sql:
+        words = [pattern, replacement, "g"] if self.replaces_once else [pattern, replacement]
+        return call("REGEXP_REPLACE", text, *map(exp.Literal.string, words))
+
+
+class Duckdb(TrimsByPattern):
+    replaces_once = True
+
+
+class Postgres(TrimsByPattern):
     materialises = True
+    escape = "\\u{:04x}"
+    replaces_once = True
 
 
 class Sqlite(Dialect):
     materialises = True
+
+    def spaces(self) -> Sql:
+        return call("CHAR", *(exp.Literal.number(ord(each)) for each in SPACES + CONTROL_SPACES))
 
     def misread(self, value: Sql) -> Sql:
         # The comparison turns the text into a number only if it is one.
@@ -52,17 +94,9 @@ class Sqlite(Dialect):
         return node
 
 
-class Spark(Dialect):
+class Spark(TrimsByPattern):
     def misread(self, value: Sql) -> Sql:
         return exp.not_(exp.RegexpLike(this=self.text(value), expression=exp.Literal.string(_NUMBER + r"\s*$")))
-
-
-class TrimsByPattern(Spark):
-    """Their TRIM removes one whole string, not each of its characters."""
-
-    def trimmed(self, text: Sql) -> Sql:
-        spaces = f"[{SPACES}[:space:]]+" if self.name != "hive" else f"[{SPACES}\\s]+"
-        return call("REGEXP_REPLACE", text, exp.Literal.string(f"^{spaces}|{spaces}$"), exp.Literal.string(""))
 
 
 class Mysql(TrimsByPattern):
@@ -86,12 +120,20 @@ class Mysql(TrimsByPattern):
         return exp.Introducer(this="_utf8mb4", expression=node.copy()) if compared else node
 
 
-class Oracle(Dialect):
-    def text(self, value: Sql) -> Sql:
-        return call("TO_CHAR", value)
+class TrimsEachEnd(Dialect):
+    """Their TRIM takes one character."""
 
     def trimmed(self, text: Sql) -> Sql:
-        return call("LTRIM", call("RTRIM", text, _spaces()), _spaces())
+        return call("LTRIM", call("RTRIM", text, self.spaces()), self.spaces())
+
+
+class Teradata(TrimsEachEnd):
+    most_characters = 1_048_500
+
+
+class Oracle(TrimsEachEnd):
+    def text(self, value: Sql) -> Sql:
+        return call("TO_CHAR", value)
 
     def rewritten(self, node: Sql) -> Sql:
         """An empty string is NULL here, and a very large literal must be read as a double."""
@@ -104,6 +146,8 @@ class Oracle(Dialect):
 
 
 class Tsql(Dialect):
+    most_terms = 65_535
+
     def text(self, value: Sql) -> Sql:
         text = exp.Cast(this=value, to=exp.DataType.build("NVARCHAR(MAX)", dialect="tsql"))
         return exp.Collate(this=text, expression=exp.var("Latin1_General_100_BIN2"))
@@ -112,11 +156,28 @@ class Tsql(Dialect):
         return exp.National(this=node.name) if _is_foreign(node) else node
 
 
-_PLAIN = "athena bigquery clickhouse dremio drill druid duckdb dune exasol materialize presto redshift risingwave"
+class Clickhouse(Dialect):
+    most_characters = 262_144  # max_query_size
+    most_terms = 500_000  # max_expanded_ast_elements
+
+
+class Athena(Dialect):
+    most_characters = 262_144
+
+
+class MegabyteQueries(Dialect):
+    most_characters = 1_000_000
+
+
+_PLAIN = "dremio drill druid dune exasol materialize redshift risingwave snowflake"
 _ENGINES: dict[str, type[Dialect]] = {
-    **dict.fromkeys([*_PLAIN.split(), "snowflake", "teradata", "trino"], Dialect),
-    **dict.fromkeys(["spark", "spark2", "databricks"], Spark),
-    **dict.fromkeys(["hive", "doris", "starrocks", "singlestore"], TrimsByPattern),
+    **dict.fromkeys(_PLAIN.split(), Dialect),
+    **dict.fromkeys(["bigquery", "presto", "trino"], MegabyteQueries),
+    **dict.fromkeys(["spark", "spark2", "databricks", "hive", "doris", "starrocks", "singlestore"], Spark),
+    "athena": Athena,
+    "clickhouse": Clickhouse,
+    "teradata": Teradata,
+    "duckdb": Duckdb,
     "postgres": Postgres,
     "sqlite": Sqlite,
     "mysql": Mysql,
@@ -136,12 +197,8 @@ def dialect_named(given: str) -> Dialect:
     return _ENGINES[name](name)
 
 
-def _spaces() -> Sql:
-    """Tabs and line ends go by code, as an editor would rewrite them inside a string."""
-    spaces: Sql = exp.Literal.string(SPACES)
-    for control in CONTROL_SPACES:
-        spaces = exp.DPipe(this=spaces, expression=exp.Chr(expressions=[exp.Literal.number(ord(control))]))
-    return spaces
+def character(letter: str) -> Sql:
+    return exp.Chr(expressions=[exp.Literal.number(ord(letter))])
 
 
 def _is_empty(node: Sql) -> bool:

@@ -7,10 +7,10 @@ from functools import cache
 from sqlglot import exp
 
 from svmscore import expressions as ex
-from svmscore.columns.cells import numeric_codes
-from svmscore.export.spellings import grouped, meanings, spelt, spelt_as_numbers
-from svmscore.export.sql.dialects import Dialect
+from svmscore.export.spellings import grouped, has_line_ends, meanings, spelt, spelt_as_numbers
+from svmscore.export.sql.dialects import Dialect, character
 from svmscore.export.sql.expressions import Sql, among, call, case, chunked, column, value_of
+from svmscore.files.mixed import numeric_codes
 
 MISREAD = "misread"  # 1 in a row that has a word among numbers
 _FOLDS_A_STAGE = 12  # SQLite's parser allows little nesting
@@ -25,11 +25,13 @@ def input_stages(inputs: list[ex.Input], dialect: Dialect) -> list[SqlStage]:
     cleaned, read = dict[str, Sql](), dict[str, Sql]()
     early, late = list[Sql](), [column(MISREAD).eq(1)]
     for each in inputs:
-        raw, words = column(each.column), _words(column(each.column), dialect)
+        raw = column(each.column)
         if each not in worded:
-            cleaned[each.name] = _number(each, raw, words, dialect, early)
+            cleaned[each.name] = _number(
+                each, raw, exp.Lower(this=dialect.trimmed(dialect.text(raw.copy()))), dialect, early
+            )
             continue
-        cleaned[each.name] = words
+        cleaned[each.name] = _words(each, dialect)
         if each.slots is None:
             cleaned[f"{each.name}_raw"] = raw
             read[each.name] = _number(each, column(f"{each.name}_raw"), column(each.name), dialect, late)
@@ -43,9 +45,13 @@ def _any(conditions: list[Sql]) -> Sql:
     return case([(chunked(exp.Or, conditions), value_of(1))] if conditions else [], value_of(0))
 
 
-def _words(raw: Sql, dialect: Dialect) -> Sql:
-    """Engines differ over the lower case of İ, and none agrees with Python."""
-    return exp.Lower(this=_replaced(dialect.trimmed(dialect.text(raw)), "İ", "İ".lower()))
+def _words(source: ex.Input, dialect: Dialect) -> Sql:
+    text = dialect.trimmed(dialect.text(column(source.column)))
+    if has_line_ends(source):
+        text = call("REPLACE", text, exp.DPipe(this=character("\r"), expression=character("\n")), character("\n"))
+        text = call("REPLACE", text, character("\r"), character("\n"))
+    # Engines differ over the lower case of İ, and none agrees with Python.
+    return exp.Lower(this=dialect.undotted(text) if dialect.ascii_only else _replaced(text, "İ", "İ".lower()))
 
 
 def _number(source: ex.Input, raw: Sql, words: Sql, dialect: Dialect, misread: list[Sql]) -> Sql:

@@ -8,9 +8,11 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 
 from svmscore import expressions as ex
 from svmscore.errors import InputError, printable, quoted
+from svmscore.export.spellings import meanings
 from svmscore.export.sql.dialects import TESTED, Dialect
 from svmscore.export.sql.expressions import Sql, case, column, value_of
 from svmscore.export.sql.inputs import MISREAD, SqlStage, input_stages
+from svmscore.export.sql.limits import require_few_terms, require_short
 
 MAX_COLUMNS = 1600  # PostgreSQL's limit, the lowest of the engines that are tested
 _RAW = "raw_row"
@@ -18,12 +20,16 @@ _RAW = "raw_row"
 
 def to_sql(program: ex.Program, dialect: Dialect, table: str, kept: Sequence[str]) -> str:
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
+    dialect.ascii_only = all(level.isascii() for each in program.inputs for level in meanings(each))
     try:
-        query = _query(_carried(_stages(program, kept, dialect)), _table(table), dialect)
+        stages = _carried(_stages(program, kept, dialect))
+        require_few_terms(stages, dialect)
+        query = _query(stages, _table(table), dialect)
         query = query.transform(dialect.rewritten, copy=False)
         text = query.sql(dialect.name, copy=False, pretty=True, max_text_width=100, unsupported_level=ErrorLevel.RAISE)
     except SqlglotError as error:
         raise InputError(f"the query can't be written in the {dialect.name} dialect: {error}") from None
+    require_short(text, dialect)
     untested = f"; untested, as the {dialect.name} dialect is never run by svmscore's tests" * (
         dialect.name not in TESTED
     )
