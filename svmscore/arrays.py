@@ -40,3 +40,15 @@ def quantile_positions(mass: Floats, levels: Floats | float) -> Indices:
 def quantiles(values: Floats, weights: Floats, levels: Floats | float) -> Floats:
     distinct, mass = tally(values, weights)
     return distinct[quantile_positions(mass, levels)]
+
+
+def shortest_decimal(low: float, high: float) -> float:
+    """The number with the fewest digits that lies strictly between these two; `low` if there is none."""
+    if low < 0 < high:
+        return 0.0
+    middle = low / 2 + high / 2
+    for digits in range(17):
+        rounded = float(f"{middle:.{digits}e}")
+        if low < rounded < high:
+            return rounded
+    return low

@@ -47,6 +47,9 @@ NOTES = frozenset(
         "target-unmet",
         "untested-dialect",
         "renamed-output",
+        "kinds-of-missing",
+        "rival-order",
+        "weak-column",
     }
 )
 # A person must decide: --strict stops on these.
@@ -71,9 +74,13 @@ WARNINGS = frozenset(
         "target-scale",
         "test-overlap",
         "test-unlike-training",
+        "nested-column",
+        "unranked-outcomes",
+        "thin-outcomes",
+        "percent-like",
     }
 )
-# These stop `bucket` with or without --strict.
+# These stop `bucket`, `cutoff` and `recalibrate`, with or without --strict.
 FEED_CHECKS = frozenset({"feed-blank", "feed-unseen", "too-many-rejects"})
 
 
@@ -83,6 +90,7 @@ class Notice:
     message: str
     column: str | None = None
     allowed: bool = False
+    stops: bool = False  # with or without --strict
 
     def __post_init__(self) -> None:
         assert self.code in NOTES | WARNINGS | FEED_CHECKS, self.code
@@ -124,16 +132,22 @@ class Strictness:
     def denies(self, notice: Notice) -> bool:
         return notice.is_among(self.deny) and not notice.allowed
 
+    def stops(self, notices: Iterable[Notice]) -> bool:
+        return any(each.stops and each.is_warning for each in self.apply(notices))
+
     def failure(self, notices: Iterable[Notice]) -> CheckFailed | None:
         """Why no model or scores may be written, if that is so."""
         marked = self.apply(notices)
+        warnings = [each for each in marked if each.is_warning]
         causes = {
-            "the feed looks broken, so no": [each for each in marked if each.is_warning and each.code in FEED_CHECKS],
-            "--strict met a warning, so no model or": [each for each in marked if each.is_warning and self.strict],
-            "--deny met its code, so no model or": list(filter(self.denies, marked)),
+            "the feed looks broken": [each for each in warnings if each.stops and each.code in FEED_CHECKS],
+            "the data can't support a policy": [each for each in warnings if each.stops],
+            "--strict met a warning": warnings if self.strict else [],
+            "--deny met its code": list(filter(self.denies, marked)),
         }
-        for cause in filter(causes.get, causes):
-            keys = dict.fromkeys(each.key for found in causes.values() for each in found)
-            flags = " ".join(f"--allow {shlex.quote(key)}" for key in keys)
-            return CheckFailed(f"{cause} scores were written.\nMend the cause or, to accept it: {flags}")
-        return None
+        cause = next(filter(causes.get, causes), None)
+        if cause is None:
+            return None
+        keys = dict.fromkeys(each.key for found in causes.values() for each in found)
+        flags = " ".join(f"--allow {shlex.quote(key)}" for key in keys)
+        return CheckFailed(f"{cause}, so no model or scores were written.\nMend the cause or, to accept it: {flags}")

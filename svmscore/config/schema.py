@@ -39,6 +39,7 @@ class Reading(Record):
 
     missing: TextsByColumn = []
     not_missing: TextsByColumn = []
+    special: TextsByColumn = []
     recode: dict[str, dict[str, float]] = {}
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
@@ -60,7 +61,6 @@ class Data(Reading):
     columns: Texts | None = None
     drop: Texts = []
     categorical: Texts = []
-    special: TextsByColumn = []
 
 
 class Split(Record):

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices, mean_and_sd
-from svmscore.columns.cells import for_column
+from svmscore.columns.cells import code_number
 from svmscore.columns.values import Column, Columns, Levels
 from svmscore.config.schema import Settings
 from svmscore.errors import InputError, quoted
@@ -16,6 +16,7 @@ from svmscore.features.categorical import CategoryFeature
 from svmscore.features.numeric import NumberFeature
 from svmscore.features.shapes import CategoryShape, NumberShape
 from svmscore.features.terms import Term
+from svmscore.files.names import for_column
 from svmscore.record import Record
 
 Feature = Annotated[NumberFeature | CategoryFeature | NumberShape | CategoryShape, Field(discriminator="kind")]
@@ -129,12 +130,12 @@ def centred_encoder(shapes: list[Feature], columns: Columns, weights: Floats) ->
 
 
 def special_codes(settings: Settings, column: str) -> list[float]:
-    try:
-        codes = sorted({float(code) for code in for_column(settings.data.special, column)})
-    except ValueError:
-        codes = [np.nan]
+    codes = sorted(set(map(code_number, for_column(settings.data.special, column))))
     if not np.isfinite(codes).all():
-        raise InputError("data.special takes numbers only.\nList words that mean missing in data.missing.")
+        raise InputError(
+            "data.special takes numbers only, or letters such as .a for SAS and Stata.\n"
+            "List words that mean missing in data.missing."
+        )
     return codes
 
 

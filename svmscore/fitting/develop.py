@@ -29,6 +29,7 @@ class Development:
 
 
 def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> Development:
+    settings = data.codebook.applied(settings)
     with one_thread():
         if not settings.features.max_columns:  # a fault here need not wait for the fit
             saved_reasons(settings.reasons, data.schema.names)

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from svmscore.columns.protected import may_be_protected
-from svmscore.errors import listed, quoted
+from svmscore.errors import listed, quoted, set_option
+from svmscore.features.selection import Evidence
 from svmscore.features.summary import CategoryColumn
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.results import Fit
@@ -46,9 +47,22 @@ def of_draft(draft: Draft) -> Iterator[Notice]:
                 f"clearly moves {shape.trend}. The setting holds, so the shape may be flat."
             )
             yield Notice("direction-contradicted", message, shape.column)
+    yield from _weak_columns(draft)
     if test and test_file:  # what would stop `bucket` makes the test figures unsound too
         surges = FeedTally.of(encoder, conditions_of(encoder, test.columns), len(test)).surges(encoder, test_file)
         yield from (replace(each, code="test-unlike-training") for each in surges)
+
+
+def _weak_columns(draft: Draft) -> Iterator[Notice]:
+    """`features.max_columns` fills its number, even with columns that say nothing."""
+    sample, settings = draft.fit.sample, draft.settings
+    if len(sample.columns) == len(draft.data.train.columns):
+        return
+    weak = Evidence.of(sample.columns, sample.outcomes, sample.weights, settings).at_chance()
+    remedy = set_option("data.drop", [*settings.data.drop, *weak])
+    for name in weak:
+        message = f"column {quoted(name)} is kept by features.max_columns, but adds no more than chance would."
+        yield Notice("weak-column", f"{message} To drop it: {remedy}", name)
 
 
 def power_alone(final: Fit, measure: Callable[[Observed], float]) -> dict[str, float]:

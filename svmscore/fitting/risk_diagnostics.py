@@ -34,7 +34,7 @@ PD_MISS = 1.5  # a smaller factor between the test rate and the mean PD is every
 def risk_notices(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     leaks = list(diagnostics.column_leaks(diagnostics.power_alone(draft.fit, _auc_either_way), "AUC"))
     yield from (_or_a_weight(each, draft.fit.sample) for each in leaks)
-    yield from _possible_leaks(model, {each.column for each in leaks})
+    yield from _possible_leaks(model, draft.fit.sample, {each.column for each in leaks})
     yield from _skill(model)
     yield from idle_referral_note(model)
     held_out = [each for each in (model.baseline.auc, model.test.auc if model.test else None) if each is not None]
@@ -66,12 +66,17 @@ def _or_a_weight(leak: Notice, sample: Sample) -> Notice:
     return replace(leak, message=f"{leak.message} If it is a sampling weight: {set_option('data.weight', leak.column)}")
 
 
-def _possible_leaks(model: RiskModel, warned_of: set[str | None]) -> Iterator[Notice]:
-    counts = [(np.array(each.counts), np.array(each.defaults)) for each in model.baseline.profiles]
-    worth = [
-        (rows / model.baseline.design_effect, defaults / model.baseline.design_effect) for rows, defaults in counts
-    ]
-    for name, why in suspected_leaks(dict(zip(model.encoder.names, worth, strict=True))).items():
+def _possible_leaks(model: RiskModel, sample: Sample, warned_of: set[str | None]) -> Iterator[Notice]:
+    names, effect = model.encoder.names, model.baseline.design_effect
+    profiles = dict(zip(names, model.baseline.profiles, strict=True))
+    counts = {
+        name: (np.array(each.counts) / effect, np.array(each.defaults) / effect) for name, each in profiles.items()
+    }
+
+    def bins(name: str, rows: Indices) -> Indices:
+        return profiles[name].bins(model.encoder.columns[names.index(name)], sample.columns[name][rows])
+
+    for name, why in suspected_leaks(counts, bins, sample.outcomes).items():
         if name not in warned_of:
             message = f"column {quoted(name)} may hold the outcome: {why}."
             yield Notice(
@@ -87,10 +92,11 @@ def _skill(model: RiskModel) -> Iterator[Notice]:
         message = f"the {model.baseline.auc_source} AUC of {auc:.3f} is not clearly better than chance."
         yield Notice("no-skill", f"{message} Check that the outcomes belong to these rows, or add columns.")
     if train - auc > max(OVERFIT, 1.5 * (auc - low)):
+        held_out = "on the test rows" if model.baseline.auc_source == "test" else "out of fold"
+        if model.train.effective is not None:
+            held_out += ", counting each borrower once"
         remedy = "Tune it, or use --method shaped" if model.method == "classic" else "Lower features.max_columns."
-        yield Notice(
-            "overfit", f"the AUC is {train:.3f} on the training rows, but {auc:.3f} on rows held out. {remedy}"
-        )
+        yield Notice("overfit", f"the AUC is {train:.3f} on the training rows, but {auc:.3f} {held_out}. {remedy}")
 
 
 def _auc_either_way(seen: Observed) -> float:

@@ -1,7 +1,7 @@
 """What is unusual about the rows being scored: flags on rows, and the guard against a broken feed."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -93,7 +93,7 @@ class FeedTally:
             by_column.setdefault(column, {})[name] = count
         return by_column
 
-    def surges(self, encoder: Encoder, file: str) -> list[Notice]:
+    def surges(self, encoder: Encoder, file: str, stopping: Collection[str] = ()) -> list[Notice]:
         """Conditions that are far more common than in training, and clearly not by chance."""
         usual, notices = {feature.column: feature.usual for feature in encoder.columns}, []
         for (column, name), count in self.conditions.items():
@@ -105,5 +105,6 @@ class FeedTally:
             if binomial_p(count, self.rows, before) < CHANCE:
                 code, what = _SURGES[name]
                 shares = f"{count:,} rows ({share:.0%}), against {before:.0%} in training"
-                notices.append(Notice(code, f"{file}: column {quoted(column)} is {what} in {shares}.", column))
+                message = f"{file}: column {quoted(column)} is {what} in {shares}."
+                notices.append(Notice(code, message, column, stops=code in stopping))
         return notices

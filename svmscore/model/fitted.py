@@ -135,6 +135,8 @@ class Fitted(Record):
         deciding = self.model_dump(include={"encoder", "decision", "cuts", "calibration"})
         lending = self.model_dump(include={"reason_codes", "grades", "policy", "points"})
         deciding |= {key: value for key, value in lending.items() if value and value != FIRST_POINTS}
+        if cells := self.reading.of_cells(self.columns.names):
+            deciding["reading"] = cells
         return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12]
 
     def with_id(self, model_id: str) -> Self:

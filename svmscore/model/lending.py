@@ -12,7 +12,7 @@ from svmscore.errors import InputError, listed, quoted
 from svmscore.files.names import named, require_column
 from svmscore.model.feed import Conditions, Described
 from svmscore.record import Record
-from svmscore.risk.calibration import Calibration
+from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration
 
 DECISIONS = np.array(["approve", "refer", "decline"])
 APPROVE, REFER, DECLINE = range(3)
@@ -40,14 +40,18 @@ class SavedPolicy(Record):
 
     def decisions(self, scores: Floats, conditions: Conditions) -> Indices:
         """Positions in DECISIONS."""
-        unsure = np.any(
-            [rows for (column, name), rows in conditions.items() if column in self.required and name in _UNSURE], axis=0
-        )
-        return np.where(
-            scores <= self.approve_to,
-            np.where(unsure, REFER, APPROVE),
-            np.where(scores <= self.refer_to, REFER, DECLINE),
-        )
+        return np.maximum(self.by_score(scores), self.at_best(conditions, len(scores)))
+
+    def by_score(self, scores: Floats) -> Indices:
+        return np.searchsorted([self.approve_to, self.refer_to], scores)
+
+    def at_best(self, conditions: Conditions, count: int) -> Indices:
+        """The decision that each row would get with the safest of scores."""
+        decisions = np.full(count, APPROVE)
+        for (column, name), rows in conditions.items():
+            if column in self.required and name in _UNSURE:
+                decisions[rows] = REFER
+        return decisions
 
     def describe(self, score: ex.Ref, conditions: Described) -> ex.Expression:
         unsure = [
@@ -60,6 +64,9 @@ class SavedPolicy(Record):
             (ex.Compare(score, ">", self.approve_to), "refer"),
         ]
         return ex.Case([*beyond[: 1 + (self.refer_to > self.approve_to)], *unsure], "approve")
+
+
+OPEN_POLICY = SavedPolicy(approve_to=BEYOND_ANY_SCORE, refer_to=BEYOND_ANY_SCORE, required=[])
 
 
 class SavedReason(Record):

@@ -21,7 +21,12 @@ def _from_format_1(content: Content) -> Content:
     )
 
 
-_STEPS: list[Callable[[Content], Content]] = [_from_format_1]
+def _from_format_2(content: Content) -> Content:
+    """Format 2 read each of a statistics package's missing codes as a blank."""
+    return content | {"reading": content["reading"] | {"special": []}}
+
+
+_STEPS: list[Callable[[Content], Content]] = [_from_format_1, _from_format_2]
 FORMAT_VERSION = len(_STEPS) + 1
 
 

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from svmscore import expressions as ex
-from svmscore.columns.cells import missing_markers, recoding
+from svmscore.columns.cells import matching_level, missing_markers, recoding
 from svmscore.columns.numbers import given_mark
+from svmscore.columns.schema import ColumnType
 from svmscore.features.summary import CategoryColumn
 from svmscore.model.feed import Described, flag_name, flagged
 from svmscore.model.fitted import Model
 from svmscore.model.lending import code_texts, describe_by_code
+from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import describe_top_reasons
 
 
@@ -42,15 +44,21 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
 
 def _inputs(model: Model) -> Iterator[ex.Input]:
     for position, (kind, feature) in enumerate(zip(model.columns.predictors, model.encoder.columns, strict=True), 1):
-        yield ex.Input(
-            f"c{position}",
-            kind.name,
-            missing_markers(model.reading, kind.name),
-            feature.slot_levels if isinstance(feature, CategoryColumn) else None,
-            recoding(model.reading, kind.name),
-            given_mark(model.reading) or kind.decimal,
-            kind.percent,
-        )
+        slots = feature.slot_levels if isinstance(feature, CategoryColumn) else None
+        yield _input(f"c{position}", kind, slots, model.reading)
+
+
+def _input(name: str, kind: ColumnType, slots: list[list[str]] | None, reading: SavedReading) -> ex.Input:
+    """A labelled code is one more spelling of its level, and a label one more word for its number."""
+    markers, words = missing_markers(reading, kind.name), recoding(reading, kind.name)
+    if slots is None:
+        words = {label: code for label, code in kind.labelled_numbers.items() if label not in markers} | words
+    else:
+        known = {level for slot in slots for level in slot}
+        labels = {code: label for code, label in kind.labels.items() if code not in known}
+        slots = [slot + [code for code, label in labels.items() if matching_level(label, slot)] for slot in slots]
+        markers |= {code for code, label in labels.items() if label in markers}
+    return ex.Input(name, kind.name, markers, slots, words, given_mark(reading) or kind.decimal, kind.percent)
 
 
 def _reasons(

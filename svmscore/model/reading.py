@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from svmscore.columns.cells import missing_markers, recoding
+from svmscore.files.batch import USUAL_MISSING
 from svmscore.record import Record
 
 Markers = list[str] | dict[str, list[str]]
@@ -12,6 +14,7 @@ class SavedReading(Record):
 
     missing: Markers
     not_missing: Markers
+    special: Markers
     recode: dict[str, dict[str, float]]
     separator: str | None
     decimal: str | None
@@ -25,3 +28,8 @@ class SavedReading(Record):
     weight_kind: Literal["count", "relative"] | None
     bad: list[str] | None
     good: list[str] | None
+
+    def of_cells(self, names: list[str]) -> dict[str, object]:
+        """For each of these columns whose cells it changes: the markers of a blank, and the recoded words."""
+        found = {name: (sorted(missing_markers(self, name)), recoding(self, name)) for name in names}
+        return {name: own for name, own in found.items() if own != (sorted(USUAL_MISSING), {})}

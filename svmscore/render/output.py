@@ -69,6 +69,8 @@ class Output:
         elif self.format == Format.csv:
             header = list(dict.fromkeys(key for record in records for key in record))
             text = csv_text([header, *([_cell(record.get(key)) for key in header] for record in records)])
+            if isinstance(self.stream, io.TextIOWrapper):  # a file for a program, whatever the terminal's encoding
+                self.stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         else:
             show(Screen(buffer := io.StringIO(), like=self.stream))
             text = "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())

@@ -35,7 +35,9 @@ class TableStyle(ABC):
 
     def title(self, name: str, table: GroupTable) -> str:
         title = f"{name}: {count(table.rows)} {self.rows_are}"
-        if table.effective is not None:
+        if table.ids is not None:
+            title = f"{name}: {count(table.rows)} rows of {table.ids:,} loans"
+        elif table.effective is not None:
             title = f"{name}: a weight of {count(table.rows)}, worth {table.effective:,.0f} borrowers"
         if table.known and table.known != table.rows:
             title += f", {count(table.known)} with an outcome"

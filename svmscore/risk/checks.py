@@ -64,13 +64,16 @@ def discrimination_checks(
         return
     known, defaults = seen.by_group(cuts, seen.outcomes)
     auc = ranking.auc
-    yield Check("auc", "scores", auc, expected=developed[0] if developed else None)
+    expected = developed[0] if developed else None
+    yield Check("auc", "scores", auc, expected=expected if seen.by_borrower is seen else None)
     yield Check("auc", "groups", Ranking(defaults, known - defaults).auc)
     yield Check("gini", "scores", 2 * auc - 1)
     yield Check("ks", "scores", ranking.ks)
-    if not seen.independent:
+    if seen.by_borrower is not seen:
         seen = seen.by_borrower
-        auc = (ranking := Ranking.of(seen.scores, seen.outcomes, seen.weights)).auc
+        ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
+        auc = ranking.auc
+        yield Check("auc", "each borrower once", auc, expected=expected)
     if developed and min(class_sizes(seen)) >= FEWEST_FOR_AUC:
         error = auc_error(seen, ranking)
         fall = developed[0] - auc

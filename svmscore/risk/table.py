@@ -40,6 +40,7 @@ class GroupTable(Record):
     defaults: Count | None = None
     rate: float | None = None
     effective: float | None = None  # the independent borrowers behind the intervals, where that is not `known`
+    ids: int | None = None  # where several rows share one
     auc: float | None = None
     auc_low: float | None = None
     auc_high: float | None = None
@@ -82,6 +83,8 @@ def default_table(
         overall = {"known": known.sum(), "defaults": defaults.sum(), "rate": seen.mean(seen.outcomes)}
         if not seen.independent:
             overall["effective"] = known.sum() / seen.design_effect(seen.outcomes)
+        if seen.borrowers is not None:
+            overall["ids"] = len(np.unique(seen.borrowers))
         if calibration:
             pd = calibration.pd(seen.scores)
             overall |= {"mean_pd": seen.mean(pd), "brier": seen.mean((pd - seen.outcomes) ** 2)}
@@ -128,7 +131,7 @@ def _ratio(part: Floats, whole: Floats) -> Floats:
 
 def _table(cuts: Sequence[float], rows: Floats, overall: dict[str, float], by_group: ByGroup) -> GroupTable:
     def plain(values: dict[str, float]) -> dict[str, Count | None]:
-        counts = ("rows", "known", "defaults")
+        counts = ("rows", "known", "defaults", "ids")
         return {
             key: None if np.isnan(each) else (as_count if key in counts else float)(each)
             for key, each in values.items()

@@ -1,6 +1,6 @@
 """A whole file as a scored book: each row's score, outcome and weight, with whatever else a command asks for."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,11 +18,13 @@ from svmscore.features.encoder import special_codes
 from svmscore.files.batch import BadRow, Batch, Source
 from svmscore.files.mixed import as_text, joined_cells
 from svmscore.files.names import named
+from svmscore.model.feed import FeedTally
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import APPROVE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
+from svmscore.scoring.guard import feed_checks
 from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scorer import Scorer
 
@@ -41,6 +43,12 @@ class Book:
     derived: np.ndarray
     rejected: int
     notices: list[Notice]
+    feed: FeedTally
+
+    def vetted(self, stopping: Collection[str] = ()) -> list[Notice]:
+        """All that a command which decides should say of the file. The `stopping` feed checks end the run."""
+        checks = feed_checks(self.scorer.model, [(self.source.name, self.feed)], stopping)
+        return [*checks, *self.notices, *self.training_file_note()]
 
     def numbers(self, column: str) -> Numbers:
         """A column beside the scores, read as the model's own numbers are."""
@@ -71,16 +79,22 @@ class Book:
         return replace(self, rows=self.rows[rows], beside=beside, derived=derived)
 
     def with_amounts(self, columns: Sequence[str], max_rejects: float) -> "Book":
-        """Without the rows in which one of these is blank, negative or a word. Those are bad rows like any other."""
-        sound = {name: self.numbers(name).values >= 0 for name in columns}
+        """Without the rows in which one is blank, negative, a special code or a word. Those are bad rows."""
+        values = {name: self.numbers(name).values for name in columns}
+        sound = {name: (own >= 0) & ~np.isin(own, self.special_codes(name)) for name, own in values.items()}
         kept = np.all([np.ones(len(self.rows.scores), bool), *sound.values()], axis=0)
         bad = int((~kept).sum())
         if self.rejected + bad > max_rejects * (self.rejected + len(kept)) or not kept.any():
             for name, rows in sound.items():
-                self.require(rows, name, "but it must be a number, 0 or more", f"Mend the cell.{REJECTS_ADVICE}")
+                self.require(
+                    rows,
+                    name,
+                    "but it must be a number, 0 or more, and no special code",
+                    f"Mend the cell.{REJECTS_ADVICE}",
+                )
         if not bad:
             return self
-        note = Notice("rejected-rows", f"{bad:,} rows were left out for a blank or negative {listed(columns)}.")
+        note = Notice("rejected-rows", f"{bad:,} rows were left out for a blank, negative or coded {listed(columns)}.")
         return replace(self.only(np.flatnonzero(kept)), rejected=self.rejected + bad, notices=[*self.notices, note])
 
     def predictors(self) -> Columns:
@@ -118,7 +132,8 @@ def read_book(
     max_rejects: float = 0,
 ) -> Book:
     """`beside` maps each column to keep to the option that asks for it. No other cell outlives its batch."""
-    outcomes, rejected, first_bad = OutcomeTally(), 0, None
+    outcomes, feed = OutcomeTally(), FeedTally()
+    rejected, first_bad = 0, None
     parts, cells, lines, derived, ids = [], [], [], [], []
     with open_scored(scorer, path, hashed=True) as file:
         found = [file.column(name, asked_by) for name, asked_by in beside.items()]
@@ -126,6 +141,7 @@ def read_book(
         for scored in file.batches(max_rejects > 0, REJECTS_ADVICE):
             rejected, first_bad = rejected + len(scored.bad), first_bad or next(iter(scored.bad), None)
             outcomes.note(scored, scorer.schema)
+            feed += FeedTally.of(scorer.model.encoder, scored.conditions, len(scored.scores))
             parts.append(scored.rows)
             ids += [file.ids(scored)] if file.has_ids else []
             cells.append(scored.batch.cells.select(found).rename_columns(list(beside)))
@@ -142,7 +158,7 @@ def read_book(
     notices += [*source.notices, *outcomes.notices(scorer)]
     notices += [Notice("rejected-rows", f"{rejected:,} bad rows were left out.")] if rejected else []
     kept = Batch(joined_cells(cells), np.concatenate(lines))
-    return Book(scorer, source, rows, kept, np.concatenate(derived, axis=-1), rejected, notices)
+    return Book(scorer, source, rows, kept, np.concatenate(derived, axis=-1), rejected, notices, feed)
 
 
 def approvals(model: RiskModel, scored: Scored) -> Mask:

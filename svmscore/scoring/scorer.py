@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from svmscore.columns.cells import for_column
 from svmscore.columns.ids import borrower_numbers, repeated_ids_note
 from svmscore.columns.schema import ColumnType, Schema, SchemaReader
 from svmscore.columns.spelling import level_name
@@ -16,7 +15,7 @@ from svmscore.documents import Document, dotted_values
 from svmscore.errors import InputError, listed, quoted
 from svmscore.features.summary import CategoryColumn
 from svmscore.files.batch import Source
-from svmscore.files.names import find_column, named
+from svmscore.files.names import find_column, for_column, named
 from svmscore.model.file import read_model
 from svmscore.model.fitted import Model, RiskModel, require_risk_model
 from svmscore.notices import Notice
@@ -24,7 +23,7 @@ from svmscore.risk.observed import Observed, odd_mean_weight
 
 _SCORING_KEYS = {
     f"data.{key}" for key in (*Reading.model_fields, "id", "target", "weight", "weight_kind", "bad", "good")
-}
+} - {"data.special"}
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,9 @@ class Scorer:
 
     @classmethod
     def of(cls, model: Model, changes: Document) -> "Scorer":
-        for key in changes.keys() - _SCORING_KEYS:
+        if settled := [key for key in changes if key not in _SCORING_KEYS]:
             raise InputError(
-                f"--set {key} can't change once a model is trained.\n"
+                f"--set {settled[0]} can't change once a model is trained.\n"
                 f"Here you can set {', '.join(sorted(_SCORING_KEYS))}."
             )
         trained, schema = model.reading, model.columns
@@ -66,6 +65,7 @@ class Scorer:
                     }
                 }
             )
+        data = schema.codebook.applied_to_data(data, schema.target.name)
         update: dict[str, object] = {}
         if "data.id" in changes:
             update["id"] = data.id

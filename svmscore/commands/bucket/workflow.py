@@ -19,11 +19,12 @@ from svmscore.files.reader import display_name
 from svmscore.files.writer import PartWriter, join_parts, row_format
 from svmscore.model.feed import FeedTally, flag_name
 from svmscore.model.fitted import Model
-from svmscore.notices import Notice, Strictness
+from svmscore.notices import FEED_CHECKS, Notice, Strictness
 from svmscore.progress import Progress, silent
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.file import open_scored
+from svmscore.scoring.guard import feed_checks
 from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scorer import Scorer
 
@@ -186,11 +187,8 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
 
 
 def _feed_notices(job: _Job, files: list[_FileResult], feed: FeedTally, rejected: int) -> Iterator[Notice]:
-    encoder, request = job.scorer.model.encoder, job.request
-    # File by file, so that sound files can't dilute a broken one; and together, so that small ones can't hide.
-    surges = [notice for each in files for notice in each.feed.surges(encoder, each.name)]
-    yield from surges
-    yield from (each for each in feed.surges(encoder, "all files") if each.key not in {found.key for found in surges})
+    request = job.request
+    yield from feed_checks(job.scorer.model, [(each.name, each.feed) for each in files], FEED_CHECKS)
     for each in files:
         yield from each.notices
     if feed.flagged_rows:
@@ -200,7 +198,7 @@ def _feed_notices(job: _Job, files: list[_FileResult], feed: FeedTally, rejected
         share = rejected / (rejected + feed.rows)
         message = f"{rejected:,} bad rows ({share:.2%}) went to {request.rejects}"
         if share > request.max_rejects:
-            yield Notice("too-many-rejects", f"{message}: more than --max-rejects {request.max_rejects:g}.")
+            yield Notice("too-many-rejects", f"{message}: more than --max-rejects {request.max_rejects:g}.", stops=True)
         else:
             yield Notice("rejected-rows", f"{message}.")
     if unexplained := sum(each.unexplained for each in files):

@@ -28,7 +28,8 @@ def compare(
         Sense | None, Option(case_sensitive=False, help="What a higher value of that column means.")
     ] = None,
     order: Annotated[
-        str | None, Option(metavar="A,B,C", help="Its values from lowest to highest, if not alphabetical.")
+        str | None,
+        Option(metavar="A,B,C", help="Its values from lowest to highest, unless A, B, ... or G1, G2, ... is right."),
     ] = None,
     approve: o.Approve = None,
     exposure: o.Exposure = None,

@@ -4,16 +4,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import chdtrc, ndtr
 
 from svmscore.arrays import Floats, Indices
 from svmscore.columns.cells import as_levels, missing_markers
 from svmscore.columns.numbers import number_cells
 from svmscore.columns.spelling import level_name
 from svmscore.columns.values import MISSING_LEVEL
-from svmscore.errors import InputError, quoted
+from svmscore.errors import InputError, listed, quoted
 from svmscore.files.mixed import as_text
-from svmscore.model.feed import all_blank
+from svmscore.files.names import natural_key
+from svmscore.model.feed import FeedTally, all_blank
 from svmscore.model.fitted import RiskModel
 from svmscore.notices import Notice
 from svmscore.risk.approval import Ladder, equal_approval
@@ -26,6 +27,7 @@ from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.scorer import Scorer
 
 MOST_VALUES = 20  # a column with more is cut in tenths
+CHANCE = 0.001
 MOST_SHORTFALL = 0.1  # of the book, between the approval asked for and that reached
 
 
@@ -93,17 +95,18 @@ def compare(
 ) -> Comparison:
     model, beside = scorer.risk_model, {exposure: "--exposure"} if exposure else {}
     beside |= {rival.name: "--against-column"} if isinstance(rival, RivalColumn) else {}
-    book = read_book(scorer, path, beside, partial(_deriving, rival), max_rejects)
+    rival_feed: list[FeedTally] = []
+    book = read_book(scorer, path, beside, partial(_deriving, rival, rival_feed), max_rejects)
     book = book.with_amounts([exposure] if exposure else [], max_rejects)
     side = (
         _column_side(book, rival) if isinstance(rival, RivalColumn) else _model_side(rival.risk_model, book.derived[1])
     )
-    notices = [*book.notices, *book.training_file_note()]
+    notices = book.vetted()
     if isinstance(rival, Scorer):
-        notices += [
-            replace(each, message=f"for {side.name}: {each.message}")
-            for each in replace(book, scorer=rival).training_file_note()
-        ]
+        said = {each.key for each in notices} - {"training-file"}
+        as_rival = replace(book, scorer=rival, feed=sum(rival_feed, FeedTally()), notices=[])
+        own = [each for each in as_rival.vetted() if each.key not in said]
+        notices += [replace(each, message=f"for {side.name}: {each.message}") for each in own]
     if blank := int(np.isnan(side.risk).sum()):
         notices.append(
             Notice(
@@ -116,6 +119,8 @@ def compare(
         raise InputError(f"{book.source.name} has no row with a value for {side.name}.")
     book, side = book.only(kept), replace(side, risk=side.risk[kept], groups=side.groups[kept])
     rows, amounts = book.rows, book.numbers(exposure).values if exposure else 1.0
+    if isinstance(rival, RivalColumn):
+        notices += _order_note(side, rows)
     ranking = rows.scores
     if share is None:  # all that the policy approves go first, since it may refer a low score
         approved = book.derived[0]
@@ -141,6 +146,24 @@ def compare(
     )
 
 
+def _order_note(side: Side, rows: Observed) -> list[Notice]:
+    """A rival in the wrong order ranks badly, which flatters the model."""
+    from scipy.optimize import isotonic_regression
+
+    known, defaults = rows.known.effective_counts(side.groups[rows.is_known], len(side.labels))
+    rates, counts = defaults[known > 0] / known[known > 0], known[known > 0]
+    if not 0 < defaults.sum() < known.sum() or len(rates) < 2:
+        return []
+    rate = defaults.sum() / known.sum()
+    misfit = counts @ (rates - isotonic_regression(rates, weights=counts).x) ** 2 / (rate * (1 - rate))
+    if chdtrc(len(rates) - 1, misfit) > CHANCE:
+        return []
+    message = f"the default rates clearly go against the order of {side.name}, safest first: {listed(side.labels, 20)}."
+    return [
+        Notice("rival-order", f"{message} Check --higher-is, or list its values from lowest to highest in --order.")
+    ]
+
+
 def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> list[Notice]:
     if share - reached <= MOST_SHORTFALL:
         return []
@@ -150,7 +173,7 @@ def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> li
     return [Notice("coarse-approval", f"{message} For the next step of {side.name}: --approve {onward:g}")]
 
 
-def _deriving(rival: Scorer | RivalColumn, file: ScoredFile) -> Derive:
+def _deriving(rival: Scorer | RivalColumn, rival_feed: list[FeedTally], file: ScoredFile) -> Derive:
     """Whether the model approves each row; then, for a rival model, its score. So DATA is read once."""
     model = file.scorer.risk_model
     if isinstance(rival, RivalColumn):
@@ -161,6 +184,7 @@ def _deriving(rival: Scorer | RivalColumn, file: ScoredFile) -> Derive:
         theirs = other.score(scored.batch, 0)
         if theirs.bad:
             raise other.error(theirs.bad[0])
+        rival_feed.append(FeedTally.of(rival.model.encoder, theirs.conditions, len(theirs.scores)))
         blank = all_blank(rival.model.encoder, theirs.conditions, len(theirs.scores))
         return np.array([approvals(model, scored), np.where(blank, np.nan, theirs.scores)])
 
@@ -184,7 +208,7 @@ def _column_side(book: Book, rival: RivalColumn) -> Side:
     else:
         order = None if rival.order is None else list(map(level_name, rival.order))
         levels = as_levels(cells, missing_markers(book.scorer.data, name), order or ())
-        order = order or sorted(set(levels.names) - {MISSING_LEVEL})
+        order = order or sorted(set(levels.names) - {MISSING_LEVEL}, key=natural_key)
         book.require(
             levels.isin([*order, MISSING_LEVEL]),
             name,

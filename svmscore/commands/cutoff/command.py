@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -39,6 +40,8 @@ def cutoff(
     with output.progress() as progress:
         progress("scoring", 0, 1)
         result = workflow.trade_off(scorer, data, request, max_rejects)
+        if output.strictness.stops(result.notices):
+            result = replace(result, chosen=None, choice=None)
         if report:
             from svmscore.commands.cutoff.page import cutoff_report
 

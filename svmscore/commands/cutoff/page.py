@@ -15,13 +15,9 @@ from svmscore.render.page import FactList, Figures, Section, Tabulated
 
 
 def cutoff_report(result: TradeOff, model: Path, notices: list[Notice]) -> str:
-    request, money = result.request, "profit" if result.request.margin else "loss"
+    money = "profit" if result.request.margin else "loss"
     images = [("Bad rate of the approved", curve(result, "bad_rate")), (money.capitalize(), curve(result, money))]
-    terms = [
-        ("Exposure", request.exposure or "1 for each loan"),
-        ("LGD", request.lgd),
-        ("Margin", request.margin or "not given"),
-    ]
+    terms = view.term_facts(result.request)
     terms += [("To store", command)] if (command := view.storing_command(result, model)) else []
     sections: list[Section] = [
         ("", [Figures(images)]),

@@ -4,10 +4,10 @@ import shlex
 from dataclasses import asdict
 from pathlib import Path
 
-from svmscore.commands.cutoff.workflow import TradeOff
+from svmscore.commands.cutoff.workflow import Request, TradeOff, share_text
 from svmscore.documents import Document, Records
 from svmscore.render.screen import Screen
-from svmscore.render.words import DASH, Grid, count, fixed, percent
+from svmscore.render.words import DASH, Facts, Grid, count, fixed, percent
 
 
 def records(result: TradeOff) -> Records:
@@ -20,17 +20,25 @@ def document(result: TradeOff, model: Path) -> Document:
         "model_id": result.model.id,
         "cutoffs": records(result),
         "chosen": chosen,
+        "policy": result.choice.shares if result.choice else None,
         "command": storing_command(result, model),
     }
 
 
 def storing_command(result: TradeOff, model: Path) -> str | None:
-    """With every digit of the score, or the last borrower approved here might not be."""
-    if result.chosen is None:
+    if result.choice is None:
         return None
     stored = model.with_name(f"{model.stem}-policy.json")
-    words = ["--model", str(model), "--set", f"policy.max_score={result.chosen.score!r}", "--output", str(stored)]
+    words = ["--model", str(model), "--set", result.choice.setting, "--output", str(stored)]
     return f"svmscore recalibrate {shlex.join(words)}"
+
+
+def term_facts(request: Request) -> Facts:
+    return [
+        ("Exposure", request.exposure or "1 for each loan"),
+        ("LGD", share_text(request.lgd, "--lgd")),
+        ("Margin", share_text(request.margin, "--margin")),
+    ]
 
 
 def cutoff_grid(result: TradeOff) -> Grid:
@@ -55,22 +63,30 @@ def cutoff_grid(result: TradeOff) -> Grid:
 
 
 def choice_sentence(result: TradeOff) -> str:
-    chosen = result.chosen
+    chosen, choice = result.chosen, result.choice
     if any(each.code == "target-unmet" for each in result.notices):
         return "No cut-off that approves anyone meets the target."
-    if chosen is None:
+    if chosen is None or choice is None:
+        if any(each.stops for each in result.notices):
+            return "No cut-off is chosen, as the data failed a check."
         return "No cut-off is chosen. --approve, --bad-rate, --max-pd and --margin each choose one."
-    rate = (
-        f"a bad rate of {percent(chosen.bad_rate, 2)}"
-        if chosen.bad_rate is not None
-        else f"a mean PD of {percent(chosen.expected_bad_rate, 2)}"
-    )
+    if choice.estimated_bad_rate is not None:
+        rate = f"a bad rate of {percent(choice.estimated_bad_rate, 2)}, counting PDs for the absent outcomes"
+    elif chosen.bad_rate is not None:
+        rate = f"a bad rate of {percent(chosen.bad_rate, 2)}"
+    else:
+        rate = f"a mean PD of {percent(chosen.expected_bad_rate, 2)}"
     limit = f"a score of {fixed(chosen.score, 4)} (PD {percent(chosen.pd, 2)})"
-    return f"Chosen (*): approve up to {limit}. That is {percent(chosen.approved)} of the book, with {rate}."
+    sentence = f"Chosen (*): approve up to {limit}. That is {percent(chosen.approved)} of the book, with {rate}."
+    if not choice.shares["refer"]:
+        return sentence
+    approve, refer, decline = map(percent, choice.shares.values())
+    return f"{sentence} The whole policy would approve {approve}, refer {refer} and decline {decline}."
 
 
 def show(result: TradeOff, model: Path, screen: Screen) -> None:
     screen.facts([("Model", result.model.id), ("Data", f"{result.file}, {count(result.cutoffs[-1].rows)} borrowers")])
+    screen.facts(term_facts(result.request))
     screen.line()
     screen.table(*cutoff_grid(result))
     screen.line()

@@ -5,17 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.arrays import Floats, Indices, shortest_decimal
 from svmscore.errors import InputError
 from svmscore.model.fitted import RiskModel
-from svmscore.notices import Notice
+from svmscore.model.lending import DECISIONS, OPEN_POLICY
+from svmscore.notices import FEED_CHECKS, Notice
 from svmscore.risk.approval import SLACK, Ladder
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
 from svmscore.scoring.book import Book, read_book
+from svmscore.scoring.file import Scored
+from svmscore.scoring.guard import thinning, unranked_outcomes
 from svmscore.scoring.scorer import Scorer
 
 LARGEST_SHARE = 5  # costs can take a loss past the exposure, but 45 is a percentage
+PERCENT_LIKE = {"--lgd": 1.5, "--margin": 1.0}  # a larger share is more likely a percentage
+CLEARANCE = 1e-8  # between a stored cut-off and any score, which an export gives only to 1e-9
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,10 @@ class Request:
     exposure: str | None
     lgd: str  # a number, or a column
     margin: str | None
+
+    @property
+    def rests_on_outcomes(self) -> bool:
+        return self.approve is None and self.max_pd is None and (self.bad_rate is not None or bool(self.margin))
 
 
 @dataclass(frozen=True)
@@ -47,37 +56,87 @@ class Cutoff:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """The chosen cut-off as a policy."""
+
+    setting: str  # KEY=VALUE
+    shares: dict[str, float]  # of the book, by decision, under the whole policy
+    estimated_bad_rate: float | None  # with PDs for the absent outcomes, where those decided
+
+
+@dataclass(frozen=True)
 class TradeOff:
     model: RiskModel
     file: str
     request: Request
     cutoffs: list[Cutoff]  # at each percentile
     chosen: Cutoff | None
+    choice: Choice | None
     notices: list[Notice]
 
 
 def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -> TradeOff:
-    model, shares = scorer.risk_model, {"--lgd": request.lgd, "--margin": request.margin}
-    columns = {request.exposure: "--exposure"} if request.exposure else {}
-    columns |= {text: option for option, text in shares.items() if text and _constant(text, option) is None}
-    book = read_book(scorer, path, columns, max_rejects=max_rejects).with_amounts(list(columns), max_rejects)
-    book = book.only(np.flatnonzero(book.rows.weights > 0))
-    ladder, exposure = (
-        Ladder.of(book.rows.scores, book.rows.weights),
-        book.numbers(request.exposure).values if request.exposure else 1.0,
-    )
-    margin = exposure * _share(book, request.margin, "--margin") if request.margin else None
-    figures = _figures(model, book.rows, ladder, exposure, exposure * _share(book, request.lgd, "--lgd"), margin)
-    step, notices = _chosen_step(request, ladder, figures), [*book.notices, *book.training_file_note()]
-    if book.rows.is_known.any():
+    model = scorer.risk_model
+    book = _book(scorer, path, request, max_rejects)
+    rows, file = book.rows, book.source.name
+    notices = book.vetted(FEED_CHECKS)
+    notices += unranked_outcomes(model, rows, file, stops=request.rests_on_outcomes)
+
+    exposure = book.numbers(request.exposure).values if request.exposure else 1.0
+    at_risk = exposure * _share(book, request.lgd, "--lgd", notices)
+    margin = exposure * _share(book, request.margin, "--margin", notices) if request.margin else None
+    ladder = Ladder.of(rows.scores, rows.weights)
+    figures = deciding = _figures(model, rows, ladder, exposure, at_risk, margin)
+    thin = thinning(model, rows)
+    if thin:
+        notices.append(Notice("thin-outcomes", f"{file}: {thin}. In choosing, PDs stand in for the absent outcomes."))
+    if thin or not rows.is_known.any():
+        filled = replace(rows, outcomes=np.where(rows.is_known, rows.outcomes, model.calibration.pd(rows.scores)))
+        deciding = _figures(model, filled, ladder, exposure, at_risk, margin)
+    if rows.is_known.any():
         more = " Nor are they in the loss or the profit, though they are in the exposure and the expected figures."
-        notices = [replace(each, message=each.message + more * (each.code == "no-outcome")) for each in notices]
+        notices = [
+            replace(each, message=each.message + more) if each.code == "no-outcome" else each for each in notices
+        ]
+
+    cutoffs = [_at(figures, ladder.step_for(percent / 100)) for percent in range(1, 101)]
+    step = _chosen_step(request, ladder, deciding)
     if step == -1:
         notices.append(Notice("target-unmet", "no cut-off that approves anyone meets the target, so none is chosen."))
-    cutoffs = [_at(figures, ladder.step_for(percent / 100)) for percent in range(1, 101)]
-    return TradeOff(
-        model, book.source.name, request, cutoffs, None if step in (None, -1) else _at(figures, step or 0), notices
-    )
+    if step is None or step == -1:
+        return TradeOff(model, file, request, cutoffs, None, None, notices)
+    choice = _choice(model, book, ladder, step, float(deciding["bad_rate"][step]) if thin else None)
+    return TradeOff(model, file, request, cutoffs, _at(figures, step), choice, notices)
+
+
+def _book(scorer: Scorer, path: str, request: Request, max_rejects: float) -> Book:
+    """With the decision that the policy gives each row at best."""
+    policy = scorer.risk_model.policy or OPEN_POLICY
+    columns = {request.exposure: "--exposure"} if request.exposure else {}
+    for option, text in (("--lgd", request.lgd), ("--margin", request.margin)):
+        if text and _constant(text, option) is None:
+            columns[text] = option
+
+    def at_best(scored: Scored) -> Indices:
+        return policy.at_best(scored.conditions, len(scored.scores))
+
+    book = read_book(scorer, path, columns, lambda file: at_best, max_rejects).with_amounts(list(columns), max_rejects)
+    return book.only(np.flatnonzero(book.rows.weights > 0))
+
+
+def _choice(model: RiskModel, book: Book, ladder: Ladder, step: int, estimated_bad_rate: float | None) -> Choice:
+    """The limit lies between two scores, so that no export can put a borrower on the other side."""
+    last = float(ladder.scores[step])
+    following = float(ladder.scores[step + 1]) if step + 1 < len(ladder.scores) else last + 0.01
+    room = min(CLEARANCE, (following - last) / 4)
+    limit = shortest_decimal(last + room, following - room)
+    old = model.policy or OPEN_POLICY
+    refers = model.trained_with.get("policy.refer_pd") is not None
+    policy = old.model_copy(update={"approve_to": limit, "refer_to": max(limit, old.refer_to) if refers else limit})
+    decisions = np.maximum(policy.by_score(book.rows.scores), book.derived)
+    shares = np.bincount(decisions, book.rows.weights, len(DECISIONS)) / book.rows.weights.sum()
+    by_decision = dict(zip(DECISIONS.tolist(), shares.tolist(), strict=True))
+    return Choice(f"policy.max_score={limit!r}", by_decision, estimated_bad_rate)
 
 
 def _constant(text: str, option: str) -> float | None:
@@ -91,14 +150,27 @@ def _constant(text: str, option: str) -> float | None:
     return value
 
 
-def _share(book: Book, text: str, option: str) -> Floats | float:
-    if (constant := _constant(text, option)) is not None:
-        return constant
-    numbers = book.numbers(text)
-    shares = np.where(numbers.percent, numbers.values / 100, numbers.values)
-    remedy = "Give shares, such as 0.45, or write them with a % sign."
-    book.require(shares <= LARGEST_SHARE, text, f"which is too large for {option}, a share of the exposure", remedy)
+def _share(book: Book, text: str, option: str, notices: list[Notice]) -> Floats | float:
+    shares: Floats | float | None = _constant(text, option)
+    signed = text.endswith("%")
+    if shares is None:
+        numbers = book.numbers(text)
+        shares, signed = np.where(numbers.percent, numbers.values / 100, numbers.values), bool(numbers.percent.any())
+        remedy = "Give shares, such as 0.45, or write them with a % sign."
+        book.require(shares <= LARGEST_SHARE, text, f"which is too large for {option}, a share of the exposure", remedy)
+    typical = float(np.median(shares))
+    if typical > PERCENT_LIKE[option] and not signed:
+        message = f"{option} {text} is read as {typical:.0%} of the exposure."
+        notices.append(Notice("percent-like", f"{message} For {typical:g}%, give {typical / 100:g}."))
     return shares
+
+
+def share_text(text: str | None, option: str) -> str:
+    """As it was understood."""
+    if text is None:
+        return "not given"
+    constant = _constant(text, option)
+    return f"the column {text}" if constant is None else f"{100 * constant:g}%"
 
 
 def _figures(
@@ -111,8 +183,9 @@ def _figures(
 ) -> dict[str, Floats]:
     """Each field of a Cutoff, at every step; NaN where unknown."""
     pd, unknown = model.calibration.pd(rows.scores), np.full(len(ladder.scores), np.nan)
-    bad, good = rows.outcomes == 1, rows.outcomes == 0
-    approved, known, has_outcomes = ladder.running(1.0), ladder.running(bad | good), (bad | good).any()
+    bad, good = np.nan_to_num(rows.outcomes), np.nan_to_num(1 - rows.outcomes)
+    approved, known = ladder.running(1.0), ladder.running(rows.is_known)
+    has_outcomes = rows.is_known.any()
     defaults, loss = (ladder.running(bad * each) if has_outcomes else unknown for each in (1.0, at_risk))
     expected_loss = ladder.running(pd * at_risk)
     return {
@@ -132,16 +205,16 @@ def _figures(
 
 
 def _chosen_step(request: Request, ladder: Ladder, figures: dict[str, Floats]) -> int | None:
-    """None if there is no target; -1 if nothing meets it. The expected figures serve where there are no outcomes."""
-    prefix = "expected_" * bool(np.isnan(figures["defaults"][-1]))
+    """None if there is no target; -1 if nothing meets it."""
+
     if request.approve is not None:
         return ladder.step_for(request.approve)
     if request.bad_rate is not None:
-        return int(np.flatnonzero(figures[f"{prefix}bad_rate"] <= request.bad_rate + SLACK).max(initial=-1))
+        return int(np.flatnonzero(figures["bad_rate"] <= request.bad_rate + SLACK).max(initial=-1))
     if request.max_pd is not None:
         return int(np.flatnonzero(figures["pd"] <= request.max_pd).max(initial=-1))
     if request.margin:
-        return int(np.append(0, figures[f"{prefix}profit"]).argmax()) - 1
+        return int(np.append(0, figures["profit"]).argmax()) - 1
     return None
 
 

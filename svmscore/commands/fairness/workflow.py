@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
+from svmscore.columns.cells import code_text
 from svmscore.columns.numbers import number_cells
 from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.errors import InputError, quoted
@@ -95,7 +96,7 @@ def measure(
         found.append(
             Segment(segments.names[code] or BLANK, as_count(sizes[code]), rates[code], *ratios, *outcomes, drivers)
         )
-    notices = [*book.notices, *book.training_file_note()]
+    notices = book.vetted()
     if not len(large):
         notices.append(
             Notice("small-segments", f"no segment has {REFERENCE_ROWS} borrowers, so the largest is the reference.")
@@ -134,7 +135,7 @@ def _segments(book: Book, by: str, edges: list[float] | None) -> Levels:
             f"{shown[-1]} and over",
         ]
         codes = np.where(blank, len(names) + np.searchsorted(special, numbers.values), assign(numbers.values, edges))
-        return Levels(codes, [*names, *(f"code {each:.15g}" for each in special), MISSING_LEVEL])
+        return Levels(codes, [*names, *(f"code {code_text(each)}" for each in special), MISSING_LEVEL])
     distinct = np.unique(numbers.values[~blank])
     if len(distinct) > MOST_VALUES:
         quartiles = ",".join(
@@ -145,7 +146,7 @@ def _segments(book: Book, by: str, edges: list[float] | None) -> Levels:
             f"--by {quoted(by)} is a number with {len(distinct):,} values.\nCut it into bands: --bands={quartiles}"
         )
     distinct = np.union1d(distinct, special)
-    return Levels(np.searchsorted(distinct, numbers.values), [*(f"{each:.15g}" for each in distinct), MISSING_LEVEL])
+    return Levels(np.searchsorted(distinct, numbers.values), [*map(code_text, distinct), MISSING_LEVEL])
 
 
 @dataclass

@@ -13,7 +13,7 @@ from svmscore.fitting.risk_diagnostics import FEW_DEFAULTS, idle_referral_note, 
 from svmscore.fitting.risk_model import auc_figures, lending_parts
 from svmscore.model.fitted import Baseline, RiskModel
 from svmscore.model.lending import saved_reasons
-from svmscore.notices import Notice
+from svmscore.notices import FEED_CHECKS, Notice
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.discrimination import class_sizes
 from svmscore.risk.group_rules import TrainingScores, group_rule
@@ -21,6 +21,7 @@ from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.book import Book, read_book
+from svmscore.scoring.guard import FEED_WARNINGS, thinning, unranked_outcomes
 from svmscore.scoring.scorer import Scorer
 
 _FREE = ("policy.", "points.", "reasons", "validation.")
@@ -64,7 +65,8 @@ def recalibrate(
         lambda file: lambda scored: profile_bins(parent, scored.typed.columns),
         max_rejects,
     )
-    seen, notices = book.rows.known, [*book.notices, *book.training_file_note()]
+    seen = book.rows.known
+    notices = _vetted(parent, book)
     if not settings.goal.trainable(seen.outcomes):
         raise InputError(
             f"{book.source.name} lacks defaulters or non-defaulters, so no PDs can be fitted to it.\n"
@@ -90,6 +92,16 @@ def recalibrate(
     return Recalibration(
         parent, model, before, after, [*notices, *no_default_note(seen, assign(seen.scores, cuts), calibration)]
     )
+
+
+def _vetted(parent: RiskModel, book: Book) -> list[Notice]:
+    """Every doubt stops the run, as it writes a live model."""
+    notices = book.vetted(FEED_CHECKS | FEED_WARNINGS)
+    notices += unranked_outcomes(parent, book.rows, book.source.name, stops=True)
+    if thin := thinning(parent, book.rows):
+        message = f"{book.source.name}: {thin}. The PDs beyond would be guesses. Use loans that all have outcomes."
+        notices.append(Notice("thin-outcomes", message, stops=True))
+    return notices
 
 
 def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:

@@ -56,7 +56,9 @@ def screen(settings: Settings, progress: Progress) -> Screening:
     progress("reading", 0, 1)
     table = training_table(settings)
     data = dataset_from(table, settings)
-    train, lines, profiles, counts = data.train, {}, {}, {}
+    settings = data.codebook.applied(settings)
+    train = data.train
+    lines, profiles, counts, bins = {}, {}, {}, {}
     evidence = np.empty((len(train.columns), len(train)), np.float32)
     for position, (name, values) in enumerate(train.columns.items()):
         progress("screening", position, len(train.columns))
@@ -64,8 +66,9 @@ def screen(settings: Settings, progress: Progress) -> Screening:
         profiles[name] = binned.summary, Profile.learn(binned.summary, values, train.weights, train.outcomes)
         counts[name] = np.bincount(binned.bins, train.weights), np.bincount(binned.bins, train.weights * train.outcomes)
         lines[name] = _alone(binned, profiles[name][1], data, information_value(*counts[name]))
+        bins[name] = binned.bins.astype(np.int16)
         evidence[position] = binned.standardised(train.weights)
-    for name, why in suspected_leaks(counts).items():
+    for name, why in suspected_leaks(counts, lambda name, rows: bins[name][rows], train.outcomes).items():
         lines[name] = replace(lines[name], suspect=f"leak: {why}")
     correlations, names = evidence @ evidence.T, list(lines)
     np.fill_diagonal(correlations, 0)
