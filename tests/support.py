@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -77,3 +78,18 @@ KNOWN_AT_APPLICATION = (
     "loan_amnt, term, int_rate, installment, grade, emp_length, home_ownership, annual_inc, verification_status, "
     "purpose, addr_state, dti, delinq_2yrs, inq_last_6mths, open_acc, pub_rec, revol_bal, revol_util, total_acc"
 )
+
+
+def loan_book(rows=3000, seed=0):
+    """Made-up loans, of which about one in eight defaults."""
+    random = np.random.default_rng(seed)
+    age, arrears = random.integers(19, 75, rows), random.poisson(0.5, rows)
+    usage, income = random.beta(2, 3, rows).round(3), random.lognormal(10.4, 0.55, rows).round(-1)
+    home = random.choice(["own", "rent", "family"], rows)
+    risk = (
+        -3.6 + 3 * usage + 0.7 * arrears - 0.025 * (age - 45) - 0.8 * (np.log(income) - 10.4) + 0.6 * (home == "rent")
+    )
+    default = (random.logistic(size=rows) < risk).astype(int)
+    return pd.DataFrame(
+        {"age": age, "usage": usage, "arrears": arrears, "income": income, "home": home, "default": default}
+    )

@@ -17,6 +17,7 @@ CASES = {  # the file's levels, the table's, and its SQL type
     "dotted capital": (["İzmir", "Ankara"], None, None),
     "final sigma": (["ΒΟΛΟΣ", "ΑΘΗΝΑ"], None, None),
     "spaces": (["own", "rent"], ["\u00a0 own", "rent \r\n"], None),
+    "line ends": (["own\nhome", "rent"], ["own\r\nhome", "rent"], None),
     "accents": (["peña", "pena"], None, None),
     "decomposed": (["Peña", "Łódź"], [unicodedata.normalize("NFD", each) for each in ("PEÑA", "ŁÓDŹ")], None),
     "composed": ([unicodedata.normalize("NFD", each) for each in ("peña", "łódź")], ["PEÑA", "Łódź"], None),

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from svmscore import expressions as ex
+from svmscore.export.python.module import to_python
 from tests.export.targets import bucketed
 
 
@@ -61,3 +63,12 @@ def test_a_score_on_the_limit_is_approved(band, exported, frame, cli):
     cli("recalibrate", "--set", f"policy.max_score={exported(row)['score']!r}", *band, "--output", "limit.json")
     cli("export", "--model", "limit.json", "--to", "python", "--output", "limit.py")
     assert runpy.run_path("limit.py")["score"](row)["decision"] == "approve"
+
+
+def test_two_curves_in_one_value_keep_their_own_tables():
+    x = ex.Ref("c1")
+    both = ex.Sum([ex.Interpolate(x, [0.0, 1.0], [0.0, 1.0]), ex.Interpolate(x, [0.0, 1.0], [0.0, 10.0])])
+    source = ex.Input("c1", "x", frozenset({""}), None, {}, ".", False)
+    module = {}
+    exec(to_python(ex.Program("id", [source], [("scored", {"score": both})], {"score": ex.Ref("score")}), []), module)
+    assert module["score"]({"x": 0.5})["score"] == 5.5

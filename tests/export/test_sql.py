@@ -2,10 +2,14 @@
 
 import shutil
 import sqlite3
+from functools import partial
 
+import psycopg
 import pytest
 import sqlglot
 from sqlglot import exp
+
+from tests.export import targets
 
 
 def query(cli, model, dialect, *flags, **options):
@@ -89,3 +93,31 @@ def test_a_row_that_is_all_blank_gets_no_score(engine, frame, model, run_in):
 def test_a_kernel_model_is_refused(target, frame, train, cli):
     train(frame[:400], "model.kernel=rbf", "probability.folds=0")
     assert "rbf" in cli("export", "--to", target, code=2).err
+
+
+@pytest.mark.parametrize("dialect", ["postgres", "duckdb", "mysql", "sqlite", "oracle"])
+def test_an_ascii_model_gives_an_ascii_query(dialect, model, cli):
+    assert query(cli, model, dialect, "--reasons", 2).out.isascii()
+
+
+def test_a_database_that_is_not_utf8(postgres, frame, model, cli):
+    shutil.copy(model, "model.json")
+    with postgres() as connection:
+        connection.autocommit = True
+        connection.execute("CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0")
+        connect = partial(psycopg.connect, host=connection.info.host, user="tester", dbname="latin")
+    found = targets.in_sql(cli, "postgres", connect, frame[:50], [], {})
+    targets.assert_agrees(found, targets.bucketed(cli, frame[:50], 0))
+
+
+def test_a_query_past_its_dialects_limit_is_refused(model, cli):
+    refusal = query(cli, model, "tsql", "--reasons", 4, code=2).err
+    assert "65,535" in refusal and "Leave out --reasons" in refusal
+
+
+def test_the_reference_engine_reads_blanks_as_bucket_does(frame, model, run_in, cli):
+    shutil.copy(model, "model.json")
+    frame.loc[0, "income"] = ""
+    targets.assert_agrees(run_in("jpmml", frame[:3]), targets.bucketed(cli, frame[:3], 0))
+    evaluator = targets.jpmml_evaluator(cli("export", "--to", "pmml").out)
+    assert set(evaluator.evaluate({each.getName(): None for each in evaluator.getInputFields()}).values()) == {None}

@@ -1,0 +1,86 @@
+"""SAS, Stata and SPSS files give what the same rows give as CSV."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+
+from tests.support import loan_book, sets
+
+
+@pytest.fixture
+def fit(cli):
+    def train(path, *settings, flags=()):
+        settings = sets("probability.folds=0", "method=shaped", *settings)
+        return cli("train", path, "--target", "default", "--format", "json", *settings, *flags)
+
+    return train
+
+
+@pytest.mark.parametrize("version", [5, 8])
+@pytest.mark.parametrize("rows", range(596, 601))
+def test_a_transport_file_keeps_its_last_borrower(rows, version, fit):
+    book = loan_book(rows)[["usage", "arrears", "default"]].assign(
+        job=np.resize(["self-employed builder", "nurse"], rows)
+    )
+    pyreadstat.write_xport(book, "loans.xpt", file_format_version=version)
+    assert fit("loans.xpt").json["target"]["rows"] == rows
+
+
+def test_a_date_is_known_by_its_format(fit):
+    book = loan_book(600).assign(signed=pd.date_range("2021-01-01", periods=600).date)
+    pyreadstat.write_xport(book, "loans.xpt", file_format_version=5)
+    assert fit("loans.xpt").json["left_out"]["columns"] == {"signed": "dates"}
+
+
+@pytest.mark.parametrize("form", ["sav", "dta"])
+def test_kinds_of_missing_stay_apart_when_named(form, fit):
+    book = loan_book(1500)
+    book.loc[(book.index % 3 == 0) & (book.default == 1), "age"] = 998
+    book.loc[book.index % 7 == 0, "age"] = 999
+    book.to_csv("loans.csv", index=False)
+    if form == "sav":
+        pyreadstat.write_sav(book, "loans.sav", missing_ranges={"age": [998, 999]})
+    else:
+        lettered = book.assign(age=book.age.astype(object).replace({998: "a", 999: "b"}))
+        pyreadstat.write_dta(lettered, "loans.dta", missing_user_values={"age": ["a", "b"]})
+    advice = fit(f"loans.{form}").notes["kinds-of-missing"]["message"].split("--set ")[1].strip("'")
+    expected = fit("loans.csv", "data.special=[998, 999]").json["test"]["auc"]
+    assert fit(f"loans.{form}", advice).json["test"]["auc"] == pytest.approx(expected)
+
+
+def test_a_code_and_its_label_are_one_level(fit, score, cli):
+    book = loan_book(900)
+    coded = book.assign(home=book.home.map({"own": 1, "rent": 2, "family": 3}))
+    coded.loc[::10, "income"] = 999
+    labels = {"home": {1: "Own", 2: "Rent", 3: "Family"}, "default": {0: "No", 1: "Yes"}, "income": {999: "Refused"}}
+    pyreadstat.write_sav(coded, "loans.sav", variable_value_labels=labels)
+    fit("loans.sav", "data.missing=[Refused]", flags=["--bad", "1"])
+    by_label = score(book.assign(income=book.income.mask(book.index % 10 == 0)), using="model.json")
+    assert score(coded, using="model.json").equals(by_label) and "unseen" not in "".join(by_label["flags"])
+    scorer = {}
+    exec(cli("export", "--to", "python").out, scorer)
+    assert [scorer["score"](row)["score"] for row in coded.to_dict("records")] == pytest.approx(list(by_label.score))
+
+
+@pytest.mark.parametrize("form", ["dta", "parquet"])
+def test_a_marker_matches_in_single_precision(form, cli):
+    book = loan_book(600)
+    book = book.assign(income=book.income.mask(book.index % 4 == 0, 888888.3).astype("float32"))
+    book = book.rename(columns={"default": "bad"})  # Stata reserves the word
+    book.to_parquet("loans.parquet")
+    book.to_stata("loans.dta", write_index=False)
+    settings = sets("data.missing=[888888.3]", "split.test_size=0")
+    columns = cli("screen", f"loans.{form}", "--target", "bad", "--format", "json", *settings).json["columns"]
+    assert {each["column"]: each["missing"] for each in columns}["income"] == 0.25
+
+
+def test_the_encoding_is_honoured(fit):
+    stored = "租房".encode("gbk").decode("latin-1")
+    loan_book(600).replace({"rent": stored}).rename(columns={"default": "bad"}).to_stata(
+        "loans.dta", version=114, write_index=False
+    )
+    fit("loans.dta", "data.encoding=gbk", flags=["--target", "bad"])
+    assert "\\u79df\\u623f" in Path("model.json").read_text()
