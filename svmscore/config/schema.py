@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from svmscore.documents import Document, Json, dotted_values
+from svmscore.methods import TRAITS, Traits
 from svmscore.record import Record
 from svmscore.tasks import TASKS, Task
 
@@ -184,6 +185,11 @@ class Settings(Record):
     def goal(self) -> Task:
         """The object behind `task`."""
         return TASKS[self.task]
+
+    @property
+    def traits(self) -> Traits:
+        """What the method can do."""
+        return TRAITS[self.method]
 
     @property
     def tube(self) -> float | None:

@@ -117,7 +117,7 @@ def cuts_and_groups(settings: Settings, final: Fit, held: HeldOut | None) -> tup
     rule, in_sample = group_rule(settings), final.solved.scores
     held_out = final.sample.observed(held.scores if held else in_sample)
     scores = TrainingScores(
-        held_out, in_sample, *final.moments, held.sigma_groups if held else None, bool(final.encoder.shapes)
+        held_out, in_sample, *final.moments, held.sigma_groups if held else None, settings.traits.pd_curve
     )
     cuts = rule.cuts(scores)
     return cuts, rule.held_out_groups(scores, cuts)

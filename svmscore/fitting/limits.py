@@ -56,7 +56,7 @@ def slow_fit_note(sample: Sample, settings: Settings) -> list[Notice]:
     )
     features = (len(sample.columns) + blanks) * min(most / len(sample.columns), 1)
     terms = features * (features + 3) / 2 if curved_terms([Term("", "value")], model) else features
-    if settings.method == "classic" and min(rows, terms) > SLOW_UNKNOWNS and rows * terms > SLOW_CELLS:
+    if not settings.traits.has_shapes and min(rows, terms) > SLOW_UNKNOWNS and rows * terms > SLOW_CELLS:
         size = f"{rows:,} rows and about {terms:,.0f} terms will take minutes, or longer"
         return [
             Notice(

@@ -39,7 +39,7 @@ def assemble(draft: Draft, progress: Progress) -> tuple[Model, list[Notice]]:
         held_groups=groups,
         training=train.scores if held else None,
         cuts=cuts,
-        strictly_rising=bool(final.encoder.shapes),
+        form=settings.traits.pd_curve,
     )
     calibration = calibrated(held_out)
     # Weights of an unknown kind are fitted as counts, but `validate` must not be told that amounts were borrowers.

@@ -18,6 +18,7 @@ from svmscore.documents import Document
 from svmscore.errors import InputError
 from svmscore.features.encoder import Encoder
 from svmscore.features.profile import Profile
+from svmscore.methods import TRAITS, Traits
 from svmscore.model.decision import Decision, Polynomial
 from svmscore.model.feed import Conditions, Described
 from svmscore.model.lending import DECISIONS, SavedPolicy, SavedReason
@@ -107,7 +108,7 @@ class Fitted(Record):
         fits = self.decision.features == len(self.encoder.owners) and self.encoder.names == self.columns.names
         if not fits or self.cuts != sorted(self.cuts):
             raise ValueError("its features, coefficients and cuts do not fit together")
-        if self.encoder.shapes and not self._rises_with_every_shape():
+        if self.traits.has_shapes and not self._rises_with_every_shape():
             raise ValueError("its coefficients do not prove its directions")
         return self
 
@@ -126,8 +127,8 @@ class Fitted(Record):
         return dict(zip(self.encoder.names, self.reason_codes, strict=False))
 
     @property
-    def method(self) -> str:
-        return "shaped" if self.encoder.shapes else "classic"
+    def traits(self) -> Traits:
+        return TRAITS["shaped" if self.encoder.shapes else "classic"]
 
     @cached_property
     def id(self) -> str:

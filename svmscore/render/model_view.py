@@ -36,7 +36,7 @@ class ModelView:
         costs = {name: optimum.pop(name) for name in ("C", "delta")}
         return {
             "model_id": model.id,
-            "model": {"id": model.id, "task": model.task, "method": model.method, "kernel": model.kernel} | costs,
+            "model": {"id": model.id, "task": model.task, "method": model.traits.name, "kernel": model.kernel} | costs,
             "target": {
                 "column": model.columns.target.name,
                 "bad": labels.bad if labels else None,
@@ -63,7 +63,7 @@ class ModelView:
             if re.match(r"features\.(?!directions|order)|model\.(?!C|delta|kernel|margin)", key)
         }
         described = [
-            "shaped" if model.encoder.shapes else model.kernel,
+            model.traits.name if model.traits.has_shapes else model.kernel,
             *["hard margin"] * (model.trained_with.get("model.margin") == "hard"),
         ]
         described += [f"{key} {short(value)}" for key, value in options.items() if value is not None]

@@ -63,7 +63,7 @@ class ShapeTable:
 
 def shape_tables(model: Model) -> list[ShapeTable]:
     """Most important first; none for a classic model."""
-    if not model.encoder.shapes:
+    if not model.traits.has_shapes:
         return []
     profiles, order = require_risk_model(model, "shapes").baseline.profiles, list(model.explained("shapes").importance)
     parts = zip(model.encoder.shapes, profiles, model.encoder.centres, model.polynomial("shapes").linear, strict=True)

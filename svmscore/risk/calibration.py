@@ -10,6 +10,7 @@ from pydantic import model_validator
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Probability
+from svmscore.methods import CurveForm
 from svmscore.record import Record
 from svmscore.risk.groups import assign, even_knots
 from svmscore.risk.observed import Observed
@@ -72,7 +73,7 @@ def calibrate(
     training: Floats | None,
     cuts: list[float],
     settings: Probability,
-    strictly_rising: bool = False,
+    form: CurveForm = "level",
 ) -> Calibration:
     """`training` are the same rows' scores under the final model; None if those are the scores given."""
     floor, weights, own = (
@@ -80,7 +81,7 @@ def calibrate(
         held_out.weights,
         held_out.scores if training is None else training,
     )
-    knots, log_odds = pd_curve(held_out, own, settings, strictly_rising)
+    knots, log_odds = pd_curve(held_out, own, settings, form)
     by_group = _logit(np.array(_group_rates(held_out, held_groups, len(cuts) + 1)).clip(floor, 1 - floor))
     if settings.long_run_rate is not None:
         by_group += _shift(by_group[0][assign(own, cuts)], weights, floor, settings.long_run_rate)
@@ -96,16 +97,14 @@ def calibrate(
     )
 
 
-def pd_curve(
-    held_out: Observed, training: Floats, settings: Probability, strictly_rising: bool
-) -> tuple[Floats, Floats]:
+def pd_curve(held_out: Observed, training: Floats, settings: Probability, form: CurveForm) -> tuple[Floats, Floats]:
     """Knots, and the log-odds at each. A strictly rising curve runs on at its end slopes, past any floor."""
     weights = held_out.weights
     scale = held_out.design_effect() if held_out.relative else 1  # the curve's detail follows the number of borrowers
     knots, log_odds = _curve(
-        held_out.scores, held_out.outcomes, weights / scale, LEAST_RISE if strictly_rising else 0.0
+        held_out.scores, held_out.outcomes, weights / scale, LEAST_RISE if form == "rising" else 0.0
     )
-    if strictly_rising and len(knots) > 1:
+    if form == "rising" and len(knots) > 1:
         slopes = np.diff(log_odds) / np.diff(knots)
         knots = np.concatenate([[knots[0] - RUN_ON / slopes[0]], knots, [knots[-1] + RUN_ON / slopes[-1]]])
         log_odds = np.concatenate([[log_odds[0] - RUN_ON], log_odds, [log_odds[-1] + RUN_ON]])

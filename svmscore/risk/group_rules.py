@@ -8,6 +8,7 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Settings
+from svmscore.methods import CurveForm
 from svmscore.notices import Notice
 from svmscore.risk.calibration import Calibration, calibrate, first_score_above, pd_curve
 from svmscore.risk.groups import assign, equal_cuts, monotone_cuts, sigma_cuts, sigma_cuts_in_order
@@ -27,7 +28,7 @@ class TrainingScores:
     mu: float
     sigma: float
     sigma_groups: Indices | None  # as held out, by each fold's own mu and sigma
-    strictly_rising: bool  # whether the PD curve will be
+    form: CurveForm  # of the PD curve
 
 
 class GroupRule(ABC):
@@ -52,9 +53,9 @@ class GroupRule(ABC):
         held_groups: Indices,
         training: Floats | None,
         cuts: list[float],
-        strictly_rising: bool,
+        form: CurveForm,
     ) -> Calibration:
-        return calibrate(held_out, held_groups, training, cuts, self.settings.probability, strictly_rising)
+        return calibrate(held_out, held_groups, training, cuts, self.settings.probability, form)
 
     def notices(self, train: GroupTable) -> Iterator[Notice]:
         yield from ()
@@ -100,7 +101,7 @@ class MasterScale(GroupRule):
 
     def cuts(self, scores: TrainingScores) -> list[float]:
         probability, limits = self.settings.probability, list((self.settings.groups.scale or {}).values())
-        curve = pd_curve(scores.held_out, scores.in_sample, probability, scores.strictly_rising)
+        curve = pd_curve(scores.held_out, scores.in_sample, probability, scores.form)
         return [first_score_above(*curve, probability.floor, limit) for limit in limits[:-1]]
 
     def calibrate(
@@ -109,10 +110,10 @@ class MasterScale(GroupRule):
         held_groups: Indices,
         training: Floats | None,
         cuts: list[float],
-        strictly_rising: bool,
+        form: CurveForm,
     ) -> Calibration:
         """A grade's PD is the mean of its borrowers', so it lies within the grade. An empty one's is its middle."""
-        calibration = super().calibrate(held_out, held_groups, training, cuts, strictly_rising)
+        calibration = super().calibrate(held_out, held_groups, training, cuts, form)
         scores, weights = held_out.scores, held_out.weights
         tops = np.array(list((self.settings.groups.scale or {}).values()))
         rows, sums = (

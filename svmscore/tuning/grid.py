@@ -36,7 +36,7 @@ def expand(grid: Mapping[str, Json], where: str) -> list[Params]:
 
 def default_grid(sample: Sample, settings: Settings) -> Document:
     """C around its automatic value, and delta from balanced downwards. A value that the user fixed stays."""
-    if settings.method == "shaped":
+    if settings.traits.has_shapes:
         return _shaped_grid(sample, settings)
     costs, model = initial_costs(sample, settings), settings.model
     grid: Document = {}

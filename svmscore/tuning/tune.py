@@ -59,7 +59,7 @@ def tune(
     data.notices.extend(announce(slow_fit_note(data.train, settings)))
     if not grid and settings.tune.grid is not None:
         data.notices.append(Notice("unused-input", "tune.grid is used only with --grid, so tune searched by itself."))
-    if (grid or settings.method == "shaped") and listed is None:  # a shaped model has too few settings to search
+    if (grid or settings.traits.has_shapes) and listed is None:  # shapes leave too few settings to search
         listed = expand(default_grid(data.train, settings), "the default grid")
     return tune_dataset(data, settings, listed, jobs, scheduler, progress)
 

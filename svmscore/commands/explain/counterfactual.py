@@ -97,7 +97,7 @@ def _moves(model: RiskModel, row: Columns, allowed: set[str]) -> _Moves | None:
             continue
         own, shift = encoder.owners == position, np.zeros((len(choices), len(x)))
         shift[:, own] = (encoder.part(position, column_of(choices)) - x[own]).T
-        useful = np.flatnonzero(shift.sum(axis=1) < 0 if encoder.shapes else shift.any(axis=1))  # g rises with a shape
+        useful = np.flatnonzero(shift.sum(axis=1) < 0 if model.traits.has_shapes else shift.any(axis=1))
         owners += [position] * len(useful)
         values += [choices[each] for each in useful]
         costs.append(sizes[useful])

@@ -31,7 +31,7 @@ class Moves:
 def wrong_way_moves(scorer: Scorer, path: str, progress: Progress) -> tuple[list[Moves], list[Notice]]:
     model = scorer.model
     book = read_book(scorer, path, dict.fromkeys(model.columns.names, "the model"))
-    if not model.encoder.shapes and not len(book.rows.known.scores):
+    if not model.traits.has_shapes and not len(book.rows.known.scores):
         raise InputError(
             f"{book.source.name} has no outcomes, from which a classic model's directions are judged.\n"
             f"Use a file with the column {quoted(scorer.schema.target.name)}."

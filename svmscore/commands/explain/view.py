@@ -61,7 +61,7 @@ def show_explanation(screen: Screen, model: Model) -> None:
     screen.heading("Importance: mean absolute contribution over the training rows")
     rows = [[name, f"{size:.4f}"] for name, size in explanation.importance.items()]
     screen.table(["Column", "Importance"], rows, list(explanation.importance.values()))
-    if model.encoder.shapes:
+    if model.traits.has_shapes:
         _show_shapes(screen, model)
         screen.line()
         screen.line(interaction_sentence(model))

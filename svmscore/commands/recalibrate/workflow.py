@@ -72,10 +72,10 @@ def recalibrate(
             f"{book.source.name} lacks defaulters or non-defaulters, so no PDs can be fitted to it.\n"
             "Use a book whose outcomes are in."
         )
-    rule, rising, cuts = group_rule(settings), bool(parent.encoder.shapes), parent.cuts
+    rule, form, cuts = group_rule(settings), parent.traits.pd_curve, parent.cuts
     if settings.groups.scale:  # grades follow the PDs; other groups stay where they were
-        cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.mu, parent.sigma, None, rising))
-    calibration = rule.calibrate(seen, assign(seen.scores, cuts), seen.scores, cuts, rising)
+        cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.mu, parent.sigma, None, form))
+    calibration = rule.calibrate(seen, assign(seen.scores, cuts), seen.scores, cuts, form)
     calibration = calibration.model_copy(update={"out_of_fold": book.source.sha256 != origin.sha256})
     parts |= {
         "cuts": cuts,

@@ -61,7 +61,7 @@ def challenger_of(data: Dataset, development: Development) -> Challenger | None:
     if data.test is None or seen is None or development.model.test is None or development.model.test.auc is None:
         return None
     encoder, x = final.encoder, final.x
-    if encoder.shapes:  # a regression on our own shapes would be no independent check
+    if settings.traits.has_shapes:  # a regression on our own shapes would be no independent check
         features = learn_features(final.sample.columns, final.sample.outcomes, final.sample.weights, settings)
         encoder, x = learn_encoder(features, final.sample.columns, final.sample.weights, settings)
     with one_thread():
