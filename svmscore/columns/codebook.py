@@ -7,7 +7,7 @@ import numpy as np
 
 from svmscore.columns.cells import code_number
 from svmscore.columns.spelling import level_key, level_name
-from svmscore.config.schema import Data, Settings
+from svmscore.config.schema import Data, Reason, Settings
 from svmscore.files.batch import Source
 from svmscore.files.names import for_column, named
 
@@ -43,11 +43,21 @@ class Codebook:
             return settings
         features = settings.features
         order = {column: self._levels(column, levels) for column, levels in features.order.items()}
-        update = {
-            "data": self.applied_to_data(settings.data, str(settings.data.target)),
-            "features": features.model_copy(update={"order": order} if order else {}),
+        merge = {
+            column: {name: self._levels(column, levels) for name, levels in groups.items()}
+            for column, groups in features.merge.items()
         }
-        return settings.model_copy(update=update)
+        by_level = {key: own for key, own in (("order", order), ("merge", merge)) if own}
+        data = self.applied_to_data(settings.data, str(settings.data.target))
+        update = {"data": data, "features": features.model_copy(update=by_level)}
+        return settings.model_copy(update=update | {"reasons": self.applied_to_reasons(settings.reasons)})
+
+    def applied_to_reasons(self, reasons: Mapping[str, Reason]) -> dict[str, Reason]:
+        def by_label(column: str, reason: Reason) -> Reason:
+            levels = {self.label(column, level): wording for level, wording in reason.levels.items()}
+            return reason.model_copy(update={"levels": levels}) if levels else reason
+
+        return {column: by_label(column, reason) for column, reason in reasons.items()}
 
     def applied_to_data(self, data: Data, target: str) -> Data:
         update = {

@@ -1,11 +1,12 @@
 """Typed columns: numbers as floats, and categories as codes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from svmscore.arrays import Floats, Indices
+from svmscore.threads import on_threads
 
 MISSING_LEVEL = ""
 
@@ -35,6 +36,68 @@ class Levels:
 
 Column = Floats | Levels  # numbers are floats, with NaN for missing
 Columns = Mapping[str, Column]
+
+
+@dataclass(frozen=True)
+class Sorted:
+    """A column of numbers that was sorted once: row i holds distinct[codes[i]]. The last of `distinct` is NaN."""
+
+    distinct: Floats
+    codes: Indices
+
+    @classmethod
+    def of(cls, values: Floats) -> "Sorted":
+        filled = np.flatnonzero(~np.isnan(values))
+        distinct, positions = np.unique(values[filled], return_inverse=True)
+        codes = np.full(len(values), len(distinct), np.min_scalar_type(len(distinct)))
+        codes[filled] = positions
+        return cls(np.append(distinct, np.nan), codes)
+
+    def __getitem__(self, rows: Indices) -> "Sorted":
+        return Sorted(self.distinct, self.codes[rows])
+
+
+class SortedColumns(Mapping[str, Column]):
+    """Columns whose order is shared by any choice of their rows, so that no fold sorts or copies them again."""
+
+    def __init__(self, coded: Mapping[str, Sorted | Levels], rows: Indices | None = None) -> None:
+        self._coded, self._rows = coded, rows
+
+    @classmethod
+    def of(cls, columns: Columns) -> "SortedColumns":
+        if isinstance(columns, SortedColumns):
+            return columns
+        coded = on_threads(lambda each: each if isinstance(each, Levels) else Sorted.of(each), columns.values())
+        return cls(dict(zip(columns, coded, strict=True)))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._coded)
+
+    def __len__(self) -> int:
+        return len(self._coded)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._coded
+
+    def __getitem__(self, name: str) -> Column:
+        coded = self.coded(name)
+        return coded if isinstance(coded, Levels) else coded.distinct.take(coded.codes)
+
+    def coded(self, name: str) -> Sorted | Levels:
+        return self._coded[name] if self._rows is None else self._coded[name][self._rows]
+
+    def only(self, names: Iterable[str]) -> "SortedColumns":
+        return SortedColumns({name: self._coded[name] for name in names}, self._rows)
+
+    def at(self, rows: Indices) -> "SortedColumns":
+        return SortedColumns(self._coded, rows if self._rows is None else self._rows[rows])
+
+
+def by_value(columns: Columns, name: str, function: Callable[[Column], np.ndarray]) -> np.ndarray:
+    """The function of each row's value. Where the distinct values are known, it is worked out for those alone."""
+    if isinstance(columns, SortedColumns) and isinstance(coded := columns.coded(name), Sorted):
+        return function(coded.distinct).take(coded.codes)
+    return function(columns[name])
 
 
 def column_of(values: Sequence[float | str]) -> Column:

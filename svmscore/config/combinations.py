@@ -4,22 +4,24 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
 
-from svmscore.config.schema import Policy, Settings, departures
+from svmscore.config.schema import Settings, departures
 from svmscore.documents import Document, nested
 from svmscore.errors import InputError
+from svmscore.methods import Traits
 
 _CLASS_WEIGHTS = ("model.delta", "model.C_pos", "model.C_neg")
-_SHAPED_MODEL_KEYS = ("model.delta", "model.tol", "model.interaction")
 _CLASSIC_KEYS = ("features.numeric", "features.categories", "features.ramps")
-_SHAPED_KEYS = ("features.directions", "features.other_directions", "features.order")
+_SHAPE_KEYS = tuple(f"features.{key}" for key in ("directions", "other_directions", "order", "cuts", "merge", "blanks"))
+_TABLE_KEYS = ("features.max_bins", "features.min_bin")
+APPROVAL_LIMITS = ("policy.max_pd", "policy.max_score", "policy.min_points")
+REFERRAL_LIMITS = ("policy.refer_pd", "policy.refer_points")
 
 
 def check_combination(settings: Settings) -> None:
     changed = settings.changed()
-    if settings.method == "shaped":  # even at its default, such a key says that the user expects another model
-        for key in settings.flat(only_given=True):
-            if key in _CLASSIC_KEYS or (key.startswith("model.") and key not in _SHAPED_MODEL_KEYS):
-                raise InputError(f"{key} does not apply to method: shaped.\nRemove one of the two settings.")
+    for key in settings.flat(only_given=True):
+        if _is_for_another_svm(key, settings.traits):  # even at its default, it says that the user expects another
+            raise InputError(f"{key} does not apply to method: {settings.method}.\nRemove one of the two settings.")
     for applies, keys, reason in _exclusions(settings):
         for key in changed:
             if applies and any(key == each or key.startswith(each + ".") for each in keys):
@@ -30,8 +32,20 @@ def check_combination(settings: Settings) -> None:
             raise InputError(message)
 
 
-def needs_shapes(values: Document) -> bool:
-    return any(key in _SHAPED_KEYS for key in departures(values))
+def method_needed(values: Document) -> str | None:
+    """The first that takes all these settings, if the default does not."""
+    changed = departures(values)
+    if any(key in changed for key in _TABLE_KEYS):
+        return "scorecard"
+    return "shaped" if any(key in changed for key in _SHAPE_KEYS) else None
+
+
+def _is_for_another_svm(key: str, traits: Traits) -> bool:
+    if not traits.has_shapes or key in ("model.delta", "model.tol"):
+        return False
+    if key == "model.interaction":
+        return traits.is_table
+    return key in _CLASSIC_KEYS or key.startswith("model.")
 
 
 def settings_in_use(values: Document, hidden: Sequence[str] = ()) -> Document:
@@ -42,11 +56,7 @@ def settings_in_use(values: Document, hidden: Sequence[str] = ()) -> Document:
     except ValidationError:  # from a release with other rules
         return values
     unused = [*hidden, *(key for applies, keys, _ in _exclusions(settings) if applies for key in keys)]
-    if settings.method == "shaped":
-        unused += [
-            *_CLASSIC_KEYS,
-            *(key for key in values if key.startswith("model.") and key not in _SHAPED_MODEL_KEYS),
-        ]
+    unused += [key for key in values if _is_for_another_svm(key, settings.traits)]
     return {
         key: value
         for key, value in values.items()
@@ -59,7 +69,8 @@ def _exclusions(settings: Settings) -> Iterator[tuple[bool, tuple[str, ...], str
     model, rule, split = settings.model, settings.groups.rule, settings.split
     kernel = f"to model.kernel: {model.kernel}"
     yield True, settings.goal.unused_keys, f"to task: {settings.task}"
-    yield settings.method == "classic", _SHAPED_KEYS, "to method: classic"
+    yield not settings.traits.has_shapes, _SHAPE_KEYS, f"to method: {settings.method}"
+    yield not settings.traits.is_table, _TABLE_KEYS, f"to method: {settings.method}"
     yield model.margin == "hard", ("model.C", "model.loss", *_CLASS_WEIGHTS), "to model.margin: hard"
     yield model.C_pos is not None, ("model.C", "model.delta"), "when model.C_pos and model.C_neg are given"
     yield model.kernel != "quadratic", ("model.interaction",), kernel
@@ -94,7 +105,7 @@ def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
         "groups.rule: fixed needs groups.cuts.\nList the scores to cut at.",
     )
     yield (bool(groups.cuts) and groups.cuts != sorted(set(groups.cuts or [])), "groups.cuts must strictly rise.")
-    policy, limits = settings.policy, list((groups.scale or {}).values())
+    limits = list((groups.scale or {}).values())
     yield (
         groups.rule == "pd" and not limits,
         "groups.rule: pd needs groups.scale.\nGive each grade's highest PD, as in {A: 0.01, B: 0.05, C: 1}.",
@@ -103,18 +114,7 @@ def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
         bool(limits) and (limits != sorted(set(limits)) or limits[-1] != 1),
         "groups.scale must strictly rise, and end at 1.",
     )
-    yield (
-        None not in (policy.max_pd, policy.max_score),
-        "policy.max_pd and policy.max_score can't both be given.\nKeep one.",
-    )
-    yield (
-        policy != Policy() and policy.max_pd is policy.max_score is None,
-        "a policy needs policy.max_pd or policy.max_score.\n`svmscore cutoff` helps to choose one.",
-    )
-    yield (
-        policy.refer_pd is not None and policy.refer_pd <= (policy.max_pd or 0),
-        "policy.refer_pd must be above policy.max_pd.",
-    )
+    yield from _policy_requirements(settings)
     yield settings.probability.folds == 1, "probability.folds can't be 1.\nUse 0 for no folds, or 2 or more."
     yield (
         (settings.probability.long_run_rate or 0.5) <= settings.probability.floor
@@ -129,3 +129,19 @@ def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
         data.decimal is not None and data.decimal == data.thousands,
         "data.decimal and data.thousands can't be the same mark.",
     )
+
+
+def _policy_requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
+    policy, changed = settings.policy, settings.changed()
+    for alternatives in (APPROVAL_LIMITS, REFERRAL_LIMITS):
+        given = [key for key in alternatives if key in changed]
+        yield len(given) > 1, f"{' and '.join(given[:2])} can't both be given.\nKeep one."
+    needs_limit = any(key in changed for key in (*REFERRAL_LIMITS, "policy.required"))
+    yield (
+        needs_limit and not any(key in changed for key in APPROVAL_LIMITS),
+        "a policy needs policy.max_pd or policy.max_score, or policy.min_points.\n`svmscore cutoff` chooses one.",
+    )
+    if policy.refer_pd is not None:
+        yield policy.refer_pd <= (policy.max_pd or 0), "policy.refer_pd must be above policy.max_pd."
+    if policy.refer_points is not None and policy.min_points is not None:
+        yield policy.refer_points >= policy.min_points, "policy.refer_points must be below policy.min_points."

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from svmscore.config.combinations import check_combination
 from svmscore.config.schema import Settings
@@ -119,7 +120,16 @@ def _validated(values: Mapping[str, object], where: str) -> Settings:
         wanted = (each["msg"].split(", unable")[0] for each in problems if each["loc"][:2] == place)
         demands = " or ".join(dict.fromkeys(map(_as_demand, wanted)))
         key = ".".join(map(str, place))
-        raise InputError(f"{where}{key} can't be {quoted(values.get(key))}.\nIt should be {demands}.") from None
+        raise InputError(f"{where}{_culprit(key, values.get(key), problems)}.\nIt should be {demands}.") from None
+
+
+def _culprit(key: str, value: object, problems: list[ErrorDetails]) -> str:
+    """In a setting that has an entry for each column, the entry at fault."""
+    if isinstance(value, dict):
+        for column in (step for each in problems for step in each["loc"][2:4]):
+            if column in value:
+                return f"{key} can't be {quoted(value[column])} for {quoted(column)}"
+    return f"{key} can't be {quoted(value)}"
 
 
 def _as_demand(message: str) -> str:

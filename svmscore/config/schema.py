@@ -34,6 +34,11 @@ Texts = Annotated[list[str], BeforeValidator(_texts)]
 TextsByColumn = Annotated[list[str] | dict[str, Texts], BeforeValidator(_by_column)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 
+Direction = Literal["up", "down", "free", "valley", "peak"]
+BlankRule = Literal["learned", "neutral", "worst"]
+Turn = Annotated[dict[Annotated[Literal["valley", "peak"], AnyCase], float], Field(min_length=1, max_length=1)]
+Numbers = Annotated[list[float], BeforeValidator(_texts), Field(min_length=1, max_length=99)]
+
 
 class Reading(Record):
     """How a file was saved. These are the `data` keys that matter when scoring too."""
@@ -76,10 +81,22 @@ class Features(Record):
     numeric: Annotated[Literal["rank", "standard", "none"], AnyCase] = "rank"
     categories: Annotated[Literal["woe", "onehot"], AnyCase] = "woe"
     ramps: int = Field(default=0, ge=0, le=100)
-    directions: dict[str, Annotated[Literal["up", "down", "free"], AnyCase]] = {}
+    directions: dict[Name, Annotated[Direction | Turn, AnyCase]] = {}
     other_directions: Annotated[Literal["auto", "free"], AnyCase] = "auto"
-    order: dict[str, Annotated[Texts, Field(min_length=2)]] = {}
+    order: dict[Name, Annotated[Texts, Field(min_length=2)]] = {}
+    cuts: dict[Name, Numbers] = {}
+    merge: dict[Name, dict[Name, Annotated[Texts, Field(min_length=1)]]] = {}
+    blanks: Annotated[BlankRule | dict[Name, Annotated[BlankRule, AnyCase]], AnyCase] = "learned"
+    keep: Texts = []
     max_columns: PositiveInt | None = None
+    max_bins: int = Field(default=8, ge=2, le=50)
+    min_bin: float = Field(default=0.02, ge=0, le=0.5)
+
+    @property
+    def by_column(self) -> dict[str, list[str]]:
+        """The columns that each key names."""
+        given = {key: getattr(self, key) for key in ("directions", "order", "cuts", "merge", "blanks", "keep")}
+        return {f"features.{key}": list(own) for key, own in given.items() if not isinstance(own, str)}
 
 
 class Svm(Record):
@@ -114,7 +131,7 @@ class Groups(Record):
     rule: Annotated[Literal["sigma", "monotone", "fixed", "pd"], AnyCase] = "sigma"
     count: int = Field(default=7, ge=2, le=30)
     min_share: float = Field(default=0.02, ge=0, le=0.5)
-    cuts: Annotated[list[float], BeforeValidator(_texts), Field(min_length=1, max_length=99)] | None = None
+    cuts: Numbers | None = None
     scale: Annotated[dict[Name, Annotated[float, Field(gt=0, le=1)]], Field(min_length=2, max_length=100)] | None = None
 
 
@@ -127,7 +144,9 @@ class Points(Record):
 class Policy(Record):
     max_pd: Annotated[float, Field(ge=0, le=1)] | None = None
     max_score: float | None = None
+    min_points: float | None = None
     refer_pd: Annotated[float, Field(ge=0, le=1)] | None = None
+    refer_points: float | None = None
     required: Texts = []
 
 
@@ -136,8 +155,16 @@ class Wording(Record):
     text: str = ""
 
 
-class Reason(Wording):
+class Reason(Record):
+    """A column's wording. The most particular one that fits a borrower is given."""
+
+    code: Name | None = None
+    text: str = ""
     blank: Wording | None = None
+    low: Wording | None = None
+    high: Wording | None = None
+    levels: dict[Name, Wording] = {}
+    special: dict[Name, Wording] = {}
 
 
 class Probability(Record):
@@ -168,7 +195,7 @@ class Thresholds(Record):
 
 class Settings(Record):
     task: Annotated[Literal["classification", "regression"], AnyCase] = "classification"
-    method: Annotated[Literal["classic", "shaped"], AnyCase] = "classic"
+    method: Annotated[Literal["classic", "shaped", "scorecard"], AnyCase] = "classic"
     data: Data = Field(default_factory=Data)
     split: Split = Field(default_factory=Split)
     features: Features = Field(default_factory=Features)
@@ -190,6 +217,10 @@ class Settings(Record):
     def traits(self) -> Traits:
         """What the method can do."""
         return TRAITS[self.method]
+
+    @property
+    def most_columns(self) -> int | None:
+        return self.features.max_columns or self.traits.usual_columns
 
     @property
     def tube(self) -> float | None:

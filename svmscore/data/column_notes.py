@@ -41,8 +41,7 @@ def unused_settings_notes(schema: Schema, settings: Settings) -> Iterator[Notice
     for key, by_column, applies_to in (
         ("data.special", settings.data.special, numbers),
         ("data.recode", settings.data.recode, amounts),
-        ("features.directions", settings.features.directions, schema.names),
-        ("features.order", settings.features.order, schema.names),
+        *((key, dict.fromkeys(names), schema.names) for key, names in settings.features.by_column.items()),
     ):
         for name in by_column if isinstance(by_column, dict) else ():
             if not find_column(name, applies_to):

@@ -58,7 +58,8 @@ def assign_roles(inference: Inference, settings: Settings) -> Roles:
     )
     chosen, dropped = columns(data.columns or [], "data.columns"), columns(data.drop, "data.drop")
     categorical = columns(data.categorical, "data.categorical") | columns(settings.features.order, "features.order")
-    columns(settings.features.directions, "features.directions")
+    for key, names in settings.features.by_column.items():
+        columns(names, key)
     if target in {*chosen, roles.weight, roles.date, roles.id}:
         raise InputError(f"column {quoted(target)} is the target, so it can't also be a predictor, id, weight or date.")
     own_role = {roles.date: "split date", roles.weight: "row weight", roles.id: "id"}

@@ -1,11 +1,14 @@
 """Borrowers with known outcomes, and the seeded ways of dividing them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from svmscore.arrays import Floats, Indices
-from svmscore.columns.values import Columns
+from svmscore.columns.values import Columns, SortedColumns
+from svmscore.features.tallies import Tallies
 from svmscore.risk.observed import Observed
 from svmscore.tasks import Task
 
@@ -26,14 +29,36 @@ class Sample:
         return len(self.outcomes)
 
     def __getitem__(self, rows: Indices) -> "Sample":
-        columns = {name: values[rows] for name, values in self.columns.items()}
-        lines = None if self.lines is None else self.lines[rows]
-        return Sample(
-            columns, self.outcomes[rows], self.weights[rows], self.units[rows], lines, self.by_id, self.relative
+        return replace(
+            self,
+            columns=rows_of(self.columns, rows),
+            outcomes=self.outcomes[rows],
+            weights=self.weights[rows],
+            units=self.units[rows],
+            lines=None if self.lines is None else self.lines[rows],
         )
+
+    def only(self, names: Iterable[str]) -> "Sample":
+        """With just these columns."""
+        if isinstance(self.columns, SortedColumns):
+            return replace(self, columns=self.columns.only(names))
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def sorted(self) -> "Sample":
+        return replace(self, columns=SortedColumns.of(self.columns))
+
+    @cached_property
+    def tallies(self) -> Tallies:
+        return Tallies(SortedColumns.of(self.columns), self.outcomes, self.weights)
 
     def observed(self, scores: Floats) -> Observed:
         return Observed(scores, self.outcomes, self.weights, self.units if self.by_id else None, self.relative)
+
+
+def rows_of(columns: Columns, rows: Indices) -> Columns:
+    if isinstance(columns, SortedColumns):
+        return columns.at(rows)
+    return {name: values[rows] for name, values in columns.items()}
 
 
 def in_lots(sample: Sample, seed: int, task: Task) -> Sample:

@@ -1,158 +1,229 @@
 """The terms from which stage 1 builds each column's shape.
 
 A shape is set by its heights at a few nodes: a number's knots, then its blank and special codes; or a category's
-levels. Every shape is 0 at the median, or at a rare level, so that is where a value with no node of its own falls.
+levels, then all the rest. Every shape is 0 at the median, or at a rare level, so that is where a value with no node
+of its own falls, unless a rule for blanks says otherwise.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from svmscore.arrays import Floats, Mask, quantile_positions
-from svmscore.columns.spelling import level_name
-from svmscore.columns.values import MISSING_LEVEL, Column, Levels
-from svmscore.config.schema import Settings
-from svmscore.errors import InputError, listed, quoted
-from svmscore.features.encoder import special_codes
+from svmscore.columns.values import MISSING_LEVEL, Sorted
+from svmscore.features.blanks import BlankNode, Terms, worst_candidates
 from svmscore.features.numeric import rank_table, require_spaced
-from svmscore.features.shapes import SIGNS, CategoryShape, Direction, NumberShape
-from svmscore.features.summary import CategoryColumn, NumberColumn
-from svmscore.features.trend import trend_of
-from svmscore.files.names import named
+from svmscore.features.rules import ColumnRules
+from svmscore.features.shapes import TURNING, AnyShape, CategoryShape, NumberShape, midpoints, signs_at
+from svmscore.features.summary import CategoryColumn
+from svmscore.features.tallies import LevelTally, NumberTally, Tallies, level_places
+from svmscore.features.trend import tallied_trend, turning_point
 
 KNOT_LEVELS = np.union1d(np.linspace(0, 1, 13), [0.005, 0.02, 0.95, 0.98, 0.995])
 FEWEST_FOR_INDICATOR = 10  # rows
 MOST_LEVELS = 60
 LEAST_RISE = 1e-10  # a smaller one is what rounding left of a flat segment
+LEAST_WIDTH = 1e-3  # of a segment between given cuts, on the rank scale
 
 
 @dataclass(frozen=True)
 class Basis:
-    heights: Floats  # nodes x terms
+    terms: Terms
     is_ramp: Mask  # by term
-    rises: Floats  # segments x terms; the direction holds where none is negative
-    shape: Callable[[Floats], NumberShape | CategoryShape]  # from the terms' coefficients
+    shape: Callable[[Floats], AnyShape]  # from the terms' coefficients
+    centre: Floats | float = 0.0  # the coefficients that the penalty pulls towards
 
 
-def learn_basis(
-    name: str, values: Column, outcomes: Floats, weights: Floats, settings: Settings
-) -> tuple[Basis, Floats]:
+@dataclass(frozen=True)
+class _Knots:
+    ranks: Floats  # each knot on the rank scale
+    table: Floats  # every raw value at which the shape can bend
+    places: Floats  # theirs among the knots, such as 2.25
+
+    def place_of(self, values: Floats | float) -> Floats:
+        return np.asarray(np.interp(values, self.table, self.places))
+
+    @property
+    def values(self) -> Floats:
+        return self.table[np.searchsorted(self.places, np.arange(len(self.ranks)) - 1e-9)]
+
+
+def learn_basis(tallies: Tallies, rules: ColumnRules) -> tuple[Basis, Floats]:
     """The basis, and each row's place among its nodes."""
-    features = settings.features
-    given, order = named(name, features.directions), named(name, features.order)
-    if not isinstance(values, Levels):
-        given = given or ("free" if features.other_directions == "free" else None)
-        return _number(name, values, outcomes, weights, special_codes(settings, name), given)
-    if given in ("up", "down"):
-        raise InputError(
-            f"features.directions: column {quoted(name)} is a category, so it has no up or down.\n"
-            f"List its levels from safest to riskiest in features.order instead."
-        )
-    return _ordered(name, values, outcomes, weights, order) if order else _category(name, values, weights)
+    tally = tallies.of(rules)
+    if isinstance(tally, NumberTally):
+        return _number(tally, rules)
+    return _ordered(tallies, tally, rules) if rules.order else _category(tally, rules)
 
 
-def _number(
-    name: str, values: Floats, outcomes: Floats, weights: Floats, special: list[float], given: Direction | None
-) -> tuple[Basis, Floats]:
-    summary, distinct, mass = NumberColumn.summarise(name, values, weights, special)
-    ordinary = summary.ordinary(values)
-    trend = trend_of(values[ordinary], outcomes[ordinary], weights[ordinary], (distinct, mass))
-    direction = given or trend
+def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
+    summary, knots = tally.summary, _knots(tally, rules)
+    count, places = len(knots.ranks), knots.place_of(tally.values)
+    trend = tallied_trend(tally.rows, tally.defaults, tally.defaults.sum())
+    direction = rules.direction or trend
+    rows, defaults = tally.absent_rows, tally.absent_defaults
+    if rules.blanks == "learned" and direction not in TURNING:  # then no count at the knots is needed
+        rows, defaults = (np.append(np.zeros(count), each) for each in (rows, defaults))
+    else:
+        rows = np.append(_on_knots(places, tally.rows, count), rows)
+        defaults = np.append(_on_knots(places, tally.defaults, count), defaults)
+    turn = rules.turn
+    if direction in TURNING and turn is None:
+        turn = float(knots.values[turning_point(rows[:count], defaults[:count], direction)])
+    signs = signs_at(direction, turn, midpoints(knots.values))
 
-    # The knots are on the rank scale. `table` holds every raw value at which the shape can bend.
-    ranked, normals = rank_table(distinct, mass)
-    require_spaced(name, ranked)
-    chosen = distinct[quantile_positions(mass, KNOT_LEVELS)]
-    knots, table = np.unique(np.interp(chosen, ranked, normals)), np.union1d(ranked, chosen.clip(ranked[0], ranked[-1]))
-    table_places = np.interp(np.interp(table, ranked, normals), knots, np.arange(len(knots)))
-    median_place = np.interp(summary.median, table, table_places)
-
-    places, absent = np.interp(values, table, table_places), [np.isnan(values), *(values == code for code in special)]
-    for node, rows in enumerate(absent, len(knots)):
-        places[rows] = node
-    curve = _curve_terms(knots, median_place)
-    indicators = np.eye(len(absent))[:, [weights @ rows >= FEWEST_FOR_INDICATOR for rows in absent]]
+    has_indicator = tally.absent_rows >= FEWEST_FOR_INDICATOR
+    has_indicator[0] &= rules.blanks == "learned"
+    curve = _curve_terms(knots.ranks, float(knots.place_of(summary.median)))
+    heights = block_diag(curve, np.eye(len(has_indicator))[:, has_indicator])
+    blank = BlankNode(rules.blanks, count, rows, defaults)
+    candidates = [*worst_candidates(signs), *(count + np.flatnonzero(has_indicator))]
+    terms = blank.applied(Terms(heights, held_to(signs, heights[:count])), candidates)
 
     def shape(coefficients: Floats) -> NumberShape:
-        at_knots = _followed(curve @ coefficients[: len(knots)], direction)
-        heights = _followed(np.interp(table_places, np.arange(len(knots)), at_knots), direction)
-        heights -= np.interp(summary.median, table, heights)
-        rises = np.diff(heights) != 0
+        at_nodes = terms.heights @ coefficients
+        at_knots = without_rounding(at_nodes[:count], signs)
+        table_signs = signs_at(direction, turn, midpoints(knots.table))
+        at_table = without_rounding(np.interp(knots.places, np.arange(count), at_knots), table_signs)
+        at_table -= np.interp(summary.median, knots.table, at_table)
+        at_nodes[:count] = np.interp(knots.values, knots.table, at_table)
+        at_nodes[count] = blank.height(at_nodes)
+        if rules.blanks == "worst":
+            at_nodes[count] = max(at_nodes[count], at_table.max())
+        rises = np.diff(at_table) != 0
         bends = np.append(False, rises) | np.append(rises, False)  # the inside of a flat stretch needs no knots
         bends[0] |= not bends.any()
-        blank, *coded = (indicators @ coefficients[len(knots) :]).tolist()
-        source: Literal["given", "data"] = "given" if given else "data"
         return NumberShape(
             **dict(summary),
             direction=direction,
-            source=source,
+            source="given" if rules.direction else "data",
             trend=trend,
-            knots=table[bends].tolist(),
-            heights=heights[bends].tolist(),
-            blank=blank,
-            coded=coded,
+            turn=turn,
+            blanks=rules.blanks,
+            cuts=rules.cuts,
+            knots=knots.table[bends].tolist(),
+            heights=at_table[bends].tolist(),
+            blank=at_nodes[count],
+            coded=at_nodes[count + 1 :].tolist(),
         )
 
-    heights = block_diag(curve, indicators)
-    is_ramp = np.isin(np.arange(heights.shape[1]), range(1, len(knots)))
-    rises = SIGNS[direction] * np.diff(heights[: len(knots) if SIGNS[direction] else 1], axis=0)
-    return Basis(heights, is_ramp, rises / np.linalg.norm(rises, axis=1, keepdims=True), shape), places
+    is_ramp = np.zeros(terms.heights.shape[1], bool)
+    is_ramp[1:count] = True
+    return Basis(terms, is_ramp, shape), tally.by_row(places, count + np.arange(len(has_indicator)))
 
 
-def _curve_terms(knots: Floats, median_place: float) -> Floats:
+def _knots(tally: NumberTally, rules: ColumnRules) -> _Knots:
+    ranked, normals = rank_table(tally.values, tally.rows)
+    require_spaced(rules.column, ranked)
+    low, high = tally.summary.low, tally.summary.high
+    if rules.cuts:  # straight between them in the column's own units
+        table = np.unique(np.clip([low, *rules.cuts, high], low, high))
+        widths = np.maximum(np.diff(np.interp(table, ranked, normals)), LEAST_WIDTH)
+        return _Knots(normals[0] + np.append(0, np.cumsum(widths)), table, np.arange(len(table), dtype=float))
+    chosen = tally.values[quantile_positions(tally.rows, KNOT_LEVELS)]
+    if rules.turn is not None:
+        chosen = np.append(chosen, rules.turn)
+    ranks = np.unique(np.interp(chosen, ranked, normals))
+    table = np.union1d(ranked, chosen.clip(ranked[0], ranked[-1]))
+    return _Knots(ranks, table, np.interp(np.interp(table, ranked, normals), ranks, np.arange(len(ranks))))
+
+
+def _on_knots(places: Floats, counts: Floats, knots: int) -> Floats:
+    """Each value's count, shared between the knots on either side of it."""
+    below = places.astype(int)
+    onward = counts * (places - below)
+    return np.bincount(below, counts - onward, knots) + np.bincount(below + 1, onward, knots + 1)[:knots]
+
+
+def _curve_terms(ranks: Floats, median_place: float) -> Floats:
     """Knots x terms: the rank itself, then a ramp over each segment, scaled so that its penalty is slope squared."""
-    nodes = np.arange(len(knots))
-    terms = np.column_stack([knots, (nodes[:, None] > nodes[:-1]) * np.sqrt(np.diff(knots))])
-    return terms - [np.interp(median_place, nodes, each) for each in terms.T]
+    nodes = np.arange(len(ranks))
+    terms = np.column_stack([ranks, (nodes[:, None] > nodes[:-1]) * np.sqrt(np.diff(ranks))])
+    return terms - np.maximum(1 - np.abs(nodes - median_place), 0) @ terms
 
 
-def _followed(heights: Floats, direction: Direction) -> Floats:
-    """The same heights, with what rounding left of a flat or wrong-way segment taken out."""
+def held_to(signs: Floats, heights: Floats) -> Floats:
+    """The constraints that hold each step from one node to the next to its sign."""
+    return (signs[:, None] * np.diff(heights, axis=0))[signs != 0]
+
+
+def without_rounding(heights: Floats, signs: Floats) -> Floats:
+    """The same heights, with what rounding left of a flat or wrong-way step taken out."""
     rises = np.diff(heights)
-    rises[(np.abs(rises) < LEAST_RISE) | (SIGNS[direction] * rises < 0)] = 0
+    rises[(np.abs(rises) < LEAST_RISE) | (signs * rises < 0)] = 0
     return heights[0] + np.append(0, np.cumsum(rises))
 
 
-def _category(name: str, values: Levels, weights: Floats) -> tuple[Basis, Floats]:
-    mass = values.mass(weights)
-    largest = sorted(mass, key=lambda level: -mass[level])[:MOST_LEVELS]
-    levels = sorted(level for level in largest if mass[level] >= FEWEST_FOR_INDICATOR)
-    summary = CategoryColumn.summarise(name, mass, levels, weights.sum())
+def _category(tally: LevelTally, rules: ColumnRules) -> tuple[Basis, Floats]:
+    groups = _groups_with_a_value(tally, rules)
+    rows, defaults = tally.of(groups)
+    blank = BlankNode(rules.blanks, len(groups), rows, defaults)
+    indicators = Terms(np.eye(len(groups) + 1, len(groups)), np.empty((0, len(groups))))
+    terms = blank.applied(indicators, range(len(groups)))
+    summary = _summary(tally, rules, sorted(level for group in groups for level in group))
 
     def shape(coefficients: Floats) -> CategoryShape:
+        at_nodes = terms.heights @ coefficients
         return CategoryShape(
-            **dict(summary), direction="free", source="data", trend="free", heights=coefficients.tolist()
+            **dict(summary),
+            direction="free",
+            source="data",
+            trend="free",
+            blanks=rules.blanks,
+            merged=rules.merged,
+            heights=at_nodes[level_places(summary.levels, groups)].tolist(),
+            other=blank.height(at_nodes),
         )
 
-    basis = Basis(np.eye(len(levels) + 1, len(levels)), np.zeros(len(levels), bool), np.empty((0, len(levels))), shape)
-    return basis, np.minimum(summary.slots(values), len(levels)).astype(float)
+    return Basis(terms, np.zeros(terms.heights.shape[1], bool), shape), tally.by_row(groups).astype(float)
 
 
-def _ordered(name: str, values: Levels, outcomes: Floats, weights: Floats, order: list[str]) -> tuple[Basis, Floats]:
+def _groups_with_a_value(tally: LevelTally, rules: ColumnRules) -> list[list[str]]:
+    """Each merged group, and each of the largest other levels."""
+    taken = {level for group in rules.merged.values() for level in group}
+    if rules.blanks != "learned":
+        taken.add(MISSING_LEVEL)
+    largest = sorted((level for level in tally.rows if level not in taken), key=lambda level: -tally.rows[level])
+    alone = [[level] for level in largest[:MOST_LEVELS] if tally.rows[level] >= FEWEST_FOR_INDICATOR]
+    return sorted([*rules.merged.values(), *alone])
+
+
+def _summary(tally: LevelTally, rules: ColumnRules, levels: list[str]) -> CategoryColumn:
+    summary = CategoryColumn.summarise(rules.column, tally.rows, levels, sum(tally.rows.values()))
+    if rules.blanks == "learned":
+        return summary
+    return summary.model_copy(update={"rare": [level for level in summary.rare if level != MISSING_LEVEL]})
+
+
+def _ordered(tallies: Tallies, tally: LevelTally, rules: ColumnRules) -> tuple[Basis, Floats]:
     """A number, by each level's place in the order."""
-    mass, levels = values.mass(weights), list(dict.fromkeys(map(level_name, order)))
-    if len(levels) < len(order) or MISSING_LEVEL in levels:
-        raise InputError(
-            f"features.order lists a level of {quoted(name)} twice, or a blank one.\nList each level once."
-        )
-    if unplaced := [level for level in mass if level not in (*levels, MISSING_LEVEL)]:
-        raise InputError(
-            f"column {quoted(name)} holds {listed(unplaced)}, which features.order does not place.\n"
-            "List every level, or name those that mean missing in data.missing."
-        )
-    summary = CategoryColumn.summarise(name, mass, levels + [MISSING_LEVEL] * (MISSING_LEVEL in mass), weights.sum())
-    positions = np.append(np.arange(len(levels)), [np.nan] * 3)
-    basis, places = _number(name, positions[summary.slots(values)], outcomes, weights, [], "up")
+    groups = [group for group, _ in itertools.groupby(map(rules.group_of, rules.order))]
+    positions = np.append(np.arange(len(groups)), np.nan)
+    as_numbers = tallies.of_numbers(rules.column, Sorted(positions, tally.by_row(groups)), [])
+    basis, places = _number(as_numbers, replace(rules, direction="up"))
+    levels = [level for group in groups for level in group]
+    if MISSING_LEVEL in tally.rows and rules.blanks == "learned":
+        levels.append(MISSING_LEVEL)
+    summary = _summary(tally, rules, levels)
 
     def shape(coefficients: Floats) -> CategoryShape:
-        curve, heights = basis.shape(coefficients), np.empty(len(summary.levels))
-        curve.encode(positions[: len(heights)], [heights])
-        heights[: len(levels)] = np.maximum.accumulate(heights[: len(levels)])
+        curve = basis.shape(coefficients)
+        heights = curve.at(positions)
+        heights[:-1] = np.maximum.accumulate(heights[:-1])
+        if rules.blanks == "worst":
+            heights[-1] = heights.max()
         return CategoryShape(
-            **dict(summary), direction="up", source="given", trend=curve.trend, heights=heights.tolist()
+            **dict(summary),
+            direction="up",
+            source="given",
+            trend=curve.trend,
+            blanks=rules.blanks,
+            merged=rules.merged,
+            heights=heights[level_places(levels, groups)].tolist(),
+            other=0.0 if rules.blanks == "learned" else heights[-1],
         )
 
     return replace(basis, shape=shape), places

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats
 from svmscore.columns.values import Column, Levels
 from svmscore.config.schema import Features
 from svmscore.features.summary import CategoryColumn
@@ -28,7 +28,9 @@ class CategoryFeature(CategoryColumn):
         feature = cls(**dict(cls.summarise(column, mass, common_levels(mass), weights.sum())), evidence=None)
         if settings.categories == "onehot":
             return feature
-        evidence = smoothed_evidence(feature.slots(values), len(feature.levels) + 1, outcomes, weights, task)
+        slots, count = feature.slots(values), len(feature.levels) + 1
+        rows, sums = np.bincount(slots, weights, count), np.bincount(slots, weights * outcomes, count)
+        evidence = smoothed_evidence(rows, sums, np.average(outcomes, weights=weights), task)
         return feature.model_copy(update={"evidence": evidence.tolist()})
 
     @cached_property
@@ -58,7 +60,6 @@ def common_levels(mass: dict[str, float]) -> list[str]:
     return [name for name, weight in mass.items() if weight >= least]
 
 
-def smoothed_evidence(bins: Indices, count: int, outcomes: Floats, weights: Floats, task: Task) -> Floats:
-    base = np.average(outcomes, weights=weights)
-    rows, sums = (np.bincount(bins, each, count) for each in (weights, weights * outcomes))
+def smoothed_evidence(rows: Floats, sums: Floats, base: float, task: Task) -> Floats:
+    """From each bin's rows and the sum of their outcomes, and the mean outcome of all."""
     return task.evidence((sums + SMOOTHING_ROWS * base) / (rows + SMOOTHING_ROWS), base)

@@ -1,5 +1,6 @@
 """All the columns as one feature matrix, features x rows."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -8,18 +9,17 @@ from pydantic import Field, model_validator
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices, mean_and_sd
-from svmscore.columns.cells import code_number
-from svmscore.columns.values import Column, Columns, Levels
+from svmscore.columns.values import Column, Columns, Levels, by_value
 from svmscore.config.schema import Settings
 from svmscore.errors import InputError, quoted
 from svmscore.features.categorical import CategoryFeature
 from svmscore.features.numeric import NumberFeature
-from svmscore.features.shapes import CategoryShape, NumberShape
+from svmscore.features.rules import special_codes
+from svmscore.features.shapes import AnyShape
 from svmscore.features.terms import Term
-from svmscore.files.names import for_column
 from svmscore.record import Record
 
-Feature = Annotated[NumberFeature | CategoryFeature | NumberShape | CategoryShape, Field(discriminator="kind")]
+Feature = Annotated[NumberFeature | CategoryFeature | AnyShape, Field(discriminator="kind")]
 
 
 class Encoder(Record):
@@ -50,9 +50,9 @@ class Encoder(Record):
         return [each.column for each in self.columns]
 
     @property
-    def shapes(self) -> list[NumberShape | CategoryShape]:
-        """Every column of a shaped model; none of a classic one."""
-        return [each for each in self.columns if isinstance(each, NumberShape | CategoryShape)]
+    def shapes(self) -> list[AnyShape]:
+        """Every column of a model that has shapes; none of a classic one."""
+        return [each for each in self.columns if isinstance(each, AnyShape)]
 
     @property
     def spans(self) -> tuple[Floats, Floats]:
@@ -121,34 +121,27 @@ def learn_encoder(
     return encoder, encoder._scaled(raw)
 
 
-def centred_encoder(shapes: list[Feature], columns: Columns, weights: Floats) -> tuple[Encoder, Floats]:
+def centred_encoder(shapes: Sequence[Feature], columns: Columns, weights: Floats) -> tuple[Encoder, Floats]:
     raw = _raw(shapes, columns)
     flat = raw.min(axis=1) == raw.max(axis=1)  # exactly 0 once centred, so never a reason
     centres = np.where(flat, raw[:, 0], raw @ weights / weights.sum())
-    encoder = Encoder(columns=shapes, centres=centres.tolist(), scales=[1.0] * len(shapes))
+    encoder = Encoder(columns=list(shapes), centres=centres.tolist(), scales=[1.0] * len(shapes))
     return encoder, encoder._scaled(raw)
 
 
-def special_codes(settings: Settings, column: str) -> list[float]:
-    codes = sorted(set(map(code_number, for_column(settings.data.special, column))))
-    if not np.isfinite(codes).all():
-        raise InputError(
-            "data.special takes numbers only, or letters such as .a for SAS and Stata.\n"
-            "List words that mean missing in data.missing."
-        )
-    return codes
-
-
-def terms_of(features: list[Feature]) -> list[Term]:
+def terms_of(features: Sequence[Feature]) -> list[Term]:
     return sorted((term for feature in features for term in feature.terms), key=lambda term: not term.curved)
 
 
-def _raw(features: list[Feature], columns: Columns) -> Floats:
+def _raw(features: Sequence[Feature], columns: Columns) -> Floats:
     terms = terms_of(features)
     raw = np.empty((len(terms), len(columns[features[0].column])))
     rows: dict[str, list[Floats]] = {feature.column: [] for feature in features}
     for term, row in zip(terms, raw, strict=True):
         rows[term.column].append(row)
     for feature in features:
-        feature.encode(columns[feature.column], rows[feature.column])
+        if isinstance(feature, AnyShape):
+            rows[feature.column][0][:] = by_value(columns, feature.column, feature.at)
+        else:
+            feature.encode(columns[feature.column], rows[feature.column])
     return raw

@@ -4,11 +4,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, quantile_positions, tally
+from svmscore.arrays import Floats, Indices, tally
 from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.features.numeric import NumberFeature
 from svmscore.features.ranks import Ranks
 from svmscore.features.summary import ColumnSummary, NumberColumn
+from svmscore.features.tallies import LevelTally, NumberTally
 from svmscore.record import Record
 
 MAX_BINS = 10
@@ -25,36 +26,26 @@ class Profile(Record):
     counts: list[float] = []
     current: list[float] = []  # the counts in the book that the model was last recalibrated on
     defaults: list[float] = []
-    shapes: list[float] = []  # in a shaped model, the mean of the column's centred shape
+    shapes: list[float] = []  # only in a shaped model of format 2: the mean of the column's centred shape
     ranks: Ranks | None = None
 
     @classmethod
-    def learn(
-        cls,
-        feature: ColumnSummary,
-        values: Column,
-        weights: Floats,
-        outcomes: Floats | None = None,
-        shape: Floats | None = None,
-    ) -> "Profile":
-        if isinstance(values, Levels):
-            mass = {name: weight for name, weight in values.mass(weights).items() if name != MISSING_LEVEL}
-            commonest = sorted(mass, key=lambda name: -mass[name])
-            empty = cls(levels=commonest[: MAX_BINS - (len(mass) > MAX_BINS)])
-        else:
-            ordinary = ~np.any(list(feature.conditions(values).values()), axis=0)
-            distinct, weight = tally(values[ordinary], weights[ordinary])
-            deciles = np.arange(1, MAX_BINS) / MAX_BINS
-            edges = np.unique(distinct[quantile_positions(weight, deciles)]) if len(distinct) > MAX_BINS else distinct
-            ranks = Ranks.of(distinct, weight) if len(distinct) else None
-            empty = cls(edges=edges[edges < distinct[-1:].sum()].tolist(), ranks=ranks)
-        bins, size = empty.bins(feature, values), len(empty.labels(feature))
-        counts = np.bincount(bins, weights, size)
-        defaults = [] if outcomes is None else np.bincount(bins, weights * outcomes, size).tolist()
-        shapes = (
-            [] if shape is None else (np.bincount(bins, weights * shape, size) / np.where(counts, counts, 1)).tolist()
-        )
-        return empty.model_copy(update={"counts": counts.tolist(), "defaults": defaults, "shapes": shapes})
+    def learn(cls, tally: NumberTally | LevelTally) -> "Profile":
+        if isinstance(tally, LevelTally):
+            commonest = sorted(tally.rows.keys() - {MISSING_LEVEL}, key=lambda name: (-tally.rows[name], name))
+            levels = commonest if len(commonest) <= MAX_BINS else commonest[: MAX_BINS - 1]
+            groups = [*([level] for level in levels), commonest[len(levels) :], [], [MISSING_LEVEL]]
+            rows, defaults = tally.of(groups)
+            return cls(levels=levels, counts=rows[:-1].tolist(), defaults=defaults[:-1].tolist())
+        edges = tally.tenths()
+        blank = len(edges) + 1
+
+        def in_bins(counts: Floats) -> list[float]:
+            return [*counts[:blank].tolist(), float(counts[blank + 1 :].sum()), 0.0, float(counts[blank])]
+
+        rows, defaults = tally.between(np.searchsorted(tally.values, edges, side="right"))
+        ranks = Ranks.of(tally.values, tally.rows)
+        return cls(edges=edges.tolist(), counts=in_bins(rows), defaults=in_bins(defaults), ranks=ranks)
 
     @property
     def expected(self) -> list[float]:
@@ -87,12 +78,12 @@ class Profile(Record):
 
     def labels(self, feature: ColumnSummary) -> list[str]:
         if isinstance(feature, NumberColumn):
-            ranges = [
-                f"to {edge:,.0f}" if 1e3 <= abs(edge) < 1e10 else f"to {edge:.4g}"
-                for edge in (*self.edges, feature.high)
-            ]
-            return [*ranges, "special", "out of range", "missing"]
-        return [*self.levels, "other", "unseen", "missing"]
+            return [*map(up_to, (*self.edges, feature.high)), "special", "out of range", "missing"]
+        return [*self.levels, "(the rest)", "(unseen)", "missing"]
 
     def count(self, feature: ColumnSummary, values: Column, weights: Floats) -> Floats:
         return np.bincount(self.bins(feature, values), weights, len(self.labels(feature)))
+
+
+def up_to(edge: float) -> str:
+    return f"to {edge:,.0f}" if 1e3 <= abs(edge) < 1e10 else f"to {edge:.4g}"

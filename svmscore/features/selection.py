@@ -1,16 +1,18 @@
 """Each column by itself, in a few bins; and the best few columns together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, mean_and_sd
-from svmscore.columns.values import Column, Columns, Levels
 from svmscore.config.schema import Settings
 from svmscore.features.categorical import common_levels, smoothed_evidence
-from svmscore.features.encoder import special_codes
-from svmscore.features.profile import Profile
-from svmscore.features.summary import CategoryColumn, ColumnSummary, NumberColumn
+from svmscore.features.rules import ColumnRules
+from svmscore.features.summary import CategoryColumn, ColumnSummary
+from svmscore.features.tallies import LevelTally, NumberTally, Tallies
+from svmscore.files.names import find_column
+from svmscore.threads import on_threads
 
 CHANCE = 0.01  # the p-value above which a column shows nothing
 COLLINEAR = 1e-3  # a column with less of its variance left repeats those chosen
@@ -18,33 +20,52 @@ COLLINEAR = 1e-3  # a column with less of its variance left repeats those chosen
 
 @dataclass(frozen=True)
 class Binned:
+    tally: NumberTally | LevelTally
     summary: ColumnSummary
     bins: Indices  # for each row
-    evidence: Floats  # for each bin
+    rows: Floats  # for each bin, as are the next two
+    defaults: Floats
+    evidence: Floats
 
     @classmethod
-    def of(cls, name: str, values: Column, outcomes: Floats, weights: Floats, settings: Settings) -> "Binned":
+    def of(cls, tallies: Tallies, name: str, settings: Settings) -> "Binned":
+        tally = tallies.of(ColumnRules.of(name, settings))
         summary: ColumnSummary
-        if isinstance(values, Levels):
-            mass = values.mass(weights)
-            summary = CategoryColumn.summarise(name, mass, common_levels(mass), weights.sum())
-            bins = summary.slots(values)
+        if isinstance(tally, LevelTally):
+            summary = CategoryColumn.summarise(name, tally.rows, common_levels(tally.rows), sum(tally.rows.values()))
+            groups = [[level] for level in summary.levels]
+            bins = tally.by_row(groups)
+            rows, defaults = tally.of(groups)
         else:
-            summary = NumberColumn.summarise(name, values, weights, special_codes(settings, name))[0]
-            bins = Profile.learn(summary, values, weights).bins(summary, values)
-        return cls(summary, bins, smoothed_evidence(bins, bins.max() + 1, outcomes, weights, settings.goal))
+            summary = tally.summary
+            starts = np.searchsorted(tally.values, tally.tenths(), side="right")
+            ordinary = np.repeat(np.arange(len(starts) + 1, dtype=np.int8), np.diff([0, *starts, len(tally.values)]))
+            absent = len(starts) + 1 + (np.arange(len(tally.absent_rows)) > 0)  # the special codes share a bin
+            bins, pooled = tally.by_row(ordinary, absent), np.append(np.arange(len(starts) + 1), absent)
+            rows, defaults = (np.bincount(pooled, each) for each in tally.between(starts))
+        evidence = smoothed_evidence(rows, defaults, defaults.sum() / rows.sum(), settings.goal)
+        return cls(tally, summary, bins, rows, defaults, evidence)
 
-    def standardised(self, weights: Floats) -> Floats:
+    def standardised(self, root_shares: Floats) -> Floats:
         """Each row's evidence, scaled so that the product of two columns' is their correlation."""
-        values = self.evidence[self.bins]
-        mean, sd = mean_and_sd(values, weights)
-        scale = np.sqrt(weights / weights.sum()) / sd if sd > 1e-12 else 0.0
-        return ((values - mean) * scale).astype(np.float32)
+        mean, sd = mean_and_sd(self.evidence, self.rows)
+        scaled = (self.evidence - mean) * (1 / sd if sd > 1e-12 else 0.0)
+        return (scaled.take(self.bins) * root_shares).astype(np.float32)
+
+    @property
+    def auc(self) -> float:
+        order = np.argsort(self.evidence)
+        defaults, others = self.defaults[order], (self.rows - self.defaults)[order]
+        return float(defaults @ (np.cumsum(others) - others / 2) / (defaults.sum() * others.sum()))
 
     @property
     def degrees(self) -> int:
         """Of freedom: more bins fit more noise."""
-        return int(np.count_nonzero(np.bincount(self.bins))) - 1
+        return int(np.count_nonzero(self.rows)) - 1
+
+
+def root_shares_of(weights: Floats) -> Floats:
+    return np.sqrt(weights / weights.sum())
 
 
 @dataclass(frozen=True)
@@ -58,44 +79,67 @@ class Evidence:
     rows: float
 
     @classmethod
-    def of(cls, columns: Columns, outcomes: Floats, weights: Floats, settings: Settings) -> "Evidence":
-        by_row = np.empty((len(columns), len(weights)), np.float32)
-        degrees = np.empty(len(columns), int)
-        for position, (name, values) in enumerate(columns.items()):
-            binned = Binned.of(name, values, outcomes, weights, settings)
-            by_row[position] = binned.standardised(weights)
-            degrees[position] = binned.degrees
-        mean, sd = mean_and_sd(outcomes, weights)
-        target = (outcomes - mean) * np.sqrt(weights / weights.sum()) / (sd or 1)
-        return cls(list(columns), by_row, by_row @ target.astype(np.float32), degrees, float(weights.sum()))
+    def of(cls, tallies: Tallies, settings: Settings) -> "Evidence":
+        names, root_shares = list(tallies.columns), root_shares_of(tallies.weights)
+        by_row = np.empty((len(names), len(root_shares)), np.float32)
 
-    def p_values(self, squared_correlations: Floats) -> Floats:
+        def fill(position: int) -> int:
+            binned = Binned.of(tallies, names[position], settings)
+            by_row[position] = binned.standardised(root_shares)
+            return binned.degrees
+
+        degrees = np.array(on_threads(fill, range(len(names))))
+        mean, sd = mean_and_sd(tallies.outcomes, tallies.weights)
+        target = (tallies.outcomes - mean) * root_shares / (sd or 1)
+        return cls(names, by_row, by_row @ target.astype(np.float32), degrees, float(tallies.weights.sum()))
+
+    def strength(self, names: list[str]) -> "Strength":
+        """Of just these columns."""
+        own = [self.names.index(name) for name in names]
+        correlations = (self.by_row[own] @ self.by_row[own].T).astype(float)
+        return Strength(names, correlations, self.with_outcome[own], self.degrees[own], self.rows)
+
+    def best(self, count: int, kept: Sequence[str], only_gains: bool = False) -> list[str]:
+        """Forward selection: each next column explains most of what those before it left. In the file's order."""
+        with_outcome, by_chance = self.with_outcome, self.degrees / self.rows
+        first = [position for position, name in enumerate(self.names) if find_column(name, kept)]
+        count = min(count, len(self.names))
+        unexplained, factors = np.ones(len(self.names)), np.zeros((count, len(self.names)))
+        chosen: list[int] = []
+        for step in range(count):  # a Cholesky factorisation of the correlations, pivoted on the gain
+            gains = with_outcome**2 / np.maximum(unexplained, COLLINEAR) - by_chance
+            gains[unexplained <= COLLINEAR] = -1
+            if only_gains:
+                gains[with_outcome < 0] = -1
+            gains[chosen] = -np.inf
+            best = first[step] if step < len(first) else int(gains.argmax())
+            if only_gains and step >= max(len(first), 1) and gains[best] <= -1:
+                break
+            chosen.append(best)
+            length = np.sqrt(max(unexplained[best], COLLINEAR))
+            factors[step] = (self.by_row @ self.by_row[best] - factors[:step, best] @ factors[:step]) / length
+            with_outcome = with_outcome - factors[step] * with_outcome[best] / length
+            unexplained -= factors[step] ** 2
+        return [self.names[position] for position in sorted(chosen)]
+
+
+@dataclass(frozen=True)
+class Strength:
+    """What a few columns say of the outcome, and of each other."""
+
+    names: list[str]
+    correlations: Floats
+    with_outcome: Floats
+    degrees: Indices
+    rows: float
+
+    def at_chance(self, names: list[str]) -> list[str]:
+        """Those of `names` that show no more than chance would, either alone or beside the others."""
         from scipy.special import chdtrc
 
-        return chdtrc(np.maximum(self.degrees, 1), self.rows * squared_correlations)
-
-    def at_chance(self) -> list[str]:
-        """The columns that show no more than chance would, either alone or beside the others."""
-        correlations = (self.by_row @ self.by_row.T).astype(float)
-        inverse = np.linalg.inv(correlations + COLLINEAR * np.eye(len(correlations)))
-        beside = self.p_values((inverse @ self.with_outcome) ** 2 / inverse.diagonal())
-        alone = self.p_values(self.with_outcome**2)
-        return [name for name, p in zip(self.names, np.minimum(alone, beside), strict=True) if p > CHANCE]
-
-
-def best_columns(columns: Columns, outcomes: Floats, weights: Floats, settings: Settings, count: int) -> list[str]:
-    """Forward selection: each next column explains most of what those before it left. In the file's order."""
-    found = Evidence.of(columns, outcomes, weights, settings)
-    evidence, with_outcome = found.by_row, found.with_outcome
-    by_chance = found.degrees / found.rows
-    unexplained, factors = np.ones(len(columns)), np.zeros((count, len(columns)))
-    chosen: list[int] = []
-    for step in range(count):  # a Cholesky factorisation of the correlations, pivoted on the gain
-        gains = np.where(unexplained > COLLINEAR, with_outcome**2 / np.maximum(unexplained, COLLINEAR) - by_chance, -1)
-        gains[chosen] = -np.inf
-        chosen.append(best := int(gains.argmax()))
-        length = np.sqrt(max(unexplained[best], COLLINEAR))
-        factors[step] = (evidence @ evidence[best] - factors[:step, best] @ factors[:step]) / length
-        with_outcome = with_outcome - factors[step] * with_outcome[best] / length
-        unexplained -= factors[step] ** 2
-    return [name for position, name in enumerate(columns) if position in chosen]
+        own = [self.names.index(name) for name in names]
+        with_outcome = self.with_outcome[own]
+        inverse = np.linalg.inv(self.correlations[np.ix_(own, own)] + COLLINEAR * np.eye(len(own)))
+        beside = (inverse @ with_outcome) ** 2 / inverse.diagonal()
+        p_values = chdtrc(np.maximum(self.degrees[own], 1), self.rows * np.maximum(with_outcome**2, beside))
+        return [name for name, p_value in zip(names, p_values, strict=True) if p_value > CHANCE]

@@ -1,115 +1,257 @@
 """A column as one shape: its own part in the risk, as a table in the column's own units."""
 
 from abc import abstractmethod
-from typing import Literal, Self
+from collections.abc import Sequence
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
 from svmscore import expressions as ex
-from svmscore.arrays import Floats
+from svmscore.arrays import Floats, Mask
 from svmscore.columns.values import MISSING_LEVEL, Column
+from svmscore.config.schema import BlankRule, Direction
+from svmscore.errors import quoted
 from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.features.terms import Term
-from svmscore.record import Record
+from svmscore.record import Extended
 
-Direction = Literal["up", "down", "free"]
-SIGNS: dict[Direction, int] = {"up": 1, "down": -1, "free": 0}
+SIGNS: dict[Direction, int] = {"up": 1, "down": -1, "free": 0, "valley": 1, "peak": -1}  # beyond any turn
+TURNING = ("valley", "peak")
 
 
-class Shape(Record):
-    """`direction` is how risk moves as the value rises. The table proves it, and is checked whenever it is read."""
+def signs_at(direction: Direction, turn: float | None, values: Floats) -> Floats:
+    """Which way risk may move at each value: 1 for up, -1 for down, and 0 for either."""
+    sides = np.ones(len(values)) if turn is None else np.sign(values - turn)
+    return SIGNS[direction] * sides
 
-    direction: Direction
+
+def midpoints(values: Sequence[float] | Floats) -> Floats:
+    halves = np.asarray(values) / 2
+    return halves[:-1] + halves[1:]
+
+
+class Shape(Extended):
+    """The table proves its direction and its rule for blanks, and both are checked whenever it is read."""
+
+    later_fields: ClassVar[tuple[str, ...]] = ("turn", "blanks")
+
+    column: str
+    direction: Direction  # how risk moves as the value rises
     source: Literal["given", "data"]
     trend: Direction  # in the training rows, whatever was given
     heights: list[float]
+    turn: float | None = None
+    blanks: BlankRule = "learned"
 
     @property
     @abstractmethod
-    def ordered_heights(self) -> list[float]:
-        """Those to which the direction applies."""
+    def ordinary_heights(self) -> list[float]:
+        """Of the values that a borrower can state, in the order to which the direction applies."""
+
+    @property
+    @abstractmethod
+    def blank_height(self) -> float: ...
 
     @property
     @abstractmethod
     def span(self) -> tuple[float, float]:
         """The least and the greatest value for any input at all."""
 
+    @abstractmethod
+    def at(self, values: Column) -> Floats: ...
+
+    @abstractmethod
+    def describe_withheld(self, source: ex.Ref) -> ex.Condition:
+        """Whether the rule for blanks applies."""
+
+    @abstractmethod
+    def withheld(self, values: Column) -> Mask: ...
+
     @property
-    def contradicted(self) -> bool:
-        """Whether the training rows clearly go against its direction."""
-        return {self.direction, self.trend} == {"up", "down"}
-
-    @model_validator(mode="after")
-    def _follows_its_direction(self) -> Self:
-        if (SIGNS[self.direction] * np.diff(self.ordered_heights) < 0).any():
-            raise ValueError(f"a shape does not move {self.direction}, as it claims to")
-        return self
-
-
-class NumberShape(NumberColumn, Shape):
-    """`heights` at `knots`, straight between them and level beyond."""
-
-    kind: Literal["number_shape"] = "number_shape"
-    knots: list[float]
-    blank: float
-    coded: list[float]  # for each special code
-
-    @model_validator(mode="after")
-    def _is_a_table(self) -> Self:
-        matched = 0 < len(self.knots) == len(self.heights) and len(self.coded) == len(self.special)
-        if not matched or (np.diff(self.knots) <= 0).any():
-            raise ValueError("a shape's knots do not rise, or do not match its heights")
-        return self
+    def signs(self) -> Floats | int:
+        """For each step from one of the ordinary heights to the next."""
+        return SIGNS[self.direction]
 
     @property
     def terms(self) -> list[Term]:
         return [Term(self.column, "shape")]
 
     @property
-    def ordered_heights(self) -> list[float]:
+    def contradicted(self) -> bool:
+        """Whether the training rows clearly go against its direction."""
+        return {self.direction, self.trend} == {"up", "down"}
+
+    def encode(self, values: Column, out: list[Floats]) -> None:
+        out[0][:] = self.at(values)
+
+    def require_proof(self) -> None:
+        has_its_turn = (self.direction in TURNING) == (self.turn is not None)
+        if not has_its_turn or (self.signs * np.diff(self.ordinary_heights) < 0).any():
+            raise ValueError(f"a shape does not move {self.direction}, as it claims to")
+        if self.blanks == "worst" and self.blank_height < self.span[1]:
+            raise ValueError(f"a blank in {quoted(self.column)} is not its worst value, as it claims to be")
+
+
+class NumberTable(NumberColumn, Shape):
+    """A number's `heights` are for its ordinary values. A blank and each special code have their own."""
+
+    later_fields: ClassVar[tuple[str, ...]] = (*Shape.later_fields, "cuts")
+
+    blank: float
+    coded: list[float]  # for each special code
+    cuts: list[float] = []  # the modeller's own
+
+    @abstractmethod
+    def at_ordinary(self, values: Floats) -> Floats: ...
+
+    @property
+    def ordinary_heights(self) -> list[float]:
         return self.heights
 
     @property
-    def bends(self) -> list[float]:
-        return self.knots
+    def blank_height(self) -> float:
+        return self.blank
 
     @property
     def span(self) -> tuple[float, float]:
         values = [*self.heights, self.blank, *self.coded]
         return min(values), max(values)
 
-    def encode(self, values: Column, out: list[Floats]) -> None:
+    def at(self, values: Column) -> Floats:
         values = np.asarray(values)
-        out[0][:] = np.interp(values, self.knots, self.heights)
-        out[0][np.isnan(values)] = self.blank
+        heights = self.at_ordinary(values)
+        heights[np.isnan(values)] = self.blank
         for code, height in zip(self.special, self.coded, strict=True):
-            out[0][values == code] = height
+            heights[values == code] = height
+        return heights
+
+    def withheld(self, values: Column) -> Mask:
+        return np.isnan(np.asarray(values))
+
+    def describe_withheld(self, source: ex.Ref) -> ex.Condition:
+        return ex.IsBlank(source)
+
+    def describe_absent(self, source: ex.Ref) -> list[tuple[ex.Condition, ex.Expression]]:
+        coded = ((ex.Among(source, [code]), height) for code, height in zip(self.special, self.coded, strict=True))
+        return [(ex.IsBlank(source), self.blank), *coded]
+
+    def require_table(self, places: list[float], heights: int) -> None:
+        matched = 0 < heights == len(self.heights) and len(self.coded) == len(self.special)
+        if not matched or (np.diff(places) <= 0).any():
+            raise ValueError("a shape's knots do not rise, or do not match its heights")
+
+
+class NumberShape(NumberTable):
+    """`heights` at `knots`, straight between them and level beyond."""
+
+    kind: Literal["number_shape"] = "number_shape"
+    knots: list[float]
+
+    @model_validator(mode="after")
+    def _is_a_table(self) -> Self:
+        self.require_table(self.knots, len(self.knots))
+        self.require_proof()
+        return self
+
+    @property
+    def signs(self) -> Floats:
+        return signs_at(self.direction, self.turn, midpoints(self.knots))
+
+    @property
+    def bends(self) -> list[float]:
+        return self.knots
+
+    def at_ordinary(self, values: Floats) -> Floats:
+        return np.interp(values, self.knots, self.heights)
 
     def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
-        coded = ((ex.Among(source, [code]), height) for code, height in zip(self.special, self.coded, strict=True))
-        return [ex.Case([(ex.IsBlank(source), self.blank), *coded], ex.Interpolate(source, self.knots, self.heights))]
+        return [ex.Case(self.describe_absent(source), ex.Interpolate(source, self.knots, self.heights))]
+
+
+class NumberSteps(NumberTable):
+    """`heights` for the bins between `edges`. A bin holds its lower edge."""
+
+    kind: Literal["number_steps"] = "number_steps"
+    edges: list[float]
+
+    @model_validator(mode="after")
+    def _is_a_table(self) -> Self:
+        self.require_table(self.edges, len(self.edges) + 1)
+        self.require_proof()
+        return self
+
+    @property
+    def signs(self) -> Floats:
+        return signs_at(self.direction, self.turn, np.array(self.edges))
+
+    @property
+    def bends(self) -> list[float]:
+        return self.edges
+
+    def at_ordinary(self, values: Floats) -> Floats:
+        return np.take(self.heights, np.searchsorted(self.edges, values, side="right"))
+
+    def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
+        edges = [int(edge) if edge.is_integer() and abs(edge) < 1e15 else edge for edge in self.edges]
+        below = ((ex.Compare(source, "<", edge), height) for edge, height in zip(edges, self.heights, strict=False))
+        return [ex.Case([*self.describe_absent(source), *below], self.heights[-1])]
 
 
 class CategoryShape(CategoryColumn, Shape):
-    """`heights` for `levels`; rare and unseen levels get 0. An ordered category lists its levels safest first."""
+    """`heights` for `levels`, and `other` for rare and unseen ones. Ordered levels are listed safest first."""
+
+    later_fields: ClassVar[tuple[str, ...]] = (*Shape.later_fields, "other", "merged")
 
     kind: Literal["category_shape"] = "category_shape"
+    other: float = 0.0  # for a blank too, unless that is among the levels
+    merged: dict[str, list[str]] = {}  # the levels under each of the modeller's names
+
+    @model_validator(mode="after")
+    def _is_a_table(self) -> Self:
+        self.require_proof()
+        if self.blanks != "learned" and MISSING_LEVEL in self.levels:
+            raise ValueError(f"a blank in {quoted(self.column)} does not follow its rule")
+        return self
 
     @property
-    def terms(self) -> list[Term]:
-        return [Term(self.column, "shape")]
-
-    @property
-    def ordered_heights(self) -> list[float]:
+    def ordinary_heights(self) -> list[float]:
         return [height for level, height in zip(self.levels, self.heights, strict=True) if level != MISSING_LEVEL]
 
     @property
-    def span(self) -> tuple[float, float]:
-        return min([0.0, *self.heights]), max([0.0, *self.heights])
+    def blank_height(self) -> float:
+        return self.heights[self.levels.index(MISSING_LEVEL)] if MISSING_LEVEL in self.levels else self.other
 
-    def encode(self, values: Column, out: list[Floats]) -> None:
-        out[0][:] = np.append(self.heights, [0.0, 0.0])[self.slots(values)]
+    @property
+    def span(self) -> tuple[float, float]:
+        return min([self.other, *self.heights]), max([self.other, *self.heights])
+
+    @property
+    def by_slot(self) -> Floats:
+        return np.append(self.heights, [self.other, self.other])
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The levels that have a value of their own, by name: each merged group, and each other level alone."""
+        names = {level: name for name, levels in self.merged.items() for level in levels}
+        groups: dict[str, list[str]] = {}
+        for level in self.levels:
+            groups.setdefault(names.get(level, level), []).append(level)
+        return groups
+
+    def at(self, values: Column) -> Floats:
+        return self.by_slot[self.slots(values)]
+
+    def withheld(self, values: Column) -> Mask:
+        return self.slots(values) >= len(self.levels)
+
+    def describe_withheld(self, source: ex.Ref) -> ex.Condition:
+        return ex.Compare(
+            ex.Case([(ex.IsBlank(source), 1.0), (ex.Among(source, [0, len(self.levels) + 1]), 1.0)], 0.0), ">", 0
+        )
 
     def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
-        return [self.lookup(source, np.append(self.heights, [0.0, 0.0]))]
+        return [self.lookup(source, self.by_slot)]
+
+
+AnyShape = NumberShape | NumberSteps | CategoryShape

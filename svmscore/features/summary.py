@@ -27,11 +27,16 @@ class NumberColumn(Record):
         ordinary = ~(blank | coded)
         distinct, mass = tally(values[ordinary], weights[ordinary]) if ordinary.any() else (np.zeros(1), np.ones(1))
         usual = {"blank": weights[blank].sum() / weights.sum(), "special": weights[coded].sum() / weights.sum()}
+        return NumberColumn.of_tally(column, distinct, mass, special, usual), distinct, mass
+
+    @staticmethod
+    def of_tally(
+        column: str, distinct: Floats, mass: Floats, special: list[float], usual: dict[str, float]
+    ) -> "NumberColumn":
         median = distinct[quantile_positions(mass, np.array([0.5 - 1e-12, 0.5 + 1e-12]))].mean()
-        summary = NumberColumn(
+        return NumberColumn(
             column=column, low=distinct[0], high=distinct[-1], median=median, special=special, usual=usual
         )
-        return summary, distinct, mass
 
     @property
     def bends(self) -> list[float]:
@@ -52,13 +57,13 @@ class NumberColumn(Record):
 
     def describe_conditions(self, source: ex.Ref) -> dict[str, ex.Expression]:
         """Each is 1 or 0."""
-        coded = ex.Among(source, self.special)
-        ordinary: list[tuple[ex.Condition, ex.Expression]] = [(ex.IsBlank(source), 0), (coded, 0)]
+        blank = ex.Case([(ex.IsBlank(source), 1)], 0)
         outside = ex.AnyOf([ex.Compare(source, "<", self.low), ex.Compare(source, ">", self.high)])
-        return {
-            "blank": ex.Case([(ex.IsBlank(source), 1)], 0),
-            "range": ex.Case([*ordinary[: 1 + bool(self.special)], (outside, 1)], 0),
-        } | ({"special": ex.indicator(source, coded)} if self.special else {})
+        if not self.special:
+            return {"blank": blank, "range": ex.Case([(ex.IsBlank(source), 0), (outside, 1)], 0)}
+        coded = ex.Among(source, self.special)
+        out_of_range = ex.Case([(ex.IsBlank(source), 0), (coded, 0), (outside, 1)], 0)
+        return {"blank": blank, "range": out_of_range, "special": ex.indicator(source, coded)}
 
 
 class CategoryColumn(Record):
@@ -78,7 +83,8 @@ class CategoryColumn(Record):
 
     @property
     def slot_levels(self) -> list[list[str]]:
-        return [[level] for level in self.levels] + [self.rare] * bool(self.rare)
+        alone = [[level] for level in self.levels]
+        return [*alone, self.rare] if self.rare else alone
 
     @cached_property
     def _slot_of(self) -> dict[str, int]:
@@ -90,10 +96,9 @@ class CategoryColumn(Record):
         return np.array([self._slot_of.get(name, unseen) for name in values.names], int)[values.codes]
 
     def lookup(self, source: ex.Ref, by_slot: Floats) -> ex.Expression:
-        """The unseen slot's value must be 0."""
         values = list(map(float, by_slot))
         blank = values[self._slot_of.get(MISSING_LEVEL, -1)]
-        return ex.Case([(ex.IsBlank(source), blank)], ex.Lookup(source, values[: len(self.slot_levels)], 0.0))
+        return ex.Case([(ex.IsBlank(source), blank)], ex.Lookup(source, values[: len(self.slot_levels)], values[-1]))
 
     def describe_conditions(self, source: ex.Ref) -> dict[str, ex.Expression]:
         return {"blank": ex.Case([(ex.IsBlank(source), 1)], 0), "unseen": ex.indicator(source, ex.Among(source, [0]))}

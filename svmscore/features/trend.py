@@ -1,9 +1,10 @@
-"""Whether the outcome clearly rises, or clearly falls, with a column."""
+"""Whether the outcome clearly rises, or clearly falls, with a column; and where a valley or a peak turns."""
 
 import numpy as np
 
-from svmscore.arrays import Floats, tally
-from svmscore.features.shapes import Direction
+from svmscore.arrays import Floats
+from svmscore.config.schema import Direction
+from svmscore.features.shapes import SIGNS
 
 BINS = 10
 LEAST_EXPLAINED = 10  # as a chi-square; noise seldom reaches it
@@ -11,28 +12,54 @@ MOST_UNEXPLAINED = 0.1  # of the total, or else
 SPARE_DEGREES = 3  # about what chance leaves: the number of bins, and these
 
 
-def trend_of(
-    values: Floats, outcomes: Floats, weights: Floats, tallied: tuple[Floats, Floats] | None = None
-) -> Direction:
-    """By isotonic regression over tenths of the rows. `tallied` is tally(values, weights), if it is at hand."""
-    from scipy.optimize import isotonic_regression
-
+def trend_of(values: Floats, outcomes: Floats, weights: Floats) -> Direction:
     if not len(values) or outcomes.min() == outcomes.max():
         return "free"
-    distinct, mass = tallied or tally(values, weights)
-    starts = np.unique(np.searchsorted(np.cumsum(mass) - mass / 2, np.arange(BINS) * mass.sum() / BINS))
-    starts, own = starts[starts < len(mass)], np.flatnonzero(outcomes != 0)
+    positions = np.unique(values, return_inverse=True)[1]
+    sums = weights * outcomes
+    return tallied_trend(np.bincount(positions, weights), np.bincount(positions, sums), sums @ outcomes)
+
+
+def tallied_trend(mass: Floats, sums: Floats, squares: float) -> Direction:
+    """By isotonic regression over tenths of the rows. By rising value: the rows, and the sum of their outcomes."""
+    running = np.cumsum(mass)
+    mean = sums.sum() / running[-1]
+    variance = squares / running[-1] - mean**2
+    if variance <= 1e-12 * mean**2:
+        return "free"
+    starts = np.unique(np.searchsorted(running - mass / 2, np.arange(BINS) * running[-1] / BINS))
+    starts = starts[starts < len(mass)]
     rows = np.add.reduceat(mass, starts)
-    own_bins = np.searchsorted(distinct[starts], values[own], side="right") - 1
-    sums = weights[own] * outcomes[own]
-    means, mean = np.bincount(own_bins, sums, len(rows)) / rows, sums.sum() / rows.sum()
-    variance = sums @ outcomes[own] / rows.sum() - mean**2
+    means = np.add.reduceat(sums, starts) / rows
     total = rows @ (means - mean) ** 2 / variance
-    rising, falling = (
-        rows @ (means - isotonic_regression(means, weights=rows, increasing=each).x) ** 2 / variance
-        for each in (True, False)
-    )
+    rising = _misfit(means, rows) / variance
+    falling = _misfit(-means, rows) / variance
     left = min(rising, falling)
     if total - left > LEAST_EXPLAINED and left < max(MOST_UNEXPLAINED * total, len(rows) + SPARE_DEGREES):
         return "up" if rising < falling else "down"
     return "free"
+
+
+def turning_point(rows: Floats, defaults: Floats, direction: Direction) -> int:
+    """The bin at the bottom of the valley, or the top of the peak, that fits these default rates best."""
+    filled = np.flatnonzero(rows > 0)
+    rows = rows[filled]
+    rates = SIGNS[direction] * defaults[filled] / rows
+
+    def valley(start: int) -> Floats:
+        falling = -rising_fit(-rates[:start], rows[:start])
+        return np.append(falling, rising_fit(rates[start:], rows[start:]))
+
+    best = min(map(valley, range(len(rows))), key=lambda fitted: rows @ (rates - fitted) ** 2)
+    lowest = np.flatnonzero(best == best.min())
+    return int(filled[lowest[len(lowest) // 2]])
+
+
+def _misfit(means: Floats, rows: Floats) -> float:
+    return float(rows @ (means - rising_fit(means, rows)) ** 2)
+
+
+def rising_fit(means: Floats, rows: Floats) -> Floats:
+    from scipy.optimize import isotonic_regression
+
+    return isotonic_regression(means, weights=rows).x

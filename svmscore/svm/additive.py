@@ -1,6 +1,6 @@
 """Stage 1's `Design`: a sum of one shape for each column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,44 +10,97 @@ from svmscore.arrays import Floats, Indices, blocks
 from svmscore.svm.cholesky import invert_positive
 from svmscore.svm.designs import Precision, weighted_gram
 from svmscore.svm.inverse import Inverse
+from svmscore.threads import on_threads
 
-CACHED_CELLS = 80_000  # a block of this size stays in the processor's cache
+BLOCK_CELLS = 1_000_000  # rows x columns
+COLUMNS_AT_ONCE = 8  # a line of the processor's cache holds this many numbers
+
+
+class _Block:
+    """Some rows. A row's shape is its lower node's height, plus a share of the rise from there to the next node."""
+
+    def __init__(self, nodes: Indices, onward: Floats, ones: Floats, size: int) -> None:
+        """`nodes` and `onward` are rows x columns. Both matrices use them in place."""
+        self.nodes, self.onward = nodes, onward
+        starts = np.arange(0, nodes.size + 1, nodes.shape[1], dtype=nodes.dtype)
+        self.at_nodes = sparse.csr_array((ones, nodes.ravel(), starts), shape=(len(nodes), size))
+        self.along_rises = sparse.csr_array((onward.ravel(), nodes.ravel(), starts), shape=(len(nodes), size))
+        self.from_nodes, self.from_rises = self.at_nodes.T, self.along_rises.T
 
 
 class Additive:
     """A sum of piecewise-linear shapes. A row lies between two nodes of each, so a pass costs rows x columns."""
 
-    def __init__(self, rows: int, columns: Sequence[tuple[Floats, Floats]]) -> None:
-        """For each column: its nodes x terms matrix of heights, and each row's place among the nodes, such as 2.25."""
-        width = 2 * len(columns) + 1
-        index = np.int32 if rows * width < 2**31 else np.int64
-        shares, nodes = np.empty((rows, width)), np.empty((rows, width), index)
-        firsts = np.cumsum([0, *(len(heights) for heights, _ in columns)])
-        for block in blocks(rows, max(1, CACHED_CELLS // len(columns))):
-            places = np.stack([each[block] for _, each in columns], axis=1)
-            below: Indices = places.astype(index)
-            places -= below
-            below += firsts[:-1].astype(index)
-            shares[block, 0:-1:2], shares[block, 1:-1:2] = 1 - places, places
-            nodes[block, 0:-1:2], nodes[block, 1:-1:2] = below, below + 1
-        shares[:, -1], nodes[:, -1] = 1, firsts[-1]
-        self._shares, self._nodes, self._firsts, self._by_column = (
-            shares,
-            nodes,
-            firsts,
-            [heights for heights, _ in columns],
-        )
-        starts = np.arange(0, rows * width + 1, width, dtype=index)
-        self._hats = sparse.csr_array((shares.ravel(), nodes.ravel(), starts), shape=(rows, firsts[-1] + 1))
-        self._heights = sparse.csr_array(sparse.block_diag([*(heights for heights, _ in columns), [[1.0]]]))
-        self._heights.eliminate_zeros()
-        self.nbytes = shares.nbytes + nodes.nbytes
+    def __init__(self, heights: list[Floats], nodes: list[Indices], onward: list[Floats]) -> None:
+        """For each column, its nodes x terms matrix. For each block, its rows' nodes among all the columns' nodes."""
+        self._by_column = heights
+        self._firsts = np.cumsum([0, *map(len, heights)])
+        self._heights = sparse.csr_array(block_diagonal(heights))
+        self._heights_t = sparse.csr_array(self._heights.T)
+        ones = {each.size: np.ones(each.size) for each in (nodes[0], nodes[-1])}
+        self._blocks = [
+            _Block(own, on, ones[own.size], self._firsts[-1]) for own, on in zip(nodes, onward, strict=True)
+        ]
+        self._starts = np.cumsum([0, *map(len, nodes)])
+        self._is_stepped = not any(each.any() for each in onward)
+        self.nbytes = sum(each.nbytes for each in (*nodes, *onward))
+
+    @classmethod
+    def of(cls, rows: int, count: int, columns: Callable[[range], list[tuple[Floats, Floats]]]) -> "Additive":
+        """`columns` gives, for a few at a time, the heights and each row's place among the nodes, such as 2.25."""
+        spans = list(blocks(rows, max(1, BLOCK_CELLS // count)))
+        nodes = [np.empty((len(range(rows)[span]), count), np.int32) for span in spans]
+        onward = [np.empty(each.shape) for each in nodes]
+        heights: list[Floats] = []
+        for group in blocks(count, COLUMNS_AT_ONCE):
+            learned = columns(range(count)[group])
+            heights += [own for own, _ in learned]
+            firsts = np.cumsum([0, *map(len, heights)], dtype=np.int32)[:-1][group]
+            for span, own_nodes, own_onward in zip(spans, nodes, onward, strict=True):
+                places = np.array([own[span] for _, own in learned])
+                below = places.astype(np.int32)
+                places -= below
+                below += firsts[:, None]
+                own_nodes[:, group], own_onward[:, group] = below.T, places.T
+            del learned
+        return cls(heights, nodes, onward)
+
+    def only(self, columns: list[int]) -> "Additive":
+        heights = [self._by_column[each] for each in columns]
+        shifts = (np.cumsum([0, *map(len, heights)])[:-1] - self._firsts[columns]).astype(np.int32)
+        nodes = [block.nodes.take(columns, axis=1) + shifts for block in self._blocks]
+        return Additive(heights, nodes, [block.onward.take(columns, axis=1) for block in self._blocks])
 
     def scores(self, theta: Floats) -> Floats:
-        return self._hats @ (self._heights @ theta)
+        heights = self._heights @ theta[:-1]
+        rises = np.append(np.diff(heights), 0)
+
+        def of_block(block: _Block) -> Floats:
+            scores = block.at_nodes @ heights
+            if not self._is_stepped:
+                scores += block.along_rises @ rises
+            return scores
+
+        return np.concatenate(on_threads(of_block, self._blocks)) + theta[-1]
 
     def combine(self, multipliers: Floats) -> Floats:
-        return self._heights.T @ (self._hats.T @ multipliers)
+        def of_block(position: int) -> Floats:
+            block, own = self._blocks[position], multipliers[self._starts[position] : self._starts[position + 1]]
+            on_nodes = block.from_nodes @ own
+            if not self._is_stepped:
+                on_nodes -= np.diff(block.from_rises @ own, prepend=0)
+            return on_nodes
+
+        on_nodes = np.sum(on_threads(of_block, range(len(self._blocks))), axis=0)
+        return np.append(self._heights_t @ on_nodes, multipliers.sum())
+
+    def _places(self, rows: Indices) -> tuple[Indices, Floats]:
+        """Columns x rows, for rows in rising order: the lower node among the column's own, and the share onward."""
+        by_block = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
+        parts = list(zip(self._blocks, by_block, self._starts, strict=False))
+        nodes = np.concatenate([block.nodes[own - start] for block, own, start in parts])
+        onward = np.concatenate([block.onward[own - start] for block, own, start in parts])
+        return np.ascontiguousarray((nodes - self._firsts[:-1]).T), np.ascontiguousarray(onward.T)
 
     def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision) -> Inverse:
         """Columns are correlated through their smoothest curves, so only those need be coupled.
@@ -55,8 +108,8 @@ class Additive:
         Within each column, the curves are the eigenvectors of its own Gram matrix against its own Hessian. An
         eigenvalue is the share of the curve's curvature that comes from the data, and the largest are coupled.
         """
-        below = np.ascontiguousarray(self._nodes[rows, 0:-1:2].T - self._firsts[:-1, None])
-        onward, total = np.ascontiguousarray(self._shares[rows, 1:-1:2].T), weights.sum() + diagonal[-1]
+        below, onward = self._places(rows)
+        total = weights.sum() + diagonal[-1]
         penalties = np.split(diagonal, np.cumsum([each.shape[1] for each in self._by_column]))
         spectra = [
             _spectrum(*each, weights, total) for each in zip(self._by_column, below, onward, penalties, strict=False)
@@ -79,7 +132,7 @@ class Additive:
         core = weighted_gram(curves, weights) + np.diag(1 - shares[is_coarse])
         # Each curve is centred by the intercept, which is then a direction of its own.
         intercepts = np.concatenate([*(each.intercepts for each in spectra), [total**-0.5]])
-        within = sparse.block_diag([*(each.curves for each in spectra), np.empty((0, 1))])
+        within = block_diagonal([*(each.curves for each in spectra), np.empty((0, 1))])
         directions = sparse.csc_array(sparse.vstack([within, sparse.csr_array(intercepts[None])]))
         coarse, fine = (sparse.csr_array(directions[:, np.flatnonzero(each)]) for each in (is_coarse, ~is_coarse))
         return Inverse(coarse, invert_positive(core), fine)
@@ -105,3 +158,16 @@ def _spectrum(
     ratios = np.maximum(ratios, 0)
     curves = vectors / np.sqrt(penalties)[:, None] / np.sqrt(1 + ratios)
     return _Spectrum(ratios / (1 + ratios), curves, -means @ curves, centred @ curves)
+
+
+def block_diagonal(matrices: Sequence[Floats]) -> sparse.csr_array:
+    """As scipy's, without its zeros, and many times faster for a long list of small matrices."""
+    shapes = np.array([each.shape for each in matrices])
+    lengths = np.repeat(shapes[:, 1], shapes[:, 0])
+    starts = np.append(0, np.cumsum(lengths))
+    first_columns = np.repeat(np.cumsum(shapes[:, 1]) - shapes[:, 1], shapes[:, 0])
+    columns = np.arange(starts[-1]) + np.repeat(first_columns - starts[:-1], lengths)
+    entries = np.concatenate([each.ravel() for each in matrices])
+    joined = sparse.csr_array((entries, columns, starts), shape=tuple(shapes.sum(axis=0)))
+    joined.eliminate_zeros()
+    return joined

@@ -1,6 +1,7 @@
 """The squared-hinge SVM over a cone, with its penalties estimated from the data; docs/solver.md derives it.
 
-    minimise  sum_i cost_i max(0, 1 - sign_i g_i)^2 + sum_t penalty_t theta_t^2 / 2,   g = D theta,  theta in the cone
+    minimise  sum_i cost_i max(0, 1 - sign_i g_i)^2 + sum_t penalty_t (theta_t - centre_t)^2 / 2,
+    where g = D theta, and theta is in the cone
 
 The penalties follow Wood and Fasiolo (2017), "A generalized Fellner-Schall method for smoothing parameter
 optimization". The steps are projected Newton steps, and they end with a duality gap.
@@ -42,12 +43,14 @@ class ConstrainedProblem:
     sign: Floats
     cost: Floats
     counts: Floats  # how many borrowers each row stands for; `cost` includes it
+    centre: Floats | float = 0.0
 
     def diagonal(self, penalties: Floats) -> Floats:
         return np.append(penalties, 0.0)[self.families]
 
     def primal(self, theta: Floats, violations: Floats, penalties: Floats) -> float:
-        return float(self.cost @ np.maximum(violations, 0) ** 2 + self.diagonal(penalties) @ theta**2 / 2)
+        loss = self.cost @ np.maximum(violations, 0) ** 2
+        return float(loss + self.diagonal(penalties) @ (theta - self.centre) ** 2 / 2)
 
     @cached_property
     def free_terms(self) -> tuple[Indices, Floats]:
@@ -55,20 +58,20 @@ class ConstrainedProblem:
         free = np.flatnonzero(self.families == UNPENALISED)
         return free, np.array([self.design.scores(1.0 * (np.arange(len(self.families)) == term)) for term in free])
 
-    def feasible_multipliers(self, multipliers: Floats, force: Floats) -> Floats:
-        """Rescaled until they cancel the force on each unpenalised term, without which the dual is minus infinity."""
+    def feasible_multipliers(self, multipliers: Floats, reaction: Floats) -> Floats:
+        """Rescaled until they cancel the reaction on each unpenalised term, or the dual would be minus infinity."""
         free, columns = self.free_terms
-        excess = columns @ (self.sign * multipliers) + force[free]
+        excess = columns @ (self.sign * multipliers) + reaction[free]
         tilt = np.linalg.lstsq((columns * multipliers) @ columns.T, excess)[0]
         return multipliers * (1 - self.sign * (tilt @ columns))
 
-    def dual(self, multipliers: Floats, adjoint: Floats, force: Floats, penalties: Floats) -> float:
+    def dual(self, multipliers: Floats, adjoint: Floats, reaction: Floats, penalties: Floats) -> float:
         """A lower bound on the optimum, given feasible multipliers and their `adjoint`, D' (sign multipliers)."""
-        pushed, free = adjoint + force, self.families == UNPENALISED
+        pushed, free = adjoint + reaction, self.families == UNPENALISED
         if multipliers.min() < 0 or np.abs(pushed[free]).max() > 1e-10 * multipliers.sum():
             return 0.0  # the objective is never negative
         conjugates = multipliers**2 @ (0.25 / self.cost) + pushed[~free] ** 2 @ (0.5 / self.diagonal(penalties)[~free])
-        return max(float(multipliers.sum() - conjugates), 0.0)
+        return max(float(multipliers.sum() - conjugates - (pushed * self.centre)[~free].sum()), 0.0)
 
 
 @dataclass(frozen=True)
@@ -101,10 +104,10 @@ def _converge(newton: "_Newton", tol: float) -> ConstrainedSolution:
     history: list[Round] = []
     fresh = True  # whether the last step had a new Hessian
     for number in range(1, MAX_STEPS + 1):
-        theta, violations, force = newton.target()
-        multipliers = problem.feasible_multipliers(newton.multipliers, force)
+        theta, violations, reaction = newton.target()
+        multipliers = problem.feasible_multipliers(newton.multipliers, reaction)
         adjoint = problem.design.combine(problem.sign * multipliers)
-        dual = problem.dual(multipliers, adjoint, force, newton.penalties)
+        dual = problem.dual(multipliers, adjoint, reaction, newton.penalties)
         certificate = Certificate(problem.primal(theta, violations, newton.penalties), dual)
         history.append(Round(number, certificate.gap, newton.work.steps, newton.work.rows_visited))
         if certificate.gap <= tol:
@@ -136,15 +139,14 @@ class _Newton:
         return 2 * self.problem.cost * np.maximum(self.violations, 0)
 
     def target(self) -> tuple[Floats, Floats, Floats]:
-        """The end of the projected Newton step, its violations, and the constraints' force there."""
+        """The end of the projected Newton step, its violations, and the constraints' reaction there."""
         problem = self.problem
         self.work.steps += 1
         self.work.rows_visited += len(problem.sign)
-        gradient = problem.diagonal(self.penalties) * self.theta - problem.design.combine(
-            problem.sign * self.multipliers
-        )
-        theta, force = self._project(self.theta - self._inverse.times(gradient))
-        return theta, 1 - problem.sign * problem.design.scores(theta), force
+        penalised = problem.diagonal(self.penalties) * (self.theta - problem.centre)
+        gradient = penalised - problem.design.combine(problem.sign * self.multipliers)
+        theta, reaction = self._project(self.theta - self._inverse.times(gradient))
+        return theta, 1 - problem.sign * problem.design.scores(theta), reaction
 
     def advance(self, theta: Floats, violations: Floats) -> None:
         """To the minimum on the way there. Both ends are in the cone, so all between is."""
@@ -155,7 +157,7 @@ class _Newton:
 
         def slope(length: float) -> float:
             losses = weighted @ np.maximum(self.violations + length * shift, 0)
-            return losses + penalised @ (self.theta + length * step)
+            return losses + penalised @ (self.theta - self.problem.centre + length * step)
 
         length = _exact_length(slope) if self.careful else _rough_length(slope)
         self.theta = self.theta + length * step
@@ -167,9 +169,8 @@ class _Newton:
         curvature = 2 * problem.cost @ (self.violations > 0)
         dispersion = self.multipliers**2 @ (1 / problem.counts) / curvature if curvature else 0.0
         freedom = 1 - problem.diagonal(self.penalties) * self._inverse.diagonal()
-        freedoms, norms = (
-            np.bincount(problem.families[own], each[own], len(self.penalties)) for each in (freedom, self.theta**2)
-        )
+        freedoms = np.bincount(problem.families[own], freedom[own], len(self.penalties))
+        norms = np.bincount(problem.families[own], (self.theta - problem.centre)[own] ** 2, len(self.penalties))
         self.penalties = np.where(norms > 0, dispersion * freedoms / (norms + 1e-300), np.inf).clip(*PENALTY_RANGE)
         self.refresh()
 

@@ -1,7 +1,7 @@
 """Constraints on the unknowns. Each is a cone, and a Newton step is the free step projected onto it.
 
-A projection also gives its force: the constraints' normals times their multipliers. It lies in the dual cone, so
-force . theta >= 0 for every allowed theta, which is what lets it enter the dual bound.
+A projection also gives its reaction: the constraints' normals times their multipliers. It lies in the dual cone, so
+reaction . theta >= 0 for every allowed theta, which is what lets it enter the dual bound.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ MAX_PIVOTS = 30  # block pivoting usually settles in under ten, but it can cycle
 PIVOT_TOLERANCE = 1e-11  # of the largest value; below it a sign is rounding
 ROUNDING_ROOM = 1e-9  # relative; the guarantee must survive being recomputed from the saved coefficients
 
-Projection = Callable[[Floats], tuple[Floats, Floats]]  # a point -> the nearest allowed one, and the force
+Projection = Callable[[Floats], tuple[Floats, Floats]]  # a point -> the nearest allowed one, and the reaction
 
 
 class Cone(Protocol):
@@ -42,8 +42,8 @@ class Inequalities:
             slack = self.normals @ point
             found = _by_pivoting(coupling, slack, self.multipliers > 0)
             self.multipliers = np.maximum(_by_interior_point(coupling, slack) if found is None else found, 0)
-            force = self.normals.T @ self.multipliers
-            return point + inverse.times(force), force
+            reaction = self.normals.T @ self.multipliers
+            return point + inverse.times(reaction), reaction
 
         return project
 

@@ -1,0 +1,61 @@
+"""The rules for blanks, as part of the fit.
+
+A shape is set by its heights at a few nodes. One is the blank's, which a category's rare and unseen levels share.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmscore.arrays import Floats
+from svmscore.config.schema import BlankRule
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A column's part in the solver's problem."""
+
+    heights: Floats  # nodes x terms
+    rises: Floats  # constraints x terms; none may be negative
+
+
+@dataclass(frozen=True)
+class BlankNode:
+    rule: BlankRule
+    position: int
+    rows: Floats  # on each node
+    defaults: Floats
+
+    def applied(self, terms: Terms, candidates: Sequence[int]) -> Terms:
+        """`terms` give the blank no height. The worst of the other nodes is always among the `candidates`."""
+        heights = terms.heights.copy()
+        if self.rule == "neutral":
+            heights[self.position] = self.stated_shares @ heights
+        if self.rule != "worst" or not self.rows[self.position]:
+            return Terms(heights, terms.rises)
+        heights = np.column_stack([heights, np.arange(len(heights)) == self.position])
+        rises = np.column_stack([terms.rises, np.zeros(len(terms.rises))])
+        return Terms(heights, np.vstack([rises, heights[self.position] - heights[list(candidates)]]))
+
+    def height(self, at_nodes: Floats) -> float:
+        """The blank's, from the fitted heights. It follows the rule exactly, whatever the solver's rounding."""
+        fitted, stated = at_nodes[self.position], np.delete(at_nodes, self.position)
+        if self.rule == "learned" or not len(stated):
+            return float(fitted)
+        if self.rule == "neutral":
+            return float(np.clip(self.stated_shares @ at_nodes, stated.min(), stated.max()))
+        return float(at_nodes.max() if self.rows[self.position] else stated.max())
+
+    @property
+    def stated_shares(self) -> Floats:
+        """Of the non-defaulters who gave a value or a special code, on each node."""
+        stated = np.maximum(self.rows - self.defaults, 0)
+        stated[self.position] = 0
+        return stated / (stated.sum() or 1)
+
+
+def worst_candidates(signs: Floats) -> list[int]:
+    """Of a row of nodes with these directions between them, those that no neighbour is sure to match."""
+    below_next, below_last = np.append(signs > 0, False), np.append(False, signs < 0)
+    return np.flatnonzero(~below_next & ~below_last).tolist()
