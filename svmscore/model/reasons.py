@@ -1,19 +1,23 @@
 """Why a score is what it is: each column's contribution, measured from a reference borrower."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations, pairwise
 
 import numpy as np
 
 from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices, mean_and_sd
+from svmscore.arrays import Floats, Indices, Mask, mean_and_sd
+from svmscore.columns.values import Column, Columns
 from svmscore.features.encoder import Encoder
-from svmscore.model.decision import Polynomial
+from svmscore.features.summary import NumberColumn
+from svmscore.model.decision import Decision, Polynomial
 from svmscore.record import Record
 
 MAX_REASONS = 4
 SUMMARY_ROWS = 20_000
 STRONGEST = 10
+AS_GOOD = 1e-9  # a shape this near its best is at its best
 
 
 class Interaction(Record):
@@ -35,6 +39,34 @@ def contributions(encoder: Encoder, decision: Polynomial, reference: Floats, x: 
     for owner, share in zip(encoder.owners, decision.shapley(x, reference), strict=True):
         by_column[owner] += share
     return by_column
+
+
+def best_terms(encoder: Encoder) -> list[float]:
+    """For each shape, the term at which it is as good as any value that a borrower can state."""
+    pairs = zip(encoder.shapes, encoder.centres, strict=False)
+    return [min(shape.ordinary_heights, default=shape.span[0]) - centre + AS_GOOD for shape, centre in pairs]
+
+
+def citable(encoder: Encoder, by_column: Floats, x: Floats, columns: Columns) -> Floats:
+    """The contributions, with 0 for a column that is passed over: at its best, or a neutral blank."""
+    parts = by_column.copy()
+    for part, shape, term, best in zip(parts, encoder.shapes, x, best_terms(encoder), strict=False):
+        part[term <= best] = 0
+        if shape.blanks == "neutral":
+            part[shape.withheld(columns[shape.column])] = 0
+    return parts
+
+
+def describe_citable(
+    encoder: Encoder, by_column: list[ex.Expression], x: list[ex.Ref], sources: list[ex.Ref]
+) -> list[ex.Expression]:
+    parts = list(by_column)
+    for position, (shape, best) in enumerate(zip(encoder.shapes, best_terms(encoder), strict=True)):
+        passed_over: list[ex.Condition] = [ex.Compare(x[position], "<=", best)]
+        if shape.blanks == "neutral":
+            passed_over.append(shape.describe_withheld(sources[position]))
+        parts[position] = ex.Case([(each, 0.0) for each in passed_over], parts[position])
+    return parts
 
 
 def top_reasons(by_column: Floats, count: int) -> Indices:
@@ -97,3 +129,45 @@ def _interactions(encoder: Encoder, upper: Floats, offsets: Floats, shares: Floa
         found.append((float(np.sqrt(max(joint**2 @ shares - (joint @ shares) ** 2, 0))), first, second))
     strongest = sorted(found, reverse=True)[:STRONGEST]
     return [Interaction(first=first, second=second, strength=size) for size, first, second in strongest if size > 0]
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What each column alone does to the reference borrower's score."""
+
+    encoder: Encoder
+    decision: Decision
+    reference: Floats  # terms x 1
+
+    @classmethod
+    def of(cls, encoder: Encoder, decision: Decision, explanation: Explanation | None) -> "Effects":
+        reference = np.array(explanation.reference) if explanation else np.zeros(len(encoder.owners))
+        return cls(encoder, decision, reference[:, None])
+
+    def at(self, position: int, values: Column) -> Floats:
+        x = np.repeat(self.reference, len(values), axis=1)
+        own, start = np.flatnonzero(self.encoder.owners == position), self.decision.scores(self.reference)
+        return self.decision.moved(x, start, own, self.encoder.part(position, values)) - start
+
+    def cited(self, position: int, values: Column) -> Mask:
+        """Whether a borrower with each value could be given this column as a reason."""
+        raises = self.at(position, values) > AS_GOOD
+        if not self.encoder.shapes:
+            return raises
+        shape = self.encoder.shapes[position]
+        raises &= self.encoder.part(position, values)[0] > best_terms(self.encoder)[position]
+        return raises & ~shape.withheld(values) if shape.blanks == "neutral" else raises
+
+    def grid(self, position: int) -> Floats:
+        """Values of a number, from its lowest to its highest, that show every bend."""
+        feature = self.encoder.columns[position]
+        assert isinstance(feature, NumberColumn)
+        bends = np.unique(
+            np.clip([feature.low, *feature.bends, feature.median, feature.high], feature.low, feature.high)
+        )
+        values = np.union1d(bends, np.linspace(bends[:-1], bends[1:], 9))
+        return values[~np.isin(values, feature.special)] if len(values) > 1 else values
+
+    def best_value(self, position: int) -> float:
+        values = self.grid(position)
+        return float(values[self.at(position, values).argmin()])

@@ -1,63 +1,64 @@
 """A shaped model's shapes in units of the score, beside the default rates that training saw."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from svmscore.arrays import Floats
 from svmscore.documents import Document
+from svmscore.features.bins import Bin, binning_of
 from svmscore.features.profile import Profile
-from svmscore.features.shapes import CategoryShape, NumberShape
+from svmscore.features.shapes import AnyShape, CategoryShape, NumberShape
 from svmscore.model.fitted import Model, require_risk_model
 from svmscore.render.words import percent
 
-_DIRECTIONS = {"up": "risk rises with it", "down": "risk falls with it", "free": "free"}
-
-
-@dataclass(frozen=True)
-class ShapeBin:
-    bin: str
-    rows: float
-    rate: float
-    shape: float
+_DIRECTIONS = {
+    "up": "risk rises with it",
+    "down": "risk falls with it",
+    "free": "free",
+    "valley": "risk falls, then rises",
+    "peak": "risk rises, then falls",
+}
 
 
 @dataclass(frozen=True)
 class ShapeTable:
-    shape: NumberShape | CategoryShape
-    profile: Profile
+    shape: AnyShape
+    all_bins: list[Bin]
+    reference: float  # the term from which the score's part is measured
     centre: float
     scale: float  # the score's change for each unit of the shape, for the average borrower
 
     @property
     def title(self) -> str:
-        return f"{self.shape.column}: {_DIRECTIONS[self.shape.direction]}" + " (given)" * (self.shape.source == "given")
+        title = f"{self.shape.column}: {_DIRECTIONS[self.shape.direction]}"
+        if self.shape.turn is not None:
+            title += f" from {self.shape.turn:,.6g}"
+        if self.shape.source == "given":
+            title += " (given)"
+        return title if self.shape.blanks == "learned" else f"{title}; a blank is {self.shape.blanks}"
 
     @property
-    def span(self) -> Floats:
-        return (np.array(self.shape.span) - self.centre) * self.scale
+    def bins(self) -> list[Bin]:
+        """Those that training filled, with heights in units of the score."""
+        filled = (each for each in self.all_bins if each.rows != 0)
+        return [each.model_copy(update={"height": self.scale * (each.height - self.reference)}) for each in filled]
 
-    @property
-    def bins(self) -> list[ShapeBin]:
-        profile = self.profile
-        parts = zip(profile.labels(self.shape), profile.counts, profile.defaults, profile.shapes, strict=True)
-        return [
-            ShapeBin(label, rows, defaults / rows, self.scale * mean) for label, rows, defaults, mean in parts if rows
-        ]
-
-    def at(self, values: Floats) -> Floats:
-        heights = np.empty(len(values))
-        self.shape.encode(values, [heights])
-        return (heights - self.centre) * self.scale
+    def in_score(self, heights: Floats) -> Floats:
+        return (heights - self.centre - self.reference) * self.scale
 
     def document(self) -> Document:
         shape = self.shape
+        bins = [{"bin": each.label, "rows": each.rows, "rate": each.rate, "shape": each.height} for each in self.bins]
         return {
             "column": shape.column,
             "direction": shape.direction,
-            "values": shape.knots if isinstance(shape, NumberShape) else shape.levels,
-            "heights": [(each - self.centre) * self.scale for each in shape.heights],
-            "bins": list(map(asdict, self.bins)),
+            "turn": shape.turn,
+            "blanks": shape.blanks,
+            "values": shape.levels if isinstance(shape, CategoryShape) else shape.bends,
+            "heights": self.in_score(np.array(shape.heights)).tolist(),
+            "blank": float(self.in_score(np.array(shape.blank_height))),
+            "bins": bins,
         }
 
 
@@ -65,9 +66,31 @@ def shape_tables(model: Model) -> list[ShapeTable]:
     """Most important first; none for a classic model."""
     if not model.traits.has_shapes:
         return []
-    profiles, order = require_risk_model(model, "shapes").baseline.profiles, list(model.explained("shapes").importance)
-    parts = zip(model.encoder.shapes, profiles, model.encoder.centres, model.polynomial("shapes").linear, strict=True)
-    return sorted((ShapeTable(*each) for each in parts), key=lambda table: order.index(table.shape.column))
+    model, encoder = require_risk_model(model, "shapes"), model.encoder
+    explanation, slopes, tables = model.explained("shapes"), model.polynomial("shapes").linear, {}
+    for position, shape in enumerate(encoder.shapes):
+        centre = encoder.centres[position]
+        bins = model.bins[position] if model.bins else _older_bins(shape, model.baseline.profiles[position], centre)
+        reference = explanation.reference[position] if model.card else 0.0  # a card's heights are not centred
+        tables[shape.column] = ShapeTable(shape, bins, reference, centre, slopes[position])
+    return [tables[name] for name in explanation.importance]
+
+
+def _older_bins(shape: AnyShape, profile: Profile, centre: float) -> list[Bin]:
+    """A model of format 2 pooled its special codes and its smaller levels, so their rows are not known."""
+    binning, labels, bins = binning_of(shape, profile, on_card=False), profile.labels(shape), []
+    if isinstance(shape, NumberShape) and (len(shape.special) == 1 or not shape.usual["special"]):
+        labels += [each.label for each in binning.bins if each.kind == "special"]
+    for position, (each, height) in enumerate(zip(binning.bins, shape.at(binning.examples) - centre, strict=True)):
+        known: dict[str, float] = {"height": height}
+        if each.label in labels:
+            own = (
+                position if each.kind == "range" else labels.index("special" if each.kind == "special" else each.label)
+            )
+            known = {"rows": profile.counts[own], "defaults": profile.defaults[own], "height": profile.shapes[own]}
+        if each.kind != "other" or getattr(shape, "rare", None):
+            bins.append(each.model_copy(update=known))
+    return bins
 
 
 def interaction_sentence(model: Model) -> str:

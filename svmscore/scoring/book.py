@@ -14,7 +14,7 @@ from svmscore.columns.schema import AMBIGUOUS_REMEDY, lone_point_is_decimal
 from svmscore.columns.values import Columns, Levels
 from svmscore.config.loading import build_settings
 from svmscore.errors import InputError, listed, quoted
-from svmscore.features.encoder import special_codes
+from svmscore.features.rules import special_codes
 from svmscore.files.batch import BadRow, Batch, Source
 from svmscore.files.mixed import as_text, joined_cells
 from svmscore.files.names import named
@@ -162,5 +162,5 @@ def read_book(
 
 
 def approvals(model: RiskModel, scored: Scored) -> Mask:
-    """By the model's policy, in which a refer is no approval; without one, the scores under 0."""
-    return model.policy.decisions(scored.scores, scored.conditions) == APPROVE if model.policy else scored.scores < 0
+    """A refer is no approval."""
+    return model.decide(scored.assessed) == APPROVE

@@ -16,7 +16,8 @@ from svmscore.files.folder import Part
 from svmscore.files.mixed import as_text
 from svmscore.files.names import find_column, require_column
 from svmscore.files.reader import open_source
-from svmscore.model.feed import Conditions, all_blank, conditions_of
+from svmscore.model.assessed import Assessed
+from svmscore.model.feed import Conditions, all_blank
 from svmscore.risk.observed import Observed
 from svmscore.scoring.scorer import Scorer
 
@@ -28,9 +29,16 @@ class Scored:
     batch: Batch
     numbers: Indices  # from 1, counting bad rows too
     typed: Typed
-    scores: Floats
-    conditions: Conditions
+    assessed: Assessed
     bad: list[BadRow]
+
+    @property
+    def scores(self) -> Floats:
+        return self.assessed.scores
+
+    @property
+    def conditions(self) -> Conditions:
+        return self.assessed.conditions
 
     @cached_property
     def rows(self) -> Observed:
@@ -87,20 +95,17 @@ class ScoredFile:
 
     def score(self, batch: Batch, done: int) -> Scored:
         model, typed = self.scorer.model, self._reader.apply(batch)
-        scores, conditions = model.scores(typed.columns), conditions_of(model.encoder, typed.columns)
-        for rows, cause in (
-            (
-                all_blank(model.encoder, conditions, len(batch)) & (not self._scoring_blank_rows),
-                "every column of the model is blank",
-            ),
-            (~np.isfinite(scores), "a value is too large to score"),
-        ):
+        assessed = model.assess(typed.columns)
+        faults = {"a value is too large to score": ~np.isfinite(assessed.scores)}
+        if not self._scoring_blank_rows:
+            faults["every column of the model is blank"] = all_blank(model.encoder, assessed.conditions, len(batch))
+        for cause, rows in faults.items():
             for row in np.flatnonzero(rows).tolist():
                 typed.bad.setdefault(row, BadRow(int(batch.lines[row]), cause, "Mend the row, or remove it."))
         malformed_before = np.searchsorted([each.line for each in batch.malformed], batch.lines)
         numbers = done + 1 + np.arange(len(batch)) + malformed_before
         if not typed.bad:
-            return Scored(batch, numbers, typed, scores, conditions, batch.malformed)
+            return Scored(batch, numbers, typed, assessed, batch.malformed)
         texts = _row_texts(batch, list(typed.bad), self.source.separator or ",")
         bad = [
             *batch.malformed,
@@ -108,8 +113,7 @@ class ScoredFile:
         ]
         good = np.setdiff1d(np.arange(len(batch)), list(typed.bad))
         typed, batch = typed[good], Batch(batch.cells.take(good), batch.lines[good])
-        conditions = conditions_of(model.encoder, typed.columns)
-        return Scored(batch, numbers[good], typed, scores[good], conditions, sorted(bad, key=lambda each: each.line))
+        return Scored(batch, numbers[good], typed, assessed[good], sorted(bad, key=lambda each: each.line))
 
 
 def _row_texts(batch: Batch, rows: Sequence[int], separator: str) -> list[str]:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from svmscore.errors import InputError, quoted
 from svmscore.files.mixed import as_text
+from svmscore.model.fitted import RiskModel
+from svmscore.model.lending import APPROVE, DECLINE
+from svmscore.scoring.citations import Citations, ReasonTally
 from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.rows import scored_columns, scored_schema
 
@@ -20,8 +22,12 @@ class RowBuilder:
         copied = ({str(file.scorer.schema.id): self.id} if self.id else {}) | {
             name: found for name, found in kept.items() if found != self.id
         }
-        self.copied, self.unexplained = list(copied.values()), 0  # declines with no reason
-        fields = [("file", pa.string())] * bool(self.path) + [("row", pa.int64())] * (not self.id)
+        self.copied = list(copied.values())
+        self.cited = ReasonTally()  # among those not approved
+        self.unexplained = 0  # declines with no reason
+        fields = [("file", pa.string())] if self.path else []
+        if not self.id:
+            fields.append(("row", pa.int64()))
         fields += [(name, pa.string()) for name in copied]
         self.schema = pa.schema([*fields, *scored_schema(self.model, self.reasons)])
         for name in copied:
@@ -34,8 +40,11 @@ class RowBuilder:
         columns = [pa.repeat(self.path, len(scored.scores))] if self.path else []
         columns += [] if self.id else [scored.numbers]
         columns += [as_text(scored.batch.column(name)) for name in self.copied]
-        own = scored_columns(self.model, scored, self.reasons)
-        if self.reasons and "decision" in own:
-            unexplained = pc.equal(own.get("reason_code_1", own["reason_1"]), "")
-            self.unexplained += pc.sum(pc.and_(unexplained, pc.equal(own["decision"], "decline"))).as_py() or 0
-        return [*columns, *own.values()]
+        rows, model = scored.assessed, self.model
+        cited = Citations.of(model, rows, self.reasons) if self.reasons else None
+        if cited and isinstance(model, RiskModel):
+            decisions = model.decide(rows)
+            self.cited.note(cited, rows, decisions != APPROVE)
+            if model.policy:
+                self.unexplained += int(((cited.top_codes[0] == 0) & (decisions == DECLINE)).sum())
+        return [*columns, *scored_columns(model, rows, cited).values()]

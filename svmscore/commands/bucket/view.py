@@ -2,14 +2,18 @@
 
 from svmscore.commands.bucket.workflow import Bucketing
 from svmscore.documents import Document
+from svmscore.render.decisions import decision_facts, reason_grid
 from svmscore.render.screen import Screen
 from svmscore.render.tables import STYLES, table_document
 
 
 def show(result: Bucketing, screen: Screen) -> None:
     rows = f"{result.feed.rows:,} scored, {result.rejected:,} rejected, {result.skipped:,} lines skipped"
-    screen.facts([("Model", result.model.id), ("Rows", rows)])
+    screen.facts([("Model", result.model.id), ("Rows", rows), *decision_facts(result.decisions)])
     STYLES[result.model.task].show(screen, "Data", result.table)
+    if result.cited and result.cited.records():
+        screen.heading("Reasons given to those not approved: as the first reason, and at any rank")
+        screen.table(*reason_grid(result.cited, result.model.code_texts, width=54))
 
 
 def document(result: Bucketing) -> Document:
@@ -19,4 +23,6 @@ def document(result: Bucketing) -> Document:
         "data": table_document(result.table),
         **counts,
         "flags": result.feed.flags_by_column(),
+        "decisions": result.decisions,
+        "reasons": result.cited.records() if result.cited else None,
     }

@@ -1,6 +1,7 @@
 """`bucket`: score files in bounded memory, and write the scores only if the feed looks sound."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
@@ -18,11 +19,13 @@ from svmscore.files.folder import Part
 from svmscore.files.reader import display_name
 from svmscore.files.writer import PartWriter, join_parts, row_format
 from svmscore.model.feed import FeedTally, flag_name
-from svmscore.model.fitted import Model
+from svmscore.model.fitted import Model, RiskModel
+from svmscore.model.lending import decision_counts
 from svmscore.notices import FEED_CHECKS, Notice, Strictness
 from svmscore.progress import Progress, silent
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
+from svmscore.scoring.citations import ReasonTally
 from svmscore.scoring.file import open_scored
 from svmscore.scoring.guard import feed_checks
 from svmscore.scoring.outcomes import OutcomeTally
@@ -52,6 +55,8 @@ class Bucketing:
     skipped: int
     notices: list[Notice]
     failure: CheckFailed | None
+    decisions: dict[str, int] | None
+    cited: ReasonTally | None
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,8 @@ class _FileResult:
     known: list[Observed] = field(default_factory=list)  # the rows with an outcome, for the rates and the AUC
     ids: list[pa.Array | None] = field(default_factory=list)  # theirs
     notices: list[Notice] = field(default_factory=list)
+    decisions: Counter[str] = field(default_factory=Counter)
+    cited: ReasonTally = field(default_factory=ReasonTally)
     rejected: int = 0
     skipped: int = 0
     guarded: int = 0
@@ -116,6 +123,7 @@ def bucket(
 
 def _score_file(job: _Job, position: int) -> _FileResult:
     request, model = job.request, job.scorer.model
+    policy = model.policy if isinstance(model, RiskModel) else None
     own = request.parts[position]
     path = own.path if own.path == STANDARD_STREAM else display_name(own.path)
     with open_scored(job.scorer, replace(own, path=os.path.join(job.folder, own.path))) as file, ExitStack() as stack:
@@ -142,6 +150,8 @@ def _score_file(job: _Job, position: int) -> _FileResult:
             if (known := scored.rows.is_known).any():
                 result.known.append(scored.rows[known])
                 result.ids.append(file.ids(scored).filter(known) if file.has_ids else None)
+            if policy:
+                result.decisions.update(decision_counts(policy.decisions(scored.assessed)))
             result.rejected += len(scored.bad)
             if request.output:
                 writers[request.output].write(rows.columns(scored))
@@ -154,6 +164,7 @@ def _score_file(job: _Job, position: int) -> _FileResult:
         skipped=file.source.skipped,
         notices=file.source.notices,
         unexplained=rows.unexplained,
+        cited=rows.cited,
         guarded=sum(each.guarded for each in writers.values()),
     )
 
@@ -181,8 +192,20 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
         [*job.request.notices, *_feed_notices(job, files, feed, rejected), *outcomes.notices(job.scorer), *notices]
     )
     table = model.table(known, np.sum([each.by_group for each in files], axis=0))
+    decisions, cited = Counter[str](), ReasonTally()
+    for each in files:
+        decisions.update(each.decisions)
+        cited.add(each.cited)
     return Bucketing(
-        model, table, feed, rejected, sum(each.skipped for each in files), notices, strictness.failure(notices)
+        model,
+        table,
+        feed,
+        rejected,
+        sum(each.skipped for each in files),
+        notices,
+        strictness.failure(notices),
+        dict(decisions) or None,
+        cited if job.request.reasons else None,
     )
 
 

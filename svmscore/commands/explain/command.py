@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from svmscore.commands import options as o
-from svmscore.documents import Records
+from svmscore.documents import Document, Records
 from svmscore.errors import InputError
 from svmscore.notices import Notice
 from svmscore.render.output import Output
@@ -20,6 +20,9 @@ def explain(
     directions: Annotated[
         bool, Option("--directions", help="Show how often each column moves DATA's scores the wrong way.")
     ] = False,
+    blanks: Annotated[
+        bool, Option("--blanks", help="Show how many of DATA's declined would be approved with each column blank.")
+    ] = False,
     target_pd: Annotated[
         float | None, o.share("PD", "Find the smallest change that brings the borrower to it.")
     ] = None,
@@ -31,7 +34,7 @@ def explain(
     """Show what drives one borrower's score, or the model."""
     from svmscore.commands.explain import view
     from svmscore.commands.explain.counterfactual import counterfactual
-    from svmscore.commands.explain.workflow import explain_borrower
+    from svmscore.commands.explain.workflow import blank_gains, explain_borrower
     from svmscore.config.loading import parse_assignments
     from svmscore.model.file import read_model
     from svmscore.model.fitted import require_risk_model
@@ -40,14 +43,24 @@ def explain(
     fitted = read_model(model)
     if (change and target_pd is None) or (target_pd is not None and borrower_id is None and row is None):
         raise InputError("--target-pd is for one borrower, and --change goes with it.\nGive it with --id or --row.")
-    if directions:
+    if blanks and directions:
+        raise InputError("--blanks and --directions each print a table of their own.\nGive one of them.")
+    if (blanks or directions) and (data is None or borrower_id is not None or row is not None):
+        option = "--blanks" if blanks else "--directions"
+        raise InputError(f"{option} is judged over a whole file.\nGive DATA, and neither --id nor --row.")
+    records: Records
+    if blanks and data:
+        tally, notices = blank_gains(Scorer.of(fitted, parse_assignments(assignments or [])), data)
+        records = [{"column": name, "helped": share} for name, share in tally.shares.items()]
+        found: Document = {"model_id": fitted.id, "declined": tally.declined, "blanks": records}
+        output.result(notices, partial(view.show_blanks, tally), found, records)
+        return
+    if directions and data:
         from svmscore.commands.explain.directions import wrong_way_moves
 
-        if data is None or borrower_id is not None or row is not None:
-            raise InputError("--directions is judged over a whole file.\nGive DATA, and neither --id nor --row.")
         with output.progress() as progress:
             moves, notices = wrong_way_moves(Scorer.of(fitted, parse_assignments(assignments or [])), data, progress)
-        records: Records = list(map(asdict, moves))
+        records = list(map(asdict, moves))
         output.result(
             notices, partial(view.show_directions, moves), {"model_id": fitted.id, "directions": records}, records
         )
@@ -70,7 +83,7 @@ def explain(
         message = (
             "any number could change, and some may not be the borrower's to change. Name those that are with --change."
         )
-        notices = [Notice("any-column", message)] * (not change)
+        notices = [] if change else [Notice("any-column", message)]
     output.result(
         notices,
         partial(view.show_borrower, borrower, changed),

@@ -6,8 +6,9 @@ import numpy as np
 
 from svmscore.arrays import Floats, quantiles
 from svmscore.columns.values import MISSING_LEVEL, Column, Levels
+from svmscore.config.schema import Direction
 from svmscore.errors import InputError, quoted
-from svmscore.features.shapes import SIGNS, Direction, Shape
+from svmscore.features.shapes import SIGNS, Shape, signs_at
 from svmscore.features.summary import ColumnSummary, NumberColumn
 from svmscore.features.trend import trend_of
 from svmscore.model.fitted import Model
@@ -46,7 +47,11 @@ def wrong_way_moves(scorer: Scorer, path: str, progress: Progress) -> tuple[list
         if SIGNS[direction]:
             moved, step = _stepped(feature, values, book.rows.weights)
             change = _rescored(model, x, position, moved) - book.rows.scores
-            against = book.rows.mean(SIGNS[direction] * step * change < -ROUNDING)
+            signs: Floats | int = SIGNS[direction]
+            if isinstance(feature, Shape) and feature.turn is not None:  # a step across the turn may go either way
+                before, after = (signs_at(direction, feature.turn, np.asarray(each)) for each in (values, moved))
+                signs = np.where(before == after, before, 0)
+            against = book.rows.mean(signs * step * change < -ROUNDING)
         found.append(Moves(feature.column, direction, against))
     return found, book.notices
 

@@ -6,8 +6,11 @@ from svmscore.commands.explain.counterfactual import Counterfactual
 from svmscore.commands.explain.directions import Moves
 from svmscore.commands.explain.workflow import Borrower
 from svmscore.documents import Document, Records
-from svmscore.model.fitted import Model
+from svmscore.model.blanks import BlankTally
+from svmscore.model.card import card_records
+from svmscore.model.fitted import Model, require_risk_model
 from svmscore.render import words
+from svmscore.render.card import show_card
 from svmscore.render.screen import Screen
 from svmscore.render.shapes import interaction_sentence, shape_tables
 
@@ -27,9 +30,13 @@ def show_borrower(borrower: Borrower, changed: Counterfactual | None, screen: Sc
     screen.facts(("Code", f"{each['code']} {each['text']}") for each in borrower.reason_codes)
     screen.line()
     rows = [[each.column, each.value[:24] or "(blank)", f"{each.contribution:+.4f}"] for each in borrower.contributions]
-    screen.table(
-        ["Column", "Value", "Contribution"], rows, [max(each.contribution, 0) for each in borrower.contributions]
-    )
+    header = ["Column", "Value", "Contribution"]
+    if borrower.base_points is not None:
+        header.append("Points")
+        rows = [[*row, str(each.points)] for row, each in zip(rows, borrower.contributions, strict=True)]
+    screen.table(header, rows, [max(each.contribution, 0) for each in borrower.contributions])
+    if borrower.base_points is not None:
+        screen.line(f"Base {borrower.base_points} + these points = {outputs['points']} points")
     screen.line(
         f"Reference {borrower.reference_score:.4f} + contributions {score - borrower.reference_score:.4f} = score "
         f"{score:.4f}"
@@ -61,7 +68,9 @@ def show_explanation(screen: Screen, model: Model) -> None:
     screen.heading("Importance: mean absolute contribution over the training rows")
     rows = [[name, f"{size:.4f}"] for name, size in explanation.importance.items()]
     screen.table(["Column", "Importance"], rows, list(explanation.importance.values()))
-    if model.traits.has_shapes:
+    if model.card:
+        show_card(screen, require_risk_model(model, "a card"))
+    elif model.traits.has_shapes:
         _show_shapes(screen, model)
         screen.line()
         screen.line(interaction_sentence(model))
@@ -78,10 +87,20 @@ def _show_shapes(screen: Screen, model: Model) -> None:
         screen.heading(table.title)
         bins = table.bins
         rows = [
-            [each.bin[:24], words.count(each.rows), words.percent(each.rate), f"{each.shape:+.3f}"] for each in bins
+            [each.label[:30], words.count(each.rows), words.percent(each.rate), f"{each.height:+.3f}"] for each in bins
         ]
-        lowest = min(each.shape for each in bins)
-        screen.table(["Bin", "Rows", "Default rate", "Shape"], rows, [each.shape - lowest for each in bins])
+        lowest = min(each.height for each in bins)
+        screen.table(["Bin", "Rows", "Default rate", "Shape"], rows, [each.height - lowest for each in bins])
+
+
+def show_blanks(tally: BlankTally, screen: Screen) -> None:
+    screen.line(
+        f"Of {words.count(tally.declined)} declined borrowers, the share approved if one column alone were blank"
+    )
+    shares = dict(sorted(tally.shares.items(), key=lambda each: -(each[1] or 0)))
+    screen.table(
+        ["Column", "Helped"], [[name, words.percent(each)] for name, each in shares.items()], [*shares.values()]
+    )
 
 
 def show_directions(moves: list[Moves], screen: Screen) -> None:
@@ -114,4 +133,5 @@ def explanation_document(model: Model) -> Document:
         "interactions": pairs,
         "interaction_share": model.explained("explain").interaction_share,
         "shapes": [each.document() for each in shape_tables(model)],
+        "scorecard": card_records(require_risk_model(model, "a card")) if model.card else None,
     }

@@ -6,13 +6,18 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from svmscore.arrays import Floats
 from svmscore.columns.values import Columns
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.mixed import as_text
-from svmscore.model.feed import conditions_of, flag_name, flagged
+from svmscore.model.blanks import BlankTally
+from svmscore.model.feed import flag_name, flagged
+from svmscore.model.fitted import require_risk_model
 from svmscore.model.reasons import MAX_REASONS
+from svmscore.notices import Notice
+from svmscore.scoring.book import read_book
+from svmscore.scoring.citations import Citations
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
-from svmscore.scoring.rows import reason_columns
 from svmscore.scoring.scorer import Scorer
 
 
@@ -21,6 +26,7 @@ class Contribution:
     column: str
     value: str
     contribution: float
+    points: int | None  # on a card
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Borrower:
     reasons: list[str]
     reason_codes: list[dict[str, str]]  # each with its text
     flags: list[str]
+    base_points: int | None
     columns: Columns
 
 
@@ -74,15 +81,20 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
     def cell(name: str) -> str:
         return as_text(scored.batch.column(file.column(name, "the model")).take(one))[0].as_py()
 
-    columns, names = scored.typed[one].columns, model.encoder.names
-    by_column, conditions = model.contributions(columns), conditions_of(model.encoder, columns)
-    parts = [Contribution(name, cell(name), float(each)) for name, each in zip(names, by_column[:, 0], strict=True)]
-    ranked = {name: each[0].as_py() for name, each in reason_columns(model, by_column, conditions, MAX_REASONS).items()}
+    assessed = scored.assessed[one]
+    columns, conditions = assessed.columns, assessed.conditions
+    figures = zip(model.encoder.names, model.contributions(columns), model.encoder.transform(columns), strict=False)
+    parts = [
+        Contribution(name, cell(name), float(own[0]), -int(x[0]) if model.card else None) for name, own, x in figures
+    ]
+    ranked = {
+        name: each[0].as_py() for name, each in Citations.of(model, assessed, MAX_REASONS).output_columns().items()
+    }
     ranks = range(1, MAX_REASONS + 1)
     return Borrower(
         row=int(scored.numbers[position]),
         id=cell(file.id_column) if file.id_column else None,
-        outputs={name: values.tolist()[0] for name, values in model.outputs(scored.scores[one], conditions).items()},
+        outputs={name: values.tolist()[0] for name, values in model.outputs(assessed).items()},
         reference_score=model.reference_score,
         contributions=sorted(parts, key=lambda each: -each.contribution),
         reasons=[name for rank in ranks if (name := ranked[f"reason_{rank}"])],
@@ -92,5 +104,18 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
             if (code := ranked.get(f"reason_code_{rank}"))
         ],
         flags=[flag_name(*key) for key in flagged(model.encoder, conditions)],
+        base_points=model.card.base_points if model.card else None,
         columns=columns,
     )
+
+
+def blank_gains(scorer: Scorer, path: str) -> tuple[BlankTally, list[Notice]]:
+    model = require_risk_model(scorer.model, "--blanks")
+    tallies = []
+
+    def measure(scored: Scored) -> Floats:
+        tallies.append(BlankTally.of(model, scored.assessed, scored.rows.weights, model.columns.names))
+        return np.empty(0)
+
+    book = read_book(scorer, path, {}, lambda file: measure)
+    return sum(tallies, BlankTally(0, {})), book.vetted()

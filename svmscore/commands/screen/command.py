@@ -24,7 +24,7 @@ def screen(
     check_outputs([report], [config, settings.data.path, settings.split.test_path])
     with output.progress() as progress:
         result = workflow.screen(settings, progress)
-    notices = output.strictness.apply(notices + result.data.notices)
+    notices = output.strictness.apply(notices + result.notices)
     if report:
         from svmscore.commands.screen.page import screening_report
 

@@ -1,19 +1,24 @@
 """`screen`: a line for each column. Only the training rows are judged against the outcome."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from svmscore.columns.cells import code_text
 from svmscore.columns.inference import Inference
 from svmscore.columns.values import MISSING_LEVEL
-from svmscore.config.schema import Settings
+from svmscore.config.schema import Direction, Settings
+from svmscore.data.column_notes import special_option
 from svmscore.data.dataset import Dataset, dataset_from, training_table
-from svmscore.errors import InputError
+from svmscore.errors import InputError, listed
+from svmscore.features.codes import likely_codes
 from svmscore.features.profile import Profile
-from svmscore.features.selection import Binned
-from svmscore.features.shapes import Direction
+from svmscore.features.selection import Binned, root_shares_of
 from svmscore.features.summary import ColumnSummary, NumberColumn
+from svmscore.features.tallies import NumberTally
 from svmscore.features.trend import trend_of
+from svmscore.notices import Notice
 from svmscore.progress import Progress
 from svmscore.risk.discrimination import Ranking
 from svmscore.risk.screening import TOO_GOOD, information_value, suspected_leaks
@@ -48,6 +53,7 @@ class Screening:
     data: Dataset
     columns: list[Screened]  # in the file's order
     profiles: dict[str, tuple[ColumnSummary, Profile]]
+    notices: list[Notice]
 
 
 def screen(settings: Settings, progress: Progress) -> Screening:
@@ -57,17 +63,19 @@ def screen(settings: Settings, progress: Progress) -> Screening:
     table = training_table(settings)
     data = dataset_from(table, settings)
     settings = data.codebook.applied(settings)
-    train = data.train
+    train, root_shares, codes = data.train, root_shares_of(data.train.weights), {}
     lines, profiles, counts, bins = {}, {}, {}, {}
     evidence = np.empty((len(train.columns), len(train)), np.float32)
-    for position, (name, values) in enumerate(train.columns.items()):
+    for position, name in enumerate(train.columns):
         progress("screening", position, len(train.columns))
-        binned = Binned.of(name, values, train.outcomes, train.weights, settings)
-        profiles[name] = binned.summary, Profile.learn(binned.summary, values, train.weights, train.outcomes)
-        counts[name] = np.bincount(binned.bins, train.weights), np.bincount(binned.bins, train.weights * train.outcomes)
+        binned = Binned.of(train.tallies, name, settings)
+        profiles[name] = binned.summary, Profile.learn(binned.tally)
+        counts[name] = binned.rows, binned.defaults
+        if isinstance(binned.tally, NumberTally) and (found := likely_codes(binned.tally)):
+            codes[name] = found
         lines[name] = _alone(binned, profiles[name][1], data, information_value(*counts[name]))
         bins[name] = binned.bins.astype(np.int16)
-        evidence[position] = binned.standardised(train.weights)
+        evidence[position] = binned.standardised(root_shares)
     for name, why in suspected_leaks(counts, lambda name, rows: bins[name][rows], train.outcomes).items():
         lines[name] = replace(lines[name], suspect=f"leak: {why}")
     correlations, names = evidence @ evidence.T, list(lines)
@@ -77,7 +85,17 @@ def screen(settings: Settings, progress: Progress) -> Screening:
             lines[name] = replace(lines[name], closest=names[closest], correlation=round(float(row[closest]), 4))
     for name, why in data.provenance.left_out_columns.items():
         lines[name] = _left_out(Inference(table, settings.data), name, why)
-    return Screening(data, [lines[name] for name in table.source.columns if name in lines], profiles)
+    notices = [*data.notices, *_codes_note(codes, list(train.columns), settings)]
+    return Screening(data, [lines[name] for name in table.source.columns if name in lines], profiles, notices)
+
+
+def _codes_note(codes: dict[str, list[float]], columns: list[str], settings: Settings) -> Iterator[Notice]:
+    if not codes:
+        return
+    texts = {name: list(map(code_text, own)) for name, own in codes.items()}
+    distinct = ", ".join(map(code_text, sorted({code for own in codes.values() for code in own})))
+    message = f"{distinct} look like special codes in {listed(codes, 5)}, but are read as amounts."
+    yield Notice("possible-special", f"{message} If they are codes: {special_option(texts, columns, settings)}")
 
 
 def _alone(binned: Binned, profile: Profile, data: Dataset, iv: float) -> Screened:

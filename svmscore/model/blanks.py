@@ -1,0 +1,36 @@
+"""What leaving a column blank would do for the declined."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmscore.arrays import Floats
+from svmscore.columns.values import MISSING_LEVEL, Levels
+from svmscore.model.assessed import Assessed
+from svmscore.model.fitted import RiskModel
+from svmscore.model.lending import APPROVE, DECLINE
+
+
+@dataclass(frozen=True)
+class BlankTally:
+    declined: float
+    helped: dict[str, float]  # by column: those who would be approved if it alone were blank
+
+    @classmethod
+    def of(cls, model: RiskModel, rows: Assessed, weights: Floats, names: list[str]) -> "BlankTally":
+        declined = np.flatnonzero(model.decide(rows) == DECLINE)
+        rows, weights = rows[declined], weights[declined]
+        x, helped = model.encoder.transform(rows.columns), {}
+        for name in names:
+            blank = Levels(np.zeros(len(rows), int), [MISSING_LEVEL])
+            values = blank if isinstance(rows.columns[name], Levels) else np.full(len(rows), np.nan)
+            helped[name] = float(weights @ (model.decide(model.reassess(rows, x, name, values)) == APPROVE))
+        return cls(float(weights.sum()), helped)
+
+    def __add__(self, other: "BlankTally") -> "BlankTally":
+        helped = {name: weight + self.helped.get(name, 0) for name, weight in other.helped.items()}
+        return BlankTally(self.declined + other.declined, helped)
+
+    @property
+    def shares(self) -> dict[str, float | None]:
+        return {name: weight / self.declined if self.declined else None for name, weight in self.helped.items()}

@@ -1,0 +1,80 @@
+"""Who would get a reason whose wording may not be true of them."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from svmscore.columns.cells import code_text
+from svmscore.columns.values import MISSING_LEVEL, column_of
+from svmscore.errors import listed, quoted
+from svmscore.features.summary import CategoryColumn, ColumnSummary, NumberColumn
+from svmscore.model.fitted import RiskModel
+from svmscore.model.reasons import Effects
+from svmscore.model.wording import SavedReason
+from svmscore.notices import Notice
+
+
+def wording_notes(model: RiskModel) -> Iterator[Notice]:
+    if not model.explanation:
+        return
+    effects = model.effects
+    for position, (feature, reason) in enumerate(zip(model.encoder.columns, model.reason_codes, strict=False)):
+        if isinstance(feature, NumberColumn):
+            yield from _sides(feature, reason, effects, position)
+        else:
+            yield from _levels(feature, reason, effects, position)
+        yield from _absent(feature, reason, effects, position)
+
+
+def _wording(reason: SavedReason) -> str:
+    return f"{reason.code} ({quoted(reason.text)})" if reason.text else reason.code
+
+
+def _sides(feature: NumberColumn, reason: SavedReason, effects: Effects, position: int) -> Iterator[Notice]:
+    if getattr(feature, "direction", None) in ("up", "down") or reason.best is not None:
+        return
+    values, best = effects.grid(position), effects.best_value(position)
+    cited = effects.cited(position, values)
+    if not cited.any():
+        return
+    starts = np.flatnonzero(cited & ~np.append(False, cited[:-1]))
+    ends = np.flatnonzero(cited & ~np.append(cited[1:], False))
+    stretches = (f"{values[start]:,.6g} to {values[end]:,.6g}" for start, end in zip(starts, ends, strict=True))
+    name = quoted(feature.column)
+    opening = f"{_wording(reason)} would go to borrowers whose {name} is about {', or '.join(stretches)}"
+    if values[cited].min() < best < values[cited].max():
+        remedy = "Word each side under `low` and `high`, or give it a direction in features.directions."
+        message = f"{opening}: on both sides of its best value, {best:,.6g}, so it is false for some. {remedy}"
+        yield Notice("reason-wording", message, feature.column)
+    else:
+        side = "above" if values[cited].min() > best else "below"
+        remedy = "The column has no direction, so check that the wording fits them, and put it under `low` or `high`."
+        yield Notice("reason-side", f"{opening}: {side} its best value, {best:,.6g}. {remedy}", feature.column)
+
+
+def _levels(feature: CategoryColumn, reason: SavedReason, effects: Effects, position: int) -> Iterator[Notice]:
+    levels = [level for level in (*feature.levels, *feature.rare) if level != MISSING_LEVEL]
+    if getattr(feature, "direction", None) == "up" or reason.levels or not levels:
+        return
+    cited = list(itertools.compress(levels, effects.cited(position, column_of(levels))))
+    if cited:
+        message = f"{_wording(reason)} would go to borrowers whose {quoted(feature.column)} is {listed(cited, 12)}."
+        remedy = "If it is false for any, word each under `levels`, or give their order in features.order."
+        yield Notice("reason-wording", f"{message} {remedy}", feature.column)
+
+
+def _absent(feature: ColumnSummary, reason: SavedReason, effects: Effects, position: int) -> Iterator[Notice]:
+    """A wording about a value is not true of someone who gave none."""
+    if reason.blank_code != reason.code:
+        return
+    absent: dict[str, float | str] = {}
+    if feature.usual["blank"] or getattr(feature, "blanks", None) == "worst":
+        absent["blank"] = np.nan if isinstance(feature, NumberColumn) else MISSING_LEVEL
+    if isinstance(feature, NumberColumn) and feature.usual["special"]:
+        absent |= {code_text(code): code for code in feature.special if code not in dict(reason.special)}
+    cited = [name for name, value in absent.items() if effects.cited(position, column_of([value]))[0]]
+    if cited:
+        gets = _wording(reason) if reason.code else "no code for it"
+        message = f"borrowers whose {quoted(feature.column)} is {' or '.join(cited)} would get {gets}."
+        yield Notice("reason-blank", f"{message} Word that under `blank`, or under `special`.", feature.column)

@@ -1,0 +1,124 @@
+"""The reasons given to each row, and who got each of them."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from svmscore.arrays import Floats, Indices, Mask
+from svmscore.columns.cells import code_text
+from svmscore.columns.values import Column, Levels
+from svmscore.documents import Records
+from svmscore.features.summary import ColumnSummary, NumberColumn
+from svmscore.model.assessed import Assessed
+from svmscore.model.fitted import Model
+from svmscore.model.reasons import top_reasons
+from svmscore.model.wording import NO_CODE, code_places
+
+MOST_WORDS = 12
+
+
+@dataclass(frozen=True)
+class Citations:
+    """A model with no reason codes has its columns' names for codes."""
+
+    model: Model
+    parts: Floats  # columns x rows
+    top_columns: Indices  # ranks x rows; -1 where fewer raise the score
+    codes: Indices  # columns x rows: the place in `names`, from 1, of the code that the column would give
+    top_codes: Indices  # ranks x rows, from 1; 0 for none
+
+    @classmethod
+    def of(cls, model: Model, rows: Assessed, count: int) -> "Citations":
+        parts = model.reason_parts(rows.columns)
+        top_columns = top_reasons(parts, count)
+        if not model.code_texts:
+            own = np.broadcast_to(np.arange(1, len(parts) + 1)[:, None], parts.shape)
+            return cls(model, parts, top_columns, own, top_columns + 1)
+        places, everyone = code_places(model.code_texts), np.arange(len(rows))
+        codes, sums = np.zeros(parts.shape, np.int32), np.zeros((len(places), len(rows)))
+        for position, (reason, feature) in enumerate(zip(model.reason_codes, model.encoder.columns, strict=False)):
+            codes[position] = reason.codes(feature, rows.columns[feature.column], places)
+            sums[codes[position], everyone] += parts[position]
+        return cls(model, parts, top_columns, codes, top_reasons(sums[1:], count) + 1)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.model.code_texts) or self.model.encoder.names
+
+    def output_columns(self) -> dict[str, pa.Array]:
+        """Empty where fewer columns, or codes, raise the score."""
+        names = pa.array(["", *self.model.encoder.names])
+        columns = {f"reason_{rank}": names.take(chosen + 1) for rank, chosen in enumerate(self.top_columns, 1)}
+        if texts := self.model.code_texts:
+            for rank, chosen in enumerate(self.top_codes, 1):
+                columns[f"reason_code_{rank}"] = pa.array(["", *texts]).take(chosen)
+                columns[f"reason_text_{rank}"] = pa.array(["", *texts.values()]).take(chosen)
+        return columns
+
+
+@dataclass(frozen=True)
+class Held:
+    """The values that some borrowers hold in one column."""
+
+    low: float = math.inf
+    high: float = -math.inf
+    words: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, feature: ColumnSummary, values: Column) -> "Held":
+        if isinstance(values, Levels):
+            return cls(words=frozenset(level or "blank" for level in values.mass()))
+        assert isinstance(feature, NumberColumn)
+        ordinary = feature.ordinary(values)
+        words = ("blank" if np.isnan(each) else f"code {code_text(each)}" for each in np.unique(values[~ordinary]))
+        return cls(values[ordinary].min(initial=math.inf), values[ordinary].max(initial=-math.inf), frozenset(words))
+
+    def __add__(self, other: "Held") -> "Held":
+        return Held(min(self.low, other.low), max(self.high, other.high), self.words | other.words)
+
+    def __str__(self) -> str:
+        ends = [f"{each:,.0f}" if abs(each) >= 1000 else f"{each:.4g}" for each in (self.low, self.high)]
+        numbers = [" to ".join(dict.fromkeys(ends))] if self.low <= self.high else []
+        words = sorted(self.words)
+        more = [f"and {len(words) - MOST_WORDS} more"] if len(words) > MOST_WORDS else []
+        return ", ".join([*numbers, *words[:MOST_WORDS], *more])
+
+
+@dataclass
+class ReasonTally:
+    first: Counter[str] = field(default_factory=Counter)
+    any: Counter[str] = field(default_factory=Counter)
+    held: dict[tuple[str, str], Held] = field(default_factory=dict)  # by code and column
+
+    def note(self, cited: Citations, rows: Assessed, counted: Mask) -> None:
+        chosen, names = np.flatnonzero(counted), [NO_CODE, *cited.names]
+        top = cited.top_codes[:, chosen]
+        for counter, codes in ((self.first, top[0]), (self.any, top.ravel())):
+            counter.update(dict(zip(names[1:], np.bincount(codes, minlength=len(names))[1:].tolist(), strict=True)))
+        for feature, parts, codes in zip(cited.model.encoder.columns, cited.parts, cited.codes, strict=True):
+            given = chosen[(parts[chosen] > 0) & (codes[chosen] > 0) & (codes[chosen] == top).any(axis=0)]
+            for code in np.flatnonzero(np.bincount(codes[given])).tolist():
+                values = rows.columns[feature.column][given[codes[given] == code]]
+                self._hold((names[code], feature.column), Held.of(feature, values))
+
+    def add(self, other: "ReasonTally") -> None:
+        self.first.update(other.first)
+        self.any.update(other.any)
+        for key, held in other.held.items():
+            self._hold(key, held)
+
+    def _hold(self, key: tuple[str, str], held: Held) -> None:
+        self.held[key] = self.held.get(key, Held()) + held
+
+    def records(self) -> Records:
+        """The commonest code first."""
+        records: Records = []
+        for code, count in (+self.any).most_common():
+            values = {column: str(held) for (own, column), held in self.held.items() if own == code}
+            records.append(
+                {"code": code, "columns": list(values), "first": self.first[code], "any": count, "values": values}
+            )
+        return records
