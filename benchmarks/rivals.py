@@ -12,7 +12,7 @@ from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset
 from svmscore.data.sample import Sample
-from svmscore.features.encoder import special_codes
+from svmscore.features.rules import special_codes
 from svmscore.features.shapes import SIGNS
 from svmscore.fitting.classic import Classic
 from svmscore.fitting.fit import prepare

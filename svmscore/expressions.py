@@ -126,6 +126,12 @@ class Input:
     recode: Mapping[str, float]
     decimal: str | None  # the mark, if training settled it
     percent: bool
+    slot_values: Sequence[int] | None = None  # what each slot gives in place of its number, and then any other level
+    decisive: bool = True  # a row in which all such inputs are blank is not scored
+
+    @property
+    def unseen(self) -> int:
+        return self.slot_values[-1] if self.slot_values else 0
 
 
 @dataclass(frozen=True)
@@ -140,8 +146,13 @@ class Program:
         """A row has no outputs if its inputs are all blank, or one is infinite."""
         numbers = [Ref(each.name) for each in self.inputs if each.slots is None]
         infinite = [indicator(each, AnyOf([Compare(each, ">", HUGE), Compare(each, "<", -HUGE)])) for each in numbers]
-        all_blank = AllOf([IsBlank(Ref(each.name)) for each in self.inputs])
-        return [all_blank, *[Compare(Sum(infinite), ">", 0)] * bool(numbers)]
+        all_blank = AllOf([IsBlank(Ref(each.name)) for each in self.inputs if each.decisive])
+        return [all_blank, Compare(Sum(infinite), ">", 0)] if numbers else [all_blank]
+
+    @property
+    def columns(self) -> dict[str, Input]:
+        """The first input from each raw column."""
+        return {each.column: next(own for own in self.inputs if own.column == each.column) for each in self.inputs}
 
     def giving(self, names: Iterable[str]) -> "Program":
         """With only these outputs, and only the values that they need."""
@@ -151,7 +162,8 @@ class Program:
             if kept := {name: value for name, value in values.items() if name in needed}:
                 stages.insert(0, (stage, kept))
                 needed.update(references(list(kept.values())))
-        return replace(self, stages=stages, outputs=outputs)
+        inputs = [each for each in self.inputs if each.decisive or each.name in needed]
+        return replace(self, inputs=inputs, stages=stages, outputs=outputs)
 
 
 def holds(flag: Ref) -> Condition:

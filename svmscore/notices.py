@@ -50,6 +50,11 @@ NOTES = frozenset(
         "kinds-of-missing",
         "rival-order",
         "weak-column",
+        "blank-helps",
+        "reason-wording",
+        "reason-side",
+        "reason-blank",
+        "possible-special",
     }
 )
 # A person must decide: --strict stops on these.

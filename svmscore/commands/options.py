@@ -37,7 +37,10 @@ Bad = Annotated[list[str] | None, Option(metavar="VALUE", help="The label of a d
 Test = Annotated[str | None, Option(metavar="FILE", help="Test on this file, in place of a split.")]
 Method = Annotated[
     str | None,
-    Option(metavar="classic|shaped", help="shaped needs no tuning, and risk provably moves one way. Default: classic."),
+    Option(
+        metavar="classic|shaped|scorecard",
+        help="shaped: risk moves one way with each column. scorecard: that, as a points table. Default: classic.",
+    ),
 ]
 Set = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting, such as model.C=0.01. May be repeated.")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from svmscore.config.combinations import needs_shapes
+from svmscore.config.combinations import method_needed
 from svmscore.config.loading import DEFAULT_CONFIG, GridFile, build_settings, merged, parse_assignments, read_config
 from svmscore.config.schema import Settings
 from svmscore.errors import InputError
@@ -43,7 +43,8 @@ def gather_settings(
         values = {key: value for key, value in values.items() if key not in _SPLIT_KEYS}
     flags = {"data.path": data, "data.target": target, "data.bad": bad, "method": method, "split.test_path": test}
     values = merged(values, parse_assignments(assignments or [])) | {key: each for key, each in flags.items() if each}
-    if grid and needs_shapes(values):
+    needed = method_needed(values)
+    if grid and needed:
         axes = grid.axes if isinstance(grid, GridFile) else values.get("tune.grid")
-        values |= {"method": "shaped"} if isinstance(axes, dict) and "method" in axes else {}
+        values |= {"method": needed} if isinstance(axes, dict) and "method" in axes else {}
     return build_settings(values)

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from svmscore.arrays import Floats
 from svmscore.config.loading import build_settings
-from svmscore.config.schema import departures
+from svmscore.config.schema import Features, Policy, Svm, departures
 from svmscore.config.template import HELP
 from svmscore.errors import InputError, SvmscoreError
 from svmscore.estimator import frames
@@ -33,7 +33,7 @@ from svmscore.render.model_view import view_of
 from svmscore.render.output import notices_document
 from svmscore.risk.groups import assign
 from svmscore.scoring.file import Scored
-from svmscore.scoring.rows import scored_columns
+from svmscore.scoring.rows import with_reasons
 
 __all__ = ["SVMRegressor", "SVMScorer", "SvmscoreError", "SvmscoreWarning", "load"]
 
@@ -42,11 +42,11 @@ Markers = Values | Mapping[str, Values]
 Documented = TypeVar("Documented")
 
 _SECTIONS = {
-    "features": "numeric categories ramps directions other_directions order max_columns",
-    "model": "kernel margin loss C delta C_pos C_neg interaction gamma coef0 degree epsilon landmarks tol max_seconds",
-    "groups": "rule count min_share cuts scale",
+    "features": " ".join(Features.model_fields),
+    "model": " ".join(Svm.model_fields),
+    "groups": "rule count min_share scale",
     "points": "base odds pdo",
-    "policy": "max_pd max_score refer_pd required",
+    "policy": " ".join(Policy.model_fields),
     "probability": "folds floor long_run_rate",
     "data": "bad id drop categorical special missing not_missing recode weight_kind",
     "split": "seed",
@@ -54,6 +54,7 @@ _SECTIONS = {
 _KEYS = {name: f"{section}.{name}" for section, names in _SECTIONS.items() for name in names.split()} | {
     "method": "method",
     "reasons": "reasons",
+    "group_cuts": "groups.cuts",
 }
 
 
@@ -89,7 +90,7 @@ class _Estimator(BaseEstimator):
         if reasons not in range(MAX_REASONS + 1):
             raise InputError(f"reasons can't be {reasons!r}.\nGive a whole number from 0 to {MAX_REASONS}.")
         scored = self._scored(X)
-        frame = pa.table(scored_columns(self._model, scored, int(reasons))).to_pandas()
+        frame = pa.table(with_reasons(self._model, scored.assessed, int(reasons))).to_pandas()
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
     def _remember(self, arguments: dict[str, object]) -> None:
@@ -118,6 +119,8 @@ class _Estimator(BaseEstimator):
             _KEYS[name]: each.tolist() if isinstance(each, np.ndarray) else each
             for name, each in self.get_params().items()
         }
+        if not isinstance(given.get("features.cuts"), Mapping | None):  # a list of scores is the groups'
+            given["groups.cuts"] = given.pop("features.cuts")
         given |= {"task": self._task, "split.test_size": 0} | values
         weighed = (
             {"data.weight": "sample_weight"}
@@ -202,21 +205,29 @@ class SVMScorer(ClassifierMixin, _Estimator):
         numeric: str = "rank",
         categories: str = "woe",
         ramps: int = 0,
-        directions: Mapping[str, str] | None = None,
+        directions: Mapping[str, str | Mapping[str, float]] | None = None,
         other_directions: str = "auto",
         order: Mapping[str, Sequence[str | float]] | None = None,
+        merge: Mapping[str, Mapping[str, Sequence[str | float]]] | None = None,
+        blanks: str | Mapping[str, str] = "learned",
+        keep: Names = None,
         max_columns: int | None = None,
+        max_bins: int = 8,
+        min_bin: float = 0.02,
         rule: str = "sigma",
         count: int = 7,
         min_share: float = 0.02,
-        cuts: Sequence[float] | None = None,
+        cuts: Mapping[str, Sequence[float]] | Sequence[float] | None = None,
+        group_cuts: Sequence[float] | None = None,
         scale: Mapping[str, float] | None = None,
         base: float = 600,
         odds: float = 50,
         pdo: float = 20,
         max_pd: float | None = None,
         max_score: float | None = None,
+        min_points: float | None = None,
         refer_pd: float | None = None,
+        refer_points: float | None = None,
         required: Names = None,
         reasons: Mapping[str, Mapping[str, object]] | None = None,
         folds: int = 5,
@@ -303,6 +314,7 @@ class SVMRegressor(RegressorMixin, _Estimator):
         numeric: str = "rank",
         categories: str = "woe",
         ramps: int = 0,
+        keep: Names = None,
         max_columns: int | None = None,
         id: str | None = None,
         drop: Names = None,
@@ -330,6 +342,8 @@ def load(path: str | PathLike[str]) -> SVMScorer | SVMRegressor:
     model = read_model(Path(path))
     estimator = SVMScorer() if isinstance(model, RiskModel) else SVMRegressor()
     changed = departures(model.trained_with)
+    if "features.cuts" not in changed and "groups.cuts" in changed:
+        changed["features.cuts"] = changed.pop("groups.cuts")
     estimator.set_params(**{name: changed[_KEYS[name]] for name in estimator.get_params() if _KEYS[name] in changed})
     estimator._adopt(model)
     estimator.n_features_in_ = len(model.columns.names)

@@ -17,7 +17,7 @@ from svmscore.files.writer import csv_text, spreadsheet_safe
 from svmscore.model.feed import all_blank
 from svmscore.model.fitted import Model
 from svmscore.scoring.file import ScoredFile
-from svmscore.scoring.rows import scored_columns
+from svmscore.scoring.rows import with_reasons
 from svmscore.scoring.scorer import Scorer
 
 KEY = "test_case"
@@ -44,13 +44,15 @@ def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reason
         [each.median if isinstance(each, NumberColumn) else own[0] for each, own in zip(features, choices, strict=True)]
     ]
     rows += _aimed_rows(model, choices, rows, random)
-    cells = [[_cell(value, source) for value, source in zip(row, program.inputs, strict=True)] for row in rows]
-    for place, source in enumerate(program.inputs):
+    cells = [
+        [_cell(value, source) for value, source in zip(row, program.columns.values(), strict=True)] for row in rows
+    ]
+    for place, source in enumerate(program.columns.values()):
         cells += [[*cells[2 * length][:place], word, *cells[2 * length][place + 1 :]] for word in source.recode]
     table = pa.table(list(zip(*cells, strict=True)), model.encoder.names)
     scorer = Scorer.of(model, {"data.decimal": ".", "data.thousands": None})
     (scored,) = ScoredFile(scorer, typed_source("the test cases", table), scoring_blank_rows=True).batches()
-    expected = scored_columns(model, scored, reasons)
+    expected = with_reasons(model, scored.assessed, reasons)
     near_cut = (np.abs(scored.scores[:, None] - model.thresholds_in_score) < CLEAR_OF_CUTS).any(axis=1)
     sound = np.flatnonzero(~near_cut & ~all_blank(model.encoder, scored.conditions, len(cells)))
     keys = [name for name in dict.fromkeys([KEY, *kept]) if name not in model.encoder.names]
@@ -58,7 +60,10 @@ def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reason
         list(map(spreadsheet_safe, [*keys, *model.encoder.names, *(f"expected_{name}" for name in program.outputs)]))
     ]
     for number, row in enumerate(sound.tolist(), 1):
-        inputs = [_as_written(cell, source, own_marks) for cell, source in zip(cells[row], program.inputs, strict=True)]
+        inputs = [
+            _as_written(cell, source, own_marks)
+            for cell, source in zip(cells[row], program.columns.values(), strict=True)
+        ]
         lines.append(
             [
                 *[number] * len(keys),

@@ -1,5 +1,6 @@
 """The spellings of a level that SQL and PMML list, as they can't normalise text themselves."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,7 +16,8 @@ CONTROL_SPACES = "\t\n\r"
 
 def meanings(source: ex.Input) -> dict[str, float | None]:
     """What each level stands for: a slot, a recoded number, or a blank."""
-    slots = {level: slot for slot, levels in enumerate(source.slots or (), 1) for level in levels}
+    values = source.slot_values or itertools.count(1)
+    slots = {level: value for levels, value in zip(source.slots or (), values, strict=False) for level in levels}
     blanks = dict.fromkeys(sorted(source.markers))
     return {**blanks, **source.recode} if source.slots is None else {**slots, **blanks}
 

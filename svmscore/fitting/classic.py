@@ -10,19 +10,21 @@ from svmscore.data.sample import Sample
 from svmscore.errors import NoModel, NotConverged, NotSeparable
 from svmscore.features.encoder import Encoder, learn_encoder, learn_features, terms_of
 from svmscore.fitting.backends import backend_for
+from svmscore.fitting.columns import best_of
 from svmscore.fitting.limits import check_limits
-from svmscore.fitting.results import Costs, Fit, counted_after
+from svmscore.fitting.results import Costs, Fit, Method, counted_after
 from svmscore.svm.problem import Start
 
 
 @dataclass(frozen=True)
-class Classic:
+class Classic(Method):
     sample: Sample
     encoder: Encoder
     x: Floats
 
     @classmethod
     def of(cls, sample: Sample, settings: Settings) -> "Classic":
+        sample = best_of(sample, settings)
         features = learn_features(sample.columns, sample.outcomes, sample.weights, settings)
         check_limits(terms_of(features), len(sample), settings.model)
         return cls(sample, *learn_encoder(features, sample.columns, sample.weights, settings))
@@ -39,7 +41,7 @@ class Classic:
         lower = self.at(settings, Costs(previous.costs.C, delta), previous.solved.start)
         return counted_after(previous, lower) if previous.solved.start else lower
 
-    def like(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
+    def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
         whole, own = (settings.goal.cost_divisor(each.outcomes, each.weights) for each in (final.sample, self.sample))
         start = final.solved.start
         own_terms, final_terms = ([term.column for term in each.terms] for each in (self.encoder, final.encoder))

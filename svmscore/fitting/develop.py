@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset
+from svmscore.errors import NoModel
 from svmscore.fitting import diagnostics, regression_model, risk_model
 from svmscore.fitting.draft import Draft, observe
-from svmscore.fitting.fit import fit, prepare
+from svmscore.fitting.fit import finish, fit
+from svmscore.fitting.folds import CrossValidation, HeldOut, held_out_scores
 from svmscore.fitting.results import Fit
 from svmscore.model.fitted import Model
-from svmscore.model.lending import saved_reasons
+from svmscore.model.wording import require_wordings
 from svmscore.notices import Notice
 from svmscore.progress import Progress, silent
 from svmscore.risk.observed import Observed
@@ -31,11 +33,29 @@ class Development:
 def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> Development:
     settings = data.codebook.applied(settings)
     with one_thread():
-        if not settings.features.max_columns:  # a fault here need not wait for the fit
-            saved_reasons(settings.reasons, data.schema.names)
+        if not settings.most_columns:  # a fault here need not wait for the fit
+            require_wordings(settings.reasons, data.schema.names)
+        crossing = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
         progress("fitting", 0, 1)
-        final = fit(prepare(data.train, settings), settings)
-        draft = Draft(data, settings, final, *observe(final, data.test))
-        model, notices = _ASSEMBLERS[settings.task](draft, progress)
-        notices = [*data.notices, *diagnostics.of_draft(draft), *notices, *diagnostics.of_certificate(model.optimum)]
-        return Development(model, settings, final, draft.train, draft.test, notices)
+        final = fit(crossing.prepared(settings), settings)
+        held, fold_notices = _held_out(crossing, settings, final, progress)
+        final = finish(final, settings, held.scores if held else None)
+        draft = Draft(data, settings, final, held, *observe(final, data.test))
+        model, notices = _ASSEMBLERS[settings.task](draft)
+        notices = [*diagnostics.of_draft(draft), *fold_notices, *notices, *diagnostics.of_certificate(model.optimum)]
+        return Development(model, settings, final, draft.train, draft.test, [*data.notices, *notices])
+
+
+def _held_out(
+    crossing: CrossValidation, settings: Settings, final: Fit, progress: Progress
+) -> tuple[HeldOut | None, list[Notice]]:
+    if not settings.goal.weighs_classes:  # only PDs need them
+        return None, []
+    folds, flatter = settings.probability.folds, "PDs come from the training scores, which flatter the model"
+    if not folds:
+        return None, [Notice("in-sample-pd", f"probability.folds is 0, so {flatter}.")]
+    try:
+        return held_out_scores(crossing, settings, final, folds, progress), []
+    except NoModel as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        return None, [Notice("folds-failed", f"a fold failed ({cause}), so {flatter}. More data is the remedy.")]

@@ -7,6 +7,7 @@ import numpy as np
 
 from svmscore.columns.protected import may_be_protected
 from svmscore.errors import listed, quoted, set_option
+from svmscore.features.rules import ColumnRules
 from svmscore.features.selection import Evidence
 from svmscore.features.summary import CategoryColumn
 from svmscore.fitting.draft import Draft
@@ -49,16 +50,20 @@ def of_draft(draft: Draft) -> Iterator[Notice]:
             yield Notice("direction-contradicted", message, shape.column)
     yield from _weak_columns(draft)
     if test and test_file:  # what would stop `bucket` makes the test figures unsound too
-        surges = FeedTally.of(encoder, conditions_of(encoder, test.columns), len(test)).surges(encoder, test_file)
+        surges = FeedTally.of(encoder, conditions_of(encoder.columns, test.columns), len(test)).surges(
+            encoder, test_file
+        )
         yield from (replace(each, code="test-unlike-training") for each in surges)
 
 
 def _weak_columns(draft: Draft) -> Iterator[Notice]:
     """`features.max_columns` fills its number, even with columns that say nothing."""
     sample, settings = draft.fit.sample, draft.settings
-    if len(sample.columns) == len(draft.data.train.columns):
+    if len(sample.columns) == len(draft.data.train.columns) or settings.traits.is_table:
         return
-    weak = Evidence.of(sample.columns, sample.outcomes, sample.weights, settings).at_chance()
+    names = list(sample.columns)
+    weak = Evidence.of(sample.tallies, settings).strength(names).at_chance(names)
+    weak = [name for name in weak if not ColumnRules.of(name, settings).kept]
     remedy = set_option("data.drop", [*settings.data.drop, *weak])
     for name in weak:
         message = f"column {quoted(name)} is kept by features.max_columns, but adds no more than chance would."

@@ -8,12 +8,13 @@ from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset
 from svmscore.data.sample import Sample
 from svmscore.errors import InputError
+from svmscore.fitting.folds import HeldOut
 from svmscore.fitting.results import Fit
 from svmscore.model.decision import Expansion, Polynomial
 from svmscore.model.fitted import Optimum
-from svmscore.model.lending import saved_reasons
 from svmscore.model.reading import SavedReading
-from svmscore.model.reasons import explain_model
+from svmscore.model.reasons import Effects, explain_model
+from svmscore.model.wording import saved_reasons
 from svmscore.risk.observed import Observed
 
 
@@ -22,6 +23,7 @@ class Draft:
     data: Dataset
     settings: Settings
     fit: Fit
+    held: HeldOut | None
     train: Observed
     test: Observed | None
 
@@ -31,7 +33,8 @@ class Draft:
         if isinstance(decision, Polynomial):
             explanation = explain_model(final.encoder, decision, final.x, final.sample.weights, final.reference_weights)
         schema, origin, record = self.data.schema, self.data.provenance, settings.model_dump()
-        passed_over = {name: "beyond features.max_columns" for name in schema.names if name not in final.sample.columns}
+        why = "not chosen for the card" if settings.traits.is_table else "beyond features.max_columns"
+        passed_over = {name: why for name in schema.names if name not in final.sample.columns}
         record["data"]["path"] = record["split"]["test_path"] = record["tune"]["grid"] = None
         return {
             "settings": record,
@@ -45,7 +48,7 @@ class Draft:
             "decision": decision,
             "optimum": optimum_of(final, settings),
             "explanation": explanation,
-            "reason_codes": saved_reasons(settings.reasons, final.encoder.names),
+            "reason_codes": saved_reasons(settings.reasons, Effects.of(final.encoder, decision, explanation)),
             "provenance": origin.model_copy(update={"left_out_columns": origin.left_out_columns | passed_over}),
         }
 

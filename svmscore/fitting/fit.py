@@ -1,16 +1,14 @@
 """The one `fit` behind train, tune and the estimators: a method's first fit, then the walk down delta."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
 import numpy as np
 
+from svmscore.arrays import Floats
 from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
 from svmscore.errors import ConstantScores, NotConverged
-from svmscore.features.selection import best_columns
 from svmscore.fitting.classic import Classic
 from svmscore.fitting.results import Fit, Method
+from svmscore.fitting.scorecard import Scorecard
 from svmscore.fitting.shaped import Shaped
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.groups import sigma_cuts_in_order
@@ -19,14 +17,16 @@ DELTA_STEP, DELTA_STEPS = 0.9, 20
 LEAST_GROUP_6 = 0.005
 
 
-METHODS: dict[str, Callable[[Sample, Settings], Method]] = {"classic": Classic.of, "shaped": Shaped.of}
+METHODS: dict[str, type[Classic | Shaped | Scorecard]] = {"classic": Classic, "shaped": Shaped, "scorecard": Scorecard}
 
 
 def prepare(sample: Sample, settings: Settings) -> Method:
-    if (count := settings.features.max_columns) and count < len(sample.columns):
-        best = best_columns(sample.columns, sample.outcomes, sample.weights, settings, count)
-        sample = replace(sample, columns={name: sample.columns[name] for name in best})
-    return METHODS[settings.method](sample, settings)
+    return METHODS[settings.method].of(sample, settings)
+
+
+def finish(final: Fit, settings: Settings, held_out: Floats | None) -> Fit:
+    """Without out-of-fold scores, its own serve."""
+    return METHODS[settings.method].finished(settings, final, final.solved.scores if held_out is None else held_out)
 
 
 def fit(method: Method, settings: Settings) -> Fit:

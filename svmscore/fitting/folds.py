@@ -12,6 +12,7 @@ from svmscore.config.schema import Features, Settings
 from svmscore.data.sample import Sample, shuffled_positions
 from svmscore.errors import NoModel
 from svmscore.features.encoder import Encoder
+from svmscore.features.rule_checks import check_rules
 from svmscore.fitting.fit import prepare
 from svmscore.fitting.results import Fit, Method
 from svmscore.progress import Progress, silent
@@ -57,7 +58,9 @@ class CrossValidation:
 
     def prepared(self, settings: Settings) -> Method:
         cache = self._cache_for(settings)
-        cache.whole = cache.whole or prepare(self.sample, settings)
+        if cache.whole is None:
+            check_rules(self.sample.columns, settings)
+            cache.whole = prepare(self.sample, settings)
         return cache.whole
 
     def folds(self, settings: Settings, count: int) -> Iterator[Fold]:
@@ -104,7 +107,7 @@ def held_out_scores(
     numbers = itertools.count()  # `enumerate` would keep the last fold alive
     for fold in crossing.folds(settings, count):
         progress("folds", number := next(numbers), count)
-        own = fold.method.like(settings, final, fold.kept)
+        own = fold.method.for_fold(settings, final, fold.kept)
         raw = fold.scores(own)
         scores[fold.held] = settings.goal.aligned(raw, own.moments, final.moments)
         groups[fold.held], folds[fold.held] = assign(raw, sigma_cuts(*own.moments)), number
@@ -117,7 +120,7 @@ def cuts_and_groups(settings: Settings, final: Fit, held: HeldOut | None) -> tup
     rule, in_sample = group_rule(settings), final.solved.scores
     held_out = final.sample.observed(held.scores if held else in_sample)
     scores = TrainingScores(
-        held_out, in_sample, *final.moments, held.sigma_groups if held else None, settings.traits.pd_curve
+        held_out, in_sample, *final.moments, held.sigma_groups if held else None, final.pd_curve(settings)
     )
     cuts = rule.cuts(scores)
     return cuts, rule.held_out_groups(scores, cuts)

@@ -10,14 +10,13 @@ from svmscore.fitting.draft import Draft
 from svmscore.fitting.folds import cuts_and_groups
 from svmscore.model.fitted import Model, RegressionModel
 from svmscore.notices import Notice
-from svmscore.progress import Progress
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import regression_table
 
 SHARE_LIKE = 0.05, 10  # the range of a target's standard deviation in which C = 1 works
 
 
-def assemble(draft: Draft, progress: Progress) -> tuple[Model, list[Notice]]:
+def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     cuts = cuts_and_groups(draft.settings, draft.fit, None)[0]
     tables = {"train": regression_table(cuts, draft.train), "test": draft.test and regression_table(cuts, draft.test)}
     model = RegressionModel.model_validate(draft.parts() | tables | {"cuts": cuts})

@@ -1,9 +1,9 @@
 """What a method is asked for, and what it gives back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from svmscore.data.sample import Sample
 from svmscore.features.encoder import Encoder
 from svmscore.model.decision import Decision
 from svmscore.model.fitted import SolverName, StageOptimum
+from svmscore.risk.calibration import Curve
+from svmscore.risk.points import CardPoints
 from svmscore.svm.problem import Certificate, Start
 from svmscore.tasks import Moments, Task
 
@@ -56,30 +58,43 @@ class Fit:
     solved: Solved
     costs: Costs
     task: Task
+    card: CardPoints | None = None  # once the shapes are in whole points
 
     @cached_property
     def moments(self) -> Moments:
         return mean_and_sd(self.solved.scores, self.reference_weights)
+
+    def pd_curve(self, settings: Settings) -> Curve:
+        return Curve(settings.traits.pd_curve, self.card.pd_slope if self.card else None)
 
     @property
     def reference_weights(self) -> Floats:
         return self.task.reference_weights(self.sample.outcomes, self.sample.weights)
 
 
-class Method(Protocol):
+class Method(ABC):
     """A way to fit, holding what it learns from a sample before any solving. Only `features` settings go into that."""
 
     @property
+    @abstractmethod
     def nbytes(self) -> int: ...
 
+    @abstractmethod
     def first(self, settings: Settings) -> Fit:
         """At the costs that the settings give, or at the automatic ones."""
 
+    @abstractmethod
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
         """The next step of the walk down delta."""
 
-    def like(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
+    @abstractmethod
+    def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
         """A fold's fit, with what `final` chose. This sample is those `rows` of the final one."""
+
+    @staticmethod
+    def finished(settings: Settings, final: Fit, held_out: Floats) -> Fit:
+        """The fit as it is saved, once its out-of-fold scores are known."""
+        return final
 
 
 def counted_after(earlier: Fit, later: Fit) -> Fit:

@@ -7,14 +7,19 @@ from itertools import combinations
 import numpy as np
 
 from svmscore.arrays import Indices
-from svmscore.columns.values import Levels
+from svmscore.columns.values import Levels, by_value
+from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
 from svmscore.errors import quoted, set_option
+from svmscore.features.shapes import AnyShape, CategoryShape
 from svmscore.fitting import diagnostics
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.fit import walks_delta
+from svmscore.fitting.results import Fit
+from svmscore.model.blanks import BlankTally
 from svmscore.model.fitted import RiskModel
+from svmscore.model.wording_notes import wording_notes
 from svmscore.notices import Notice
 from svmscore.risk.binomial import homogeneity_p
 from svmscore.risk.calibration import Calibration
@@ -26,6 +31,8 @@ from svmscore.risk.table import GroupTable
 
 FEW_DEFAULTS = 30
 MOST_STRATA = 20
+HELPS_MANY = 0.1  # of the declines
+MOST_DECLINES = 100_000  # that are scored again with each blank
 OVERFIT = 0.1  # in AUC; the fall must also be three standard errors
 
 PD_MISS = 1.5  # a smaller factor between the test rate and the mean PD is everyday drift
@@ -37,6 +44,8 @@ def risk_notices(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     yield from _possible_leaks(model, draft.fit.sample, {each.column for each in leaks})
     yield from _skill(model)
     yield from idle_referral_note(model)
+    yield from wording_notes(model)
+    yield from _helpful_blanks(draft, model)
     held_out = [each for each in (model.baseline.auc, model.test.auc if model.test else None) if each is not None]
     yield from diagnostics.model_leak(model, "AUC", max(held_out, default=(model.test or model.train).auc or 0.0))
     yield from _groups(model, draft.settings)
@@ -53,9 +62,44 @@ def no_default_note(held_out: Observed, groups: Indices, calibration: Calibratio
 
 
 def idle_referral_note(model: RiskModel) -> Iterator[Notice]:
-    policy = model.policy
-    if policy and policy.refer_to == policy.approve_to and model.trained_with.get("policy.refer_pd") is not None:
-        yield Notice("unused-setting", "policy.refer_pd has no effect, as every score within it is approved. Raise it.")
+    for key in REFERRAL_LIMITS:
+        if (
+            model.policy
+            and model.policy.refer_to == model.policy.approve_to
+            and model.trained_with.get(key) is not None
+        ):
+            remedy = "Raise it." if key.endswith("pd") else "Lower it."
+            yield Notice("unused-setting", f"{key} has no effect, as every score within it is approved. {remedy}")
+
+
+def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
+    better = [
+        shape.column
+        for shape in model.encoder.shapes
+        if shape.blanks == "learned" and shape.blank_height < _neutral_height(shape, draft.fit) - 1e-9
+    ]
+    if not better:
+        return
+    sample, scores = draft.data.train, draft.train.scores
+    rows = np.flatnonzero(scores > model.policy.refer_to if model.policy else scores >= 0)
+    declined = sample[rows[:: 1 + len(rows) // MOST_DECLINES]]
+    tally = BlankTally.of(
+        model, model.assess(dict(declined.only(model.encoder.names).columns)), declined.weights, better
+    )
+    helpful = {name: share for name, share in tally.shares.items() if (share or 0) >= HELPS_MANY}
+    given = draft.settings.features.blanks
+    remedy = set_option("features.blanks", (given if isinstance(given, dict) else {}) | dict.fromkeys(helpful, "worst"))
+    for name, share in helpful.items():
+        message = f"leaving {quoted(name)} blank would get {share:.0%} of the declined training rows approved."
+        yield Notice("blank-helps", f"{message} Only `worst` helps nobody; `neutral` helps fewer: {remedy}", name)
+
+
+def _neutral_height(shape: AnyShape, final: Fit) -> float:
+    position = final.encoder.names.index(shape.column)
+    stated = final.reference_weights * ~by_value(final.sample.columns, shape.column, shape.withheld)
+    if isinstance(shape, CategoryShape):
+        stated *= ~shape.conditions(final.sample.columns[shape.column])["blank"]
+    return float(final.x[position] @ stated / (stated.sum() or 1) + final.encoder.centres[position])
 
 
 def _or_a_weight(leak: Notice, sample: Sample) -> Notice:

@@ -8,29 +8,33 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Settings
-from svmscore.errors import NoModel
+from svmscore.data.sample import Sample
+from svmscore.errors import InputError, quoted
+from svmscore.features.bins import Bin, binning_of, counted_bins
 from svmscore.features.profile import Profile
+from svmscore.features.rules import ColumnRules
+from svmscore.files.names import find_column
 from svmscore.fitting.draft import Draft
-from svmscore.fitting.folds import CrossValidation, HeldOut, cuts_and_groups, held_out_scores
+from svmscore.fitting.folds import cuts_and_groups
 from svmscore.fitting.results import Fit
 from svmscore.fitting.risk_diagnostics import no_default_note, risk_notices
 from svmscore.model.fitted import Baseline, Model, RiskModel
-from svmscore.model.lending import SavedPolicy
+from svmscore.model.lending import SavedPolicy, decision_counts
 from svmscore.notices import Notice
-from svmscore.progress import Progress
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.discrimination import Ranking, auc_interval, class_sizes
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
+from svmscore.risk.points import CardPoints, PointScale
 from svmscore.risk.table import default_table
+from svmscore.threads import on_threads
 
 ENOUGH_TEST_DEFAULTS = 200
 
 
-def assemble(draft: Draft, progress: Progress) -> tuple[Model, list[Notice]]:
-    settings, final, train = draft.settings, draft.fit, draft.train
-    held, notices = _held_out(draft, progress)
+def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
+    settings, final, train, held = draft.settings, draft.fit, draft.train, draft.held
     cuts, held_groups = cuts_and_groups(settings, final, held)
     held_out = final.sample.observed(held.scores) if held else train
     groups = held_groups if held else assign(train.scores, cuts)
@@ -39,7 +43,7 @@ def assemble(draft: Draft, progress: Progress) -> tuple[Model, list[Notice]]:
         held_groups=groups,
         training=train.scores if held else None,
         cuts=cuts,
-        form=settings.traits.pd_curve,
+        curve=final.pd_curve(settings),
     )
     calibration = calibrated(held_out)
     # Weights of an unknown kind are fitted as counts, but `validate` must not be told that amounts were borrowers.
@@ -65,38 +69,58 @@ def assemble(draft: Draft, progress: Progress) -> tuple[Model, list[Notice]]:
         "train": default_table(cuts, train, calibration).graded(grades),
         "test": default_table(cuts, draft.test, calibration).graded(grades) if draft.test else None,
     }
-    model = RiskModel.model_validate(draft.parts() | own | lending_parts(settings, calibration, final.encoder.names))
-    return model, [*notices, *risk_notices(draft, model), *no_default_note(held_out, groups, calibration)]
+    if settings.traits.has_shapes:
+        own["bins"] = bin_tables(final, baseline.profiles, draft.data.test, final.x)
+    lending = lending_parts(settings, calibration, final.card, draft.data.schema.names, final.encoder.names)
+    model = RiskModel.model_validate(draft.parts() | own | lending)
+    if model.policy:
+        model = model.model_copy(update={"decisions": _decision_counts(model, draft)})
+    return model, [*risk_notices(draft, model), *no_default_note(held_out, groups, calibration)]
 
 
-def lending_parts(settings: Settings, calibration: Calibration, names: list[str]) -> dict[str, object]:
-    return {
-        "points": settings.points.model_dump(),
-        "grades": list(settings.groups.scale or ()),
-        "policy": SavedPolicy.of(settings.policy, calibration, names),
-    }
+def bin_tables(final: Fit, profiles: list[Profile], test: Sample | None, heights: Floats) -> list[list[Bin]]:
+    """`heights` are columns x rows."""
+
+    def table(position: int) -> list[Bin]:
+        feature = final.encoder.columns[position]
+        binning = binning_of(feature, profiles[position], on_card=final.card is not None)
+        return counted_bins(feature.column, binning, final.sample, test, heights[position])
+
+    return on_threads(table, range(len(profiles)))
 
 
-def _held_out(draft: Draft, progress: Progress) -> tuple[HeldOut | None, list[Notice]]:
-    folds, flatter = draft.settings.probability.folds, "PDs come from the training scores, which flatter the model"
-    if not folds:
-        return None, [Notice("in-sample-pd", f"probability.folds is 0, so {flatter}.")]
-    try:
-        return held_out_scores(CrossValidation(draft.data.train), draft.settings, draft.fit, folds, progress), []
-    except NoModel as error:
-        cause = str(error).splitlines()[0].rstrip(".")
-        return None, [Notice("folds-failed", f"a fold failed ({cause}), so {flatter}. More data is the remedy.")]
+def _decision_counts(model: RiskModel, draft: Draft) -> dict[str, int]:
+    """Of the file's rows. One that stands for many borrowers may be on both sides of the split, and counts once."""
+    samples = list(filter(None, [draft.data.train, draft.data.test]))
+    decisions = [model.decide(model.assess(each.columns)) for each in samples]
+    lines = [np.asarray(each.lines) for each in samples]
+    if draft.settings.split.test_path:
+        lines[1] = -1 - lines[1]
+    first = np.unique(np.concatenate(lines), return_index=True)[1]
+    return decision_counts(np.concatenate(decisions)[first])
+
+
+def lending_parts(
+    settings: Settings, calibration: Calibration, card: CardPoints | None, offered: list[str], names: list[str]
+) -> dict[str, object]:
+    """`names` are the model's columns, of those `offered` to the fit."""
+    for name in settings.policy.required:
+        if find_column(name, offered) and not find_column(name, names):
+            raise InputError(
+                f"policy.required needs {quoted(name)}, which the fit did not choose.\nList it in features.keep."
+            )
+    points = card or PointScale(**dict(settings.points))
+    policy = SavedPolicy.of(settings.policy, calibration, points, names)
+    return {"points": points, "grades": list(settings.groups.scale or ()), "policy": policy}
 
 
 def _baseline(
     final: Fit, train: Observed, groups: Indices, count: int, held_out: Floats | None, test: Observed | None
 ) -> Baseline:
     """The test AUC if the test set is large enough to trust; otherwise the out-of-fold one, which has more rows."""
-    sample, shapes = final.sample, final.x if final.encoder.shapes else [None] * len(final.x)
-    profiles = [
-        Profile.learn(each, sample.columns[each.column], sample.weights, sample.outcomes, shape)
-        for each, shape in zip(final.encoder.columns, shapes, strict=False)
-    ]
+    tallies = final.sample.tallies
+    rules = (ColumnRules(each.column, getattr(each, "special", [])) for each in final.encoder.columns)
+    profiles = on_threads(lambda own: Profile.learn(tallies.of(own)), rules)
     group_rows = np.bincount(groups, train.weights, count).tolist()
     baseline = partial(Baseline, group_rows=group_rows, profiles=profiles, design_effect=train.design_effect())
     good, bad = class_sizes(test) if test else (0, 0)

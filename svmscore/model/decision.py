@@ -58,6 +58,18 @@ class Polynomial(Record):
                 scores[rows] += curved.get(i, linear[i]) * values
         return scores
 
+    def moved(self, x: Floats, scores: Floats, terms: Indices, values: Floats) -> Floats:
+        """The scores with these terms at other values: each one's change times the slope at the midpoint."""
+        shifts = values - x[terms]
+        coupling = self._coupling[terms]
+        used = np.flatnonzero(coupling.any(axis=0))
+        slopes = np.array(self.linear)[terms, None] + coupling[:, used] @ x[used] + coupling[:, terms] @ shifts / 2
+        return scores + (shifts * slopes).sum(axis=0)
+
+    @cached_property
+    def _coupling(self) -> Floats:
+        return np.pad(self.upper + self.upper.T, (0, self.features - len(self.upper)))
+
     def least_slopes(self, lows: Floats, highs: Floats) -> Floats:
         """For each feature, the least slope of g along it anywhere in this box."""
         (used, upper), slopes = self._paired, np.array(self.linear)
@@ -115,6 +127,11 @@ class Expansion(Record):
 
     def scores(self, x: Floats) -> Floats:
         return self.kernel.apply(self._vectors, np.array(self.coefficients), x) + self.intercept
+
+    def moved(self, x: Floats, scores: Floats, terms: Indices, values: Floats) -> Floats:
+        changed = x.copy()
+        changed[terms] = values
+        return self.scores(changed)
 
 
 Decision = Annotated[Polynomial | Expansion, Field(discriminator="kind")]

@@ -1,7 +1,7 @@
 """What is unusual about the rows being scored: flags on rows, and the guard against a broken feed."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from svmscore.arrays import Mask
 from svmscore.columns.values import Columns
 from svmscore.errors import quoted
 from svmscore.features.encoder import Encoder
+from svmscore.features.summary import ColumnSummary
 from svmscore.notices import Notice
 
 FEWEST_ROWS = 20
@@ -31,11 +32,11 @@ Conditions = dict[tuple[str, str], Mask]  # by (column, condition); only those t
 Described = dict[tuple[str, str], ex.Ref]  # every condition, as the name of a value that is 1 or 0
 
 
-def conditions_of(encoder: Encoder, columns: Columns) -> Conditions:
+def conditions_of(watched: Sequence[ColumnSummary], columns: Columns) -> Conditions:
     found: Conditions = {}
-    for feature in encoder.columns:
-        values = columns[feature.column]
-        found |= {(feature.column, name): rows for name, rows in feature.conditions(values).items() if rows.any()}
+    for summary in watched:
+        conditions = summary.conditions(columns[summary.column])
+        found |= {(summary.column, name): rows for name, rows in conditions.items() if rows.any()}
     return found
 
 

@@ -10,24 +10,28 @@ import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
 from svmscore import expressions as ex
-from svmscore.arrays import Floats
+from svmscore.arrays import Floats, Indices
 from svmscore.columns.schema import Schema
-from svmscore.columns.values import Columns
+from svmscore.columns.values import Column, Columns
 from svmscore.config.schema import dotted_settings
 from svmscore.documents import Document
 from svmscore.errors import InputError
+from svmscore.features.bins import Bin
 from svmscore.features.encoder import Encoder
 from svmscore.features.profile import Profile
 from svmscore.methods import TRAITS, Traits
+from svmscore.model.assessed import Assessed
 from svmscore.model.decision import Decision, Polynomial
-from svmscore.model.feed import Conditions, Described
-from svmscore.model.lending import DECISIONS, SavedPolicy, SavedReason
+from svmscore.model.feed import Described, conditions_of
+from svmscore.model.lending import APPROVE, DECISIONS, DECLINE, SavedPolicy
 from svmscore.model.reading import SavedReading
-from svmscore.model.reasons import Explanation, contributions
+from svmscore.model.reasons import Effects, Explanation, citable, contributions
+from svmscore.model.wording import SavedReason
 from svmscore.record import Record
-from svmscore.risk.calibration import Calibration, PointScale
+from svmscore.risk.calibration import Calibration
 from svmscore.risk.groups import assign, describe_groups
 from svmscore.risk.observed import Observed
+from svmscore.risk.points import CardPoints, PointScale
 from svmscore.risk.table import Count, GroupTable, default_table, regression_table
 
 SolverName = Literal["newton", "landmarks", "libsvm"]
@@ -128,7 +132,22 @@ class Fitted(Record):
 
     @property
     def traits(self) -> Traits:
+        if self.card:
+            return TRAITS["scorecard"]
         return TRAITS["shaped" if self.encoder.shapes else "classic"]
+
+    @property
+    def card(self) -> CardPoints | None:
+        return None
+
+    @property
+    def code_texts(self) -> dict[str, str]:
+        """The wording of each reason code, in the order that breaks ties."""
+        return {code: text for each in self.reason_codes for code, text in each.texts.items()}
+
+    @property
+    def effects(self) -> Effects:
+        return Effects.of(self.encoder, self.decision, self.explanation)
 
     @cached_property
     def id(self) -> str:
@@ -158,6 +177,22 @@ class Fitted(Record):
         """Not finite for a value so large that the arithmetic overflows."""
         with np.errstate(over="ignore", invalid="ignore"):
             return self.decision.scores(self.encoder.transform(columns))
+
+    def assess(self, columns: Columns) -> Assessed:
+        return Assessed(columns, self.scores(columns), conditions_of(self.encoder.columns, columns))
+
+    def reassess(self, rows: Assessed, x: Floats, name: str, values: Column) -> Assessed:
+        """The same rows, whose features are `x`, with other values in one column."""
+        changed = {name: values}
+        positions = [position for position, each in enumerate(self.encoder.names) if each in changed]
+        scores = rows.scores
+        if positions:
+            terms = np.concatenate([np.flatnonzero(self.encoder.owners == each) for each in positions])
+            parts = np.vstack([self.encoder.part(each, changed[self.encoder.names[each]]) for each in positions])
+            scores = self.decision.moved(x, scores, terms, parts)
+        conditions = {key: mask for key, mask in rows.conditions.items() if key[0] not in changed}
+        conditions |= conditions_of([each for each in self.encoder.columns if each.column in changed], changed)
+        return Assessed({**rows.columns, **changed}, scores, conditions)
 
     def polynomial(self, wanted_for: str) -> Polynomial:
         if not isinstance(self.decision, Polynomial):
@@ -191,8 +226,14 @@ class Fitted(Record):
             self.encoder, self.polynomial("giving reasons"), reference, self.encoder.transform(columns)
         )
 
+    def reason_parts(self, columns: Columns) -> Floats:
+        """The contributions that can be reasons."""
+        x, reference = self.encoder.transform(columns), np.array(self.explained("giving reasons").reference)
+        by_column = contributions(self.encoder, self.polynomial("giving reasons"), reference, x)
+        return citable(self.encoder, by_column, x, columns)
+
     @abstractmethod
-    def outputs(self, scores: Floats, conditions: Conditions) -> dict[str, np.ndarray]:
+    def outputs(self, rows: Assessed) -> dict[str, np.ndarray]:
         """The scored rows' columns."""
 
     @abstractmethod
@@ -212,9 +253,34 @@ class RiskModel(Fitted):
     ordered: bool
     calibration: Calibration
     baseline: Baseline
-    points: PointScale
+    points: PointScale | CardPoints
     grades: list[str] = []  # a name for each group, under the pd rule
     policy: SavedPolicy | None = None
+    decisions: dict[str, int] | None = None  # counts of the rows that this policy was last tried on
+    bins: list[list[Bin]] = []  # for each shape
+
+    @model_validator(mode="after")
+    def _card_adds_up(self) -> Self:
+        if card := self.card:
+            shapes, count = self.encoder.shapes, len(self.encoder.columns)
+            heights = [each for shape in shapes for each in (*shape.heights, *shape.span, shape.blank_height)]
+            formula = Polynomial(intercept=card.base_score, linear=[card.step] * count, quadratic=[])
+            same_formula = self.decision.model_dump() == formula.model_dump()
+            unscaled = (self.encoder.centres, self.encoder.scales) == ([0] * count, [1] * count)
+            if not (same_formula and unscaled and len(self.bins) == count) or any(each % 1 for each in heights):
+                raise ValueError("its points do not add up to its score")
+        return self
+
+    @property
+    def card(self) -> CardPoints | None:
+        return self.points if isinstance(self.points, CardPoints) else None
+
+    def points_at(self, pd: float) -> float:
+        return self.points.at_pd(pd, self.calibration)
+
+    def decide(self, rows: Assessed) -> Indices:
+        """Positions in DECISIONS. Without a policy, the scores under 0 are approved and the rest declined."""
+        return self.policy.decisions(rows) if self.policy else np.where(rows.scores < 0, APPROVE, DECLINE)
 
     @property
     def thresholds_in_score(self) -> list[float]:
@@ -228,18 +294,23 @@ class RiskModel(Fitted):
         """From 0."""
         return f"grade {self.grades[group]}" if self.grades else f"group {group + 1}"
 
-    def outputs(self, scores: Floats, conditions: Conditions) -> dict[str, np.ndarray]:
-        groups, pd = assign(scores, self.cuts), self.calibration.pd(scores)
-        return {
+    def outputs(self, rows: Assessed) -> dict[str, np.ndarray]:
+        scores, groups = rows.scores, assign(rows.scores, self.cuts)
+        outputs = {
             "score": scores,
             "group": groups + 1,
             "prediction": (scores >= 0).astype(np.int64),
-            "pd": pd,
+            "pd": self.calibration.pd(scores),
             "group_pd": np.array(self.calibration.group_pd)[groups],
-            "points": self.points.of(pd),
-            **({"grade": np.array(self.grades, object)[groups]} if self.grades else {}),
-            **({"decision": DECISIONS[self.policy.decisions(scores, conditions)]} if self.policy else {}),
         }
+        outputs["points"] = (
+            self.points.of_scores(scores, self.calibration) if self.card else self.points.of(outputs["pd"])
+        )
+        if self.grades:
+            outputs["grade"] = np.array(self.grades, object)[groups]
+        if self.policy:
+            outputs["decision"] = DECISIONS[self.policy.decisions(rows)]
+        return outputs
 
     def describe_outputs(self, score: ex.Ref, conditions: Described) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
         pd, group = ex.Ref("pd"), ex.Ref("risk_group")
@@ -262,8 +333,8 @@ class RiskModel(Fitted):
 class RegressionModel(Fitted):
     task: Literal["regression"] = "regression"
 
-    def outputs(self, scores: Floats, conditions: Conditions) -> dict[str, np.ndarray]:
-        return {"score": scores, "group": assign(scores, self.cuts) + 1, "prediction": scores}
+    def outputs(self, rows: Assessed) -> dict[str, np.ndarray]:
+        return {"score": rows.scores, "group": assign(rows.scores, self.cuts) + 1, "prediction": rows.scores}
 
     def describe_outputs(self, score: ex.Ref, conditions: Described) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
         return [], {"score": score, "group": describe_groups(score, self.cuts), "prediction": score}

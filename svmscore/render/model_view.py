@@ -6,10 +6,15 @@ from collections.abc import Iterator
 from svmscore.columns.schema import Schema
 from svmscore.config.schema import departures
 from svmscore.documents import Document, Records
+from svmscore.features.shapes import CategoryShape
+from svmscore.model.card import card_records
 from svmscore.model.fitted import Model, Provenance, RiskModel, StageOptimum
+from svmscore.render.card import group_points, show_card
+from svmscore.render.decisions import decision_facts
 from svmscore.render.screen import Screen
 from svmscore.render.tables import STYLES, group_records, table_document
 from svmscore.render.words import Facts, Grid, count, interval, percent, short
+from svmscore.risk.calibration import BEYOND_ANY_SCORE
 
 MOST_NAMED = 20  # columns left out for one reason; the JSON has them all
 
@@ -46,7 +51,9 @@ class ModelView:
                 "share": None if origin.defaults is None else origin.defaults / origin.rows,
             },
             "columns": model.columns.names,
-            "directions": [each.model_dump(include={"column", "direction", "source"}) for each in model.encoder.shapes],
+            "directions": [
+                each.model_dump(include={"column", "direction", "source", "turn"}) for each in model.encoder.shapes
+            ],
             "left_out": {"rows": origin.left_out_rows, "columns": origin.left_out_columns},
             "solver": optimum | {"seconds": self.seconds},
             "cuts": model.cuts,
@@ -60,7 +67,7 @@ class ModelView:
         options = {"C": optimum.C, "delta": optimum.delta} | {
             key.partition(".")[2]: value
             for key, value in departures(model.trained_with).items()
-            if re.match(r"features\.(?!directions|order)|model\.(?!C|delta|kernel|margin)", key)
+            if re.match(r"features\.(?!directions|order|cuts|merge|blanks|keep)|model\.(?!C|delta|kernel|margin)", key)
         }
         described = [
             model.traits.name if model.traits.has_shapes else model.kernel,
@@ -80,6 +87,7 @@ class ModelView:
             *data_facts(model.columns, model.provenance),
             ("Model", f"{', '.join(described)}; id {model.id}"),
             *_direction_facts(model),
+            *imposed_facts(model),
             *self.more_facts(),
             *(stages or proofs),
             ("Margins", f"{known}; " * bool(known) + f"{optimum.support_vectors:,} support vectors"),
@@ -96,9 +104,15 @@ class ModelView:
 class RiskView(ModelView):
     model: RiskModel
 
+    def show(self, screen: Screen) -> None:
+        super().show(screen)
+        if self.model.card:
+            show_card(screen, self.model)
+
     def document(self) -> Document:
         calibration = self.model.calibration
         own = self.model.model_dump(include={"mu", "sigma", "ordered"}) | {"pd_out_of_fold": calibration.out_of_fold}
+        own |= {"decisions": self.model.decisions, "scorecard": card_records(self.model) if self.model.card else None}
         return super().document() | own | calibration.model_dump(include={"group_pd", "group_pd_low", "group_pd_high"})
 
     def more_facts(self) -> Facts:
@@ -106,21 +120,25 @@ class RiskView(ModelView):
         cuts = f"{rule} cuts" if rule != "sigma" else "cuts in order" if model.ordered else "cuts OUT OF ORDER"
         facts = [("Scores", f"mu {model.mu:.4f}, sigma {model.sigma:.4f} over non-defaulters; {cuts}")]
         facts += [("Policy", policy_sentence(model))] if model.policy else []
+        facts += decision_facts(model.decisions)
         lineage = f"recalibrated from {model.provenance.parent}; the train and test tables are from development"
-        return facts + [("Parent", lineage)] * bool(model.provenance.parent)
+        return [*facts, ("Parent", lineage)] if model.provenance.parent else facts
 
     def more_grids(self) -> dict[str, Grid]:
         calibration, rate = self.model.calibration, self.model.trained_with.get("probability.long_run_rate")
         source = "from out-of-fold scores" if calibration.out_of_fold else "IN-SAMPLE, so too favourable"
         source = "refitted to later data" if self.model.provenance.recalibrated_on else source
         shifted = f", shifted to a mean of {percent(rate, 2)}" if isinstance(rate, float) else ""
+        points = [f"{self.model.points_at(pd):.0f}" for pd in calibration.group_pd]
+        if self.model.card:
+            points = group_points(self.model)
         groups = zip(calibration.group_pd, calibration.group_pd_low, calibration.group_pd_high, strict=True)
         rows = [
             [
                 self.model.group_name(group).partition(" ")[2],
                 percent(pd, 2),
                 interval(low, high, 2),
-                f"{self.model.points.of(pd):.0f}",
+                points[group],
             ]
             for group, (pd, low, high) in enumerate(groups)
         ]
@@ -140,15 +158,24 @@ def policy_sentence(model: RiskModel) -> str:
     policy, given = model.policy, model.trained_with
     if policy is None:
         return "none"
-    max_pd, refer_pd = given.get("policy.max_pd"), given.get("policy.refer_pd")
-    sentence = (
-        f"approve up to a PD of {max_pd:.2%}"
-        if isinstance(max_pd, float)
-        else f"approve up to a score of {policy.approve_to:.6g}"
-    )
-    if isinstance(refer_pd, float) and policy.refer_to > policy.approve_to:
-        sentence += f"; refer up to a PD of {refer_pd:.2%}"
-    return sentence + f"; refer unless these are sound: {', '.join(policy.required)}" * bool(policy.required)
+
+    def limit(score: float, pd_key: str, points_key: str) -> str:
+        if abs(score) > BEYOND_ANY_SCORE / 2:
+            return "every score" if score > 0 else "no score"
+        pd, points = given.get(pd_key), given.get(points_key)
+        if model.card:
+            within = f" (a PD of {pd:.2%} at most)" if isinstance(pd, float) else ""
+            return f"from {model.card.least_points(score)} points{within}"
+        if isinstance(pd, float):
+            return f"up to a PD of {pd:.2%}"
+        return f"from {points:g} points" if isinstance(points, float) else f"up to a score of {score:.6g}"
+
+    parts = [f"approve {limit(policy.approve_to, 'policy.max_pd', 'policy.min_points')}"]
+    if policy.refer_to > policy.approve_to:
+        parts.append(f"refer {limit(policy.refer_to, 'policy.refer_pd', 'policy.refer_points')}")
+    if policy.required:
+        parts.append(f"refer if one of these is blank, unseen or out of range: {', '.join(policy.required)}")
+    return "; ".join(parts)
 
 
 def data_facts(schema: Schema, origin: Provenance) -> Facts:
@@ -177,11 +204,27 @@ def _stage(stage: StageOptimum) -> str:
 
 
 def _direction_facts(model: Model) -> Iterator[tuple[str, str]]:
-    for direction, title in (("up", "Risk up"), ("down", "Risk down"), ("free", "Free")):
-        own = [each for each in model.encoder.shapes if each.direction == direction]
-        if own:
-            yield (
-                title,
-                "with " * (direction != "free")
-                + ", ".join(each.column + " (given)" * (each.source == "given") for each in own),
-            )
+    titles = {"up": "Risk up", "down": "Risk down", "valley": "Valley", "peak": "Peak", "free": "Free"}
+    for direction, title in titles.items():
+        names = []
+        for shape in model.encoder.shapes:
+            if shape.direction == direction:
+                turn = "" if shape.turn is None else f" at {shape.turn:,.6g}"
+                names.append(f"{shape.column}{turn} (given)" if shape.source == "given" else shape.column)
+        if names:
+            yield title, ("with " if direction in ("up", "down") else "") + ", ".join(names)
+
+
+def imposed_facts(model: Model) -> Iterator[tuple[str, str]]:
+    shapes = model.encoder.shapes
+    if cut := [each.column for each in shapes if getattr(each, "cuts", None)]:
+        yield "Own cuts", ", ".join(cut)
+    if merged := [
+        f"{each.column} ({', '.join(each.merged)})"
+        for each in shapes
+        if isinstance(each, CategoryShape) and each.merged
+    ]:
+        yield "Merged", ", ".join(merged)
+    for rule in ("neutral", "worst"):
+        if names := [each.column for each in shapes if each.blanks == rule]:
+            yield "Blanks", f"{rule} in {'every column' if len(names) == len(shapes) else ', '.join(names)}"

@@ -12,7 +12,10 @@ from rich.text import Text
 from svmscore.errors import printable
 
 _STYLES = {"green": "green", "amber": "yellow", "red": "bold red"}
-_LEFT = {*"Score,Prediction,Check,Subject,Status,Set,Column,With,Segment,Looks like,Bin,Rival,Code,Text".split(","), ""}
+_LEFT = {
+    *"Score,Prediction,Check,Subject,Status,Set,Column,With,Segment,Looks like,Bin,Rival,Code,Text,Who".split(","),
+    "",
+}
 _ASCII_RULE = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"), ascii=True)
 _UNLIMITED = 100_000
 

@@ -1,14 +1,13 @@
 """Default probabilities, learned from scores that the model did not train on."""
 
-import math
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import model_validator
 
 from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, Mask, mean_and_sd, tally
 from svmscore.config.schema import Probability
 from svmscore.methods import CurveForm
 from svmscore.record import Record
@@ -21,6 +20,11 @@ MAX_STRETCHES = 12
 BEYOND_ANY_SCORE = 1e300
 LEAST_RISE = 0.02  # in log-odds over a stretch of a strictly rising curve: too little to move its fit
 RUN_ON = 50.0  # in log-odds; enough to pass LEAST_PD at either end
+
+
+class Curve(NamedTuple):
+    form: CurveForm = "level"
+    slope: float | None = None  # of a straight line, where a card's points have fixed it
 
 
 class Calibration(Record):
@@ -52,28 +56,13 @@ class Calibration(Record):
         return [("odds", {"log_odds": ex.Interpolate(score, self.knots, self.log_odds)}), ("rated", {"pd": pd})]
 
 
-class PointScale(Record):
-    """`base` points at `odds` to 1 on repaying, and `pdo` more for each doubling."""
-
-    base: float
-    odds: float
-    pdo: float
-
-    def of(self, pd: Floats | float) -> Floats:
-        return self.base + self.pdo * np.log2((1 - pd) / pd / self.odds)
-
-    def describe(self, pd: ex.Ref) -> ex.Expression:
-        slope = self.pdo / math.log(2)
-        return ex.Sum([self.base - slope * math.log(self.odds), ex.Product(-slope, ex.Logit(pd))])
-
-
 def calibrate(
     held_out: Observed,
     held_groups: Indices,
     training: Floats | None,
     cuts: list[float],
     settings: Probability,
-    form: CurveForm = "level",
+    curve: Curve = Curve(),  # noqa: B008
 ) -> Calibration:
     """`training` are the same rows' scores under the final model; None if those are the scores given."""
     floor, weights, own = (
@@ -81,7 +70,7 @@ def calibrate(
         held_out.weights,
         held_out.scores if training is None else training,
     )
-    knots, log_odds = pd_curve(held_out, own, settings, form)
+    knots, log_odds = pd_curve(held_out, own, settings, curve)
     by_group = _logit(np.array(_group_rates(held_out, held_groups, len(cuts) + 1)).clip(floor, 1 - floor))
     if settings.long_run_rate is not None:
         by_group += _shift(by_group[0][assign(own, cuts)], weights, floor, settings.long_run_rate)
@@ -97,9 +86,13 @@ def calibrate(
     )
 
 
-def pd_curve(held_out: Observed, training: Floats, settings: Probability, form: CurveForm) -> tuple[Floats, Floats]:
+def pd_curve(held_out: Observed, training: Floats, settings: Probability, curve: Curve) -> tuple[Floats, Floats]:
     """Knots, and the log-odds at each. A strictly rising curve runs on at its end slopes, past any floor."""
-    weights = held_out.weights
+    weights, form = held_out.weights, curve.form
+    if form == "straight":
+        slope = curve.slope or logistic_slope(held_out)
+        intercept = line_intercept(slope * training, held_out, settings)
+        return (np.array([-RUN_ON, RUN_ON]) - intercept) / slope, np.array([-RUN_ON, RUN_ON])
     scale = held_out.design_effect() if held_out.relative else 1  # the curve's detail follows the number of borrowers
     knots, log_odds = _curve(
         held_out.scores, held_out.outcomes, weights / scale, LEAST_RISE if form == "rising" else 0.0
@@ -115,19 +108,51 @@ def pd_curve(held_out: Observed, training: Floats, settings: Probability, form: 
     return knots, log_odds
 
 
+def logistic_slope(seen: Observed) -> float:
+    """Of the log-odds of default against the score, by Newton's method. It is always positive."""
+    from scipy.special import expit
+
+    mean, spread = mean_and_sd(seen.scores, seen.weights)
+    terms = np.array([np.ones(len(seen.scores)), (seen.scores - mean) / (spread or 1)])
+    line, prior = np.array([float(_logit(np.array(seen.mean(seen.outcomes)))), 0.0]), np.array([0.0, 0.5])
+    for _ in range(100):
+        pd = expit(line @ terms)
+        gradient = terms @ (seen.weights * (pd - seen.outcomes)) + prior * line
+        step = np.linalg.solve((terms * (seen.weights * pd * (1 - pd))) @ terms.T + np.diag(prior + 1e-9), gradient)
+        line -= step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-10:
+            break
+    return float(max(line[1], LEAST_RISE) / (spread or 1))
+
+
+def line_intercept(log_odds: Floats, seen: Observed, settings: Probability) -> float:
+    """What to add to these log-odds, so that the mean PD is the default rate, or the long-run one."""
+    floor = max(settings.floor, LEAST_PD)
+    rate = float(np.clip(settings.long_run_rate or seen.mean(seen.outcomes), 1.001 * floor, 1 - 1.001 * floor))
+    distinct, mass = tally(log_odds, seen.weights)
+    middle = float(np.average(distinct, weights=mass))
+    return _shift(distinct - middle, mass, floor, rate) - middle
+
+
 def first_score_above(
     knots: Sequence[float] | Floats, log_odds: Sequence[float] | Floats, floor: float, limit: float
 ) -> float:
-    """The least score whose PD is over the limit, to the last digit, so that a cut there agrees with the PDs shown."""
+    """The least score whose PD is over the limit."""
+    return first_score(lambda scores: _bounded(np.interp(scores, knots, log_odds), max(floor, LEAST_PD)) > limit, knots)
 
-    def over(score: float) -> bool:
-        return bool(_bounded(np.interp([score], knots, log_odds), max(floor, LEAST_PD))[0] > limit)
 
+def first_score(is_beyond: Callable[[Floats], Mask], knots: Sequence[float] | Floats) -> float:
+    """Where the test starts to hold, to the last digit, so that a cut there agrees with the figures shown."""
     low, high = float(knots[0]), float(knots[-1])
-    if over(low) or not over(high):
-        return -BEYOND_ANY_SCORE if over(low) else BEYOND_ANY_SCORE
+    if is_beyond(np.array([low]))[0]:
+        return -BEYOND_ANY_SCORE
+    if not is_beyond(np.array([high]))[0]:
+        return BEYOND_ANY_SCORE
     while low < (middle := (low + high) / 2) < high:
-        low, high = (low, middle) if over(middle) else (middle, high)
+        if is_beyond(np.array([middle]))[0]:
+            high = middle
+        else:
+            low = middle
     return high
 
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Settings
-from svmscore.methods import CurveForm
 from svmscore.notices import Notice
-from svmscore.risk.calibration import Calibration, calibrate, first_score_above, pd_curve
+from svmscore.risk.calibration import Calibration, Curve, calibrate, first_score_above, pd_curve
 from svmscore.risk.groups import assign, equal_cuts, monotone_cuts, sigma_cuts, sigma_cuts_in_order
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
@@ -28,7 +27,7 @@ class TrainingScores:
     mu: float
     sigma: float
     sigma_groups: Indices | None  # as held out, by each fold's own mu and sigma
-    form: CurveForm  # of the PD curve
+    curve: Curve  # from score to PD
 
 
 class GroupRule(ABC):
@@ -53,9 +52,9 @@ class GroupRule(ABC):
         held_groups: Indices,
         training: Floats | None,
         cuts: list[float],
-        form: CurveForm,
+        curve: Curve,
     ) -> Calibration:
-        return calibrate(held_out, held_groups, training, cuts, self.settings.probability, form)
+        return calibrate(held_out, held_groups, training, cuts, self.settings.probability, curve)
 
     def notices(self, train: GroupTable) -> Iterator[Notice]:
         yield from ()
@@ -101,7 +100,7 @@ class MasterScale(GroupRule):
 
     def cuts(self, scores: TrainingScores) -> list[float]:
         probability, limits = self.settings.probability, list((self.settings.groups.scale or {}).values())
-        curve = pd_curve(scores.held_out, scores.in_sample, probability, scores.form)
+        curve = pd_curve(scores.held_out, scores.in_sample, probability, scores.curve)
         return [first_score_above(*curve, probability.floor, limit) for limit in limits[:-1]]
 
     def calibrate(
@@ -110,10 +109,10 @@ class MasterScale(GroupRule):
         held_groups: Indices,
         training: Floats | None,
         cuts: list[float],
-        form: CurveForm,
+        curve: Curve,
     ) -> Calibration:
         """A grade's PD is the mean of its borrowers', so it lies within the grade. An empty one's is its middle."""
-        calibration = super().calibrate(held_out, held_groups, training, cuts, form)
+        calibration = super().calibrate(held_out, held_groups, training, cuts, curve)
         scores, weights = held_out.scores, held_out.weights
         tops = np.array(list((self.settings.groups.scale or {}).values()))
         rows, sums = (

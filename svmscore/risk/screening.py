@@ -17,6 +17,7 @@ NEARLY_ALL = 0.95  # default rate of a bin,
 TELLING_SHARE, TELLING_ROWS = 0.1, 30  # that holds this share of the defaults, and this many
 WEAK_IV = 0.02
 STRONG_AUC = 0.8  # a column that passes it alone should not also beat all the weaker ones together
+CLEAR_LEAD = 0.02
 JOINT_ROWS = 20_000
 
 Counts = Mapping[str, tuple[Floats, Floats]]  # for each column, its rows and its defaults by bin
@@ -78,5 +79,5 @@ def _outranking(counts: Counts, bins_of: BinsOf, outcomes: Floats) -> dict[str, 
     return {
         name: f"alone it has an AUC of {alone[name]:.2f}, and the weaker columns together only {together:.2f}"
         for name in strong
-        if alone[name] > together
+        if alone[name] > together + CLEAR_LEAD
     }

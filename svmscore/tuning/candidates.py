@@ -12,7 +12,7 @@ from svmscore.data.sample import Sample
 from svmscore.documents import Document
 from svmscore.errors import SvmscoreError
 from svmscore.fitting.draft import observe, optimum_of
-from svmscore.fitting.fit import fit
+from svmscore.fitting.fit import finish, fit
 from svmscore.fitting.folds import CrossValidation, HeldOut, TooFewRows, cuts_and_groups, held_out_scores
 from svmscore.fitting.results import Fit, for_folds
 from svmscore.risk.discrimination import Ranking
@@ -74,6 +74,7 @@ def evaluate(job: TuningJob, params: Params) -> Candidate:
 def _evaluate(job: TuningJob, settings: Settings, params: Params) -> Candidate:
     final = fit(job.crossing.prepared(settings), settings)
     held = held_out_scores(job.crossing, for_folds(settings), final, settings.tune.folds)
+    final = finish(final, settings, held.scores)
     cuts, groups = cuts_and_groups(settings, final, held)
     optimum, (train, test) = optimum_of(final, settings), observe(final, job.test)
     judge, table = _JUDGES[settings.task]

@@ -9,8 +9,8 @@ from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
 from svmscore.documents import Document, Json, dotted_values
 from svmscore.errors import InputError, quoted
+from svmscore.fitting.additive import first_delta
 from svmscore.fitting.classic import initial_costs
-from svmscore.fitting.shaped import first_delta
 from svmscore.tuning.candidates import Params, dotted
 
 MAX_CANDIDATES = 10_000
@@ -53,12 +53,16 @@ def default_grid(sample: Sample, settings: Settings) -> Document:
 
 
 def _shaped_grid(sample: Sample, settings: Settings) -> Document:
-    """Three deltas, with and without stage 2."""
-    model, delta = settings.model, first_delta(sample, settings)
-    return {
-        "delta": [rounded(delta / 2), "auto", rounded(delta * 2)] if model.delta == "auto" else [model.delta],
-        "interaction": [model.interaction] if "interaction" in model.model_fields_set else [0.0, model.interaction],
-    }
+    """Three deltas; with and without stage 2, or with fewer and more bins."""
+    model, features, delta = settings.model, settings.features, first_delta(sample, settings)
+    grid: Document = {"delta": [model.delta]}
+    if model.delta == "auto":
+        grid["delta"] = [rounded(delta / 2), "auto", rounded(delta * 2)]
+    if settings.traits.is_table:
+        given = "max_bins" in features.model_fields_set
+        return grid | {"features.max_bins": [features.max_bins] if given else [5, features.max_bins]}
+    given = "interaction" in model.model_fields_set
+    return grid | {"interaction": [model.interaction] if given else [0.0, model.interaction]}
 
 
 def rounded(value: float) -> float:

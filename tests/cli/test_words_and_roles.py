@@ -17,9 +17,9 @@ def test_recoded_words_are_their_numbers(frame, train, score):
         late_payments=frame.late_payments.replace({"0": "None ", "1": "n/a"}), utilisation=frame.utilisation + "%"
     )
     worded.loc[0, "utilisation"], frame.loc[0, "utilisation"] = "maxed", "1"
-    expected = train(frame).json["model_id"]
+    expected = train(frame).json["test"]
     recode = "data.recode={late payments: {none: 0, N/A: 1}, utilisation: {Maxed: 1}}"
-    assert train(worded, recode).json["model_id"] == expected
+    assert train(worded, recode).json["test"] == expected
     plain = score(worded, using="model.json")
     assert score(
         worded.replace("None ", "nil"), *sets("data.recode={late_payments: {nil: 0}}"), using="model.json"

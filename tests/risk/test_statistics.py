@@ -7,11 +7,12 @@ from sklearn.metrics import roc_auc_score
 
 from svmscore.config.schema import Points, Probability, Thresholds
 from svmscore.risk import binomial
-from svmscore.risk.calibration import PointScale, calibrate
+from svmscore.risk.calibration import calibrate
 from svmscore.risk.checks import Check, judged
 from svmscore.risk.discrimination import Ranking, auc_difference_error, auc_interval
 from svmscore.risk.groups import assign, monotone_cuts, sigma_cuts
 from svmscore.risk.observed import Observed
+from svmscore.risk.points import PointScale
 from svmscore.risk.stability import concentration, psi
 
 

@@ -29,7 +29,8 @@ def storing_command(result: TradeOff, model: Path) -> str | None:
     if result.choice is None:
         return None
     stored = model.with_name(f"{model.stem}-policy.json")
-    words = ["--model", str(model), "--set", result.choice.setting, "--output", str(stored)]
+    settings = [word for each in result.choice.settings for word in ("--set", each)]
+    words = ["--model", str(model), *settings, "--output", str(stored)]
     return f"svmscore recalibrate {shlex.join(words)}"
 
 
@@ -47,11 +48,9 @@ def cutoff_grid(result: TradeOff) -> Grid:
     shown = {each.approved: each for each in [*result.cutoffs[4::5], *filter(None, [result.chosen])] if each.rows}
     rows = []
     for _, each in sorted(shown.items()):
-        cells = {
-            "Approved": "*" * (each is result.chosen) + percent(each.approved),
-            "Max score": fixed(each.score),
-            "Max PD": percent(each.pd),
-        }
+        cells = {"Approved": ("*" if each is result.chosen else "") + percent(each.approved)}
+        cells |= {"Min points": str(each.points)} if result.model.card else {"Max score": fixed(each.score)}
+        cells["Max PD"] = percent(each.pd)
         cells |= {"Bad rate": percent(each.bad_rate, 2)} if observed else {}
         cells |= {"Mean PD": percent(each.expected_bad_rate, 2)}
         cells |= {"Exposure": _amount(each.exposure)} if request.exposure else {}
@@ -76,8 +75,9 @@ def choice_sentence(result: TradeOff) -> str:
         rate = f"a bad rate of {percent(chosen.bad_rate, 2)}"
     else:
         rate = f"a mean PD of {percent(chosen.expected_bad_rate, 2)}"
-    limit = f"a score of {fixed(chosen.score, 4)} (PD {percent(chosen.pd, 2)})"
-    sentence = f"Chosen (*): approve up to {limit}. That is {percent(chosen.approved)} of the book, with {rate}."
+    limit = f"from {chosen.points} points" if result.model.card else f"up to a score of {fixed(chosen.score, 4)}"
+    limit += f" (PD {percent(chosen.pd, 2)})"
+    sentence = f"Chosen (*): approve {limit}. That is {percent(chosen.approved)} of the book, with {rate}."
     if not choice.shares["refer"]:
         return sentence
     approve, refer, decline = map(percent, choice.shares.values())

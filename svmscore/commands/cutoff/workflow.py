@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, shortest_decimal
+from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.errors import InputError
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import DECISIONS, OPEN_POLICY
@@ -43,6 +44,7 @@ class Cutoff:
 
     score: float | None  # the highest approved; None if no row is
     pd: float | None
+    points: float | None  # the lowest approved
     rows: float
     approved: float
     defaults: float | None
@@ -59,7 +61,7 @@ class Cutoff:
 class Choice:
     """The chosen cut-off as a policy."""
 
-    setting: str  # KEY=VALUE
+    settings: list[str]  # KEY=VALUE
     shares: dict[str, float]  # of the book, by decision, under the whole policy
     estimated_bad_rate: float | None  # with PDs for the absent outcomes, where those decided
 
@@ -118,7 +120,7 @@ def _book(scorer: Scorer, path: str, request: Request, max_rejects: float) -> Bo
             columns[text] = option
 
     def at_best(scored: Scored) -> Indices:
-        return policy.at_best(scored.conditions, len(scored.scores))
+        return policy.at_best(scored.assessed)
 
     book = read_book(scorer, path, columns, lambda file: at_best, max_rejects).with_amounts(list(columns), max_rejects)
     return book.only(np.flatnonzero(book.rows.weights > 0))
@@ -130,13 +132,20 @@ def _choice(model: RiskModel, book: Book, ladder: Ladder, step: int, estimated_b
     following = float(ladder.scores[step + 1]) if step + 1 < len(ladder.scores) else last + 0.01
     room = min(CLEARANCE, (following - last) / 4)
     limit = shortest_decimal(last + room, following - room)
+    setting = f"policy.max_score={limit!r}"
+    if model.card:
+        limit = model.card.cut_at(last)
+        setting = f"policy.min_points={model.card.least_points(last)}"
     old = model.policy or OPEN_POLICY
-    refers = model.trained_with.get("policy.refer_pd") is not None
+    refers = any(model.trained_with.get(key) is not None for key in REFERRAL_LIMITS)
+    refer_points = model.trained_with.get("policy.refer_points")
+    if model.card and isinstance(refer_points, float) and refer_points >= model.card.least_points(last):
+        setting += " policy.refer_points="  # no one is left to refer
     policy = old.model_copy(update={"approve_to": limit, "refer_to": max(limit, old.refer_to) if refers else limit})
     decisions = np.maximum(policy.by_score(book.rows.scores), book.derived)
     shares = np.bincount(decisions, book.rows.weights, len(DECISIONS)) / book.rows.weights.sum()
     by_decision = dict(zip(DECISIONS.tolist(), shares.tolist(), strict=True))
-    return Choice(f"policy.max_score={limit!r}", by_decision, estimated_bad_rate)
+    return Choice(setting.split(), by_decision, estimated_bad_rate)
 
 
 def _constant(text: str, option: str) -> float | None:
@@ -191,6 +200,7 @@ def _figures(
     return {
         "score": ladder.scores,
         "pd": model.calibration.pd(ladder.scores),
+        "points": model.points.of_scores(ladder.scores, model.calibration),
         "rows": approved,
         "approved": ladder.shares,
         "defaults": defaults,
@@ -221,10 +231,10 @@ def _chosen_step(request: Request, ladder: Ladder, figures: dict[str, Floats]) -
 def _at(figures: dict[str, Floats], step: int) -> Cutoff:
     def value(name: str) -> Any:
         figure = figures[name][step]
-        if np.isnan(figure) or (step < 0 and name.endswith(("score", "pd", "rate"))):
+        if np.isnan(figure) or (step < 0 and name.endswith(("score", "pd", "points", "rate"))):
             return None
         if step < 0:
             return 0
-        return as_count(figure) if name in ("rows", "defaults") else float(figure)
+        return as_count(figure) if name in ("rows", "defaults", "points") else float(figure)
 
     return Cutoff(**{name: value(name) for name in figures})

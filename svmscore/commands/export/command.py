@@ -15,6 +15,7 @@ class Language(StrEnum):
     sql = "sql"
     python = "python"
     pmml = "pmml"
+    table = "table"
 
 
 def export(
@@ -37,7 +38,7 @@ def export(
     ] = None,
     destination: Annotated[str, Option("--output", "-o", metavar="FILE", help="Where to write it.")] = "-",
 ) -> None:
-    """Write the model as SQL, Python or PMML."""
+    """Write the model as SQL, Python, PMML or a points table."""
     from svmscore.commands.export import workflow
     from svmscore.model.file import read_model
 

@@ -1,12 +1,12 @@
 """`export`: the scoring function in another language. Each target is one function, and walks the same program."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from svmscore import expressions as ex
 from svmscore.documents import Document
 from svmscore.errors import InputError, quoted
-from svmscore.model.fitted import Model
+from svmscore.model.fitted import Model, require_risk_model
 from svmscore.model.program import scoring_program
 from svmscore.notices import Notice
 
@@ -47,7 +47,9 @@ def export(model: Model, request: Request) -> tuple[Exported, str | None]:
 
 
 def _brief(model: Model, program: ex.Program, request: Request) -> ex.Program:
-    left_out = ("model_id", *model.minor_outputs, *["flags"] * (not request.flags))
+    left_out = ["model_id", *model.minor_outputs]
+    if not request.flags:
+        left_out.append("flags")
     return program.giving(name for name in program.outputs if name not in left_out)
 
 
@@ -88,21 +90,35 @@ def _python(model: Model, program: ex.Program, kept: list[str], request: Request
 
 
 def _pmml(model: Model, program: ex.Program, kept: list[str], request: Request) -> Exported:
-    from svmscore.export.pmml import output_names, to_pmml
+    from svmscore.export.pmml.document import output_names, to_pmml
 
     if request.keep:
         raise InputError("--keep does not apply to --to pmml, which scores one row at a time.\nRemove it.")
-    program = _brief(model, program, request)
+    program = replace(_brief(model, program, request), inputs=program.inputs)  # a Scorecard needs each level's slot
     notices = [
         Notice("renamed-output", f"the model has a column {quoted(name)}, so the output of that name is {shown}.", name)
         for name, shown in output_names(program).items()
         if shown != name
     ]
-    return Exported(to_pmml(program), program, notices=notices)
+    return Exported(to_pmml(program, model), program, notices=notices)
+
+
+def _table(model: Model, program: ex.Program, kept: list[str], request: Request) -> Exported:
+    from svmscore.export.table import to_table
+
+    if not model.card:
+        raise InputError(
+            f"--to table needs a scorecard, and this model's method is {model.traits.name}.\n"
+            "Train with --method scorecard."
+        )
+    if request.keep or request.reasons or request.flags:
+        raise InputError("--keep, --reasons and --flags do not apply to --to table.\nRemove them.")
+    return Exported(to_table(require_risk_model(model, "a card")), _brief(model, program, request))
 
 
 _TARGETS: dict[str, Callable[[Model, ex.Program, list[str], Request], Exported]] = {
     "sql": _sql,
     "python": _python,
     "pmml": _pmml,
+    "table": _table,
 }

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmscore.arrays import Indices
 from svmscore.commands.validate.workflow import profile_bins
+from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
 from svmscore.config.schema import Settings, departures
 from svmscore.documents import Document
@@ -12,21 +14,23 @@ from svmscore.errors import InputError
 from svmscore.fitting.risk_diagnostics import FEW_DEFAULTS, idle_referral_note, no_default_note
 from svmscore.fitting.risk_model import auc_figures, lending_parts
 from svmscore.model.fitted import Baseline, RiskModel
-from svmscore.model.lending import saved_reasons
+from svmscore.model.lending import OPEN_POLICY, decision_counts
+from svmscore.model.wording import saved_reasons
+from svmscore.model.wording_notes import wording_notes
 from svmscore.notices import FEED_CHECKS, Notice
-from svmscore.risk.calibration import Calibration
+from svmscore.risk.calibration import Calibration, Curve
 from svmscore.risk.discrimination import class_sizes
 from svmscore.risk.group_rules import TrainingScores, group_rule
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.book import Book, read_book
+from svmscore.scoring.file import Scored
 from svmscore.scoring.guard import FEED_WARNINGS, thinning, unranked_outcomes
 from svmscore.scoring.scorer import Scorer
 
 _FREE = ("policy.", "points.", "reasons", "validation.")
 _WITH_DATA = ("groups.scale", "probability.floor", "probability.long_run_rate")
-_LIMITS = ("policy.max_pd", "policy.max_score")
 _NO_PART = ("data.path", "split.test_path", "tune.")  # a training config has these, and no model depends on them
 
 
@@ -37,6 +41,7 @@ class Recalibration:
     before: GroupTable  # of DATA; without it, of the rows behind the PDs
     after: GroupTable
     notices: list[Notice]
+    decisions: dict[str, int] | None = None  # of DATA, under the new policy
 
 
 def recalibrate(
@@ -50,21 +55,21 @@ def recalibrate(
     parts = _fields(parent) | {
         "settings": settings.model_dump(),
         "thresholds": settings.validation.model_dump(),
-        "reason_codes": saved_reasons(settings.reasons, parent.encoder.names),
+        "reason_codes": saved_reasons(parent.columns.codebook.applied_to_reasons(settings.reasons), parent.effects),
         "provenance": origin,
     }
     if path is None:
         model, table = _built(parts, settings, parent.calibration, parent), parent.test or parent.train
         if origin.recalibrated_on:  # the development tables have the PDs, and perhaps the groups, of their time
             table = parent.table(Observed.joined([]), np.array(parent.baseline.group_rows))
-        return Recalibration(parent, model, table, table, list(idle_referral_note(model)))
-    book = read_book(
-        Scorer.of(parent, reading),
-        path,
-        {},
-        lambda file: lambda scored: profile_bins(parent, scored.typed.columns),
-        max_rejects,
-    )
+        return Recalibration(parent, model, table, table, [*idle_referral_note(model), *wording_notes(model)])
+    # Which rows a policy could approve at best does not depend on the PDs.
+    policy = _built(parts, settings, parent.calibration, parent).policy or OPEN_POLICY
+
+    def beside(scored: Scored) -> Indices:
+        return np.vstack([profile_bins(parent, scored.typed.columns), policy.at_best(scored.assessed).astype(np.int8)])
+
+    book = read_book(Scorer.of(parent, reading), path, {}, lambda file: beside, max_rejects)
     seen = book.rows.known
     notices = _vetted(parent, book)
     if not settings.goal.trainable(seen.outcomes):
@@ -72,10 +77,10 @@ def recalibrate(
             f"{book.source.name} lacks defaulters or non-defaulters, so no PDs can be fitted to it.\n"
             "Use a book whose outcomes are in."
         )
-    rule, form, cuts = group_rule(settings), parent.traits.pd_curve, parent.cuts
+    rule, curve, cuts = group_rule(settings), Curve(parent.traits.pd_curve), parent.cuts
     if settings.groups.scale:  # grades follow the PDs; other groups stay where they were
-        cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.mu, parent.sigma, None, form))
-    calibration = rule.calibrate(seen, assign(seen.scores, cuts), seen.scores, cuts, form)
+        cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.mu, parent.sigma, None, curve))
+    calibration = rule.calibrate(seen, assign(seen.scores, cuts), seen.scores, cuts, curve)
     calibration = calibration.model_copy(update={"out_of_fold": book.source.sha256 != origin.sha256})
     parts |= {
         "cuts": cuts,
@@ -84,13 +89,21 @@ def recalibrate(
     }
     model = _built(parts, settings, calibration, parent)
     before, after = (each.table(seen, book.rows.by_group(each.cuts)[0]) for each in (parent, model))
-    notices += idle_referral_note(model)
+    notices += [*idle_referral_note(model), *wording_notes(model)]
+    decisions = None
+    if model.policy:
+        decisions = decision_counts(np.maximum(model.policy.by_score(book.rows.scores), book.derived[-1]))
     if (defaults := class_sizes(seen)[1]) < FEW_DEFAULTS:
         notices.append(
             Notice("few-defaults", f"{book.source.name} has only {defaults:.0f} defaults, so the new PDs are rough.")
         )
     return Recalibration(
-        parent, model, before, after, [*notices, *no_default_note(seen, assign(seen.scores, cuts), calibration)]
+        parent,
+        model,
+        before,
+        after,
+        [*notices, *no_default_note(seen, assign(seen.scores, cuts), calibration)],
+        decisions,
     )
 
 
@@ -112,7 +125,13 @@ def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
         changes["groups.rule"] = "pd"
     current = Settings().flat() | was
     for key, value in changes.items():
-        if typed_value(key, value, "recalibrate") == current[key] or key.startswith(_FREE):
+        if typed_value(key, value, "recalibrate") == current[key]:
+            continue
+        if parent.card and key.startswith("points."):
+            raise InputError(
+                f"{key} can't change without a new fit, as it sets the card's points.\nRun `svmscore train` with it."
+            )
+        if key.startswith(_FREE):
             continue
         if key not in _WITH_DATA and (key, str(value).lower()) != ("groups.rule", "pd"):
             raise InputError(
@@ -123,10 +142,10 @@ def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
             raise InputError(
                 f"{key} needs the PDs to be fitted again.\nGive DATA: recent borrowers with their outcomes."
             )
-    replaced = [
-        *_LIMITS * any(changes.get(each) is not None for each in _LIMITS),
-        *("groups.count", "groups.min_share", "groups.cuts") * bool(changes.get("groups.scale")),
-    ]
+    replaced = ["groups.count", "groups.min_share", "groups.cuts"] if changes.get("groups.scale") else []
+    for alternatives in (APPROVAL_LIMITS, REFERRAL_LIMITS):
+        if any(changes.get(key) is not None for key in alternatives):
+            replaced += alternatives
     changes = {key: value for key, value in changes.items() if key.startswith((*_FREE, *_WITH_DATA, "groups.rule"))}
     return build_settings(merged({key: value for key, value in was.items() if key not in replaced}, changes))
 
@@ -136,7 +155,7 @@ def _baseline(parent: RiskModel, book: Book, cuts: list[float]) -> Baseline:
     rows = book.rows
     profiles = [
         each.model_copy(update={"current": np.bincount(bins, rows.weights, len(each.counts)).tolist()})
-        for each, bins in zip(parent.baseline.profiles, book.derived, strict=True)
+        for each, bins in zip(parent.baseline.profiles, book.derived[:-1], strict=True)
     ]
     return Baseline(
         **auc_figures(rows.known.by_borrower),
@@ -149,9 +168,9 @@ def _baseline(parent: RiskModel, book: Book, cuts: list[float]) -> Baseline:
 
 
 def _built(parts: dict[str, object], settings: Settings, calibration: Calibration, parent: RiskModel) -> RiskModel:
-    model = RiskModel.model_validate(
-        parts | {"calibration": calibration} | lending_parts(settings, calibration, parent.encoder.names)
-    )
+    lending = lending_parts(settings, calibration, parent.card, [], parent.encoder.names)
+    decisions = parent.decisions if lending["policy"] == parent.policy else None
+    model = RiskModel.model_validate(parts | lending | {"calibration": calibration, "decisions": decisions})
     same_outputs = model.id == RiskModel.model_validate(_fields(parent)).id
     return model.with_id(parent.id) if same_outputs else model
 

@@ -8,8 +8,10 @@ from svmscore.arrays import Floats
 from svmscore.data.dataset import Dataset
 from svmscore.features.encoder import learn_encoder, learn_features
 from svmscore.features.profile import Profile
+from svmscore.features.rules import ColumnRules
 from svmscore.fitting.develop import Development
 from svmscore.model.decision import Polynomial
+from svmscore.model.fitted import RiskModel
 from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error
 from svmscore.svm.threads import one_thread
 
@@ -40,11 +42,12 @@ def column_effects(development: Development, count: int) -> list[Effect]:
     model, sample, scores = development.model, development.fit.sample, development.train.scores
     names = list(model.explanation.importance) if model.explanation else model.encoder.names
     by_column = model.contributions(sample.columns) if isinstance(model.decision, Polynomial) else None
-    modelled, effects = model.outputs(scores, {}).get("pd", scores), []
+    modelled = model.calibration.pd(scores) if isinstance(model, RiskModel) else scores
+    effects = []
     for name in names[:count]:
         position = model.encoder.names.index(name)
         feature, values = model.encoder.columns[position], sample.columns[name]
-        profile = Profile.learn(feature, values, sample.weights)
+        profile = Profile.learn(sample.tallies.of(ColumnRules.of(name, development.settings)))
         bins, filled = profile.bins(feature, values), np.flatnonzero(profile.counts)
         means = (
             np.bincount(bins, sample.weights * each)[filled] / np.array(profile.counts)[filled]

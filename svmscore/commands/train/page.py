@@ -2,13 +2,9 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-from matplotlib.figure import Figure
-
 from svmscore.commands.train.evidence import Challenger, Effect, challenger_of, column_effects
 from svmscore.config.combinations import settings_in_use
 from svmscore.data.dataset import Dataset
-from svmscore.features.shapes import NumberShape
 from svmscore.fitting.develop import Development
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.notices import Notice
@@ -16,7 +12,6 @@ from svmscore.render import charts, words
 from svmscore.render.model_page import groups_section, model_section, pd_against_rate, risk_charts, subject_of
 from svmscore.render.model_view import view_of
 from svmscore.render.page import Figures, Page, Section, Tabulated, Text
-from svmscore.render.shapes import ShapeTable, interaction_sentence, shape_tables
 from svmscore.render.tables import STYLES
 from svmscore.risk.table import GroupTable
 
@@ -44,41 +39,13 @@ def _effects_section(model: Model, effects: list[Effect]) -> Section:
     scale, is_rate = (min(0, *parts) * 1.05, max(0, *parts) * 1.05), STYLES[model.task].outcome_is_rate
     bars = "contribution to the score, most important column first" if model.explanation else "score"
     legend = f"By bin of the training rows. Bars: the mean {bars}. "
-    images = (
-        [charts.by_bin(each.bins, each.contributions, each.outcomes, each.modelled, scale, is_rate) for each in effects]
-        if not model.encoder.shapes
-        else []
-    )
+    images = [
+        charts.by_bin(each.bins, each.contributions, each.outcomes, each.modelled, scale, is_rate) for each in effects
+    ]
     captions = [each.column for each in effects]
-    if model.encoder.shapes:
-        legend = "Blue: each column's shape, most important first, with about a tenth of the rows to a step. "
-        legend += f"{interaction_sentence(model)} "
-        curves = {each.shape.column: each for each in shape_tables(model)}
-        ends = [end for each in effects for end in curves[each.column].span]
-        images = [shape_chart(curves[each.column], each, (min(ends) - 0.02, max(ends) + 0.02)) for each in effects]
-        captions = [curves[each.column].title for each in effects]
     legend += "On the right-hand scale, dots are the actual outcome and dashes are the model's."
     legend += f" The first {len(effects)} columns are shown." * (len(effects) < len(model.columns.names))
     return "Each column's effect", [Text(legend), Figures(list(zip(captions, images, strict=True)), across=3)]
-
-
-@charts.chart
-def shape_chart(table: ShapeTable, effect: Effect, scale: tuple[float, float]) -> Figure:
-    """A number's curve runs through its bins, each of which ends at the value under it; other bins are bars."""
-    figure, axes = charts.new_axes("", "", charts.SMALL)
-    places, on_curve = np.arange(len(effect.bins)), 0
-    if isinstance(table.shape, NumberShape):
-        ends = np.array([table.shape.low, *table.profile.edges, table.shape.high])
-        values = np.union1d(ends, table.shape.knots)
-        on_curve = int(np.count_nonzero(table.profile.counts[: len(ends) - 1]))
-        along = np.interp(values, ends[: on_curve + 1], np.arange(on_curve + 1) - 1.0)
-        axes.plot(
-            along[: len(values) * bool(on_curve)], table.at(values)[: len(values) * bool(on_curve)], color=charts.BLUE
-        )
-    axes.bar(places[on_curve:], [each.shape for each in table.bins[on_curve:]], color=charts.BLUE)
-    axes.set_ylim(scale)
-    charts.beside_outcomes(axes, places, effect.bins, effect.outcomes, effect.modelled, True)
-    return figure
 
 
 def _opening(model: Model) -> Iterator[str]:

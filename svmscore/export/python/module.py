@@ -33,7 +33,8 @@ from typing import Any
 
 
 def to_python(program: ex.Program, kept: Sequence[str]) -> str:
-    writer, names = _Writer(), [each.name for each in program.inputs]
+    writer = _Writer()
+    names = [each.name for each in program.inputs if each.decisive]
     blank = _joined([f"{name} is None" for name in names], "and")
     body = [
         *(f"{each.name} = COLUMNS[{place}].read(row)  # {each.column!a}" for place, each in enumerate(program.inputs)),
@@ -67,7 +68,7 @@ def _definitions(module: ModuleType) -> str:
 def _column(source: ex.Input) -> str:
     arguments = [repr(source.column), _listed([f"{word!r}: {each!r}" for word, each in meanings(source).items()], "{}")]
     if source.slots is not None:
-        return "Category" + _listed(arguments)
+        return "Category" + _listed([*arguments, str(source.unseen)])
     options = {
         "blank_codes": sorted(numeric_codes(source.markers)),
         "decimal": source.decimal,

@@ -43,11 +43,17 @@ class Column:
         return self.words[name] if name in self.words else self._by_key.get(level_key(name), otherwise)
 
 
+@dataclass
 class Category(Column):
+    """A level stands for its slot, from 1; or on a card, for its points."""
+
+    unseen: int = 0
+
     def read(self, row: Mapping[str, object]) -> float | None:
-        """The level's slot, from 1; 0 if training never had it."""
         value = self.cell(row)
-        return None if value is None or (isinstance(value, float) and math.isnan(value)) else self.meaning(value, 0)
+        if value is None or (isinstance(value, float) and math.isnan(value)):
+            return None
+        return self.meaning(value, self.unseen)
 
 
 @dataclass

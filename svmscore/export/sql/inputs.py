@@ -73,7 +73,7 @@ def _slot(source: ex.Input) -> Sql:
     words, levels = column(source.name), meanings(source)
     codes = spelt_as_numbers({digit: levels[word] for word, digit in _BOOLEANS.items() if word in levels} | levels)
     blank = (words.is_(exp.null()), exp.null())
-    return case([blank, *_matches(words, spelt(levels)), *_matches(_bare(words), codes)], value_of(0))
+    return case([blank, *_matches(words, spelt(levels)), *_matches(_bare(words), codes)], value_of(source.unseen))
 
 
 def _matches(words: Sql, spellings: Mapping[str, float | None]) -> list[tuple[Sql, Sql]]:

@@ -48,7 +48,7 @@ def _stages(program: ex.Program, kept: Sequence[str], dialect: Dialect) -> list[
     """The last is the outputs, which are NULL for a row that `bucket` would reject."""
     keys = {f"key{position}": name for position, name in enumerate(kept, 1)}
     (cleaned, raw), *reading = input_stages(program.inputs, dialect)
-    computing = [(name, {key: _typed(value) for key, value in values.items()}) for name, values in program.stages]
+    computing = [(name, {key: _typed(key, value) for key, value in values.items()}) for name, values in program.stages]
     faults = [ex.holds(ex.Ref(MISREAD)), *program.unscorable]
     computing[0][1]["sound"] = value_of(ex.Case([(each, 0) for each in faults], 1))
     outputs = {name: case([(column("sound").eq(1), value_of(value))]) for name, value in program.outputs.items()}
@@ -60,10 +60,12 @@ def _stages(program: ex.Program, kept: Sequence[str], dialect: Dialect) -> list[
     ]
 
 
-def _typed(value: ex.Expression) -> Sql:
-    """PostgreSQL would take a CASE of constants for a decimal, and compute with it slowly."""
+def _typed(name: str, value: ex.Expression) -> Sql:
+    """PostgreSQL would take a CASE of constants, or a multiple of whole points, for a decimal."""
     is_constant_case = isinstance(value, ex.Case) and isinstance(value.otherwise, float | ex.Interpolate | ex.Lookup)
-    return exp.cast(value_of(value), "double", copy=False) if is_constant_case else value_of(value)
+    if is_constant_case or name == "score" or isinstance(value, ex.Product):
+        return exp.cast(value_of(value), "double", copy=False)
+    return value_of(value)
 
 
 def _carried(stages: list[SqlStage]) -> list[SqlStage]:

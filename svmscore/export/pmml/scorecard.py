@@ -1,0 +1,64 @@
+"""A card's lines as a Scorecard's characteristics, which any PMML tool can show as a table."""
+
+from xml.etree.ElementTree import Element
+
+from svmscore import expressions as ex
+from svmscore.columns.cells import code_number
+from svmscore.export.pmml.elements import constant, element
+from svmscore.export.pmml.writer import Writer
+from svmscore.features.shapes import CategoryShape
+from svmscore.model.card import CardLine, card_lines
+from svmscore.model.fitted import RiskModel
+from svmscore.model.program import value_name
+
+_BLANK, _OTHER = "BLANK", "OTHER"  # no level has a capital
+
+
+def scorecard_parts(model: RiskModel, program: ex.Program, writer: Writer) -> tuple[list[Element], Element]:
+    """The derived fields that the characteristics need, and the characteristics."""
+    fields, characteristics, lines = [], [], card_lines(model)
+    for position, (shape, reference) in enumerate(
+        zip(model.encoder.shapes, model.effects.reference[:, 0], strict=True)
+    ):
+        name = value_name(model, position)
+        if isinstance(shape, CategoryShape):
+            level = ex.Case([(ex.IsBlank(ex.Ref(name)), _BLANK)], ex.Lookup(ex.Ref(name), shape.levels, _OTHER))
+            name += "_level"
+            fields.append(writer.derived(name, writer.value(level), "string"))
+        own = sorted((each for each in lines if each.column == shape.column), key=lambda each: each.bin.kind == "range")
+        attributes = [_attribute(each, writer.field_name(name), isinstance(shape, CategoryShape)) for each in own]
+        # No line as good as the best that a borrower can state is a reason.
+        baseline = min(-reference, -min(shape.ordinary_heights, default=0))
+        characteristics.append(
+            element(
+                "Characteristic",
+                *attributes,
+                name=shape.column,
+                reasonCode=shape.column,
+                baselineScore=repr(float(baseline)),
+            )
+        )
+        if position == 0:  # a row that is all blank has no score
+            blank, line = next(
+                (xml, each) for xml, each in zip(attributes, own, strict=True) if each.bin.kind == "blank"
+            )
+            blank.append(element("ComplexPartialScore", writer.if_scorable(constant(line.points))))
+    return fields, element("Characteristics", *characteristics)
+
+
+def _attribute(line: CardLine, field: str, is_category: bool) -> Element:
+    def test(operator: str, value: object) -> Element:
+        return element("SimplePredicate", field=field, operator=operator, value=str(value))
+
+    own = line.bin
+    if is_category:
+        predicate = test("equal", {"blank": _BLANK, "other": _OTHER}.get(own.kind, own.level))
+    elif own.kind == "blank":
+        predicate = element("SimplePredicate", field=field, operator="isMissing")
+    elif own.kind == "special":
+        predicate = test("equal", code_number(str(own.level)))
+    else:
+        ends = {"greaterOrEqual": own.low, "lessThan": own.high}
+        tests = [test(operator, end) for operator, end in ends.items() if end is not None] or [element("True")]
+        predicate = element("CompoundPredicate", *tests, booleanOperator="and") if len(tests) > 1 else tests[0]
+    return element("Attribute", predicate, partialScore=str(line.points), reasonCode=line.code or line.column)

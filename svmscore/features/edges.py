@@ -1,0 +1,72 @@
+"""Where a card may cut a number, and the best few of those places."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmscore.arrays import Floats, Indices
+
+LEVELS = np.union1d(np.arange(1, 50) / 50, [0.005, 0.01, 0.99, 0.995])
+MOST_SHIFT = 0.01  # of the rows, which rounding an edge may move; in a tail, a third of the tail
+COMMON = 0.01  # a value with this share of the rows may have a bin to itself
+FEW_COUNTS = 30
+
+
+def round_edges(values: Floats, rows: Floats) -> Floats:
+    """Round numbers near each fiftieth, and on either side of any common value. A count's are whole."""
+    if len(values) <= FEW_COUNTS and not (values % 1).any():
+        return values[1:]
+    below = np.cumsum(rows)[:-1] / rows.sum()  # the share under each gap between two values
+    if not len(below):
+        return np.empty(0)
+    common = np.flatnonzero(rows >= COMMON * rows.sum())
+    gaps = np.unique(np.concatenate([np.searchsorted(below, LEVELS), common - 1, common]).clip(0, len(below) - 1))
+    shift = np.minimum(MOST_SHIFT, np.minimum(below[gaps], 1 - below[gaps]) / 3)
+    first = np.searchsorted(below, below[gaps] - shift)
+    last = np.searchsorted(below, below[gaps] + shift, side="right") - 1
+    edges = np.unique(roundest(values[first], values[last + 1], values[gaps + 1]))
+    return edges[np.unique(np.searchsorted(values, edges), return_index=True)[1]]
+
+
+def roundest(low: Floats, high: Floats, wanted: Floats) -> Floats:
+    """The numbers over `low` and up to `high` with the fewest digits, by steps of 1 and 5; of those, the nearest."""
+    top = np.ceil(np.log10(np.maximum(np.abs(low), np.abs(high)))) + 1
+    steps = 10.0 ** (top - np.arange(14).repeat(2)[:, None]) * np.tile([1, 0.5], 14)[:, None]
+    with np.errstate(all="ignore"):
+        least, most = np.floor(low / steps + 1e-9) + 1, np.floor(high / steps + 1e-9)
+        found = np.clip(np.round(wanted / steps), least, most) * steps
+    chosen = found[(least <= most).argmax(axis=0), np.arange(len(low))]
+    tidy = np.array([float(f"{each:.14g}") for each in chosen]) + 0.0
+    return np.where((low < tidy) & (tidy <= high), tidy, wanted)
+
+
+@dataclass(frozen=True)
+class BinLimits:
+    most: int
+    least_rows: float
+    charge: float  # a bin must save this much squared error
+
+
+def best_runs(rows: Floats, weights: Floats, sums: Floats, limits: BinLimits) -> Indices:
+    """Where runs of cells start, after the first, so that each run's mean fits its cells' heights best.
+
+    `sums` are of the heights times `weights`. In this dynamic programme, [start, end] is cells start to end - 1.
+    """
+    size, weight, total = (_in_each_run(each) for each in (rows, weights, sums))
+    allowed = (weight > 0) & (size >= limits.least_rows * (1 - 1e-12))
+    gains = np.where(allowed, total**2 / np.where(allowed, weight, 1), -np.inf) - limits.charge
+    best, previous = [gains[0]], []
+    for _ in range(min(limits.most, len(rows)) - 1):
+        options = best[-1][:, None] + gains
+        previous.append(options.argmax(axis=0))
+        best.append(options.max(axis=0))
+    starts, end = [], len(rows)
+    for choice in reversed(previous[: int(np.argmax([each[-1] for each in best]))]):
+        end = choice[end]
+        starts.append(end)
+    return np.array(starts[::-1], int)
+
+
+def _in_each_run(cells: Floats) -> Floats:
+    running = np.append(0, np.cumsum(cells))
+    return np.triu(running - running[:, None])

@@ -1,0 +1,87 @@
+"""Points: worked out from the PD; or, on a card, added up from its lines."""
+
+import math
+
+import numpy as np
+
+from svmscore import expressions as ex
+from svmscore.arrays import Floats
+from svmscore.record import Record
+from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration, first_score
+
+
+class PointScale(Record):
+    """`base` points at `odds` to 1 on repaying, and `pdo` more for each doubling."""
+
+    base: float
+    odds: float
+    pdo: float
+
+    def of(self, pd: Floats | float) -> Floats:
+        return self.base + self.pdo * np.log2((1 - pd) / pd / self.odds)
+
+    def of_scores(self, scores: Floats, calibration: Calibration) -> Floats:
+        return self.of(calibration.pd(scores))
+
+    def at_pd(self, pd: float, calibration: Calibration) -> float:
+        return float(self.of(pd))
+
+    def last_score(self, points: float, calibration: Calibration) -> float:
+        """The highest that has at least these points."""
+        first = first_score(lambda scores: self.of_scores(scores, calibration) < points, calibration.knots)
+        return math.nextafter(first, -math.inf)
+
+    def cut_at(self, score: float) -> float:
+        """A limit that lets through the same scores."""
+        return score
+
+    def describe(self, pd: ex.Ref) -> ex.Expression:
+        slope = self.pdo / math.log(2)
+        return ex.Sum([self.base - slope * math.log(self.odds), ex.Product(-slope, ex.Logit(pd))])
+
+
+class CardPoints(PointScale):
+    """The score falls by `step` for each point. Both have so few binary digits that every score is exact."""
+
+    base_points: int  # everyone's, before any column's
+    base_score: float
+    step: float
+
+    @property
+    def score_at_zero(self) -> float:
+        return self.base_score + self.step * self.base_points
+
+    @property
+    def pd_slope(self) -> float:
+        """Of the log-odds of default against the score, at training."""
+        return math.log(2) / self.pdo / self.step
+
+    def score_at(self, points: float) -> float:
+        return self.score_at_zero - self.step * points
+
+    def of_scores(self, scores: Floats, calibration: Calibration) -> Floats:
+        return np.rint((self.score_at_zero - scores) / self.step).astype(np.int64)
+
+    def at_pd(self, pd: float, calibration: Calibration) -> float:
+        score = np.interp(math.log(pd / (1 - pd)), calibration.log_odds, calibration.knots)
+        return float((self.score_at_zero - score) / self.step)
+
+    def line(self, calibration: Calibration) -> PointScale:
+        """From points to PD, as it now stands. Recalibration moves it."""
+        base = self.at_pd(1 / (1 + self.odds), calibration)
+        return PointScale(base=base, odds=self.odds, pdo=self.at_pd(1 / (1 + 2 * self.odds), calibration) - base)
+
+    def least_points(self, score: float) -> int:
+        """The lowest total whose score is within this one."""
+        nearest = round((self.score_at_zero - score) / self.step)
+        return nearest if self.score_at(nearest) <= score else nearest + 1
+
+    def last_score(self, points: float, calibration: Calibration) -> float:
+        return self.score_at(math.ceil(points))
+
+    def cut_at(self, score: float) -> float:
+        """Halfway between two totals."""
+        return score if abs(score) > BEYOND_ANY_SCORE / 2 else self.score_at(self.least_points(score) - 0.5)
+
+    def describe(self, pd: ex.Ref) -> ex.Expression:
+        return ex.Ref("points")
