@@ -1,0 +1,77 @@
+"""Whether a formula passes a blank on. If it filled one in, withholding a value could lower a score."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from svmscore.config.schema import BlankRule, Features, Settings
+from svmscore.errors import InputError, quoted
+from svmscore.files.names import named
+from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Node, needed_for, sources_of
+
+_ANY = frozenset({FALSE, UNKNOWN, TRUE})
+
+
+def blank_rule(column: str, features: Features) -> BlankRule:
+    if isinstance(features.blanks, str):
+        return features.blanks
+    return named(column, features.blanks) or "learned"
+
+
+def stays_blank(name: str, source: str, formulas: Sequence[Formula]) -> bool:
+    """Whether the derived column is sure to be blank whenever its source is."""
+    blank = {source}
+    for formula in formulas:
+        if _is_blank(formula.tree, blank):
+            blank.add(formula.name)
+    return name in blank
+
+
+def _is_blank(node: Node, blank: set[str]) -> bool:
+    if node.op == "case":
+        for when, then in zip(node.args[:-1:2], node.args[1::2], strict=True):
+            truths = _truths(when, blank)
+            if TRUE in truths and not _is_blank(then, blank):
+                return False
+            if truths == {TRUE}:
+                return True
+        return _is_blank(node.args[-1], blank)
+    blanks = [_is_blank(each, blank) for each in node.args]
+    return node.op == "null" or node.column in blank or (all(blanks) if node.op == "coalesce" else any(blanks))
+
+
+def _truths(node: Node, blank: set[str]) -> frozenset[float]:
+    """Those that a condition could have."""
+    if node.op in ("and", "or"):
+        pick, parts = min if node.op == "and" else max, (_truths(each, blank) for each in node.args)
+        return reduce(lambda first, second: frozenset(pick(a, b) for a in first for b in second), parts)
+    if node.op == "not":
+        return frozenset(TRUE - each for each in _truths(node.args[0], blank))
+    if not _is_blank(node, blank):
+        return _ANY
+    return frozenset({TRUE if node.op in ("is_null", "is_blank") else UNKNOWN})
+
+
+def with_inherited_blanks(settings: Settings, formulas: Sequence[Formula]) -> Settings:
+    """A derived column inherits a source's `worst`."""
+    features, inherited = settings.features, {}
+    for formula in formulas:
+        key = f"data.derive.{formula.name}"
+        through = [each.name for each in needed_for([formula.name], formulas)[0][:-1]]
+        for source in (*sources_of(formula.name, formulas), *through):
+            if blank_rule(source, features) != "worst":
+                continue
+            if not stays_blank(formula.name, source, formulas):
+                raise InputError(
+                    f"{key} can fill in a blank {quoted(source)}, which features.blanks says must be worst.\n"
+                    f"Keep it blank: leave out COALESCE, or start the CASE with WHEN {source} IS NULL THEN NULL."
+                )
+            if isinstance(features.blanks, dict) and named(formula.name, features.blanks) not in (None, "worst"):
+                raise InputError(
+                    f"features.blanks: {quoted(formula.name)} must be worst, as its source {quoted(source)} is.\n"
+                    "Remove one of the two rules."
+                )
+            inherited[formula.name] = "worst"
+    if not inherited or isinstance(features.blanks, str):
+        return settings
+    features = features.model_copy(update={"blanks": features.blanks | inherited})
+    return settings.model_copy(update={"features": features})

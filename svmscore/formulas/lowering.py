@@ -1,0 +1,165 @@
+"""Formulas as stages of the scoring function, which every export already knows how to write.
+
+Each step is a value of its own, and asks whether its parts are blank before it uses them. So no engine's own rules
+for NULL, division by zero or overflow come into it.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+from svmscore import expressions as ex
+from svmscore.columns.spelling import level_key
+from svmscore.formulas.evaluation import evaluate
+from svmscore.formulas.tree import FALSE, LARGEST, SMALLEST, TRUE, UNKNOWN, Formula, Node
+
+Branches = list[tuple[ex.Condition, ex.Expression]]
+Step = ex.Ref | float
+
+
+class Lowering:
+    def __init__(self, numbers: Mapping[str, ex.Ref], levels: Mapping[str, tuple[ex.Ref, Sequence[str]]]) -> None:
+        """`numbers` are the raw numbers and dates. `levels` give each category's place, from 1, among some levels."""
+        self._numbers, self._levels = dict(numbers), dict(levels)
+        self._depths: dict[str, int] = {}
+        self._done: dict[str, ex.Ref] = {}
+        self.stages: list[ex.Stage] = []
+
+    def derive(self, formula: Formula, slots: Sequence[Sequence[str]] | None) -> ex.Ref:
+        """As an input would be: a number, or the place of its level among the `slots`."""
+        value = self.reference(formula.tree)
+        if not formula.levels:
+            self._numbers[formula.name] = value
+            return value
+        self._levels[formula.name] = value, formula.levels
+        places = {level: place for place, slot in enumerate(slots or (), 1) for level in slot}
+        return self.unless_blank(
+            [value], ex.Lookup(value, [float(places.get(each, 0)) for each in formula.levels], 0.0)
+        )
+
+    def reference(self, node: Node) -> ex.Ref:
+        step = self._step(node)
+        return step if isinstance(step, ex.Ref) else self._named(ex.Case([], step))
+
+    def unless_blank(
+        self,
+        parts: Sequence[Step],
+        value: ex.Expression,
+        branches: Branches | None = None,
+        blank: ex.Expression = ex.BLANK,
+    ) -> ex.Ref:
+        blanks: Branches = [(ex.IsBlank(each), blank) for each in parts if isinstance(each, ex.Ref)]
+        return self._named(ex.Case([*blanks, *(branches or [])], value))
+
+    def _named(self, value: ex.Expression) -> ex.Ref:
+        if repr(value) in self._done:
+            return self._done[repr(value)]
+        name, depth = (
+            f"formula{len(self._done) + 1}",
+            max((self._depths.get(each, 0) for each in ex.references(value)), default=0),
+        )
+        if depth == len(self.stages):
+            self.stages.append((f"formulas_{depth + 1}", {}))
+        self.stages[depth][1][name], self._depths[name] = value, depth + 1
+        return self._done.setdefault(repr(value), ex.Ref(name))
+
+    def _step(self, node: Node) -> Step:
+        if not node.columns:  # worked out here, as an engine would use decimals, or raise
+            constant = float(evaluate(node, {}, 1)[0])
+            return self._named(ex.Case([], ex.BLANK)) if math.isnan(constant) else constant
+        if node.column:
+            return self._of_column(node)
+        args = list(map(self._step, node.args))
+        first, second = args[0], args[-1]
+        match node.op:
+            case "+" | "-" | "*" | "bounded":
+                return self._bounded(args, _arithmetic(node.op, first, second), [])
+            case "/" if second == 0:
+                return self._named(ex.Case([], ex.BLANK))
+            case "/":
+                by_zero: Branches = [(ex.Among(second, [0.0]), ex.BLANK)] if isinstance(second, ex.Ref) else []
+                return self._bounded(args, ex.Quotient(first, second), by_zero)
+            case "abs":
+                return self.unless_blank(args, first, [(ex.Compare(first, "<", 0), ex.Product(-1.0, first))])
+            case "<" | "<=" | ">" | ">=":
+                return self._truth(args, ex.Compare(first, node.op, second))
+            case "=":
+                return self._truth(args, ex.AllOf([ex.Compare(first, "<=", second), ex.Compare(first, ">=", second)]))
+            case "in":
+                return self._truth(args, ex.Among(self.reference(node.args[0]), node.numbers))
+            case "is_null":
+                return self.unless_blank(args, FALSE, blank=TRUE)
+            case "not":
+                return self._named(ex.Case([], ex.Sum([TRUE, ex.Product(-1.0, first)])))
+            case "or" | "greatest":
+                return self.unless_blank(args if node.op == "greatest" else [], ex.Greatest(args))
+            case "and" | "least":
+                least = ex.Product(-1.0, ex.Greatest([ex.Product(-1.0, each) for each in args]))
+                return self.unless_blank(args if node.op == "least" else [], least)
+            case "coalesce":
+                return self._named(reduce(_or_else, reversed(args[:-1]), ex.Case([], second)))
+            case "days_between" | "months_between":
+                count = _day_number if node.op == "days_between" else _month_number
+                later, earlier = (self.unless_blank([each], count(each)) for each in map(self.reference, node.args))
+                return self.unless_blank([later, earlier], _arithmetic("-", later, earlier))
+        return self._named(
+            ex.Case([(is_true(when), then) for when, then in zip(args[:-1:2], args[1::2], strict=True)], second)
+        )
+
+    def _of_column(self, node: Node) -> ex.Ref:
+        if node.op == "column":
+            raw = self._numbers[node.column]
+            return self.unless_blank([raw], raw, [(ex.Among(raw, node.numbers), ex.BLANK)]) if node.numbers else raw
+        place, levels = self._levels[node.column]
+        if node.op == "is_blank":
+            return self.unless_blank([place], FALSE, blank=TRUE)
+        keys = set(map(level_key, node.levels))
+        places = [position for position, level in enumerate(levels, 1) if level_key(level) in keys]
+        return self._truth([place], ex.Among(place, places or [-1]))
+
+    def _truth(self, parts: Sequence[Step], condition: ex.Condition) -> ex.Ref:
+        return self.unless_blank(parts, FALSE, [(condition, TRUE)], blank=UNKNOWN)
+
+    def _bounded(self, parts: Sequence[Step], value: ex.Expression, first: Branches) -> ex.Ref:
+        too_large = ex.AnyOf([ex.Compare(value, ">", LARGEST), ex.Compare(value, "<", -LARGEST)])
+        too_small = ex.AllOf([ex.Compare(value, "<", SMALLEST), ex.Compare(value, ">", -SMALLEST)])
+        return self.unless_blank(parts, value, [*first, (too_large, ex.BLANK), (too_small, 0.0)])
+
+
+def is_true(truth: Step) -> ex.Condition:
+    return ex.Compare(truth, ">", UNKNOWN)
+
+
+def may_be_true(truth: Step) -> ex.Condition:
+    return ex.Compare(truth, ">", FALSE)
+
+
+def _arithmetic(op: str, first: Step, second: Step) -> ex.Expression:
+    if op == "*":
+        return ex.Product(first, second)
+    if op == "bounded":
+        return first
+    negated = ex.Product(-1.0, second) if isinstance(second, ex.Ref) else -second
+    return ex.Sum([first, second if op == "+" else negated])
+
+
+def _or_else(later: ex.Case, value: Step) -> ex.Case:
+    return ex.Case([(ex.IsBlank(value), later)] if isinstance(value, ex.Ref) else [], value)
+
+
+def _over(value: ex.Expression, divisor: float) -> ex.Expression:
+    return ex.Floor(ex.Quotient(value, divisor))
+
+
+def _month_number(date: ex.Ref) -> ex.Expression:
+    """Twelve for each year, and the month."""
+    return ex.Sum([_over(date, 100.0), ex.Product(-88.0, _over(date, 10_000.0))])
+
+
+def _day_number(date: ex.Ref) -> ex.Expression:
+    """Years are counted from March, so that a leap day is the last of its year."""
+    months = ex.Sum([_month_number(date), -3.0])
+    years = _over(months, 12.0)
+    in_year = _over(ex.Sum([ex.Product(153.0, months), ex.Product(-153.0 * 12, years), 2.0]), 5.0)
+    leap_days = [_over(years, 4.0), ex.Product(-1.0, _over(years, 100.0)), _over(years, 400.0)]
+    return ex.Sum([date, ex.Product(-100.0, _over(date, 100.0)), in_year, ex.Product(365.0, years), *leap_days])

@@ -1,0 +1,134 @@
+"""The columns that a formula may name: a file's own, and those derived from them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from svmscore.columns.cells import special_codes
+from svmscore.columns.codebook import Codebook
+from svmscore.columns.dates import looks_like_dates
+from svmscore.columns.inference import Inference
+from svmscore.columns.schema import ColumnType
+from svmscore.columns.values import Levels
+from svmscore.config.schema import Settings
+from svmscore.errors import InputError, quoted, suggestion
+from svmscore.files.names import find_column, named
+from svmscore.formulas.tree import Formula, Node, Rule
+
+if TYPE_CHECKING:  # sqlglot is slow to import, and a saved model does not need it
+    from svmscore.formulas.syntax import Sql, Written
+    from svmscore.formulas.translation import Translation
+
+TypeOf = Callable[[str, str | None], ColumnType]  # from a raw column, and the kind that a formula expects of it
+MAX_FORMULAS, MAX_CHAIN = 500, 20
+
+
+class Scope:
+    def __init__(
+        self,
+        settings: Settings,
+        columns: Sequence[str],
+        type_of: TypeOf,
+        outcome: str | None,
+        saved: Sequence[Formula] = (),
+    ) -> None:
+        """The `outcome` may not be named. `saved` formulas stand for their texts in the settings."""
+        self._settings, self._columns, self._type_of, self._outcome = settings, list(columns), type_of, outcome
+        self._open: list[str] = []
+        self.formulas = {each.name: each for each in saved}  # each after those that it uses
+        self.types: dict[str, ColumnType] = {}  # of the raw columns named so far
+
+    def derive_all(self) -> list[Formula]:
+        derive = self._settings.data.derive
+        if len(derive) > MAX_FORMULAS:
+            raise InputError(f"data.derive has {len(derive):,} formulas, over the limit of {MAX_FORMULAS}.")
+        for name in derive:
+            if find_column(name, [*self._columns, *(each for each in derive if each != name)]):
+                raise InputError(f"data.derive.{name}: there is already a column of that name.\nChoose another name.")
+            self._formula(name)
+        return list(self.formulas.values())
+
+    def rules(self) -> list[Rule]:
+        rules = []
+        for position, given in enumerate(self._settings.policy.rules, 1):
+            tree = self.condition(f"policy.rules, rule {position} ({given.code})", given.when)
+            rules.append(Rule(when=given.when, tree=tree, then=given.then, code=given.code, text=given.text))
+        return rules
+
+    def condition(self, key: str, text: str) -> Node:
+        from svmscore.formulas.syntax import Written
+
+        written = Written(key, text)
+        return self._translation(written).of_kind(written.parsed(), "condition")
+
+    def _formula(self, name: str) -> Formula:
+        from svmscore.formulas.syntax import Written
+        from svmscore.formulas.translation import as_number
+
+        if name in self.formulas:
+            return self.formulas[name]
+        written = Written(f"data.derive.{name}", self._settings.data.derive[name])
+        if name in self._open:
+            cycle = " uses ".join([*self._open[self._open.index(name) :], name])
+            raise written.error(f"it is in a cycle: {cycle}", "Derive each column from earlier ones.")
+        if len(self._open) >= MAX_CHAIN:
+            raise written.error(f"it ends a chain of over {MAX_CHAIN} formulas", "List each after those that it uses.")
+        self._open.append(name)
+        translation = self._translation(written)
+        value = translation.value(written.parsed())
+        self._open.pop()
+        if value.kind in ("date", "category", "null") or not value.node.columns:
+            remedy = "Work out a number from the columns, or give strings from a CASE."
+            raise written.error("a derived column can't be a date, a copy of a category or a constant", remedy)
+        tree = as_number(value.node) if value.kind == "condition" else value.node
+        levels = translation.levels if value.kind == "string" else []
+        self.formulas[name] = Formula(name=name, text=written.text, tree=tree, levels=levels)
+        return self.formulas[name]
+
+    def _translation(self, written: "Written") -> "Translation":
+        from svmscore.formulas.translation import Translation, Value
+
+        def column(sql: "Sql", expected: str | None) -> Value:
+            derived = [*self.formulas, *self._settings.data.derive]
+            known = list(dict.fromkeys([*self._columns, *derived]))
+            name = find_column(sql.name, known)
+            if name is None:
+                remedy = suggestion(sql.name, known) + (" A string goes in single quotes." if sql.this.quoted else "")
+                raise written.error(f"there is no column {quoted(sql.name)}", remedy, sql)
+            if name == self._outcome:
+                remedy = "It is not known when a loan is decided. Use other columns."
+                raise written.error(f"{quoted(name)} is the outcome, so it can't be a source", remedy, sql)
+            if name in derived:
+                return Value("category" if self._formula(name).levels else "number", Node(op="column", column=name))
+            if name not in self.types:
+                self.types[name] = self._type_of(name, expected)
+            own = self.types[name]
+            codes = special_codes(self._settings.data, name) if own.kind == "number" else []
+            return Value(own.kind, Node(op="column", column=name, numbers=codes), own.labels)
+
+        return Translation(written, column)
+
+
+def cell_types(inference: Inference, known: Mapping[str, ColumnType], categorical: Sequence[str]) -> TypeOf:
+    """A `known` type stands. Any other comes from the cells, as a predictor's would."""
+
+    def type_of(name: str, expected: str | None) -> ColumnType:
+        if own := named(name, known):
+            return own.model_copy(update={"name": name})
+        labels = Codebook.of(inference.table.source).labels.get(name, {})
+        if find_column(name, categorical):
+            return ColumnType(name=name, kind="category", labels=labels)
+        inferred = inference.either(name)
+        values = inferred.values
+        if isinstance(values, Levels):
+            is_date = looks_like_dates(values.names)
+        elif np.isnan(values).all():
+            return ColumnType.model_validate({"name": name, "kind": expected or "number"})
+        else:  # such as 20240131
+            is_date = expected == "date" and values[~np.isnan(values)].min() >= 190001
+        if is_date:
+            return ColumnType(name=name, kind="date", date_spelling=inference.date_spelling(name))
+        return inferred.type.model_copy(update={"labels": labels})
+
+    return type_of

@@ -1,0 +1,69 @@
+"""A formula's text as sqlglot reads it, and errors that point into that text."""
+
+import itertools
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+from sqlglot import exp, parse
+from sqlglot.errors import ParseError, SqlglotError
+
+from svmscore.errors import InputError, quoted
+
+Sql = Any  # a sqlglot expression; its base class has changed name between versions
+MAX_CHARACTERS, MAX_DEPTH = 4000, 30
+
+
+@dataclass(frozen=True)
+class Written:
+    key: str  # of the setting
+    text: str
+
+    def error(self, cause: str, remedy: str, at: Sql | int | None = None) -> InputError:
+        if at is not None and not isinstance(at, int):
+            starts = (each.meta["start"] + 1 for each in at.walk() if "start" in each.meta)
+            at = min(starts, default=None)
+        place = "in" if at is None else f"at character {at} of"
+        return InputError(f"{self.key}, {place} {quoted(self.text, 100)}: {cause}.\n{remedy}")
+
+    def parsed(self) -> Sql:
+        if len(self.text) > MAX_CHARACTERS:
+            raise self.error(f"it is over the limit of {MAX_CHARACTERS:,} characters", "Split it into derived columns.")
+        too_deep = self.error(f"it nests deeper than the limit of {MAX_DEPTH}", "Split it into derived columns.")
+        if max(itertools.accumulate({"(": 1, ")": -1}.get(each, 0) for each in self.text), default=0) > MAX_DEPTH:
+            raise too_deep
+        logging.getLogger("sqlglot").setLevel(logging.ERROR)
+        try:
+            statements = [each for each in parse(self.text) if each]
+        except RecursionError:
+            raise too_deep from None
+        except SqlglotError as error:
+            first = error.errors[0] if isinstance(error, ParseError) and error.errors else {}
+            near = f" near {quoted(first['highlight'])}" if first.get("highlight") else ""
+            remedy = (
+                "Check its brackets and commas. Strings go in single quotes, and odd column names in double quotes."
+            )
+            raise self.error(f"it is not a SQL expression{near}", remedy, first.get("col")) from None
+        if len(statements) != 1:
+            cause = "it has a second statement" if statements else "it is empty"
+            raise self.error(cause, "Write one expression, such as loan / income.", self.text.find(";") + 1 or None)
+        if query := statements[0].find(exp.Select, exp.Subquery):
+            raise self.error("it holds a subquery", "A formula can use only its own row's columns.", query)
+        if _depth(statements[0]) > MAX_DEPTH:
+            raise too_deep
+        return statements[0]
+
+    def column_names(self) -> list[str]:
+        return [each.name for each in self.parsed().find_all(exp.Column)]
+
+
+def _depth(tree: Sql) -> int:
+    """A run of ANDs, or of ORs, is one level."""
+    deepest, pending = 0, [(tree, 0)]
+    while pending:
+        node, depth = pending.pop()
+        deepest = max(deepest, depth)
+        for child in node.iter_expressions():
+            in_run = isinstance(node, exp.And | exp.Or) and type(child) is type(node)
+            pending.append((child, depth if in_run or isinstance(node, exp.Column | exp.If) else depth + 1))
+    return deepest

@@ -1,0 +1,240 @@
+"""One parsed expression as a typed tree. Whatever is not listed here is refused."""
+
+import datetime
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+from sqlglot import exp
+
+from svmscore.columns.cells import code_number, matching_level
+from svmscore.columns.dates import packed_date
+from svmscore.columns.spelling import level_name
+from svmscore.errors import InputError, quoted, suggestion
+from svmscore.files.mixed import numeric_codes
+from svmscore.formulas.syntax import Sql, Written
+from svmscore.formulas.tree import ARITHMETIC, LARGEST, SMALLEST, UNKNOWN, Node, Operator
+
+Kind = Literal["number", "date", "category", "string", "condition", "null"]
+MAX_PARTS = 5000
+FUNCTIONS = ("COALESCE", "ABS", "LEAST", "GREATEST", "days_between", "months_between")
+NULL = Node(op="null")
+_OPERATORS: dict[type, Operator] = {
+    exp.Add: "+",
+    exp.Sub: "-",
+    exp.Mul: "*",
+    exp.Div: "/",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.GT: ">",
+    exp.GTE: ">=",
+    exp.Coalesce: "coalesce",
+    exp.Least: "least",
+    exp.Greatest: "greatest",
+}
+_WORDS = {"category": "text", "string": "text", "condition": "a condition", "number": "a number", "date": "a date"}
+
+
+@dataclass(frozen=True)
+class Value:
+    """A category is a column of text. A string is written in the formula, or chosen by a CASE."""
+
+    kind: Kind
+    node: Node
+    labels: Mapping[str, str] = field(default_factory=dict)  # a category's, by code
+
+
+class Translation:
+    def __init__(self, written: Written, column: Callable[[Sql, Kind | None], Value]) -> None:
+        """`column` is told what the formula expects of a column, where that is plain."""
+        self._written, self._column, self._parts = written, column, 0
+        self.levels: list[str] = []
+
+    def of_kind(self, sql: Sql, kind: Kind) -> Node:
+        value = self.value(sql, kind)
+        if value.kind == "null":
+            return _number(UNKNOWN) if kind == "condition" else NULL
+        if value.kind != kind:
+            remedies = {
+                "condition": "Compare it with something, as in age < 18.",
+                "date": "Use a column of dates, or write DATE '2024-07-01'.",
+                "number": "Use CASE to turn text or a condition into a number, and days_between for dates.",
+            }
+            cause = f"{quoted(sql.sql())} is {_WORDS[value.kind]}, where {_WORDS[kind]} is needed"
+            raise self._written.error(cause, remedies[kind], sql)
+        return value.node
+
+    def value(self, sql: Sql, expected: Kind | None = None) -> Value:
+        self._parts += 1
+        if self._parts > MAX_PARTS:
+            raise self._written.error(f"it has over {MAX_PARTS:,} parts", "Split it into derived columns.")
+        match sql:
+            case exp.Paren():
+                return self.value(sql.this, expected)
+            case exp.Column() if not sql.table and isinstance(sql.this, exp.Identifier):
+                return self._column(sql, expected)
+            case exp.Null():
+                return Value("null", NULL)
+            case exp.Boolean():
+                return Value("number" if expected == "number" else "condition", _number(float(sql.this)))
+            case exp.Cast() if sql.to.is_type("date") and sql.this.is_string:
+                return self._date(sql.this)
+            case exp.Literal() if sql.is_string:
+                return self._date(sql) if expected == "date" else Value("string", _number(self._place(sql.name)))
+            case exp.Literal() | exp.Neg() if (number := _written_number(sql)) is not None:
+                if not abs(number) <= LARGEST:
+                    raise self._written.error(f"a number is over the limit of {LARGEST:g}", "Rescale it.", sql)
+                return Value("number", _number(number if abs(number) >= SMALLEST else 0.0))
+            case exp.Neg():
+                return Value("number", Node(op="-", args=[_number(0.0), self._operand(sql.this)]))
+            case exp.Add() | exp.Sub() | exp.Mul() | exp.Div():
+                operands = [self._operand(sql.this), self._operand(sql.expression)]
+                return Value("number", Node(op=_OPERATORS[type(sql)], args=operands))
+            case exp.Abs():
+                return Value("number", Node(op="abs", args=[self.of_kind(sql.this, "number")]))
+            case exp.Coalesce() | exp.Least() | exp.Greatest():
+                kind, nodes = self._alike([sql.this, *sql.expressions], expected)
+                return Value(kind, Node(op=_OPERATORS[type(sql)], args=nodes))
+            case exp.MonthsBetween() if not sql.args.get("roundoff"):
+                return self._between_dates("months_between", [sql.this, sql.expression], sql)
+            case exp.Anonymous() if sql.name.lower() == "days_between":
+                return self._between_dates("days_between", sql.expressions, sql)
+            case exp.Case():
+                return self._case(sql, expected)
+        return Value("condition", self._condition(sql))
+
+    def _condition(self, sql: Sql) -> Node:
+        match sql:
+            case exp.And() | exp.Or():
+                parts = [self.of_kind(each, "condition") for each in sql.flatten(unnest=False)]
+                return Node(op="and" if isinstance(sql, exp.And) else "or", args=parts)
+            case exp.Not():
+                return Node(op="not", args=[self.of_kind(sql.this, "condition")])
+            case exp.EQ():
+                return self._among(sql.this, [sql.expression])
+            case exp.NEQ():
+                return Node(op="not", args=[self._among(sql.this, [sql.expression])])
+            case exp.In() if sql.expressions:
+                return self._among(sql.this, sql.expressions)
+            case exp.LT() | exp.LTE() | exp.GT() | exp.GTE():
+                return Node(op=_OPERATORS[type(sql)], args=self._alike([sql.this, sql.expression])[1])
+            case exp.Between() if not sql.args.get("symmetric"):
+                ends = ([sql.args["low"], sql.this], [sql.this, sql.args["high"]])
+                return Node(op="and", args=[Node(op="<=", args=self._alike(each)[1]) for each in ends])
+            case exp.Is() if isinstance(sql.expression, exp.Null):
+                is_null = self._is_null(self.value(sql.this))
+                return Node(op="not", args=[is_null]) if sql.args.get("negate") else is_null
+        raise self._refusal(sql)
+
+    def _refusal(self, sql: Sql) -> InputError:
+        if isinstance(sql, exp.Func):
+            name = sql.name if isinstance(sql, exp.Anonymous) else sql.sql_name()
+            return self._written.error(f"{quoted(name)} is not a function here", suggestion(name, FUNCTIONS), sql)
+        if isinstance(sql, exp.Alias | exp.Column):
+            remedy = "Put a column name that has spaces or punctuation in double quotes."
+            return self._written.error("two names stand together, with no operator between them", remedy, sql)
+        remedy = (
+            f"A formula has + - * /, comparisons, BETWEEN, IN, IS NULL, AND, OR, NOT, CASE, {', '.join(FUNCTIONS)}."
+        )
+        return self._written.error(f"{quoted(sql.sql())} is not allowed", remedy, sql)
+
+    def _place(self, text: str) -> float:
+        if not level_name(text):
+            raise self._written.error("an empty string is a blank", "Write NULL, or IS NULL.")
+        level = matching_level(level_name(text), self.levels) or level_name(text)
+        if level not in self.levels:
+            self.levels.append(level)
+        return self.levels.index(level) + 1.0
+
+    def _date(self, literal: Sql) -> Value:
+        try:
+            day = datetime.date.fromisoformat(literal.name.strip())
+        except ValueError:
+            remedy = "Write it as DATE '2024-07-01'."
+            raise self._written.error(f"{quoted(literal.name)} is not a date", remedy, literal) from None
+        return Value("date", _number(packed_date(day)))
+
+    def _operand(self, sql: Sql) -> Node:
+        node = self.of_kind(sql, "number")
+        return node if node.op in (*ARITHMETIC, "number", "null") else Node(op="bounded", args=[node])
+
+    def _between_dates(self, op: Operator, dates: list[Sql], sql: Sql) -> Value:
+        if len(dates) != 2:
+            raise self._written.error(f"{op} takes two dates", f"Write {op}(later, earlier).", sql)
+        return Value("number", Node(op=op, args=[self.of_kind(each, "date") for each in dates]))
+
+    def _alike(self, parts: list[Sql], expected: Kind | None = None) -> tuple[Kind, list[Node]]:
+        """All numbers, or all dates."""
+        if any(isinstance(each, exp.Cast) for each in parts):
+            expected = "date"
+        values = {place: self.value(each, expected) for place, each in enumerate(parts) if not each.is_string}
+        kind: Kind = "date" if any(each.kind == "date" for each in values.values()) else "number"
+        return kind, [
+            values[place].node if place in values and values[place].kind == kind else self.of_kind(each, kind)
+            for place, each in enumerate(parts)
+        ]
+
+    def _among(self, subject: Sql, choices: list[Sql]) -> Node:
+        if _written_text(subject) is not None and len(choices) == 1:
+            subject, choices = choices[0], [subject]
+        texts = [text for each in choices if (text := _written_text(each)) is not None]
+        is_text = any(each.is_string for each in choices)
+        value = self.value(subject, "date" if isinstance(choices[0], exp.Cast) else "category" if is_text else None)
+        if value.kind in ("category", "string"):
+            if len(texts) < len(choices):
+                cause = f"{quoted(subject.sql())} is text, which can be compared only with written strings"
+                raise self._written.error(cause, "Write them in single quotes, as in home = 'rent'.", subject)
+            if value.kind == "string":
+                return Node(op="in", args=[value.node], numbers=list(map(self._place, texts)))
+            levels = [value.labels.get(level, level) for level in map(level_name, texts)]
+            return Node(op="is_level", column=value.node.column, levels=levels)
+        numbers = list(map(code_number, texts))
+        if value.kind == "number" and len(texts) == len(choices) and np.isfinite(numbers).all():
+            node = value.node
+            if node.op == "column" and set(numbers) & set(node.numbers):  # against a declared code, codes are seen
+                node = Node(op="column", column=node.column)
+            return Node(op="in", args=[node], numbers=numbers)
+        return Node(op="or", args=[Node(op="=", args=self._alike([subject, each])[1]) for each in choices])
+
+    def _is_null(self, value: Value) -> Node:
+        if value.kind == "category":
+            return Node(op="is_blank", column=value.node.column)
+        return Node(op="is_null", args=[as_number(value.node) if value.kind == "condition" else value.node])
+
+    def _case(self, sql: Sql, expected: Kind | None) -> Value:
+        branches, otherwise = sql.args["ifs"], sql.args.get("default") or exp.Null()
+        results = [*(each.args["true"] for each in branches), otherwise]
+        values = [self.value(each, expected) for each in results]
+        kinds = {each.kind for each in values} - {"null"}
+        if len(kinds) > 1 or kinds & {"category", "condition"}:
+            remedy = "Give all numbers, or all written strings. To group a column's levels, use features.merge."
+            raise self._written.error("the results of this CASE are not all numbers, or all strings", remedy, sql)
+        args = []
+        for branch, value in zip(branches, values, strict=False):
+            when = self._among(sql.this, [branch.this]) if sql.this else self.of_kind(branch.this, "condition")
+            args += [when, value.node]
+        return Value(kinds.pop() if kinds else "null", Node(op="case", args=[*args, values[-1].node]))
+
+
+def as_number(condition: Node) -> Node:
+    """1, 0 or a blank."""
+    return Node(op="case", args=[condition, _number(1.0), Node(op="not", args=[condition]), _number(0.0), NULL])
+
+
+def _number(value: float) -> Node:
+    return Node(op="number", numbers=[value])
+
+
+def _written_number(sql: Sql) -> float | None:
+    if isinstance(sql, exp.Neg):
+        number = _written_number(sql.this)
+        return None if number is None else -number
+    return next(iter(numeric_codes([sql.name])), np.inf) if isinstance(sql, exp.Literal) and sql.is_number else None
+
+
+def _written_text(sql: Sql) -> str | None:
+    """A string, number or truth value, as a cell would hold it."""
+    if sql.is_string or isinstance(sql, exp.Boolean) or _written_number(sql) is not None:
+        return sql.name if sql.is_string else sql.sql()
+    return None

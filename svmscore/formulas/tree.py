@@ -1,0 +1,91 @@
+"""A formula as data, once its names and types are settled. This is what a model file holds.
+
+Every value is a double, or blank. A date is the number YYYYMMDD, and a string is its place among the formula's
+levels, from 1. A condition is FALSE, UNKNOWN or TRUE, so that AND is the least of its parts and OR the greatest.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import ClassVar, Literal, Self
+
+from pydantic import model_validator
+
+from svmscore.record import Extended, Record
+
+FALSE, UNKNOWN, TRUE = 0.0, 0.5, 1.0
+LARGEST, SMALLEST = 1e150, 1e-150  # so that no product or quotient of two results can overflow or underflow
+ARITHMETIC = ("+", "-", "*", "/")
+COMPARISONS = ("<", "<=", ">", ">=", "=")
+Operator = Literal[
+    "number", "null", "column", "is_level", "is_blank",
+    "bounded", "abs", "in", "is_null", "not",
+    "+", "-", "*", "/", "<", "<=", ">", ">=", "=", "days_between", "months_between",
+    "and", "or", "least", "greatest", "coalesce", "case",
+]  # fmt: skip
+_ARGUMENTS = {
+    **dict.fromkeys(("number", "null", "column", "is_level", "is_blank"), 0),
+    **dict.fromkeys(("bounded", "abs", "in", "is_null", "not"), 1),
+    **dict.fromkeys((*ARITHMETIC, *COMPARISONS, "days_between", "months_between"), 2),
+}
+
+
+class Node(Extended):
+    """A `case` has a condition and a value for each branch, and then its ELSE."""
+
+    later_fields: ClassVar[tuple[str, ...]] = ("args", "column", "numbers", "levels")
+
+    op: Operator
+    args: list["Node"] = []
+    column: str = ""
+    numbers: list[float] = []  # a number's own; the choices of `in`; the special codes that blank a column
+    levels: list[str] = []
+
+    @model_validator(mode="after")
+    def _has_its_arguments(self) -> Self:
+        count = len(self.args)
+        if count != _ARGUMENTS.get(self.op, count or 1) or (self.op == "case" and count % 2 == 0):
+            raise ValueError(f"a formula's {self.op} has {count} arguments")
+        if self.op == "number" and len(self.numbers) != 1:
+            raise ValueError("a formula's number has no value")
+        return self
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for each in self.args:
+            yield from each.walk()
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those that it names, raw or derived."""
+        return list(dict.fromkeys(each.column for each in self.walk() if each.column))
+
+
+class Formula(Record):
+    name: str
+    text: str  # for people; only the tree is worked out
+    tree: Node
+    levels: list[str]  # a category's; none for a number
+
+
+class Rule(Record):
+    when: str
+    tree: Node
+    then: Literal["decline", "refer"]
+    code: str
+    text: str
+
+
+def needed_for(names: Iterable[str], formulas: Sequence[Formula]) -> tuple[list[Formula], list[str]]:
+    """The formulas behind these columns, in order; and the raw columns among or behind them."""
+    wanted, needed = dict.fromkeys(names), list[Formula]()
+    for formula in reversed(formulas):
+        if formula.name in wanted:
+            needed.insert(0, formula)
+            del wanted[formula.name]
+            wanted |= dict.fromkeys(formula.tree.columns)
+    return needed, list(wanted)
+
+
+def sources_of(name: str, formulas: Sequence[Formula]) -> list[str]:
+    """The raw columns behind a derived one; none for a raw one."""
+    return [each for each in needed_for([name], formulas)[1] if each != name]

@@ -1,0 +1,53 @@
+"""`where`: a source that gives only the rows for which a condition is true, and counts the others."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from svmscore.columns.inference import Inference
+from svmscore.columns.schema import ColumnReader, ColumnType
+from svmscore.config.schema import Settings
+from svmscore.files.batch import Batch, Source, with_texts
+from svmscore.files.reader import Table
+from svmscore.formulas.evaluation import derived, evaluate
+from svmscore.formulas.scope import Scope, cell_types
+from svmscore.formulas.tree import TRUE, Formula, needed_for
+
+
+def keep_where(
+    source: Source, settings: Settings, known: Mapping[str, ColumnType], saved: Sequence[Formula] = ()
+) -> None:
+    """`known` are a model's types. Any other column's comes from the first rows."""
+    if settings.data.where:
+        source.where = settings.data.where
+        source.batches = _kept(source, source.batches, settings, known, saved)
+
+
+def _kept(
+    source: Source,
+    batches: Iterator[Batch],
+    settings: Settings,
+    known: Mapping[str, ColumnType],
+    saved: Sequence[Formula],
+) -> Iterator[Batch]:
+    source.needed = None
+    reader = None
+    for batch in batches:
+        if reader is None and len(batch):
+            types = cell_types(Inference(Table(source, batch), settings.data), known, settings.data.categorical)
+            scope = Scope(settings, source.columns, types, None, saved)
+            tree = scope.condition("where", str(source.where))
+            formulas, names = needed_for(tree.columns, list(scope.formulas.values()))
+            raw = [scope.types.get(name) or known[name] for name in names]
+            reader = ColumnReader(raw, source.separator, source, settings.data)
+        if reader is None:
+            yield batch
+            continue
+        typed = reader.apply(batch)
+        is_kept = evaluate(tree, derived(formulas, typed.columns), len(batch)) == TRUE
+        is_bad = np.isin(np.arange(len(batch)), list(typed.bad))
+        bad = with_texts(batch, typed.bad, source.separator)
+        filtered, kept = batch.lines[~is_kept & ~is_bad], np.flatnonzero(is_kept & ~is_bad)
+        source.filtered += len(filtered)
+        malformed = sorted([*batch.malformed, *bad], key=lambda each: each.line)
+        yield Batch(batch.cells.take(kept), batch.lines[kept], malformed, filtered)
