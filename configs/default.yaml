@@ -1,6 +1,6 @@
 # svmscore settings. A line that is commented out shows the default.
 # task: classification          # or regression
-# method: classic               # classic, or shaped: risk then provably moves one way with each column
+# method: classic               # classic; shaped, where risk moves one way with each column; or scorecard, a table of points
 # reasons: {}                   # the lender's codes, such as {income: {code: R01, text: Income is low}}
 
 data:
@@ -14,6 +14,8 @@ data:
   # columns:                    # use only these
   # drop: []                    # never use these
   # categorical: []             # codes that look like numbers
+  # where:                      # use only the rows for which this is true, such as term = 36
+  # derive: {}                  # new columns, such as {loan_to_income: loan / income}
   # special: []                 # codes such as -9; or {column: [codes]}
   # missing: []                 # beyond blank, NA, NULL, ? and the like; or {column: [values]}
   # not_missing: []             # usual markers that are real values here
@@ -37,10 +39,16 @@ features:
   # numeric: rank               # rank, standard or none
   # categories: woe             # woe (weight of evidence) or onehot
   # ramps: 0                    # such as 8: a curve of its own for each number
-  # directions: {}              # shaped: how risk moves as a value rises, such as {income: down, age: free}
-  # other_directions: auto      # shaped: for numbers not listed, auto (from the data) or free
-  # order: {}                   # shaped: levels from safest to riskiest, such as {grade: [A, B, C]}
-  # max_columns:                # keep only the best so many
+  # directions: {}              # how risk moves as a value rises: up, down, valley, peak or free, as in {income: down}
+  # other_directions: auto      # for numbers not listed, auto (from the data) or free
+  # order: {}                   # levels from safest to riskiest, such as {grade: [A, B, C]}
+  # cuts: {}                    # your own bin edges, such as {age: [25, 35, 50]}
+  # merge: {}                   # levels that share one value, such as {job: {office: [Manager, Clerk]}}
+  # blanks: learned             # what a blank scores as: learned, neutral or worst; or {column: rule}
+  # keep: []                    # columns that stay, whatever max_columns would choose
+  # max_columns:                # keep only the best so many; 15 on a scorecard
+  # max_bins: 8                 # on a scorecard, for each column, beside blanks and special codes
+  # min_bin: 0.02               # on a scorecard, the least share of the rows in a bin
 
 model:
   # kernel: quadratic           # quadratic, linear, poly, rbf or sigmoid
@@ -79,8 +87,11 @@ points:
 policy:
   # max_pd:                     # approve up to this PD
   # max_score:                  # or up to this score
+  # min_points:                 # or from these points up
   # refer_pd:                   # refer beyond that, up to this PD
+  # refer_points:               # or down to these points
   # required: []                # refer, if one of these columns is blank, unseen or out of range
+  # rules: []                   # such as [{when: age < 18, then: decline, code: K01, text: Under age}]
 
 tune:
   # grid:                       # such as {C: [1e-4, 1e-3], delta: [5, balanced]}

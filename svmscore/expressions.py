@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 HUGE = 1e308
 
 Expression: TypeAlias = "float | int | str | Ref | Operation | Interpolate | Lookup | Case | Joined"
-Operation: TypeAlias = "Sum | Product | Clamp | Greatest | Logistic | Logit"
+Operation: TypeAlias = "Sum | Product | Quotient | Floor | Clamp | Greatest | Logistic | Logit | Blank"
 Condition: TypeAlias = "IsBlank | Among | Compare | AnyOf | AllOf"
 Stage = tuple[str, dict[str, Expression]]  # its name, and its values; they refer only to inputs and earlier stages
 
@@ -30,6 +30,25 @@ class Sum:
 class Product:
     left: Expression
     right: Expression
+
+
+@dataclass(frozen=True)
+class Quotient:
+    left: Expression
+    right: Expression
+
+
+@dataclass(frozen=True)
+class Floor:
+    value: Expression
+
+
+@dataclass(frozen=True)
+class Blank:
+    """No value, as a formula can give."""
+
+
+BLANK = Blank()
 
 
 @dataclass(frozen=True)
@@ -81,7 +100,7 @@ class Logit:
 
 @dataclass(frozen=True)
 class Case:
-    """The first branch whose condition holds. Only an input can be blank, and `IsBlank` is asked before it is used."""
+    """The first branch whose condition holds. `IsBlank` is asked of an input or a formula before it is used."""
 
     branches: Sequence[tuple[Condition, Expression]]
     otherwise: Expression
@@ -127,6 +146,8 @@ class Input:
     decimal: str | None  # the mark, if training settled it
     percent: bool
     slot_values: Sequence[int] | None = None  # what each slot gives in place of its number, and then any other level
+    is_date: bool = False  # then its number is YYYYMMDD
+    required: bool = True  # whether it is read even if nothing uses it
     decisive: bool = True  # a row in which all such inputs are blank is not scored
 
     @property
@@ -162,7 +183,7 @@ class Program:
             if kept := {name: value for name, value in values.items() if name in needed}:
                 stages.insert(0, (stage, kept))
                 needed.update(references(list(kept.values())))
-        inputs = [each for each in self.inputs if each.decisive or each.name in needed]
+        inputs = [each for each in self.inputs if each.required or each.name in needed]
         return replace(self, inputs=inputs, stages=stages, outputs=outputs)
 
 

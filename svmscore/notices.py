@@ -55,6 +55,9 @@ NOTES = frozenset(
         "reason-side",
         "reason-blank",
         "possible-special",
+        "filtered-rows",
+        "unknown-level",
+        "beside-table",
     }
 )
 # A person must decide: --strict stops on these.

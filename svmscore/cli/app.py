@@ -23,7 +23,7 @@ from svmscore.commands.screen.command import screen
 from svmscore.commands.train.command import train
 from svmscore.commands.tune.command import tune
 from svmscore.commands.validate.command import validate
-from svmscore.errors import quoted
+from svmscore.errors import InputError, quoted
 from svmscore.notices import Notice, Strictness
 from svmscore.render.output import Format, Output
 
@@ -64,6 +64,14 @@ def _common_options(
     )
 
 
+def _row_options(
+    where: Annotated[
+        str | None, Option(metavar="CONDITION", help="Use only the rows for which this is true, such as 'term = 36'.")
+    ] = None,
+) -> None:
+    """Of every command that reads DATA. It stands for --set data.where."""
+
+
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Notes each option, and each --set key, that is given twice. The last one wins."""
@@ -87,10 +95,16 @@ def _with_common_options(command: Callable[..., None]) -> Callable[..., None]:
     def invoke(**values: Any) -> None:
         output = _common_options(**{name: values.pop(name) for name in common})
         output.announce_first([])  # the notes about the command line itself, which may explain an error
+        if (where := values.pop("where", None)) is not None:
+            if not where.strip():
+                raise InputError("--where is empty.\nGive a condition, such as --where 'term = 36'.")
+            values["assignments"] = [*(values["assignments"] or []), f"data.where={where}"]
         command(output, **values)
         output.stop_on(output.reported)
 
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*list(own.values())[1:], *common.values())]
+    filtering = inspect.signature(_row_options).parameters if "data" in own else {}
+    shown = (*list(own.values())[1:], *filtering.values(), *common.values())
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in shown]
     invoke.__doc__, invoke.__annotations__ = command.__doc__, {each.name: each.annotation for each in parameters}
     vars(invoke)["__signature__"] = inspect.Signature(parameters)
     return invoke

@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from svmscore.columns.spelling import level_key, level_name
 from svmscore.columns.values import MISSING_LEVEL, Levels
+from svmscore.config.schema import Data
+from svmscore.errors import InputError
 from svmscore.files.batch import USUAL_MISSING
 from svmscore.files.mixed import as_text, numeric_codes
 from svmscore.files.names import for_column, named
@@ -80,3 +82,16 @@ def code_number(text: str) -> float:
 
 def code_text(code: float) -> str:
     return next((letter for letter, number in LETTER_CODES.items() if number == code), f"{code:.15g}")
+
+
+def special_codes(data: Data, column: str) -> list[float]:
+    """One list for all columns is for the file's own: a derived -9 is just a number."""
+    if isinstance(data.special, list) and column in data.derive:
+        return []
+    codes = sorted(set(map(code_number, for_column(data.special, column))))
+    if not np.isfinite(codes).all():
+        raise InputError(
+            "data.special takes numbers only, or letters such as .a for SAS and Stata.\n"
+            "List words that mean missing in data.missing."
+        )
+    return codes

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.errors import InputError, listed, quoted, set_option
 from svmscore.files.batch import BadRow, Source
@@ -41,8 +41,47 @@ def look_like_packed_dates(numbers: Floats) -> bool:
     return bool(np.isin(month, range(1, 13)).all() and np.isin(day, range(1, 32)).all())
 
 
+def packed_date(day: date) -> float:
+    return day.year * 10_000.0 + day.month * 100 + day.day
+
+
+def iso_date(packed: float) -> str:
+    return f"{packed // 10_000:04.0f}-{packed // 100 % 100:02.0f}-{packed % 100:02.0f}"
+
+
+class DateReader:
+    """Reads a column batch by batch. It keeps training's spelling for as long as that fits every date."""
+
+    def __init__(self, spelling: str | None, given_format: str | None) -> None:
+        self._given_format, self._spelling = given_format, given_format or spelling
+        self._known: dict[str, float] = {MISSING_LEVEL: np.nan}
+
+    def read(self, column: Levels) -> tuple[Floats, Mask]:
+        """Packed dates, and where they can't be read."""
+        new = [text for text in column.names if text not in self._known]
+        days = self._days(new, self._spelling)
+        if not all(days) and not self._given_format and len(self._known) == 1:  # this file may have its own
+            fitting = [each for each in _FORMATS if all(_parse(text, each, None) for text in new)]
+            if len({tuple(self._days(new, each)) for each in fitting}) == 1:
+                self._spelling, days = fitting[0], self._days(new, fitting[0])
+        self._known |= {text: packed_date(day) if day else np.inf for text, day in zip(new, days, strict=True)}
+        packed = np.array([self._known[text] for text in column.names])[column.codes]
+        return np.where(np.isinf(packed), np.nan, packed), np.isinf(packed)
+
+    def _days(self, texts: list[str], spelling: str | None) -> list[date | None]:
+        own = (spelling and _parse(text, spelling, self._given_format) for text in texts)
+        return [day or _parse(text, _FORMATS[0], None) for text, day in zip(texts, own, strict=True)]
+
+
 def read_dates(column: Levels, name: str, source: Source, lines: Indices, given_format: str | None) -> np.ndarray:
     """Each row's day, NaT where blank."""
+    days = spelling_and_days(column, name, source, lines, given_format)[1]
+    return np.array([days.get(text) for text in column.names], "datetime64[D]")[column.codes]
+
+
+def spelling_and_days(
+    column: Levels, name: str, source: Source, lines: Indices, given_format: str | None
+) -> tuple[str, dict[str, date | None]]:
     texts = [text for text in column.names if text != MISSING_LEVEL]
     formats = [given_format] if given_format else _FORMATS
     sample = texts[:: max(1, len(texts) // 50)]
@@ -66,7 +105,7 @@ def read_dates(column: Levels, name: str, source: Source, lines: Indices, given_
             own = (_as_written(each, text) for each, found in readings.items() if found in (readings[best], other))
             remedy = "Say which: " + " or ".join(set_option("data.date_format", each) for each in own)
             raise source.error(BadRow(line, cause, remedy))
-    return np.array([days.get(text) for text in column.names], "datetime64[D]")[column.codes]
+    return best, days
 
 
 def read_one_date(text: str, key: str, given_format: str | None) -> np.datetime64:

@@ -8,6 +8,7 @@ import numpy as np
 
 from svmscore.arrays import Mask
 from svmscore.columns.cells import as_levels, missing_markers
+from svmscore.columns.dates import spelling_and_days
 from svmscore.columns.numbers import NumberCells, Numbers, given_mark, likeliest_mark, number_cells
 from svmscore.columns.schema import AMBIGUOUS_REMEDY, ColumnType, lone_point_is_decimal
 from svmscore.columns.stray_words import MARK_REMEDY, StrayWords
@@ -67,6 +68,12 @@ class Inference:
     def number(self, name: str) -> Inferred:
         return self._checked(name, *self._read(name))
 
+    def date_spelling(self, name: str) -> str | None:
+        """None if `data.date_format` gives it."""
+        table, given = self.table, self.reading.date_format
+        spelling = spelling_and_days(self.levels(name), name, table.source, table.rows.lines, given)[0]
+        return None if given else spelling
+
     def require_no_stray_words(self, target: str, categorical: list[str] | None) -> None:
         """For the columns typed so far. Until this is called, such a word is a blank."""
         if not self._strays_at:
@@ -106,7 +113,7 @@ class Inference:
 
     @cached_property
     def _file_mark(self) -> str | None:
-        columns = map(self.number_cells, self.table.source.columns)
+        columns = map(self.number_cells, self.table.rows.cells.column_names)
         return likeliest_mark(each for each in columns if each.mostly_numbers)
 
     def _read(self, name: str) -> tuple[str | None, Numbers]:

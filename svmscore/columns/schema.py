@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.cells import as_levels, missing_markers
 from svmscore.columns.codebook import Codebook
+from svmscore.columns.dates import DateReader
 from svmscore.columns.labels import Labels
 from svmscore.columns.numbers import NumberCells, Numbers, given_mark, likeliest_mark, number_cells
 from svmscore.columns.spelling import level_name
@@ -31,13 +32,19 @@ AMBIGUOUS_REMEDY = "Say which: --set data.decimal=, (a decimal comma) or --set d
 
 LARGEST_WEIGHT = 1e15  # sums of their squares must stay finite, and no book is larger
 ERROR_CELL = "which is an error in the workbook", "Mend its formula, or list it in data.missing."
+NOT_A_DATE = (
+    "which is not a date as the others are written",
+    "Give the format, such as --set 'data.date_format=%d/%m/%Y'",
+)
 
 
 class ColumnType(Record):
     name: str
-    kind: Literal["number", "category"]
+    kind: Literal["number", "category", "date"]  # a date is only ever a formula's source
     decimal: str | None = None
     percent: bool = False
+    date_spelling: str | None = None
+    derived: bool = False
     labels: dict[str, str] = {}  # by code, where a statistics package had them
 
     @property
@@ -54,14 +61,24 @@ class Schema(Record):
     labels: Labels | None  # None in regression
     weight: ColumnType | None
     id: str | None
+    sources: list[ColumnType] = []  # the other columns that formulas and rules read
 
     @property
     def names(self) -> list[str]:
         return [each.name for each in self.predictors]
 
     @property
+    def inputs(self) -> list[ColumnType]:
+        """The columns that a file must have."""
+        return [*(each for each in self.predictors if not each.derived), *self.sources]
+
+    @property
+    def input_names(self) -> list[str]:
+        return [each.name for each in self.inputs]
+
+    @property
     def codebook(self) -> Codebook:
-        typed = [each for each in (*self.predictors, self.target, self.weight) if each]
+        typed = [each for each in (*self.inputs, self.target, self.weight) if each]
         return Codebook({each.name: each.labels for each in typed if each.labels}, [each.name for each in typed])
 
 
@@ -114,67 +131,49 @@ def unknown_labels_warning(schema: Schema, unknown: Iterable[str]) -> Notice:
     return Notice("unknown-labels", f"{message} {remedy}", name)
 
 
-class SchemaReader:
-    """Types the batches of one file by a schema."""
+class ColumnReader:
+    """Types some columns, in the batches of one file."""
 
     def __init__(
         self,
-        schema: Schema,
+        types: Sequence[ColumnType],
+        separator: str | None,
         source: Source,
         reading: Reading,
-        needed: Sequence[str] = (),
         levels: Mapping[str, Collection[str]] | None = None,
     ) -> None:
-        """`levels` are those that the model has for each category."""
-        self.schema, self.source, self.reading, self.stray = schema, source, reading, StrayWords()
-        self._known = dict(levels or {}) | ({schema.target.name: schema.labels.levels} if schema.labels else {})
-        self.found = {
-            name: require_column(name, source.columns, source.name, "the model") for name in [*schema.names, *needed]
-        }
-        for optional in (schema.target, schema.weight):
-            if optional and (found := find_column(optional.name, source.columns)):
-                self.found[optional.name] = found
-        # A file saved another way than the training file shows its own decimal mark.
-        self._saved_alike = source.separator == schema.separator
-        self._needs_target = schema.target.name in needed
+        """`separator` is that of the file that the types came from. `levels` are a model's, for each category."""
+        self.source, self.reading, self.stray = source, reading, StrayWords()
+        self.found = {each.name: require_column(each.name, source.columns, source.name, "the model") for each in types}
+        self._types, self._known = list(types), dict(levels or {})
+        self._optional_outcome: ColumnType | None = None  # a row is scored whatever this holds
+        self._saved_alike = source.separator == separator  # or else the file shows its own decimal mark
         self._marks: dict[str, str | None] = {}
+        self._dates = {each.name: DateReader(each.date_spelling, reading.date_format) for each in types}
 
     def apply(self, batch: Batch) -> Typed:
-        schema, typed = self.schema, Typed()
-        present = [
-            each for each in (*schema.predictors, schema.target, schema.weight) if each and each.name in self.found
-        ]
+        typed = Typed()
         numeric = {
             each.name: number_cells(batch.column(self.found[each.name]), self.reading, each.name, each.labelled_numbers)
-            for each in present
+            for each in self._types
             if each.kind == "number"
         }
-        for each in present:
+        for each in self._types:
             if each.kind == "number":
                 numbers = numeric[each.name].read(self._mark(each, numeric), lone_point_is_decimal(self.source))
                 typed.columns[each.name] = numbers.values
-                if each is not schema.target or self._needs_target:
+                if each is not self._optional_outcome:
                     self._check(each, numbers, batch, typed)
                 elif (odd := numbers.unreadable | numbers.ambiguous | numbers.in_another_unit(each.percent)).any():
-                    # A row is scored whatever its outcome.
                     typed.columns[each.name] = np.where(odd, np.nan, numbers.values)
                     typed.labels = self._levels(each, batch)
+            elif each.kind == "date":
+                typed.columns[each.name], unreadable = self._dates[each.name].read(self._levels(each, batch))
+                self._reject(unreadable, each, *NOT_A_DATE, batch, typed)
             else:
                 typed.columns[each.name] = levels = self._levels(each, batch)
-                if self.source.error_cells and each is not schema.target:
+                if self.source.error_cells and each is not self._optional_outcome:
                     self._reject(levels.isin(map(level_name, self.source.error_cells)), each, *ERROR_CELL, batch, typed)
-        target = typed.columns.pop(schema.target.name, None)
-        if isinstance(target, Levels) and schema.labels:
-            typed.labels, typed.outcomes = target, schema.labels.outcomes(target)
-        elif isinstance(target, np.ndarray):
-            typed.outcomes = target
-        if schema.weight and schema.weight.name in self.found:
-            weights = np.asarray(typed.columns[schema.weight.name])
-            in_no_rate = True if typed.outcomes is None else np.isnan(typed.outcomes)
-            typed.weights = np.where(np.isnan(weights) & in_no_rate, 1.0, weights)
-            for rows, why in weight_faults(typed.weights):
-                self._reject(rows, schema.weight, why, "Mend the cell.", batch, typed)
-        typed.columns = {name: typed.columns[name] for name in schema.names}
         return typed
 
     def _levels(self, column: ColumnType, batch: Batch) -> Levels:
@@ -224,4 +223,40 @@ class SchemaReader:
         typed = self.apply(batch)
         if typed.bad:
             raise self.source.error(self.explained(typed.bad[min(typed.bad)], self.reading))
+        return typed
+
+
+class SchemaReader(ColumnReader):
+    """Types a model's inputs, and the outcome and weight where the file has them."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        source: Source,
+        reading: Reading,
+        needed: Sequence[str] = (),
+        levels: Mapping[str, Collection[str]] | None = None,
+    ) -> None:
+        beside = [each for each in (schema.target, schema.weight) if each]
+        beside = [each for each in beside if each.name in needed or find_column(each.name, source.columns)]
+        labels = {schema.target.name: schema.labels.levels} if schema.labels else {}
+        super().__init__([*schema.inputs, *beside], schema.separator, source, reading, {**(levels or {}), **labels})
+        self.schema = schema
+        if schema.labels or schema.target.name not in needed:
+            self._optional_outcome = schema.target
+
+    def apply(self, batch: Batch) -> Typed:
+        schema, typed = self.schema, super().apply(batch)
+        target = typed.columns.pop(schema.target.name, None)
+        if isinstance(target, Levels) and schema.labels:
+            typed.labels, typed.outcomes = target, schema.labels.outcomes(target)
+        elif isinstance(target, np.ndarray):
+            typed.outcomes = target
+        if schema.weight and schema.weight.name in self.found:
+            weights = np.asarray(typed.columns[schema.weight.name])
+            in_no_rate = True if typed.outcomes is None else np.isnan(typed.outcomes)
+            typed.weights = np.where(np.isnan(weights) & in_no_rate, 1.0, weights)
+            for rows, why in weight_faults(typed.weights):
+                self._reject(rows, schema.weight, why, "Mend the cell.", batch, typed)
+        typed.columns = {name: typed.columns[name] for name in schema.input_names}
         return typed

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from svmscore.config.schema import Settings, departures
 from svmscore.documents import Document, nested
-from svmscore.errors import InputError
+from svmscore.errors import InputError, listed
 from svmscore.methods import Traits
 
 _CLASS_WEIGHTS = ("model.delta", "model.C_pos", "model.C_neg")
@@ -141,6 +141,9 @@ def _policy_requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
         needs_limit and not any(key in changed for key in APPROVAL_LIMITS),
         "a policy needs policy.max_pd or policy.max_score, or policy.min_points.\n`svmscore cutoff` chooses one.",
     )
+    codes = [rule.code for rule in policy.rules]
+    repeated = [code for code in codes if codes.count(code) > 1]
+    yield bool(repeated), f"policy.rules gives the code {listed(repeated[:1])} twice.\nJoin the two conditions with OR."
     if policy.refer_pd is not None:
         yield policy.refer_pd <= (policy.max_pd or 0), "policy.refer_pd must be above policy.max_pd."
     if policy.refer_points is not None and policy.min_points is not None:

@@ -46,7 +46,8 @@ def parse_assignments(assignments: Iterable[str]) -> Document:
         if not equals:
             raise InputError(f"--set {quoted(assignment)} has no value.\nWrite it as --set section.key=value")
         bare_punctuation = key in _PUNCTUATION_KEYS and (len(text) == 1 or text.startswith("%"))
-        more = _flattened(key, text if bare_punctuation else parse_yaml(text, f"--set {key}"), "--set")
+        is_formula = key == "data.where" and text.strip() and not re.fullmatch(r'"[^"]*"|null', text.strip())
+        more = _flattened(key, text if bare_punctuation or is_formula else parse_yaml(text, f"--set {key}"), "--set")
         values = merged(values, more)
     return values
 
@@ -116,6 +117,12 @@ def _validated(values: Mapping[str, object], where: str) -> Settings:
             raise InputError(
                 f"{where}{place_text}: {problems[0]['msg']}.\nWrite it as COLUMN: {{code: R01, text: ...}}"
             ) from None
+        if problems[0]["loc"][:2] == ("policy", "rules"):
+            steps = [f"rule {step + 1}" if isinstance(step, int) else step for step in problems[0]["loc"][2:]]
+            raise InputError(
+                f"{where}{', '.join(['policy.rules', *steps])}: {problems[0]['msg']}.\n"
+                'Write it as [{when: "age < 18", then: decline, code: K01, text: Under age}]'
+            ) from None
         place = problems[0]["loc"][:2]
         wanted = (each["msg"].split(", unable")[0] for each in problems if each["loc"][:2] == place)
         demands = " or ".join(dict.fromkeys(map(_as_demand, wanted)))
@@ -134,4 +141,6 @@ def _culprit(key: str, value: object, problems: list[ErrorDetails]) -> str:
 
 def _as_demand(message: str) -> str:
     sized = re.fullmatch(r"(\w+) should have (.*) after validation.*", message)
-    return f"a {sized[1].lower()} of {sized[2]}" if sized else message.removeprefix("Input should be ")
+    if sized:
+        return f"a {sized[1].lower()} of {sized[2]}"
+    return message.removeprefix("Input should be ").replace("a valid dictionary", "a {key: value} mapping")

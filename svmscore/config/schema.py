@@ -67,6 +67,8 @@ class Data(Reading):
     columns: Texts | None = None
     drop: Texts = []
     categorical: Texts = []
+    where: Name | None = None
+    derive: dict[Name, Name] = {}
 
 
 class Split(Record):
@@ -141,6 +143,13 @@ class Points(Record):
     pdo: PositiveFloat = 20
 
 
+class KnockOut(Record):
+    when: Name
+    then: Annotated[Literal["decline", "refer"], AnyCase]
+    code: Annotated[Name, Field(pattern=r"^[^;?]+$")]
+    text: str = ""
+
+
 class Policy(Record):
     max_pd: Annotated[float, Field(ge=0, le=1)] | None = None
     max_score: float | None = None
@@ -148,6 +157,7 @@ class Policy(Record):
     refer_pd: Annotated[float, Field(ge=0, le=1)] | None = None
     refer_points: float | None = None
     required: Texts = []
+    rules: Annotated[list[KnockOut], Field(max_length=200)] = []
 
 
 class Wording(Record):

@@ -36,12 +36,16 @@ def left_out_columns_notes(reasons: dict[str, str], inference: Inference, settin
 
 def unused_settings_notes(schema: Schema, settings: Settings) -> Iterator[Notice]:
     """Settings for a column on which they can have no effect."""
-    numbers = [each.name for each in schema.predictors if each.kind == "number"]
+    numbers = [each.name for each in (*schema.predictors, *schema.sources) if each.kind == "number"]
+    with_sources = [*schema.names, *(each.name for each in schema.sources)]
     amounts = numbers + [each.name for each in (schema.target, schema.weight) if each and each.kind == "number"]
     for key, by_column, applies_to in (
         ("data.special", settings.data.special, numbers),
         ("data.recode", settings.data.recode, amounts),
-        *((key, dict.fromkeys(names), schema.names) for key, names in settings.features.by_column.items()),
+        *(
+            (key, dict.fromkeys(names), with_sources if key == "features.blanks" else schema.names)
+            for key, names in settings.features.by_column.items()
+        ),
     ):
         for name in by_column if isinstance(by_column, dict) else ():
             if not find_column(name, applies_to):
@@ -64,7 +68,7 @@ def special_option(more: Mapping[str, list[str]], columns: Iterable[str], settin
 
 
 def _usable_as_codes(inference: Inference, name: str) -> bool:
-    if not could_be_category(inference, name):
+    if name not in inference.table.source.columns or not could_be_category(inference, name):
         return False
     levels = inference.levels(name)
     return not why_useless(levels) and bool(common_levels(levels.mass()))

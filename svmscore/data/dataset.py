@@ -1,5 +1,6 @@
 """From a training file and its settings to typed training and test samples, with every row accounted for."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,15 +16,21 @@ from svmscore.columns.spelling import level_name
 from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels
 from svmscore.config.schema import Settings
 from svmscore.data.column_notes import NESTED, left_out_columns_notes, missing_kinds_note, unused_settings_notes
+from svmscore.data.derivation import Derivation, unknown_level_notes, with_sources
 from svmscore.data.repeats import duplicates_note, is_cross_tabulation, overlap_warning, shared_ids_note
 from svmscore.data.roles import Roles, assign_roles
 from svmscore.data.sample import Sample
 from svmscore.data.splitting import split_sample
 from svmscore.errors import InputError, listed, quoted
 from svmscore.features.categorical import common_levels
+from svmscore.files.batch import Source
 from svmscore.files.mixed import as_text
 from svmscore.files.names import find_column
-from svmscore.files.reader import Table, read_table
+from svmscore.files.reader import Table, open_source
+from svmscore.formulas.blanks import with_inherited_blanks
+from svmscore.formulas.evaluation import derived
+from svmscore.formulas.tree import needed_for
+from svmscore.formulas.where import keep_where
 from svmscore.model.fitted import Provenance
 from svmscore.notices import Notice
 from svmscore.risk.observed import odd_mean_weight
@@ -39,6 +46,12 @@ class Dataset:
     notices: list[Notice]
     weight_kind: str | None  # as given, or as found
     codebook: Codebook
+    derivation: Derivation
+
+    def resolved(self, settings: Settings) -> Settings:
+        """As this file spells them, and with what derived columns inherit."""
+        used = needed_for(self.schema.names, self.derivation.formulas)[0]
+        return with_inherited_blanks(self.codebook.applied(settings), used)
 
     @property
     def weights_in_doubt(self) -> bool:
@@ -64,7 +77,17 @@ def training_table(settings: Settings) -> Table:
         missing = "no data file" if data.path is None else "no target column"
         raise InputError(f"{missing} is named.\nGive both, as in: svmscore train loans.csv --target default")
     wanted = [data.target, *filter(None, (data.id, data.weight)), *(data.columns or []), *data.drop]
-    return read_table(data.path, data, wanted)
+    return _table(data.path, settings, wanted, {})
+
+
+def _table(path: str, settings: Settings, wanted: list[str], known: Mapping[str, ColumnType]) -> Table:
+    with open_source(path, settings.data, wanted, hashed=True) as source:
+        return whole_table(source, settings, known)
+
+
+def whole_table(source: Source, settings: Settings, known: Mapping[str, ColumnType]) -> Table:
+    keep_where(source, Codebook.of(source).applied(settings), known)
+    return Table(source, source.whole())
 
 
 def dataset_from(table: Table, settings: Settings, keep_constants: bool = False) -> Dataset:
@@ -76,8 +99,12 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
     roles = assign_roles(inference, settings)
     outcomes = _outcomes(inference, roles, settings)
     weight_kind = settings.data.weight_kind or ("count" if _holds_counts(table, roles, outcomes) else None)
+    derivation = Derivation.of(inference, settings, roles.target)
+    offered, not_offered = derivation.predictors(settings)
+    roles.predictors |= offered
+    roles.left_out |= not_offered
     columns = {name: each.values for name, each in roles.predictors.items()}
-    whole = _sample(table, columns, outcomes.values, outcomes.weights, roles.id, weight_kind)
+    whole = _sample(table, columns, derivation.sources, outcomes.values, outcomes.weights, roles.id, weight_kind)
     train, test = split_sample(whole, inference, roles, settings, weight_kind)
     useless = {
         name: why
@@ -85,13 +112,15 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
         if not keep_constants and (why := _why_unusable(values, train.weights))
     }
     used = [name for name in columns if name not in useless]
-    left_out = {name: why for name in source.columns if (why := (roles.left_out | useless).get(name))}
+    left_out = {
+        name: why for name in (*source.columns, *settings.data.derive) if (why := (roles.left_out | useless).get(name))
+    }
     if not used:
         reasons = "; ".join(f"{quoted(name)}: {why}" for name, why in list(left_out.items())[:8])
         raise InputError(f"{source.name} has no column that can be a predictor.\n{reasons or 'Check data.separator.'}")
     _require_no_error_cells(inference, {name: columns[name] for name in used})
     notices = [*source.notices, *_left_out_rows_note(source.name, len(table.rows) - len(whole))]
-    if len(filled := _filled(whole, used, source.name, notices)) < len(whole):
+    if len(filled := _filled(whole, needed_for(used, derivation.formulas)[1], source.name, notices)) < len(whole):
         whole = filled
         train, test = split_sample(whole, inference, roles, settings, weight_kind)
     schema = Schema(
@@ -102,15 +131,19 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
         weight=outcomes.weight,
         id=roles.id,
     )
+    trees = [each.tree for each in derivation.rules]
+    schema = with_sources(schema, used, trees, derivation.formulas, derivation.types)[0]
     provenance = Provenance(
         sha256=source.sha256,
         rows=as_count(whole.weights.sum()),
         defaults=as_count(whole.weights[whole.outcomes == 1].sum()) if outcomes.labels else None,
-        left_out_rows=len(table.rows) - len(whole),
+        left_out_rows=len(table.rows) - len(whole) + source.filtered,
+        filtered_rows=source.filtered,
         left_out_columns=left_out,
     )
     notices += [
         *left_out_columns_notes(useless | roles.unasked, inference, settings),
+        *unknown_level_notes([*trees, *(each.tree for each in derivation.formulas)], derivation.sources),
         *unused_settings_notes(schema, settings),
         *missing_kinds_note(source, used, settings),
         *duplicates_note(table, {roles.id, *roles.unasked}),
@@ -124,8 +157,10 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
             Notice("divided-counts", "the rows are a table of counts, so each is divided between the sets and folds.")
         )
     if settings.split.test_path:
-        test = _test_file(table, train, settings, schema, notices)
-    return Dataset(_only(train, used), test and _only(test, used), schema, provenance, notices, weight_kind, codebook)
+        test = _test_file(table, train, settings, schema, derivation, notices)
+    return Dataset(
+        train.only(used), test and test.only(used), schema, provenance, notices, weight_kind, codebook, derivation
+    )
 
 
 def _labelled(column: ColumnType, codebook: Codebook) -> ColumnType:
@@ -138,7 +173,13 @@ def _holds_counts(table: Table, roles: Roles, outcomes: Outcomes) -> bool:
 
 
 def _sample(
-    table: Table, columns: Columns, outcomes: Floats, weights: Floats, id_column: str | None, weight_kind: str | None
+    table: Table,
+    columns: Columns,
+    sources: Columns,
+    outcomes: Floats,
+    weights: Floats,
+    id_column: str | None,
+    weight_kind: str | None,
 ) -> Sample:
     """The rows that have an outcome and a weight."""
     lines, borrowers = (
@@ -153,6 +194,7 @@ def _sample(
         lines,
         borrowers is not None,
         weight_kind == "relative",
+        sources,
     )
     return sample[np.flatnonzero(~np.isnan(outcomes) & (weights > 0))]
 
@@ -160,7 +202,7 @@ def _sample(
 def _filled(sample: Sample, used: list[str], file: str, notices: list[Notice]) -> Sample:
     """Without the rows that `bucket` would reject as all blank."""
     blank = np.ones(len(sample), bool)
-    for values in map(sample.columns.__getitem__, used):
+    for values in sample.raw(used).values():
         blank &= values.isin([MISSING_LEVEL]) if isinstance(values, Levels) else np.isnan(values)
     if not blank.any():
         return sample
@@ -175,13 +217,17 @@ def _require_no_error_cells(inference: Inference, columns: Columns) -> None:
             raise inference.reject(rows, name, *ERROR_CELL)
 
 
-def _only(sample: Sample, used: list[str]) -> Sample:
-    return replace(sample, columns={name: sample.columns[name] for name in used})
-
-
-def _test_file(training: Table, train: Sample, settings: Settings, schema: Schema, notices: list[Notice]) -> Sample:
+def _test_file(
+    training: Table, train: Sample, settings: Settings, schema: Schema, derivation: Derivation, notices: list[Notice]
+) -> Sample:
     needed = [each.name for each in (schema.target, schema.weight) if each]
-    table = read_table(str(settings.split.test_path), settings.data, schema.names + needed)
+    table = _table(
+        str(settings.split.test_path),
+        settings,
+        schema.input_names + needed,
+        {each.name: each for each in schema.inputs},
+    )
+    formulas, inputs = needed_for(schema.names, derivation.formulas)
     levels = {name: set(values.names) for name, values in train.columns.items() if isinstance(values, Levels)}
     typed, file = (
         SchemaReader(schema, table.source, settings.data, needed, levels).apply_strictly(table.rows),
@@ -190,19 +236,19 @@ def _test_file(training: Table, train: Sample, settings: Settings, schema: Schem
     assert typed.outcomes is not None
     weights = np.ones(len(table.rows)) if typed.weights is None else typed.weights
     id_column = schema.id and find_column(schema.id, table.source.columns)
-    test, unknown = (
-        _sample(table, typed.columns, typed.outcomes, weights, id_column, settings.data.weight_kind),
-        typed.unknown_labels(schema),
-    )
+    columns = derived(formulas, typed.columns)
+    sources = {name: values for name, values in typed.columns.items() if name in derivation.types}
+    test = _sample(table, columns, sources, typed.outcomes, weights, id_column, settings.data.weight_kind)
+    unknown = typed.unknown_labels(schema)
     notices += [*table.source.notices, *_left_out_rows_note(file, len(weights) - len(test))]
-    test = _filled(test, schema.names, file, notices)
+    test = _filled(test, inputs, file, notices)
     if not len(test) or (unknown and not settings.data.good):
         raise InputError(
             f"{file}: column {quoted(schema.target.name)} holds {listed(unknown) or 'no outcome'}, unlike the "
             "training file.\nLabel both files in one way, or set data.bad and data.good."
         )
     notices += [unknown_labels_warning(schema, unknown)] if unknown else []
-    notices += overlap_warning(training, table, [*filter(None, [schema.id]), *schema.names, schema.target.name])
+    notices += overlap_warning(training, table, [*filter(None, [schema.id]), *schema.input_names, schema.target.name])
     return replace(test, weights=test.weights / test.weights.mean()) if test.relative else test
 
 

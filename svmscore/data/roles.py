@@ -43,7 +43,7 @@ def assign_roles(inference: Inference, settings: Settings) -> Roles:
         return None if name is None else require_column(name, source.columns, source.name, key)
 
     def columns(names: Iterable[str], key: str) -> set[str | None]:
-        return {column(name, key) for name in names}
+        return {require_column(name, [*source.columns, *data.derive], source.name, key) for name in names}
 
     _require_header(inference, settings)
     for key in ("missing", "not_missing", "special", "recode"):

@@ -1,13 +1,13 @@
 """Borrowers with known outcomes, and the seeded ways of dividing them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from svmscore.arrays import Floats, Indices
-from svmscore.columns.values import Columns, SortedColumns
+from svmscore.columns.values import Column, Columns, SortedColumns
 from svmscore.features.tallies import Tallies
 from svmscore.risk.observed import Observed
 from svmscore.tasks import Task
@@ -24,6 +24,7 @@ class Sample:
     lines: Indices | None = None  # each row's position in the table that it came from
     by_id: bool = False  # whether a unit is an id, with some ids on several rows
     relative: bool = False  # whether the weights are sizes, and not counts
+    sources: Columns = field(default_factory=dict)  # the raw columns that formulas and rules read
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -32,6 +33,7 @@ class Sample:
         return replace(
             self,
             columns=rows_of(self.columns, rows),
+            sources=rows_of(self.sources, rows),
             outcomes=self.outcomes[rows],
             weights=self.weights[rows],
             units=self.units[rows],
@@ -43,6 +45,10 @@ class Sample:
         if isinstance(self.columns, SortedColumns):
             return replace(self, columns=self.columns.only(names))
         return replace(self, columns={name: self.columns[name] for name in names})
+
+    def raw(self, names: Iterable[str]) -> dict[str, Column]:
+        """A model's inputs, whether they are predictors or sources."""
+        return {name: self.sources[name] if name in self.sources else self.columns[name] for name in names}
 
     def sorted(self) -> "Sample":
         return replace(self, columns=SortedColumns.of(self.columns))

@@ -48,7 +48,7 @@ _SECTIONS = {
     "points": "base odds pdo",
     "policy": " ".join(Policy.model_fields),
     "probability": "folds floor long_run_rate",
-    "data": "bad id drop categorical special missing not_missing recode weight_kind",
+    "data": "bad id drop categorical special missing not_missing recode weight_kind where derive",
     "split": "seed",
 }
 _KEYS = {name: f"{section}.{name}" for section, names in _SECTIONS.items() for name in names.split()} | {
@@ -148,7 +148,7 @@ class _Estimator(BaseEstimator):
         check_is_fitted(self)
         names, frame = getattr(self, "feature_names_in_", None), frames.as_frame(X)
         table = None if frame is None else frames.as_table(frame)
-        if table is None or (names is None and not set(self._model.columns.names) <= set(table.column_names)):
+        if table is None or (names is None and not set(self._model.columns.input_names) <= set(table.column_names)):
             table = self._matrix(X, names)
         scored, notices = frames.score_table(self._model, table)
         _warn(notices)
@@ -229,6 +229,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         refer_pd: float | None = None,
         refer_points: float | None = None,
         required: Names = None,
+        rules: Sequence[Mapping[str, str]] | None = None,
         reasons: Mapping[str, Mapping[str, object]] | None = None,
         folds: int = 5,
         floor: float = 0.0005,
@@ -243,6 +244,8 @@ class SVMScorer(ClassifierMixin, _Estimator):
         not_missing: Markers = None,
         recode: Mapping[str, Mapping[str, float]] | None = None,
         weight_kind: str | None = None,
+        where: str | None = None,
+        derive: Mapping[str, str] | None = None,
     ) -> None:
         self._remember(locals())
 
@@ -324,6 +327,8 @@ class SVMRegressor(RegressorMixin, _Estimator):
         not_missing: Markers = None,
         recode: Mapping[str, Mapping[str, float]] | None = None,
         weight_kind: str | None = None,
+        where: str | None = None,
+        derive: Mapping[str, str] | None = None,
     ) -> None:
         self._remember(locals())
 
@@ -346,9 +351,9 @@ def load(path: str | PathLike[str]) -> SVMScorer | SVMRegressor:
         changed["features.cuts"] = changed.pop("groups.cuts")
     estimator.set_params(**{name: changed[_KEYS[name]] for name in estimator.get_params() if _KEYS[name] in changed})
     estimator._adopt(model)
-    estimator.n_features_in_ = len(model.columns.names)
+    estimator.n_features_in_ = len(model.columns.input_names)
     if model.reading.header:
-        estimator.feature_names_in_ = np.array(model.columns.names, object)
+        estimator.feature_names_in_ = np.array(model.columns.input_names, object)
     if labels := model.columns.labels:
         estimator.classes_ = frames.typed_labels(labels)
     return estimator

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,8 @@ from svmscore.columns.spelling import level_name
 from svmscore.columns.values import Levels
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.data.dataset import Dataset, dataset_from
+from svmscore.data.dataset import Dataset, dataset_from, whole_table
 from svmscore.errors import InputError, listed, quoted
-from svmscore.files.reader import Table
 from svmscore.files.typed import frame_column, typed_source
 from svmscore.model.feed import FeedTally
 from svmscore.model.fitted import Model, RiskModel
@@ -66,24 +66,29 @@ def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) ->
     else:
         values["data.weight_kind"] = None
     source, settings = typed_source("X", table.append_column(target, frame_column(y))), override(settings, values)
-    return dataset_from(Table(source, source.whole()), settings, keep_constants=is_matrix), settings
+    kept = whole_table(source, settings, {})
+    data = dataset_from(kept, settings, keep_constants=is_matrix)
+    positions = kept.rows.lines[data.train.lines] - 1  # in X, of which `where` may leave out some
+    return replace(data, train=replace(data.train, lines=positions)), settings
 
 
 def score_table(model: Model, table: pa.Table) -> tuple[Scored, list[Notice]]:
     """The scored rows, and the feed checks that would stop `bucket`."""
     (scored,) = ScoredFile(Scorer.of(model, {}), typed_source("X", table), scoring_blank_rows=True).batches()
-    return scored, FeedTally.of(model.encoder, scored.conditions, len(scored.scores)).surges(model.encoder, "X")
+    return scored, FeedTally.of(model.watched, scored.conditions, len(scored.scores)).surges(model.watched, "X")
 
 
 def positional_names(model: Model, width: int) -> list[str]:
     """For a matrix and a model with no header: its predictors in order, or all the columns that it was trained from."""
     numbered = [
-        name for name in (*model.columns.names, *model.provenance.left_out_columns) if re.fullmatch(r"c\d+", name)
+        name for name in (*model.columns.input_names, *model.provenance.left_out_columns) if re.fullmatch(r"c\d+", name)
     ]
     choices = (
         sorted(each, key=lambda name: (len(name), name)) for each in (numbered, [*numbered, model.columns.target.name])
     )
-    return next((each for each in (model.columns.names, *choices) if len(each) == width), model.columns.names)
+    return next(
+        (each for each in (model.columns.input_names, *choices) if len(each) == width), model.columns.input_names
+    )
 
 
 def with_python_classes(model: RiskModel, classes: np.ndarray) -> RiskModel:

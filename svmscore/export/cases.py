@@ -9,11 +9,14 @@ import pyarrow as pa
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats
+from svmscore.columns.dates import iso_date, look_like_packed_dates
 from svmscore.columns.values import MISSING_LEVEL, column_of
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import ColumnSummary, NumberColumn
+from svmscore.features.summary import NumberColumn, Presence, Watched
 from svmscore.files.typed import typed_source
 from svmscore.files.writer import csv_text, spreadsheet_safe
+from svmscore.formulas.evaluation import derived
+from svmscore.formulas.tree import needed_for
 from svmscore.model.feed import all_blank
 from svmscore.model.fitted import Model
 from svmscore.scoring.file import ScoredFile
@@ -22,7 +25,7 @@ from svmscore.scoring.scorer import Scorer
 
 KEY = "test_case"
 UNSEEN = "a level not seen in training"
-CLEAR_OF_CUTS = 1e-7  # a nearer score could fall either way in a sound installation
+CLEAR_OF_CUTS = 1e-7  # a nearer score could fall either way in a correct installation
 STARTS = 20
 
 Value = float | str  # a blank is NaN, or the missing level
@@ -31,8 +34,12 @@ Row = list[Value]
 
 def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reasons: int, own_marks: bool) -> str:
     """As CSV, with an `expected_` column for each output. With `own_marks`, decimals are written as in training."""
-    random, features = np.random.default_rng(0), model.encoder.columns
-    choices = list(map(_choices, features))
+    random, names = np.random.default_rng(0), model.columns.input_names
+    features = [each for each in model.watched if each.column in names]
+    sources = [program.columns[name] for name in names]
+    choices = [
+        _with_formula_values(model, _choices(each, own), own) for each, own in zip(features, sources, strict=True)
+    ]
     length = max(map(len, choices))
     # Each value comes twice, beside other values, so that it is not lost with a row that is left out.
     rows = [
@@ -43,27 +50,23 @@ def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reason
     rows += [
         [each.median if isinstance(each, NumberColumn) else own[0] for each, own in zip(features, choices, strict=True)]
     ]
+    rows += _formula_rows(model, sources, choices, rows[-1])
     rows += _aimed_rows(model, choices, rows, random)
-    cells = [
-        [_cell(value, source) for value, source in zip(row, program.columns.values(), strict=True)] for row in rows
-    ]
-    for place, source in enumerate(program.columns.values()):
+    cells = [[_cell(value, source) for value, source in zip(row, sources, strict=True)] for row in rows]
+    for place, source in enumerate(sources):
         cells += [[*cells[2 * length][:place], word, *cells[2 * length][place + 1 :]] for word in source.recode]
-    table = pa.table(list(zip(*cells, strict=True)), model.encoder.names)
+    table = pa.table(list(zip(*cells, strict=True)), names)
     scorer = Scorer.of(model, {"data.decimal": ".", "data.thousands": None})
     (scored,) = ScoredFile(scorer, typed_source("the test cases", table), scoring_blank_rows=True).batches()
     expected = with_reasons(model, scored.assessed, reasons)
     near_cut = (np.abs(scored.scores[:, None] - model.thresholds_in_score) < CLEAR_OF_CUTS).any(axis=1)
-    sound = np.flatnonzero(~near_cut & ~all_blank(model.encoder, scored.conditions, len(cells)))
-    keys = [name for name in dict.fromkeys([KEY, *kept]) if name not in model.encoder.names]
+    clear = np.flatnonzero(~near_cut & ~all_blank(model.scored_inputs, scored.conditions, len(cells)))
+    keys = [name for name in dict.fromkeys([KEY, *kept]) if name not in names]
     lines: list[Sequence[object]] = [
-        list(map(spreadsheet_safe, [*keys, *model.encoder.names, *(f"expected_{name}" for name in program.outputs)]))
+        list(map(spreadsheet_safe, [*keys, *names, *(f"expected_{name}" for name in program.outputs)]))
     ]
-    for number, row in enumerate(sound.tolist(), 1):
-        inputs = [
-            _as_written(cell, source, own_marks)
-            for cell, source in zip(cells[row], program.columns.values(), strict=True)
-        ]
+    for number, row in enumerate(clear.tolist(), 1):
+        inputs = [_as_written(cell, source, own_marks) for cell, source in zip(cells[row], sources, strict=True)]
         lines.append(
             [
                 *[number] * len(keys),
@@ -77,11 +80,46 @@ def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reason
 def _as_written(cell: str, source: ex.Input, own_marks: bool) -> str:
     # A space, unlike an apostrophe, keeps a level from running as a formula and leaves it the same level.
     cell = cell if spreadsheet_safe(cell) == cell else f" {cell}"
-    is_number = source.slots is None and cell not in source.recode
+    is_number = source.slots is None and not source.is_date and cell not in source.recode
     return cell.replace(".", ",") if is_number and own_marks and source.decimal == "," else cell
 
 
-def _choices(feature: ColumnSummary) -> list[Value]:
+def _with_formula_values(model: Model, choices: list[Value], source: ex.Input) -> list[Value]:
+    """And the values that its formulas and rules hold, with 0 for a divisor."""
+    nodes = [
+        node
+        for tree in model.trees
+        if source.column in needed_for(tree.columns, model.formulas)[1]
+        for node in tree.walk()
+    ]
+    numbers = [number for node in nodes for number in node.numbers]
+    more: list[Value]
+    if source.slots is not None:
+        more = [level for node in nodes if node.column == source.column for level in node.levels]
+    elif source.is_date:
+        more = [each for each in numbers if 1e7 < each < 1e8 and look_like_packed_dates(np.array([each]))]
+    else:
+        more = [0.0, *(number + step for number in numbers for step in (-1, 0, 1))] if nodes else []
+    return list(dict.fromkeys([*choices, *more]))
+
+
+def _formula_rows(model: Model, sources: list[ex.Input], choices: list[list[Value]], typical: Row) -> Iterator[Row]:
+    """Each source alone at 0 and blank; then all of them equal, which makes a difference 0."""
+    read = needed_for((name for tree in model.trees for name in tree.columns), model.formulas)[1]
+    places = [place for place, source in enumerate(sources) if source.column in read]
+    for place in places:
+        for value in choices[place]:
+            if value in (0, MISSING_LEVEL) or value != value:
+                yield [*typical[:place], value, *typical[place + 1 :]]
+    numbers = [place for place in places if sources[place].slots is None]
+    if numbers:
+        same = {place: 20240229.0 if sources[place].is_date else 1.0 for place in numbers}
+        yield [same.get(place, value) for place, value in enumerate(typical)]
+
+
+def _choices(feature: Watched, source: ex.Input) -> list[Value]:
+    if isinstance(feature, Presence):
+        return [*feature.dates, 20240229.0, np.nan] if source.is_date else [UNSEEN, MISSING_LEVEL]
     if not isinstance(feature, NumberColumn):
         return list(dict.fromkeys([*feature.levels, *feature.rare, MISSING_LEVEL, UNSEEN]))
     knots, step = sorted({feature.low, *feature.bends, feature.high}), max(np.ceil(feature.high - feature.low), 1)
@@ -100,9 +138,8 @@ def _aimed_rows(
     model: Model, choices: list[list[Value]], rows: list[Row], random: np.random.Generator
 ) -> Iterator[Row]:
     """A row for each group, decision and stretch of the PD curve that a search can reach."""
-    scores = model.scores(
-        {name: column_of(values) for name, values in zip(model.encoder.names, zip(*rows, strict=True), strict=True)}
-    )
+    by_column = zip(model.columns.input_names, zip(*rows, strict=True), strict=True)
+    scores = model.assess({name: column_of(values) for name, values in by_column}).scores
     edges = np.unique([-np.inf, *model.thresholds_in_score, *model.bends_in_score, np.inf])
     for low, high in pairwise(edges):
         margin = min((high - low) / 10, 1e-3)
@@ -117,20 +154,28 @@ def _aimed_rows(
 
 def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, high: float) -> Row | None:
     """Moves one column at a time towards a score between these two, until it is there or gets no nearer."""
-    encoder, row, miss, stuck, place = model.encoder, list(start), np.inf, 0, 0
-    x = encoder.transform({name: column_of([value]) for name, value in zip(encoder.names, row, strict=True)})
+    names, row = model.columns.input_names, list(start)
+    features = [each for each in model.watched if each.column in names]
+    columns = derived(model.formulas, {name: column_of([value]) for name, value in zip(names, row, strict=True)})
+    x = model.encoder.transform(columns)
+    miss, stuck, place = np.inf, 0, 0
     while stuck < len(row):
-        values, feature = [*choices[place], row[place]], encoder.columns[place]
+        values, feature = [*choices[place], row[place]], features[place]
         if isinstance(feature, NumberColumn) and not np.isnan(now := float(row[place])):
             reach = (feature.high - feature.low) * np.geomspace(1e-6, 1, 100)
             values += _spacing(feature).real(np.concatenate([now - reach, now + reach])).tolist()
         trials = np.repeat(x, len(values), axis=1)
-        trials[encoder.owners == place] = encoder.part(place, column_of(values))
+        repeated = {name: own[np.zeros(len(values), int)] for name, own in columns.items()} if model.formulas else {}
+        changed = model.changes(repeated, feature.column, column_of(values))
+        terms, parts = model.encoder.terms_for(changed, len(values))
+        trials[terms] = parts
         scores: Floats = model.decision.scores(trials)
         misses = np.maximum(low - scores, scores - high)
         best = int(misses.argmin())
         stuck, miss = 0 if misses[best] < miss - 1e-12 else stuck + 1, misses[best]
-        row[place], x, place = values[best], trials[:, [best]], (place + 1) % len(row)
+        columns |= {name: own[np.array([best])] for name, own in changed.items()}
+        row[place], x = values[best], trials[:, [best]]
+        place = (place + 1) % len(row)
         if miss < 0:
             return row
     return None
@@ -139,6 +184,10 @@ def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, h
 def _cell(value: Value, source: ex.Input) -> str:
     if isinstance(value, str) or np.isnan(value):
         return value if isinstance(value, str) else ""
+    if source.is_date:
+        return iso_date(value)
     text = repr(value).removesuffix(".0")
     # With three decimals, a reader that expects a decimal comma would take the point for grouping.
-    return text + "0" * bool(re.search(r"\.\d{3}$", text)) + "%" * source.percent
+    if re.search(r"\.\d{3}$", text):
+        text += "0"
+    return f"{text}%" if source.percent else text

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from svmscore.features.ranks import FEW_VALUES
 from svmscore.features.tallies import NumberTally
 
 FEWEST_ROWS = 5
@@ -18,7 +19,7 @@ def likely_codes(tally: NumberTally) -> list[float]:
     negative = values[values < 0]
     few_and_whole = 0 < len(negative) <= MOST_NEGATIVE_CODES and not (negative % 1).any()
     # -2, -1, 0, 1 and so on is one scale, unless the rest are amounts.
-    if few_and_whole and len(values) > len(negative) + 1 and (negative[-1] < -1 or len(values) > 30):
+    if few_and_whole and len(values) > len(negative) + 1 and (negative[-1] < -1 or len(values) > FEW_VALUES):
         is_common = tally.rows[: len(negative)].sum() >= FEWEST_ROWS
         codes += negative.tolist() if is_common else []
     nines = [each for each in values[-MOST_NEGATIVE_CODES:] if each >= 96 and _is_nines(each)]

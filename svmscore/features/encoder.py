@@ -9,12 +9,12 @@ from pydantic import Field, model_validator
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices, mean_and_sd
+from svmscore.columns.cells import special_codes
 from svmscore.columns.values import Column, Columns, Levels, by_value
 from svmscore.config.schema import Settings
 from svmscore.errors import InputError, quoted
 from svmscore.features.categorical import CategoryFeature
 from svmscore.features.numeric import NumberFeature
-from svmscore.features.rules import special_codes
 from svmscore.features.shapes import AnyShape
 from svmscore.features.terms import Term
 from svmscore.record import Record
@@ -69,6 +69,13 @@ class Encoder(Record):
         raw = _raw([feature], {feature.column: values})
         return (raw - np.array(self.centres)[own, None]) / np.array(self.scales)[own, None]
 
+    def terms_for(self, columns: Columns, count: int) -> tuple[Indices, Floats]:
+        """The terms of whichever of these columns it has: their positions, and their values."""
+        owners = [position for position, name in enumerate(self.names) if name in columns]
+        terms = [term for owner in owners for term in np.flatnonzero(self.owners == owner)]
+        parts = [self.part(owner, columns[self.names[owner]]) for owner in owners]
+        return np.array(terms, int), np.vstack([np.empty((0, count)), *parts])
+
     def describe(self, sources: list[ex.Ref]) -> tuple[list[ex.Stage], list[ex.Ref]]:
         """The stages from the inputs to the terms, and the terms' names."""
         encoded: dict[str, ex.Expression] = {}
@@ -95,7 +102,7 @@ def learn_features(columns: Columns, outcomes: Floats, weights: Floats, settings
     return [
         CategoryFeature.learn(name, values, outcomes, weights, settings.features, settings.goal)
         if isinstance(values, Levels)
-        else NumberFeature.learn(name, values, weights, special_codes(settings, name), settings.features)
+        else NumberFeature.learn(name, values, weights, special_codes(settings.data, name), settings.features)
         for name, values in columns.items()
     ]
 

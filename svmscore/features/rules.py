@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from svmscore.columns.cells import code_number
+from svmscore.columns.cells import special_codes
 from svmscore.columns.spelling import level_name
 from svmscore.config.schema import BlankRule, Direction, Features, Settings
-from svmscore.errors import InputError
-from svmscore.files.names import find_column, for_column, named
+from svmscore.files.names import find_column, named
+from svmscore.formulas.blanks import blank_rule
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class ColumnRules:
         merged = named(column, features.merge) or {}
         return cls(
             column=column,
-            special=special_codes(settings, column),
+            special=special_codes(settings.data, column),
             direction=direction,
             turn=turn,
             cuts=named(column, features.cuts) or [],
@@ -48,22 +46,6 @@ class ColumnRules:
             if level in levels or level == level_name(name):
                 return levels
         return [level]
-
-
-def blank_rule(column: str, features: Features) -> BlankRule:
-    if isinstance(features.blanks, str):
-        return features.blanks
-    return named(column, features.blanks) or "learned"
-
-
-def special_codes(settings: Settings, column: str) -> list[float]:
-    codes = sorted(set(map(code_number, for_column(settings.data.special, column))))
-    if not np.isfinite(codes).all():
-        raise InputError(
-            "data.special takes numbers only, or letters such as .a for SAS and Stata.\n"
-            "List words that mean missing in data.missing."
-        )
-    return codes
 
 
 def _direction_and_turn(column: str, features: Features) -> tuple[Direction | None, float | None]:

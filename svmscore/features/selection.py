@@ -1,5 +1,6 @@
 """Each column by itself, in a few bins; and the best few columns together."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,8 @@ from svmscore.features.tallies import LevelTally, NumberTally, Tallies
 from svmscore.files.names import find_column
 from svmscore.threads import on_threads
 
-CHANCE = 0.01  # the p-value above which a column shows nothing
+CHANCE = 0.01  # a column with a lower p-value shows something
+USEFUL_IV = 0.02  # and so may one whose information value is this much above chance's, as in a small book
 COLLINEAR = 1e-3  # a column with less of its variance left repeats those chosen
 
 
@@ -77,6 +79,7 @@ class Evidence:
     with_outcome: Floats  # each column's correlation
     degrees: Indices
     rows: float
+    variance: float  # of the outcome
 
     @classmethod
     def of(cls, tallies: Tallies, settings: Settings) -> "Evidence":
@@ -91,13 +94,13 @@ class Evidence:
         degrees = np.array(on_threads(fill, range(len(names))))
         mean, sd = mean_and_sd(tallies.outcomes, tallies.weights)
         target = (tallies.outcomes - mean) * root_shares / (sd or 1)
-        return cls(names, by_row, by_row @ target.astype(np.float32), degrees, float(tallies.weights.sum()))
+        return cls(names, by_row, by_row @ target.astype(np.float32), degrees, float(tallies.weights.sum()), sd**2)
 
     def strength(self, names: list[str]) -> "Strength":
         """Of just these columns."""
         own = [self.names.index(name) for name in names]
         correlations = (self.by_row[own] @ self.by_row[own].T).astype(float)
-        return Strength(names, correlations, self.with_outcome[own], self.degrees[own], self.rows)
+        return Strength(names, correlations, self.with_outcome[own], self.degrees[own], self.rows, self.variance)
 
     def best(self, count: int, kept: Sequence[str], only_gains: bool = False) -> list[str]:
         """Forward selection: each next column explains most of what those before it left. In the file's order."""
@@ -132,6 +135,7 @@ class Strength:
     with_outcome: Floats
     degrees: Indices
     rows: float
+    variance: float
 
     def at_chance(self, names: list[str]) -> list[str]:
         """Those of `names` that show no more than chance would, either alone or beside the others."""
@@ -141,5 +145,7 @@ class Strength:
         with_outcome = self.with_outcome[own]
         inverse = np.linalg.inv(self.correlations[np.ix_(own, own)] + COLLINEAR * np.eye(len(own)))
         beside = (inverse @ with_outcome) ** 2 / inverse.diagonal()
-        p_values = chdtrc(np.maximum(self.degrees[own], 1), self.rows * np.maximum(with_outcome**2, beside))
-        return [name for name, p_value in zip(names, p_values, strict=True) if p_value > CHANCE]
+        explained, degrees = np.maximum(with_outcome**2, beside), np.maximum(self.degrees[own], 1)
+        could_be_chance = chdtrc(degrees, self.rows * explained) > CHANCE
+        is_slight = explained - degrees / self.rows < USEFUL_IV * min(self.variance, 0.25)
+        return list(itertools.compress(names, could_be_chance & is_slight))

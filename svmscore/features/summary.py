@@ -110,3 +110,20 @@ class CategoryColumn(Record):
 
 
 ColumnSummary = NumberColumn | CategoryColumn
+
+
+class Presence(Record):
+    """A formula's source of which only the blanks are watched: dates move on, and free text is always new."""
+
+    column: str
+    usual: dict[str, float]
+    dates: list[float]  # the first and the last in training
+
+    def conditions(self, values: Column) -> dict[str, Mask]:
+        return {"blank": values.isin([MISSING_LEVEL]) if isinstance(values, Levels) else np.isnan(values)}
+
+    def describe_conditions(self, source: ex.Ref) -> dict[str, ex.Expression]:
+        return {"blank": ex.Case([(ex.IsBlank(source), 1)], 0)}
+
+
+Watched = NumberColumn | CategoryColumn | Presence

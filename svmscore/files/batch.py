@@ -1,14 +1,14 @@
 """What every file format is read into: batches of untyped cells that know their line numbers."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
 from svmscore.arrays import Indices
 from svmscore.errors import InputError, quoted
-from svmscore.files.mixed import joined_cells
+from svmscore.files.mixed import as_text, joined_cells
 from svmscore.notices import Notice
 
 MAX_COLUMNS = 5000
@@ -30,6 +30,7 @@ class Batch:
     cells: pa.Table
     lines: Indices
     malformed: list[BadRow] = field(default_factory=list)
+    filtered: Indices = field(default_factory=lambda: np.empty(0, int))  # the lines that `where` left out
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -48,6 +49,8 @@ class Source:
     separator: str | None = None
     line_word: str = "line"
     skipped: int = 0
+    where: str | None = None
+    filtered: int = 0
     needed: set[str] | None = None  # if set before the first batch, a format may leave other columns unread
     error_cells: frozenset[str] = frozenset()  # such as #REF!, where a workbook says that they are errors
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, then by code
@@ -58,10 +61,15 @@ class Source:
     @property
     def notices(self) -> list[Notice]:
         """Once the file has been read."""
-        message = (
-            f"{self.name}: skipped {self.skipped:,} empty, title, header or total line{'s' * (self.skipped != 1)}."
-        )
-        return [Notice("skipped-lines", message)] * bool(self.skipped) + self.remarks
+        notices = []
+        if self.skipped:
+            lines = "line" if self.skipped == 1 else "lines"
+            message = f"{self.name}: skipped {self.skipped:,} empty, title, header or total {lines}."
+            notices.append(Notice("skipped-lines", message))
+        if self.where:
+            message = f"{self.name}: left out {self.filtered:,} rows for which this is not true: {self.where}"
+            notices.append(Notice("filtered-rows", message))
+        return notices + self.remarks
 
     def error(self, row: BadRow) -> InputError:
         return InputError(f"{self.name}, {self.line_word} {row.line}: {row.cause}.\n{row.remedy}")
@@ -74,9 +82,26 @@ class Source:
                 raise self.error(batch.malformed[0])
             batches.append(batch)
         if not sum(map(len, batches)):
-            raise InputError(f"{self.name} has no rows under its header.")
+            raise no_rows(self.name, self.filtered)
         cells = joined_cells([batch.cells for batch in batches])
         return Batch(cells, np.concatenate([batch.lines for batch in batches]))
+
+
+def no_rows(file: str, filtered: int) -> InputError:
+    if filtered:
+        return InputError(
+            f"{file}: `where` is true of none of its {filtered:,} rows.\nCheck its values and their spelling."
+        )
+    return InputError(f"{file} has no rows under its header.")
+
+
+def with_texts(batch: Batch, bad: Mapping[int, BadRow], separator: str | None) -> list[BadRow]:
+    """The bad rows at these positions, each with its cells as a line."""
+    if not bad:
+        return []
+    columns = (as_text(column.combine_chunks()).to_pylist() for column in batch.cells.take(list(bad)).columns)
+    texts = ((separator or ",").join(cells) for cells in zip(*columns, strict=True))
+    return [replace(each, text=text) for each, text in zip(bad.values(), texts, strict=True)]
 
 
 def require_narrow(width: int, file: str) -> None:

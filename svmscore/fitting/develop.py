@@ -31,7 +31,7 @@ class Development:
 
 
 def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> Development:
-    settings = data.codebook.applied(settings)
+    settings = data.resolved(settings)
     with one_thread():
         if not settings.most_columns:  # a fault here need not wait for the fit
             require_wordings(settings.reasons, data.schema.names)
@@ -42,7 +42,12 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
         final = finish(final, settings, held.scores if held else None)
         draft = Draft(data, settings, final, held, *observe(final, data.test))
         model, notices = _ASSEMBLERS[settings.task](draft)
-        notices = [*diagnostics.of_draft(draft), *fold_notices, *notices, *diagnostics.of_certificate(model.optimum)]
+        notices = [
+            *diagnostics.of_draft(draft, model),
+            *fold_notices,
+            *notices,
+            *diagnostics.of_certificate(model.optimum),
+        ]
         return Development(model, settings, final, draft.train, draft.test, [*data.notices, *notices])
 
 

@@ -1,6 +1,6 @@
 """What a careful analyst would point out about the columns and the fit, whatever the task."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from svmscore.features.selection import Evidence
 from svmscore.features.summary import CategoryColumn
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.results import Fit
+from svmscore.formulas.tree import Formula, Rule, needed_for, sources_of
 from svmscore.model.feed import FeedTally, conditions_of
 from svmscore.model.fitted import Model, Optimum
 from svmscore.notices import Notice
@@ -21,7 +22,7 @@ from svmscore.risk.screening import TOO_GOOD
 SCREENED_ROWS = 10_000  # of each class
 
 
-def of_draft(draft: Draft) -> Iterator[Notice]:
+def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
     encoder, test, test_file = draft.fit.encoder, draft.data.test, draft.settings.split.test_path
     if draft.data.weights_in_doubt:
         yield Notice(
@@ -30,13 +31,7 @@ def of_draft(draft: Draft) -> Iterator[Notice]:
             "If the weights are amounts or shares: --set data.weight_kind=relative ; "
             "if they are counts: --set data.weight_kind=count",
         )
-    for name in encoder.names:
-        if may_be_protected(name):
-            message = (
-                f"column {quoted(name)} may be a protected attribute, which fair-lending law can forbid. If so, list "
-                "it in data.drop."
-            )
-            yield Notice("protected-attribute", message, name)
+    yield from protected_attributes(encoder.names, draft.data.derivation.formulas, draft.data.derivation.rules)
     for feature in encoder.columns:
         if isinstance(feature, CategoryColumn) and feature.rare:
             message = f"column {quoted(feature.column)} has rare levels, which are pooled: {listed(feature.rare, 4)}"
@@ -50,10 +45,23 @@ def of_draft(draft: Draft) -> Iterator[Notice]:
             yield Notice("direction-contradicted", message, shape.column)
     yield from _weak_columns(draft)
     if test and test_file:  # what would stop `bucket` makes the test figures unsound too
-        surges = FeedTally.of(encoder, conditions_of(encoder.columns, test.columns), len(test)).surges(
-            encoder, test_file
-        )
+        conditions = conditions_of(model.watched, {**test.sources, **test.columns})
+        surges = FeedTally.of(model.watched, conditions, len(test)).surges(model.watched, test_file)
         yield from (replace(each, code="test-unlike-training") for each in surges)
+
+
+def protected_attributes(names: list[str], formulas: Sequence[Formula], rules: Sequence[Rule]) -> Iterator[Notice]:
+    remedies = dict.fromkeys(names, "If so, list it in data.drop.")
+    for name in names:
+        for source in sources_of(name, formulas):
+            remedies.setdefault(source, f"It reaches the model through the formula for {quoted(name)}.")
+    for rule in rules:
+        for source in needed_for(rule.tree.columns, formulas)[1]:
+            remedies.setdefault(source, f"The rule {rule.code} reads it.")
+    for name, remedy in remedies.items():
+        if may_be_protected(name):
+            message = f"column {quoted(name)} may be a protected attribute, which fair-lending law can forbid."
+            yield Notice("protected-attribute", f"{message} {remedy}", name)
 
 
 def _weak_columns(draft: Draft) -> Iterator[Notice]:

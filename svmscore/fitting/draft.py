@@ -1,19 +1,24 @@
 """A fit on its way to being a model, with the parts that every task's model has."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from svmscore.columns.schema import Schema
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset
+from svmscore.data.derivation import with_sources
 from svmscore.data.sample import Sample
 from svmscore.errors import InputError
 from svmscore.fitting.folds import HeldOut
 from svmscore.fitting.results import Fit
+from svmscore.formulas.tree import Formula
 from svmscore.model.decision import Expansion, Polynomial
 from svmscore.model.fitted import Optimum
 from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import Effects, explain_model
+from svmscore.model.sources import saved_sources
 from svmscore.model.wording import saved_reasons
 from svmscore.risk.observed import Observed
 
@@ -27,6 +32,17 @@ class Draft:
     train: Observed
     test: Observed | None
 
+    @cached_property
+    def _schema_and_formulas(self) -> tuple[Schema, list[Formula]]:
+        derivation = self.data.derivation
+        trees = [each.tree for each in derivation.rules]
+        return with_sources(self.data.schema, self.fit.encoder.names, trees, derivation.formulas, derivation.types)
+
+    @property
+    def schema(self) -> Schema:
+        """With only the columns that the model reads."""
+        return self._schema_and_formulas[0]
+
     def parts(self) -> dict[str, object]:
         settings, final, decision = self.settings, self.fit, self.fit.solved.decision
         explanation = None
@@ -35,15 +51,16 @@ class Draft:
         schema, origin, record = self.data.schema, self.data.provenance, settings.model_dump()
         why = "not chosen for the card" if settings.traits.is_table else "beyond features.max_columns"
         passed_over = {name: why for name in schema.names if name not in final.sample.columns}
+        schema, formulas = self._schema_and_formulas
         record["data"]["path"] = record["split"]["test_path"] = record["tune"]["grid"] = None
         return {
             "settings": record,
             "reading": {key: record["data"][key] for key in SavedReading.model_fields}
             | {"weight_kind": self.data.weight_kind},
             "thresholds": record["validation"],
-            "columns": schema.model_copy(
-                update={"predictors": [each for each in schema.predictors if each.name not in passed_over]}
-            ),
+            "columns": schema,
+            "formulas": formulas,
+            "sources": saved_sources(schema, self.data.train.sources, final.sample.weights, settings.data),
             "encoder": final.encoder,
             "decision": decision,
             "optimum": optimum_of(final, settings),

@@ -11,12 +11,14 @@ from svmscore.columns.values import Levels, by_value
 from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
+from svmscore.data.source_leaks import source_leaks
 from svmscore.errors import quoted, set_option
 from svmscore.features.shapes import AnyShape, CategoryShape
 from svmscore.fitting import diagnostics
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.fit import walks_delta
 from svmscore.fitting.results import Fit
+from svmscore.formulas.tree import needed_for
 from svmscore.model.blanks import BlankTally
 from svmscore.model.fitted import RiskModel
 from svmscore.model.wording_notes import wording_notes
@@ -42,6 +44,10 @@ def risk_notices(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     leaks = list(diagnostics.column_leaks(diagnostics.power_alone(draft.fit, _auc_either_way), "AUC"))
     yield from (_or_a_weight(each, draft.fit.sample) for each in leaks)
     yield from _possible_leaks(model, draft.fit.sample, {each.column for each in leaks})
+    for leak in source_leaks(draft.fit.sample, model.formulas, draft.settings):
+        message = f"column {quoted(leak.source)} may hold the outcome: {leak.why}."
+        remedy = f"It reaches the model through the formula for {quoted(leak.derived)}."
+        yield Notice("leak" if leak.is_plain else "possible-leak", f"{message} {remedy}", leak.source)
     yield from _skill(model)
     yield from idle_referral_note(model)
     yield from wording_notes(model)
@@ -78,14 +84,14 @@ def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
         for shape in model.encoder.shapes
         if shape.blanks == "learned" and shape.blank_height < _neutral_height(shape, draft.fit) - 1e-9
     ]
+    # A blank source makes a blank of what is derived from it.
+    better = list(dict.fromkeys(needed_for(better, model.formulas)[1]))
     if not better:
         return
     sample, scores = draft.data.train, draft.train.scores
     rows = np.flatnonzero(scores > model.policy.refer_to if model.policy else scores >= 0)
     declined = sample[rows[:: 1 + len(rows) // MOST_DECLINES]]
-    tally = BlankTally.of(
-        model, model.assess(dict(declined.only(model.encoder.names).columns)), declined.weights, better
-    )
+    tally = BlankTally.of(model, model.assess(declined.raw(model.columns.input_names)), declined.weights, better)
     helpful = {name: share for name, share in tally.shares.items() if (share or 0) >= HELPS_MANY}
     given = draft.settings.features.blanks
     remedy = set_option("features.blanks", (given if isinstance(given, dict) else {}) | dict.fromkeys(helpful, "worst"))

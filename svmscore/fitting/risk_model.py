@@ -18,6 +18,7 @@ from svmscore.fitting.draft import Draft
 from svmscore.fitting.folds import cuts_and_groups
 from svmscore.fitting.results import Fit
 from svmscore.fitting.risk_diagnostics import no_default_note, risk_notices
+from svmscore.formulas.tree import Rule
 from svmscore.model.fitted import Baseline, Model, RiskModel
 from svmscore.model.lending import SavedPolicy, decision_counts
 from svmscore.notices import Notice
@@ -71,8 +72,10 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     }
     if settings.traits.has_shapes:
         own["bins"] = bin_tables(final, baseline.profiles, draft.data.test, final.x)
-    lending = lending_parts(settings, calibration, final.card, draft.data.schema.names, final.encoder.names)
-    model = RiskModel.model_validate(draft.parts() | own | lending)
+    parts, rules = draft.parts(), draft.data.derivation.rules
+    watched = [*final.encoder.names, *(each.name for each in draft.schema.sources)]
+    lending = lending_parts(settings, calibration, final.card, draft.data.schema.names, watched, rules)
+    model = RiskModel.model_validate(parts | own | lending)
     if model.policy:
         model = model.model_copy(update={"decisions": _decision_counts(model, draft)})
     return model, [*risk_notices(draft, model), *no_default_note(held_out, groups, calibration)]
@@ -92,7 +95,7 @@ def bin_tables(final: Fit, profiles: list[Profile], test: Sample | None, heights
 def _decision_counts(model: RiskModel, draft: Draft) -> dict[str, int]:
     """Of the file's rows. One that stands for many borrowers may be on both sides of the split, and counts once."""
     samples = list(filter(None, [draft.data.train, draft.data.test]))
-    decisions = [model.decide(model.assess(each.columns)) for each in samples]
+    decisions = [model.decide(model.assess(each.raw(model.columns.input_names))) for each in samples]
     lines = [np.asarray(each.lines) for each in samples]
     if draft.settings.split.test_path:
         lines[1] = -1 - lines[1]
@@ -101,7 +104,12 @@ def _decision_counts(model: RiskModel, draft: Draft) -> dict[str, int]:
 
 
 def lending_parts(
-    settings: Settings, calibration: Calibration, card: CardPoints | None, offered: list[str], names: list[str]
+    settings: Settings,
+    calibration: Calibration,
+    card: CardPoints | None,
+    offered: list[str],
+    names: list[str],
+    rules: list[Rule],
 ) -> dict[str, object]:
     """`names` are the model's columns, of those `offered` to the fit."""
     for name in settings.policy.required:
@@ -110,7 +118,7 @@ def lending_parts(
                 f"policy.required needs {quoted(name)}, which the fit did not choose.\nList it in features.keep."
             )
     points = card or PointScale(**dict(settings.points))
-    policy = SavedPolicy.of(settings.policy, calibration, points, names)
+    policy = SavedPolicy.of(settings.policy, calibration, points, names, rules)
     return {"points": points, "grades": list(settings.groups.scale or ()), "policy": policy}
 
 

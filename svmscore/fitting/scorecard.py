@@ -25,7 +25,7 @@ CANDIDATES_EACH = 3  # for each column wanted
 SHARE_KEPT = 0.7  # at each round of dropping the smallest shapes
 CHOOSING_TOL = 1e-3  # of the fits that only rank the columns
 BIN_CHARGE = 2e-4  # of the score's variance
-BIN_PENALTY = 100.0
+BIN_PENALTY = 1e4
 
 
 @dataclass(frozen=True, kw_only=True)

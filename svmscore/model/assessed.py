@@ -2,20 +2,34 @@
 
 from dataclasses import dataclass
 
-from svmscore.arrays import Floats, Indices
+import numpy as np
+
+from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.values import Columns
+from svmscore.formulas.tree import FALSE
 from svmscore.model.feed import Conditions
 
 
 @dataclass(frozen=True)
 class Assessed:
-    columns: Columns
+    columns: Columns  # raw and derived
     scores: Floats
     conditions: Conditions
+    truths: Floats  # rules x rows
 
     def __len__(self) -> int:
         return len(self.scores)
 
+    @property
+    def ruled_out(self) -> Mask:
+        """Declined or referred by a rule, whatever the score."""
+        return np.any(self.truths > FALSE, axis=0)
+
     def __getitem__(self, rows: Indices) -> "Assessed":
         conditions = {key: own for key, mask in self.conditions.items() if (own := mask[rows]).any()}
-        return Assessed({name: values[rows] for name, values in self.columns.items()}, self.scores[rows], conditions)
+        return Assessed(
+            {name: values[rows] for name, values in self.columns.items()},
+            self.scores[rows],
+            conditions,
+            self.truths[:, rows],
+        )

@@ -12,8 +12,7 @@ from svmscore import expressions as ex
 from svmscore.arrays import Mask
 from svmscore.columns.values import Columns
 from svmscore.errors import quoted
-from svmscore.features.encoder import Encoder
-from svmscore.features.summary import ColumnSummary
+from svmscore.features.summary import Watched
 from svmscore.notices import Notice
 
 FEWEST_ROWS = 20
@@ -32,7 +31,7 @@ Conditions = dict[tuple[str, str], Mask]  # by (column, condition); only those t
 Described = dict[tuple[str, str], ex.Ref]  # every condition, as the name of a value that is 1 or 0
 
 
-def conditions_of(watched: Sequence[ColumnSummary], columns: Columns) -> Conditions:
+def conditions_of(watched: Sequence[Watched], columns: Columns) -> Conditions:
     found: Conditions = {}
     for summary in watched:
         conditions = summary.conditions(columns[summary.column])
@@ -40,14 +39,14 @@ def conditions_of(watched: Sequence[ColumnSummary], columns: Columns) -> Conditi
     return found
 
 
-def all_blank(encoder: Encoder, conditions: Conditions, count: int) -> Mask:
-    blanks = [conditions.get((name, "blank")) for name in encoder.names]
+def all_blank(names: Sequence[str], conditions: Conditions, count: int) -> Mask:
+    blanks = [conditions.get((name, "blank")) for name in names]
     return np.zeros(count, bool) if any(rows is None for rows in blanks) else np.all(np.array(blanks), axis=0)
 
 
-def flagged(encoder: Encoder, conditions: Mapping[tuple[str, str], Rows]) -> dict[tuple[str, str], Rows]:
+def flagged(watched: Sequence[Watched], conditions: Mapping[tuple[str, str], Rows]) -> dict[tuple[str, str], Rows]:
     """Blanks and special codes are news only in a column that had none in training."""
-    usual = {feature.column: feature.usual for feature in encoder.columns}
+    usual = {feature.column: feature.usual for feature in watched}
     return {
         (column, name): rows
         for (column, name), rows in conditions.items()
@@ -79,8 +78,8 @@ class FeedTally:
     flags: Counter[tuple[str, str]] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, encoder: Encoder, conditions: Conditions, count: int) -> "FeedTally":
-        flags = flagged(encoder, conditions)
+    def of(cls, watched: Sequence[Watched], conditions: Conditions, count: int) -> "FeedTally":
+        flags = flagged(watched, conditions)
         counts = (Counter({key: int(rows.sum()) for key, rows in each.items()}) for each in (conditions, flags))
         return cls(count, int(np.any(list(flags.values()), axis=0).sum()), *counts)
 
@@ -94,9 +93,9 @@ class FeedTally:
             by_column.setdefault(column, {})[name] = count
         return by_column
 
-    def surges(self, encoder: Encoder, file: str, stopping: Collection[str] = ()) -> list[Notice]:
+    def surges(self, watched: Sequence[Watched], file: str, stopping: Collection[str] = ()) -> list[Notice]:
         """Conditions that are far more common than in training, and clearly not by chance."""
-        usual, notices = {feature.column: feature.usual for feature in encoder.columns}, []
+        usual, notices = {feature.column: feature.usual for feature in watched}, []
         for (column, name), count in self.conditions.items():
             share, before = count / self.rows, usual[column].get(name, 0.0)
             if count < FEWEST_ROWS or share - before < LEAST_RISE - 1e-12:

@@ -15,10 +15,14 @@ from svmscore.columns.schema import Schema
 from svmscore.columns.values import Column, Columns
 from svmscore.config.schema import dotted_settings
 from svmscore.documents import Document
-from svmscore.errors import InputError
+from svmscore.errors import InputError, quoted
 from svmscore.features.bins import Bin
 from svmscore.features.encoder import Encoder
 from svmscore.features.profile import Profile
+from svmscore.features.summary import Watched
+from svmscore.formulas.blanks import stays_blank
+from svmscore.formulas.evaluation import derived, evaluate
+from svmscore.formulas.tree import Formula, Node, Rule, needed_for, sources_of
 from svmscore.methods import TRAITS, Traits
 from svmscore.model.assessed import Assessed
 from svmscore.model.decision import Decision, Polynomial
@@ -26,6 +30,7 @@ from svmscore.model.feed import Described, conditions_of
 from svmscore.model.lending import APPROVE, DECISIONS, DECLINE, SavedPolicy
 from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import Effects, Explanation, citable, contributions
+from svmscore.model.sources import SavedSource
 from svmscore.model.wording import SavedReason
 from svmscore.record import Record
 from svmscore.risk.calibration import Calibration
@@ -73,8 +78,10 @@ class Provenance(Record):
     defaults: Count | None
     left_out_rows: int
     left_out_columns: dict[str, str]
+    filtered_rows: int = 0  # those of `left_out_rows` that data.where left out
     parent: str | None = None  # the id of the model that this one was recalibrated from
     recalibrated_on: str | None = None  # the SHA-256 of the file that its PDs were last refitted to
+    recalibrated_where: str | None = None  # and which of its rows
 
 
 class Baseline(Record):
@@ -106,6 +113,8 @@ class Fitted(Record):
     train: GroupTable
     test: GroupTable | None
     reason_codes: list[SavedReason] = []  # for each column, or none
+    formulas: list[Formula] = []  # each after those that it uses
+    sources: list[SavedSource] = []  # for each of columns.sources
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -114,6 +123,7 @@ class Fitted(Record):
             raise ValueError("its features, coefficients and cuts do not fit together")
         if self.traits.has_shapes and not self._rises_with_every_shape():
             raise ValueError("its coefficients do not prove its directions")
+        self._require_formulas_to_fit()
         return self
 
     def _rises_with_every_shape(self) -> bool:
@@ -124,6 +134,42 @@ class Fitted(Record):
             and isinstance(self.decision, Polynomial)
             and self.decision.least_slopes(*self.encoder.spans).min() >= 0
         )
+
+    def _require_formulas_to_fit(self) -> None:
+        is_category = {each.name: each.kind == "category" for each in self.columns.inputs}
+        named_trees = [(each.name, each.tree, bool(each.levels)) for each in self.formulas]
+        for name, tree, gives_levels in (*named_trees, *(("", rule.tree, False) for rule in self.rules)):
+            if any(node.column and is_category.get(node.column) != (node.op != "column") for node in tree.walk()):
+                raise ValueError("a formula reads a column that the model lacks")
+            is_category[name] = gives_levels
+        if set(self.encoder.names) - set(is_category) or len(self.sources) != len(self.columns.sources):
+            raise ValueError("a derived column has no formula")
+        rules = {each.column: each.blanks for each in self.encoder.shapes}
+        for name in (each.name for each in self.formulas if each.name in rules):
+            for source in sources_of(name, self.formulas):
+                if rules.get(source) != "worst":
+                    continue
+                if rules[name] != "worst" or not stays_blank(name, source, self.formulas):
+                    raise ValueError(f"a blank in {quoted(source)} is not its worst value in {quoted(name)}")
+
+    @property
+    def rules(self) -> list[Rule]:
+        return []
+
+    @property
+    def trees(self) -> list[Node]:
+        return [*(each.tree for each in self.formulas), *(each.tree for each in self.rules)]
+
+    @cached_property
+    def watched(self) -> list[Watched]:
+        """The columns whose odd values are flagged: the predictors, and the sources."""
+        return [*self.encoder.columns, *(each.summary for each in self.sources)]
+
+    @cached_property
+    def scored_inputs(self) -> list[str]:
+        """The raw columns behind the score."""
+        behind = needed_for(self.encoder.names, self.formulas)[1]
+        return [name for name in self.columns.input_names if name in behind]
 
     @property
     def reasons(self) -> dict[str, SavedReason]:
@@ -143,7 +189,10 @@ class Fitted(Record):
     @property
     def code_texts(self) -> dict[str, str]:
         """The wording of each reason code, in the order that breaks ties."""
-        return {code: text for each in self.reason_codes for code, text in each.texts.items()}
+        texts = {rule.code: rule.text for rule in self.rules}
+        for reason in self.reason_codes:
+            texts |= {code: text or texts.get(code, "") for code, text in reason.texts.items()}
+        return texts
 
     @property
     def effects(self) -> Effects:
@@ -155,8 +204,10 @@ class Fitted(Record):
         deciding = self.model_dump(include={"encoder", "decision", "cuts", "calibration"})
         lending = self.model_dump(include={"reason_codes", "grades", "policy", "points"})
         deciding |= {key: value for key, value in lending.items() if value and value != FIRST_POINTS}
-        if cells := self.reading.of_cells(self.columns.names):
+        if cells := self.reading.of_cells(self.columns.input_names):
             deciding["reading"] = cells
+        if self.formulas:
+            deciding["formulas"] = [each.model_dump(exclude={"text"}) for each in self.formulas]
         return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12]
 
     def with_id(self, model_id: str) -> Self:
@@ -178,21 +229,30 @@ class Fitted(Record):
         with np.errstate(over="ignore", invalid="ignore"):
             return self.decision.scores(self.encoder.transform(columns))
 
-    def assess(self, columns: Columns) -> Assessed:
-        return Assessed(columns, self.scores(columns), conditions_of(self.encoder.columns, columns))
+    def assess(self, raw: Columns) -> Assessed:
+        columns = derived(self.formulas, raw)
+        scores = self.scores(columns)
+        return Assessed(columns, scores, conditions_of(self.watched, columns), self._truths(columns, len(scores)))
+
+    def _truths(self, columns: Columns, count: int) -> Floats:
+        return np.array([evaluate(rule.tree, columns, count) for rule in self.rules]).reshape(len(self.rules), count)
+
+    def changes(self, columns: Columns, name: str, values: Column) -> dict[str, Column]:
+        """One column at other values, and each column that is derived from it."""
+        changed = {name: values}
+        for formula in self.formulas:
+            if changed.keys() & formula.tree.columns:
+                changed[formula.name] = derived([formula], {**columns, **changed})[formula.name]
+        return changed
 
     def reassess(self, rows: Assessed, x: Floats, name: str, values: Column) -> Assessed:
         """The same rows, whose features are `x`, with other values in one column."""
-        changed = {name: values}
-        positions = [position for position, each in enumerate(self.encoder.names) if each in changed]
-        scores = rows.scores
-        if positions:
-            terms = np.concatenate([np.flatnonzero(self.encoder.owners == each) for each in positions])
-            parts = np.vstack([self.encoder.part(each, changed[self.encoder.names[each]]) for each in positions])
-            scores = self.decision.moved(x, scores, terms, parts)
+        changed = self.changes(rows.columns, name, values)
+        columns = {**rows.columns, **changed}
+        scores = self.decision.moved(x, rows.scores, *self.encoder.terms_for(changed, len(rows)))
         conditions = {key: mask for key, mask in rows.conditions.items() if key[0] not in changed}
-        conditions |= conditions_of([each for each in self.encoder.columns if each.column in changed], changed)
-        return Assessed({**rows.columns, **changed}, scores, conditions)
+        conditions |= conditions_of([each for each in self.watched if each.column in changed], changed)
+        return Assessed(columns, scores, conditions, self._truths(columns, len(rows)))
 
     def polynomial(self, wanted_for: str) -> Polynomial:
         if not isinstance(self.decision, Polynomial):
@@ -237,7 +297,9 @@ class Fitted(Record):
         """The scored rows' columns."""
 
     @abstractmethod
-    def describe_outputs(self, score: ex.Ref, conditions: Described) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
+    def describe_outputs(
+        self, score: ex.Ref, conditions: Described, truths: list[ex.Ref]
+    ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
         """The stages after the score, and the same columns."""
 
     @abstractmethod
@@ -275,6 +337,10 @@ class RiskModel(Fitted):
     def card(self) -> CardPoints | None:
         return self.points if isinstance(self.points, CardPoints) else None
 
+    @property
+    def rules(self) -> list[Rule]:
+        return self.policy.rules if self.policy else []
+
     def points_at(self, pd: float) -> float:
         return self.points.at_pd(pd, self.calibration)
 
@@ -310,9 +376,13 @@ class RiskModel(Fitted):
             outputs["grade"] = np.array(self.grades, object)[groups]
         if self.policy:
             outputs["decision"] = DECISIONS[self.policy.decisions(rows)]
+            if self.rules:
+                outputs["rule"] = self.policy.fired(rows.truths)
         return outputs
 
-    def describe_outputs(self, score: ex.Ref, conditions: Described) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
+    def describe_outputs(
+        self, score: ex.Ref, conditions: Described, truths: list[ex.Ref]
+    ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
         pd, group = ex.Ref("pd"), ex.Ref("risk_group")
         outputs: dict[str, ex.Expression] = {
             "score": score,
@@ -322,8 +392,12 @@ class RiskModel(Fitted):
             "group_pd": ex.Lookup(group, self.calibration.group_pd, 0.0),
             "points": self.points.describe(pd),
         }
-        outputs |= {"grade": ex.Lookup(group, self.grades, "")} if self.grades else {}
-        outputs |= {"decision": self.policy.describe(score, conditions)} if self.policy else {}
+        if self.grades:
+            outputs["grade"] = ex.Lookup(group, self.grades, "")
+        if self.policy:
+            outputs["decision"] = self.policy.describe(score, conditions, truths)
+            if self.rules:
+                outputs["rule"] = self.policy.describe_fired(truths)
         return [*self.calibration.describe(score), ("rated", {group.name: describe_groups(score, self.cuts)})], outputs
 
     def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable:
@@ -336,7 +410,9 @@ class RegressionModel(Fitted):
     def outputs(self, rows: Assessed) -> dict[str, np.ndarray]:
         return {"score": rows.scores, "group": assign(rows.scores, self.cuts) + 1, "prediction": rows.scores}
 
-    def describe_outputs(self, score: ex.Ref, conditions: Described) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
+    def describe_outputs(
+        self, score: ex.Ref, conditions: Described, truths: list[ex.Ref]
+    ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
         return [], {"score": score, "group": describe_groups(score, self.cuts), "prediction": score}
 
     def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable:

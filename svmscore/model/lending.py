@@ -1,6 +1,8 @@
 """The lender's own choices, which turn a score into a decision."""
 
 import math
+from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -8,9 +10,11 @@ from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Policy
 from svmscore.files.names import require_column
+from svmscore.formulas.lowering import is_true, may_be_true
+from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Rule
 from svmscore.model.assessed import Assessed
 from svmscore.model.feed import Described
-from svmscore.record import Record
+from svmscore.record import Extended
 from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration
 from svmscore.risk.points import PointScale
 
@@ -19,15 +23,20 @@ APPROVE, REFER, DECLINE = range(3)
 _UNSURE = ("blank", "unseen", "range")
 
 
-class SavedPolicy(Record):
+class SavedPolicy(Extended):
     """It acts on scores, so that every export decides alike. A PD limit is the last score within it."""
+
+    later_fields: ClassVar[tuple[str, ...]] = ("rules",)
 
     approve_to: float
     refer_to: float
     required: list[str]
+    rules: list[Rule] = []
 
     @classmethod
-    def of(cls, policy: Policy, calibration: Calibration, points: PointScale, names: list[str]) -> "SavedPolicy | None":
+    def of(
+        cls, policy: Policy, calibration: Calibration, points: PointScale, names: list[str], rules: list[Rule]
+    ) -> "SavedPolicy | None":
         def limit(pd: float | None, least_points: float | None, score: float | None = None) -> float | None:
             if pd is not None:
                 score = math.nextafter(calibration.first_score_above(pd), -math.inf)
@@ -38,10 +47,10 @@ class SavedPolicy(Record):
         approve_to = limit(policy.max_pd, policy.min_points, policy.max_score)
         refer_to = limit(policy.refer_pd, policy.refer_points)
         if approve_to is None:
-            return None
+            return OPEN_POLICY.model_copy(update={"rules": rules}) if rules else None
         required = [require_column(name, names, "the model", "policy.required") for name in policy.required]
         refer_to = approve_to if refer_to is None else max(refer_to, approve_to)
-        return cls(approve_to=approve_to, refer_to=refer_to, required=required)
+        return cls(approve_to=approve_to, refer_to=refer_to, required=required, rules=rules)
 
     def decisions(self, rows: Assessed) -> Indices:
         """Positions in DECISIONS."""
@@ -56,21 +65,45 @@ class SavedPolicy(Record):
         for (column, name), unsure in rows.conditions.items():
             if column in self.required and name in _UNSURE:
                 decisions[unsure] = REFER
+        for rule, truths in zip(self.rules, rows.truths, strict=True):
+            decisions[(truths > FALSE) & (decisions == APPROVE)] = REFER
+            if rule.then == "decline":
+                decisions[truths == TRUE] = DECLINE
         return decisions
 
-    def describe(self, score: ex.Ref, conditions: Described) -> ex.Expression:
-        unsure = [
-            (ex.holds(each), "refer")
-            for (column, name), each in conditions.items()
-            if column in self.required and name in _UNSURE
-        ]
-        beyond: list[tuple[ex.Condition, str]] = [(ex.Compare(score, ">", self.refer_to), "decline")]
+    def describe(self, score: ex.Ref, conditions: Described, truths: Sequence[ex.Ref]) -> ex.Expression:
+        declines = [is_true(truth) for rule, truth in zip(self.rules, truths, strict=True) if rule.then == "decline"]
+        declines.append(ex.Compare(score, ">", self.refer_to))
+        refers = list(map(may_be_true, truths))
         if self.refer_to > self.approve_to:
-            beyond.append((ex.Compare(score, ">", self.approve_to), "refer"))
-        return ex.Case([*beyond, *unsure], "approve")
+            refers.append(ex.Compare(score, ">", self.approve_to))
+        for (column, name), each in conditions.items():
+            if column in self.required and name in _UNSURE:
+                refers.append(ex.holds(each))
+        return ex.Case([*((each, "decline") for each in declines), *((each, "refer") for each in refers)], "approve")
+
+    def fired(self, truths: Floats) -> np.ndarray:
+        """For each row, such as K01;K02? where the second rule could not be decided."""
+        texts = np.full(truths.shape[1], "", object)
+        for rule, own in zip(self.rules, truths, strict=True):
+            for truth, mark in ((TRUE, ""), (UNKNOWN, "?")):
+                rows = np.flatnonzero(own == truth)
+                texts[rows] += np.where(texts[rows] == "", rule.code + mark, f";{rule.code}{mark}").astype(object)
+        return texts
+
+    def describe_fired(self, truths: Sequence[ex.Ref]) -> ex.Expression:
+        texts: list[tuple[ex.Condition, str]] = []
+        for rule, truth in zip(self.rules, truths, strict=True):
+            texts += [(is_true(truth), rule.code), (ex.Among(truth, [UNKNOWN]), f"{rule.code}?")]
+        return ex.Joined(texts)
 
 
 OPEN_POLICY = SavedPolicy(approve_to=BEYOND_ANY_SCORE, refer_to=BEYOND_ANY_SCORE, required=[])
+
+
+def rule_weights(rules: Sequence[Rule]) -> list[float]:
+    """What a rule that fires adds to its reason code: more than any column can, and more than any later rule."""
+    return [1e20 * (len(rules) - position) for position in range(len(rules))]
 
 
 def decision_counts(decisions: Indices) -> dict[str, int]:

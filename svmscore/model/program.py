@@ -1,7 +1,6 @@
 """The whole scoring function, joined from the descriptions of its parts."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +9,13 @@ from svmscore import expressions as ex
 from svmscore.columns.cells import matching_level, missing_markers, recoding
 from svmscore.columns.numbers import given_mark
 from svmscore.columns.schema import ColumnType
-from svmscore.features.encoder import Encoder
+from svmscore.columns.spelling import level_key
 from svmscore.features.shapes import CategoryShape
 from svmscore.features.summary import CategoryColumn
+from svmscore.formulas.lowering import Lowering, is_true
 from svmscore.model.feed import Described, flag_name, flagged
 from svmscore.model.fitted import Model
+from svmscore.model.lending import rule_weights
 from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import describe_citable, describe_top_reasons
 from svmscore.model.wording import code_places
@@ -24,24 +25,25 @@ from svmscore.risk.points import CardPoints
 def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
     """Its outputs are the scored rows' columns."""
     polynomial = model.polynomial("export")
-    inputs = list(_inputs(model))
-    sources = [ex.Ref(value_name(model, position)) for position in range(len(model.encoder.columns))]
+    inputs, lowering, watched = _inputs_and_formulas(model)
+    sources = watched[: len(model.encoder.columns)]
+    truths = [lowering.reference(rule.tree) for rule in model.rules]
     tests: dict[str, ex.Expression] = {}
     conditions: Described = {}
-    for position, (feature, source) in enumerate(zip(model.encoder.columns, sources, strict=True), 1):
+    for position, (feature, source) in enumerate(zip(model.watched, watched, strict=True), 1):
         for name, test in feature.describe_conditions(source).items():
             tests[f"{name}{position}"] = test
             conditions[feature.column, name] = ex.Ref(f"{name}{position}")
     if model.card:
-        scoring, terms = _added_up(model.encoder, model.card, sources)
+        scoring, terms = _added_up(model, model.card, sources)
     else:
         scoring, terms = model.encoder.describe(sources)
         scoring.append(("scored", {"score": polynomial.describe(terms)}))
-    rating, outputs = model.describe_outputs(ex.Ref("score"), conditions)
-    flags = ex.Joined([(ex.holds(each), flag_name(*key)) for key, each in flagged(model.encoder, conditions).items()])
-    ranking, ranked = _reasons(model, sources, terms, reasons)
+    rating, outputs = model.describe_outputs(ex.Ref("score"), conditions, truths)
+    flags = ex.Joined([(ex.holds(each), flag_name(*key)) for key, each in flagged(model.watched, conditions).items()])
+    ranking, ranked = _reasons(model, sources, terms, truths, reasons)
     stages: dict[str, dict[str, ex.Expression]] = {}
-    for stage, values in (("encoded", tests), *scoring, *rating, *ranking):
+    for stage, values in (*lowering.stages, ("encoded", tests), *scoring, *rating, *ranking):
         stages.setdefault(stage, {}).update(values)
     outputs = {**outputs, "flags": flags, "model_id": model.id, **ranked}
     return ex.Program(model.id, inputs, list(stages.items()), outputs).giving(outputs)
@@ -49,22 +51,24 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
 
 def value_name(model: Model, position: int) -> str:
     """A card's query is for people to read too, so there it follows the column's name."""
-    words = re.findall(r"[a-z][a-z0-9]*", model.encoder.names[position].lower()) if model.card else []
+    words = re.findall(r"[a-z][a-z0-9]*", model.watched[position].column.lower()) if model.card else []
     return "_".join([*words, ""])[:32] + f"c{position + 1}"
 
 
-def _added_up(encoder: Encoder, card: CardPoints, sources: list[ex.Ref]) -> tuple[list[ex.Stage], list[ex.Ref]]:
+def _added_up(model: Model, card: CardPoints, sources: list[ex.Ref]) -> tuple[list[ex.Stage], list[ex.Ref]]:
     """A card's stages: each column's points, their total, and the score. With the terms, which reasons need."""
     points: dict[str, ex.Expression] = {}
-    for shape, source in zip(encoder.shapes, sources, strict=True):
+    for position, (shape, source) in enumerate(zip(model.encoder.shapes, sources, strict=True)):
         if isinstance(shape, CategoryShape):
-            stated = ex.Ref(f"{source.name}_stated")
-            own = ex.Case([(ex.IsBlank(stated), -int(shape.blank_height))], stated)
+            stated: ex.Expression = ex.Lookup(source, _level_points(shape)[:-1], _level_points(shape)[-1])
+            if not model.columns.predictors[position].derived:
+                stated = source = ex.Ref(f"{source.name}_stated")
+            own = ex.Case([(ex.IsBlank(source), -int(shape.blank_height))], stated)
         else:
             (heights,) = shape.describe(source, source)
             assert isinstance(heights, ex.Case)
             own = ex.Case([(when, _points(then)) for when, then in heights.branches], _points(heights.otherwise))
-        points[f"{source.name}_points"] = own
+        points[f"{value_name(model, position)}_points"] = own
     terms: dict[str, ex.Expression] = {
         f"x{place}": ex.Product(-1.0, ex.Ref(name)) for place, name in enumerate(points, 1)
     }
@@ -83,15 +87,43 @@ def _points(height: ex.Expression) -> int:
     return -int(height)
 
 
-def _inputs(model: Model) -> Iterator[ex.Input]:
-    for position, (kind, feature) in enumerate(zip(model.columns.predictors, model.encoder.columns, strict=True)):
-        slots = feature.slot_levels if isinstance(feature, CategoryColumn) else None
-        source = _input(value_name(model, position), kind, slots, model.reading)
-        if model.card and isinstance(feature, CategoryShape):  # its levels lead straight to their points
-            points = [-int(each) for each in (*feature.by_slot[: len(feature.slot_levels)], feature.other)]
-            yield replace(source, name=f"{source.name}_stated", slot_values=points)
-            source = replace(source, decisive=False)
-        yield source
+def _level_points(shape: CategoryShape) -> list[int]:
+    """For each slot, and then for an unseen level."""
+    return [-int(each) for each in (*shape.by_slot[: len(shape.slot_levels)], shape.other)]
+
+
+def _inputs_and_formulas(model: Model) -> tuple[list[ex.Input], Lowering, list[ex.Ref]]:
+    """With the value of each watched column, raw or derived."""
+    inputs, numbers, levels = list[ex.Input](), dict[str, ex.Ref](), {}
+    nodes = [node for tree in model.trees for node in tree.walk()]
+    values: dict[str, ex.Ref] = {}
+    for position, (kind, summary) in enumerate(
+        zip([*model.columns.predictors, *model.columns.sources], model.watched, strict=True)
+    ):
+        if kind.derived:
+            continue
+        name = value_name(model, position)
+        slots = getattr(summary, "slot_levels", []) if kind.kind == "category" else None
+        source = replace(_input(name, kind, slots, model.reading), decisive=kind.name in model.scored_inputs)
+        values[kind.name] = numbers[kind.name] = ex.Ref(name)
+        if model.card and isinstance(summary, CategoryShape):  # its levels lead straight to their points
+            inputs.append(replace(source, name=f"{name}_stated", slot_values=_level_points(summary)))
+            source = replace(source, decisive=False, required=False)
+        inputs.append(source)
+        if slots is not None and any(node.column == kind.name for node in nodes):
+            sought = {level_key(each): each for node in nodes if node.column == kind.name for each in node.levels}
+            among = _input(f"{name}_sought", kind, [[each] for each in sought.values()], model.reading)
+            inputs.append(replace(among, decisive=False, required=False))
+            levels[kind.name] = ex.Ref(among.name), list(sought.values())
+    lowering = Lowering(numbers, levels)
+    slots_of = {each.column: each.slot_levels for each in model.encoder.columns if isinstance(each, CategoryColumn)}
+    for formula in model.formulas:
+        values[formula.name] = lowering.derive(formula, slots_of.get(formula.name))
+    return inputs, lowering, [values[each.column] for each in model.watched]
+
+
+def watched_values(model: Model) -> list[ex.Ref]:
+    return _inputs_and_formulas(model)[2]
 
 
 def _input(name: str, kind: ColumnType, slots: list[list[str]] | None, reading: SavedReading) -> ex.Input:
@@ -104,11 +136,20 @@ def _input(name: str, kind: ColumnType, slots: list[list[str]] | None, reading: 
         labels = {code: label for code, label in kind.labels.items() if code not in known}
         slots = [slot + [code for code, label in labels.items() if matching_level(label, slot)] for slot in slots]
         markers |= {code for code, label in labels.items() if label in markers}
-    return ex.Input(name, kind.name, markers, slots, words, given_mark(reading) or kind.decimal, kind.percent)
+    return ex.Input(
+        name,
+        kind.name,
+        markers,
+        slots,
+        words,
+        given_mark(reading) or kind.decimal,
+        kind.percent,
+        is_date=kind.kind == "date",
+    )
 
 
 def _reasons(
-    model: Model, sources: list[ex.Ref], terms: list[ex.Ref], count: int
+    model: Model, sources: list[ex.Ref], terms: list[ex.Ref], truths: list[ex.Ref], count: int
 ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
     if not count:
         return [], {}
@@ -127,6 +168,8 @@ def _reasons(
     if texts := model.code_texts:
         places = code_places(texts)
         by_code: dict[str, list[ex.Expression]] = {code: [] for code in texts}
+        for rule, truth, weight in zip(model.rules, truths, rule_weights(model.rules), strict=True):
+            by_code[rule.code].append(ex.Case([(is_true(truth), weight)], 0.0))
         for reason, feature, source, part in zip(model.reason_codes, encoder.columns, sources, parts, strict=False):
             if {reason.code, reason.blank_code, *reason.texts} == {reason.code}:
                 by_code[reason.code].append(part)

@@ -51,10 +51,17 @@ class ModelView:
                 "share": None if origin.defaults is None else origin.defaults / origin.rows,
             },
             "columns": model.columns.names,
+            "inputs": model.columns.input_names,
+            "derived": {each.name: each.text for each in model.formulas},
+            "where": model.trained_with.get("data.where"),
             "directions": [
                 each.model_dump(include={"column", "direction", "source", "turn"}) for each in model.encoder.shapes
             ],
-            "left_out": {"rows": origin.left_out_rows, "columns": origin.left_out_columns},
+            "left_out": {
+                "rows": origin.left_out_rows,
+                "filtered": origin.filtered_rows,
+                "columns": origin.left_out_columns,
+            },
             "solver": optimum | {"seconds": self.seconds},
             "cuts": model.cuts,
             **dict.fromkeys(("mu", "sigma", "ordered", "group_pd", "group_pd_low", "group_pd_high", "pd_out_of_fold")),
@@ -85,6 +92,7 @@ class ModelView:
         ]
         return [
             *data_facts(model.columns, model.provenance),
+            *formula_facts(model),
             ("Model", f"{', '.join(described)}; id {model.id}"),
             *_direction_facts(model),
             *imposed_facts(model),
@@ -175,7 +183,14 @@ def policy_sentence(model: RiskModel) -> str:
         parts.append(f"refer {limit(policy.refer_to, 'policy.refer_pd', 'policy.refer_points')}")
     if policy.required:
         parts.append(f"refer if one of these is blank, unseen or out of range: {', '.join(policy.required)}")
+    parts += [f"{rule.then} if {rule.when} ({rule.code})" for rule in policy.rules]
     return "; ".join(parts)
+
+
+def formula_facts(model: Model) -> Facts:
+    facts = [("Derived", f"{each.name} = {each.text}") for each in model.formulas]
+    where = model.trained_with.get("data.where")
+    return [("Where", str(where)), *facts] if where else facts
 
 
 def data_facts(schema: Schema, origin: Provenance) -> Facts:
@@ -189,7 +204,10 @@ def data_facts(schema: Schema, origin: Provenance) -> Facts:
     for name, why in origin.left_out_columns.items():
         by_reason.setdefault(why, []).append(name)
     left_out = [f"{_some_of(names)} ({why})" for why, names in by_reason.items()]
-    left_out += [f"{origin.left_out_rows:,} rows (no outcome, weight or predictor)"] * bool(origin.left_out_rows)
+    if origin.filtered_rows:
+        left_out.append(f"{origin.filtered_rows:,} rows (data.where)")
+    if origin.left_out_rows > origin.filtered_rows:
+        left_out.append(f"{origin.left_out_rows - origin.filtered_rows:,} rows (no outcome, weight or predictor)")
     return [target, ("Columns", ", ".join(schema.names)), ("Left out", "; ".join(left_out) or "nothing")]
 
 

@@ -13,7 +13,9 @@ from svmscore.errors import printable
 
 _STYLES = {"green": "green", "amber": "yellow", "red": "bold red"}
 _LEFT = {
-    *"Score,Prediction,Check,Subject,Status,Set,Column,With,Segment,Looks like,Bin,Rival,Code,Text,Who".split(","),
+    *"Score,Prediction,Check,Subject,Status,Set,Column,With,Segment,Looks like,Bin,Rival,Code,Text,Who,Formula".split(
+        ","
+    ),
     "",
 }
 _ASCII_RULE = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"), ascii=True)

@@ -19,11 +19,12 @@ class Ladder:
     scores: Floats
     steps: Indices  # for each row
     weights: Floats
+    barred: float  # the weight of the book's other rows, which no step approves
 
     @classmethod
-    def of(cls, scores: Floats, weights: Floats) -> "Ladder":
+    def of(cls, scores: Floats, weights: Floats, barred: float = 0.0) -> "Ladder":
         distinct, steps = np.unique(scores, return_inverse=True)
-        return cls(distinct, steps, weights)
+        return cls(distinct, steps, weights, barred)
 
     def running(self, values: Floats | float) -> Floats:
         """The weighted sum of `values` over the rows approved at each step."""
@@ -32,7 +33,7 @@ class Ladder:
     @cached_property
     def shares(self) -> Floats:
         rows = self.running(1.0)
-        return rows / rows[-1]
+        return rows / (rows[-1] + self.barred)
 
     def step_for(self, share: float) -> int:
         return int(np.searchsorted(self.shares, share + SLACK, side="right")) - 1

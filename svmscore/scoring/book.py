@@ -7,17 +7,16 @@ import numpy as np
 import pyarrow as pa
 
 from svmscore.arrays import Indices, Mask
-from svmscore.columns.cells import as_levels, missing_markers
+from svmscore.columns.cells import as_levels, missing_markers, special_codes
 from svmscore.columns.dates import looks_like_dates, read_dates
 from svmscore.columns.numbers import Numbers, given_mark, likeliest_mark, number_cells
 from svmscore.columns.schema import AMBIGUOUS_REMEDY, lone_point_is_decimal
-from svmscore.columns.values import Columns, Levels
-from svmscore.config.loading import build_settings
+from svmscore.columns.values import Levels
 from svmscore.errors import InputError, listed, quoted
-from svmscore.features.rules import special_codes
-from svmscore.files.batch import BadRow, Batch, Source
+from svmscore.files.batch import BadRow, Batch, Source, no_rows
 from svmscore.files.mixed import as_text, joined_cells
 from svmscore.files.names import named
+from svmscore.model.assessed import Assessed
 from svmscore.model.feed import FeedTally
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import APPROVE
@@ -29,6 +28,7 @@ from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scorer import Scorer
 
 MAX_SEGMENTS = 200
+APPROVED, RULED_OUT = 1, -1
 REJECTS_ADVICE = "\nTo leave out a few bad rows: --max-rejects 0.01"
 
 Derive = Callable[[Scored], np.ndarray]  # more about a batch's rows, which are its last axis
@@ -53,7 +53,7 @@ class Book:
     def numbers(self, column: str) -> Numbers:
         """A column beside the scores, read as the model's own numbers are."""
         data, cells = self.scorer.data, number_cells(self.beside.column(column), self.scorer.data, column)
-        own = named(column, {each.name: each.decimal for each in self.scorer.schema.predictors})
+        own = named(column, {each.name: each.decimal for each in self.scorer.schema.inputs})
         saved_alike = self.source.separator == self.scorer.schema.separator
         mark = given_mark(data) or (own if saved_alike else None) or likeliest_mark([cells])
         numbers = cells.read(mark, lone_point_is_decimal(self.source))
@@ -62,8 +62,7 @@ class Book:
 
     def special_codes(self, column: str) -> list[float]:
         """As training was told, whether or not the column became a predictor."""
-        given = self.scorer.model.trained_with.get("data.special", [])
-        return special_codes(build_settings({"data.special": given}), column)
+        return special_codes(self.scorer.settings.data, column)
 
     def require(self, sound: Mask, column: str, why: str, remedy: str) -> None:
         if not sound.all():
@@ -97,16 +96,18 @@ class Book:
         note = Notice("rejected-rows", f"{bad:,} rows were left out for a blank, negative or coded {listed(columns)}.")
         return replace(self.only(np.flatnonzero(kept)), rejected=self.rejected + bad, notices=[*self.notices, note])
 
-    def predictors(self) -> Columns:
-        """The model's columns, typed, in a book that was asked to keep them."""
+    def assessed(self, scorer: Scorer) -> Assessed:
+        """In a book that was asked to keep this scorer's inputs."""
         kept = replace(self.source, columns=self.beside.cells.column_names)
-        return self.scorer.reader(kept).apply(self.beside).columns
+        return scorer.model.assess(scorer.reader(kept).apply_strictly(self.beside).columns)
 
     def training_file_note(self) -> list[Notice]:
         origin = self.scorer.model.provenance
         use = {origin.recalibrated_on: "recalibrated", origin.sha256: "trained"}.get(self.source.sha256)
         message = f"{self.source.name} is the file that the model was {use} on, so these figures flatter it."
-        return [Notice("training-file", message)] * bool(use)
+        if self.source.where:
+            message = f"{self.source.name} is the file that the model was {use} on, so any rows that it saw flatter it."
+        return [Notice("training-file", message)] if use else []
 
     def segments(self, column: str) -> Levels:
         """A column beside the scores as categories; dates are cut by month."""
@@ -141,7 +142,7 @@ def read_book(
         for scored in file.batches(max_rejects > 0, REJECTS_ADVICE):
             rejected, first_bad = rejected + len(scored.bad), first_bad or next(iter(scored.bad), None)
             outcomes.note(scored, scorer.schema)
-            feed += FeedTally.of(scorer.model.encoder, scored.conditions, len(scored.scores))
+            feed += FeedTally.of(scorer.model.watched, scored.conditions, len(scored.scores))
             parts.append(scored.rows)
             ids += [file.ids(scored)] if file.has_ids else []
             cells.append(scored.batch.cells.select(found).rename_columns(list(beside)))
@@ -152,8 +153,9 @@ def read_book(
         excess = f"\nThere are {rejected:,} bad rows, more than --max-rejects {max_rejects:g}."
         raise file.error(first_bad, excess)
     if not rows.weights.any():
-        cause = "a weight of 0 in every row" if len(rows.weights) else "no rows under its header"
-        raise InputError(f"{source.name} has {cause}.")
+        if not len(rows.weights):
+            raise no_rows(source.name, source.filtered)
+        raise InputError(f"{source.name} has a weight of 0 in every row.")
     rows, notices = scorer.judged(rows, pa.chunked_array(ids) if ids else None, source.name)
     notices += [*source.notices, *outcomes.notices(scorer)]
     notices += [Notice("rejected-rows", f"{rejected:,} bad rows were left out.")] if rejected else []
@@ -161,6 +163,7 @@ def read_book(
     return Book(scorer, source, rows, kept, np.concatenate(derived, axis=-1), rejected, notices, feed)
 
 
-def approvals(model: RiskModel, scored: Scored) -> Mask:
-    """A refer is no approval."""
-    return model.decide(scored.assessed) == APPROVE
+def standings(model: RiskModel, scored: Scored) -> Indices:
+    """Whether each row is approved, is not, or could not be at any cut-off, for a rule. A refer is no approval."""
+    approved = model.decide(scored.assessed) == APPROVE
+    return np.where(scored.assessed.ruled_out, RULED_OUT, approved).astype(np.int8)

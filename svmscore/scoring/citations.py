@@ -12,8 +12,10 @@ from svmscore.columns.cells import code_text
 from svmscore.columns.values import Column, Levels
 from svmscore.documents import Records
 from svmscore.features.summary import ColumnSummary, NumberColumn
+from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model
+from svmscore.model.lending import rule_weights
 from svmscore.model.reasons import top_reasons
 from svmscore.model.wording import NO_CODE, code_places
 
@@ -39,6 +41,8 @@ class Citations:
             return cls(model, parts, top_columns, own, top_columns + 1)
         places, everyone = code_places(model.code_texts), np.arange(len(rows))
         codes, sums = np.zeros(parts.shape, np.int32), np.zeros((len(places), len(rows)))
+        for rule, truths, weight in zip(model.rules, rows.truths, rule_weights(model.rules), strict=True):
+            sums[places[rule.code], truths == TRUE] += weight
         for position, (reason, feature) in enumerate(zip(model.reason_codes, model.encoder.columns, strict=False)):
             codes[position] = reason.codes(feature, rows.columns[feature.column], places)
             sums[codes[position], everyone] += parts[position]

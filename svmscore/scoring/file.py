@@ -1,6 +1,6 @@
 """A file's rows, typed as in training and scored a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,11 +11,12 @@ import pyarrow as pa
 from svmscore.arrays import Floats, Indices
 from svmscore.columns.schema import Typed
 from svmscore.errors import InputError
-from svmscore.files.batch import BadRow, Batch, Source
+from svmscore.files.batch import BadRow, Batch, Source, with_texts
 from svmscore.files.folder import Part
 from svmscore.files.mixed import as_text
 from svmscore.files.names import find_column, require_column
 from svmscore.files.reader import open_source
+from svmscore.formulas.where import keep_where
 from svmscore.model.assessed import Assessed
 from svmscore.model.feed import Conditions, all_blank
 from svmscore.risk.observed import Observed
@@ -88,7 +89,7 @@ class ScoredFile:
         done = 0
         for batch in self.source.batches:
             scored = self.score(batch, done)
-            done += len(batch) + len(batch.malformed)
+            done += len(batch) + len(batch.malformed) + len(batch.filtered)
             if scored.bad and not setting_aside:
                 raise self.error(scored.bad[0], advice)
             yield scored
@@ -98,30 +99,24 @@ class ScoredFile:
         assessed = model.assess(typed.columns)
         faults = {"a value is too large to score": ~np.isfinite(assessed.scores)}
         if not self._scoring_blank_rows:
-            faults["every column of the model is blank"] = all_blank(model.encoder, assessed.conditions, len(batch))
+            faults["every column of the model is blank"] = all_blank(
+                model.scored_inputs, assessed.conditions, len(batch)
+            )
         for cause, rows in faults.items():
             for row in np.flatnonzero(rows).tolist():
                 typed.bad.setdefault(row, BadRow(int(batch.lines[row]), cause, "Mend the row, or remove it."))
         malformed_before = np.searchsorted([each.line for each in batch.malformed], batch.lines)
-        numbers = done + 1 + np.arange(len(batch)) + malformed_before
+        numbers = done + 1 + np.arange(len(batch)) + malformed_before + np.searchsorted(batch.filtered, batch.lines)
         if not typed.bad:
             return Scored(batch, numbers, typed, assessed, batch.malformed)
-        texts = _row_texts(batch, list(typed.bad), self.source.separator or ",")
-        bad = [
-            *batch.malformed,
-            *(replace(each, text=text) for each, text in zip(typed.bad.values(), texts, strict=True)),
-        ]
+        bad = [*batch.malformed, *with_texts(batch, typed.bad, self.source.separator)]
         good = np.setdiff1d(np.arange(len(batch)), list(typed.bad))
-        typed, batch = typed[good], Batch(batch.cells.take(good), batch.lines[good])
+        typed, batch = typed[good], Batch(batch.cells.take(good), batch.lines[good], filtered=batch.filtered)
         return Scored(batch, numbers[good], typed, assessed[good], sorted(bad, key=lambda each: each.line))
-
-
-def _row_texts(batch: Batch, rows: Sequence[int], separator: str) -> list[str]:
-    columns = (as_text(column.combine_chunks()).to_pylist() for column in batch.cells.take(rows).columns)
-    return [separator.join(cells) for cells in zip(*columns, strict=True)]
 
 
 @contextmanager
 def open_scored(scorer: Scorer, data: str | Part, hashed: bool = False) -> Iterator[ScoredFile]:
-    with open_source(data, scorer.data, scorer.schema.names, hashed) as source:
+    with open_source(data, scorer.data, scorer.schema.input_names, hashed) as source:
+        keep_where(source, scorer.settings, {each.name: each for each in scorer.schema.inputs}, scorer.model.formulas)
         yield ScoredFile(scorer, source)

@@ -21,8 +21,8 @@ CHANCE = 1e-6  # small, as every cut is tried
 
 def feed_checks(model: Model, files: Sequence[tuple[str, FeedTally]], stopping: Collection[str]) -> list[Notice]:
     """File by file, so that sound files can't dilute a broken one; and together, so that small ones can't hide."""
-    found = [notice for name, tally in files for notice in tally.surges(model.encoder, name, stopping)]
-    together = sum((tally for _, tally in files), FeedTally()).surges(model.encoder, "all files", stopping)
+    found = [notice for name, tally in files for notice in tally.surges(model.watched, name, stopping)]
+    together = sum((tally for _, tally in files), FeedTally()).surges(model.watched, "all files", stopping)
     return found + [each for each in together if each.key not in {notice.key for notice in found}]
 
 

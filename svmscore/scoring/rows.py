@@ -15,7 +15,7 @@ def scored_columns(model: Model, rows: Assessed, cited: Citations | None) -> dic
         name: pa.array(values, pa.string() if values.dtype.kind in "OU" else None)
         for name, values in model.outputs(rows).items()
     }
-    columns["flags"] = flag_texts(flagged(model.encoder, rows.conditions), len(rows))
+    columns["flags"] = flag_texts(flagged(model.watched, rows.conditions), len(rows))
     columns["model_id"] = pa.repeat(model.id, len(rows))
     return columns | cited.output_columns() if cited else columns
 
@@ -27,6 +27,6 @@ def with_reasons(model: Model, rows: Assessed, count: int) -> dict[str, pa.Array
 def scored_schema(model: Model, reasons: int) -> pa.Schema:
     columns = {
         each.name: Levels(np.empty(0, int), []) if each.kind == "category" else np.empty(0)
-        for each in model.columns.predictors
+        for each in model.columns.inputs
     }
     return pa.table(with_reasons(model, model.assess(columns), reasons)).schema

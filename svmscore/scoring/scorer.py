@@ -10,7 +10,7 @@ from svmscore.columns.ids import borrower_numbers, repeated_ids_note
 from svmscore.columns.schema import ColumnType, Schema, SchemaReader
 from svmscore.columns.spelling import level_name
 from svmscore.config.loading import build_settings, parse_assignments
-from svmscore.config.schema import Data, Reading
+from svmscore.config.schema import Data, Reading, Settings
 from svmscore.documents import Document, dotted_values
 from svmscore.errors import InputError, listed, quoted
 from svmscore.features.summary import CategoryColumn
@@ -22,7 +22,7 @@ from svmscore.notices import Notice
 from svmscore.risk.observed import Observed, odd_mean_weight
 
 _SCORING_KEYS = {
-    f"data.{key}" for key in (*Reading.model_fields, "id", "target", "weight", "weight_kind", "bad", "good")
+    f"data.{key}" for key in (*Reading.model_fields, "id", "target", "weight", "weight_kind", "bad", "good", "where")
 } - {"data.special"}
 
 
@@ -57,7 +57,7 @@ class Scorer:
         recode = earlier | {name: (named(name, trained.recode) or {}) | words for name, words in given.recode.items()}
         data = data.model_copy(update={"recode": recode})
         if "data.missing" in changes:  # added to the markers that training had, not put in their place
-            names = [*schema.names, data.target or schema.target.name, *filter(None, [data.weight])]
+            names = [*schema.input_names, data.target or schema.target.name, *filter(None, [data.weight])]
             data = data.model_copy(
                 update={
                     "missing": {
@@ -70,7 +70,9 @@ class Scorer:
         if "data.id" in changes:
             update["id"] = data.id
         if "data.target" in changes and data.target:
-            _require_one_role(data.target, "data.target", {"a predictor": schema.names, "the weight": [data.weight]})
+            _require_one_role(
+                data.target, "data.target", {"a predictor": schema.input_names, "the weight": [data.weight]}
+            )
             update["target"] = schema.target.model_copy(update={"name": data.target})
         if "data.weight" in changes:
             update["weight"] = data.weight and _weight_column(data.weight, schema, data.target or schema.target.name)
@@ -94,8 +96,17 @@ class Scorer:
     def risk_model(self) -> RiskModel:
         return require_risk_model(self.model, "this command")
 
+    @property
+    def settings(self) -> Settings:
+        """How this file is read, with what training said of derived columns, special codes and categories."""
+        trained = self.model.trained_with
+        kept = {
+            key: trained[f"data.{key}"] for key in ("derive", "special", "categorical") if trained.get(f"data.{key}")
+        }
+        return Settings(data=self.data.model_copy(update=kept))
+
     def reader(self, source: Source) -> SchemaReader:
-        categories = [each for each in self.model.encoder.columns if isinstance(each, CategoryColumn)]
+        categories = [each for each in self.model.watched if isinstance(each, CategoryColumn)]
         return SchemaReader(
             self.schema, source, self.data, levels={each.column: {*each.levels, *each.rare} for each in categories}
         )
@@ -129,7 +140,7 @@ def _named_columns(changes: Document) -> dict[str, str]:
 def _weight_column(name: str, schema: Schema, target: str) -> ColumnType:
     """A predictor that is a number may be the weight too."""
     by_kind = {
-        kind: {each.name: each for each in schema.predictors if each.kind == kind} for kind in ("number", "category")
+        kind: {each.name: each for each in schema.inputs if each.kind == kind} for kind in ("number", "category")
     }
     _require_one_role(
         name, "data.weight", {"the target": [target], "a category of the model": list(by_kind["category"])}

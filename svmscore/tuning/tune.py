@@ -67,7 +67,7 @@ def tune(
 def tune_dataset(
     data: Dataset, settings: Settings, listed: list[Params] | None, jobs: int, scheduler: str | None, progress: Progress
 ) -> Tuning:
-    job = TuningJob(CrossValidation(data.train, caching=True), data.test, data.codebook.applied(settings))
+    job = TuningJob(CrossValidation(data.train, caching=True), data.test, data.resolved(settings))
     with executor(job, min(jobs, len(listed)) if listed else jobs, scheduler) as mapper:
 
         def run(candidates: list[Params], stage: str) -> list[Candidate]:

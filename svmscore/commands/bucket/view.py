@@ -9,6 +9,8 @@ from svmscore.render.tables import STYLES, table_document
 
 def show(result: Bucketing, screen: Screen) -> None:
     rows = f"{result.feed.rows:,} scored, {result.rejected:,} rejected, {result.skipped:,} lines skipped"
+    if result.filtered:
+        rows += f", {result.filtered:,} left out by --where"
     screen.facts([("Model", result.model.id), ("Rows", rows), *decision_facts(result.decisions)])
     STYLES[result.model.task].show(screen, "Data", result.table)
     if result.cited and result.cited.records():
@@ -17,7 +19,12 @@ def show(result: Bucketing, screen: Screen) -> None:
 
 
 def document(result: Bucketing) -> Document:
-    counts = {"scored": result.feed.rows, "rejected": result.rejected, "skipped": result.skipped}
+    counts = {
+        "scored": result.feed.rows,
+        "rejected": result.rejected,
+        "skipped": result.skipped,
+        "filtered": result.filtered,
+    }
     return {
         "model_id": result.model.id,
         "data": table_document(result.table),

@@ -15,6 +15,7 @@ from svmscore.commands.bucket.columns import RowBuilder
 from svmscore.errors import CheckFailed, InputError, listed
 from svmscore.executors import executor
 from svmscore.files.atomic import STANDARD_STREAM, is_stream, publish, scratch_folder
+from svmscore.files.batch import no_rows
 from svmscore.files.folder import Part
 from svmscore.files.reader import display_name
 from svmscore.files.writer import PartWriter, join_parts, row_format
@@ -53,6 +54,7 @@ class Bucketing:
     feed: FeedTally
     rejected: int
     skipped: int
+    filtered: int
     notices: list[Notice]
     failure: CheckFailed | None
     decisions: dict[str, int] | None
@@ -84,6 +86,7 @@ class _FileResult:
     cited: ReasonTally = field(default_factory=ReasonTally)
     rejected: int = 0
     skipped: int = 0
+    filtered: int = 0
     guarded: int = 0
     unexplained: int = 0
 
@@ -145,7 +148,7 @@ def _score_file(job: _Job, position: int) -> _FileResult:
         )
         for scored in file.batches(bool(request.rejects), "\nTo set bad rows aside and score the rest: --rejects FILE"):
             result.by_group += scored.rows.by_group(model.cuts)[0]
-            result.feed += FeedTally.of(model.encoder, scored.conditions, len(scored.scores))
+            result.feed += FeedTally.of(model.watched, scored.conditions, len(scored.scores))
             result.outcomes.note(scored, job.scorer.schema)
             if (known := scored.rows.is_known).any():
                 result.known.append(scored.rows[known])
@@ -162,6 +165,7 @@ def _score_file(job: _Job, position: int) -> _FileResult:
     return replace(
         result,
         skipped=file.source.skipped,
+        filtered=file.source.filtered,
         notices=file.source.notices,
         unexplained=rows.unexplained,
         cited=rows.cited,
@@ -177,7 +181,7 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
     )
     rejected = sum(each.rejected for each in files)
     if not feed.rows + rejected:
-        raise InputError(f"{files[0].name} has no rows under its header.")
+        raise no_rows(files[0].name, sum(each.filtered for each in files))
     for each in files:
         if each.header != files[0].header:
             raise InputError(
@@ -202,6 +206,7 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
         feed,
         rejected,
         sum(each.skipped for each in files),
+        sum(each.filtered for each in files),
         notices,
         strictness.failure(notices),
         dict(decisions) or None,

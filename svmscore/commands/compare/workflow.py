@@ -22,7 +22,7 @@ from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error
 from svmscore.risk.groups import assign, equal_cuts
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
-from svmscore.scoring.book import Book, Derive, approvals, read_book
+from svmscore.scoring.book import APPROVED, RULED_OUT, Book, Derive, read_book, standings
 from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.scorer import Scorer
 
@@ -121,10 +121,10 @@ def compare(
     rows, amounts = book.rows, book.numbers(exposure).values if exposure else 1.0
     if isinstance(rival, RivalColumn):
         notices += _order_note(side, rows)
-    ranking = rows.scores
-    if share is None:  # all that the policy approves go first, since it may refer a low score
-        approved = book.derived[0]
-        ranking, share = np.where(approved, ranking, ranking + (np.ptp(ranking) + 1)), rows.mean(approved)
+    # All that can be approved go first, since the policy may refer or decline a low score.
+    first = book.derived[0] == APPROVED if share is None else book.derived[0] != RULED_OUT
+    ranking = np.where(first, rows.scores, rows.scores + (np.ptp(rows.scores) + 1))
+    share = rows.mean(first) if share is None else min(share, rows.mean(first))
     ours, theirs = equal_approval(ranking, side.risk, rows.weights, share)
     notices += _coarse_note(side, rows, share, rows.mean(1.0 * theirs))
     swap = dict(zip(("neither", "out", "in", "both"), _tallies(rows, 2 * ours + theirs, 4, amounts), strict=True))
@@ -174,19 +174,19 @@ def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> li
 
 
 def _deriving(rival: Scorer | RivalColumn, rival_feed: list[FeedTally], file: ScoredFile) -> Derive:
-    """Whether the model approves each row; then, for a rival model, its score. So DATA is read once."""
+    """Each row's standing with the model; then, for a rival model, its score. So DATA is read once."""
     model = file.scorer.risk_model
     if isinstance(rival, RivalColumn):
-        return lambda scored: approvals(model, scored)[None]
+        return lambda scored: standings(model, scored)[None]
     other = ScoredFile(rival, file.source, scoring_blank_rows=True)
 
     def derive(scored: Scored) -> Floats:
         theirs = other.score(scored.batch, 0)
         if theirs.bad:
             raise other.error(theirs.bad[0])
-        rival_feed.append(FeedTally.of(rival.model.encoder, theirs.conditions, len(theirs.scores)))
-        blank = all_blank(rival.model.encoder, theirs.conditions, len(theirs.scores))
-        return np.array([approvals(model, scored), np.where(blank, np.nan, theirs.scores)])
+        rival_feed.append(FeedTally.of(rival.model.watched, theirs.conditions, len(theirs.scores)))
+        blank = all_blank(rival.model.scored_inputs, theirs.conditions, len(theirs.scores))
+        return np.array([standings(model, scored), np.where(blank, np.nan, theirs.scores)])
 
     return derive
 

@@ -19,6 +19,7 @@ def document(result: TradeOff, model: Path) -> Document:
     return {
         "model_id": result.model.id,
         "cutoffs": records(result),
+        "ruled_out": result.ruled_out,
         "chosen": chosen,
         "policy": result.choice.shares if result.choice else None,
         "command": storing_command(result, model),
@@ -85,7 +86,14 @@ def choice_sentence(result: TradeOff) -> str:
 
 
 def show(result: TradeOff, model: Path, screen: Screen) -> None:
-    screen.facts([("Model", result.model.id), ("Data", f"{result.file}, {count(result.cutoffs[-1].rows)} borrowers")])
+    screen.facts(
+        [
+            ("Model", result.model.id),
+            ("Data", f"{result.file}, {count(result.cutoffs[-1].rows + result.ruled_out)} borrowers"),
+        ]
+    )
+    if result.ruled_out:
+        screen.facts([("Rules", f"decline or refer {count(result.ruled_out)} of them, whom no cut-off approves")])
     screen.facts(term_facts(result.request))
     screen.line()
     screen.table(*cutoff_grid(result))

@@ -71,6 +71,7 @@ class TradeOff:
     model: RiskModel
     file: str
     request: Request
+    ruled_out: float  # the rows that a rule declines or refers; no cut-off approves them
     cutoffs: list[Cutoff]  # at each percentile
     chosen: Cutoff | None
     choice: Choice | None
@@ -79,15 +80,19 @@ class TradeOff:
 
 def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -> TradeOff:
     model = scorer.risk_model
-    book = _book(scorer, path, request, max_rejects)
-    rows, file = book.rows, book.source.name
-    notices = book.vetted(FEED_CHECKS)
-    notices += unranked_outcomes(model, rows, file, stops=request.rests_on_outcomes)
+    whole = _book(scorer, path, request, max_rejects)
+    file, notices = whole.source.name, whole.vetted(FEED_CHECKS)
+    notices += unranked_outcomes(model, whole.rows, file, stops=request.rests_on_outcomes)
+    ruled_out = whole.derived[1] > 0
+    if ruled_out.all():
+        raise InputError(f"{file}: policy.rules declines or refers every row, so there is no cut-off to choose.")
+    book = whole.only(np.flatnonzero(~ruled_out))
+    rows, barred = book.rows, float(whole.rows.weights @ ruled_out)
 
     exposure = book.numbers(request.exposure).values if request.exposure else 1.0
     at_risk = exposure * _share(book, request.lgd, "--lgd", notices)
     margin = exposure * _share(book, request.margin, "--margin", notices) if request.margin else None
-    ladder = Ladder.of(rows.scores, rows.weights)
+    ladder = Ladder.of(rows.scores, rows.weights, barred)
     figures = deciding = _figures(model, rows, ladder, exposure, at_risk, margin)
     thin = thinning(model, rows)
     if thin:
@@ -106,13 +111,13 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
     if step == -1:
         notices.append(Notice("target-unmet", "no cut-off that approves anyone meets the target, so none is chosen."))
     if step is None or step == -1:
-        return TradeOff(model, file, request, cutoffs, None, None, notices)
-    choice = _choice(model, book, ladder, step, float(deciding["bad_rate"][step]) if thin else None)
-    return TradeOff(model, file, request, cutoffs, _at(figures, step), choice, notices)
+        return TradeOff(model, file, request, barred, cutoffs, None, None, notices)
+    choice = _choice(model, whole, ladder, step, float(deciding["bad_rate"][step]) if thin else None)
+    return TradeOff(model, file, request, barred, cutoffs, _at(figures, step), choice, notices)
 
 
 def _book(scorer: Scorer, path: str, request: Request, max_rejects: float) -> Book:
-    """With the decision that the policy gives each row at best."""
+    """With the decision that the policy gives each row at best, and whether a rule has a say in it."""
     policy = scorer.risk_model.policy or OPEN_POLICY
     columns = {request.exposure: "--exposure"} if request.exposure else {}
     for option, text in (("--lgd", request.lgd), ("--margin", request.margin)):
@@ -120,7 +125,7 @@ def _book(scorer: Scorer, path: str, request: Request, max_rejects: float) -> Bo
             columns[text] = option
 
     def at_best(scored: Scored) -> Indices:
-        return policy.at_best(scored.assessed)
+        return np.array([policy.at_best(scored.assessed), scored.assessed.ruled_out], np.int8)
 
     book = read_book(scorer, path, columns, lambda file: at_best, max_rejects).with_amounts(list(columns), max_rejects)
     return book.only(np.flatnonzero(book.rows.weights > 0))
@@ -142,7 +147,7 @@ def _choice(model: RiskModel, book: Book, ladder: Ladder, step: int, estimated_b
     if model.card and isinstance(refer_points, float) and refer_points >= model.card.least_points(last):
         setting += " policy.refer_points="  # no one is left to refer
     policy = old.model_copy(update={"approve_to": limit, "refer_to": max(limit, old.refer_to) if refers else limit})
-    decisions = np.maximum(policy.by_score(book.rows.scores), book.derived)
+    decisions = np.maximum(policy.by_score(book.rows.scores), book.derived[0])
     shares = np.bincount(decisions, book.rows.weights, len(DECISIONS)) / book.rows.weights.sum()
     by_decision = dict(zip(DECISIONS.tolist(), shares.tolist(), strict=True))
     return Choice(setting.split(), by_decision, estimated_bad_rate)

@@ -7,13 +7,16 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices
 from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels, column_of
+from svmscore.errors import InputError, listed, quoted
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import NumberColumn
-from svmscore.files.names import require_column
+from svmscore.features.summary import ColumnSummary, NumberColumn, Presence
+from svmscore.files.names import find_column, require_column
+from svmscore.formulas.tree import sources_of
 from svmscore.model.fitted import RiskModel
 
 TRIALS = 8_000_000  # sets of changes that one search may try
-SCOUTS = 4  # sets kept in the first search, which only finds out how many columns must change
+FIRST_WIDTH = 4  # sets kept in the first search, which only finds out how many columns must change
+ROUNDS = 8
 ROUNDING = 1e-12
 
 
@@ -44,37 +47,67 @@ class _Moves:
     coupling: Floats  # terms x terms: two moves add shift . coupling . shift
 
 
+@dataclass(frozen=True)
+class _Changeable:
+    """A raw column, whether it is a predictor or a source."""
+
+    summary: ColumnSummary
+    ranks: Ranks | None  # of a number
+
+
 def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Sequence[str]) -> Counterfactual:
     """`row` has one borrower. With no `changeable`, any number may change."""
-    names = model.encoder.names
-    allowed = {require_column(name, names, "the model", "--change") for name in changeable} or {
-        each.column for each in model.encoder.columns if isinstance(each, NumberColumn)
-    }
-    needed = model.calibration.first_score_above(target) - ROUNDING - model.scores(row)[0]
-    changed, moves = dict(row), _moves(model, row, allowed)
-    if needed < 0 and moves:
-        chosen, enough = _search(moves, needed, SCOUTS, len(allowed))
-        depth = len(chosen) if enough else len(allowed)
-        better, found = _search(moves, needed, max(SCOUTS, TRIALS // depth // len(moves.costs)), depth)
-        chosen = better if found or not enough else chosen
-        changed |= {names[moves.owners[each]]: column_of([moves.values[each]]) for each in chosen}
-        for each in sorted(chosen, key=lambda each: -moves.costs[each]):
-            changed = _eased(model, row, changed, moves.owners[each], target)
-    pd = float(model.calibration.pd(model.scores(changed))[0])
+    allowed, changed = _allowed(model, changeable), {name: row[name] for name in model.columns.input_names}
+    limit = model.calibration.first_score_above(target) - ROUNDING
+    costs: dict[int, float] = {}
+    # The search adds up the moves' effects, which is exact unless two of them meet in a formula. Then it goes on.
+    for _ in range(ROUNDS if model.formulas else 1):
+        score, moves = model.assess(changed).scores[0], _moves(model, changed, allowed)
+        if score <= limit or not moves:
+            break
+        chosen = _best_moves(moves, limit - score, len(allowed))
+        for tried in (chosen, sorted(chosen, key=lambda each: moves.gains[each])[:1]):
+            trial = changed | {
+                allowed[moves.owners[each]].summary.column: column_of([moves.values[each]]) for each in tried
+            }
+            if model.assess(trial).scores[0] < score:
+                changed, costs = trial, costs | {moves.owners[each]: moves.costs[each] for each in tried}
+                break
+    for owner in sorted(costs, key=lambda each: -costs[each]):
+        changed = _taken_back(model, row, changed, allowed[owner], target)
+    pd = float(model.calibration.pd(model.assess(changed).scores)[0])
     changes = [
-        Change(name, _value(row[name]), _value(changed[name])) for name in names if changed[name] is not row[name]
+        Change(name, _value(row[name]), _value(values))
+        for name, values in changed.items()
+        if values is not row[name] and _value(values) != _value(row[name])
     ]
     return Counterfactual(target, pd <= target, pd, changes)
 
 
-def _ranks(model: RiskModel, position: int) -> Ranks | None:
-    feature = model.encoder.columns[position]
-    return model.baseline.profiles[position].training_ranks(feature) if isinstance(feature, NumberColumn) else None
+def _allowed(model: RiskModel, changeable: Sequence[str]) -> list[_Changeable]:
+    ranks = {each.summary.column: each.ranks for each in model.sources}
+    for feature, profile in zip(model.encoder.columns, model.baseline.profiles, strict=True):
+        ranks[feature.column] = profile.training_ranks(feature) if isinstance(feature, NumberColumn) else None
+    raw = [each for each in model.watched if each.column in model.scored_inputs and not isinstance(each, Presence)]
+    for name in changeable:
+        if found := find_column(name, [each.name for each in model.formulas]):
+            sources = listed(sources_of(found, model.formulas))
+            raise InputError(f"--change: {quoted(found)} is derived.\nName its sources instead: {sources}.")
+    names = {require_column(name, [each.column for each in raw], "the model", "--change") for name in changeable}
+    chosen = (each for each in raw if each.column in names or (not names and isinstance(each, NumberColumn)))
+    return [_Changeable(each, ranks[each.column]) for each in chosen]
 
 
-def _choices(model: RiskModel, position: int, now: Column) -> tuple[list[float] | list[str], Floats]:
+def _best_moves(moves: _Moves, needed: float, most: int) -> list[int]:
+    chosen, enough = _search(moves, needed, FIRST_WIDTH, most)
+    depth = len(chosen) if enough else most
+    better, found = _search(moves, needed, max(FIRST_WIDTH, TRIALS // depth // len(moves.costs)), depth)
+    return better if found or not enough else chosen
+
+
+def _choices(column: _Changeable, now: Column) -> tuple[list[float] | list[str], Floats]:
     """Another level is as large a move as there can be."""
-    feature, ranks = model.encoder.columns[position], _ranks(model, position)
+    feature, ranks = column.summary, column.ranks
     if any(rows[0] for name, rows in feature.conditions(now).items() if name in ("blank", "special")):
         return [], np.empty(0)
     if not isinstance(feature, NumberColumn):
@@ -88,16 +121,19 @@ def _choices(model: RiskModel, position: int, now: Column) -> tuple[list[float] 
     return values.tolist(), np.abs(ranks.at(values) - ranks.at(float(_value(now))))
 
 
-def _moves(model: RiskModel, row: Columns, allowed: set[str]) -> _Moves | None:
-    encoder, polynomial, x = model.encoder, model.polynomial("explain"), model.encoder.transform(row)
+def _moves(model: RiskModel, raw: Columns, allowed: list[_Changeable]) -> _Moves | None:
+    row, polynomial = model.assess(raw).columns, model.polynomial("explain")
+    x = model.encoder.transform(row)
     owners, values, costs, shifts = [], list[float | str](), [], []
-    for position, name in enumerate(encoder.names):
-        choices, sizes = _choices(model, position, row[name]) if name in allowed else ([], np.empty(0))
+    for position, column in enumerate(allowed):
+        choices, sizes = _choices(column, row[column.summary.column])
         if not choices:
             continue
-        own, shift = encoder.owners == position, np.zeros((len(choices), len(x)))
-        shift[:, own] = (encoder.part(position, column_of(choices)) - x[own]).T
-        useful = np.flatnonzero(shift.sum(axis=1) < 0 if model.traits.has_shapes else shift.any(axis=1))
+        changed = model.changes(_repeated(row, len(choices)), column.summary.column, column_of(choices))
+        terms, parts = model.encoder.terms_for(changed, len(choices))
+        shift = np.zeros((len(choices), len(x)))
+        shift[:, terms] = (parts - x[terms]).T
+        useful = np.flatnonzero((shift < 0).any(axis=1) if model.traits.has_shapes else shift.any(axis=1))
         owners += [position] * len(useful)
         values += [choices[each] for each in useful]
         costs.append(sizes[useful])
@@ -153,19 +189,23 @@ def _promising(gains: Floats, costs: Floats, count: int) -> Indices:
     )
 
 
-def _eased(
-    model: RiskModel, row: Columns, changed: dict[str, Column], position: int, target: float
+def _repeated(row: Columns, count: int) -> dict[str, Column]:
+    return {name: each[np.zeros(count, int)] for name, each in row.items()}
+
+
+def _taken_back(
+    model: RiskModel, row: Columns, changed: dict[str, Column], column: _Changeable, target: float
 ) -> dict[str, Column]:
     """The search moves by percentiles. This takes one number back as far as the target allows."""
-    feature, ranks = model.encoder.columns[position], _ranks(model, position)
+    feature, ranks = column.summary, column.ranks
     if not ranks or not isinstance(feature, NumberColumn):
         return changed
     near, far = float(_value(row[feature.column])), float(_value(changed[feature.column]))
     for _ in range(3):
         values = np.append(ranks.real(np.linspace(near, far, 1000)), far)
         values = values[~np.isin(values, feature.special)]
-        trials = {name: each[np.zeros(len(values), int)] for name, each in changed.items()} | {feature.column: values}
-        enough = model.calibration.pd(model.scores(trials)) <= target
+        trials = _repeated(changed, len(values)) | {feature.column: values}
+        enough = model.calibration.pd(model.assess(trials).scores) <= target
         if not enough.any():
             return changed
         near, far = values[max(int(enough.argmax()) - 1, 0)], values[enough.argmax()]

@@ -9,9 +9,8 @@ from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.config.schema import Direction
 from svmscore.errors import InputError, quoted
 from svmscore.features.shapes import SIGNS, Shape, signs_at
-from svmscore.features.summary import ColumnSummary, NumberColumn
+from svmscore.features.summary import ColumnSummary, NumberColumn, Presence
 from svmscore.features.trend import trend_of
-from svmscore.model.fitted import Model
 from svmscore.notices import Notice
 from svmscore.progress import Progress
 from svmscore.risk.observed import Observed
@@ -30,29 +29,37 @@ class Moves:
 
 
 def wrong_way_moves(scorer: Scorer, path: str, progress: Progress) -> tuple[list[Moves], list[Notice]]:
+    """A raw column moves with all that is derived from it. A derived one moves alone, as its proof has it."""
     model = scorer.model
-    book = read_book(scorer, path, dict.fromkeys(model.columns.names, "the model"))
+    book = read_book(scorer, path, dict.fromkeys(model.columns.input_names, "the model"))
     if not model.traits.has_shapes and not len(book.rows.known.scores):
         raise InputError(
             f"{book.source.name} has no outcomes, from which a classic model's directions are judged.\n"
             f"Use a file with the column {quoted(scorer.schema.target.name)}."
         )
-    columns, found = book.predictors(), []
-    x = model.encoder.transform(columns)
-    for position, feature in enumerate(model.encoder.columns):
-        progress("moving each column", position, len(columns))
-        values = columns[feature.column]
+    rows, weights, found = book.assessed(scorer), book.rows.weights, []
+    x = model.encoder.transform(rows.columns)
+    behind_score = {*model.encoder.names, *model.scored_inputs}
+    for position, feature in enumerate(model.watched):
+        name = feature.column
+        if isinstance(feature, Presence) or name not in behind_score:
+            continue
+        progress("moving each column", position, len(model.watched))
+        values, is_source = rows.columns[name], name not in model.encoder.names
         direction = feature.direction if isinstance(feature, Shape) else _trend(feature, values, book.rows)
-        against = None
-        if SIGNS[direction]:
-            moved, step = _stepped(feature, values, book.rows.weights)
-            change = _rescored(model, x, position, moved) - book.rows.scores
-            signs: Floats | int = SIGNS[direction]
-            if isinstance(feature, Shape) and feature.turn is not None:  # a step across the turn may go either way
-                before, after = (signs_at(direction, feature.turn, np.asarray(each)) for each in (values, moved))
-                signs = np.where(before == after, before, 0)
-            against = book.rows.mean(signs * step * change < -ROUNDING)
-        found.append(Moves(feature.column, direction, against))
+        if not SIGNS[direction] and not (is_source and isinstance(feature, NumberColumn)):
+            found.append(Moves(name, direction, None))
+            continue
+        moved, step = _stepped(feature, values, weights)
+        changed = model.changes(rows.columns, name, moved) if name in model.scored_inputs else {name: moved}
+        rise = step * (model.decision.moved(x, rows.scores, *model.encoder.terms_for(changed, len(rows))) - rows.scores)
+        if not SIGNS[direction]:  # nothing was promised of this source, so the way that most scores move stands in
+            direction = "up" if weights @ np.sign(rise) >= 0 else "down"
+        signs: Floats | int = SIGNS[direction]
+        if isinstance(feature, Shape) and feature.turn is not None:  # a step across the turn may go either way
+            before, after = (signs_at(direction, feature.turn, np.asarray(each)) for each in (values, moved))
+            signs = np.where(before == after, before, 0)
+        found.append(Moves(name, direction, book.rows.mean(signs * rise < -ROUNDING)))
     return found, book.notices
 
 
@@ -77,10 +84,3 @@ def _stepped(feature: ColumnSummary, values: Column, weights: Floats) -> tuple[C
     above = np.searchsorted(grid, numbers, side="right")
     moved = np.where(ordinary, np.take(grid, np.where(above < len(grid), above, len(grid) - 2)), numbers)
     return moved, np.where(ordinary, np.sign(moved - numbers), 0)
-
-
-def _rescored(model: Model, x: Floats, position: int, values: Column) -> Floats:
-    own = np.flatnonzero(model.encoder.owners == position)
-    before, x[own] = x[own], model.encoder.part(position, values)
-    scores, x[own] = model.decision.scores(x), before
-    return scores

@@ -11,6 +11,7 @@ from svmscore.model.card import card_records
 from svmscore.model.fitted import Model, require_risk_model
 from svmscore.render import words
 from svmscore.render.card import show_card
+from svmscore.render.model_view import formula_facts
 from svmscore.render.screen import Screen
 from svmscore.render.shapes import interaction_sentence, shape_tables
 
@@ -20,9 +21,12 @@ def show_borrower(borrower: Borrower, changed: Counterfactual | None, screen: Sc
     result = f"score {score:.4f}, group {outputs['group']}"
     if "pd" in outputs:
         result += f", PD {words.percent(outputs['pd'], 2)}, {outputs['points']:.0f} points"
-    result += (f", grade {outputs['grade']}" if "grade" in outputs else "") + (
-        f": {outputs['decision']}" if "decision" in outputs else ""
-    )
+    if "grade" in outputs:
+        result += f", grade {outputs['grade']}"
+    if "decision" in outputs:
+        result += f": {outputs['decision']}"
+    if outputs.get("rule"):
+        result += f", by rule {outputs['rule']}"
     facts = [("Borrower", f"row {borrower.row}" + (f", id {borrower.id}" if borrower.id else "")), ("Result", result)]
     screen.facts(
         [*facts, ("Reasons", ", ".join(borrower.reasons) or "none"), ("Flags", ", ".join(borrower.flags) or "none")]
@@ -64,7 +68,7 @@ def _show_counterfactual(screen: Screen, changed: Counterfactual) -> None:
 
 def show_explanation(screen: Screen, model: Model) -> None:
     explanation = model.explained("explain")
-    screen.facts([("Model", model.id), ("Reference", f"score {model.reference_score:.4f}")])
+    screen.facts([("Model", model.id), ("Reference", f"score {model.reference_score:.4f}"), *formula_facts(model)])
     screen.heading("Importance: mean absolute contribution over the training rows")
     rows = [[name, f"{size:.4f}"] for name, size in explanation.importance.items()]
     screen.table(["Column", "Importance"], rows, list(explanation.importance.values()))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from svmscore.arrays import Floats
-from svmscore.columns.values import Columns
+from svmscore.columns.values import Column, Columns, Levels
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.mixed import as_text
 from svmscore.model.blanks import BlankTally
@@ -59,11 +59,11 @@ def explain_borrower(scorer: Scorer, path: str, borrower_id: str | None, row: in
                     False
                 )
             found += [_borrower(file, scored, position) for position in np.flatnonzero(matches)[:10]]
-            total, unscored = total + len(scored.scores) + len(scored.bad), unscored + len(scored.bad)
+            first, unscored = total, unscored + len(scored.bad)
+            total += len(scored.scores) + len(scored.bad) + len(scored.batch.filtered)
             if row is not None and total >= row:
-                if not found:  # then it is one of this batch's bad rows
-                    first = total - len(scored.scores) - len(scored.bad)
-                    raise file.error(scored.bad[row - first - 1 - int((scored.numbers < row).sum())])
+                if not found:
+                    raise _why_unscored(file, scored, row - first)
                 break
     if not found:
         wanted = f"no row {row}: it has {total:,}" if borrower_id is None else f"no id {quoted(borrower_id)}"
@@ -75,10 +75,21 @@ def explain_borrower(scorer: Scorer, path: str, borrower_id: str | None, row: in
     return found[0]
 
 
+def _why_unscored(file: ScoredFile, scored: Scored, place: int) -> InputError:
+    """For a row that is in this place, from 1, in the batch."""
+    bad = {each.line: each for each in scored.bad}
+    line = sorted([*bad, *scored.batch.lines, *scored.batch.filtered])[place - 1]
+    if line in bad:
+        return file.error(bad[line])
+    return InputError(f"that row of {file.source.name} is left out by --where.\nChoose another, or remove --where.")
+
+
 def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
     model, one = file.scorer.model, np.array([position])
 
     def cell(name: str) -> str:
+        if any(each.name == name for each in model.formulas):
+            return _as_shown(scored.assessed[one].columns[name])
         return as_text(scored.batch.column(file.column(name, "the model")).take(one))[0].as_py()
 
     assessed = scored.assessed[one]
@@ -103,7 +114,7 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
             for rank in ranks
             if (code := ranked.get(f"reason_code_{rank}"))
         ],
-        flags=[flag_name(*key) for key in flagged(model.encoder, conditions)],
+        flags=[flag_name(*key) for key in flagged(model.watched, conditions)],
         base_points=model.card.base_points if model.card else None,
         columns=columns,
     )
@@ -114,8 +125,14 @@ def blank_gains(scorer: Scorer, path: str) -> tuple[BlankTally, list[Notice]]:
     tallies = []
 
     def measure(scored: Scored) -> Floats:
-        tallies.append(BlankTally.of(model, scored.assessed, scored.rows.weights, model.columns.names))
+        tallies.append(BlankTally.of(model, scored.assessed, scored.rows.weights, model.columns.input_names))
         return np.empty(0)
 
     book = read_book(scorer, path, {}, lambda file: measure)
     return sum(tallies, BlankTally(0, {})), book.vetted()
+
+
+def _as_shown(derived: Column) -> str:
+    if isinstance(derived, Levels):
+        return derived.names[derived.codes[0]]
+    return "" if np.isnan(derived[0]) else f"{derived[0]:.6g}"

@@ -94,7 +94,12 @@ def _pmml(model: Model, program: ex.Program, kept: list[str], request: Request) 
 
     if request.keep:
         raise InputError("--keep does not apply to --to pmml, which scores one row at a time.\nRemove it.")
-    program = replace(_brief(model, program, request), inputs=program.inputs)  # a Scorecard needs each level's slot
+    # A Scorecard reads values that the outputs may not need.
+    program = (
+        replace(program, outputs=_brief(model, program, request).outputs)
+        if model.card
+        else _brief(model, program, request)
+    )
     notices = [
         Notice("renamed-output", f"the model has a column {quoted(name)}, so the output of that name is {shown}.", name)
         for name, shown in output_names(program).items()
@@ -113,7 +118,10 @@ def _table(model: Model, program: ex.Program, kept: list[str], request: Request)
         )
     if request.keep or request.reasons or request.flags:
         raise InputError("--keep, --reasons and --flags do not apply to --to table.\nRemove them.")
-    return Exported(to_table(require_risk_model(model, "a card")), _brief(model, program, request))
+    beside = [f"{each.name} = {each.text}" for each in model.formulas]
+    beside += [f"{rule.then} ({rule.code}) when {rule.when}" for rule in model.rules]
+    notices = [Notice("beside-table", f"a clerk also needs these: {'; '.join(beside)}")] if beside else []
+    return Exported(to_table(require_risk_model(model, "a card")), _brief(model, program, request), notices=notices)
 
 
 _TARGETS: dict[str, Callable[[Model, ex.Program, list[str], Request], Exported]] = {

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, Mask
+from svmscore.arrays import Floats, Indices
 from svmscore.columns.cells import code_text
 from svmscore.columns.numbers import number_cells
 from svmscore.columns.values import MISSING_LEVEL, Levels
@@ -19,7 +19,7 @@ from svmscore.risk.discrimination import Ranking
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
-from svmscore.scoring.book import Book, Derive, approvals, read_book
+from svmscore.scoring.book import APPROVED, RULED_OUT, Book, Derive, read_book, standings
 from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.scorer import Scorer
 
@@ -74,7 +74,10 @@ def measure(
     model, sums = scorer.risk_model, _Contributions(by)
     book = read_book(scorer, path, {by: "--by"}, sums.deriving, max_rejects)
     rows, segments = book.rows, _segments(book, by, edges)
-    approved = book.derived if share is None else Ladder.of(rows.scores, rows.weights).approving(share)
+    approved = book.derived == APPROVED
+    if share is not None:
+        is_open = book.derived != RULED_OUT
+        approved = is_open & Ladder.of(np.where(is_open, rows.scores, np.inf), rows.weights).approving(share)
     sizes, granted = (np.bincount(segments.codes, rows.weights * each, len(segments.names)) for each in (1.0, approved))
     worth, divisors = sizes / rows.design_effects(segments.codes, len(sizes)), np.where(sizes > 0, sizes, 1)
     rates, means = granted / divisors, sums.by_segment(segments) / divisors
@@ -161,15 +164,15 @@ class _Contributions:
     def deriving(self, file: ScoredFile) -> Derive:
         model, column = file.scorer.risk_model, file.column(self.by, "--by")
 
-        def derive(scored: Scored) -> Mask:
+        def derive(scored: Scored) -> Indices:
             codes = as_text(scored.batch.column(column)).dictionary_encode().indices.to_numpy()
             firsts = np.unique(codes, return_index=True)[1]
-            parts = model.contributions(scored.typed.columns) if model.explanation else ()  # a kernel model has none
+            parts = model.contributions(scored.assessed.columns) if model.explanation else ()  # a kernel model has none
             sums = [np.bincount(codes, scored.rows.weights * each, len(firsts)) for each in parts]
             self.sums.append(np.reshape(sums, (len(parts), len(firsts))))
             self.firsts.append(self.done + firsts)
             self.done += len(codes)
-            return approvals(model, scored)
+            return standings(model, scored)
 
         return derive
 

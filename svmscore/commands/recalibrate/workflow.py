@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Indices
+from svmscore.commands.recalibrate.rules import rule_columns, with_rules
 from svmscore.commands.validate.workflow import profile_bins
 from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
 from svmscore.config.schema import Settings, departures
+from svmscore.data.derivation import unknown_level_notes
 from svmscore.documents import Document
 from svmscore.errors import InputError
+from svmscore.fitting.diagnostics import protected_attributes
 from svmscore.fitting.risk_diagnostics import FEW_DEFAULTS, idle_referral_note, no_default_note
 from svmscore.fitting.risk_model import auc_figures, lending_parts
+from svmscore.formulas.tree import needed_for
 from svmscore.model.fitted import Baseline, RiskModel
-from svmscore.model.lending import OPEN_POLICY, decision_counts
+from svmscore.model.lending import decision_counts
 from svmscore.model.wording import saved_reasons
 from svmscore.model.wording_notes import wording_notes
 from svmscore.notices import FEED_CHECKS, Notice
@@ -25,7 +28,6 @@ from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.book import Book, read_book
-from svmscore.scoring.file import Scored
 from svmscore.scoring.guard import FEED_WARNINGS, thinning, unranked_outcomes
 from svmscore.scoring.scorer import Scorer
 
@@ -59,17 +61,18 @@ def recalibrate(
         "provenance": origin,
     }
     if path is None:
-        model, table = _built(parts, settings, parent.calibration, parent), parent.test or parent.train
+        model, table = _built(parts, settings, parent.calibration, parent, None), parent.test or parent.train
         if origin.recalibrated_on:  # the development tables have the PDs, and perhaps the groups, of their time
             table = parent.table(Observed.joined([]), np.array(parent.baseline.group_rows))
-        return Recalibration(parent, model, table, table, [*idle_referral_note(model), *wording_notes(model)])
-    # Which rows a policy could approve at best does not depend on the PDs.
-    policy = _built(parts, settings, parent.calibration, parent).policy or OPEN_POLICY
+        return Recalibration(parent, model, table, table, _policy_notices(parent, model))
 
-    def beside(scored: Scored) -> Indices:
-        return np.vstack([profile_bins(parent, scored.typed.columns), policy.at_best(scored.assessed).astype(np.int8)])
-
-    book = read_book(Scorer.of(parent, reading), path, {}, lambda file: beside, max_rejects)
+    beside = dict.fromkeys(rule_columns(parent, settings), "policy.rules")
+    if settings.policy.rules or settings.policy.required:  # these decide by more than the score
+        beside |= dict.fromkeys(parent.columns.input_names, "the model")
+    scorer = Scorer.of(parent, reading)
+    book = read_book(
+        scorer, path, beside, lambda file: lambda scored: profile_bins(parent, scored.assessed.columns), max_rejects
+    )
     seen = book.rows.known
     notices = _vetted(parent, book)
     if not settings.goal.trainable(seen.outcomes):
@@ -85,14 +88,20 @@ def recalibrate(
     parts |= {
         "cuts": cuts,
         "baseline": _baseline(parent, book, cuts),
-        "provenance": origin.model_copy(update={"recalibrated_on": book.source.sha256}),
+        "provenance": origin.model_copy(
+            update={"recalibrated_on": book.source.sha256, "recalibrated_where": book.source.where}
+        ),
     }
-    model = _built(parts, settings, calibration, parent)
+    model = _built(parts, settings, calibration, parent, book)
     before, after = (each.table(seen, book.rows.by_group(each.cuts)[0]) for each in (parent, model))
-    notices += [*idle_referral_note(model), *wording_notes(model)]
+    notices += _policy_notices(parent, model)
     decisions = None
-    if model.policy:
-        decisions = decision_counts(np.maximum(model.policy.by_score(book.rows.scores), book.derived[-1]))
+    if beside:
+        assessed = book.assessed(Scorer.of(model, reading))
+        decisions = decision_counts(model.decide(assessed))
+        notices += unknown_level_notes([each.tree for each in model.rules], assessed.columns)
+    elif model.policy:
+        decisions = decision_counts(model.policy.by_score(book.rows.scores))
     if (defaults := class_sizes(seen)[1]) < FEW_DEFAULTS:
         notices.append(
             Notice("few-defaults", f"{book.source.name} has only {defaults:.0f} defaults, so the new PDs are rough.")
@@ -105,6 +114,11 @@ def recalibrate(
         [*notices, *no_default_note(seen, assign(seen.scores, cuts), calibration)],
         decisions,
     )
+
+
+def _policy_notices(parent: RiskModel, model: RiskModel) -> list[Notice]:
+    new_rules = [rule for rule in model.rules if rule.when not in {each.when for each in parent.rules}]
+    return [*idle_referral_note(model), *wording_notes(model), *protected_attributes([], model.formulas, new_rules)]
 
 
 def _vetted(parent: RiskModel, book: Book) -> list[Notice]:
@@ -155,7 +169,7 @@ def _baseline(parent: RiskModel, book: Book, cuts: list[float]) -> Baseline:
     rows = book.rows
     profiles = [
         each.model_copy(update={"current": np.bincount(bins, rows.weights, len(each.counts)).tolist()})
-        for each, bins in zip(parent.baseline.profiles, book.derived[:-1], strict=True)
+        for each, bins in zip(parent.baseline.profiles, book.derived, strict=True)
     ]
     return Baseline(
         **auc_figures(rows.known.by_borrower),
@@ -167,8 +181,12 @@ def _baseline(parent: RiskModel, book: Book, cuts: list[float]) -> Baseline:
     )
 
 
-def _built(parts: dict[str, object], settings: Settings, calibration: Calibration, parent: RiskModel) -> RiskModel:
-    lending = lending_parts(settings, calibration, parent.card, [], parent.encoder.names)
+def _built(
+    parts: dict[str, object], settings: Settings, calibration: Calibration, parent: RiskModel, book: Book | None
+) -> RiskModel:
+    reading, rules = with_rules(parent, settings, book)
+    watched = [*parent.encoder.names, *needed_for(parent.encoder.names, parent.formulas)[1]]
+    lending = reading | lending_parts(settings, calibration, parent.card, [], list(dict.fromkeys(watched)), rules)
     decisions = parent.decisions if lending["policy"] == parent.policy else None
     model = RiskModel.model_validate(parts | lending | {"calibration": calibration, "decisions": decisions})
     same_outputs = model.id == RiskModel.model_validate(_fields(parent)).id

@@ -1,8 +1,12 @@
 from functools import partial
+from typing import Annotated
+
+from typer import Option
 
 from svmscore.commands import options as o
 from svmscore.files.atomic import check_outputs, write_texts
 from svmscore.render.output import Output
+from svmscore.threads import using_threads
 
 
 def screen(
@@ -13,6 +17,7 @@ def screen(
     config: o.Config = None,
     assignments: o.Set = None,
     test: o.Test = None,
+    ratios: Annotated[bool, Option("--ratios", help="Suggest ratios and differences to derive.")] = False,
     report: o.Report = None,
 ) -> None:
     """Judge each column before any model is fitted."""
@@ -22,13 +27,13 @@ def screen(
     config, notices = choose_config(data, config)
     settings = gather_settings(config, assignments, data, target, bad, None, test)
     check_outputs([report], [config, settings.data.path, settings.split.test_path])
-    with output.progress() as progress:
-        result = workflow.screen(settings, progress)
+    with output.progress() as progress, using_threads(None):
+        result = workflow.screen(settings, progress, ratios)
     notices = output.strictness.apply(notices + result.notices)
     if report:
         from svmscore.commands.screen.page import screening_report
 
         write_texts({report: screening_report(result, settings, notices)})
     records = view.records(result)
-    output.result(notices, partial(view.show, result), {"columns": records}, records)
+    output.result(notices, partial(view.show, result), view.document(result), records)
     output.wrote(report)

@@ -26,6 +26,8 @@ def screening_report(result: Screening, settings: Settings, notices: list[Notice
             (each.column, charts.by_bin(labels[filled].tolist(), rows[filled], defaults[filled] / rows[filled]))
         )
     sections: list[Section] = [("Suspects", [Tabulated(suspects)])] if suspects[1] else []
+    if result.ratios:
+        sections.append(("Suggested columns", [Tabulated(view.ratio_grid(result))]))
     sections += [
         ("Each column alone", [Text(legend), Tabulated(view.column_grid(result))]),
         (

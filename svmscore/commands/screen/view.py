@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from svmscore.commands.screen.workflow import Screened, Screening
-from svmscore.documents import Records
+from svmscore.documents import Document, Records
 from svmscore.errors import set_option
 from svmscore.render.model_view import data_facts
 from svmscore.render.screen import Screen
@@ -14,6 +14,14 @@ NAME_WIDTH = 28
 
 def records(result: Screening) -> Records:
     return list(map(asdict, result.columns))
+
+
+def document(result: Screening) -> Document:
+    return {"columns": records(result), "ratios": None if result.ratios is None else list(map(asdict, result.ratios))}
+
+
+def ratio_grid(result: Screening) -> Grid:
+    return ["Formula", "Gain"], [[each.formula, f"{each.gain:.0f}"] for each in result.ratios or ()]
 
 
 def strongest_first(result: Screening) -> list[Screened]:
@@ -53,3 +61,11 @@ def show(result: Screening, screen: Screen) -> None:
         screen.line()
         dropped = [each.column for each in result.columns if each.left_out == "in data.drop"]
         screen.command("To leave them out:", set_option("data.drop", dropped + leaks))
+
+    if result.ratios:
+        screen.heading("Suggested columns. The gain is a chi-square: how much each adds to a shaped model")
+        screen.table(*ratio_grid(result))
+        derive = result.settings.data.derive | {each.name: each.formula for each in result.ratios}
+        screen.command("To add them:", set_option("data.derive", derive))
+    elif result.ratios is not None:
+        screen.heading("No ratio or difference of two numbers adds more to a shaped model than chance would.")

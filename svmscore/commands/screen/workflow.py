@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from svmscore.columns.values import MISSING_LEVEL
 from svmscore.config.schema import Direction, Settings
 from svmscore.data.column_notes import special_option
 from svmscore.data.dataset import Dataset, dataset_from, training_table
+from svmscore.data.source_leaks import source_leaks
 from svmscore.errors import InputError, listed
 from svmscore.features.codes import likely_codes
 from svmscore.features.profile import Profile
@@ -18,12 +20,15 @@ from svmscore.features.selection import Binned, root_shares_of
 from svmscore.features.summary import ColumnSummary, NumberColumn
 from svmscore.features.tallies import NumberTally
 from svmscore.features.trend import trend_of
+from svmscore.formulas.tree import sources_of
 from svmscore.notices import Notice
 from svmscore.progress import Progress
 from svmscore.risk.discrimination import Ranking
 from svmscore.risk.screening import TOO_GOOD, information_value, suspected_leaks
 from svmscore.risk.stability import psi
 
+if TYPE_CHECKING:  # it needs the solver
+    from svmscore.commands.screen.ratios import Ratio
 _SUSPECTS = {
     "id": "id: by its name",
     "row counter": "id: it counts the rows",
@@ -54,15 +59,17 @@ class Screening:
     columns: list[Screened]  # in the file's order
     profiles: dict[str, tuple[ColumnSummary, Profile]]
     notices: list[Notice]
+    ratios: list["Ratio"] | None  # None unless they were asked for
+    settings: Settings
 
 
-def screen(settings: Settings, progress: Progress) -> Screening:
+def screen(settings: Settings, progress: Progress, with_ratios: bool = False) -> Screening:
     if not settings.goal.weighs_classes:
         raise InputError(f"screen does not apply to task: {settings.task}, which has no defaults to rank.")
     progress("reading", 0, 1)
     table = training_table(settings)
     data = dataset_from(table, settings)
-    settings = data.codebook.applied(settings)
+    settings = data.resolved(settings)
     train, root_shares, codes = data.train, root_shares_of(data.train.weights), {}
     lines, profiles, counts, bins = {}, {}, {}, {}
     evidence = np.empty((len(train.columns), len(train)), np.float32)
@@ -78,15 +85,36 @@ def screen(settings: Settings, progress: Progress) -> Screening:
         evidence[position] = binned.standardised(root_shares)
     for name, why in suspected_leaks(counts, lambda name, rows: bins[name][rows], train.outcomes).items():
         lines[name] = replace(lines[name], suspect=f"leak: {why}")
+    for leak in source_leaks(train, data.derivation.formulas, settings):
+        lines[leak.derived] = replace(lines[leak.derived], suspect=f"leak: of its source {leak.source}, {leak.why}")
+    for name in lines:
+        for source in sources_of(name, data.derivation.formulas):
+            if source in lines and lines[source].suspect and not lines[name].suspect:
+                lines[name] = replace(lines[name], suspect=f"leak: its source {source} is a suspect")
+    ratios = None
+    if with_ratios:
+        from svmscore.commands.screen.ratios import suggest_ratios
+
+        progress("trying ratios", 0, 1)
+        aucs = {name: each.auc or 0.5 for name, each in lines.items()}
+        ratios = suggest_ratios(data, settings, aucs)
     correlations, names = evidence @ evidence.T, list(lines)
     np.fill_diagonal(correlations, 0)
     for name, row in zip(names, correlations, strict=True):
         if row[closest := int(np.abs(row).argmax())]:
             lines[name] = replace(lines[name], closest=names[closest], correlation=round(float(row[closest]), 4))
     for name, why in data.provenance.left_out_columns.items():
-        lines[name] = _left_out(Inference(table, settings.data), name, why)
+        if name in table.source.columns:
+            lines[name] = _left_out(Inference(table, settings.data), name, why)
     notices = [*data.notices, *_codes_note(codes, list(train.columns), settings)]
-    return Screening(data, [lines[name] for name in table.source.columns if name in lines], profiles, notices)
+    return Screening(
+        data,
+        [lines[name] for name in (*table.source.columns, *settings.data.derive) if name in lines],
+        profiles,
+        notices,
+        ratios,
+        settings,
+    )
 
 
 def _codes_note(codes: dict[str, list[float]], columns: list[str], settings: Settings) -> Iterator[Notice]:

@@ -44,7 +44,7 @@ def validate(scorer: Scorer, path: str, by: str | None, limits: Thresholds, max_
     model = require_risk_model(scorer.model, "validate")
     beside = {by: "--by"} if by else {}
     book = read_book(
-        scorer, path, beside, lambda file: lambda scored: profile_bins(model, scored.typed.columns), max_rejects
+        scorer, path, beside, lambda file: lambda scored: profile_bins(model, scored.assessed.columns), max_rejects
     )
     found = list(book_checks(model, book.rows, book.derived, limits))
     found = checks.judged([*found, *(_segment_checks(model, book, by, limits) if by else ())], limits)

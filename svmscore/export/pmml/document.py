@@ -42,7 +42,7 @@ def to_pmml(program: ex.Program, model: Model) -> str:
             )
 
     if model.card:
-        more, table = scorecard_parts(require_risk_model(model, "a card"), program, writer)
+        more, table = scorecard_parts(require_risk_model(model, "a card"), writer)
         tag = "Scorecard"
         own = {
             "initialScore": str(model.card.base_points),

@@ -9,21 +9,22 @@ from svmscore.export.pmml.writer import Writer
 from svmscore.features.shapes import CategoryShape
 from svmscore.model.card import CardLine, card_lines
 from svmscore.model.fitted import RiskModel
-from svmscore.model.program import value_name
+from svmscore.model.program import watched_values
 
 _BLANK, _OTHER = "BLANK", "OTHER"  # no level has a capital
 
 
-def scorecard_parts(model: RiskModel, program: ex.Program, writer: Writer) -> tuple[list[Element], Element]:
+def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], Element]:
     """The derived fields that the characteristics need, and the characteristics."""
-    fields, characteristics, lines = [], [], card_lines(model)
+    fields, characteristics = [], []
+    lines, values = card_lines(model), watched_values(model)
     for position, (shape, reference) in enumerate(
         zip(model.encoder.shapes, model.effects.reference[:, 0], strict=True)
     ):
-        name = value_name(model, position)
+        name = values[position].name
         if isinstance(shape, CategoryShape):
             level = ex.Case([(ex.IsBlank(ex.Ref(name)), _BLANK)], ex.Lookup(ex.Ref(name), shape.levels, _OTHER))
-            name += "_level"
+            name = f"level{position + 1}"
             fields.append(writer.derived(name, writer.value(level), "string"))
         own = sorted((each for each in lines if each.column == shape.column), key=lambda each: each.bin.kind == "range")
         attributes = [_attribute(each, writer.field_name(name), isinstance(shape, CategoryShape)) for each in own]

@@ -14,7 +14,7 @@ _MARKUP = "[]&<>\r\n\U00010000-\U0010ffff]"
 
 
 def has_words(source: ex.Input) -> bool:
-    return source.slots is not None or bool(source.recode) or source.percent
+    return source.slots is not None or bool(source.recode) or source.percent or source.is_date
 
 
 class Writer:
@@ -49,6 +49,9 @@ class Writer:
             if source.slots is not None:
                 yield self.derived(source.name, first_of(matches, constant(source.unseen)))
                 return
+            if source.is_date:
+                yield from self._date_fields(source, words, matches)
+                return
             digits = first_of(
                 [(when, missing("string")) for when, _ in matches], self._replace(self.value(words), " ?%$", "")
             )
@@ -57,6 +60,13 @@ class Writer:
         if codes := numeric_codes(source.markers):
             number = apply("if", apply("isNotIn", number, *map(constant, sorted(codes))), number)
         yield self.derived(source.name, first_of(matches, number) if has_words(source) else number)
+
+    def _date_fields(self, source: ex.Input, words: ex.Ref, blanks: Branches) -> Iterable[Element]:
+        """Text that is no ISO date becomes so large that the row is not scored."""
+        digits = self._replace(self.value(words), "^([0-9]{4})-([0-9]{2})-([0-9]{2}).*$", "$1$2$3")
+        is_iso = apply("matches", self.value(words), self._text("^[0-9]{4}-[0-9]{2}-[0-9]{2}.*$"))
+        branches = [*((when, missing("string")) for when, _ in blanks), (is_iso, digits)]
+        yield self.derived(source.name, first_of(branches, constant("1.7E308")))
 
     def _text(self, text: str) -> Element:
         """PMML4S takes an empty Constant for a missing one, and drops part of one with markup. An attribute is safe."""
@@ -89,6 +99,12 @@ class Writer:
                 return apply("sum", *map(self.value, terms)) if len(terms) > 1 else self.value(terms[0])
             case ex.Product(left, right):
                 return apply("*", self.value(left), self.value(right))
+            case ex.Quotient(left, right):
+                return apply("/", self.value(left), self.value(right))
+            case ex.Floor(value):
+                return apply("floor", self.value(value))
+            case ex.Blank():
+                return missing("double")
             case ex.Interpolate(value, knots, heights) if len(knots) > 1:
                 points = (
                     element("LinearNorm", orig=repr(float(x)), norm=repr(float(y)))

@@ -20,6 +20,7 @@ None is a blank. A value that can't be scored raises a ValueError that names its
 It needs Python 3.10 or later, and only the standard library.
 """
 
+import datetime
 import math
 import re
 import unicodedata
@@ -43,14 +44,15 @@ def to_python(program: ex.Program, kept: Sequence[str]) -> str:
     ]
     for stage, values in program.stages:
         body += ["", f"# {stage}", *(f"{name} = {writer.value(value, name)}" for name, value in values.items())]
-        body += ["if not math.isfinite(score):", "    raise too_large(COLUMNS, row)"] * ("score" in values)
+        if "score" in values:
+            body += ["if not math.isfinite(score):", "    raise too_large(COLUMNS, row)"]
     outputs = [f"{name!r}: {writer.value(value, name)}" for name, value in program.outputs.items()]
-    copied = ["**{name: row[name] for name in COPIED if name in row}"] * bool(kept)
+    copied = ["**{name: row[name] for name in COPIED if name in row}"] if kept else []
     body += ["", f"return {_listed([*copied, *outputs], '{}')}"]
     constants = [
         f"MODEL_ID = {program.model_id!r}",
-        *[f"COPIED = {list(kept)!r}"] * bool(kept),
-        f"COLUMNS: list[Category | Number] = {_listed(list(map(_column, program.inputs)), '[]')}",
+        *([f"COPIED = {list(kept)!r}"] if kept else []),
+        f"COLUMNS: list[Category | Number | Date] = {_listed(list(map(_column, program.inputs)), '[]')}",
         *(f"{name}{table}" for name, table in writer.tables.items()),
     ]
     function = "def score(row: Mapping[str, object]) -> dict[str, Any]:\n" + _indented("\n".join(body))
@@ -69,6 +71,8 @@ def _column(source: ex.Input) -> str:
     arguments = [repr(source.column), _listed([f"{word!r}: {each!r}" for word, each in meanings(source).items()], "{}")]
     if source.slots is not None:
         return "Category" + _listed([*arguments, str(source.unseen)])
+    if source.is_date:
+        return "Date" + _listed(arguments)
     options = {
         "blank_codes": sorted(numeric_codes(source.markers)),
         "decimal": source.decimal,
@@ -101,6 +105,12 @@ class _Writer:
                 return _joined(parts, "+") if len(parts) < 200 else f"sum({_listed(parts, '[]')})"
             case ex.Product(left, right):
                 return f"{operand(left)} * {operand(right)}"
+            case ex.Quotient(left, right):
+                return f"({operand(left)}) / {operand(right)}"
+            case ex.Floor(value):
+                return f"float(math.floor({self.value(value, name)}))"
+            case ex.Blank():
+                return "None"
             case ex.Interpolate(value, knots, heights):
                 curve = _listed([_listed([repr(float(each)) for each in part], "[]") for part in (knots, heights)])
                 return f"interpolate({value.name}, {self._table(name, f' = {curve}')})"
@@ -111,7 +121,8 @@ class _Writer:
             case ex.Clamp(value, low, high):
                 return f"min(max({self.value(value, name)}, {float(low)!r}), {float(high)!r})"
             case ex.Greatest(values):
-                return "max" + _listed([self.value(each, name) for each in values])
+                parts = [self.value(each, name) for each in values]
+                return "max" + _listed(parts) if len(parts) > 1 else parts[0]
             case ex.Logistic(log_odds):
                 return f"logistic({self.value(log_odds, name)})"
             case ex.Logit(pd):
@@ -132,7 +143,11 @@ class _Writer:
             case ex.Among(value, choices):
                 return f"{value.name} in {tuple(map(float, choices))!r}"
             case ex.Compare(left, operator, right):
-                return f"{self.value(left, '')} {operator} {self.value(right, '')}"
+                sides = (
+                    f"({self.value(each, '')})" if isinstance(each, ex.Case) else self.value(each, "")
+                    for each in (left, right)
+                )
+                return f" {operator} ".join(sides)
             case ex.AnyOf(conditions) | ex.AllOf(conditions):
                 return f"({(' or ' if isinstance(node, ex.AnyOf) else ' and ').join(map(self.condition, conditions))})"
 

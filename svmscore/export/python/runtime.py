@@ -1,5 +1,6 @@
 """The helpers that every exported file carries. They read one value as `bucket` reads a column."""
 
+import datetime
 import math
 import re
 from bisect import bisect_right
@@ -101,6 +102,19 @@ class Number(Column):
         return readings[0] if readings else math.inf
 
 
+class Date(Column):
+    def read(self, row: Mapping[str, object]) -> float | None:
+        """As the number YYYYMMDD, from a date or from ISO text."""
+        value = self.cell(row)
+        if value is None or str(value) == "NaT" or self.meaning(value, 0) is None:
+            return None
+        try:
+            day = datetime.datetime.strptime(str(value).strip()[:10], "%Y-%m-%d")
+        except ValueError:
+            raise ValueError(f"column {self.name!r} holds {value!r}, which is not a date such as 2024-07-01.") from None
+        return day.year * 10_000.0 + day.month * 100 + day.day
+
+
 def interpolate(value: float, curve: tuple[Sequence[float], Sequence[float]]) -> float:
     knots, heights = curve
     after = bisect_right(knots, value)
@@ -114,6 +128,6 @@ def logistic(log_odds: float) -> float:
     return 1 / (1 + math.exp(min(-log_odds, 100)))
 
 
-def too_large(columns: Sequence[Category | Number], row: Mapping[str, object]) -> ValueError:
+def too_large(columns: Sequence[Category | Number | Date], row: Mapping[str, object]) -> ValueError:
     largest = max(columns, key=lambda each: abs(each.read(row) or 0))
     return ValueError(f"column {largest.name!r} holds a value that is too large to score.")

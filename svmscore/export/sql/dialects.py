@@ -17,6 +17,7 @@ class Dialect:
 
     materialises = False
     stage_limit: int | None = None
+    most_stages: int | None = None
     most_characters: int | None = None  # in a query
     most_terms: int | None = None  # in one output, once every stage is pasted into it
 
@@ -101,6 +102,7 @@ class Spark(TrimsByPattern):
 
 class Mysql(TrimsByPattern):
     stage_limit = 2**64 - 1
+    most_stages = 60
 
     def text(self, value: Sql) -> Sql:
         """The default collation would ignore accents."""

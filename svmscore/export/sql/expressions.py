@@ -27,6 +27,12 @@ def value_of(node: ex.Expression) -> Sql:
             return chunked(exp.Add, list(map(value_of, terms)))
         case ex.Product(left, right):
             return exp.Mul(this=_operand(value_of(left)), expression=_operand(value_of(right)))
+        case ex.Quotient(left, right):
+            return exp.Div(this=_operand(value_of(left)), expression=_operand(value_of(right)), typed=True)
+        case ex.Floor(value):
+            return exp.Floor(this=value_of(value))
+        case ex.Blank():
+            return exp.null()
         case ex.Interpolate() | ex.Lookup():
             return value_of(ex.as_case(node))
         case ex.Greatest(values):

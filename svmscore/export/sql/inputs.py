@@ -56,6 +56,8 @@ def _words(source: ex.Input, dialect: Dialect) -> Sql:
 
 def _number(source: ex.Input, raw: Sql, words: Sql, dialect: Dialect, misread: list[Sql]) -> Sql:
     """Adds to `misread` the condition under which the cast is wrong."""
+    if source.is_date:
+        return _date(source, words, misread)
     digits = _replaced(dialect.text(raw), "%", "") if source.percent else raw
     value, branches = exp.cast(digits, "double"), _matches(words, spelt(meanings(source)))
     if (wrong := dialect.misread(digits.copy())) is not None:
@@ -67,6 +69,16 @@ def _number(source: ex.Input, raw: Sql, words: Sql, dialect: Dialect, misread: l
     if codes := numeric_codes(source.markers):
         branches.append((among(value.copy(), map(value_of, sorted(codes))), exp.null()))
     return case(branches, value)
+
+
+def _date(source: ex.Input, words: Sql, misread: list[Sql]) -> Sql:
+    """A DATE is ISO text once it is cast."""
+    blanks = [(words.is_(exp.null()), exp.null()), *_matches(words, spelt(meanings(source)))]
+    is_iso = words.like("____-__-__%")
+    fine = [*(when.copy() for when, _ in blanks), is_iso.copy()]
+    misread.append(case([(when, value_of(0)) for when in fine], value_of(1)).eq(1))
+    digits = _replaced(exp.Substring(this=words.copy(), start=value_of(1), length=value_of(10)), "-", "")
+    return case([*blanks, (is_iso, exp.cast(digits, "double"))])
 
 
 def _slot(source: ex.Input) -> Sql:

@@ -28,6 +28,14 @@ def require_few_terms(stages: list[SqlStage], dialect: Dialect) -> None:
         )
 
 
+def require_few_stages(stages: list[SqlStage], dialect: Dialect) -> None:
+    if dialect.most_stages is not None and len(stages) > dialect.most_stages:
+        raise PastLimit(
+            f"the formulas and reasons make {len(stages)} stages, over the {dialect.name} dialect's limit of "
+            f"{dialect.most_stages}"
+        )
+
+
 def require_short(text: str, dialect: Dialect) -> None:
     if dialect.most_characters is not None and len(text.encode()) > dialect.most_characters:
         raise PastLimit(

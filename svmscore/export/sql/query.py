@@ -12,7 +12,7 @@ from svmscore.export.spellings import meanings
 from svmscore.export.sql.dialects import TESTED, Dialect
 from svmscore.export.sql.expressions import Sql, case, column, value_of
 from svmscore.export.sql.inputs import MISREAD, SqlStage, input_stages
-from svmscore.export.sql.limits import require_few_terms, require_short
+from svmscore.export.sql.limits import require_few_stages, require_few_terms, require_short
 
 MAX_COLUMNS = 1600  # PostgreSQL's limit, the lowest of the engines that are tested
 _RAW = "raw_row"
@@ -24,6 +24,7 @@ def to_sql(program: ex.Program, dialect: Dialect, table: str, kept: Sequence[str
     try:
         stages = _carried(_stages(program, kept, dialect))
         require_few_terms(stages, dialect)
+        require_few_stages(stages, dialect)
         query = _query(stages, _table(table), dialect)
         query = query.transform(dialect.rewritten, copy=False)
         text = query.sql(dialect.name, copy=False, pretty=True, max_text_width=100, unsupported_level=ErrorLevel.RAISE)
@@ -62,8 +63,9 @@ def _stages(program: ex.Program, kept: Sequence[str], dialect: Dialect) -> list[
 
 def _typed(name: str, value: ex.Expression) -> Sql:
     """PostgreSQL would take a CASE of constants, or a multiple of whole points, for a decimal."""
-    is_constant_case = isinstance(value, ex.Case) and isinstance(value.otherwise, float | ex.Interpolate | ex.Lookup)
-    if is_constant_case or name == "score" or isinstance(value, ex.Product):
+    last = value.otherwise if isinstance(value, ex.Case) else None
+    is_constant_case = isinstance(last.otherwise if isinstance(last, ex.Lookup) else last, float | ex.Interpolate)
+    if is_constant_case or name == "score" or name.startswith("formula") or isinstance(value, ex.Product):
         return exp.cast(value_of(value), "double", copy=False)
     return value_of(value)
 

@@ -1,0 +1,67 @@
+"""A model's rules, set again. They may need columns that the model has never read."""
+
+from dataclasses import replace
+
+from svmscore.columns.inference import Inference
+from svmscore.columns.schema import ColumnReader, ColumnType
+from svmscore.config.schema import Settings
+from svmscore.data.derivation import with_sources
+from svmscore.errors import InputError, listed, suggestion
+from svmscore.files.names import find_column
+from svmscore.files.reader import Table
+from svmscore.formulas.scope import Scope, cell_types
+from svmscore.formulas.tree import Rule
+from svmscore.model.fitted import RiskModel
+from svmscore.model.sources import saved_sources
+from svmscore.scoring.book import Book
+
+
+def rule_columns(parent: RiskModel, settings: Settings) -> list[str]:
+    """The raw columns that the new rules name, and that the model does not read."""
+    if not settings.policy.rules:
+        return []
+    from svmscore.formulas.syntax import Written
+
+    derive, known = settings.data.derive, [*parent.columns.input_names, parent.columns.target.name]
+    pending = [Written("policy.rules", each.when) for each in settings.policy.rules]
+    seen, found = set[str](), list[str]()
+    while pending:
+        for name in pending.pop().column_names():
+            formula = find_column(name, list(derive))
+            if formula and formula not in seen:
+                seen.add(formula)
+                pending.append(Written(f"data.derive.{formula}", derive[formula]))
+            elif not formula and not find_column(name, [*known, *found]):
+                found.append(name)
+    return found
+
+
+def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tuple[dict[str, object], list[Rule]]:
+    """The model's parts that follow from its rules, and the rules. A `book` has kept each of the `rule_columns`."""
+    new, known = rule_columns(parent, settings), {each.name: each for each in parent.columns.inputs}
+    if new and not book:
+        raise InputError(
+            f"policy.rules names {listed(new)}, which the model does not read.\n"
+            f"Give DATA, so that its type can be seen. {suggestion(new[0], known)}"
+        )
+
+    def type_of(name: str, expected: str | None) -> ColumnType:
+        if name in known or not book:
+            return known[name]
+        inference = Inference(Table(book.source, book.beside), book.scorer.data)
+        return cell_types(inference, {}, settings.data.categorical)(name, expected)
+
+    target = parent.columns.target.name
+    scope = Scope(settings, [*known, *new, target], type_of, target, parent.formulas)
+    rules = scope.rules()
+    trees, types = [each.tree for each in rules], known | scope.types
+    schema, formulas = with_sources(parent.columns, parent.encoder.names, trees, list(scope.formulas.values()), types)
+    sources = {each.summary.column: each for each in parent.sources}
+    if book and new:
+        added = schema.model_copy(update={"sources": [types[name] for name in new]})
+        kept = replace(book.source, columns=book.beside.cells.column_names)
+        columns = (
+            ColumnReader(added.sources, kept.separator, kept, book.scorer.data).apply_strictly(book.beside).columns
+        )
+        sources |= dict(zip(new, saved_sources(added, columns, book.rows.weights, settings.data), strict=True))
+    return {"columns": schema, "formulas": formulas, "sources": [sources[each.name] for each in schema.sources]}, rules

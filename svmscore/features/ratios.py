@@ -1,0 +1,94 @@
+"""Ratios and differences of two numbers that would explain what a fitted model still misses."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from svmscore.arrays import Floats, Indices
+from svmscore.threads import on_threads
+
+MOST_COLUMNS, MOST_SUGGESTED, SHORTLIST = 40, 6, 200
+BINS = 12
+EDGE_ROWS = 2000  # enough to place the bins
+ALIKE_SPREAD = 3  # a difference is tried only between columns within this factor
+PRIOR_CURVATURE = 10
+CHANCE = 0.05  # for all the candidates together
+
+
+@dataclass(frozen=True)
+class Candidate:
+    first: str
+    operator: Literal["/", "-"]
+    second: str
+
+
+@dataclass(frozen=True)
+class Loss:
+    """The squared hinge, at a model's scores."""
+
+    signs: Floats
+    costs: Floats
+    weights: Floats
+
+    def slopes_and_curvatures(self, scores: Floats) -> tuple[Floats, Floats]:
+        shortfalls = np.maximum(1 - self.signs * scores, 0)
+        return 2 * self.costs * shortfalls * self.signs, 2 * self.costs * (shortfalls > 0)
+
+
+def suggested(numbers: Mapping[str, Floats], scores: Floats, loss: Loss) -> list[tuple[Candidate, float]]:
+    """Each with its gain, a chi-square. Once one is taken, the scores move by its step and the rest are judged anew."""
+    from scipy.special import chdtri
+
+    candidates = _candidates(numbers)
+    binned = dict(zip(candidates, on_threads(lambda each: _bins(each, numbers), candidates), strict=True))
+    least, found = chdtri(BINS, CHANCE / max(len(candidates), 1)), list[tuple[Candidate, float]]()
+    while binned and len(found) < MOST_SUGGESTED:
+        slopes, curvatures = loss.slopes_and_curvatures(scores)
+        if not curvatures.any():
+            break
+        dispersion = slopes**2 @ (1 / loss.weights) / curvatures.sum()
+        steps, gains = {}, {}
+        for candidate, bins in binned.items():
+            bins = bins.astype(np.intp)
+            pull = np.bincount(bins, slopes, BINS + 1)
+            steps[candidate] = pull / (np.bincount(bins, curvatures, BINS + 1) + PRIOR_CURVATURE)
+            gains[candidate] = float(pull @ steps[candidate] / dispersion)
+        best, *others = sorted(gains, key=lambda each: -gains[each])
+        if gains[best] < least:
+            break
+        found.append((best, gains[best]))
+        scores = scores + steps[best][binned[best]]
+        binned = {each: binned[each] for each in others[:SHORTLIST]}
+    return found
+
+
+def _candidates(numbers: Mapping[str, Floats]) -> list[Candidate]:
+    spreads = {name: np.diff(np.nanquantile(values, [0.1, 0.9]))[0] for name, values in numbers.items()}
+    zeros = {name: np.mean(values == 0) for name, values in numbers.items()}
+    candidates = []
+    for first, second in itertools.combinations(numbers, 2):
+        # The divisor is the one that is 0 less often.
+        candidates.append(
+            Candidate(first, "/", second) if zeros[second] <= zeros[first] else Candidate(second, "/", first)
+        )
+        if max(spreads[first], spreads[second]) <= ALIKE_SPREAD * min(spreads[first], spreads[second]):
+            candidates.append(Candidate(first, "-", second))
+    return candidates
+
+
+def _bins(candidate: Candidate, numbers: Mapping[str, Floats]) -> Indices:
+    """By rank, and then one for blanks."""
+    first, second = numbers[candidate.first], numbers[candidate.second]
+    with np.errstate(all="ignore"):
+        values = (first / second if candidate.operator == "/" else first - second).astype(np.float32)
+    known = np.isfinite(values)
+    stride = 1 + len(values) // EDGE_ROWS
+    some = np.sort(values[::stride][known[::stride]])
+    bins = np.zeros(len(values), np.int8)
+    for edge in some[np.arange(1, BINS) * len(some) // BINS] if len(some) else ():
+        bins += values >= edge
+    bins[~known] = BINS
+    return bins
