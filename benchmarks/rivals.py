@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from svmscore.arrays import Floats
+from svmscore.columns.cells import special_codes
 from svmscore.columns.values import Levels
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset
 from svmscore.data.sample import Sample
-from svmscore.features.rules import special_codes
 from svmscore.features.shapes import SIGNS
 from svmscore.fitting.classic import Classic
 from svmscore.fitting.fit import prepare
@@ -46,7 +46,7 @@ def scorecard(data: Dataset, settings: Settings) -> Floats:
     train, test = _frame(data.train), _frame(data.test)
     categories = list(train.select_dtypes("category"))
     train, test = (each.astype(dict.fromkeys(categories, object)) for each in (train, test))
-    codes = {str(code): [code] for code in special_codes(settings, "")}
+    codes = {str(code): [code] for code in special_codes(settings.data, "")}
     options = {name: {"special_codes": codes} for name in train if codes and name not in categories}
     binning = BinningProcess(list(train), categorical_variables=categories, binning_fit_params=options)
     binning.fit(train, data.train.outcomes.astype(int))

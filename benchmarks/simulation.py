@@ -57,7 +57,7 @@ def one_run(size: tuple[int, str], seed: int) -> list[str]:
         table = as_table(book.assign(**{slipped: book[slipped] * unit}, sample_weight=weights))
         scored = score_table(model, table)[0]
         seen = Scorer.of(model, {}).judged(scored.rows, table["id"], "the book")[0]
-        checks = book_checks(model, seen, profile_bins(model, scored.typed.columns), settings.validation)
+        checks = book_checks(model, seen, profile_bins(model, scored.assessed.columns), settings.validation)
         statuses.append(worst_status(judged(list(checks), settings.validation)))
     return statuses
 

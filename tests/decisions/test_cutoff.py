@@ -2,6 +2,7 @@
 
 import shlex
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -17,7 +18,13 @@ def every_cutoff(book):
         at_risk, earns = took.loan_amount * took.lgd, took.loan_amount * 0.08
         loss, expected_loss = at_risk[took.default == 1].sum(), (at_risk * took.pd).sum()
         found.append(
-            {"score": score, "pd": took.pd.max(), "rows": len(took), "approved": len(took) / len(rows)}
+            {
+                "score": score,
+                "pd": took.pd.max(),
+                "points": 600 + 20 * np.log2((1 / took.pd.max() - 1) / 50),
+                "rows": len(took),
+                "approved": len(took) / len(rows),
+            }
             | {"defaults": took.default.sum(), "bad_rate": took.default.mean(), "expected_bad_rate": took.pd.mean()}
             | {"exposure": took.loan_amount.sum(), "loss": loss, "expected_loss": expected_loss}
             | {"profit": earns[took.default == 0].sum() - loss}

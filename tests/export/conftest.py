@@ -2,11 +2,13 @@ import os
 import shutil
 import sqlite3
 from functools import partial
+from pathlib import Path
 
 import duckdb
 import pytest
 
 from tests.export import servers, targets
+from tests.support import sets
 
 ENGINES = ["sqlite", "duckdb", "postgres", "mysql", *["spark"] * ("SVMSCORE_SPARK" in os.environ)]
 
@@ -71,3 +73,21 @@ def agrees(cli, run_in):
         return expected
 
     return check
+
+
+@pytest.fixture(scope="session")
+def trained():
+    return {}
+
+
+@pytest.fixture
+def once(trained, cli):
+    """Trains to model.json, and only once for all the targets."""
+
+    def train(key, *arguments):
+        if key not in trained:
+            cli("train", *arguments, *sets("probability.folds=0") * (key != "regression"))
+            trained[key] = Path("model.json").read_text()
+        Path("model.json").write_text(trained[key])
+
+    return train

@@ -65,7 +65,10 @@ def in_pmml(cli, table, flags, types):
 
     from pypmml import Model
 
-    model, names = Model.fromString(cli("export", "--to", "pmml", *flags).out), read_model("model.json").encoder.names
+    model, names = (
+        Model.fromString(cli("export", "--to", "pmml", *flags).out),
+        read_model("model.json").columns.input_names,
+    )
     found = json.loads(model.predict(json.dumps(records(table[names]))))
     return pd.DataFrame(found).rename(columns=lambda name: name.removeprefix("svmscore_"))
 

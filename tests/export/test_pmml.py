@@ -1,9 +1,12 @@
+import json
 import zipfile
 from importlib.metadata import files
 
 import pytest
 from lxml import etree
 
+from svmscore.model.file import read_model
+from tests.export import targets
 from tests.support import RECOVERIES, sets
 
 
@@ -42,3 +45,24 @@ def test_the_output_fields(model, cli):
 def test_a_control_character_is_refused(frame, train, cli):
     train(frame.assign(housing=frame.housing.replace("rent", "re\x01nt")))
     assert "control character" in cli("export", "--to", "pmml", code=2).err
+
+
+def test_a_card_is_a_scorecard_whose_own_reason_codes_are_buckets(schema, frame, train, cli, score):
+    wording = {name: {"code": name[:3]} for name in frame} | {
+        "housing": {"code": "H", "levels": {"rent": {"code": "T"}}}
+    }
+    train(frame, "method=scorecard", f"reasons={json.dumps(wording)}")
+    document = exported(cli)
+    schema.assertValid(document)
+    assert len(document.findall("{*}Scorecard/{*}Characteristics/{*}Characteristic")) == len(
+        read_model("model.json").encoder.names
+    )
+    own = '<OutputField name="own" feature="reasonCode" rank="1" dataType="string" optype="categorical"/></Output>'
+    evaluator = targets.jpmml_evaluator(cli("export", "--to", "pmml").out.replace("</Output>", own))
+    found = evaluator.evaluateAll(frame[[each.getName() for each in evaluator.getInputFields()]][:200])
+    expected = score(frame[:200], "--reasons", 1, using="model.json")
+    cited = expected.reason_code_1 != ""
+    assert list(found.svmscore_target) == list(expected.points) and list(found.own[cited]) == list(
+        expected.reason_code_1[cited]
+    )
+    assert set(evaluator.evaluate({each.getName(): None for each in evaluator.getInputFields()}).values()) == {None}

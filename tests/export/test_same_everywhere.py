@@ -1,7 +1,6 @@
 """The command line, the estimator, each SQL engine, the Python file and PMML give the same row."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,25 +19,15 @@ FAMILIES = [
     ["method=shaped", "model.interaction=0", "probability.floor=0.01"],
     ["model.kernel=poly", "features.numeric=standard"],
     ["model.kernel=linear", "features.numeric=none", "data.drop=[income, loan_amount]"],
+    ["method=scorecard", "features.keep=[debt_ratio, housing]", "features.blanks={income: neutral, purpose: worst}"],
+    [
+        "method=shaped",
+        "features.blanks={housing: neutral, purpose: worst, years_employed: worst, income: neutral}",
+        "features.directions={credit_lines: valley}",
+        "features.cuts={debt_ratio: [0.2, 0.4]}",
+        "features.merge={housing: {settled: [own, mortgage]}}",
+    ],
 ]
-
-
-@pytest.fixture(scope="session")
-def trained():
-    return {}
-
-
-@pytest.fixture
-def once(trained, cli):
-    """Trains to model.json, and only once for all the targets."""
-
-    def train(key, *arguments):
-        if key not in trained:
-            cli("train", *arguments, *sets("probability.folds=0") * (key != "regression"))
-            trained[key] = Path("model.json").read_text()
-        Path("model.json").write_text(trained[key])
-
-    return train
 
 
 def drawn_book(random):
@@ -52,6 +41,9 @@ def drawn_book(random):
 def drawn_lending(random, book, seed):
     codes = {name: {"code": f"R{random.integers(6)}"} for name in book}
     codes["years_employed"]["blank"] = codes["credit_lines"]["blank"] = {"code": "B", "text": "Nothing is reported"}
+    if seed > 2:
+        codes["credit_lines"] |= {"low": {"code": "L"}, "high": {"code": "R1"}, "special": {"-9": {"code": "S"}}}
+        codes["housing"]["levels"] = {"rent": {"code": "T", "text": "Renting"}}
     rules = ["groups.scale={A: 0.02, B: 0.05, C: 0.15, D: 1}", "groups.rule=pd"], ["groups.rule=monotone"], []
     return [
         *rules[seed % 3],
@@ -114,8 +106,16 @@ def test_regression(target, once, agrees):
     agrees(target, pd.read_csv(RECOVERIES, nrows=300), reasons=2)
 
 
-@pytest.mark.parametrize("method", ["classic", "shaped"])
-@pytest.mark.parametrize("name", ["hmeq", "heloc", "lendingclub"])
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        ("hmeq", "classic"),
+        ("hmeq", "shaped"),
+        ("heloc", "scorecard"),
+        ("lendingclub", "shaped"),
+        ("lendingclub", "scorecard"),
+    ],
+)
 def test_real_data(name, method, target, once, agrees, trained):
     if name == "lendingclub":
         path, options = real("lendingclub.csv.gz"), [*LENDING_CLUB, *sets(f"data.columns=[{KNOWN_AT_APPLICATION}]")]

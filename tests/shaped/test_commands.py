@@ -38,7 +38,7 @@ def test_directions_are_printed_and_a_contradiction_is_noted(frame, train, cli):
         ([SHAPED, "task=regression"], "task: regression"),
         (["features.directions={income: down}"], "features.directions does not apply to method: classic"),
         ([SHAPED, "features.directions={incme: down}"], 'Did you mean "income"'),
-        ([SHAPED, "features.directions={income: sideways}"], "'up', 'down' or 'free'"),
+        ([SHAPED, "features.directions={income: sideways}"], "'up', 'down', 'free'"),
         ([SHAPED, "features.directions={housing: up}"], "features.order"),
         ([SHAPED, "features.order={housing: [own, rent]}"], '"mortgage", "other", which features.order does not place'),
     ],
