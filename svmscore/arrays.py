@@ -33,8 +33,12 @@ def tally(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
 
 def quantile_positions(mass: Floats, levels: Floats | float) -> Indices:
     """For each level, the first position at which the running share of `mass` reaches it."""
-    running = np.cumsum(mass)
-    return np.minimum(np.searchsorted(running, np.asarray(levels) * running[-1]), len(mass) - 1)
+    return running_positions(np.cumsum(mass), levels)
+
+
+def running_positions(running: Floats, levels: Floats | float) -> Indices:
+    """The same, from the running sum of the mass."""
+    return np.minimum(np.searchsorted(running, np.asarray(levels) * running[-1]), len(running) - 1)
 
 
 def quantiles(values: Floats, weights: Floats, levels: Floats | float) -> Floats:

@@ -1,5 +1,6 @@
 """The entry point: how a run starts, and how every failure ends."""
 
+import gc
 import io
 import os
 import signal
@@ -58,4 +59,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would go unused; see svm/threads.py
     _prepare_streams()
     handle_signals()
-    sys.exit(run(sys.argv[1:]))
+    gc.set_threshold(100_000)  # importing makes many objects and no garbage
+    code = run(sys.argv[1:])
+    gc.freeze()  # or leaving would search them all
+    sys.exit(code)

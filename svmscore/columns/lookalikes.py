@@ -45,27 +45,22 @@ def is_row_counter(column: Column) -> bool:
     """Every whole number of a range, once each. Being unique is not enough: incomes are unique too."""
     if isinstance(column, Levels) or len(column) < 5:
         return False
+    if column[0] % 1 or np.ptp(column) != len(column) - 1:
+        return False
     steps = np.diff(column if len(column) < 50 or column[1] - column[0] == 1 else np.sort(column))
-    return bool(column[0] % 1 == 0 and (steps == 1).all())
+    return bool((steps == 1).all())
 
 
 def why_no_amount(name: str, column: Column) -> str | None:
     """For whole numbers that are really dates or serial numbers."""
-    if (
-        isinstance(column, Levels)
-        or (known := column[~np.isnan(column)])[:FEWEST_SERIALS].size < 2
-        or (known[:FEWEST_SERIALS] % 1).any()
-    ):
+    if isinstance(column, Levels):
         return None
-    if (known % 1).any():
+    known = column[~np.isnan(column)]
+    if len(known) < 2 or (known[:FEWEST_SERIALS] % 1).any() or (known != np.floor(known)).any():
         return None
-    return (
-        "dates"
-        if _are_dates(name, known[~np.isin(known, _NO_DATE)])
-        else "serial number"
-        if _are_serials(name, known)
-        else None
-    )
+    if _are_dates(name, known[~np.isin(known, _NO_DATE)]):
+        return "dates"
+    return "serial number" if _are_serials(name, known) else None
 
 
 def looks_like_code(name: str, column: Column, cells: pa.Array) -> bool:

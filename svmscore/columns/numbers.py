@@ -42,7 +42,7 @@ class NumberCells:
 
     def __init__(self, cells: pa.Array, markers: frozenset[str], recode: Mapping[str, float] | None = None) -> None:
         self._cells, self._markers, self._codes = cells, markers, numeric_codes(markers)
-        self.percent, self._recoded = np.zeros((2, len(cells)), bool)
+        self.percent = self._recoded = np.zeros(len(cells), bool)
         self._given: Floats | None = None  # numbers that are stored or recoded, and so never parsed; NaN elsewhere
         self._is_text = pa.types.is_string(cells.type) or cells.type == MIXED
         if not pa.types.is_string(cells.type):
@@ -71,6 +71,8 @@ class NumberCells:
         self._text, markers = pc.utf8_trim_whitespace(self._text), pa.array(self._markers, pa.string())
         self._no_text = _mask(pc.is_in(pc.ascii_lower(self._text), markers))
         self._plain = _cast(pc.if_else(self._no_text, None, self._text))
+        if self._plain is not None and self._text.equals(text):
+            self._text = text  # nothing was trimmed, so no copy need be kept
         if self._plain is None:
             self._no_text = _mask(pc.is_in(pc.utf8_lower(self._text), markers))
             self.percent = _mask(pc.ends_with(self._text, "%")) & ~self._no_text
@@ -103,9 +105,9 @@ class NumberCells:
             return True
         return 2 * (self._valid["."] | self._valid[","] | self._no_text & ~self.blank).sum() > (~self.blank).sum()
 
-    @property
+    @cached_property
     def _has_points(self) -> bool:
-        return bool(pc.any(pc.match_substring(self._text, ".")).as_py())
+        return any(pc.any(pc.match_substring(each, ".")).as_py() for each in (self._text[:_HEAD], self._text))
 
     def read(self, mark: str | None, lone_point_is_decimal: bool) -> Numbers:
         """With no `mark`, a cell such as 1,500 is ambiguous; so is 1.500, unless `lone_point_is_decimal`."""

@@ -47,14 +47,17 @@ class Sorted:
 
     @classmethod
     def of(cls, values: Floats) -> "Sorted":
-        filled = np.flatnonzero(~np.isnan(values))
-        distinct, positions = np.unique(values[filled], return_inverse=True)
-        codes = np.full(len(values), len(distinct), np.min_scalar_type(len(distinct)))
-        codes[filled] = positions
+        keys = np.where(np.isnan(values), np.inf, values)  # a sort is much slower where there is a NaN
+        order = np.argsort(keys)
+        ordered = keys.take(order)
+        is_new = np.append(True, ordered[1:] != ordered[:-1])[: len(values)]
+        distinct = ordered[is_new & (ordered < np.inf)]
+        codes = np.empty(len(values), np.min_scalar_type(len(distinct) + 1))
+        codes[order] = np.cumsum(is_new, dtype=codes.dtype) - 1
         return cls(np.append(distinct, np.nan), codes)
 
     def __getitem__(self, rows: Indices) -> "Sorted":
-        return Sorted(self.distinct, self.codes[rows])
+        return Sorted(self.distinct, self.codes.take(rows))
 
 
 class SortedColumns(Mapping[str, Column]):

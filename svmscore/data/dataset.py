@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from svmscore.arrays import Floats
 from svmscore.columns.codebook import Codebook
@@ -68,7 +69,9 @@ class Outcomes:
 
 
 def load_dataset(settings: Settings) -> Dataset:
-    return dataset_from(training_table(settings), settings)
+    data = dataset_from(training_table(settings), settings)
+    pa.default_memory_pool().release_unused()  # the cells' text
+    return replace(data, train=data.train.sorted()) if settings.traits.has_shapes else data
 
 
 def training_table(settings: Settings) -> Table:
@@ -146,7 +149,7 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
         *unknown_level_notes([*trees, *(each.tree for each in derivation.formulas)], derivation.sources),
         *unused_settings_notes(schema, settings),
         *missing_kinds_note(source, used, settings),
-        *duplicates_note(table, {roles.id, *roles.unasked}),
+        *duplicates_note(table, {roles.id, *roles.unasked}, columns.values()),
         *(each.notice for each in roles.predictors.values() if each.notice),
         *(each for each in roles.notices if each.column in used),
         *repeated_ids_note(whole.units if whole.by_id else None, source.name),
@@ -196,13 +199,16 @@ def _sample(
         weight_kind == "relative",
         sources,
     )
-    return sample[np.flatnonzero(~np.isnan(outcomes) & (weights > 0))]
+    usable = ~np.isnan(outcomes) & (weights > 0)
+    return sample if usable.all() else sample[np.flatnonzero(usable)]
 
 
 def _filled(sample: Sample, used: list[str], file: str, notices: list[Notice]) -> Sample:
     """Without the rows that `bucket` would reject as all blank."""
     blank = np.ones(len(sample), bool)
     for values in sample.raw(used).values():
+        if not blank.any():
+            break
         blank &= values.isin([MISSING_LEVEL]) if isinstance(values, Levels) else np.isnan(values)
     if not blank.any():
         return sample

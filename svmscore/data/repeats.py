@@ -1,22 +1,28 @@
 """Rows that occur twice: within the training file, or on both sides of the split."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from svmscore.arrays import Indices
+from svmscore.columns.values import Column, Levels
 from svmscore.data.sample import Sample
 from svmscore.files.mixed import MIXED, as_text
 from svmscore.files.names import find_column
 from svmscore.files.reader import Table
 from svmscore.notices import Notice
 
+ODD_MULTIPLIER = 0x9E3779B97F4A7C15
 LEAST_OVERLAP = 0.05
 MOST_COMBINATIONS = 0.8  # for each row; a full table of two outcomes has 0.5
 FEW_COLUMNS = 16  # in a wide file these usually tell every row apart
 
 
-def duplicates_note(table: Table, ids: set[str | None]) -> list[Notice]:
+def duplicates_note(table: Table, ids: set[str | None], typed: Iterable[Column]) -> list[Notice]:
     """Counted without the ids too, so that a row counter does not hide a row that was pasted twice."""
-    cells = table.rows.cells
+    cells = table.rows.cells.take(_possible_twins(typed, len(table.rows)))
     alike = len(cells) - _distinct(cells.select([name for name in table.source.columns if name not in ids]))
     if not alike:
         return []
@@ -24,6 +30,17 @@ def duplicates_note(table: Table, ids: set[str | None]) -> list[Notice]:
     counts = {"are duplicates of an earlier row": exact, "differ from an earlier row only in their id": alike - exact}
     found = ", and ".join(f"{count:,} rows {what}" for what, count in counts.items() if count)
     return [Notice("duplicate-rows", f"{found}; all are kept.")]
+
+
+def _possible_twins(typed: Iterable[Column], count: int) -> Indices:
+    """The rows whose hash of these columns another row shares. Only their cells need be compared."""
+    hashes = np.zeros(count, np.uint64)
+    for values in typed:
+        hashes += values.codes.astype(np.uint64) if isinstance(values, Levels) else values.view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= np.uint64(ODD_MULTIPLIER)
+    ordered = np.sort(hashes)
+    return np.flatnonzero(pc.is_in(pa.array(hashes), pa.array(ordered[1:][ordered[1:] == ordered[:-1]])))
 
 
 def shared_ids_note(train: Sample, test: Sample | None) -> list[Notice]:
@@ -59,6 +76,8 @@ def overlap_warning(train: Table, test: Table, names: list[str]) -> list[Notice]
 
 
 def _distinct(cells: pa.Table) -> int:
+    if len(cells) < 2:
+        return len(cells)
     if cells.num_columns > FEW_COLUMNS and _distinct(cells.select(range(FEW_COLUMNS))) == len(cells):
         return len(cells)
     mixed = [position for position, each in enumerate(cells.schema) if each.type == MIXED]

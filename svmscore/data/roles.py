@@ -19,6 +19,7 @@ from svmscore.files.batch import UNNAMED
 from svmscore.files.mixed import as_text
 from svmscore.files.names import find_column, require_column
 from svmscore.notices import Notice
+from svmscore.threads import on_threads
 
 FEWEST_IDS = 100  # fewer distinct values name a branch or a product, not a borrower
 MOST_CODES = 12  # with so few values a column is a predictor, whatever its name
@@ -62,6 +63,8 @@ def assign_roles(inference: Inference, settings: Settings) -> Roles:
         columns(names, key)
     if target in {*chosen, roles.weight, roles.date, roles.id}:
         raise InputError(f"column {quoted(target)} is the target, so it can't also be a predictor, id, weight or date.")
+    wanted = [name for name in source.columns if name not in dropped and (data.columns is None or name in chosen)]
+    on_threads(inference.number_cells, [name for name in wanted if name not in categorical])  # parsing takes longest
     own_role = {roles.date: "split date", roles.weight: "row weight", roles.id: "id"}
     for name in source.columns:
         if name == target:

@@ -89,7 +89,8 @@ def shuffled_positions(sample: Sample, seed: int, task: Task) -> Floats:
 
     Any stretch of places is then a stratified sample that keeps ids together.
     """
-    borrower = np.unique(sample.units, return_inverse=True)[1]
+    in_order = (np.diff(sample.units) > 0).all()
+    borrower = np.arange(len(sample)) if in_order else np.unique(sample.units, return_inverse=True)[1]
     sizes = np.bincount(borrower)
     defaulted = np.bincount(borrower, task.strata(sample.outcomes)) > 0
     order, places = np.random.default_rng(seed).permutation(len(sizes)), np.empty(len(sizes))

@@ -8,11 +8,11 @@ of its own falls, unless a rule for blanks says otherwise.
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from svmscore.arrays import Floats, Mask, quantile_positions
+from svmscore.arrays import Floats, Mask, running_positions
 from svmscore.columns.values import MISSING_LEVEL, Sorted
 from svmscore.features.blanks import BlankNode, Terms, worst_candidates
 from svmscore.features.numeric import rank_table, require_spaced
@@ -46,7 +46,7 @@ class _Knots:
     def place_of(self, values: Floats | float) -> Floats:
         return np.asarray(np.interp(values, self.table, self.places))
 
-    @property
+    @cached_property
     def values(self) -> Floats:
         return self.table[np.searchsorted(self.places, np.arange(len(self.ranks)) - 1e-9)]
 
@@ -62,7 +62,7 @@ def learn_basis(tallies: Tallies, rules: ColumnRules) -> tuple[Basis, Floats]:
 def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
     summary, knots = tally.summary, _knots(tally, rules)
     count, places = len(knots.ranks), knots.place_of(tally.values)
-    trend = tallied_trend(tally.rows, tally.defaults, tally.defaults.sum())
+    trend = tallied_trend(tally.rows, tally.running, tally.defaults, tally.defaults.sum())
     direction = rules.direction or trend
     rows, defaults = tally.absent_rows, tally.absent_defaults
     if rules.blanks == "learned" and direction not in TURNING:  # then no count at the knots is needed
@@ -78,7 +78,7 @@ def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
     has_indicator = tally.absent_rows >= FEWEST_FOR_INDICATOR
     has_indicator[0] &= rules.blanks == "learned"
     curve = _curve_terms(knots.ranks, float(knots.place_of(summary.median)))
-    heights = block_diag(curve, np.eye(len(has_indicator))[:, has_indicator])
+    heights = with_indicators(curve, has_indicator)
     blank = BlankNode(rules.blanks, count, rows, defaults)
     candidates = [*worst_candidates(signs), *(count + np.flatnonzero(has_indicator))]
     terms = blank.applied(Terms(heights, held_to(signs, heights[:count])), candidates)
@@ -116,14 +116,14 @@ def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
 
 
 def _knots(tally: NumberTally, rules: ColumnRules) -> _Knots:
-    ranked, normals = rank_table(tally.values, tally.rows)
+    ranked, normals = rank_table(tally.values, tally.rows, tally.running)
     require_spaced(rules.column, ranked)
     low, high = tally.summary.low, tally.summary.high
     if rules.cuts:  # straight between them in the column's own units
         table = np.unique(np.clip([low, *rules.cuts, high], low, high))
         widths = np.maximum(np.diff(np.interp(table, ranked, normals)), LEAST_WIDTH)
         return _Knots(normals[0] + np.append(0, np.cumsum(widths)), table, np.arange(len(table), dtype=float))
-    chosen = tally.values[quantile_positions(tally.rows, KNOT_LEVELS)]
+    chosen = tally.values[running_positions(tally.running, KNOT_LEVELS)]
     if rules.turn is not None:
         chosen = np.append(chosen, rules.turn)
     ranks = np.unique(np.interp(chosen, ranked, normals))
@@ -143,6 +143,15 @@ def _curve_terms(ranks: Floats, median_place: float) -> Floats:
     nodes = np.arange(len(ranks))
     terms = np.column_stack([ranks, (nodes[:, None] > nodes[:-1]) * np.sqrt(np.diff(ranks))])
     return terms - np.maximum(1 - np.abs(nodes - median_place), 0) @ terms
+
+
+def with_indicators(heights: Floats, has_indicator: Mask) -> Floats:
+    """With a node for the blank and for each special code, and a term for those that have a value of their own."""
+    nodes, terms = heights.shape
+    joined = np.zeros((nodes + len(has_indicator), terms + has_indicator.sum()))
+    joined[:nodes, :terms] = heights
+    joined[nodes:, terms:] = np.eye(len(has_indicator))[:, has_indicator]
+    return joined
 
 
 def held_to(signs: Floats, heights: Floats) -> Floats:

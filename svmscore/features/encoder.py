@@ -18,6 +18,7 @@ from svmscore.features.numeric import NumberFeature
 from svmscore.features.shapes import AnyShape
 from svmscore.features.terms import Term
 from svmscore.record import Record
+from svmscore.threads import on_threads
 
 Feature = Annotated[NumberFeature | CategoryFeature | AnyShape, Field(discriminator="kind")]
 
@@ -94,7 +95,8 @@ class Encoder(Record):
 
     def _scaled(self, raw: Floats) -> Floats:
         raw -= np.array(self.centres)[:, None]
-        raw /= np.array(self.scales)[:, None]
+        if set(self.scales) != {1.0}:
+            raw /= np.array(self.scales)[:, None]
         return raw
 
 
@@ -146,9 +148,12 @@ def _raw(features: Sequence[Feature], columns: Columns) -> Floats:
     rows: dict[str, list[Floats]] = {feature.column: [] for feature in features}
     for term, row in zip(terms, raw, strict=True):
         rows[term.column].append(row)
-    for feature in features:
+
+    def encode(feature: Feature) -> None:
         if isinstance(feature, AnyShape):
             rows[feature.column][0][:] = by_value(columns, feature.column, feature.at)
         else:
             feature.encode(columns[feature.column], rows[feature.column])
+
+    on_threads(encode, features)
     return raw

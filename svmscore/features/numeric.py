@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from svmscore import expressions as ex
-from svmscore.arrays import Floats, quantile_positions, quantiles
+from svmscore.arrays import Floats, quantiles, running_positions
 from svmscore.columns.values import Column
 from svmscore.config.schema import Features
 from svmscore.errors import InputError, quoted
@@ -34,7 +34,9 @@ class NumberFeature(NumberColumn):
         cls, column: str, values: Floats, weights: Floats, special: list[float], settings: Features
     ) -> "NumberFeature":
         summary, distinct, mass = cls.summarise(column, values, weights, special)
-        knots, normals = rank_table(distinct, mass) if settings.numeric == "rank" else (np.empty(0), np.empty(0))
+        knots, normals = np.empty(0), np.empty(0)
+        if settings.numeric == "rank":
+            knots, normals = rank_table(distinct, mass, np.cumsum(mass))
         require_spaced(column, knots)
         ramp_knots = _ramp_knots(np.interp(distinct, knots, normals) if len(knots) else distinct, mass, settings.ramps)
         return cls(
@@ -90,17 +92,17 @@ class NumberFeature(NumberColumn):
         ]
 
 
-def rank_table(distinct: Floats, mass: Floats) -> tuple[Floats, Floats]:
+def rank_table(distinct: Floats, mass: Floats, running: Floats) -> tuple[Floats, Floats]:
     """Values at even steps of the normal scale, each with the normal quantile of its own mid-rank."""
     from scipy.special import ndtr, ndtri
 
-    chosen = np.arange(len(distinct))
+    chosen = np.arange(min(len(distinct), RANK_KNOTS))
     if len(distinct) > RANK_KNOTS:
-        steps = quantile_positions(mass, ndtr(np.linspace(ndtri(RANK_CLIP), -ndtri(RANK_CLIP), RANK_KNOTS)))
+        steps = running_positions(running, ndtr(np.linspace(ndtri(RANK_CLIP), -ndtri(RANK_CLIP), RANK_KNOTS)))
         # The rank jumps at a much-repeated value, so its neighbours are knots too.
         ties = np.flatnonzero(mass > max(0.02 * mass.sum(), mass.min()))
         chosen = np.unique(np.concatenate([steps, ties - 1, ties, ties + 1]).clip(0, len(distinct) - 1))
-    mid_ranks = (np.cumsum(mass) - mass / 2)[chosen] / mass.sum()
+    mid_ranks = (running[chosen] - mass[chosen] / 2) / mass.sum()
     return distinct[chosen], ndtri(mid_ranks.clip(RANK_CLIP, 1 - RANK_CLIP))
 
 

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from svmscore.arrays import Floats
 from svmscore.columns.values import MISSING_LEVEL, Column
-from svmscore.features.basis import FEWEST_FOR_INDICATOR, Basis, held_to, without_rounding
+from svmscore.features.basis import FEWEST_FOR_INDICATOR, Basis, held_to, with_indicators, without_rounding
 from svmscore.features.blanks import BlankNode, Terms, worst_candidates
 from svmscore.features.edges import BinLimits, best_runs, round_edges
 from svmscore.features.rules import ColumnRules
@@ -50,7 +49,7 @@ def _number(
     count, starts = len(means), np.searchsorted(tally.values, edges)
     has_indicator = tally.absent_rows >= FEWEST_FOR_INDICATOR
     has_indicator[0] &= rules.blanks == "learned"
-    heights = block_diag(np.eye(count), np.eye(len(has_indicator))[:, has_indicator])
+    heights = with_indicators(np.eye(count), has_indicator)
     as_median = count + np.flatnonzero(~has_indicator)
     heights[as_median, np.searchsorted(edges, smooth.median, side="right")] = 1
     if rules.blanks != "learned":

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices, Mask, quantile_positions, tally
+from svmscore.arrays import Floats, Indices, Mask, running_positions, tally
 from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.record import Record
 
@@ -27,13 +27,13 @@ class NumberColumn(Record):
         ordinary = ~(blank | coded)
         distinct, mass = tally(values[ordinary], weights[ordinary]) if ordinary.any() else (np.zeros(1), np.ones(1))
         usual = {"blank": weights[blank].sum() / weights.sum(), "special": weights[coded].sum() / weights.sum()}
-        return NumberColumn.of_tally(column, distinct, mass, special, usual), distinct, mass
+        return NumberColumn.of_tally(column, distinct, np.cumsum(mass), special, usual), distinct, mass
 
     @staticmethod
     def of_tally(
-        column: str, distinct: Floats, mass: Floats, special: list[float], usual: dict[str, float]
+        column: str, distinct: Floats, running: Floats, special: list[float], usual: dict[str, float]
     ) -> "NumberColumn":
-        median = distinct[quantile_positions(mass, np.array([0.5 - 1e-12, 0.5 + 1e-12]))].mean()
+        median = distinct[running_positions(running, np.array([0.5 - 1e-12, 0.5 + 1e-12]))].mean()
         return NumberColumn(
             column=column, low=distinct[0], high=distinct[-1], median=median, special=special, usual=usual
         )

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, quantile_positions
+from svmscore.arrays import Floats, Indices, running_positions
 from svmscore.columns.values import Levels, Sorted, SortedColumns
 from svmscore.features.rules import ColumnRules
 from svmscore.features.summary import NumberColumn
@@ -20,6 +21,7 @@ class NumberTally:
     summary: NumberColumn
     values: Floats  # the distinct ordinary ones, rising
     rows: Floats
+    running: Floats  # the rows up to each value
     defaults: Floats
     absent_rows: Floats
     absent_defaults: Floats
@@ -38,13 +40,15 @@ class NumberTally:
         """The upper edges of about ten bins of equal size, but the last one's."""
         edges = self.values
         if len(edges) > TENTHS:
-            edges = np.unique(edges[quantile_positions(self.rows, np.arange(1, TENTHS) / TENTHS)])
+            edges = np.unique(edges[running_positions(self.running, np.arange(1, TENTHS) / TENTHS)])
         return edges[edges < self.values[-1]]
 
     def between(self, starts: Indices) -> tuple[Floats, Floats]:
         """The rows and the defaults in each run of `values`, and then the absent. The first run starts at 0."""
         ends = np.concatenate([[0], starts, [len(self.values)]]).astype(int)
-        rows, defaults = (np.diff(np.append(0, np.cumsum(each))[ends]) for each in (self.rows, self.defaults))
+        rows, defaults = (
+            np.array([each[start:end].sum() for start, end in pairwise(ends)]) for each in (self.rows, self.defaults)
+        )
         return np.append(rows, self.absent_rows), np.append(defaults, self.absent_defaults)
 
 
@@ -95,11 +99,21 @@ class Tallies:
         rows[absent] = 0
         positions = np.flatnonzero(rows > 0)
         if len(positions):
-            values, rows = distinct[positions], rows[positions]
+            values, rows = distinct.take(positions), rows.take(positions)
         else:  # it is all blank or coded, so a stand-in value lets the rest go on as usual
             values, rows, positions = np.zeros(1), np.full(1, 1e-200), np.array([len(distinct)])
         usual = {"blank": absent_rows[0] / total, "special": absent_rows[1:].sum() / total}
-        summary = NumberColumn.of_tally(name, values, rows, special, usual)
+        running = np.cumsum(rows)
+        summary = NumberColumn.of_tally(name, values, running, special, usual)
         return NumberTally(
-            summary, values, rows, defaults[positions], absent_rows, defaults[absent], column, positions, absent
+            summary,
+            values,
+            rows,
+            running,
+            defaults.take(positions),
+            absent_rows,
+            defaults[absent],
+            column,
+            positions,
+            absent,
         )

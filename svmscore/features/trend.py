@@ -17,12 +17,12 @@ def trend_of(values: Floats, outcomes: Floats, weights: Floats) -> Direction:
         return "free"
     positions = np.unique(values, return_inverse=True)[1]
     sums = weights * outcomes
-    return tallied_trend(np.bincount(positions, weights), np.bincount(positions, sums), sums @ outcomes)
+    mass = np.bincount(positions, weights)
+    return tallied_trend(mass, np.cumsum(mass), np.bincount(positions, sums), sums @ outcomes)
 
 
-def tallied_trend(mass: Floats, sums: Floats, squares: float) -> Direction:
-    """By isotonic regression over tenths of the rows. By rising value: the rows, and the sum of their outcomes."""
-    running = np.cumsum(mass)
+def tallied_trend(mass: Floats, running: Floats, sums: Floats, squares: float) -> Direction:
+    """By isotonic regression over tenths of the rows. By rising value: rows, their running sum, and outcomes."""
     mean = sums.sum() / running[-1]
     variance = squares / running[-1] - mean**2
     if variance <= 1e-12 * mean**2:

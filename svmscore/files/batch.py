@@ -36,7 +36,8 @@ class Batch:
         return len(self.lines)
 
     def column(self, name: str) -> pa.Array:
-        return self.cells[name].combine_chunks()
+        cells = self.cells[name]
+        return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
 
 @dataclass
@@ -83,8 +84,11 @@ class Source:
             batches.append(batch)
         if not sum(map(len, batches)):
             raise no_rows(self.name, self.filtered)
+        lines = np.concatenate([batch.lines for batch in batches])
         cells = joined_cells([batch.cells for batch in batches])
-        return Batch(cells, np.concatenate([batch.lines for batch in batches]))
+        names, pieces = cells.column_names, cells.columns
+        del batches, batch, cells  # so that each column's pieces are freed as it is joined
+        return Batch(pa.table([pieces.pop(0).combine_chunks() for _ in names], names), lines)
 
 
 def no_rows(file: str, filtered: int) -> InputError:

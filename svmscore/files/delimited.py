@@ -218,9 +218,12 @@ class _Parser:
 
 
 def _empty_rows(cells: pa.Table) -> Mask:
-    empty = np.ones(len(cells), bool)
+    rows = np.arange(len(cells))
     for column in cells.columns:
-        empty &= pc.binary_length(pc.utf8_trim_whitespace(column)).to_numpy() == 0
-        if not empty.any():
+        own = column if len(rows) == len(cells) else column.take(rows)
+        rows = rows[pc.binary_length(pc.utf8_trim_whitespace(own)).to_numpy() == 0]
+        if not len(rows):
             break
+    empty = np.zeros(len(cells), bool)
+    empty[rows] = True
     return empty

@@ -127,6 +127,8 @@ def _likeliest_separator(lines: list[str], wanted: Sequence[str]) -> str:
 
 
 def _named(record: list[str], names: set[str]) -> int:
+    if not any(name[:1].isdigit() or name[:1] == "-" for name in names):  # then no number can be one of them
+        record = [cell for cell in record if not cell[:1].isdigit() and cell[:1] != "-"]
     return len(names & {loose(cell) for cell in record})
 
 

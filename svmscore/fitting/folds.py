@@ -1,7 +1,6 @@
 """Out-of-fold scores: each training row scored by a model, and features, that never saw it."""
 
 import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,15 +8,17 @@ import numpy as np
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.values import Columns
 from svmscore.config.schema import Features, Settings
-from svmscore.data.sample import Sample, shuffled_positions
+from svmscore.data.sample import Sample, rows_of, shuffled_positions
 from svmscore.errors import NoModel
 from svmscore.features.encoder import Encoder
 from svmscore.features.rule_checks import check_rules
 from svmscore.fitting.fit import prepare
+from svmscore.fitting.limits import folds_at_once
 from svmscore.fitting.results import Fit, Method
 from svmscore.progress import Progress, silent
 from svmscore.risk.group_rules import TrainingScores, group_rule
 from svmscore.risk.groups import assign, sigma_cuts
+from svmscore.threads import on_threads
 
 CACHE_BYTES = 1_000_000_000
 
@@ -63,25 +64,27 @@ class CrossValidation:
             cache.whole = prepare(self.sample, settings)
         return cache.whole
 
-    def folds(self, settings: Settings, count: int) -> Iterator[Fold]:
+    def fold_numbers(self, settings: Settings, count: int) -> Indices:
+        """For each row."""
         cache = self._cache_for(settings)
         if count not in cache.fold_numbers:  # not the split's own seed, so that the folds are independent of it
             places = shuffled_positions(self.sample, settings.split.seed + 1, settings.goal)
-            cache.fold_numbers[count] = (places * count).astype(int)
-        numbers = cache.fold_numbers[count]
-        for number in np.flatnonzero(np.bincount(numbers)).tolist():
-            fold = cache.folds.get((count, number)) or self._fold(settings, numbers == number)
-            if self._caching and fold.method.nbytes * (len(cache.folds) + 2) < CACHE_BYTES:
-                cache.folds[count, number] = fold
-            yield fold
-            del fold  # or two folds' features would be in memory at once
+            cache.fold_numbers[count] = (places * count).astype(np.int8)
+        return cache.fold_numbers[count]
+
+    def fold(self, settings: Settings, numbers: Indices, count: int, number: int) -> Fold:
+        cache = self._cache_for(settings)
+        fold = cache.folds.get((count, number)) or self._fold(settings, numbers == number)
+        if self._caching and fold.method.nbytes * (len(cache.folds) + 2) < CACHE_BYTES:
+            cache.folds[count, number] = fold
+        return fold
 
     def _fold(self, settings: Settings, is_held: Mask) -> Fold:
         kept, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
         sample = self.sample[kept]
         if not settings.goal.trainable(sample.outcomes):
             raise TooFewRows("a fold has too few borrowers of one class to train on.")
-        return Fold(kept, held, prepare(sample, settings), self.sample[held].columns)
+        return Fold(kept, held, prepare(sample, settings), rows_of(self.sample.columns, held))
 
     def _cache_for(self, settings: Settings) -> _Cache:
         cache = self._cache  # one read, as a cluster's threads may share this object
@@ -103,16 +106,21 @@ def held_out_scores(
     crossing: CrossValidation, settings: Settings, final: Fit, count: int, progress: Progress = silent
 ) -> HeldOut:
     size = len(crossing.sample)
-    scores, groups, folds = np.empty(size), np.empty(size, int), np.empty(size, int)
-    numbers = itertools.count()  # `enumerate` would keep the last fold alive
-    for fold in crossing.folds(settings, count):
-        progress("folds", number := next(numbers), count)
+    scores, groups = np.empty(size), np.empty(size, np.int8)
+    numbers, done = crossing.fold_numbers(settings, count), itertools.count(1)
+    filled = np.flatnonzero(np.bincount(numbers))
+
+    def score(number: int) -> None:
+        fold = crossing.fold(settings, numbers, count, number)
         own = fold.method.for_fold(settings, final, fold.kept)
         raw = fold.scores(own)
         scores[fold.held] = settings.goal.aligned(raw, own.moments, final.moments)
-        groups[fold.held], folds[fold.held] = assign(raw, sigma_cuts(*own.moments)), number
-        del fold, own
-    return HeldOut(scores, groups, folds)
+        groups[fold.held] = assign(raw, sigma_cuts(*own.moments))
+        progress("folds", next(done), count)
+
+    progress("folds", 0, count)
+    on_threads(score, filled.tolist(), folds_at_once(crossing.sample, settings))
+    return HeldOut(scores, groups.astype(int), np.searchsorted(filled, numbers))
 
 
 def cuts_and_groups(settings: Settings, final: Fit, held: HeldOut | None) -> tuple[list[float], Indices]:

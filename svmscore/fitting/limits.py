@@ -19,6 +19,7 @@ MAX_EXACT_KERNEL_ROWS = 50_000
 MAX_SHAPED_TERMS = 10_000  # about 500 columns of numbers
 SLOW_UNKNOWNS, SLOW_CELLS = 4000, 1e8  # of the Newton system, and rows x terms
 SLOW_KERNEL_ROWS = 15_000
+CELLS_AT_ONCE = 16_000_000  # rows x columns, in all the folds that are in memory together
 
 
 def check_limits(terms: list[Term], rows: int, model: Svm) -> None:
@@ -46,6 +47,13 @@ def check_shaped_limits(terms: int, columns: int, rows: int) -> None:
             "Keep the best columns: --set features.max_columns=200"
         )
     _require_memory(8 * (rows * (8 * columns + 30) + 8 * terms**2), "or fewer columns: --set features.max_columns=50")
+
+
+def folds_at_once(sample: Sample, settings: Settings) -> int:
+    """A large fold runs alone, and spreads its own blocks of rows over the cores."""
+    if not settings.traits.has_shapes:  # a classic fit's memory goes by its terms, and libsvm has its own time limit
+        return 1
+    return max(1, CELLS_AT_ONCE // (len(sample) * len(sample.columns)))
 
 
 def slow_fit_note(sample: Sample, settings: Settings) -> list[Notice]:

@@ -70,16 +70,16 @@ def _combined(shapes: Fit, settings: Settings, delta: float, penalties: Mapping[
     total, spreads = x.sum(axis=0), spreads_of(shapes)
     count = min(PAIRED_SHAPES, np.count_nonzero(spreads > FLAT * spreads.max()))
     paired = np.sort(np.argsort(-spreads, kind="stable")[:count])
-    separated = total[sample.outcomes == 1].min() > total[sample.outcomes == 0].max()  # then the loss can be 0
+    defaulted = sample.outcomes == 1
+    separated = total[defaulted].min() > total.max(where=~defaulted, initial=-np.inf)  # then the loss can be 0
     if len(paired) < 2 or separated:
         return shapes
 
     # A product's term is s_j s_k / (sqrt(sd_j sd_k) sd_max). The total is in units of sd_max too, for conditioning.
     unit = spreads.max()
     scales = np.sqrt(settings.model.interaction / (spreads[paired] * unit))
-    factors = x[paired]
-    factors *= scales[:, None]
-    design = Products(factors, total / unit)
+    total /= unit
+    design = Products(x if len(paired) == len(x) else x[paired], scales, total)
     lows, highs = (each[paired] * scales for each in shapes.encoder.spans)
     families = np.append(np.zeros(len(design.pairs[0]), int), [UNPENALISED] * 2)
     cone = RisingOnBox(lows, highs, scales * unit)
@@ -87,7 +87,7 @@ def _combined(shapes: Fit, settings: Settings, delta: float, penalties: Mapping[
     solution, stage = solve_stage(design, cone, families, ("products",), sample, settings, start)
 
     upper = np.zeros((paired[-1] + 1,) * 2)
-    upper[np.ix_(paired, paired)] = design.upper(solution.theta) * scales * scales[:, None]
+    upper[np.ix_(paired, paired)] = design.upper(solution.theta)
     decision = Polynomial.of(float(solution.theta[-1]), np.full(len(x), solution.theta[-2] / unit), upper)
     solved = solved_as(decision, solution, sample, perf_counter() - began, [shapes.solved.stages[0], stage])
     return counted_after(shapes, replace(shapes, solved=solved, costs=Costs(1.0, delta)))

@@ -8,6 +8,7 @@ import numpy as np
 from svmscore.columns.cells import code_text
 from svmscore.columns.values import MISSING_LEVEL, column_of
 from svmscore.errors import listed, quoted
+from svmscore.features.ranks import Ranks
 from svmscore.features.summary import CategoryColumn, ColumnSummary, NumberColumn
 from svmscore.model.fitted import RiskModel
 from svmscore.model.reasons import Effects
@@ -21,7 +22,8 @@ def wording_notes(model: RiskModel) -> Iterator[Notice]:
     effects = model.effects
     for position, (feature, reason) in enumerate(zip(model.encoder.columns, model.reason_codes, strict=False)):
         if isinstance(feature, NumberColumn):
-            yield from _sides(feature, reason, effects, position)
+            ranks = model.baseline.profiles[position].training_ranks(feature)
+            yield from _sides(feature, ranks, reason, effects, position)
         else:
             yield from _levels(feature, reason, effects, position)
         yield from _absent(feature, reason, effects, position)
@@ -31,10 +33,14 @@ def _wording(reason: SavedReason) -> str:
     return f"{reason.code} ({quoted(reason.text)})" if reason.text else reason.code
 
 
-def _sides(feature: NumberColumn, reason: SavedReason, effects: Effects, position: int) -> Iterator[Notice]:
+def _sides(
+    feature: NumberColumn, ranks: Ranks, reason: SavedReason, effects: Effects, position: int
+) -> Iterator[Notice]:
     if getattr(feature, "direction", None) in ("up", "down") or reason.best is not None:
         return
-    values, best = effects.grid(position), effects.best_value(position)
+    grid, best = effects.grid(position), effects.best_value(position)
+    just_below = np.array(feature.bends) - 1e-3 * np.abs(feature.bends)
+    values = np.setdiff1d(ranks.real(np.concatenate([grid, just_below])), feature.special)
     cited = effects.cited(position, values)
     if not cited.any():
         return

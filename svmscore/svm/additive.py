@@ -1,6 +1,7 @@
 """Stage 1's `Design`: a sum of one shape for each column."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from svmscore.svm.designs import Precision, weighted_gram
 from svmscore.svm.inverse import Inverse
 from svmscore.threads import on_threads
 
-BLOCK_CELLS = 1_000_000  # rows x columns
+BLOCK_CELLS = 400_000  # rows x columns
 COLUMNS_AT_ONCE = 8  # a line of the processor's cache holds this many numbers
 
 
@@ -56,12 +57,9 @@ class Additive:
             learned = columns(range(count)[group])
             heights += [own for own, _ in learned]
             firsts = np.cumsum([0, *map(len, heights)], dtype=np.int32)[:-1][group]
-            for span, own_nodes, own_onward in zip(spans, nodes, onward, strict=True):
-                places = np.array([own[span] for _, own in learned])
-                below = places.astype(np.int32)
-                places -= below
-                below += firsts[:, None]
-                own_nodes[:, group], own_onward[:, group] = below.T, places.T
+            on_threads(
+                partial(_fill, [own for _, own in learned], firsts, group), zip(spans, nodes, onward, strict=True)
+            )
             del learned
         return cls(heights, nodes, onward)
 
@@ -75,13 +73,16 @@ class Additive:
         heights = self._heights @ theta[:-1]
         rises = np.append(np.diff(heights), 0)
 
-        def of_block(block: _Block) -> Floats:
-            scores = block.at_nodes @ heights
-            if not self._is_stepped:
-                scores += block.along_rises @ rises
-            return scores
+        scores = np.empty(self._starts[-1])
 
-        return np.concatenate(on_threads(of_block, self._blocks)) + theta[-1]
+        def fill(position: int) -> None:
+            block, own = self._blocks[position], scores[self._starts[position] : self._starts[position + 1]]
+            np.add(block.at_nodes @ heights, theta[-1], out=own)
+            if not self._is_stepped:
+                own += block.along_rises @ rises
+
+        on_threads(fill, range(len(self._blocks)))
+        return scores
 
     def combine(self, multipliers: Floats) -> Floats:
         def of_block(position: int) -> Floats:
@@ -94,13 +95,17 @@ class Additive:
         on_nodes = np.sum(on_threads(of_block, range(len(self._blocks))), axis=0)
         return np.append(self._heights_t @ on_nodes, multipliers.sum())
 
+    def free_columns(self) -> Floats:
+        return np.ones((1, self._starts[-1]))
+
     def _places(self, rows: Indices) -> tuple[Indices, Floats]:
         """Columns x rows, for rows in rising order: the lower node among the column's own, and the share onward."""
         by_block = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
         parts = list(zip(self._blocks, by_block, self._starts, strict=False))
-        nodes = np.concatenate([block.nodes[own - start] for block, own, start in parts])
-        onward = np.concatenate([block.onward[own - start] for block, own, start in parts])
-        return np.ascontiguousarray((nodes - self._firsts[:-1]).T), np.ascontiguousarray(onward.T)
+        nodes = np.concatenate([block.nodes.take(own - start, axis=0) for block, own, start in parts])
+        onward = np.concatenate([block.onward.take(own - start, axis=0) for block, own, start in parts])
+        nodes -= self._firsts[:-1].astype(np.int32)
+        return nodes.T.astype(np.intp, order="C"), np.ascontiguousarray(onward.T)
 
     def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision) -> Inverse:
         """Columns are correlated through their smoothest curves, so only those need be coupled.
@@ -123,11 +128,17 @@ class Additive:
             onward.astype(precision),
         )
 
+        starts = np.cumsum([0, *map(len, tables)])
+
         def curves(block: slice) -> Floats:
-            parts = zip(tables, rises, below[:, block], fraction[:, block], strict=True)
-            return np.vstack(
-                [table.take(node, axis=1) + rise.take(node, axis=1) * on for table, rise, node, on in parts]
-            )
+            found = np.empty((starts[-1], len(weights[block])), precision)
+            for table, rise, node, on, start in zip(
+                tables, rises, below[:, block], fraction[:, block], starts, strict=False
+            ):
+                own = found[start : start + len(table)]
+                np.multiply(rise.take(node, axis=1), on, out=own)
+                own += table.take(node, axis=1)
+            return found
 
         core = weighted_gram(curves, weights) + np.diag(1 - shares[is_coarse])
         # Each curve is centred by the intercept, which is then a direction of its own.
@@ -136,6 +147,15 @@ class Additive:
         directions = sparse.csc_array(sparse.vstack([within, sparse.csr_array(intercepts[None])]))
         coarse, fine = (sparse.csr_array(directions[:, np.flatnonzero(each)]) for each in (is_coarse, ~is_coarse))
         return Inverse(coarse, invert_positive(core), fine)
+
+
+def _fill(places: list[Floats], firsts: Indices, columns: slice, block: tuple[slice, Indices, Floats]) -> None:
+    rows, nodes, onward = block
+    shares = np.array([each[rows] for each in places])
+    below = shares.astype(np.int32)
+    shares -= below
+    below += firsts[:, None]
+    nodes[:, columns], onward[:, columns] = below.T, shares.T
 
 
 class _Spectrum(NamedTuple):

@@ -9,7 +9,6 @@ optimization". The steps are projected Newton steps, and they end with a duality
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -17,13 +16,14 @@ from svmscore.arrays import Floats, Indices, Mask
 from svmscore.errors import NotConverged
 from svmscore.svm.constraints import Cone, Projection
 from svmscore.svm.designs import Design, precision_for
-from svmscore.svm.problem import Certificate, Round, Work
+from svmscore.svm.problem import Certificate
 from svmscore.svm.threads import one_thread
 
 FIRST_PENALTY = 100.0
 PENALTY_RANGE = 1e-2, 1e8  # a useless family's penalty would rise for ever
 PENALTY_UPDATES = 5  # waiting for them to settle gains no accuracy
 MAX_STEPS = 200
+CLEAR_FALL = 2  # times the tolerance
 SLOW_STEP = 0.3  # a step that leaves more than this share of the gap calls for a better Hessian
 SAMPLED_ROWS, COUPLED_DIRECTIONS = 8000, 700  # of the first Hessian; both double when a new one is still slow
 MOST_EFFORT = 2**20
@@ -49,19 +49,14 @@ class ConstrainedProblem:
         return np.append(penalties, 0.0)[self.families]
 
     def primal(self, theta: Floats, violations: Floats, penalties: Floats) -> float:
-        loss = self.cost @ np.maximum(violations, 0) ** 2
-        return float(loss + self.diagonal(penalties) @ (theta - self.centre) ** 2 / 2)
-
-    @cached_property
-    def free_terms(self) -> tuple[Indices, Floats]:
-        """The unpenalised terms, and their columns of D."""
-        free = np.flatnonzero(self.families == UNPENALISED)
-        return free, np.array([self.design.scores(1.0 * (np.arange(len(self.families)) == term)) for term in free])
+        shortfalls = np.maximum(violations, 0)
+        shortfalls *= shortfalls
+        return float(self.cost @ shortfalls + self.diagonal(penalties) @ (theta - self.centre) ** 2 / 2)
 
     def feasible_multipliers(self, multipliers: Floats, reaction: Floats) -> Floats:
         """Rescaled until they cancel the reaction on each unpenalised term, or the dual would be minus infinity."""
-        free, columns = self.free_terms
-        excess = columns @ (self.sign * multipliers) + reaction[free]
+        columns = self.design.free_columns()
+        excess = columns @ (self.sign * multipliers) + reaction[self.families == UNPENALISED]
         tilt = np.linalg.lstsq((columns * multipliers) @ columns.T, excess)[0]
         return multipliers * (1 - self.sign * (tilt @ columns))
 
@@ -81,7 +76,6 @@ class ConstrainedSolution:
     multipliers: Floats
     penalties: Floats
     certificate: Certificate
-    history: list[Round]
 
 
 def solve_constrained(
@@ -101,21 +95,28 @@ def solve_constrained(
 
 def _converge(newton: "_Newton", tol: float) -> ConstrainedSolution:
     problem = newton.problem
-    history: list[Round] = []
     fresh = True  # whether the last step had a new Hessian
+    primal = problem.primal(newton.theta, newton.violations, newton.penalties)
+    last_fall, last_gap = np.inf, np.inf
     for number in range(1, MAX_STEPS + 1):
         theta, violations, reaction = newton.target()
-        multipliers = problem.feasible_multipliers(newton.multipliers, reaction)
-        adjoint = problem.design.combine(problem.sign * multipliers)
-        dual = problem.dual(multipliers, adjoint, reaction, newton.penalties)
-        certificate = Certificate(problem.primal(theta, violations, newton.penalties), dual)
-        history.append(Round(number, certificate.gap, newton.work.steps, newton.work.rows_visited))
-        if certificate.gap <= tol:
-            scores = problem.sign * (1 - violations)
-            return ConstrainedSolution(theta, scores, multipliers, newton.penalties, certificate, history)
+        reached = problem.primal(theta, violations, newton.penalties)
+        fall = (primal - reached) / (reached or 1)
+        if fall > CLEAR_FALL * tol and number < PATIENT_STEPS:  # the gap is wider still, and costs a pass to measure
+            gap, slow = np.inf, fall > SLOW_STEP * last_fall
+        else:
+            multipliers = problem.feasible_multipliers(newton.multipliers, reaction)
+            adjoint = problem.design.combine(problem.sign * multipliers)
+            certificate = Certificate(reached, problem.dual(multipliers, adjoint, reaction, newton.penalties))
+            gap, slow = certificate.gap, certificate.gap > SLOW_STEP * last_gap
+            if gap <= tol:
+                scores = problem.sign * (1 - violations)
+                return ConstrainedSolution(theta, scores, multipliers, newton.penalties, certificate)
+            del multipliers
+        last_fall, last_gap = abs(fall), gap
         newton.careful = number >= PATIENT_STEPS
         newton.advance(theta, violations)
-        slow = number > 1 and history[-1].gap > SLOW_STEP * history[-2].gap
+        primal = reached if newton.theta is theta else problem.primal(newton.theta, newton.violations, newton.penalties)
         if slow or newton.careful:
             newton.refresh(grow=slow and fresh)
         fresh = slow
@@ -126,9 +127,9 @@ class _Newton:
     """The iterate, and a Hessian that is kept for as long as it serves."""
 
     def __init__(self, problem: ConstrainedProblem, in_margin: Mask, penalties: Floats) -> None:
-        self.problem, self.penalties, self.work = problem, penalties, Work()
+        self.problem, self.penalties = problem, penalties
         self.careful = False
-        self._effort, self._draws = 1, np.random.default_rng(0).random(len(problem.cost))
+        self._effort = 1
         # The first step is the least-squares fit to the guessed rows, so a guess can come from any other basis.
         self.theta, self.violations = np.zeros(len(problem.families)), 1.0 * in_margin
         self.refresh()
@@ -136,32 +137,41 @@ class _Newton:
 
     @property
     def multipliers(self) -> Floats:
-        return 2 * self.problem.cost * np.maximum(self.violations, 0)
+        multipliers = np.maximum(self.violations, 0)
+        multipliers *= self.problem.cost
+        multipliers *= 2
+        return multipliers
 
     def target(self) -> tuple[Floats, Floats, Floats]:
         """The end of the projected Newton step, its violations, and the constraints' reaction there."""
         problem = self.problem
-        self.work.steps += 1
-        self.work.rows_visited += len(problem.sign)
         penalised = problem.diagonal(self.penalties) * (self.theta - problem.centre)
-        gradient = penalised - problem.design.combine(problem.sign * self.multipliers)
+        signed = self.multipliers
+        signed *= problem.sign
+        gradient = penalised - problem.design.combine(signed)
         theta, reaction = self._project(self.theta - self._inverse.times(gradient))
-        return theta, 1 - problem.sign * problem.design.scores(theta), reaction
+        violations = problem.design.scores(theta)
+        violations *= problem.sign
+        return theta, np.subtract(1, violations, out=violations), reaction
 
     def advance(self, theta: Floats, violations: Floats) -> None:
         """To the minimum on the way there. Both ends are in the cone, so all between is."""
         step = theta - self.theta
         shift = violations - self.violations
         penalised = self.problem.diagonal(self.penalties) * step
-        weighted = 2 * self.problem.cost * shift
+        weighted, moved = self.problem.cost * shift, np.empty(len(shift))
 
         def slope(length: float) -> float:
-            losses = weighted @ np.maximum(self.violations + length * shift, 0)
+            np.add(self.violations, np.multiply(shift, length, out=moved), out=moved)
+            losses = 2 * (weighted @ np.maximum(moved, 0, out=moved))
             return losses + penalised @ (self.theta - self.problem.centre + length * step)
 
         length = _exact_length(slope) if self.careful else _rough_length(slope)
-        self.theta = self.theta + length * step
-        self.violations = self.violations + length * shift
+        if length == 1:
+            self.theta, self.violations = theta, violations
+        else:
+            self.theta = self.theta + length * step
+            self.violations = self.violations + length * shift
 
     def update_penalties(self) -> None:
         """Each becomes dispersion x its family's effective degrees of freedom / its family's squared norm."""
@@ -181,8 +191,7 @@ class _Newton:
             self._effort = min(2 * self._effort, MOST_EFFORT)
         cost, size = problem.cost[rows], SAMPLED_ROWS * self._effort
         chance = np.minimum(size * cost / cost.sum(), 1) if size < len(rows) else np.ones(len(rows))
-        drawn = self._draws[rows] < chance
-        self.work.rows_visited += int(drawn.sum())
+        drawn = np.random.default_rng(0).random(len(problem.cost))[rows] < chance
         diagonal = problem.diagonal(self.penalties) + INTERCEPT_DAMPING * problem.cost.sum() * (
             problem.families == UNPENALISED
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices, blocks
 from svmscore.svm.inverse import Inverse
+from svmscore.threads import MOST_THREADS, on_threads
 
 GRAM_ROWS = 4096
 SINGLE_PRECISION_FROM = 1000  # rows
@@ -21,6 +22,9 @@ class Design(Protocol):
     def combine(self, multipliers: Floats) -> Floats:
         """D' multipliers."""
 
+    def free_columns(self) -> Floats:
+        """Those of D for the last unknowns, which are not penalised."""
+
     def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision) -> Inverse:
         """Of D' diag(weights) D over these rows, plus the diagonal; exact in at least `coupled` directions."""
 
@@ -32,8 +36,14 @@ def precision_for(rows: int) -> Precision:
 
 def weighted_gram(terms: Callable[[slice], Floats], weights: Floats) -> Floats:
     gram = np.zeros((len(terms(slice(0))),) * 2)
-    for block in blocks(len(weights), GRAM_ROWS):
+
+    def of_block(block: slice) -> Floats:
         scaled = terms(block)
         scaled *= np.sqrt(weights[block]).astype(scaled.dtype)
-        gram += scaled @ scaled.T
+        return scaled @ scaled.T
+
+    spans = list(blocks(len(weights), GRAM_ROWS))
+    for few in blocks(len(spans), MOST_THREADS):
+        for part in on_threads(of_block, spans[few]):
+            gram += part
     return gram

@@ -2,33 +2,57 @@
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, blocks
 from svmscore.svm.designs import Precision, weighted_gram
 from svmscore.svm.inverse import Inverse
+from svmscore.threads import on_threads
+
+CACHED_CELLS = 40_000  # a block of this size, and its product, stay in the processor's cache
+BLOCKS_A_TASK = 16
 
 
 class Products:
-    """theta is a coefficient for each pair j < k of the `factors`, then one for `total`, then the intercept."""
+    """theta is a coefficient for each pair j < k of the factors, then one for `total`, then the intercept."""
 
-    def __init__(self, factors: Floats, total: Floats) -> None:
-        self._factors, self._total, self.pairs = factors, total, np.triu_indices(len(factors), 1)
+    def __init__(self, shapes: Floats, scales: Floats, total: Floats) -> None:
+        """A factor is a row of `shapes` times its scale."""
+        self._shapes, self._scales, self._total = shapes, scales, total
+        self.pairs = np.triu_indices(len(shapes), 1)
+        spans = list(blocks(len(total), CACHED_CELLS // len(shapes)))
+        self._tasks = [spans[few] for few in blocks(len(spans), BLOCKS_A_TASK)]
 
     def upper(self, theta: Floats) -> Floats:
-        upper = np.zeros((len(self._factors),) * 2)
+        """The coefficients of the shapes' own products."""
+        upper = np.zeros((len(self._shapes),) * 2)
         upper[self.pairs] = theta[:-2]
-        return upper
+        return upper * self._scales * self._scales[:, None]
 
     def scores(self, theta: Floats) -> Floats:
-        products = np.einsum("ij,ij->j", self.upper(theta) @ self._factors, self._factors)
-        return products + theta[-2] * self._total + theta[-1]
+        upper, scores = self.upper(theta), np.empty(len(self._total))
+
+        def fill(spans: list[slice]) -> None:
+            for rows in spans:
+                shapes = self._shapes[:, rows]
+                scores[rows] = np.einsum("ij,ij->j", upper @ shapes, shapes) + theta[-2] * self._total[rows] + theta[-1]
+
+        on_threads(fill, self._tasks)
+        return scores
 
     def combine(self, multipliers: Floats) -> Floats:
-        products = (self._factors * multipliers) @ self._factors.T
+        def summed(spans: list[slice]) -> Floats:
+            return np.sum(
+                [(self._shapes[:, rows] * multipliers[rows]) @ self._shapes[:, rows].T for rows in spans], axis=0
+            )
+
+        products = np.sum(on_threads(summed, self._tasks), axis=0) * self._scales * self._scales[:, None]
         return np.append(products[self.pairs], [self._total @ multipliers, multipliers.sum()])
+
+    def free_columns(self) -> Floats:
+        return np.array([self._total, np.ones(len(self._total))])
 
     def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision) -> Inverse:
         def terms(block: slice) -> Floats:
-            factors = self._factors.take(rows[block], axis=1).astype(precision)
+            factors = (self._shapes.take(rows[block], axis=1) * self._scales[:, None]).astype(precision)
             products = [factors[j] * factors[j + 1 :] for j in range(len(factors))]
             return np.vstack([*products, self._total[rows[block]], np.ones(factors.shape[1])], dtype=precision)
 

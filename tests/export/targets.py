@@ -1,5 +1,6 @@
 """Each way to score a frame with ./model.json, and the check that one agrees with `bucket`."""
 
+import atexit
 import json
 import runpy
 from contextlib import closing
@@ -84,7 +85,9 @@ def jpmml_evaluator(text):
 def _java():
     from jpmml_evaluator import make_backend
 
-    return make_backend("py4j")
+    backend = make_backend("py4j")
+    atexit.register(backend.gateway.shutdown)
+    return backend
 
 
 def in_jpmml(cli, table, flags, types):

@@ -65,4 +65,5 @@ def test_a_card_is_a_scorecard_whose_own_reason_codes_are_buckets(schema, frame,
     assert list(found.svmscore_target) == list(expected.points) and list(found.own[cited]) == list(
         expected.reason_code_1[cited]
     )
-    assert set(evaluator.evaluate({each.getName(): None for each in evaluator.getInputFields()}).values()) == {None}
+    with pytest.raises(Exception, match="Undefined result"):
+        evaluator.evaluate({each.getName(): None for each in evaluator.getInputFields()})

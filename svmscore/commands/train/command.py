@@ -6,6 +6,7 @@ from typer import Option
 from svmscore.commands import options as o
 from svmscore.files.atomic import write_texts
 from svmscore.render.output import Output
+from svmscore.threads import using_threads
 
 
 def train(
@@ -21,6 +22,9 @@ def train(
         Path, Option(metavar="FILE", parser=o.file_path, help="Where to save the model.")
     ] = o.DEFAULT_MODEL,
     report: o.Report = None,
+    jobs: Annotated[
+        int | None, Option(min=1, max=256, metavar="N", help="Cores to use. The model does not depend on it.")
+    ] = None,
 ) -> None:
     """Fit a model and print each group's default rate."""
     from svmscore.commands.settings import choose_config, gather_settings
@@ -33,7 +37,7 @@ def train(
     config, notices = choose_config(data, config)
     settings = gather_settings(config, assignments, data, target, bad, method, test)
     check_destinations(settings, [config], model, report)
-    with output.progress() as progress:
+    with output.progress() as progress, using_threads(jobs):
         progress("reading", 0, 1)
         dataset = load_dataset(settings)
         notices += output.announce_first(slow_fit_note(dataset.train, settings))

@@ -35,11 +35,8 @@ def to_pmml(program: ex.Program, model: Model) -> str:
         kind = _kind(defined)
         typed = writer.whole(defined) if isinstance(defined, ex.Case) and kind == "integer" else writer.value(value)
         if model.card and name == "points":
-            outputs.append(typed_field("OutputField", shown, "integer", feature="predictedValue"))
-        else:
-            outputs.append(
-                typed_field("OutputField", shown, kind, writer.if_scorable(typed), feature="transformedValue")
-            )
+            kind = "integer"
+        outputs.append(typed_field("OutputField", shown, kind, writer.if_scorable(typed), feature="transformedValue"))
 
     if model.card:
         more, table = scorecard_parts(require_risk_model(model, "a card"), writer)

@@ -39,7 +39,7 @@ def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], El
                 baselineScore=repr(float(baseline)),
             )
         )
-        if position == 0:  # a row that is all blank has no score
+        if position == 0:  # so that an engine refuses a row that is all blank
             blank, line = next(
                 (xml, each) for xml, each in zip(attributes, own, strict=True) if each.bin.kind == "blank"
             )

@@ -1,6 +1,7 @@
 """The scoring function as one SELECT over a table of raw columns, with a common table expression for each stage."""
 
 import logging
+import re
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -27,13 +28,13 @@ def to_sql(program: ex.Program, dialect: Dialect, table: str, kept: Sequence[str
         require_few_stages(stages, dialect)
         query = _query(stages, _table(table), dialect)
         query = query.transform(dialect.rewritten, copy=False)
-        text = query.sql(dialect.name, copy=False, pretty=True, max_text_width=100, unsupported_level=ErrorLevel.RAISE)
+        text = query.sql(dialect.name, copy=False, pretty=True, max_text_width=160, unsupported_level=ErrorLevel.RAISE)
     except SqlglotError as error:
         raise InputError(f"the query can't be written in the {dialect.name} dialect: {error}") from None
+    if not any("THEN" in each.name for each in query.find_all(exp.Literal, exp.Identifier, exp.National)):
+        text = re.sub(r"\n +THEN ", " THEN ", text)  # a line for each branch
     require_short(text, dialect)
-    untested = f"; untested, as the {dialect.name} dialect is never run by svmscore's tests" * (
-        dialect.name not in TESTED
-    )
+    untested = "" if dialect.name in TESTED else f"; untested, as svmscore's tests never run the {dialect.name} dialect"
     return f"-- svmscore model {printable(program.model_id)}{untested}\n{text};\n"
 
 
