@@ -1,7 +1,7 @@
 """Intervals and tests for a default rate, from `defaults` among `rows`."""
 
 import numpy as np
-from scipy.special import betainc, betaincinv, chdtrc
+from scipy.special import betainc, betaincinv, chdtrc, kl_div, ndtr
 
 from svmscore.arrays import Floats
 
@@ -46,11 +46,34 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(adjusted, 1)
 
 
-def homogeneity_p(first: Floats, second: Floats) -> float:
+def homogeneity_p(first: Floats, second: Floats, design_effects: Counts = 1.0) -> float:
     """The likelihood-ratio test that two sets of counts come from one distribution."""
-    counts = np.array([first, second])[:, first + second > 0]
-    if counts.shape[1] < 2 or not counts.sum(axis=1).all():
+    bins = np.count_nonzero(first + second)
+    if bins < 2 or not first.sum() or not second.sum():
         return 1.0
+    return float(chdtrc(bins - 1, (_deviances(first, second) / design_effects).sum()))
+
+
+def two_sample_p(defaults: float, rows: float, pd: float, rows_behind_pd: float) -> float:
+    """As `jeffreys_p`, but the PD is itself a rate that was seen in so many rows."""
+    root = np.sqrt(_rate_deviance(defaults, rows, pd, rows_behind_pd))
+    return float(ndtr(-root if defaults > pd * rows else root))
+
+
+def two_sample_fit_p(defaults: Floats, rows: Floats, pd: Floats, rows_behind_pd: Floats) -> float:
+    """As `hosmer_lemeshow`, but each PD is itself a rate that was seen in so many rows."""
+    deviances = [_rate_deviance(*group) for group in zip(defaults, rows, pd, rows_behind_pd, strict=True) if group[1]]
+    return float(chdtrc(len(deviances), sum(deviances)))
+
+
+def _rate_deviance(defaults: float, rows: float, pd: float, rows_behind_pd: float) -> float:
+    now = np.array([defaults, max(rows - defaults, 0)])
+    then = max(rows_behind_pd, 1) * np.array([pd, 1 - pd])
+    return float(_deviances(now, then).sum())
+
+
+def _deviances(first: Floats, second: Floats) -> Floats:
+    """Each bin's part of the likelihood-ratio statistic."""
+    counts = np.array([first, second])
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    statistic = 2 * (counts * np.log(np.where(counts > 0, counts / expected, 1))).sum()
-    return float(chdtrc(counts.shape[1] - 1, max(statistic, 0)))
+    return np.maximum(2 * kl_div(counts, expected).sum(axis=0), 0)

@@ -2,6 +2,7 @@
 
 A batch job stops on red, so red needs two things: significance after Holm's correction across the
 checks, and a size that matters, beyond the uncertainty of the development figures themselves.
+Amber needs significance too once the sampling error of those figures is allowed for.
 """
 
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,8 @@ from svmscore.risk.observed import Observed
 from svmscore.risk.stability import concentration, psi
 
 Status = Literal["green", "amber", "red"]
+Excuse = Literal["too small", "many tests", "sampling", "by design", "repeat"]
+
 STATUSES: tuple[Status, ...] = ("green", "amber", "red")
 FEWEST_FOR_AUC = 10  # rows of each class; DeLong's error is unreliable below this
 FAR_FEWER = 0.5
@@ -37,15 +40,25 @@ class Check:
     p_value: float | None = None
     expected: float | None = None
     worst: Status = "green"
+    two_sample_p: float | None = None  # allowing for the sampling error of the development figure
     segment: str | None = None
     adjusted_p: float | None = None
     status: Status = "green"
+    green_because: Excuse | None = None  # where the p-value alone would suggest otherwise
 
 
-def stability_check(subject: str, now: Floats, then: Floats, limits: Thresholds) -> Check:
+def _colour(is_amber: bool, is_red: bool) -> Status:
+    if is_red:
+        return "red"
+    return "amber" if is_amber else "green"
+
+
+def stability_check(subject: str, now: Floats, then: Floats, limits: Thresholds, bin_effects: Floats) -> Check:
+    """`bin_effects` are each bin's design effect over the book's: a few large loans can move their bin's share."""
     value = psi(now, then)
-    worst = STATUSES[(value >= limits.psi_amber) + (value >= max(limits.psi_red, limits.psi_amber))]
-    return Check("psi", subject, value, binomial.homogeneity_p(now, then), worst=worst)
+    worst = _colour(value >= limits.psi_amber, value >= max(limits.psi_red, limits.psi_amber))
+    by_bin = binomial.homogeneity_p(now, then, np.maximum(bin_effects, 1))
+    return Check("psi", subject, value, binomial.homogeneity_p(now, then), worst=worst, two_sample_p=by_bin)
 
 
 def concentration_checks(rows: Floats, limits: Thresholds) -> Iterator[Check]:
@@ -77,71 +90,107 @@ def discrimination_checks(
     if developed and min(class_sizes(seen)) >= FEWEST_FOR_AUC:
         error = auc_error(seen, ranking)
         fall = developed[0] - auc
-        worst = STATUSES[(fall > limits.auc_fall) + (developed[1] - auc > limits.auc_fall)]
-        yield Check("auc_fall", "scores", fall, float(ndtr(-fall / max(error, 1e-12))), worst=worst)
+        worst = _colour(fall > limits.auc_fall, developed[1] - auc > limits.auc_fall)
+        p_value = float(ndtr(-fall / max(error, 1e-12)))
+        both_errors = np.hypot(error, (developed[0] - developed[1]) / Z_95)
+        two_sample_p = float(ndtr(-fall / max(both_errors, 1e-12)))
+        yield Check("auc_fall", "scores", fall, p_value, worst=worst, two_sample_p=two_sample_p)
         if (low := auc - Z_95 * error) <= 0.5 and could_be_chance(*developed, low):  # so it had nothing to lose
             yield Check("no_skill", "scores", auc, expected=0.5, worst="amber")
+
+
+@dataclass(frozen=True)
+class Developed:
+    """How much data the PDs rest on, in independent borrowers."""
+
+    defaults: float
+    group_rows: Floats
+    group_pd_high: Floats  # the top of each PD's own interval
 
 
 def calibration_checks(
     seen: Observed,
     cuts: list[float],
     calibration: Calibration,
-    developed_defaults: float,
-    pd_high: Floats,
+    developed: Developed,
     names: Sequence[str],
     limits: Thresholds,
 ) -> Iterator[Check]:
-    """`pd_high` is the top of each group PD's own interval."""
-    row_pd, group_pd = calibration.pd(seen.scores), np.array(calibration.group_pd)
+    row_pd = calibration.pd(seen.scores)
+    group_pd = np.array(calibration.group_pd)
     known, defaults = seen.effective_counts(assign(seen.scores, cuts), len(group_pd))
-    rate, mean_pd, rows = (
-        seen.mean(seen.outcomes),
-        seen.mean(row_pd),
-        seen.weights.sum() / seen.design_effect(seen.outcomes),
-    )
+    rate = seen.mean(seen.outcomes)
+    mean_pd = seen.mean(row_pd)
+    rows = seen.weights.sum() / seen.design_effect(seen.outcomes)
     overall = defaults.sum() if seen.independent else rate * rows
-    uncertain_by = 1 + 2 / np.sqrt(developed_defaults)  # about the upper end of a Poisson interval
-    yield from _rate_checks("overall", overall, rows, mean_pd, mean_pd * uncertain_by, limits)
+
+    high = mean_pd * (1 + 2 / np.sqrt(developed.defaults))  # about the upper end of a Poisson interval
+    yield from _rate_checks("overall", overall, rows, mean_pd, high, developed.group_rows.sum(), limits)
     fewer_p = 1 - float(binomial.jeffreys_p(overall, rows, mean_pd))
-    yield Check(
-        "too_few_defaults", "overall", rate / mean_pd, fewer_p, 1.0, "amber" if rate / mean_pd < FAR_FEWER else "green"
-    )
+    worst = _colour(rate / mean_pd < FAR_FEWER, False)
+    yield Check("too_few_defaults", "overall", rate / mean_pd, fewer_p, 1.0, worst)
+
     prudent = binomial.most_prudent_pd(defaults, known, limits.prudent_level)
     for group in np.flatnonzero(known).tolist():
-        subject, pd = names[group], group_pd[group]
-        yield from _rate_checks(subject, defaults[group], known[group], pd, pd_high[group], limits)
+        pd = group_pd[group]
+        behind = developed.group_pd_high[group], developed.group_rows[group]
+        yield from _rate_checks(names[group], defaults[group], known[group], pd, *behind, limits)
         if defaults[group] < limits.few_defaults:
-            yield Check("most_prudent_pd", subject, float(prudent[group]), expected=pd)
+            yield Check("most_prudent_pd", names[group], float(prudent[group]), expected=pd)
+
     statistic, p_value = binomial.hosmer_lemeshow(defaults, known, group_pd)
     misplaced = np.abs(defaults - known * group_pd).sum() / (known @ group_pd)
-    yield Check(
-        "hosmer_lemeshow", "groups", statistic, p_value, worst="amber" if misplaced > limits.rate_ratio - 1 else "green"
-    )
+    worst = _colour(misplaced > limits.rate_ratio - 1, False)
+    two_sample_p = binomial.two_sample_fit_p(defaults, known, group_pd, developed.group_rows)
+    yield Check("hosmer_lemeshow", "groups", statistic, p_value, worst=worst, two_sample_p=two_sample_p)
     yield Check("brier", "overall", seen.mean((row_pd - seen.outcomes) ** 2))
 
 
 def _rate_checks(
-    subject: str, defaults: float, rows: float, pd: float, pd_high: float, limits: Thresholds
+    subject: str, defaults: float, rows: float, pd: float, pd_high: float, rows_behind_pd: float, limits: Thresholds
 ) -> Iterator[Check]:
     rate = defaults / rows
     material = rate > limits.rate_ratio * pd
     beyond_doubt = binomial.binomial_p(defaults, rows, min(pd_high, 1.0)) < limits.p_red / BEYOND_DOUBT
-    worst = STATUSES[int(material) + int(material and beyond_doubt)]
-    yield Check("jeffreys", subject, rate, float(binomial.jeffreys_p(defaults, rows, pd)), pd, worst)
-    yield Check("binomial", subject, rate, float(binomial.binomial_p(defaults, rows, pd)), pd)
+    worst = _colour(material, bool(material and beyond_doubt))
+    two_sample_p = binomial.two_sample_p(defaults, rows, pd, rows_behind_pd)
+    yield Check("jeffreys", subject, rate, float(binomial.jeffreys_p(defaults, rows, pd)), pd, worst, two_sample_p)
+    yield Check("binomial", subject, rate, float(binomial.binomial_p(defaults, rows, pd)), pd, green_because="repeat")
 
 
 def judged(checks: list[Check], limits: Thresholds) -> list[Check]:
     """The checks with their colours. The binomial test repeats Jeffreys', so it is shown but not counted."""
-    tests = [i for i, check in enumerate(checks) if check.p_value is not None and check.name != "binomial"]
-    adjusted = dict(zip(tests, binomial.holm(np.array([checks[i].p_value for i in tests])).tolist(), strict=True))
+    tests = [check for check in checks if check.p_value is not None and check.name != "binomial"]
+    two_sample = [check.p_value if check.two_sample_p is None else check.two_sample_p for check in tests]
+    adjusted = zip(
+        binomial.holm(np.array([check.p_value for check in tests])).tolist(),
+        binomial.holm(np.array(two_sample)).tolist(),
+        strict=True,
+    )
     coloured = []
-    for position, check in enumerate(checks):
-        p_value = adjusted.get(position)
-        evidence = 2 if p_value is None else max(p_value < limits.p_amber, 2 * (p_value < limits.p_red))
-        coloured.append(replace(check, adjusted_p=p_value, status=STATUSES[min(evidence, STATUSES.index(check.worst))]))
+    for check in checks:
+        if check.p_value is None:
+            check = replace(check, status=check.worst)
+        elif check.name != "binomial":
+            check = _tested(check, *next(adjusted), limits)
+        if check.p_value is None or check.p_value >= limits.p_amber:
+            check = replace(check, green_because=None)
+        coloured.append(check)
     return coloured
+
+
+def _tested(check: Check, adjusted_p: float, two_sample_p: float, limits: Thresholds) -> Check:
+    """Both p-values are after Holm's correction."""
+    check = replace(check, adjusted_p=adjusted_p)
+    if check.worst == "green":
+        return replace(check, green_because=check.green_because or "too small")
+    if check.worst == "red" and adjusted_p < limits.p_red:
+        return replace(check, status="red")
+    if adjusted_p >= max(limits.p_amber, limits.p_red):
+        return replace(check, green_because="many tests")
+    if check.worst == "amber" and two_sample_p >= max(limits.p_amber, limits.p_red):  # a red size has allowed for it
+        return replace(check, green_because="sampling")
+    return replace(check, status="amber")
 
 
 def worst_status(checks: list[Check]) -> Status:

@@ -24,9 +24,10 @@ def _validation_summary(result: Validation) -> Iterator[str]:
             for each in result.checks
             if each.status == status
         ]
-        yield f"{len(names)} of {len(result.checks)} checks are {status}" + (
-            f": {'; '.join(names[:8])}{'; ...' * (len(names) > 8)}." if names else "."
-        )
+        sentence = f"{len(names)} of {len(result.checks)} checks are {status}"
+        if len(names) > 8:
+            names[8:] = ["..."]
+        yield f"{sentence}: {'; '.join(names)}." if names else f"{sentence}."
     if result.table.known:
         yield pd_against_rate(result.table)
     else:
@@ -39,11 +40,10 @@ def validation_report(result: Validation, notices: list[Notice]) -> str:
         "Red needs both significance, after Holm's correction, and a material size. The thresholds are conventions, "
         "listed under Settings. Each p is shown before the correction."
     )
-    lights: list[Block] = [
-        Text(legend),
-        Tabulated(view.check_grid([each for each in result.checks if each.segment is None])),
-    ]
-    lights += [Tabulated(segments, "By segment")] if segments[1] else []
+    overall = [each for each in result.checks if each.segment is None]
+    lights: list[Block] = [Text(legend), Tabulated(view.check_grid(overall), footer="\n".join(view.excuses(overall)))]
+    if segments[1]:
+        lights.append(Tabulated(segments, "By segment"))
     sections = [risk_charts(model, tables, {"Data": result.known})] if len(result.known.scores) else []
     sections += [
         ("Traffic lights", lights),

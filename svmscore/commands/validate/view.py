@@ -7,6 +7,20 @@ from svmscore.render.tables import STYLES, table_document
 from svmscore.render.words import DASH, Grid, fixed, p_text, percent
 from svmscore.risk.checks import Check, worst_status
 
+_EXCUSES = {
+    "too small": "the difference is real, but under the size that matters",
+    "many tests": "among so many tests, one p-value this small is to be expected",
+    "sampling": "the figure from development has a sampling error too, which would explain the difference",
+    "by design": "a slice along a predictor differs from the whole book by construction",
+    "repeat": "it repeats the jeffreys test, which gives the colour",
+}
+
+
+def excuses(checks: list[Check]) -> list[str]:
+    """What the words in the last column of `check_grid` mean."""
+    used = {each.green_because for each in checks}
+    return [f"Green for '{word}': {meaning}." for word, meaning in _EXCUSES.items() if word in used]
+
 
 def check_grid(checks: list[Check]) -> Grid:
     def value(check: Check, number: float | None) -> str:
@@ -24,10 +38,11 @@ def check_grid(checks: list[Check]) -> Grid:
             "" if each.expected is None else value(each, each.expected),
             p_text(each.p_value),
             each.status,
+            each.green_because or "",
         ]
         for each in checks
     ]
-    return ["Check", "Subject", "Value", "Expected", "p", "Status"], rows
+    return ["Check", "Subject", "Value", "Expected", "p", "Status", "Why"], rows
 
 
 def segment_grid(checks: list[Check]) -> Grid:
@@ -49,7 +64,10 @@ def show(result: Validation, screen: Screen) -> None:
     screen.facts([("Model", result.model.id), ("Data", result.file)])
     STYLES[result.model.task].show(screen, "Data", result.table)
     screen.heading("Checks")
-    screen.table(*check_grid([each for each in result.checks if each.segment is None and each.name != "binomial"]))
+    shown = [each for each in result.checks if each.segment is None and each.name != "binomial"]
+    screen.table(*check_grid(shown))
+    for sentence in excuses(shown):
+        screen.line(sentence)
     if any(each.segment for each in result.checks):
         screen.heading("By segment")
         screen.table(*segment_grid(result.checks))
@@ -66,7 +84,10 @@ def document(result: Validation) -> Document:
     return {
         "status": result.status,
         "model_id": result.model.id,
-        "checks": check_records(result),
+        "checks": [
+            record | {"green_because": check.green_because}
+            for record, check in zip(check_records(result), result.checks, strict=True)
+        ],
         "data": table_document(result.table),
         "rejected": result.rejected,
     }

@@ -58,36 +58,42 @@ def validate(scorer: Scorer, path: str, by: str | None, limits: Thresholds, max_
 
 
 def book_checks(model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds) -> Iterator[Check]:
-    baseline, known, then = model.baseline, rows.known, model.baseline.design_effect
-    if len(known.scores):
-        developed = None if baseline.auc is None or baseline.auc_low is None else (baseline.auc, baseline.auc_low)
-        yield from checks.discrimination_checks(known, model.cuts, developed, limits)
-        defaults, pd_high = (
-            (baseline.defaults or model.train.defaults or 1) / then,
-            baseline.group_pd_high or model.calibration.group_pd_high,
-        )
-        yield from checks.calibration_checks(
-            known,
-            model.cuts,
-            model.calibration,
-            defaults,
-            np.array(pd_high),
-            list(map(model.group_name, range(len(pd_high)))),
-            limits,
-        )
-    # Amounts would shift any column that goes with size, if training had none. Then both ways of counting must agree.
-    unweighted = [replace(rows, weights=1.0 * (rows.weights > 0))] * (rows.relative and model.columns.weight is None)
-    weighings = [each.weights / each.design_effect() for each in (rows, *unweighted)]
-    trained = [baseline.group_rows, *(each.expected for each in baseline.profiles)]
-    for name, counts, own in zip(
-        ("groups", *model.encoder.names), trained, (assign(rows.scores, model.cuts), *bins), strict=True
-    ):
-        found = (
-            checks.stability_check(name, np.bincount(own, each, len(counts)), np.array(counts) / then, limits)
-            for each in weighings
-        )
-        yield min(found, key=lambda check: check.value)
+    if len(rows.known.scores):
+        yield from _outcome_checks(model, rows.known, limits)
+    yield from _stability_checks(model, rows, bins, limits)
     yield from checks.concentration_checks(rows.by_group(model.cuts)[0], limits)
+
+
+def _outcome_checks(model: RiskModel, known: Observed, limits: Thresholds) -> Iterator[Check]:
+    baseline = model.baseline
+    auc = None if baseline.auc is None or baseline.auc_low is None else (baseline.auc, baseline.auc_low)
+    yield from checks.discrimination_checks(known, model.cuts, auc, limits)
+    developed = checks.Developed(
+        defaults=(baseline.defaults or model.train.defaults or 1) / baseline.design_effect,
+        group_rows=np.array(baseline.group_rows) / baseline.design_effect,
+        group_pd_high=np.array(baseline.group_pd_high or model.calibration.group_pd_high),
+    )
+    names = [model.group_name(group) for group in range(len(baseline.group_rows))]
+    yield from checks.calibration_checks(known, model.cuts, model.calibration, developed, names, limits)
+
+
+def _stability_checks(model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds) -> Iterator[Check]:
+    baseline = model.baseline
+    weighings = [rows]
+    # Amounts would shift any column that goes with size, if training had none. Then both ways of counting must agree.
+    if rows.relative and model.columns.weight is None:
+        weighings.append(replace(rows, weights=(rows.weights > 0).astype(float)))
+    effects = [each.design_effect() for each in weighings]
+    names = ["groups", *model.encoder.names]
+    trained = [baseline.group_rows, *(each.expected for each in baseline.profiles)]
+    for name, counts, own in zip(names, trained, (assign(rows.scores, model.cuts), *bins), strict=True):
+        then = np.array(counts) / baseline.design_effect
+        found = []
+        for weighed, effect in zip(weighings, effects, strict=True):
+            now = np.bincount(own, weighed.weights / effect, len(then))
+            bin_effects = weighed.design_effects(own, len(then)) / effect
+            found.append(checks.stability_check(name, now, then, limits, bin_effects))
+        yield min(found, key=lambda check: check.value)
 
 
 def _segment_checks(model: RiskModel, book: Book, by: str, limits: Thresholds) -> Iterator[Check]:
@@ -96,8 +102,9 @@ def _segment_checks(model: RiskModel, book: Book, by: str, limits: Thresholds) -
         rows = np.flatnonzero(segments.isin([name]))
         for check in book_checks(model, book.rows[rows], book.derived[:, rows], limits):
             # A slice along a predictor differs from the whole book by construction, and ranks less well.
-            expected = by_predictor and check.name in ("psi", "auc_fall", "largest_share", "no_skill")
-            yield replace(check, segment=name or "(blank)", worst="green" if expected else check.worst)
+            if by_predictor and check.name in ("psi", "auc_fall", "largest_share", "no_skill"):
+                check = replace(check, worst="green", green_because="by design")
+            yield replace(check, segment=name or "(blank)")
 
 
 def _skipped(found: list[Check]) -> Iterator[Notice]:
