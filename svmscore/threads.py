@@ -43,3 +43,17 @@ def on_threads(work: Callable[[Item], Result], items: Iterable[Item], most: int 
         return list(pool.map(work, items))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # so that Ctrl-C need not wait
+
+
+@contextmanager
+def alongside(work: Callable[[], object]) -> Iterator[None]:
+    """Does work that will be wanted later on one of the threads, if one can be spared. Its errors can wait too."""
+    if thread_count() <= 1:
+        yield
+        return
+    pool = ThreadPoolExecutor(1)
+    pending = pool.submit(work)
+    pool.shutdown(wait=False)
+    with using_threads(thread_count() - 1):
+        yield
+    pending.exception()

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 
 from svmscore.arrays import Floats
 from svmscore.columns.codebook import Codebook
@@ -32,6 +31,7 @@ from svmscore.formulas.blanks import with_inherited_blanks
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import needed_for
 from svmscore.formulas.where import keep_where
+from svmscore.memory import release_freed
 from svmscore.model.fitted import Provenance
 from svmscore.notices import Notice
 from svmscore.risk.observed import odd_mean_weight
@@ -70,8 +70,11 @@ class Outcomes:
 
 def load_dataset(settings: Settings) -> Dataset:
     data = dataset_from(training_table(settings), settings)
-    pa.default_memory_pool().release_unused()  # the cells' text
-    return replace(data, train=data.train.sorted()) if settings.traits.has_shapes else data
+    release_freed()  # the cells' text
+    if settings.traits.has_shapes:
+        data = replace(data, train=data.train.sorted())
+        release_freed()
+    return data
 
 
 def training_table(settings: Settings) -> Table:
@@ -90,7 +93,9 @@ def _table(path: str, settings: Settings, wanted: list[str], known: Mapping[str,
 
 def whole_table(source: Source, settings: Settings, known: Mapping[str, ColumnType]) -> Table:
     keep_where(source, Codebook.of(source).applied(settings), known)
-    return Table(source, source.whole())
+    table = Table(source, source.whole())
+    release_freed()  # the pieces that it was joined from
+    return table
 
 
 def dataset_from(table: Table, settings: Settings, keep_constants: bool = False) -> Dataset:

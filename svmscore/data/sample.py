@@ -100,5 +100,9 @@ def shuffled_positions(sample: Sample, seed: int, task: Task) -> Floats:
 
 
 def random_split(sample: Sample, test_size: float, seed: int, task: Task) -> tuple[Sample, Sample | None]:
+    if test_size == 0:
+        return sample, None
     held_out = shuffled_positions(sample, seed, task) < test_size
-    return sample[np.flatnonzero(~held_out)], sample[np.flatnonzero(held_out)] if held_out.any() else None
+    if not held_out.any():
+        return sample, None
+    return sample[np.flatnonzero(~held_out)], sample[np.flatnonzero(held_out)]

@@ -134,9 +134,9 @@ def _named(record: list[str], names: set[str]) -> int:
 
 def _header_position(records: list[list[str]], wanted: Sequence[str]) -> int:
     names, width = {loose(name) for name in wanted}, _usual_width(records)[0]
-    wide = [
-        i for i, record in enumerate(records) if 2 * sum(map(bool, record)) > min(width, max(map(_filled, records)))
-    ]
+    filled = list(map(_filled, records))
+    full = min(width, max(filled))
+    wide = [position for position, count in enumerate(filled) if 2 * count > full]
     best = max(wide, key=lambda i: (_named(records[i], names), abs(len(records[i]) - width) <= 1), default=0)
     if _named(records[best], names):
         return best

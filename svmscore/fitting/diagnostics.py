@@ -18,6 +18,7 @@ from svmscore.model.fitted import Model, Optimum
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
 from svmscore.risk.screening import TOO_GOOD
+from svmscore.threads import on_threads
 
 SCREENED_ROWS = 10_000  # of each class
 
@@ -82,10 +83,12 @@ def power_alone(final: Fit, measure: Callable[[Observed], float]) -> dict[str, f
     """For each column, the measure of its strongest term, on an even sample of the rows."""
     sample, strata = final.sample, final.task.strata(final.sample.outcomes)
     rows = np.concatenate([each[:: 1 + len(each) // SCREENED_ROWS] for each in map(np.flatnonzero, (~strata, strata))])
-    outcomes, weights, power = sample.outcomes[rows], sample.weights[rows], dict.fromkeys(final.encoder.names, 0.0)
-    for term, values in zip(final.encoder.terms, final.x, strict=True):
-        if term.curved:
-            power[term.column] = max(power[term.column], measure(Observed(values[rows], outcomes, weights)))
+    outcomes, weights = sample.outcomes[rows], sample.weights[rows]
+    curved = [(term.column, values) for term, values in zip(final.encoder.terms, final.x, strict=True) if term.curved]
+    measures = on_threads(lambda term: measure(Observed(term[1][rows], outcomes, weights)), curved)
+    power = dict.fromkeys(final.encoder.names, 0.0)
+    for (column, _), own in zip(curved, measures, strict=True):
+        power[column] = max(power[column], own)
     return power
 
 

@@ -13,12 +13,13 @@ from svmscore.errors import NoModel
 from svmscore.features.encoder import Encoder
 from svmscore.features.rule_checks import check_rules
 from svmscore.fitting.fit import prepare
-from svmscore.fitting.limits import folds_at_once
+from svmscore.fitting.limits import folds_in_memory, is_large
 from svmscore.fitting.results import Fit, Method
+from svmscore.memory import release_freed
 from svmscore.progress import Progress, silent
 from svmscore.risk.group_rules import TrainingScores, group_rule
 from svmscore.risk.groups import assign, sigma_cuts
-from svmscore.threads import on_threads
+from svmscore.threads import on_threads, thread_count
 
 CACHE_BYTES = 1_000_000_000
 
@@ -56,6 +57,7 @@ class CrossValidation:
 
     def __init__(self, sample: Sample, caching: bool = False) -> None:
         self.sample, self._caching, self._cache = sample, caching, _Cache(None)
+        self._ahead: dict[int, Fold] = {}
 
     def prepared(self, settings: Settings) -> Method:
         cache = self._cache_for(settings)
@@ -72,9 +74,16 @@ class CrossValidation:
             cache.fold_numbers[count] = (places * count).astype(np.int8)
         return cache.fold_numbers[count]
 
+    def learn_ahead(self, settings: Settings, count: int) -> None:
+        """What the folds learn before they are solved, which need not wait for the final fit."""
+        numbers = self.fold_numbers(settings, count)
+        for number in np.flatnonzero(np.bincount(numbers))[: folds_in_memory(self.sample, settings)].tolist():
+            self._ahead[number] = self._fold(settings, numbers == number)
+
     def fold(self, settings: Settings, numbers: Indices, count: int, number: int) -> Fold:
         cache = self._cache_for(settings)
-        fold = cache.folds.get((count, number)) or self._fold(settings, numbers == number)
+        known = self._ahead.pop(number, None) or cache.folds.get((count, number))
+        fold = known or self._fold(settings, numbers == number)
         if self._caching and fold.method.nbytes * (len(cache.folds) + 2) < CACHE_BYTES:
             cache.folds[count, number] = fold
         return fold
@@ -111,6 +120,8 @@ def held_out_scores(
     filled = np.flatnonzero(np.bincount(numbers))
 
     def score(number: int) -> None:
+        if is_large(crossing.sample, settings):
+            release_freed()
         fold = crossing.fold(settings, numbers, count, number)
         own = fold.method.for_fold(settings, final, fold.kept)
         raw = fold.scores(own)
@@ -119,7 +130,12 @@ def held_out_scores(
         progress("folds", next(done), count)
 
     progress("folds", 0, count)
-    on_threads(score, filled.tolist(), folds_at_once(crossing.sample, settings))
+    at_once = max(1, min(thread_count(), folds_in_memory(crossing.sample, settings) // 2))
+    together = filled.tolist()
+    alone = together.pop() if len(together) % at_once == 1 else None  # it can have all the threads to itself
+    on_threads(score, together, at_once)
+    if alone is not None:
+        score(alone)
     return HeldOut(scores, groups.astype(int), np.searchsorted(filled, numbers))
 
 

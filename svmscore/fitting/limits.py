@@ -1,8 +1,5 @@
 """Fits that would take hours, or more memory than there is, are refused before they start."""
 
-import os
-from contextlib import suppress
-
 import numpy as np
 
 from svmscore.config.schema import Settings, Svm
@@ -11,6 +8,7 @@ from svmscore.errors import InputError
 from svmscore.features.numeric import INDICATOR_FROM
 from svmscore.features.terms import Term
 from svmscore.fitting.backends import curved_terms
+from svmscore.memory import machine_memory
 from svmscore.notices import Notice
 from svmscore.svm.hessian import LARGEST_FACTORISATION, WOODBURY_BELOW
 
@@ -19,7 +17,9 @@ MAX_EXACT_KERNEL_ROWS = 50_000
 MAX_SHAPED_TERMS = 10_000  # about 500 columns of numbers
 SLOW_UNKNOWNS, SLOW_CELLS = 4000, 1e8  # of the Newton system, and rows x terms
 SLOW_KERNEL_ROWS = 15_000
-CELLS_AT_ONCE = 16_000_000  # rows x columns, in all the folds that are in memory together
+BYTES_A_CELL, BYTES_A_ROW = 44, 200  # at the peak of a fit with shapes: the final one, and a fold beside it
+SPARE_CELLS = 40_000_000  # rows x columns, in all the folds that are held together
+MOST_ROWS_HELD = 1_000_000  # beyond this, a fold's own blocks of rows fill the cores
 
 
 def check_limits(terms: list[Term], rows: int, model: Svm) -> None:
@@ -46,14 +46,21 @@ def check_shaped_limits(terms: int, columns: int, rows: int) -> None:
             f"the columns make {terms:,} terms, over the limit of {MAX_SHAPED_TERMS:,} for the shaped method.\n"
             "Keep the best columns: --set features.max_columns=200"
         )
-    _require_memory(8 * (rows * (8 * columns + 30) + 8 * terms**2), "or fewer columns: --set features.max_columns=50")
+    _require_memory(
+        rows * (BYTES_A_CELL * columns + BYTES_A_ROW) + 64 * terms**2, "or fewer columns: --set features.max_columns=50"
+    )
 
 
-def folds_at_once(sample: Sample, settings: Settings) -> int:
-    """A large fold runs alone, and spreads its own blocks of rows over the cores."""
-    if not settings.traits.has_shapes:  # a classic fit's memory goes by its terms, and libsvm has its own time limit
-        return 1
-    return max(1, CELLS_AT_ONCE // (len(sample) * len(sample.columns)))
+def is_large(sample: Sample, settings: Settings) -> bool:
+    """Whether a fit with shapes should spend a little time to save memory."""
+    return settings.traits.has_shapes and not folds_in_memory(sample, settings)
+
+
+def folds_in_memory(sample: Sample, settings: Settings) -> int:
+    """How many may be held beside the final fit. A fold that is being solved counts as two."""
+    if not settings.traits.has_shapes or len(sample) > MOST_ROWS_HELD:  # a classic fit's memory goes by its terms
+        return 0
+    return int(min(SPARE_CELLS, machine_memory() / 200) // (len(sample) * len(sample.columns)))
 
 
 def slow_fit_note(sample: Sample, settings: Settings) -> list[Notice]:
@@ -88,17 +95,3 @@ def _require_memory(needed: float, fewer: str) -> None:
             f"this fit needs about {needed / 1e9:,.1f} GB of memory, over the limit of the machine's "
             f"{available / 1e9:,.1f} GB.\nUse fewer rows, {fewer}"
         )
-
-
-def machine_memory() -> float:
-    """The least of the physical memory, the container's limit and the process's, where they can be read."""
-    limits = [float("inf")]
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(ValueError, OSError), open("/sys/fs/cgroup/memory.max") as file:
-        limits.append(int(file.read()))
-    with suppress(ImportError):
-        import resource
-
-        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    return min(limit for limit in limits if limit > 0)

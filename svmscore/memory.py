@@ -1,0 +1,25 @@
+"""The machine's memory: how much there is, and giving back what has been freed."""
+
+import os
+from contextlib import suppress
+
+import pyarrow as pa
+
+
+def release_freed() -> None:
+    """An allocator keeps freed blocks for the thread that had them, so the next stage's would come on top."""
+    pa.default_memory_pool().release_unused()
+
+
+def machine_memory() -> float:
+    """The least of the physical memory, the container's limit and the process's, where they can be read."""
+    limits = [float("inf")]
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(ValueError, OSError), open("/sys/fs/cgroup/memory.max") as file:
+        limits.append(int(file.read()))
+    with suppress(ImportError):
+        import resource
+
+        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    return min(limit for limit in limits if limit > 0)
