@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin/python
 
-.PHONY: demo test test-lowest test-spark lint bench bench-quick bench-shaped bench-export accuracy sweep simulation
+.PHONY: demo test test-lowest test-spark lint bench bench-quick bench-shaped bench-scorecard bench-formulas bench-export accuracy sweep simulation
 
 demo: .venv/demo.stamp
 	$(BIN)/svmscore train
@@ -35,6 +35,13 @@ bench-quick: .venv-bench/stamp
 
 bench-shaped: .venv-bench/stamp
 	$(BENCH) -m benchmarks.shaped
+
+bench-scorecard: .venv-bench/stamp
+	$(BENCH) -m benchmarks.scorecard --speed
+	$(BENCH) -m benchmarks.scorecard
+
+bench-formulas: .venv-bench/stamp
+	$(BENCH) -m benchmarks.formulas
 
 bench-export: .venv/demo.stamp
 	$(BIN)/python -m benchmarks.export

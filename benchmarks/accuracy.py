@@ -9,16 +9,38 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from benchmarks import datasets
 from benchmarks.datasets import print_header, print_row
 from benchmarks.rivals import RIVALS
+from svmscore.commands.screen.workflow import screen
 from svmscore.config.loading import override
-from svmscore.data.dataset import load_dataset
+from svmscore.config.schema import Settings
+from svmscore.data.dataset import Dataset, load_dataset
 from svmscore.executors import default_jobs, executor
-from svmscore.fitting.develop import develop
+from svmscore.fitting.develop import Development, develop
 from svmscore.progress import silent
 from svmscore.tuning.tune import tune_dataset
 
 NAMES = ("gmsc", "taiwan", "hmeq", "heloc", "germancredit", "polish_5year", "homecredit")
 SEEDS = range(5)
-METHODS = ("svmscore, shaped", "svmscore, classic", "svmscore, classic, tuned", *RIVALS)
+OURS: dict[str, dict[str, object]] = {
+    "svmscore, shaped": {"method": "shaped"},
+    "svmscore, shaped, neutral blanks": {"method": "shaped", "features.blanks": "neutral"},
+    "svmscore, shaped, worst blanks": {"method": "shaped", "features.blanks": "worst"},
+    "svmscore, shaped, with ratios": {"method": "shaped"},
+    "svmscore, scorecard": {"method": "scorecard"},
+    "svmscore, classic": {},
+    "svmscore, classic, tuned": {},
+}
+METHODS = (*OURS, *RIVALS)
+
+
+def developed(method: str, data: Dataset, settings: Settings) -> Development:
+    settings = override(settings, OURS[method])
+    if method.endswith("tuned"):
+        return tune_dataset(data, settings, None, 1, None, silent).winner
+    if method.endswith("with ratios"):
+        ratios = screen(settings, silent, with_ratios=True).ratios or []
+        settings = override(settings, {"data.derive": {each.name: each.formula for each in ratios}})
+        data = load_dataset(settings)
+    return develop(data, settings)
 
 
 def one_split(methods: list[str], case: tuple[str, int]) -> list[tuple[float, float, float]]:
@@ -30,9 +52,7 @@ def one_split(methods: list[str], case: tuple[str, int]) -> list[tuple[float, fl
         if method in RIVALS:
             scores = pd = RIVALS[method](data, settings)
         else:
-            tuned = method.endswith("tuned")
-            own = override(settings, {"method": method.split(", ")[1]})
-            ours = tune_dataset(data, own, None, 1, None, silent).winner if tuned else develop(data, own)
+            ours = developed(method, data, settings)
             scores, pd = ours.test.scores, ours.model.calibration.pd(ours.test.scores)
         miss = (pd.mean() - outcomes.mean()) / (outcomes.std() / np.sqrt(len(outcomes)))
         results.append((roc_auc_score(outcomes, scores), brier_score_loss(outcomes, pd), miss))

@@ -18,7 +18,7 @@ def measure(method: str, reasons: int, folder: Path) -> None:
     data = datasets.real("gmsc").data
     path = str(Path(data.path).resolve())
     commands.run(folder, "-m", "svmscore", "train", path, "--target", data.target, "--method", method)
-    asked = ["--reasons", str(reasons)] * bool(reasons)
+    asked = ["--reasons", str(reasons)] if reasons else []
     commands.run(folder, "-m", "svmscore", "export", "--to", "python", "--output", "scorer.py", *asked)
     score, scorer = runpy.run_path(str(folder / "scorer.py"))["score"], load(folder / "model.json")
     frame = pd.read_csv(path, nrows=ROWS)[scorer.feature_names_in_]
@@ -34,7 +34,7 @@ def main() -> None:
     describe_machine()
     print_header("method", "reasons", "exported file", "`score_frame`", "`predict_pd`", "ratio", "ratio")
     with tempfile.TemporaryDirectory() as folder:
-        for method in ("classic", "shaped"):
+        for method in ("classic", "shaped", "scorecard"):
             for reasons in (0, 4):
                 measure(method, reasons, Path(folder))
 

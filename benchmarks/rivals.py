@@ -39,20 +39,33 @@ def logistic(data: Dataset, settings: Settings) -> Floats:
     return model.predict_proba(prepared.encoder.transform(data.test.columns).T)[:, 1]
 
 
-def scorecard(data: Dataset, settings: Settings) -> Floats:
+def weights_of_evidence(
+    train: Sample, others: list[Sample], settings: Settings, **options: object
+) -> tuple[list[Floats], list[int]]:
+    """By optbinning, from `train`: rows x columns for each sample, and the filled bins of each column."""
     from optbinning import BinningProcess
+
+    frames = [_frame(each) for each in (train, *others)]
+    categories = list(frames[0].select_dtypes("category"))
+    frames = [each.astype(dict.fromkeys(categories, object)) for each in frames]
+    names = list(frames[0])
+    codes = {str(code): [code] for code in special_codes(settings.data, "")}
+    by_column = {name: dict(options) for name in names}
+    for name in names:
+        if codes and name not in categories:
+            by_column[name]["special_codes"] = codes
+    binning = BinningProcess(names, categorical_variables=categories, binning_fit_params=by_column)
+    binning.fit(frames[0], train.outcomes.astype(int))
+    evidence = [
+        binning.transform(each, metric_missing="empirical", metric_special="empirical").to_numpy() for each in frames
+    ]
+    return evidence, [len(np.unique(column)) for column in evidence[0].T]
+
+
+def scorecard(data: Dataset, settings: Settings) -> Floats:
     from sklearn.linear_model import LogisticRegression
 
-    train, test = _frame(data.train), _frame(data.test)
-    categories = list(train.select_dtypes("category"))
-    train, test = (each.astype(dict.fromkeys(categories, object)) for each in (train, test))
-    codes = {str(code): [code] for code in special_codes(settings.data, "")}
-    options = {name: {"special_codes": codes} for name in train if codes and name not in categories}
-    binning = BinningProcess(list(train), categorical_variables=categories, binning_fit_params=options)
-    binning.fit(train, data.train.outcomes.astype(int))
-    train, test = (
-        binning.transform(each, metric_missing="empirical", metric_special="empirical") for each in (train, test)
-    )
+    (train, test), _ = weights_of_evidence(data.train, [data.test], settings)
     return LogisticRegression(max_iter=1000).fit(train, data.train.outcomes).predict_proba(test)[:, 1]
 
 

@@ -1,10 +1,12 @@
-"""The shaped method's speed and memory, against LightGBM's cross-validation and fit. Nothing else should be running."""
+"""All of `train` with shapes, against LightGBM's cross-validation and fit. Nothing else should be running."""
 
+import compileall
 import os
 import tempfile
 from pathlib import Path
 from statistics import median
 
+import svmscore
 from benchmarks import commands, datasets
 from benchmarks.datasets import print_header, print_row, ratio
 from benchmarks.rivals import boosted_trees
@@ -17,6 +19,8 @@ from svmscore.svm.threads import one_thread
 
 QUICK_TREES = {"learning_rate": 0.05, "num_threads": os.cpu_count()}  # faster than those in the accuracy benchmark
 PATIENCE = 50
+ROUNDS = 5
+LARGE = (1_000_000, 3_000_000, 10_000_000)
 
 
 def one_fit(settings: Settings) -> float:
@@ -26,29 +30,54 @@ def one_fit(settings: Settings) -> float:
         return timed(lambda: fit(prepare(sample, shaped), shaped), 3)
 
 
-def against_trees(name: str, settings: Settings, folder: Path) -> None:
-    sample = load_dataset(settings).train
-    theirs, ours = timed(lambda: boosted_trees(sample, QUICK_TREES, PATIENCE), 3), one_fit(settings)
-    print_row(f"one fit, {name}", f"{ours:.2f} s", f"{theirs:.1f} s", ratio(theirs / ours), "")
-    data = [str(Path(settings.data.path).resolve()), "--target", settings.data.target, "--method", "shaped"]
+def train(settings: Settings, folder: Path, *options: str) -> tuple[float, float]:
+    """Seconds and peak megabytes of the whole command."""
+    data = [str(Path(settings.data.path).resolve()), "--target", settings.data.target]
     data += ["--set", f"split.test_size={settings.split.test_size}"]
-    runs = [commands.run(folder, "-m", "svmscore", "train", *data) for _ in range(3)]
-    ours, peak = median(run[0] for run in runs), max(run[1] for run in runs)
-    print_row(f"all of `train`, {name}", f"{ours:.1f} s", f"{theirs:.1f} s", ratio(theirs / ours), f"{peak:,.0f} MB")
+    return commands.run(folder, "-m", "svmscore", "train", *data, *options)[:2]
+
+
+def against_trees(name: str, settings: Settings, folder: Path) -> None:
+    """The runs take turns, so that a slow spell of the machine falls on both sides."""
+    sample = load_dataset(settings).train
+    variants = {
+        "all of `train`": ["--method", "shaped"],
+        "the same, `--jobs 1`": ["--method", "shaped", "--jobs", "1"],
+        "`--method scorecard`": ["--method", "scorecard"],
+    }
+    trees, runs = [], {work: [] for work in variants}
+    for _ in range(ROUNDS):
+        trees.append(timed(lambda: boosted_trees(sample, QUICK_TREES, PATIENCE), 1))
+        for work, options in variants.items():
+            runs[work].append(train(settings, folder, *options))
+    theirs = median(trees)
+    ours = one_fit(settings)
+    print_row(f"{name}: one fit", f"{ours:.2f} s", f"{theirs:.1f} s", ratio(theirs / ours), "")
+    for work, own in runs.items():
+        ours = median(seconds for seconds, _ in own)
+        peak = max(megabytes for _, megabytes in own)
+        print_row(f"{name}: {work}", f"{ours:.1f} s", f"{theirs:.1f} s", ratio(theirs / ours), f"{peak:,.0f} MB")
+
+
+def large_books(folder: Path) -> None:
+    print_header("rows x 10 columns", "all of `train`", "against the first", "peak memory")
+    first = None
+    for rows in LARGE:
+        seconds, peak = train(datasets.bureau(rows, 10, folder), folder, "--method", "shaped")
+        first = first or seconds
+        print_row(f"{rows:,}", f"{seconds:.1f} s", f"{seconds / first:.1f}", f"{peak:,.0f} MB")
 
 
 def main() -> None:
     describe_machine()
+    compileall.compile_dir(Path(svmscore.__file__).parent, quiet=1)  # as pip does when it installs
     print_header("work", "svmscore", "LightGBM", "LightGBM / svmscore", "peak memory")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if (datasets.FOLDER / "gmsc.csv").exists():
             against_trees("gmsc", datasets.real("gmsc"), folder)
         against_trees("50,000 x 150", datasets.bureau(50_000, 150, folder), folder)
-        print_header("rows x columns", "one fit", "against the first")
-        times = {size: one_fit(datasets.bureau(*size, folder)) for size in ((50_000, 15), (500_000, 15), (50_000, 150))}
-        for (rows, columns), seconds in times.items():
-            print_row(f"{rows:,} x {columns}", f"{seconds:.2f} s", f"{seconds / times[50_000, 15]:.1f}")
+        large_books(folder)
 
 
 if __name__ == "__main__":

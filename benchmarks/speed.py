@@ -130,10 +130,7 @@ def describe_machine() -> None:
         if each["user_api"] == "blas"
     }
     print(f"Python {platform.python_version()}, {', '.join(versions)}")
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, BLAS {', '.join(kernels)}. Our fit uses one thread; peers "
-        "may use all."
-    )
+    print(f"{platform.machine()}, {os.cpu_count()} cores, BLAS {', '.join(kernels)}")
 
 
 def main() -> None:

@@ -1,0 +1,155 @@
+"""The scorecard against optbinning, on the splits of the accuracy benchmark. With --speed, run nothing else."""
+
+import argparse
+from itertools import product
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+
+from benchmarks import datasets, rivals
+from benchmarks.accuracy import NAMES, SEEDS
+from benchmarks.datasets import print_header, print_row, ratio
+from benchmarks.speed import describe_machine, timed
+from svmscore.arrays import Floats
+from svmscore.config.loading import override
+from svmscore.config.schema import Settings
+from svmscore.data.dataset import Dataset, load_dataset
+from svmscore.data.sample import Sample
+from svmscore.executors import default_jobs, executor
+from svmscore.fitting.develop import develop
+from svmscore.fitting.fit import fit, prepare
+from svmscore.svm.threads import one_thread
+from svmscore.threads import using_threads
+
+FEW = 10
+BINNINGS: list[dict[str, object]] = [
+    {},
+    {"min_prebin_size": 0.02, "max_n_prebins": 30},
+    {"monotonic_trend": "auto_asc_desc", "max_pvalue": 0.05},
+]
+PENALTIES = (0.1, 1.0)
+CARDS = (
+    "svmscore, ten columns",
+    "optbinning, ten columns",
+    "svmscore, the default 15",
+    "optbinning, all columns",
+)
+Result = tuple[float, float, int]  # AUC, log loss, bins
+
+
+def regression(evidence: Floats, outcomes: Floats, C: float) -> LogisticRegression:
+    return LogisticRegression(C=C, solver="newton-cholesky").fit(evidence, outcomes)
+
+
+def forward_selection(evidence: Floats, outcomes: Floats, count: int | None) -> list[int]:
+    """Each step adds the column that lowers the log loss most."""
+    columns = list(range(evidence.shape[1]))
+    if count is None or count >= len(columns):
+        return columns
+    chosen: list[int] = []
+
+    def loss_with(column: int) -> float:
+        x = evidence[:, [*chosen, column]]
+        return log_loss(outcomes, regression(x, outcomes, 1.0).predict_proba(x)[:, 1])
+
+    while len(chosen) < count:
+        chosen.append(min((each for each in columns if each not in chosen), key=loss_with))
+    return chosen
+
+
+def optbinning_cards(
+    train: Sample, test: Sample, settings: Settings, binning: int
+) -> dict[tuple[int | None, float], Result]:
+    """By the number of columns and the regression's C."""
+    (fitted, held), bins = rivals.weights_of_evidence(train, [test], settings, **BINNINGS[binning])
+    results = {}
+    for count in (FEW, None):
+        chosen = forward_selection(fitted, train.outcomes, count)
+        for C in PENALTIES:
+            pd = regression(fitted[:, chosen], train.outcomes, C).predict_proba(held[:, chosen])[:, 1]
+            results[count, C] = judged(test.outcomes, pd, sum(bins[each] for each in chosen))
+    return results
+
+
+def best_optbinning(data: Dataset, settings: Settings) -> list[Result]:
+    """With ten columns and with all, each under the settings that rank best over three folds of the training rows."""
+    train = data.train
+    folds = list(StratifiedKFold(3, shuffle=True, random_state=0).split(train.outcomes, train.outcomes))
+    tried = [
+        [optbinning_cards(train[kept], train[held], settings, binning) for kept, held in folds]
+        for binning in range(len(BINNINGS))
+    ]
+    results = []
+    for count in (FEW, None):
+        aucs = {
+            (binning, C): sum(fold[count, C][0] for fold in tried[binning])
+            for binning, C in product(range(len(BINNINGS)), PENALTIES)
+        }
+        binning, C = max(aucs, key=aucs.__getitem__)
+        results.append(optbinning_cards(train, data.test, settings, binning)[count, C])
+    return results
+
+
+def our_card(data: Dataset, settings: Settings, columns: int | None) -> Result:
+    """Bins are counted as optbinning's are: the different values that the training rows get."""
+    card = develop(data, override(settings, {"method": "scorecard", "features.max_columns": columns}))
+    bins = sum(len(np.unique(column)) for column in card.fit.x)
+    return judged(data.test.outcomes, card.model.calibration.pd(card.test.scores), bins)
+
+
+def judged(outcomes: Floats, pd: Floats, bins: int) -> Result:
+    return roc_auc_score(outcomes, pd), log_loss(outcomes, pd), bins
+
+
+def one_split(_: None, case: tuple[str, int]) -> list[Result]:
+    settings = datasets.real(case[0], **{"split.seed": case[1]})
+    data = load_dataset(settings)
+    with one_thread():
+        theirs_few, theirs_all = best_optbinning(data, settings)
+    return [our_card(data, settings, FEW), theirs_few, our_card(data, settings, None), theirs_all]
+
+
+def accuracy() -> None:
+    with executor(None, default_jobs(), None) as mapper:
+        results = np.array(list(mapper(one_split, product(NAMES, SEEDS))))
+    by_set = results.reshape(len(NAMES), len(SEEDS), len(CARDS), 3).mean(axis=1)
+    print_header("test AUC", *NAMES, "mean", "log loss", "bins")
+    for position, card in enumerate(CARDS):
+        auc, loss, bins = by_set[:, position].mean(axis=0)
+        print_row(card, *(f"{each:.4f}" for each in (*by_set[:, position, 0], auc, loss)), f"{bins:.0f}")
+
+
+def speed_on(name: str) -> tuple[float, float, float]:
+    """optbinning at its defaults, which are its fastest; our one fit; and our whole model, with its five folds."""
+    settings = datasets.real(name, method="scorecard")
+    plain = load_dataset(datasets.real(name))
+    with using_threads(None):
+        theirs = timed(lambda: rivals.scorecard(plain, settings), 3)
+        whole = timed(lambda: develop(plain, settings), 3)
+        with one_thread():
+            one_fit = timed(lambda: fit(prepare(plain.train, settings), settings), 3)
+    return theirs, one_fit, whole
+
+
+def speed() -> None:
+    describe_machine()
+    theirs, one_fit, whole = np.array([speed_on(name) for name in NAMES]).T
+    print_header("", *NAMES, "mean")
+    print_row("optbinning, seconds", *(f"{each:.2f}" for each in (*theirs, theirs.mean())))
+    for title, ours in (("over our fit", one_fit), ("over our fit, folds and PDs", whole)):
+        print_row(title, *map(ratio, [*(theirs / ours), (theirs / ours).mean()]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--speed", action="store_true")
+    if parser.parse_args().speed:
+        speed()
+    else:
+        accuracy()
+
+
+if __name__ == "__main__":
+    main()
