@@ -15,7 +15,7 @@ from svmscore.features.basis import Basis, learn_basis
 from svmscore.features.encoder import Encoder, centred_encoder
 from svmscore.features.rules import ColumnRules
 from svmscore.features.selection import Binned
-from svmscore.fitting.limits import check_shaped_limits
+from svmscore.fitting.limits import check_shaped_limits, make_room
 from svmscore.fitting.results import Costs, Fit, Solved
 from svmscore.model.decision import Polynomial
 from svmscore.model.fitted import StageOptimum
@@ -85,6 +85,7 @@ class AdditiveProblem:
         solution, stage = solve_stage(self.design, cone, families, self.families, sample, settings, start, centre)
         coefficients = np.split(solution.theta, np.cumsum([len(each.is_ramp) for each in self.bases]))
         shapes = [basis.shape(own) for basis, own in zip(self.bases, coefficients, strict=False)]
+        make_room(sample)
         encoder, x = centred_encoder(shapes, sample.columns, sample.weights)
         if max(x.max(), -x.min()) < FLAT:
             raise ConstantScores("every column's shape is flat").explained(_flat_remedy(encoder))
@@ -126,7 +127,9 @@ def solve_stage(
     start: WarmStart,
     centre: Floats | float = 0.0,
 ) -> tuple[ConstrainedSolution, StageOptimum]:
-    sign, cost = 2 * sample.outcomes - 1, Costs(1.0, start.delta).by_row(sample)
+    make_room(sample)
+    sign = 2 * sample.outcomes - 1
+    cost = Costs(1.0, start.delta).by_row(sample)
     problem = ConstrainedProblem(design, cone, families, len(names), sign, cost, sample.weights, centre)
     given = np.array([start.penalties[name] for name in names]) if start.penalties else None
     try:

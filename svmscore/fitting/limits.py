@@ -8,7 +8,7 @@ from svmscore.errors import InputError
 from svmscore.features.numeric import INDICATOR_FROM
 from svmscore.features.terms import Term
 from svmscore.fitting.backends import curved_terms
-from svmscore.memory import machine_memory
+from svmscore.memory import machine_memory, release_freed
 from svmscore.notices import Notice
 from svmscore.svm.hessian import LARGEST_FACTORISATION, WOODBURY_BELOW
 
@@ -54,6 +54,12 @@ def check_shaped_limits(terms: int, columns: int, rows: int) -> None:
 def is_large(sample: Sample, settings: Settings) -> bool:
     """Whether a fit with shapes should spend a little time to save memory."""
     return settings.traits.has_shapes and not folds_in_memory(sample, settings)
+
+
+def make_room(sample: Sample) -> None:
+    """Before a stage that needs much memory. On a small book it would cost more time than the memory is worth."""
+    if len(sample) > MOST_ROWS_HELD:
+        release_freed()
 
 
 def folds_in_memory(sample: Sample, settings: Settings) -> int:
