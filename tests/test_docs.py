@@ -44,7 +44,7 @@ def test_every_config_key_is_documented():
 def test_every_code_is_documented_as_what_it_is():
     sections = page("codes.md").split("\n## ")[1:]
     documented = [set(re.findall(r"^\| `([a-z-]+)`", section, re.MULTILINE)) for section in sections]
-    assert documented == [notices.FEED_CHECKS, notices.WARNINGS, notices.NOTES]
+    assert documented == [set(notices.FEED_CHECKS), set(notices.WARNINGS), set(notices.NOTES)]
 
 
 def test_every_option_is_documented():

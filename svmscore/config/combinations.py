@@ -85,7 +85,7 @@ def _exclusions(settings: Settings) -> Iterator[tuple[bool, tuple[str, ...], str
     yield rule != "pd", ("groups.scale",), f"to groups.rule: {rule}"
     yield rule != "fixed", ("groups.cuts",), f"to groups.rule: {rule}"
     yield split.test_path is not None, ("split.date", "split.test_size"), "when there is a test file"
-    yield split.date is not None, ("split.test_size",), "to a split by split.date"
+    yield split.date is not None, ("split.test_size", "data.date"), "to a split by split.date"
 
 
 def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:

@@ -62,6 +62,7 @@ class Data(Reading):
     bad: Texts | None = None
     good: Texts | None = None
     id: str | None = None
+    date: str | None = None
     weight: str | None = None
     weight_kind: Annotated[Literal["count", "relative"] | None, AnyCase] = None
     columns: Texts | None = None

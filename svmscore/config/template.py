@@ -17,6 +17,7 @@ HELP = {
     "data.bad": "the label(s) of a default, where that is not plain",
     "data.good": "the other label(s); rows with any third label are left out",
     "data.id": "copied to the scored rows; never a predictor",
+    "data.date": "the loan's date, for the report's vintages",
     "data.weight": "a weight of 2 is the row written twice",
     "data.weight_kind": "count, or relative for amounts and shares",
     "data.columns": "use only these",

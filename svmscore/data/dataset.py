@@ -17,15 +17,16 @@ from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels
 from svmscore.config.schema import Settings
 from svmscore.data.column_notes import NESTED, left_out_columns_notes, missing_kinds_note, unused_settings_notes
 from svmscore.data.derivation import Derivation, unknown_level_notes, with_sources
+from svmscore.data.intake import Intake
 from svmscore.data.repeats import duplicates_note, is_cross_tabulation, overlap_warning, shared_ids_note
 from svmscore.data.roles import Roles, assign_roles
 from svmscore.data.sample import Sample
-from svmscore.data.splitting import split_sample
+from svmscore.data.splitting import dated, split_sample
 from svmscore.errors import InputError, listed, quoted
 from svmscore.features.categorical import common_levels
 from svmscore.files.batch import Source
 from svmscore.files.mixed import as_text
-from svmscore.files.names import find_column
+from svmscore.files.names import find_column, require_column
 from svmscore.files.reader import Table, open_source
 from svmscore.formulas.blanks import with_inherited_blanks
 from svmscore.formulas.evaluation import derived
@@ -48,6 +49,7 @@ class Dataset:
     weight_kind: str | None  # as given, or as found
     codebook: Codebook
     derivation: Derivation
+    intakes: list[Intake]  # of the training file, and of a test file if there is one
 
     def resolved(self, settings: Settings) -> Settings:
         """As this file spells them, and with what derived columns inherit."""
@@ -113,6 +115,7 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
     roles.left_out |= not_offered
     columns = {name: each.values for name, each in roles.predictors.items()}
     whole = _sample(table, columns, derivation.sources, outcomes.values, outcomes.weights, roles.id, weight_kind)
+    whole = dated(whole, inference, roles.date)
     train, test = split_sample(whole, inference, roles, settings, weight_kind)
     useless = {
         name: why
@@ -164,11 +167,12 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
         notices.append(
             Notice("divided-counts", "the rows are a table of counts, so each is divided between the sets and folds.")
         )
+    intakes = [Intake.of(table, roles.target, outcomes.values, outcomes.weights, len(whole))]
     if settings.split.test_path:
-        test = _test_file(table, train, settings, schema, derivation, notices)
-    return Dataset(
-        train.only(used), test and test.only(used), schema, provenance, notices, weight_kind, codebook, derivation
-    )
+        test, test_intake = _test_file(table, train, settings, schema, derivation, notices)
+        intakes.append(test_intake)
+    test = test and test.only(used)
+    return Dataset(train.only(used), test, schema, provenance, notices, weight_kind, codebook, derivation, intakes)
 
 
 def _labelled(column: ColumnType, codebook: Codebook) -> ColumnType:
@@ -230,7 +234,7 @@ def _require_no_error_cells(inference: Inference, columns: Columns) -> None:
 
 def _test_file(
     training: Table, train: Sample, settings: Settings, schema: Schema, derivation: Derivation, notices: list[Notice]
-) -> Sample:
+) -> tuple[Sample, Intake]:
     needed = [each.name for each in (schema.target, schema.weight) if each]
     table = _table(
         str(settings.split.test_path),
@@ -260,7 +264,13 @@ def _test_file(
         )
     notices += [unknown_labels_warning(schema, unknown)] if unknown else []
     notices += overlap_warning(training, table, [*filter(None, [schema.id]), *schema.input_names, schema.target.name])
-    return replace(test, weights=test.weights / test.weights.mean()) if test.relative else test
+    if settings.data.date:
+        date = require_column(settings.data.date, table.source.columns, file, "data.date")
+        test = dated(test, Inference(table, settings.data), date)
+    if test.relative:
+        test = replace(test, weights=test.weights / test.weights.mean())
+    target = require_column(schema.target.name, table.source.columns, file, "data.target")
+    return test, Intake.of(table, target, typed.outcomes, weights, len(test))
 
 
 def _outcomes(inference: Inference, roles: Roles, settings: Settings) -> Outcomes:

@@ -54,7 +54,7 @@ def assign_roles(inference: Inference, settings: Settings) -> Roles:
     roles = Roles(
         target,
         column(data.weight, "data.weight"),
-        column(settings.split.date, "split.date"),
+        column(settings.split.date, "split.date") or column(data.date, "data.date"),
         column(data.id, "data.id"),
     )
     chosen, dropped = columns(data.columns or [], "data.columns"), columns(data.drop, "data.drop")
@@ -65,7 +65,11 @@ def assign_roles(inference: Inference, settings: Settings) -> Roles:
         raise InputError(f"column {quoted(target)} is the target, so it can't also be a predictor, id, weight or date.")
     wanted = [name for name in source.columns if name not in dropped and (data.columns is None or name in chosen)]
     on_threads(inference.number_cells, [name for name in wanted if name not in categorical])  # parsing takes longest
-    own_role = {roles.date: "split date", roles.weight: "row weight", roles.id: "id"}
+    own_role = {
+        roles.date: "split date" if settings.split.date else "loan date",
+        roles.weight: "row weight",
+        roles.id: "id",
+    }
     for name in source.columns:
         if name == target:
             continue

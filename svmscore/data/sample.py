@@ -12,7 +12,7 @@ from svmscore.features.tallies import Tallies
 from svmscore.risk.observed import Observed
 from svmscore.tasks import Task
 
-LOTS = 100
+PARTS = 100
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Sample:
     by_id: bool = False  # whether a unit is an id, with some ids on several rows
     relative: bool = False  # whether the weights are sizes, and not counts
     sources: Columns = field(default_factory=dict)  # the raw columns that formulas and rules read
+    days: np.ndarray | None = None  # the loans' dates, NaT where blank
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -38,6 +39,7 @@ class Sample:
             weights=self.weights[rows],
             units=self.units[rows],
             lines=None if self.lines is None else self.lines[rows],
+            days=None if self.days is None else self.days[rows],
         )
 
     def only(self, names: Iterable[str]) -> "Sample":
@@ -67,21 +69,24 @@ def rows_of(columns: Columns, rows: Indices) -> Columns:
     return {name: values[rows] for name, values in columns.items()}
 
 
-def in_lots(sample: Sample, seed: int, task: Task) -> Sample:
-    """Each row's count dealt at random among lots, so that a split or fold takes its share of every row."""
-    random, left = np.random.default_rng(seed), np.floor(sample.weights).astype(np.int64)
-    fraction, lot_of_fraction = sample.weights - left, random.integers(LOTS, size=len(sample))
-    rows, weights, lots = [], [], []
-    for lot in range(LOTS):
-        dealt = random.binomial(left, 1 / (LOTS - lot))
-        left, weight = left - dealt, dealt + fraction * (lot_of_fraction == lot)
-        rows.append(np.flatnonzero(weight))
-        weights.append(weight[rows[-1]])
-        lots.append(np.full(len(rows[-1]), lot))
+def with_counts_divided(sample: Sample, seed: int, task: Task) -> Sample:
+    """Each row's count is dealt at random among parts, so that a split or fold takes its share of every row."""
+    random = np.random.default_rng(seed)
+    left = np.floor(sample.weights).astype(np.int64)
+    fraction = sample.weights - left
+    part_of_fraction = random.integers(PARTS, size=len(sample))
+    rows, weights, parts = [], [], []
+    for part in range(PARTS):
+        dealt = random.binomial(left, 1 / (PARTS - part))
+        left = left - dealt
+        weight = dealt + np.where(part_of_fraction == part, fraction, 0)
+        filled = np.flatnonzero(weight)
+        rows.append(filled)
+        weights.append(weight[filled])
+        parts.append(np.full(len(filled), part))
     divided = sample[np.concatenate(rows)]
-    return replace(
-        divided, weights=np.concatenate(weights), units=np.concatenate(lots) + LOTS * task.strata(divided.outcomes)
-    )
+    units = np.concatenate(parts) + PARTS * task.strata(divided.outcomes)
+    return replace(divided, weights=np.concatenate(weights), units=units)
 
 
 def shuffled_positions(sample: Sample, seed: int, task: Task) -> Floats:

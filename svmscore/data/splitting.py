@@ -8,8 +8,16 @@ from svmscore.columns.dates import read_dates, read_one_date
 from svmscore.columns.inference import Inference
 from svmscore.config.schema import Settings
 from svmscore.data.roles import Roles
-from svmscore.data.sample import Sample, in_lots, random_split
+from svmscore.data.sample import Sample, random_split, with_counts_divided
 from svmscore.errors import InputError, quoted
+
+
+def dated(sample: Sample, inference: Inference, column: str | None) -> Sample:
+    if column is None:
+        return sample
+    table = inference.table
+    days = read_dates(inference.levels(column), column, table.source, table.rows.lines, inference.reading.date_format)
+    return replace(sample, days=days[np.asarray(sample.lines)])
 
 
 def split_sample(
@@ -17,7 +25,7 @@ def split_sample(
 ) -> tuple[Sample, Sample | None]:
     split, task = settings.split, settings.goal
     if weight_kind == "count" and not whole.by_id and (whole.weights >= 2).any():
-        whole = in_lots(whole, split.seed, task)
+        whole = with_counts_divided(whole, split.seed, task)
     if roles.date and split.test_from:
         train, test = _split_by_date(whole, inference, roles.date, split.test_from)
     else:
@@ -32,17 +40,15 @@ def split_sample(
 
 
 def _split_by_date(whole: Sample, inference: Inference, column: str, test_from: str) -> tuple[Sample, Sample | None]:
-    table, spelling, rows = inference.table, inference.reading.date_format, np.asarray(whole.lines)
-    days = read_dates(inference.levels(column), column, table.source, table.rows.lines, spelling)
-    undated = np.isnat(days) & np.isin(np.arange(len(days)), rows)
-    if undated.any():
-        raise inference.reject(
-            undated, column, "but split.date needs a date on every row", "Fill it in, or remove the row."
-        )
-    later = days[rows] >= read_one_date(test_from, "split.test_from", spelling)
+    assert whole.days is not None and whole.lines is not None
+    if np.isnat(whole.days).any():
+        undated = np.isin(np.arange(len(inference.table.rows)), whole.lines[np.isnat(whole.days)])
+        remedy = "Fill it in, or remove the row."
+        raise inference.reject(undated, column, "but split.date needs a date on every row", remedy)
+    later = whole.days >= read_one_date(test_from, "split.test_from", inference.reading.date_format)
     if later.all() or not later.any():
         raise InputError(
             f"split.test_from: {quoted(test_from)} leaves no {'training' if later.all() else 'test'} rows.\n"
-            f"The dates run from {days[rows].min()} to {days[rows].max()}."
+            f"The dates run from {whole.days.min()} to {whole.days.max()}."
         )
     return whole[np.flatnonzero(~later)], whole[np.flatnonzero(later)]

@@ -94,8 +94,11 @@ def discrimination_checks(
         p_value = float(ndtr(-fall / max(error, 1e-12)))
         both_errors = np.hypot(error, (developed[0] - developed[1]) / Z_95)
         two_sample_p = float(ndtr(-fall / max(both_errors, 1e-12)))
+        low = auc - Z_95 * error
+        if low <= 0.5:  # scores that may not rank at all get no benefit of the doubt
+            two_sample_p = p_value
         yield Check("auc_fall", "scores", fall, p_value, worst=worst, two_sample_p=two_sample_p)
-        if (low := auc - Z_95 * error) <= 0.5 and could_be_chance(*developed, low):  # so it had nothing to lose
+        if low <= 0.5 and could_be_chance(*developed, low):  # so it had nothing to lose
             yield Check("no_skill", "scores", auc, expected=0.5, worst="amber")
 
 

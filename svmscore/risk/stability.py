@@ -11,13 +11,25 @@ def psi(now: Floats, then: Floats) -> float:
 
 
 def psi_parts(now: Floats, then: Floats) -> Floats:
-    """By bin. An empty one counts as half a row, but never as more than the other side's share of that bin."""
-    used, parts = now + then > 0, np.zeros(len(now))
-    now_share, then_share = now[used] / now.sum(), then[used] / then.sum()
+    """By bin."""
+    now_share, then_share = _shares(now, then)
+    return (now_share - then_share) * np.log(now_share / then_share)
+
+
+def weights_of_evidence(rows: Floats, defaults: Floats) -> Floats:
+    """By bin: the log of its share of the non-defaulters over its share of the defaulters. Higher is safer."""
+    good_share, bad_share = _shares(np.maximum(rows - defaults, 0), defaults)
+    return np.log(good_share / bad_share)
+
+
+def _shares(now: Floats, then: Floats) -> tuple[Floats, Floats]:
+    """An empty bin counts as half a row, but never as more than the other side's share of that bin."""
+    now_share = now / now.sum()
+    then_share = then / then.sum()
     now_share = np.where(now_share > 0, now_share, np.minimum(0.5 / now.sum(), then_share))
     then_share = np.where(then_share > 0, then_share, np.minimum(0.5 / then.sum(), now_share))
-    parts[used] = (now_share - then_share) * np.log(now_share / then_share)
-    return parts
+    used = now + then > 0
+    return np.where(used, now_share, 1.0), np.where(used, then_share, 1.0)
 
 
 def concentration(counts: Floats) -> tuple[float, float, float]:

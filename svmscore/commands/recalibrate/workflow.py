@@ -123,7 +123,7 @@ def _policy_notices(parent: RiskModel, model: RiskModel) -> list[Notice]:
 
 def _vetted(parent: RiskModel, book: Book) -> list[Notice]:
     """Every doubt stops the run, as it writes a live model."""
-    notices = book.vetted(FEED_CHECKS | FEED_WARNINGS)
+    notices = book.vetted({*FEED_CHECKS, *FEED_WARNINGS})
     notices += unranked_outcomes(parent, book.rows, book.source.name, stops=True)
     if thin := thinning(parent, book.rows):
         message = f"{book.source.name}: {thin}. The PDs beyond would be guesses. Use loans that all have outcomes."
