@@ -83,6 +83,13 @@ class Provenance(Record):
     recalibrated_on: str | None = None  # the SHA-256 of the file that its PDs were last refitted to
     recalibrated_where: str | None = None  # and which of its rows
 
+    @property
+    def left_out_by_reason(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name, why in self.left_out_columns.items():
+            names.setdefault(why, []).append(name)
+        return names
+
 
 class Baseline(Record):
     """The development figures that `validate` compares with. None of them is a training score."""

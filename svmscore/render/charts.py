@@ -133,35 +133,23 @@ def predicted_against_actual(tables: dict[str, GroupTable]) -> Figure:
 
 
 @chart
-def by_bin(
-    labels: list[str],
-    bars: Floats,
-    outcomes: Floats,
-    modelled: Floats | None = None,
-    scale: tuple[float, float] | None = None,
-    is_rate: bool = True,
-) -> Figure:
-    figure, axes = new_axes("", "", SMALL)
+def by_bin(labels: list[str], rows: Floats, rates: Floats, mean_pds: Floats | None = None) -> Figure:
+    """The rows as bars; on a scale of their own, each default rate as a dot and each mean PD as a dash."""
+    figure, axes = new_axes("", "rows", SMALL)
     places = np.arange(len(labels))
-    axes.bar(places, bars, color=BLUE)
-    axes.set_ylim(scale)
-    beside_outcomes(axes, places, labels, outcomes, modelled, is_rate)
-    return figure
-
-
-def beside_outcomes(
-    axes: Axes, places: Floats, labels: list[str], outcomes: Floats, modelled: Floats | None, is_rate: bool
-) -> None:
-    """Names the places, and shows the outcome at each as a dot and the model's as a dash, on a scale of their own."""
+    axes.bar(places, rows, color=BLUE)
     name_places(axes, places, labels)
     right = axes.twinx()
-    right.plot(places, outcomes, "o", color=ORANGE, markersize=3)
-    if modelled is not None:
-        right.plot(places, modelled, "k_", markersize=9)
+    right.plot(places, rates, "o", color=ORANGE, markersize=3)
+    drawn = [0.01, *rates]
+    if mean_pds is not None:
+        right.plot(places, mean_pds, "k_", markersize=9)
+        drawn += list(mean_pds)
+    right.set_ylim(0, np.nanmax(drawn) * 1.08)
+    right.set_ylabel("default rate", color=ORANGE)
     right.tick_params(colors=ORANGE)
-    if is_rate:
-        right.set_ylim(0, np.nanmax([0.01, *outcomes, *(() if modelled is None else modelled)]) * 1.08)
-        right.yaxis.set_major_formatter(PercentFormatter(1))
+    right.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure
 
 
 def name_places(axes: Axes, places: Floats, labels: list[str]) -> None:

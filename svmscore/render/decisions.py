@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Mapping
 
 from svmscore.render.words import Facts, Grid, count, percent
-from svmscore.scoring.citations import ReasonTally
+from svmscore.scoring.citations import MOST_WORDS, ReasonTally
 
 
 def decision_facts(decisions: Mapping[str, int] | None) -> Facts:
@@ -16,10 +16,11 @@ def decision_facts(decisions: Mapping[str, int] | None) -> Facts:
 
 
 def reason_grid(cited: ReasonTally, texts: Mapping[str, str], width: int | None = None) -> Grid:
-    """A line for each code and column."""
+    """A line for each code and column. With a width, for a terminal, long lists of levels are cut short."""
+    most_words = MOST_WORDS if width else None
     rows = []
     for code, any_rank in (+cited.any).most_common():
-        held = [f"{column}: {values}" for (own, column), values in cited.held.items() if own == code]
+        held = [f"{column}: {values.text(most_words)}" for (own, column), values in cited.held.items() if own == code]
         lines = [*filter(None, [texts.get(code)]), *held] or [""]
         if width:
             lines = [part for line in lines for part in textwrap.wrap(line, width, subsequent_indent="  ") or [""]]

@@ -29,25 +29,25 @@ def model_page(
     """A page about using a model, which ends with what the model is."""
     settings = settings_in_use(model.trained_with, ["validation", "tune"])
     return Page(
-        title, subject_of(model), [*summary, GRANTED_ONLY], [*sections, model_section(model)], notices, settings
+        title, subject_of(model), [*summary, GRANTED_ONLY], [*sections, origin_section(model)], notices, settings
     ).html()
 
 
-def model_section(model: Model) -> Section:
+def origin_section(model: Model) -> Section:
     facts = [*view_of(model).facts(), ("SHA-256", model.provenance.sha256 or "not from a file")]
     return "The training data and the model", [FactList(facts)]
 
 
-def groups_section(model: Model, tables: dict[str, GroupTable]) -> Section:
+def group_tables(model: Model, tables: dict[str, GroupTable]) -> list[Tabulated]:
     view = view_of(model)
     style = view.style
-    blocks = [
-        Tabulated(style.grid(table), style.title(name, table), style.measures(table)) for name, table in tables.items()
+    by_set = [
+        Tabulated(style.grid(each), style.title(name, each), style.measures(each)) for name, each in tables.items()
     ]
-    return "Groups", [*blocks, *(Tabulated(grid, title) for title, grid in view.more_grids().items())]
+    return [*by_set, *(Tabulated(grid, title) for title, grid in view.more_grids().items())]
 
 
-def risk_charts(model: RiskModel, tables: dict[str, GroupTable], sets: dict[str, Observed]) -> Section:
+def risk_charts(model: RiskModel, tables: dict[str, GroupTable], sets: dict[str, Observed]) -> Figures:
     name, seen = list(sets.items())[-1]
     images = [
         (f"Scores by class, with the cuts ({name.lower()})", charts.score_distribution(seen, model.cuts)),
@@ -55,7 +55,7 @@ def risk_charts(model: RiskModel, tables: dict[str, GroupTable], sets: dict[str,
         ("ROC curve", charts.roc(sets)),
         (f"Calibration, by tenth of the scores ({name.lower()})", charts.calibration_plot(seen, model.calibration)),
     ]
-    return "", [Figures(images)]
+    return Figures(images)
 
 
 def pd_against_rate(table: GroupTable) -> str:

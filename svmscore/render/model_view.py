@@ -18,6 +18,8 @@ from svmscore.risk.calibration import BEYOND_ANY_SCORE
 
 MOST_NAMED = 20  # columns left out for one reason; the JSON has them all
 
+_SHOWN_OPTIONS = re.compile(r"features\.(?!directions|order|cuts|merge|blanks|keep)|model\.(?!C|delta|kernel|margin)")
+
 
 class ModelView:
     def __init__(self, model: Model, seconds: float | None = None) -> None:
@@ -70,38 +72,51 @@ class ModelView:
         }
 
     def facts(self) -> Facts:
-        model, optimum = self.model, self.model.optimum
-        options = {"C": optimum.C, "delta": optimum.delta} | {
-            key.partition(".")[2]: value
-            for key, value in departures(model.trained_with).items()
-            if re.match(r"features\.(?!directions|order|cuts|merge|blanks|keep)|model\.(?!C|delta|kernel|margin)", key)
-        }
-        described = [
-            model.traits.name if model.traits.has_shapes else model.kernel,
-            *["hard margin"] * (model.trained_with.get("model.margin") == "hard"),
-        ]
-        described += [f"{key} {short(value)}" for key, value in options.items() if value is not None]
-        gap = "no certificate" if optimum.gap is None else f"gap {optimum.gap:.1e}"
-        time = "" if self.seconds is None else f", {self.seconds:.2f} s"
-        margins = {"functional": optimum.functional_margin, "geometric": optimum.geometric_margin}
-        known = ", ".join(f"{name} {short(value)}" for name, value in margins.items() if value is not None)
-        proofs = [("Solver", f"primal {optimum.objective:.8g}, dual {optimum.dual_objective:.8g}, {gap}{time}")]
-        stages = [
-            (f"Stage {number}", _stage(stage) + time * (number == len(optimum.stages)))
-            for number, stage in enumerate(optimum.stages, 1)
-        ]
+        model = self.model
         return [
             *data_facts(model.columns, model.provenance),
             *formula_facts(model),
-            ("Model", f"{', '.join(described)}; id {model.id}"),
+            ("Model", self._description()),
             *_direction_facts(model),
             *imposed_facts(model),
-            *self.more_facts(),
-            *(stages or proofs),
-            ("Margins", f"{known}; " * bool(known) + f"{optimum.support_vectors:,} support vectors"),
+            *self.score_facts(),
+            *self.policy_facts(),
+            *self.solver_facts(),
         ]
 
-    def more_facts(self) -> Facts:
+    def model_facts(self) -> Facts:
+        return [("Model", self._description()), *self.score_facts()]
+
+    def _description(self) -> str:
+        model = self.model
+        words = [model.traits.name if model.traits.has_shapes else model.kernel]
+        if model.trained_with.get("model.margin") == "hard":
+            words.append("hard margin")
+        options: Document = {"C": model.optimum.C, "delta": model.optimum.delta}
+        for key, value in departures(model.trained_with).items():
+            if _SHOWN_OPTIONS.match(key):
+                options[key.partition(".")[2]] = value
+        words += [f"{key} {short(value)}" for key, value in options.items() if value is not None]
+        return f"{', '.join(words)}; id {model.id}"
+
+    def solver_facts(self) -> Facts:
+        optimum = self.model.optimum
+        facts = [(f"Stage {number}", _stage(stage)) for number, stage in enumerate(optimum.stages, 1)]
+        if not facts:
+            gap = "no certificate" if optimum.gap is None else f"gap {optimum.gap:.1e}"
+            facts = [("Solver", f"primal {optimum.objective:.8g}, dual {optimum.dual_objective:.8g}, {gap}")]
+        if self.seconds is not None:
+            name, text = facts[-1]
+            facts[-1] = name, f"{text}, {self.seconds:.2f} s"
+        margins = {"functional": optimum.functional_margin, "geometric": optimum.geometric_margin}
+        known = ", ".join(f"{name} {short(value)}" for name, value in margins.items() if value is not None)
+        vectors = f"{optimum.support_vectors:,} support vectors"
+        return [*facts, ("Margins", f"{known}; {vectors}" if known else vectors)]
+
+    def score_facts(self) -> Facts:
+        return []
+
+    def policy_facts(self) -> Facts:
         return []
 
     def more_grids(self) -> dict[str, Grid]:
@@ -123,14 +138,21 @@ class RiskView(ModelView):
         own |= {"decisions": self.model.decisions, "scorecard": card_records(self.model) if self.model.card else None}
         return super().document() | own | calibration.model_dump(include={"group_pd", "group_pd_low", "group_pd_high"})
 
-    def more_facts(self) -> Facts:
-        model, rule = self.model, self.model.trained_with.get("groups.rule")
-        cuts = f"{rule} cuts" if rule != "sigma" else "cuts in order" if model.ordered else "cuts OUT OF ORDER"
-        facts = [("Scores", f"mu {model.mu:.4f}, sigma {model.sigma:.4f} over non-defaulters; {cuts}")]
-        facts += [("Policy", policy_sentence(model))] if model.policy else []
+    def score_facts(self) -> Facts:
+        model = self.model
+        rule = model.trained_with.get("groups.rule")
+        cuts = f"{rule} cuts"
+        if rule == "sigma":
+            cuts = "cuts in order" if model.ordered else "cuts OUT OF ORDER"
+        return [("Scores", f"mu {model.mu:.4f}, sigma {model.sigma:.4f} over non-defaulters; {cuts}")]
+
+    def policy_facts(self) -> Facts:
+        model = self.model
+        facts = [("Policy", policy_sentence(model))] if model.policy else []
         facts += decision_facts(model.decisions)
-        lineage = f"recalibrated from {model.provenance.parent}; the train and test tables are from development"
-        return [*facts, ("Parent", lineage)] if model.provenance.parent else facts
+        if parent := model.provenance.parent:
+            facts.append(("Parent", f"recalibrated from {parent}; the train and test tables are from development"))
+        return facts
 
     def more_grids(self) -> dict[str, Grid]:
         calibration, rate = self.model.calibration, self.model.trained_with.get("probability.long_run_rate")
@@ -200,10 +222,7 @@ def data_facts(schema: Schema, origin: Provenance) -> Facts:
             f"{count(origin.defaults)} of {count(origin.rows)} rows ({percent((origin.defaults or 0) / origin.rows)})"
         )
         target = "Default", f"{schema.target.name} = {' or '.join(schema.labels.bad)}: {share}"
-    by_reason: dict[str, list[str]] = {}
-    for name, why in origin.left_out_columns.items():
-        by_reason.setdefault(why, []).append(name)
-    left_out = [f"{_some_of(names)} ({why})" for why, names in by_reason.items()]
+    left_out = [f"{_some_of(names)} ({why})" for why, names in origin.left_out_by_reason.items()]
     if origin.filtered_rows:
         left_out.append(f"{origin.filtered_rows:,} rows (data.where)")
     if origin.left_out_rows > origin.filtered_rows:
@@ -212,8 +231,8 @@ def data_facts(schema: Schema, origin: Provenance) -> Facts:
 
 
 def _some_of(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + f" and {more} more" * (more > 0)
+    shown = ", ".join(names[:MOST_NAMED])
+    return f"{shown} and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else shown
 
 
 def _stage(stage: StageOptimum) -> str:

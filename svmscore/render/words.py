@@ -5,6 +5,12 @@ Grid = tuple[list[str], list[list[str]]]  # header, rows
 Facts = list[tuple[str, str]]
 
 
+def grid_of(rows: list[dict[str, str]]) -> Grid:
+    """From rows of cells by heading. A cell that a row lacks is a dash."""
+    header = list(dict.fromkeys(heading for row in rows for heading in row))
+    return header, [[row.get(heading, DASH) for heading in header] for row in rows]
+
+
 def percent(value: float | None, digits: int = 1) -> str:
     return DASH if value is None else f"{value:.{digits}%}"
 

@@ -83,12 +83,14 @@ class Held:
     def __add__(self, other: "Held") -> "Held":
         return Held(min(self.low, other.low), max(self.high, other.high), self.words | other.words)
 
-    def __str__(self) -> str:
+    def text(self, most_words: int | None = MOST_WORDS) -> str:
         ends = [f"{each:,.0f}" if abs(each) >= 1000 else f"{each:.4g}" for each in (self.low, self.high)]
-        numbers = [" to ".join(dict.fromkeys(ends))] if self.low <= self.high else []
-        words = sorted(self.words)
-        more = [f"and {len(words) - MOST_WORDS} more"] if len(words) > MOST_WORDS else []
-        return ", ".join([*numbers, *words[:MOST_WORDS], *more])
+        parts = [" to ".join(dict.fromkeys(ends))] if self.low <= self.high else []
+        shown = sorted(self.words)[:most_words]
+        parts += shown
+        if len(shown) < len(self.words):
+            parts.append(f"and {len(self.words) - len(shown)} more")
+        return ", ".join(parts)
 
 
 @dataclass
@@ -121,7 +123,7 @@ class ReasonTally:
         """The commonest code first."""
         records: Records = []
         for code, count in (+self.any).most_common():
-            values = {column: str(held) for (own, column), held in self.held.items() if own == code}
+            values = {column: held.text() for (own, column), held in self.held.items() if own == code}
             records.append(
                 {"code": code, "columns": list(values), "first": self.first[code], "any": count, "values": values}
             )

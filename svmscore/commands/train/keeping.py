@@ -34,7 +34,7 @@ def kept_files(
 ) -> Files:
     files = model_files(development.model, model) if model else {}
     if report:
-        from svmscore.commands.train.page import development_report
+        from svmscore.commands.train.report.page import development_report
 
         files[report] = development_report(data, development, notices, tuning)
     return files

@@ -10,7 +10,7 @@ from svmscore.config.combinations import settings_in_use
 from svmscore.documents import dotted_values
 from svmscore.notices import Notice
 from svmscore.render import charts, words
-from svmscore.render.model_page import groups_section, model_section, pd_against_rate, risk_charts, subject_of
+from svmscore.render.model_page import group_tables, origin_section, pd_against_rate, risk_charts, subject_of
 from svmscore.render.page import Block, Figures, Page, Section, Tabulated, Text
 from svmscore.render.words import fixed, percent
 from svmscore.risk.stability import psi_parts
@@ -44,13 +44,15 @@ def validation_report(result: Validation, notices: list[Notice]) -> str:
     lights: list[Block] = [Text(legend), Tabulated(view.check_grid(overall), footer="\n".join(view.excuses(overall)))]
     if segments[1]:
         lights.append(Tabulated(segments, "By segment"))
-    sections = [risk_charts(model, tables, {"Data": result.known})] if len(result.known.scores) else []
+    sections: list[Section] = []
+    if len(result.known.scores):
+        sections.append(("", [risk_charts(model, tables, {"Data": result.known})]))
     sections += [
         ("Traffic lights", lights),
         *_drift_section(result),
         *_predictors_section(result),
-        model_section(model),
-        groups_section(model, tables),
+        origin_section(model),
+        ("Groups", group_tables(model, tables)),
     ]
     settings = settings_in_use(model.trained_with, ["tune"]) | dotted_values({"validation": result.limits.model_dump()})
     summary = list(_validation_summary(result))

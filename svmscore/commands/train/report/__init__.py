@@ -1,0 +1,1 @@
+"""The development report: a file for each of its sections."""

@@ -1,0 +1,146 @@
+"""The columns: all of them in one table, and then each with its bins."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from svmscore.arrays import Floats
+from svmscore.columns.cells import code_text
+from svmscore.commands.train.report.bins import BinnedColumn, bin_label, effect_name
+from svmscore.commands.train.report.column_chart import MOST_BINS, THIN_BIN, column_chart
+from svmscore.commands.train.report.correlations import Correlations
+from svmscore.commands.train.report.dossier import Dossier
+from svmscore.features.rules import ColumnRules
+from svmscore.features.summary import NumberColumn
+from svmscore.files.names import find_column
+from svmscore.model.fitted import Model
+from svmscore.render.page import Block, Panel, Section, Tabulated, Text
+from svmscore.render.shapes import shape_tables
+from svmscore.render.words import count, fixed, grid_of, percent
+
+LEGEND = (
+    "WoE, the weight of evidence, is the log of a bin's share of the non-defaulters over its share of the defaulters, "
+    "so higher is safer. IV, the information value, sums it up: under 0.02 is weak. PSI, the population stability "
+    "index, is the shift from the training rows to the test rows: over 0.1 is usually worth a look. All three are of "
+    "the bins shown, and a bin with no rows of one kind counts as holding half a row."
+)
+
+
+def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
+    model = dossier.model
+    correlations = Correlations.of(dossier, [each.name for each in columns])
+    shapes = {each.column: each for each in model.encoder.shapes}
+    rows = []
+    for column in columns:
+        cells = {"Column": column.name}
+        if column.name in shapes:
+            cells["Direction"] = shapes[column.name].direction
+        if model.explanation:
+            cells["Importance"] = fixed(model.explanation.importance[column.name])
+        cells["Blank"] = percent(column.feature.usual["blank"], 0)
+        cells |= _measures(dossier, column)
+        if closest := correlations.closest(column.name):
+            cells |= {"Most like": closest[0], "Correlation": fixed(closest[1], 2)}
+        cells["Imposed"] = ", ".join(_imposed(dossier, column))
+        rows.append(cells)
+    legend = "Each name leads to that column's bins, where IV and PSI are explained."
+    if model.explanation:
+        legend += " Importance is the mean size of a column's part in the score."
+    blocks: list[Block] = [Text(legend), Tabulated(grid_of(rows), links=list(map(_anchor, range(len(rows)))))]
+    if len(columns) > 1:
+        blocks.append(correlations.figure())
+    return "The columns", blocks
+
+
+def each_column_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
+    model = dossier.model
+    effects = np.concatenate([[0.0], *(each.effects[each.filled] for each in columns)])
+    spare = 0.05 * (np.nanmax(effects) - np.nanmin(effects)) or 1.0
+    effect_range = np.nanmin(effects) - spare, np.nanmax(effects) + spare
+    titles = {each.shape.column: each.title for each in shape_tables(model)}
+    blocks: list[Block] = [Text(_effect_legend(model))]
+    if dossier.risk_model:
+        blocks.append(Text(f"{LEGEND} A hollow dot is a rate from under {THIN_BIN} borrowers."))
+    for position, column in enumerate(columns):
+        image = column_chart(column, effect_name(model), effect_range, is_rate=bool(dossier.risk_model))
+        title = titles.get(column.name, column.name)
+        lines = list(_remarks(dossier, column))
+        blocks.append(Panel(_anchor(position), title, lines, image, _bins_table(dossier, column)))
+    return "Each column", blocks
+
+
+def _anchor(position: int) -> str:
+    return f"column-{position + 1}"
+
+
+def _effect_legend(model: Model) -> str:
+    if model.card:
+        return "The bins are the card's own. More points are safer."
+    bins = "A number is cut into tenths of the training rows, or at the modeller's cuts."
+    if model.traits.has_shapes:
+        return f"{bins} The effect is the column's shape, averaged over the bin: above 0 it adds risk."
+    if model.explanation:
+        return f"{bins} The effect is the column's mean part in the scores of the bin's training rows."
+    return f"{bins} This kernel's score can't be divided among the columns, so the whole score is shown."
+
+
+def _measures(dossier: Dossier, column: BinnedColumn) -> dict[str, str]:
+    measures = {}
+    if dossier.risk_model:
+        measures = {f"{name} IV": fixed(figures.iv) for name, figures in column.by_set.items()}
+    if column.psi is not None:
+        measures["PSI"] = fixed(column.psi)
+    return measures
+
+
+def _remarks(dossier: Dossier, column: BinnedColumn) -> Iterator[str]:
+    if measures := _measures(dossier, column):
+        yield ", ".join(f"{name} {value}" for name, value in measures.items()) + "."
+    for formula in dossier.model.formulas:
+        if formula.name == column.name:
+            yield f"Derived as {formula.text}."
+    if imposed := _imposed(dossier, column):
+        yield "Imposed by the modeller: " + "; ".join(f"{name} {value}" for name, value in imposed.items()) + "."
+    if len(column.filled) > MOST_BINS:
+        yield f"The chart has the {MOST_BINS} largest bins, and the table has all {len(column.filled):,}."
+
+
+def _imposed(dossier: Dossier, column: BinnedColumn) -> dict[str, str]:
+    """The modeller's settings for a column: each one's name, and the words that follow it."""
+    rules = ColumnRules.of(column.name, dossier.settings)
+    imposed = {}
+    if rules.direction and find_column(column.name, dossier.settings.features.directions):
+        imposed["direction"] = rules.direction if rules.turn is None else f"{rules.direction} at {rules.turn:,.15g}"
+    if rules.order:
+        imposed["order"] = f"{', '.join(rules.order)}, safest first"
+    if rules.cuts:
+        imposed["cuts"] = "at " + ", ".join(f"{cut:.15g}" for cut in rules.cuts)
+    if rules.merged:
+        imposed["merged"] = ", ".join(f"{group} ({', '.join(levels)})" for group, levels in rules.merged.items())
+    if rules.blanks != "learned":
+        imposed["blanks"] = f"scored as {rules.blanks}"
+    if rules.special and isinstance(column.feature, NumberColumn):
+        imposed["special codes"] = ", ".join(map(code_text, rules.special))
+    if rules.kept:
+        imposed["kept"] = "whatever the selection would choose"
+    return imposed
+
+
+def _bins_table(dossier: Dossier, column: BinnedColumn) -> Tabulated:
+    model = dossier.model
+    by_heading = {"Bin": [bin_label(each) for each in column.binning.bins]}
+    for name, figures in column.by_set.items():
+        by_heading[f"{name} rows"] = list(map(count, figures.rows))
+        if dossier.risk_model:
+            by_heading[f"{name} defaults"] = list(map(count, figures.totals))
+            by_heading[f"{name} rate"] = [percent(each) for each in _known(figures.rates)]
+            by_heading[f"{name} WoE"] = [fixed(each) for each in _known(figures.woe)]
+        else:
+            by_heading[f"{name} mean"] = [fixed(each) for each in _known(figures.rates)]
+    by_heading[effect_name(model)] = [fixed(each, 0 if model.card else 3) for each in _known(column.effects)]
+    rows = [[cells[each] for cells in by_heading.values()] for each in column.filled]
+    return Tabulated((list(by_heading), rows))
+
+
+def _known(values: Floats) -> list[float | None]:
+    return [None if np.isnan(each) else each for each in values]

@@ -1,0 +1,63 @@
+"""How far the columns say the same thing, as `screen` measures it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from svmscore.arrays import Floats
+from svmscore.commands.train.report.dossier import Dossier
+from svmscore.errors import printable
+from svmscore.features.selection import Binned, root_shares_of
+from svmscore.render.charts import chart, new_axes
+from svmscore.render.page import Figures
+
+MAPPED_COLUMNS = 20
+
+
+@dataclass(frozen=True)
+class Correlations:
+    names: list[str]
+    matrix: Floats
+
+    @classmethod
+    def of(cls, dossier: Dossier, names: list[str]) -> "Correlations":
+        train = dossier.train.sample
+        root_shares = root_shares_of(train.weights)
+        by_column = np.empty((len(names), len(train)), np.float32)
+        for position, name in enumerate(names):
+            by_column[position] = Binned.of(train.tallies, name, dossier.settings).standardised(root_shares)
+        return cls(names, by_column @ by_column.T)
+
+    def closest(self, name: str) -> tuple[str, float] | None:
+        position = self.names.index(name)
+        others = self.matrix[position].copy()
+        others[position] = 0
+        nearest = int(np.abs(others).argmax())
+        return (self.names[nearest], float(others[nearest])) if others[nearest] else None
+
+    def figure(self) -> Figures:
+        names = self.names[:MAPPED_COLUMNS]
+        which = "the columns" if names == self.names else f"the first {len(names)} columns"
+        caption = f"Correlations between the weights of evidence of {which}, in training"
+        return Figures([(caption, _heat_map(names, self.matrix[: len(names), : len(names)]))], across=1)
+
+
+@chart
+def _heat_map(names: list[str], matrix: Floats) -> Figure:
+    side = max(0.27 * len(names), 1.5)
+    figure, axes = new_axes("", "", (7.4, side + 0.5))
+    image = axes.pcolormesh(matrix, cmap="RdBu_r", vmin=-1, vmax=1)
+    for (row, column), value in np.ndenumerate(matrix):
+        if row != column:
+            colour = "white" if abs(value) > 0.6 else "black"
+            text = f"{value:z.2f}".replace("0.", ".")
+            axes.text(
+                column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=6, color=colour, in_layout=False
+            )
+    places = np.arange(len(names)) + 0.5
+    axes.set_xticks(places, [str(number) for number in range(1, len(names) + 1)], fontsize=7)
+    axes.set_yticks(places, [f"{printable(name)[:30]}  {number}" for number, name in enumerate(names, 1)], fontsize=7)
+    axes.invert_yaxis()
+    figure.colorbar(image, label="correlation", aspect=40)
+    return figure

@@ -1,0 +1,94 @@
+"""The whole pack: one self-contained HTML page for a validator."""
+
+from collections.abc import Iterator
+
+from svmscore.commands.train.report.bins import binned_columns
+from svmscore.commands.train.report.challenger import Challenger, challenger_of, challenger_sentence
+from svmscore.commands.train.report.columns import each_column_section, overview_section
+from svmscore.commands.train.report.dossier import Dossier
+from svmscore.commands.train.report.limitations import standing_limits
+from svmscore.commands.train.report.performance import gini_cells, model_section
+from svmscore.commands.train.report.policy import policy_section
+from svmscore.commands.train.report.sample import sample_section
+from svmscore.commands.train.report.vintages import vintages_section
+from svmscore.config.combinations import settings_in_use
+from svmscore.data.dataset import Dataset
+from svmscore.fitting.develop import Development
+from svmscore.model.fitted import Model
+from svmscore.notices import Notice
+from svmscore.render.model_page import pd_against_rate, subject_of
+from svmscore.render.model_view import view_of
+from svmscore.render.page import FactList, Page, Section, Tabulated, Text
+from svmscore.render.words import count, fixed, percent, short
+from svmscore.risk.table import GroupRow, GroupTable
+
+
+def development_report(data: Dataset, development: Development, notices: list[Notice], tuning: Section | None) -> str:
+    dossier = Dossier.of(data, development)
+    model, risk_model = dossier.model, dossier.risk_model
+    challenger = challenger_of(data, development)
+    columns = binned_columns(dossier)
+    sections = [sample_section(dossier), overview_section(dossier, columns), model_section(dossier, challenger)]
+    if tuning:
+        sections.append(tuning)
+    sections.append(vintages_section(dossier, columns))
+    if risk_model:
+        sections.append(policy_section(risk_model, dossier.sets))
+    page = Page(
+        title="Tuning report" if tuning else "Development report",
+        subject=subject_of(model),
+        summary=list(_summary(dossier, challenger)),
+        sections=sections,
+        notices=notices,
+        settings=settings_in_use(model.trained_with, ["validation"] if tuning else ["validation", "tune"]),
+        limits=list(standing_limits(dossier)),
+        closing=[_sign_off_section(model), each_column_section(dossier, columns), _solver_section(model)],
+    )
+    return page.html()
+
+
+def _summary(dossier: Dossier, challenger: Challenger | None) -> Iterator[str]:
+    model = dossier.model
+    table = model.test or model.train
+    judged_on = "test rows that it never saw" if model.test else "training rows, which flatter it"
+    yield (
+        f"The {model.traits.name} model was fitted to {count(model.train.rows)} rows and "
+        f"{len(model.columns.names)} columns. It is judged here on {count(table.rows)} {judged_on}."
+    )
+    if dossier.risk_model:
+        yield from _risk_summary(table)
+    else:
+        yield f"Its predictions miss by {short(table.mae)} on average; R2 is {fixed(table.r2, 2)}."
+    if challenger:
+        yield challenger_sentence(challenger)
+
+
+def _risk_summary(table: GroupTable) -> Iterator[str]:
+    if table.auc is not None:
+        gini = gini_cells(table)
+        yield (
+            f"It ranks a defaulter as riskier than a non-defaulter {table.auc:.0%} of the time: the AUC is "
+            f"{table.auc:.3f}, and the Gini {gini['Gini']} (95% interval {gini['95% interval']})."
+        )
+    filled = [row for row in table.groups if row.known]
+    yield f"Default rates run from {_rate_in(filled[0])} to {_rate_in(filled[-1])}."
+    yield pd_against_rate(table)
+
+
+def _rate_in(row: GroupRow) -> str:
+    name = f"grade {row.grade}" if row.grade else f"group {row.group}"
+    return f"{percent(row.rate)} in {name} ({count(row.rows)} borrowers)"
+
+
+def _sign_off_section(model: Model) -> Section:
+    rows = [[role, "", "", ""] for role in ("Developer", "Validator", "Approver")]
+    legend = f"For model {model.id}. Any change to its scores, PDs, policy or reasons gives it another id."
+    return "Sign-off", [Tabulated((["Role", "Name", "Date", "Signature"], rows), footer=legend, kind="form")]
+
+
+def _solver_section(model: Model) -> Section:
+    legend = (
+        "The primal is what the fit minimises, and the dual is a floor that no model of this form can go below. "
+        "The gap between them, as a share of the primal, shows how near this fit is to the best one."
+    )
+    return "Appendix: the solver", [Text(legend), FactList(view_of(model).solver_facts())]

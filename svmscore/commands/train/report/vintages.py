@@ -1,0 +1,155 @@
+"""Performance by the period in which the loans were made, and the columns whose trend reverses between periods."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from svmscore.arrays import Floats, Indices
+from svmscore.columns.values import Column
+from svmscore.commands.train.report.bins import BinnedColumn
+from svmscore.commands.train.report.dossier import Dossier
+from svmscore.commands.train.report.performance import gini_cells
+from svmscore.features.summary import NumberColumn
+from svmscore.features.trend import trend_of
+from svmscore.render.charts import BLUE, ORANGE, chart, name_places, new_axes
+from svmscore.render.page import Block, Figures, Section, Tabulated, Text
+from svmscore.render.words import count, fixed, grid_of, percent, short
+from svmscore.risk.stability import psi
+from svmscore.risk.table import GroupTable
+
+MOST_VINTAGES = 20
+MONTH, QUARTER, YEAR = 1, 3, 12  # in months
+
+
+@dataclass(frozen=True)
+class Vintage:
+    name: str
+    rows: list[Indices]  # of each set
+
+
+def vintages_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
+    days = [each.sample.days for each in dossier.sets if each.sample.days is not None]
+    undated = sum(int(np.isnat(each).sum()) for each in days)
+    if undated == sum(map(len, days)):
+        return "Vintages", [Text("The loans have no dates. To add vintages, name their date in data.date.", "plain")]
+    for length in (MONTH, QUARTER, YEAR):
+        vintages = _vintages(days, length)
+        if len(vintages) <= MOST_VINTAGES:
+            break
+    blocks = _performance(dossier, vintages)
+    if undated:
+        blocks.append(Text(f"{undated:,} rows have no date, and are in no vintage."))
+    years = _vintages(days, YEAR) if length < YEAR else []  # a slow trend shows only in a whole year's loans
+    blocks.append(_reversals(dossier, columns, [*vintages, *years]))
+    return "Vintages", blocks
+
+
+def _vintages(days: list[np.ndarray], length: int) -> list[Vintage]:
+    periods = [each.astype("datetime64[M]").astype(np.int64) // length for each in days]
+    present = np.unique(np.concatenate([own[~np.isnat(each)] for own, each in zip(periods, days, strict=True)]))
+    return [Vintage(_name(each, length), [np.flatnonzero(own == each) for own in periods]) for each in present.tolist()]
+
+
+def _name(period: int, length: int) -> str:
+    years, month = divmod(period * length, YEAR)
+    year = 1970 + years
+    return {MONTH: f"{year}-{month + 1:02}", QUARTER: f"{year} Q{month // QUARTER + 1}", YEAR: str(year)}[length]
+
+
+def _performance(dossier: Dossier, vintages: list[Vintage]) -> list[Block]:
+    model = dossier.model
+    developed = np.array([row.rows for row in model.train.groups], float)
+    rows, tables = [], {}
+    for place, vintage in enumerate(vintages):
+        for scored, own in zip(dossier.sets, vintage.rows, strict=True):
+            if not len(own):
+                continue
+            table = tables[scored.name, place] = model.table(scored.seen[own])
+            cells = {"Vintage": vintage.name, "Set": scored.name, "Rows": count(table.rows)}
+            if dossier.risk_model:
+                cells |= {"Defaults": count(table.defaults), "Rate": percent(table.rate)}
+                cells |= {"Mean PD": percent(table.mean_pd), **gini_cells(table)}
+            else:
+                cells |= {"MAE": short(table.mae), "R2": fixed(table.r2)}
+            cells["PSI"] = fixed(psi(np.array([row.rows for row in table.groups], float), developed))
+            rows.append(cells)
+    legend = "The model learned from the Train rows, which flatter it. PSI is the groups' shift from all those rows."
+    blocks: list[Block] = [Tabulated(grid_of(rows), "Performance by vintage", legend)]
+    if dossier.risk_model:
+        names = [each.name for each in vintages]
+        images = [
+            ("Gini by vintage", _gini_chart(names, tables)),
+            ("Default rate by vintage", _rate_chart(names, tables)),
+        ]
+        blocks.append(Figures(images))
+    return blocks
+
+
+def _figures(tables: dict[tuple[str, int], GroupTable], name: str, figure: str) -> tuple[list[int], Floats]:
+    """One set's vintages, and a figure from each one's table."""
+    places = [place for own, place in tables if own == name]
+    return places, np.array([getattr(tables[name, place], figure) for place in places], float)
+
+
+@chart
+def _gini_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> Figure:
+    figure, axes = new_axes("vintage", "Gini, with 95% interval")
+    for name, colour, offset in (("Train", BLUE, -0.1), ("Test", ORANGE, 0.1)):
+        places, gini = _figures(tables, name, "gini")
+        low, high = (2 * _figures(tables, name, end)[1] - 1 for end in ("auc_low", "auc_high"))
+        if places:
+            axes.plot(np.add(places, offset), gini, "o", color=colour, markersize=4, label=name)
+            axes.vlines(np.add(places, offset), low, high, color=colour, linewidth=0.8)
+    name_places(axes, np.arange(len(names)), names)
+    axes.legend()
+    return figure
+
+
+@chart
+def _rate_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> Figure:
+    figure, axes = new_axes("vintage", "default rate (dots) and mean PD (dashes)")
+    for name, colour in (("Train", BLUE), ("Test", ORANGE)):
+        places, rates = _figures(tables, name, "rate")
+        if places:
+            axes.plot(places, rates, "o", color=colour, markersize=4, label=name)
+            axes.plot(places, _figures(tables, name, "mean_pd")[1], "_", color=colour, markersize=10)
+    name_places(axes, np.arange(len(names)), names)
+    axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend()
+    return figure
+
+
+def _reversals(dossier: Dossier, columns: list[BinnedColumn], vintages: list[Vintage]) -> Block:
+    directions = {each.column: each.direction for each in dossier.model.encoder.shapes}
+    outcomes = np.concatenate([each.seen.outcomes for each in dossier.sets])
+    weights = np.concatenate([each.seen.weights for each in dossier.sets])
+    starts = [0, len(dossier.train.sample)]
+    rows_of = {each.name: np.concatenate(list(map(np.add, each.rows, starts))) for each in vintages}
+    lines = []
+    for column in columns:
+        values = np.concatenate([_ordered(column, each.sample.columns[column.name]) for each in dossier.sets])
+        trends: dict[str, list[str]] = {"up": [], "down": [], "free": []}
+        for name, rows in rows_of.items():
+            rows = rows[~np.isnan(values[rows])]
+            trends[trend_of(values[rows], outcomes[rows], weights[rows])].append(name)
+        if trends["up"] and trends["down"]:
+            direction = directions.get(column.name, "free")
+            lines.append([column.name, direction, ", ".join(trends["up"]), ", ".join(trends["down"])])
+    test = (
+        "A trend counts where it would give the column a direction in training. "
+        "A category's levels are put in the order of their training rates."
+    )
+    if not lines:
+        return Text(f"No column's trend reverses between vintages. {test}", "plain")
+    header = ["Column", "Direction in the model", "Rises in", "Falls in"]
+    return Tabulated((header, lines), "Columns whose trend reverses between vintages", test)
+
+
+def _ordered(column: BinnedColumn, values: Column) -> Floats:
+    """As numbers, with NaN for those that have no place in the order."""
+    if isinstance(column.feature, NumberColumn):
+        return np.where(column.feature.ordinary(values), np.asarray(values), np.nan)
+    return column.train.rates[column.binning.of_values(values)]
