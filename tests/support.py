@@ -1,6 +1,9 @@
 import os
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -93,3 +96,23 @@ def loan_book(rows=3000, seed=0):
     return pd.DataFrame(
         {"age": age, "usage": usage, "arrears": arrears, "income": income, "home": home, "default": default}
     )
+
+
+def start(*arguments):
+    return subprocess.Popen(
+        [*COMMAND, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)],
+    )
+
+
+def wait_until(condition, job):
+    while True:
+        with suppress(FileNotFoundError):  # the job's scratch files come and go
+            if condition():
+                return
+        assert job.poll() is None, job.stderr.read()
+        time.sleep(0.005)

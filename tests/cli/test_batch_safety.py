@@ -5,8 +5,6 @@ import resource
 import signal
 import subprocess
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,7 @@ import pytest
 
 from svmscore.fitting import limits
 from svmscore.model.file import read_model
-from tests.support import COMMAND, SAMPLE, process, sets
+from tests.support import COMMAND, SAMPLE, process, sets, start, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -28,26 +26,6 @@ def large(tmp_path_factory):
 
 def capped(**limits):
     return lambda: [resource.setrlimit(getattr(resource, name), (most, most)) for name, most in limits.items()]
-
-
-def start(*arguments):
-    return subprocess.Popen(
-        [*COMMAND, *map(str, arguments)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)],
-    )
-
-
-def wait_until(condition, job):
-    while True:
-        with suppress(FileNotFoundError):  # the job's scratch files come and go
-            if condition():
-                return
-        assert job.poll() is None, job.stderr.read()
-        time.sleep(0.005)
 
 
 @pytest.mark.parametrize(

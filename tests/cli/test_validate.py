@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -5,7 +6,7 @@ import pandas as pd
 import pytest
 
 from svmscore.data.synthetic import borrowers
-from tests.support import sets
+from tests.support import SAMPLE, sets
 
 
 @pytest.fixture
@@ -62,3 +63,11 @@ def test_by_month_finds_the_drifted_one(book, validate, cli, model):
         "2024-03"
     }
     assert "2024-03" in cli("validate", "book.csv", "--model", model, "--by", "opened", code=4).out
+
+
+def test_a_small_shift_in_many_rows_is_green_and_the_table_says_why(cli, model):
+    book = pd.read_csv(SAMPLE)
+    book.assign(income=book.income * 1.08).to_csv("richer.csv", index=False)
+    shown = cli("validate", "richer.csv", "--model", model).out
+    assert re.search(r"psi +income .* <0\.0001 +green +too small", shown) and "Green for 'too small'" in shown
+    assert max(len(line) for line in shown.splitlines() if " green" in line) <= 80

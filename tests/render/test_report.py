@@ -32,7 +32,7 @@ def test_the_report_in_a_browser(frame, train, tmp_path):
     browser = shutil.which("chromium") or pytest.skip("Chromium is not installed (on Debian: apt-get install chromium)")
     train(frame.rename(columns=NAMES), flags=["--report", "r.html"])
     page = Path("r.html").read_text()
-    assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)"', page))
+    assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
     # The page forbids scripts, so a probe runs in a copy without that rule.
     probe = (
         "<script>onload = () => document.title = 'drawn ' + [...document.images].filter(i => "
@@ -45,12 +45,9 @@ def test_the_report_in_a_browser(frame, train, tmp_path):
     shown = subprocess.run(
         [browser, *flags, "--dump-dom", (tmp_path / "probe.html").as_uri()], capture_output=True, text=True, timeout=90
     ).stdout
-    assert "<title>drawn 13</title>" in shown  # four charts, and an effect for each of nine columns
-    assert (
-        "<figcaption>&lt;script&gt;</figcaption>" in shown
-        and "Logistic regression" in shown
-        and shown.count("<script>") <= 2
-    )
+    assert "<title>drawn 14</title>" in shown  # four charts, the correlations, and each of nine columns
+    assert "<h3>&lt;script&gt;</h3>" in shown and "Logistic regression" in shown and shown.count("<script>") <= 2
+    assert set(re.findall(r'href="#(.*?)"', shown)) <= set(re.findall(r' id="(.*?)"', shown))
 
 
 def test_the_challengers_figures(frame, train, cli):

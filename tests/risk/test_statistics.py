@@ -136,3 +136,31 @@ def test_a_colour_must_survive_holms_correction():
     suspect, sound = Check("psi", "a", 0.3, 0.004, worst="red"), Check("psi", "b", 0.0, 0.9)
     colours = [judged([suspect, *[sound] * others], Thresholds())[0].status for others in (1, 4, 19)]
     assert colours == ["red", "amber", "green"]
+
+
+def test_two_samples_against_scipys_likelihood_ratio_test():
+    from scipy.stats import chi2_contingency
+
+    def g_test(defaults, rows, pd, behind):
+        table = [[defaults, rows - defaults], [pd * behind, (1 - pd) * behind]]
+        return chi2_contingency(table, correction=False, lambda_="log-likelihood")
+
+    assert binomial.two_sample_p(30, 200, 0.1, 500) == pytest.approx(g_test(30, 200, 0.1, 500).pvalue / 2)
+    assert binomial.two_sample_p(12, 200, 0.1, 500) == pytest.approx(1 - g_test(12, 200, 0.1, 500).pvalue / 2)
+
+
+@pytest.mark.parametrize(
+    ("check", "status", "why"),
+    [
+        (Check("jeffreys", "g", 0.1, 0.0012, worst="green"), "green", "too small"),
+        (Check("jeffreys", "g", 0.1, 0.02, worst="amber"), "green", "many tests"),
+        (Check("jeffreys", "g", 0.1, 0.0012, worst="amber", two_sample_p=0.2), "green", "sampling"),
+        (Check("jeffreys", "g", 0.1, 0.0012, worst="amber", two_sample_p=0.002), "amber", None),
+        (Check("jeffreys", "g", 0.1, 1e-6, worst="red", two_sample_p=0.2), "red", None),
+        (Check("jeffreys", "g", 0.1, 0.4, worst="green"), "green", None),
+    ],
+)
+def test_a_small_p_value_that_is_green_says_why(check, status, why):
+    others = [Check("psi", "x", 0.0, 0.9)] * 9
+    first = judged([check, *others], Thresholds())[0]
+    assert (first.status, first.green_because) == (status, why)

@@ -43,6 +43,8 @@ def train(
         notices += output.announce_first(slow_fit_note(dataset.train, settings))
         development = develop(dataset, settings, progress)
         notices = output.strictness.apply(notices + development.notices)
+        if report:
+            progress("writing the report", 0, 1)
         files = {} if output.strictness.failure(notices) else kept_files(dataset, development, notices, model, report)
         write_texts(files)
     view = view_of(development.model, development.fit.solved.seconds)

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from svmscore.arrays import Indices
 from svmscore.commands.train.report.bins import BinnedColumn, bin_label
@@ -14,7 +14,7 @@ from svmscore.render.charts import BLUE, GREY, ORANGE, chart
 
 MOST_BINS = 20  # the table has the smaller ones too
 THIN_BIN = 30  # borrowers; a rate from fewer is drawn hollow, and does not set the scale
-WIDTH, BIN_HEIGHT, BELOW, ABOVE = 9.6, 0.21, 0.45, 0.25  # inches
+WIDTH, BIN_HEIGHT, BELOW, ABOVE = 9.6, 0.19, 0.45, 0.25  # inches
 _SETS = {"Train": (BLUE, -0.19), "Test": (ORANGE, 0.19)}  # colour, and offset from the bin's line
 
 
@@ -55,7 +55,7 @@ def _draw_volumes(axes: Axes, column: BinnedColumn, shown: Indices) -> None:
         colour, offset = _SETS[name]
         axes.hlines(np.arange(len(shown)) + offset, 0, figures.rows[shown], color=colour, linewidth=5)
     axes.set(xlabel="rows", xlim=(0, None))
-    axes.xaxis.set_major_formatter("{x:,.8g}")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
 
 def _draw_rates(axes: Axes, column: BinnedColumn, shown: Indices) -> None:

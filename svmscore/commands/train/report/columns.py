@@ -10,13 +10,16 @@ from svmscore.commands.train.report.bins import BinnedColumn, bin_label, effect_
 from svmscore.commands.train.report.column_chart import MOST_BINS, THIN_BIN, column_chart
 from svmscore.commands.train.report.correlations import Correlations
 from svmscore.commands.train.report.dossier import Dossier
+from svmscore.features.bins import BLANK
 from svmscore.features.rules import ColumnRules
-from svmscore.features.summary import NumberColumn
+from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.files.names import find_column
 from svmscore.model.fitted import Model
 from svmscore.render.page import Block, Panel, Section, Tabulated, Text
 from svmscore.render.shapes import shape_tables
 from svmscore.render.words import count, fixed, grid_of, percent
+
+MOST_RARE_NAMED = 200
 
 LEGEND = (
     "WoE, the weight of evidence, is the log of a bin's share of the non-defaulters over its share of the defaulters, "
@@ -41,7 +44,8 @@ def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
         cells |= _measures(dossier, column)
         if closest := correlations.closest(column.name):
             cells |= {"Most like": closest[0], "Correlation": fixed(closest[1], 2)}
-        cells["Imposed"] = ", ".join(_imposed(dossier, column))
+        if imposed := _imposed(dossier, column):
+            cells["Imposed"] = ", ".join(imposed)
         rows.append(cells)
     legend = "Each name leads to that column's bins, where IV and PSI are explained."
     if model.explanation:
@@ -101,6 +105,10 @@ def _remarks(dossier: Dossier, column: BinnedColumn) -> Iterator[str]:
             yield f"Derived as {formula.text}."
     if imposed := _imposed(dossier, column):
         yield "Imposed by the modeller: " + "; ".join(f"{name} {value}" for name, value in imposed.items()) + "."
+    if isinstance(column.feature, CategoryColumn) and column.feature.rare:
+        rare = [level or BLANK for level in column.feature.rare]
+        named = ", ".join(rare) if len(rare) <= MOST_RARE_NAMED else f"{len(rare):,} levels, which the model file lists"
+        yield f"Too rare for a value of their own: {named}."
     if len(column.filled) > MOST_BINS:
         yield f"The chart has the {MOST_BINS} largest bins, and the table has all {len(column.filled):,}."
 
@@ -109,7 +117,7 @@ def _imposed(dossier: Dossier, column: BinnedColumn) -> dict[str, str]:
     """The modeller's settings for a column: each one's name, and the words that follow it."""
     rules = ColumnRules.of(column.name, dossier.settings)
     imposed = {}
-    if rules.direction and find_column(column.name, dossier.settings.features.directions):
+    if rules.direction and find_column(column.name, list(dossier.settings.features.directions)):
         imposed["direction"] = rules.direction if rules.turn is None else f"{rules.direction} at {rules.turn:,.15g}"
     if rules.order:
         imposed["order"] = f"{', '.join(rules.order)}, safest first"

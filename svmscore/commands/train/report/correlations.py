@@ -56,8 +56,8 @@ def _heat_map(names: list[str], matrix: Floats) -> Figure:
                 column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=6, color=colour, in_layout=False
             )
     places = np.arange(len(names)) + 0.5
-    axes.set_xticks(places, [str(number) for number in range(1, len(names) + 1)], fontsize=7)
-    axes.set_yticks(places, [f"{printable(name)[:30]}  {number}" for number, name in enumerate(names, 1)], fontsize=7)
+    axes.set_xticks(places, [f"({number})" for number in range(1, len(names) + 1)], fontsize=7)
+    axes.set_yticks(places, [f"{printable(name)[:30]} ({number})" for number, name in enumerate(names, 1)], fontsize=7)
     axes.invert_yaxis()
     figure.colorbar(image, label="correlation", aspect=40)
     return figure

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
+from scipy.stats import rankdata
 
 from svmscore.arrays import Floats, Indices
 from svmscore.columns.values import Column
@@ -12,14 +13,16 @@ from svmscore.commands.train.report.bins import BinnedColumn
 from svmscore.commands.train.report.dossier import Dossier
 from svmscore.commands.train.report.performance import gini_cells
 from svmscore.features.summary import NumberColumn
-from svmscore.features.trend import trend_of
 from svmscore.render.charts import BLUE, ORANGE, chart, name_places, new_axes
 from svmscore.render.page import Block, Figures, Section, Tabulated, Text
 from svmscore.render.words import count, fixed, grid_of, percent, short
+from svmscore.risk.observed import Observed
 from svmscore.risk.stability import psi
 from svmscore.risk.table import GroupTable
 
 MOST_VINTAGES = 20
+
+CLEAR_TREND = 3  # standard errors; at 2, twenty vintages of noise would often show a reversal
 MONTH, QUARTER, YEAR = 1, 3, 12  # in months
 
 
@@ -109,7 +112,7 @@ def _gini_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> 
 
 @chart
 def _rate_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> Figure:
-    figure, axes = new_axes("vintage", "default rate (dots) and mean PD (dashes)")
+    figure, axes = new_axes("vintage", "rate (dots), mean PD (dashes)")
     for name, colour in (("Train", BLUE), ("Test", ORANGE)):
         places, rates = _figures(tables, name, "rate")
         if places:
@@ -124,28 +127,39 @@ def _rate_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> 
 
 def _reversals(dossier: Dossier, columns: list[BinnedColumn], vintages: list[Vintage]) -> Block:
     directions = {each.column: each.direction for each in dossier.model.encoder.shapes}
-    outcomes = np.concatenate([each.seen.outcomes for each in dossier.sets])
-    weights = np.concatenate([each.seen.weights for each in dossier.sets])
-    starts = [0, len(dossier.train.sample)]
+    everyone = Observed.joined([each.seen for each in dossier.sets])
+    train = dossier.train.seen
+    borrowers = everyone.weights / train.design_effect(train.outcomes)
+    starts = [0, len(train.scores)]
     rows_of = {each.name: np.concatenate(list(map(np.add, each.rows, starts))) for each in vintages}
     lines = []
     for column in columns:
         values = np.concatenate([_ordered(column, each.sample.columns[column.name]) for each in dossier.sets])
-        trends: dict[str, list[str]] = {"up": [], "down": [], "free": []}
-        for name, rows in rows_of.items():
-            rows = rows[~np.isnan(values[rows])]
-            trends[trend_of(values[rows], outcomes[rows], weights[rows])].append(name)
-        if trends["up"] and trends["down"]:
-            direction = directions.get(column.name, "free")
-            lines.append([column.name, direction, ", ".join(trends["up"]), ", ".join(trends["down"])])
+        ranks = rankdata(values, nan_policy="omit")
+        slopes = {name: _trend(ranks[rows], everyone.outcomes[rows], borrowers[rows]) for name, rows in rows_of.items()}
+        rising = [name for name, slope in slopes.items() if slope > CLEAR_TREND]
+        falling = [name for name, slope in slopes.items() if slope < -CLEAR_TREND]
+        if rising and falling:
+            lines.append([column.name, directions.get(column.name, "free"), ", ".join(rising), ", ".join(falling)])
     test = (
-        "A trend counts where it would give the column a direction in training. "
-        "A category's levels are put in the order of their training rates."
+        f"A trend counts where the outcome's slope on the column's ranks is over {CLEAR_TREND} standard errors from 0. "
+        "A category's levels are ranked by their training rates."
     )
     if not lines:
         return Text(f"No column's trend reverses between vintages. {test}", "plain")
     header = ["Column", "Direction in the model", "Rises in", "Falls in"]
     return Tabulated((header, lines), "Columns whose trend reverses between vintages", test)
+
+
+def _trend(ranks: Floats, outcomes: Floats, weights: Floats) -> float:
+    """In standard errors: Cochran and Armitage's test."""
+    known = ~np.isnan(ranks)
+    ranks, outcomes, weights = ranks[known], outcomes[known], weights[known]
+    if not len(ranks) or np.ptp(ranks) == 0 or np.ptp(outcomes) == 0:
+        return 0.0
+    covariance = np.cov(ranks, outcomes, aweights=weights, ddof=0)
+    correlation = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1])
+    return float(correlation * np.sqrt(weights.sum()))
 
 
 def _ordered(column: BinnedColumn, values: Column) -> Floats:
