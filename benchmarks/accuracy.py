@@ -46,14 +46,16 @@ def developed(method: str, data: Dataset, settings: Settings) -> Development:
 def one_split(methods: list[str], case: tuple[str, int]) -> list[tuple[float, float, float]]:
     """For each method: AUC, Brier score, and the mean PD less the default rate in standard errors of that rate."""
     settings = datasets.real(case[0], **{"split.seed": case[1]})
-    data, results = load_dataset(settings), []
+    data = load_dataset(settings)
+    results = []
     outcomes = data.test.outcomes
     for method in methods:
         if method in RIVALS:
             scores = pd = RIVALS[method](data, settings)
         else:
             ours = developed(method, data, settings)
-            scores, pd = ours.test.scores, ours.model.calibration.pd(ours.test.scores)
+            scores = ours.test.scores
+            pd = ours.model.calibration.pd(ours.test.scores)
         miss = (pd.mean() - outcomes.mean()) / (outcomes.std() / np.sqrt(len(outcomes)))
         results.append((roc_auc_score(outcomes, scores), brier_score_loss(outcomes, pd), miss))
     return results

@@ -64,7 +64,8 @@ def measure(
     name: str, settings: Settings, problem: Problem, yardstick: tuple[str, float], folder: Path, rows: int
 ) -> None:
     data = [str(Path(str(settings.data.path)).resolve()), "--target", str(settings.data.target)]
-    C, delta = problem.cost.min(), problem.cost.max() / problem.cost.min()
+    C = problem.cost.min()
+    delta = problem.cost.max() / problem.cost.min()
     grid = f"C: {[float(C * each) for each in (0.1, 0.3, 1, 3, 10)]}\n"
     (folder / "grid.yaml").write_text(grid + f"delta: {[float(delta * each) for each in (0.4, 0.55, 0.7, 0.85, 1)]}\n")
     for work, repeats, arguments in (
@@ -82,12 +83,14 @@ def measure(
         )
     _scaling(name, problem, folder)
     _bucket(settings, folder, rows)
-    ours, theirs = seconds_of(folder, 9, "-m", "svmscore", "--help"), seconds_of(folder, 9, "-c", "import pandas")
+    ours = seconds_of(folder, 9, "-m", "svmscore", "--help")
+    theirs = seconds_of(folder, 9, "-c", "import pandas")
     print_row("`svmscore --help`", f"{ours:.3f} s", f"`import pandas` {theirs:.3f} s", ratio(theirs / ours), "")
 
 
 def _scaling(name: str, problem: Problem, folder: Path) -> None:
-    random, results = np.random.default_rng(0), {}
+    random = np.random.default_rng(0)
+    results = {}
     for times in (1, 10, 100):
         rows = random.integers(len(problem), size=times * len(problem)) if times > 1 else np.arange(len(problem))
         larger = problem.take(rows)
@@ -107,12 +110,14 @@ def _scaling(name: str, problem: Problem, folder: Path) -> None:
 
 def _bucket(settings: Settings, folder: Path, rows: int) -> None:
     frame = pd.read_csv(str(settings.data.path)).drop(columns=[settings.data.target, "Unnamed: 0"], errors="ignore")
-    table, peaks = pa.Table.from_pandas(frame), []
+    table = pa.Table.from_pandas(frame)
+    peaks = []
     for count in (rows // 5, rows):
         csv.write_csv(table.take(np.arange(count) % len(table)), folder / "many.csv")
         runs = [run(folder, "-m", "svmscore", "bucket", "many.csv", "--output", "scored.csv") for _ in range(3)]
         peaks.append(f"{max(each[1] for each in runs):.0f} MB at {count:,} rows")
-    ours, theirs = median(each[0] for each in runs), median(float(run(folder, "-c", _COPY)[2][0]) for _ in range(3))
+    ours = median(each[0] for each in runs)
+    theirs = median(float(run(folder, "-c", _COPY)[2][0]) for _ in range(3))
     print_row(
         f"`bucket --output`, {rows:,} rows",
         f"{ours:.1f} s",

@@ -20,9 +20,11 @@ def measure(method: str, reasons: int, folder: Path) -> None:
     commands.run(folder, "-m", "svmscore", "train", path, "--target", data.target, "--method", method)
     asked = ["--reasons", str(reasons)] if reasons else []
     commands.run(folder, "-m", "svmscore", "export", "--to", "python", "--output", "scorer.py", *asked)
-    score, scorer = runpy.run_path(str(folder / "scorer.py"))["score"], load(folder / "model.json")
+    score = runpy.run_path(str(folder / "scorer.py"))["score"]
+    scorer = load(folder / "model.json")
     frame = pd.read_csv(path, nrows=ROWS)[scorer.feature_names_in_]
-    rows, frames = frame.to_dict("records"), [frame[each : each + 1] for each in range(FRAMES)]
+    rows = frame.to_dict("records")
+    frames = [frame[each : each + 1] for each in range(FRAMES)]
     ours = timed(lambda: list(map(score, rows)), 3) / ROWS
     whole = timed(lambda: [scorer.score_frame(each, reasons) for each in frames], 3) / FRAMES
     bare = timed(lambda: list(map(scorer.predict_pd, frames)), 3) / FRAMES

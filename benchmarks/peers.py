@@ -35,7 +35,8 @@ def intelex(problem: Problem) -> Outcome:
 
 
 def _kernel_fit(svc: Any, problem: Problem) -> Outcome:
-    rows, costs = np.ascontiguousarray(problem.x.T), {sign: problem.cost[problem.sign == sign][0] for sign in (-1, 1)}
+    rows = np.ascontiguousarray(problem.x.T)
+    costs = {sign: problem.cost[problem.sign == sign][0] for sign in (-1, 1)}
     weights = {-1: 1.0, 1: costs[1] / costs[-1]}
     machine = svc(
         C=costs[-1], class_weight=weights, kernel="poly", degree=2, gamma=GAMMA, coef0=COEF0, cache_size=CACHE_MB
@@ -61,7 +62,8 @@ def rehline(problem: Problem, iterations: int, intercept_scale: float) -> Outcom
     from rehline import ReHLine_solver
 
     def fit(phi: Floats) -> Floats:
-        slopes, offsets = (-problem.cost * problem.sign)[None], problem.cost[None]
+        slopes = (-problem.cost * problem.sign)[None]
+        offsets = problem.cost[None]
         return np.array(ReHLine_solver(X=phi, U=slopes, V=offsets, max_iter=iterations, tol=1e-9, verbose=0).beta)
 
     return _linear_fit(fit, problem, intercept_scale)

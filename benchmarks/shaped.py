@@ -45,7 +45,8 @@ def against_trees(name: str, settings: Settings, folder: Path) -> None:
         "the same, `--jobs 1`": ["--method", "shaped", "--jobs", "1"],
         "`--method scorecard`": ["--method", "scorecard"],
     }
-    trees, runs = [], {work: [] for work in variants}
+    trees = []
+    runs = {work: [] for work in variants}
     for _ in range(ROUNDS):
         trees.append(timed(lambda: boosted_trees(sample, QUICK_TREES, PATIENCE), 1))
         for work, options in variants.items():

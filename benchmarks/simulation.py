@@ -36,7 +36,8 @@ def in_form(book: pd.DataFrame, form: str, random: np.random.Generator) -> tuple
 
 def one_run(size: tuple[int, str], seed: int) -> list[str]:
     """The status of each of the cases."""
-    (rows, form), random = size, np.random.default_rng(seed)
+    (rows, form) = size
+    random = np.random.default_rng(seed)
     frame, weights = in_form(pd.DataFrame(borrowers(rows, 2 * seed + 10)[0]).drop(columns="opened"), form, random)
     data, settings = frame_dataset(frame, frame.pop("default"), weights, build_settings({}))
     model = require_risk_model(develop(data, settings).model, "the simulation")
@@ -44,9 +45,11 @@ def one_run(size: tuple[int, str], seed: int) -> list[str]:
     columns, true_pd = borrowers(rows, 2 * seed + 11)
     fresh = pd.DataFrame(columns)
     # New defaults fall on the survivors in proportion to their risk, until there are three times as many.
-    risk, tripled = true_pd * (1 - columns["default"]), columns["default"].copy()
+    risk = true_pd * (1 - columns["default"])
+    tripled = columns["default"].copy()
     tripled[random.choice(rows, 2 * tripled.sum(), replace=False, p=risk / risk.sum())] = 1
-    slipped, statuses = AMOUNTS[seed % len(AMOUNTS)], []
+    slipped = AMOUNTS[seed % len(AMOUNTS)]
+    statuses = []
     for book, unit in (
         (fresh, 1),
         (fresh.assign(default=tripled), 1),

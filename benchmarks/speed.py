@@ -33,7 +33,8 @@ PATIENCE = {"auto": 12, 0.01: 20, 1: 60}  # a linear peer is stopped at this man
 
 def problem_of(settings: Settings, C: float | str = "auto") -> Problem:
     sample = load_dataset(settings).train
-    x, costs = Classic.of(sample, settings).x, initial_costs(sample, settings)
+    x = Classic.of(sample, settings).x
+    costs = initial_costs(sample, settings)
     cost = (costs.C if isinstance(C, str) else C) * np.where(sample.outcomes == 1, costs.delta, 1.0)
     return Problem.classification(QuadraticMap(len(x), len(x)), x, 2 * sample.outcomes - 1, cost)
 
@@ -52,12 +53,14 @@ def against_kernel_solvers(name: str, problem: Problem) -> dict[str, float]:
         problem.map, linear=np.sqrt(2 * peers.GAMMA * peers.COEF0), square=peers.GAMMA, cross=np.sqrt(2) * peers.GAMMA
     )
     problem = replace(problem, map=poly)
-    optimum, times = solve(problem, Hinge(), 1e-9).certificate.primal, {}
+    optimum = solve(problem, Hinge(), 1e-9).certificate.primal
+    times = {}
     rivals = {"SVC": peers.libsvm} | ({"intelex": peers.intelex} if importlib.util.find_spec("sklearnex") else {})
     for rival, fit in rivals.items():
         runs = [fit(problem)]
         runs += [fit(problem) for _ in range(4 if runs[0][0] < 3 else 0)]
-        ours, times[rival] = timed(lambda: solve(problem, Hinge(), 1e-6)), median(run[0] for run in runs)
+        ours = timed(lambda: solve(problem, Hinge(), 1e-6))
+        times[rival] = median(run[0] for run in runs)
         excess = f"{rival} ended {runs[0][1] / optimum - 1:.0e} above the optimum"
         print_row(
             f"one fit, {name}", f"{ours:.3f} s", f"{rival} {times[rival]:.2f} s", ratio(times[rival] / ours), excess
@@ -88,7 +91,8 @@ def against_linear_solvers(name: str, problem: Problem, C: float | str) -> None:
         for rival, fit in (("LinearSVC", peers.liblinear), ("ReHLine", peers.rehline))
     }
     for tol in TOLERANCES:
-        times, ratios = [], []
+        times = []
+        ratios = []
         for rival, outcomes in runs.items():
             reached = [seconds for seconds, value in outcomes if value <= optimum * (1 + tol)]
             seconds, sign = (min(reached), "") if reached else (max(run[0] for run in outcomes), "> ")
@@ -99,7 +103,8 @@ def against_linear_solvers(name: str, problem: Problem, C: float | str) -> None:
 
 def _ladder(fit: peers.LinearPeer, problem: Problem, scale: float, limit: float, optimum: float) -> list[peers.Outcome]:
     """Ever more iterations, until the peer is at the optimum, stops moving, or has used its time."""
-    runs, iterations = [], 4
+    runs = []
+    iterations = 4
     while True:
         runs.append(fit(problem, iterations, scale))
         seconds, value = runs[-1]

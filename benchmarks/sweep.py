@@ -21,7 +21,8 @@ def sweep(_: None, case: tuple[str, str]) -> list[tuple[str, float, str]]:
     name, numeric = case
     settings = datasets.real(name, **{"features.numeric": numeric})
     sample = load_dataset(settings).train
-    prepared, balanced = Classic.of(sample, settings), initial_costs(sample, settings).delta
+    prepared = Classic.of(sample, settings)
+    balanced = initial_costs(sample, settings).delta
     endings = []
     for loss, C, delta in product(("hinge", "squared_hinge"), CS, (1, balanced, 2 * balanced)):
         began = perf_counter()
@@ -35,11 +36,13 @@ def sweep(_: None, case: tuple[str, str]) -> list[tuple[str, float, str]]:
 
 
 def main() -> None:
-    cases, failures = list(product(datasets.SETS, ("rank", "standard"))), []
+    cases = list(product(datasets.SETS, ("rank", "standard")))
+    failures = []
     print_header("data", "features", "certified", "constant", "failed", "slowest")
     with executor(None, default_jobs(), None) as mapper:
         for case, endings in zip(cases, mapper(sweep, cases), strict=True):
-            counts, slowest = Counter(each[0] for each in endings), max(endings, key=lambda each: each[1])
+            counts = Counter(each[0] for each in endings)
+            slowest = max(endings, key=lambda each: each[1])
             failed = [(*case, *each) for each in endings if each[0] not in ("certified", "constant")]
             print_row(*case, counts["certified"], counts["constant"], len(failed), f"{slowest[1]:.1f} s ({slowest[2]})")
             failures += failed

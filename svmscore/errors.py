@@ -33,15 +33,18 @@ class NoModel(SvmscoreError):
 
 
 class ConstantScores(NoModel):
-    status, headline = "constant", "constant scores, so no usable model"
+    status = "constant"
+    headline = "constant scores, so no usable model"
 
 
 class NotSeparable(NoModel):
-    status, headline = "not-separable", "the data is not separable"
+    status = "not-separable"
+    headline = "the data is not separable"
 
 
 class NotConverged(NoModel):
-    status, headline = "not-converged", "not converged"
+    status = "not-converged"
+    headline = "not converged"
 
 
 class CheckFailed(SvmscoreError):

@@ -177,7 +177,8 @@ class Program:
 
     def giving(self, names: Iterable[str]) -> "Program":
         """With only these outputs, and only the values that they need."""
-        outputs, stages = {name: self.outputs[name] for name in names}, list[Stage]()
+        outputs = {name: self.outputs[name] for name in names}
+        stages = list[Stage]()
         needed = set(references(list(outputs.values())))
         for stage, values in reversed(self.stages):
             if kept := {name: value for name, value in values.items() if name in needed}:
@@ -208,7 +209,9 @@ def as_case(table: Interpolate | Lookup) -> Case:
     if isinstance(table, Lookup):
         entries = ((place, each) for place, each in enumerate(table.entries, 1) if each != table.otherwise)
         return Case([(Among(table.position, [place]), each) for place, each in entries], table.otherwise)
-    value, knots, heights = table.value, table.knots, table.heights
+    value = table.value
+    knots = table.knots
+    heights = table.heights
     branches: list[tuple[Condition, Expression]] = [(Compare(value, "<=", knots[0]), heights[0])]
     for (start, end), (low, high) in zip(pairwise(knots), pairwise(heights), strict=True):
         line = Sum([low, rescaled(value, start, (high - low) / (end - start))]) if high != low else low

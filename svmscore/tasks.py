@@ -58,8 +58,10 @@ class Task(ABC):
 class Classification(Task):
     name = "classification"
     unused_keys = ("model.epsilon",)
-    metrics, score_metric = ("group_auc", "auc"), "auc"
-    weighs_classes, own_group_rule = True, None
+    metrics = ("group_auc", "auc")
+    score_metric = "auc"
+    weighs_classes = True
+    own_group_rule = None
 
     def strata(self, outcomes: Floats) -> Mask:
         return outcomes > 0
@@ -97,8 +99,10 @@ class Regression(Task):
         *("model.delta", "model.C_pos", "model.C_neg", "model.loss", "data.bad", "data.good"),
         *("method", "groups", "probability", "points", "policy", "validation"),
     )
-    metrics, score_metric = ("mae",), "mae"
-    weighs_classes, own_group_rule = False, "bands"
+    metrics = ("mae",)
+    score_metric = "mae"
+    weighs_classes = False
+    own_group_rule = "bands"
 
     def strata(self, outcomes: Floats) -> Mask:
         return np.zeros(len(outcomes), bool)

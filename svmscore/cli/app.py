@@ -105,7 +105,8 @@ def _with_common_options(command: Callable[..., None]) -> Callable[..., None]:
     filtering = inspect.signature(_row_options).parameters if "data" in own else {}
     shown = (*list(own.values())[1:], *filtering.values(), *common.values())
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in shown]
-    invoke.__doc__, invoke.__annotations__ = command.__doc__, {each.name: each.annotation for each in parameters}
+    invoke.__doc__ = command.__doc__
+    invoke.__annotations__ = {each.name: each.annotation for each in parameters}
     vars(invoke)["__signature__"] = inspect.Signature(parameters)
     return invoke
 

@@ -37,7 +37,8 @@ def look_like_packed_dates(numbers: Floats) -> bool:
     """Such as 20240131."""
     if not 19000101 <= numbers.min() <= numbers.max() <= 21001231:
         return False
-    month, day = numbers // 100 % 100, numbers % 100
+    month = numbers // 100 % 100
+    day = numbers % 100
     return bool(np.isin(month, range(1, 13)).all() and np.isin(day, range(1, 32)).all())
 
 
@@ -53,7 +54,8 @@ class DateReader:
     """Reads a column batch by batch. It keeps training's spelling for as long as that fits every date."""
 
     def __init__(self, spelling: str | None, given_format: str | None) -> None:
-        self._given_format, self._spelling = given_format, given_format or spelling
+        self._given_format = given_format
+        self._spelling = given_format or spelling
         self._known: dict[str, float] = {MISSING_LEVEL: np.nan}
 
     def read(self, column: Levels) -> tuple[Floats, Mask]:

@@ -16,7 +16,8 @@ def borrower_numbers(ids: pa.Array | pa.ChunkedArray) -> Indices | None:
     encoded = (ids.combine_chunks() if isinstance(ids, pa.ChunkedArray) else ids).dictionary_encode()
     if len(encoded.dictionary) == len(ids):
         return None
-    codes, rows = encoded.indices.to_numpy(), np.arange(len(ids))
+    codes = encoded.indices.to_numpy()
+    rows = np.arange(len(ids))
     is_blank = pc.is_in(pc.utf8_lower(encoded.dictionary), pa.array(USUAL_MISSING)).to_numpy(zero_copy_only=False)
     first = np.where(is_blank[codes], rows, np.unique(codes, return_index=True)[1][codes])
     return None if (first == rows).all() else first

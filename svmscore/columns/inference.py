@@ -35,7 +35,8 @@ class Inference:
     """Types the columns of a whole table."""
 
     def __init__(self, table: Table, reading: Reading) -> None:
-        self.table, self.reading = table, reading
+        self.table = table
+        self.reading = reading
         self._stray, self._strays_at = StrayWords(), list[tuple[int, str, str]]()  # row, column, why
         self._cells: dict[str, NumberCells] = {}
 
@@ -70,7 +71,8 @@ class Inference:
 
     def date_spelling(self, name: str) -> str | None:
         """None if `data.date_format` gives it."""
-        table, given = self.table, self.reading.date_format
+        table = self.table
+        given = self.reading.date_format
         spelling = spelling_and_days(self.levels(name), name, table.source, table.rows.lines, given)[0]
         return None if given else spelling
 
@@ -78,7 +80,9 @@ class Inference:
         """For the columns typed so far. Until this is called, such a word is a blank."""
         if not self._strays_at:
             return
-        source, lines, (row, name, why) = self.table.source, self.table.rows.lines, self._strays_at[0]
+        source = self.table.source
+        lines = self.table.rows.lines
+        (row, name, why) = self._strays_at[0]
         if (
             sum(each[0] == 0 for each in self._strays_at) > max(1, len(self._strays_at) / 2)
             and not self._cell(target, 0).isdigit()
@@ -128,7 +132,8 @@ class Inference:
             why = f"but its other {np.isfinite(numbers.values).sum():,} values are numbers"
             self._strays_at.append((int(numbers.unreadable.argmax()), name, why))
             self._stray.add(name, self.table.rows.column(name).filter(numbers.unreadable))
-        percent, bare = bool(numbers.percent.any()), numbers.in_another_unit(True)
+        percent = bool(numbers.percent.any())
+        bare = numbers.in_another_unit(True)
         if percent and bare.any():
             odd = bare if bare.sum() <= numbers.percent.sum() else numbers.percent
             raise self.reject(odd, name, "but only some of its values have a % sign", "Write them all in one way.")

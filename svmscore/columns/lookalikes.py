@@ -67,7 +67,8 @@ def looks_like_code(name: str, column: Column, cells: pa.Array) -> bool:
     """Whole numbers with a code's name, or with leading zeros. Whether their order means anything is for the user."""
     if isinstance(column, Levels) or (np.nan_to_num(column[:1000]) % 1).any():
         return False
-    words, padded = words_of(name), pc.any(pc.match_substring_regex(as_text(cells[:1000]), r"^0\d{2,}$")).as_py()
+    words = words_of(name)
+    padded = pc.any(pc.match_substring_regex(as_text(cells[:1000]), r"^0\d{2,}$")).as_py()
     named_so = bool(_POSTCODES & set(words)) or words[-1:] in (["code"], ["cd"])
     return (named_so or padded) and len(np.unique(column[~np.isnan(column)])) > 2
 
@@ -89,7 +90,9 @@ def _are_dates(name: str, numbers: Floats) -> bool:
         return False
     if valid(numbers // 100, numbers % 100) or valid(numbers // 10_000, numbers // 100 % 100, numbers % 100):
         return True
-    year, first, second = numbers % 10_000, numbers // 1_000_000, numbers // 10_000 % 100
+    year = numbers % 10_000
+    first = numbers // 1_000_000
+    second = numbers // 10_000 % 100
     plausible = numbers.max() <= SPREADSHEET_DAYS[1] or valid(year, first, second) or valid(year, second, first)
     words = words_of(name)
     return plausible and bool(_DAY_WORDS & set(words)) and "to" not in words  # "paid to date" is an amount
@@ -98,7 +101,8 @@ def _are_dates(name: str, numbers: Floats) -> bool:
 def _are_serials(name: str, numbers: Floats) -> bool:
     if len(numbers) < FEWEST_SERIALS or numbers.min() <= 0:
         return False
-    gaps, words = np.diff(numbers), words_of(name)
+    gaps = np.diff(numbers)
+    words = words_of(name)
     one_width = len(f"{numbers.min():.0f}") == len(f"{numbers.max():.0f}") >= 5
     of_a_thing = len(words) == 1 and words[0] in _THINGS | {"loan"}
     if (gaps > 0).all() or (gaps < 0).all():

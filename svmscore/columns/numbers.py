@@ -41,7 +41,9 @@ class NumberCells:
     """A column's cells, read as far as they can be without knowing the decimal mark."""
 
     def __init__(self, cells: pa.Array, markers: frozenset[str], recode: Mapping[str, float] | None = None) -> None:
-        self._cells, self._markers, self._codes = cells, markers, numeric_codes(markers)
+        self._cells = cells
+        self._markers = markers
+        self._codes = numeric_codes(markers)
         self.percent = self._recoded = np.zeros(len(cells), bool)
         self._given: Floats | None = None  # numbers that are stored or recoded, and so never parsed; NaN elsewhere
         self._is_text = pa.types.is_string(cells.type) or cells.type == MIXED
@@ -64,7 +66,8 @@ class NumberCells:
             self.blank &= self._no_text
 
     def _scan(self, text: pa.Array) -> None:
-        self._text, self._plain = text.fill_null(""), _cast(text)
+        self._text = text.fill_null("")
+        self._plain = _cast(text)
         if self._plain is not None:
             self._no_text = np.isnan(self._plain)
             return
@@ -96,7 +99,8 @@ class NumberCells:
             and (head := NumberCells(self._text[:_HEAD], self._markers).votes)["."]
         ):
             return head
-        point, comma = self._valid["."], self._valid[","]
+        point = self._valid["."]
+        comma = self._valid[","]
         return {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
 
     @property
@@ -119,7 +123,8 @@ class NumberCells:
         elif mark:
             values = self._under(mark)
         else:
-            point, comma = self._under("."), self._under(",")
+            point = self._under(".")
+            comma = self._under(",")
             ambiguous = self._valid["."] & self._valid[","] & (point != comma)
             if lone_point_is_decimal:
                 ambiguous &= _mask(pc.match_substring(self._text, ","))
@@ -167,7 +172,8 @@ def likeliest_mark(columns: Iterable[NumberCells]) -> str | None:
     """The decimal mark that the columns show, if they agree on one; each column speaks by its majority."""
     marks = set()
     for column in columns:
-        point, comma = column.votes["."], column.votes[","]
+        point = column.votes["."]
+        comma = column.votes[","]
         if point != comma:
             marks.add("." if point > comma else ",")
     return marks.pop() if len(marks) == 1 else None

@@ -103,7 +103,9 @@ class Typed:
     bad: dict[int, BadRow] = field(default_factory=dict)
 
     def __getitem__(self, rows: Indices) -> "Typed":
-        labels, outcomes, weights = self.labels, self.outcomes, self.weights
+        labels = self.labels
+        outcomes = self.outcomes
+        weights = self.weights
         return Typed(
             {name: values[rows] for name, values in self.columns.items()},
             None if labels is None else labels[rows],
@@ -143,9 +145,12 @@ class ColumnReader:
         levels: Mapping[str, Collection[str]] | None = None,
     ) -> None:
         """`separator` is that of the file that the types came from. `levels` are a model's, for each category."""
-        self.source, self.reading, self.stray = source, reading, StrayWords()
+        self.source = source
+        self.reading = reading
+        self.stray = StrayWords()
         self.found = {each.name: require_column(each.name, source.columns, source.name, "the model") for each in types}
-        self._types, self._known = list(types), dict(levels or {})
+        self._types = list(types)
+        self._known = dict(levels or {})
         self._optional_outcome: ColumnType | None = None  # a row is scored whatever this holds
         self._saved_alike = source.separator == separator  # or else the file shows its own decimal mark
         self._marks: dict[str, str | None] = {}
@@ -177,7 +182,8 @@ class ColumnReader:
         return typed
 
     def _levels(self, column: ColumnType, batch: Batch) -> Levels:
-        cells, known = batch.column(self.found[column.name]), self._known.get(column.name, ())
+        cells = batch.column(self.found[column.name])
+        known = self._known.get(column.name, ())
         read = partial(as_levels, markers=missing_markers(self.reading, column.name), known=known, labels=column.labels)
         levels = read(cells)
         if cells.type != MIXED or not known:
@@ -246,10 +252,12 @@ class SchemaReader(ColumnReader):
             self._optional_outcome = schema.target
 
     def apply(self, batch: Batch) -> Typed:
-        schema, typed = self.schema, super().apply(batch)
+        schema = self.schema
+        typed = super().apply(batch)
         target = typed.columns.pop(schema.target.name, None)
         if isinstance(target, Levels) and schema.labels:
-            typed.labels, typed.outcomes = target, schema.labels.outcomes(target)
+            typed.labels = target
+            typed.outcomes = schema.labels.outcomes(target)
         elif isinstance(target, np.ndarray):
             typed.outcomes = target
         if schema.weight and schema.weight.name in self.found:

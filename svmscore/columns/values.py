@@ -64,7 +64,8 @@ class SortedColumns(Mapping[str, Column]):
     """Columns whose order is shared by any choice of their rows, so that no fold sorts or copies them again."""
 
     def __init__(self, coded: Mapping[str, Sorted | Levels], rows: Indices | None = None) -> None:
-        self._coded, self._rows = coded, rows
+        self._coded = coded
+        self._rows = rows
 
     @classmethod
     def of(cls, columns: Columns) -> "SortedColumns":

@@ -66,7 +66,9 @@ def settings_in_use(values: Document, hidden: Sequence[str] = ()) -> Document:
 
 def _exclusions(settings: Settings) -> Iterator[tuple[bool, tuple[str, ...], str]]:
     """(when, the keys that then mean nothing, why)."""
-    model, rule, split = settings.model, settings.groups.rule, settings.split
+    model = settings.model
+    rule = settings.groups.rule
+    split = settings.split
     kernel = f"to model.kernel: {model.kernel}"
     yield True, settings.goal.unused_keys, f"to task: {settings.task}"
     yield not settings.traits.has_shapes, _SHAPE_KEYS, f"to method: {settings.method}"
@@ -89,7 +91,10 @@ def _exclusions(settings: Settings) -> Iterator[tuple[bool, tuple[str, ...], str
 
 
 def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
-    model, groups, split, data = settings.model, settings.groups, settings.split, settings.data
+    model = settings.model
+    groups = settings.groups
+    split = settings.split
+    data = settings.data
     yield ((model.C_pos is None) != (model.C_neg is None), "model.C_pos and model.C_neg go together.\nGive both.")
     yield ((split.date is None) != (split.test_from is None), "split.date and split.test_from go together.\nGive both.")
     remedy = "Set model.landmarks (rbf, poly), or use the quadratic or linear kernel."
@@ -132,7 +137,8 @@ def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
 
 
 def _policy_requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
-    policy, changed = settings.policy, settings.changed()
+    policy = settings.policy
+    changed = settings.changed()
     for alternatives in (APPROVAL_LIMITS, REFERRAL_LIMITS):
         given = [key for key in alternatives if key in changed]
         yield len(given) > 1, f"{' and '.join(given[:2])} can't both be given.\nKeep one."

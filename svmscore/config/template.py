@@ -103,8 +103,10 @@ HELP = {
 
 
 def config_template(settings: Settings, destination: Path) -> str:
-    given, defaults = portable_values(settings, destination), Settings().flat()
-    lines, current = ["# svmscore settings. A line that is commented out shows the default."], ""
+    given = portable_values(settings, destination)
+    defaults = Settings().flat()
+    lines = ["# svmscore settings. A line that is commented out shows the default."]
+    current = ""
     for dotted, comment in HELP.items():
         section, _, key = dotted.rpartition(".")
         if section != current:

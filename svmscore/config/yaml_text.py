@@ -53,7 +53,8 @@ class _Builder:
     """Turns nodes into plain values, counting the size that aliases expand to."""
 
     def __init__(self, where: str) -> None:
-        self.where, self.size = where, 0
+        self.where = where
+        self.size = 0
 
     def spend(self, size: int) -> None:
         self.size += size
@@ -75,7 +76,8 @@ class _Builder:
         mapping: Document = {}
         inherited: Document = {}
         for key_node, value_node in node.value:
-            key, value = (str(self.build(key_node, depth + 1)), self.build(value_node, depth + 1, nullable=True))
+            key = str(self.build(key_node, depth + 1))
+            value = self.build(value_node, depth + 1, nullable=True)
             if key in mapping:
                 line = key_node.start_mark.line + 1
                 raise InputError(f"{self.where}, line {line}: the key {quoted(key)} is given twice.\nKeep one.")

@@ -194,10 +194,8 @@ def _sample(
     weight_kind: str | None,
 ) -> Sample:
     """The rows that have an outcome and a weight."""
-    lines, borrowers = (
-        np.arange(len(outcomes)),
-        borrower_numbers(as_text(table.rows.column(id_column))) if id_column else None,
-    )
+    lines = np.arange(len(outcomes))
+    borrowers = borrower_numbers(as_text(table.rows.column(id_column))) if id_column else None
     sample = Sample(
         columns,
         outcomes,
@@ -244,10 +242,8 @@ def _test_file(
     )
     formulas, inputs = needed_for(schema.names, derivation.formulas)
     levels = {name: set(values.names) for name, values in train.columns.items() if isinstance(values, Levels)}
-    typed, file = (
-        SchemaReader(schema, table.source, settings.data, needed, levels).apply_strictly(table.rows),
-        table.source.name,
-    )
+    typed = SchemaReader(schema, table.source, settings.data, needed, levels).apply_strictly(table.rows)
+    file = table.source.name
     assert typed.outcomes is not None
     weights = np.ones(len(table.rows)) if typed.weights is None else typed.weights
     id_column = schema.id and find_column(schema.id, table.source.columns)
@@ -274,10 +270,12 @@ def _test_file(
 
 
 def _outcomes(inference: Inference, roles: Roles, settings: Settings) -> Outcomes:
-    weight, weights = None, np.ones(len(inference.table.rows))
+    weight = None
+    weights = np.ones(len(inference.table.rows))
     if roles.weight:
         inferred = inference.number(roles.weight)
-        weight, weights = inferred.type, np.asarray(inferred.values)
+        weight = inferred.type
+        weights = np.asarray(inferred.values)
         inference.require_no_stray_words(roles.target, None)
         for rows, why in weight_faults(weights):
             if rows.any():
@@ -286,7 +284,8 @@ def _outcomes(inference: Inference, roles: Roles, settings: Settings) -> Outcome
         target = inference.number(roles.target)
         inference.require_no_stray_words(roles.target, None)
         return Outcomes(target.type, None, np.asarray(target.values), weight, weights)
-    levels, data = inference.levels(roles.target), settings.data
+    levels = inference.levels(roles.target)
+    data = settings.data
     labels = learn_labels(levels, weights, roles.target, inference.table.source.name, data.bad, data.good)
     labels = labels.spelt_as_in(inference.table.rows.column(roles.target))
     return Outcomes(ColumnType(name=roles.target, kind="category"), labels, labels.outcomes(levels), weight, weights)

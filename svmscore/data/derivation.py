@@ -25,20 +25,25 @@ class Derivation:
 
     @classmethod
     def of(cls, inference: Inference, settings: Settings, target: str) -> "Derivation":
-        table, categorical = inference.table, [*settings.data.categorical, *settings.features.order]
+        table = inference.table
+        categorical = [*settings.data.categorical, *settings.features.order]
         scope = Scope(settings, table.source.columns, cell_types(inference, {}, categorical), target)
-        formulas, rules = scope.derive_all(), scope.rules()
+        formulas = scope.derive_all()
+        rules = scope.rules()
         inference.require_no_stray_words(target, settings.data.categorical)
         reader = ColumnReader(list(scope.types.values()), table.source.separator, table.source, settings.data)
         return cls(formulas, rules, scope.types, reader.apply_strictly(table.rows).columns)
 
     def predictors(self, settings: Settings) -> tuple[dict[str, Inferred], dict[str, str]]:
         """The derived columns that are offered to the fit; and why any other is not."""
-        data, columns = settings.data, derived(self.formulas, self.sources)
+        data = settings.data
+        columns = derived(self.formulas, self.sources)
         listed_too = [each.name for each in self.formulas if find_column(each.name, data.columns or [])]
-        offered, left_out = {}, {}
+        offered = {}
+        left_out = {}
         for formula in self.formulas:
-            name, kind = formula.name, "category" if formula.levels else "number"
+            name = formula.name
+            kind = "category" if formula.levels else "number"
             if kind == "number" and find_column(name, [*data.categorical, *settings.features.order]):
                 raise InputError(
                     f"data.derive.{name} gives numbers, so it can't be a category.\nGive strings from a CASE."

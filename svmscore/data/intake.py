@@ -20,7 +20,8 @@ class Intake:
 
     @classmethod
     def of(cls, table: Table, target: str, outcomes: Floats, weights: Floats, kept: int) -> "Intake":
-        source, unknown = table.source, np.isnan(outcomes)
+        source = table.source
+        unknown = np.isnan(outcomes)
         left_out = {"data.where is not true": source.filtered}
         labels = as_text(table.rows.column(target).filter(pa.array(unknown))).value_counts().to_pylist()
         for each in sorted(labels, key=lambda each: -each["counts"]):

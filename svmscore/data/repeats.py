@@ -66,7 +66,8 @@ def overlap_warning(train: Table, test: Table, names: list[str]) -> list[Notice]
         pa.table([as_text(each.rows.column(str(find_column(name, each.source.columns)))) for name in names], names)
         for each in (train, test)
     )
-    in_first, in_second = _distinct(first), _distinct(second)
+    in_first = _distinct(first)
+    in_second = _distinct(second)
     shared = in_first + in_second - _distinct(pa.concat_tables([first, second]))
     # A fresh row matches by chance as often as a training row has a twin: at most twice the share of repeats.
     if shared / in_second <= LEAST_OVERLAP + 2 * (1 - in_first / len(first)):

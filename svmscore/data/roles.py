@@ -38,7 +38,8 @@ class Roles:
 
 
 def assign_roles(inference: Inference, settings: Settings) -> Roles:
-    data, source = settings.data, inference.table.source
+    data = settings.data
+    source = inference.table.source
 
     def column(name: str | None, key: str) -> str | None:
         return None if name is None else require_column(name, source.columns, source.name, key)
@@ -57,7 +58,8 @@ def assign_roles(inference: Inference, settings: Settings) -> Roles:
         column(settings.split.date, "split.date") or column(data.date, "data.date"),
         column(data.id, "data.id"),
     )
-    chosen, dropped = columns(data.columns or [], "data.columns"), columns(data.drop, "data.drop")
+    chosen = columns(data.columns or [], "data.columns")
+    dropped = columns(data.drop, "data.drop")
     categorical = columns(data.categorical, "data.categorical") | columns(settings.features.order, "features.order")
     for key, names in settings.features.by_column.items():
         columns(names, key)
@@ -138,7 +140,8 @@ def _likeliest_id(inference: Inference, names: list[str]) -> str | None:
 
 
 def _require_header(inference: Inference, settings: Settings) -> None:
-    source, target = inference.table.source, str(settings.data.target)
+    source = inference.table.source
+    target = str(settings.data.target)
     numbers = sum(name.replace(".", "").isdigit() for name in source.columns)
     if settings.data.header and 3 * numbers >= len(source.columns) and not find_column(target, source.columns):
         raise InputError(

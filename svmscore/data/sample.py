@@ -75,7 +75,9 @@ def with_counts_divided(sample: Sample, seed: int, task: Task) -> Sample:
     left = np.floor(sample.weights).astype(np.int64)
     fraction = sample.weights - left
     part_of_fraction = random.integers(PARTS, size=len(sample))
-    rows, weights, parts = [], [], []
+    rows = []
+    weights = []
+    parts = []
     for part in range(PARTS):
         dealt = random.binomial(left, 1 / (PARTS - part))
         left = left - dealt
@@ -98,7 +100,8 @@ def shuffled_positions(sample: Sample, seed: int, task: Task) -> Floats:
     borrower = np.arange(len(sample)) if in_order else np.unique(sample.units, return_inverse=True)[1]
     sizes = np.bincount(borrower)
     defaulted = np.bincount(borrower, task.strata(sample.outcomes)) > 0
-    order, places = np.random.default_rng(seed).permutation(len(sizes)), np.empty(len(sizes))
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    places = np.empty(len(sizes))
     for members in (order[defaulted[order]], order[~defaulted[order]]):
         places[members] = (np.cumsum(sizes[members]) - sizes[members] / 2) / max(sizes[members].sum(), 1)
     return places[borrower]

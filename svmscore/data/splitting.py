@@ -23,7 +23,8 @@ def dated(sample: Sample, inference: Inference, column: str | None) -> Sample:
 def split_sample(
     whole: Sample, inference: Inference, roles: Roles, settings: Settings, weight_kind: str | None
 ) -> tuple[Sample, Sample | None]:
-    split, task = settings.split, settings.goal
+    split = settings.split
+    task = settings.goal
     if weight_kind == "count" and not whole.by_id and (whole.weights >= 2).any():
         whole = with_counts_divided(whole, split.seed, task)
     if roles.date and split.test_from:

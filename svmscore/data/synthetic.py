@@ -27,9 +27,11 @@ def borrowers(count: int, seed: int) -> tuple[dict[str, np.ndarray], Floats]:
     late = random.poisson(np.exp(-1.2 + 0.7 * strain))
     years = np.round(random.gamma(1.6, 4.0, count), 1)
     lines = 1 + random.poisson(6, count)
-    (housing, housing_risk), (purpose, purpose_risk) = category(_HOUSING), category(_PURPOSE)
+    (housing, housing_risk) = category(_HOUSING)
+    (purpose, purpose_risk) = category(_PURPOSE)
     undeclared = random.rand(count) < 0.06
-    used, indebted = (utilisation - 0.42) / 0.25, (np.log(debt_ratio) + 1.4) / 0.55
+    used = (utilisation - 0.42) / 0.25
+    indebted = (np.log(debt_ratio) + 1.4) / 0.55
     log_odds = -3.75 + 0.75 * used + 0.4 * indebted + 0.45 * used * indebted + 1.1 * np.log1p(late)
     log_odds += 0.6 * np.log(amount / income / 0.2) - 0.05 * (years - 6) + 0.025 * (lines - 7) ** 2
     pd = 1 / (1 + np.exp(-(log_odds - 0.3 + housing_risk + purpose_risk + 0.4 * undeclared)))
@@ -54,7 +56,8 @@ def borrowers(count: int, seed: int) -> tuple[dict[str, np.ndarray], Floats]:
 def recoveries(count: int, seed: int) -> dict[str, np.ndarray]:
     """Defaulted loans and the share of each that was lost."""
     random = np.random.RandomState(seed)
-    loan_to_value, months = np.round(random.beta(5, 3, count) * 1.4, 3), random.randint(3, 120, count)
+    loan_to_value = np.round(random.beta(5, 3, count) * 1.4, 3)
+    months = random.randint(3, 120, count)
     collateral = random.choice(["house", "vehicle", "equipment"], count, p=[0.5, 0.3, 0.2])
     cover = np.where(collateral == "house", 0.75, 0.5) * np.exp(0.25 * random.normal(size=count) + months / 600)
     loss = np.round((1.05 - cover / loan_to_value).clip(0, 1), 3)

@@ -100,8 +100,10 @@ class _Estimator(BaseEstimator):
     def _checked(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Rows, pd.Series, Floats]:
         name = getattr(y, "name", None)
         if (frame := frames.as_frame(X)) is not None:
-            X, names = frame, frame.column_names if isinstance(frame, pa.Table) else list(frame.columns)
-            self.feature_names_in_, self.n_features_in_ = np.array(names, object), len(names)
+            X = frame
+            names = frame.column_names if isinstance(frame, pa.Table) else list(frame.columns)
+            self.feature_names_in_ = np.array(names, object)
+            self.n_features_in_ = len(names)
             outcomes = column_or_1d(y, warn=True)
             if len(outcomes) != len(X):
                 raise InputError(f"X has {len(X):,} rows and y has {len(outcomes):,}.")
@@ -138,7 +140,8 @@ class _Estimator(BaseEstimator):
         return development
 
     def _adopt(self, model: Model, notices: Sequence[Notice] = ()) -> None:
-        self._model, self.cuts_ = model, np.array(model.cuts)
+        self._model = model
+        self.cuts_ = np.array(model.cuts)
         self.summary_ = view_of(model).document() | notices_document(notices)
 
     def _scores(self, X: Rows) -> Floats:
@@ -146,7 +149,8 @@ class _Estimator(BaseEstimator):
 
     def _scored(self, X: Rows) -> Scored:
         check_is_fitted(self)
-        names, frame = getattr(self, "feature_names_in_", None), frames.as_frame(X)
+        names = getattr(self, "feature_names_in_", None)
+        frame = frames.as_frame(X)
         table = None if frame is None else frames.as_table(frame)
         if table is None or (names is None and not set(self._model.columns.input_names) <= set(table.column_names)):
             table = self._matrix(X, names)
@@ -266,7 +270,8 @@ class SVMScorer(ClassifierMixin, _Estimator):
 
     def _adopt(self, model: Model, notices: Sequence[Notice] = ()) -> None:
         super()._adopt(model, notices)
-        self.mu_, self.sigma_ = self._model.mu, self._model.sigma
+        self.mu_ = self._model.mu
+        self.sigma_ = self._model.sigma
 
     def decision_function(self, X: Rows) -> np.ndarray:
         """The score g(x)."""

@@ -50,7 +50,9 @@ def as_table(X: Rows, names: Sequence[str] | None = None) -> pa.Table:
 
 def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) -> tuple[Dataset, Settings]:
     """The dataset, and the settings that describe it."""
-    table, target, is_matrix = as_table(X), str(y.name), as_frame(X) is None
+    table = as_table(X)
+    target = str(y.name)
+    is_matrix = as_frame(X) is None
     if target in table.column_names:
         raise InputError(f"X holds the target column {quoted(target)}.\nDrop it from X.")
     values: dict[str, object] = {"data.target": target}
@@ -65,7 +67,8 @@ def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) ->
         table = table.append_column(_WEIGHT, pa.array(weights))
     else:
         values["data.weight_kind"] = None
-    source, settings = typed_source("X", table.append_column(target, frame_column(y))), override(settings, values)
+    source = typed_source("X", table.append_column(target, frame_column(y)))
+    settings = override(settings, values)
     kept = whole_table(source, settings, {})
     data = dataset_from(kept, settings, keep_constants=is_matrix)
     positions = kept.rows.lines[data.train.lines] - 1  # in X, of which `where` may leave out some

@@ -34,7 +34,8 @@ Row = list[Value]
 
 def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reasons: int, own_marks: bool) -> str:
     """As CSV, with an `expected_` column for each output. With `own_marks`, decimals are written as in training."""
-    random, names = np.random.default_rng(0), model.columns.input_names
+    random = np.random.default_rng(0)
+    names = model.columns.input_names
     features = [each for each in model.watched if each.column in names]
     sources = [program.columns[name] for name in names]
     choices = [
@@ -122,7 +123,8 @@ def _choices(feature: Watched, source: ex.Input) -> list[Value]:
         return [*feature.dates, 20240229.0, np.nan] if source.is_date else [UNSEEN, MISSING_LEVEL]
     if not isinstance(feature, NumberColumn):
         return list(dict.fromkeys([*feature.levels, *feature.rare, MISSING_LEVEL, UNSEEN]))
-    knots, step = sorted({feature.low, *feature.bends, feature.high}), max(np.ceil(feature.high - feature.low), 1)
+    knots = sorted({feature.low, *feature.bends, feature.high})
+    step = max(np.ceil(feature.high - feature.low), 1)
     between = _spacing(feature).real(np.array([(start + end) / 2 for start, end in pairwise(knots)]))
     outside = [feature.low - step, feature.high + step]
     return [*map(float, dict.fromkeys([*knots, *between, *outside, *feature.special])), np.nan]
@@ -154,13 +156,17 @@ def _aimed_rows(
 
 def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, high: float) -> Row | None:
     """Moves one column at a time towards a score between these two, until it is there or gets no nearer."""
-    names, row = model.columns.input_names, list(start)
+    names = model.columns.input_names
+    row = list(start)
     features = [each for each in model.watched if each.column in names]
     columns = derived(model.formulas, {name: column_of([value]) for name, value in zip(names, row, strict=True)})
     x = model.encoder.transform(columns)
-    miss, stuck, place = np.inf, 0, 0
+    miss = np.inf
+    stuck = 0
+    place = 0
     while stuck < len(row):
-        values, feature = [*choices[place], row[place]], features[place]
+        values = [*choices[place], row[place]]
+        feature = features[place]
         if isinstance(feature, NumberColumn) and not np.isnan(now := float(row[place])):
             reach = (feature.high - feature.low) * np.geomspace(1e-6, 1, 100)
             values += _spacing(feature).real(np.concatenate([now - reach, now + reach])).tolist()
@@ -172,9 +178,11 @@ def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, h
         scores: Floats = model.decision.scores(trials)
         misses = np.maximum(low - scores, scores - high)
         best = int(misses.argmin())
-        stuck, miss = 0 if misses[best] < miss - 1e-12 else stuck + 1, misses[best]
+        stuck = 0 if misses[best] < miss - 1e-12 else stuck + 1
+        miss = misses[best]
         columns |= {name: own[np.array([best])] for name, own in changed.items()}
-        row[place], x = values[best], trials[:, [best]]
+        row[place] = values[best]
+        x = trials[:, [best]]
         place = (place + 1) % len(row)
         if miss < 0:
             return row

@@ -60,11 +60,14 @@ def learn_basis(tallies: Tallies, rules: ColumnRules) -> tuple[Basis, Floats]:
 
 
 def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
-    summary, knots = tally.summary, _knots(tally, rules)
-    count, places = len(knots.ranks), knots.place_of(tally.values)
+    summary = tally.summary
+    knots = _knots(tally, rules)
+    count = len(knots.ranks)
+    places = knots.place_of(tally.values)
     trend = tallied_trend(tally.rows, tally.running, tally.defaults, tally.defaults.sum())
     direction = rules.direction or trend
-    rows, defaults = tally.absent_rows, tally.absent_defaults
+    rows = tally.absent_rows
+    defaults = tally.absent_defaults
     if rules.blanks == "learned" and direction not in TURNING:  # then no count at the knots is needed
         rows, defaults = (np.append(np.zeros(count), each) for each in (rows, defaults))
     else:

@@ -59,10 +59,14 @@ def binning_of(feature: ColumnSummary, profile: Profile, on_card: bool) -> Binni
     side: Literal["left", "right"] = "right"
     edges = feature.edges if isinstance(feature, NumberSteps) else getattr(feature, "cuts", [])
     ends = list(pairwise([None, *edges, None]))
-    labels, inside = [range_label(*each) for each in ends], [feature.low, *edges]
+    labels = [range_label(*each) for each in ends]
+    inside = [feature.low, *edges]
     if not on_card and not edges:
-        side, edges, inside = "left", profile.edges, [*profile.edges, feature.high]
-        ends, labels = list(pairwise([None, *edges, None])), list(map(up_to, inside))
+        side = "left"
+        edges = profile.edges
+        inside = [*profile.edges, feature.high]
+        ends = list(pairwise([None, *edges, None]))
+        labels = list(map(up_to, inside))
     bins = [Bin(label=label, kind="range", low=low, high=high) for label, (low, high) in zip(labels, ends, strict=True)]
     bins += [Bin(label=f"code {code_text(code)}", kind="special", level=code_text(code)) for code in feature.special]
     bins.append(Bin(label=BLANK, kind="blank"))

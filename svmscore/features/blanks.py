@@ -40,7 +40,8 @@ class BlankNode:
 
     def height(self, at_nodes: Floats) -> float:
         """The blank's, from the fitted heights. It follows the rule exactly, whatever the solver's rounding."""
-        fitted, stated = at_nodes[self.position], np.delete(at_nodes, self.position)
+        fitted = at_nodes[self.position]
+        stated = np.delete(at_nodes, self.position)
         if self.rule == "learned" or not len(stated):
             return float(fitted)
         if self.rule == "neutral":
@@ -57,5 +58,6 @@ class BlankNode:
 
 def worst_candidates(signs: Floats) -> list[int]:
     """Of a row of nodes with these directions between them, those that no neighbour is sure to match."""
-    below_next, below_last = np.append(signs > 0, False), np.append(False, signs < 0)
+    below_next = np.append(signs > 0, False)
+    below_last = np.append(False, signs < 0)
     return np.flatnonzero(~below_next & ~below_last).tolist()

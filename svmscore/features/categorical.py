@@ -28,8 +28,10 @@ class CategoryFeature(CategoryColumn):
         feature = cls(**dict(cls.summarise(column, mass, common_levels(mass), weights.sum())), evidence=None)
         if settings.categories == "onehot":
             return feature
-        slots, count = feature.slots(values), len(feature.levels) + 1
-        rows, sums = np.bincount(slots, weights, count), np.bincount(slots, weights * outcomes, count)
+        slots = feature.slots(values)
+        count = len(feature.levels) + 1
+        rows = np.bincount(slots, weights, count)
+        sums = np.bincount(slots, weights * outcomes, count)
         evidence = smoothed_evidence(rows, sums, np.average(outcomes, weights=weights), task)
         return feature.model_copy(update={"evidence": evidence.tolist()})
 

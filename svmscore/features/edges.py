@@ -33,7 +33,8 @@ def roundest(low: Floats, high: Floats, wanted: Floats) -> Floats:
     top = np.ceil(np.log10(np.maximum(np.abs(low), np.abs(high)))) + 1
     steps = 10.0 ** (top - np.arange(14).repeat(2)[:, None]) * np.tile([1, 0.5], 14)[:, None]
     with np.errstate(all="ignore"):
-        least, most = np.floor(low / steps + 1e-9) + 1, np.floor(high / steps + 1e-9)
+        least = np.floor(low / steps + 1e-9) + 1
+        most = np.floor(high / steps + 1e-9)
         found = np.clip(np.round(wanted / steps), least, most) * steps
     chosen = found[(least <= most).argmax(axis=0), np.arange(len(low))]
     tidy = np.array([float(f"{each:.14g}") for each in chosen]) + 0.0
@@ -55,12 +56,14 @@ def best_runs(rows: Floats, weights: Floats, sums: Floats, limits: BinLimits) ->
     size, weight, total = (_in_each_run(each) for each in (rows, weights, sums))
     allowed = (weight > 0) & (size >= limits.least_rows * (1 - 1e-12))
     gains = np.where(allowed, total**2 / np.where(allowed, weight, 1), -np.inf) - limits.charge
-    best, previous = [gains[0]], []
+    best = [gains[0]]
+    previous = []
     for _ in range(min(limits.most, len(rows)) - 1):
         options = best[-1][:, None] + gains
         previous.append(options.argmax(axis=0))
         best.append(options.max(axis=0))
-    starts, end = [], len(rows)
+    starts = []
+    end = len(rows)
     for choice in reversed(previous[: int(np.argmax([each[-1] for each in best]))]):
         end = choice[end]
         starts.append(end)

@@ -66,7 +66,8 @@ class Encoder(Record):
 
     def part(self, position: int, values: Column) -> Floats:
         """The terms of one column alone."""
-        feature, own = self.columns[position], self.owners == position
+        feature = self.columns[position]
+        own = self.owners == position
         raw = _raw([feature], {feature.column: values})
         return (raw - np.array(self.centres)[own, None]) / np.array(self.scales)[own, None]
 
@@ -85,7 +86,8 @@ class Encoder(Record):
             places = np.flatnonzero(self.owners == owner).tolist()
             for place, value in zip(places, feature.describe(source, ex.Ref(f"v{places[0] + 1}")), strict=True):
                 if self.terms[place].curved:
-                    encoded[f"v{place + 1}"], value = value, ex.Ref(f"v{place + 1}")
+                    encoded[f"v{place + 1}"] = value
+                    value = ex.Ref(f"v{place + 1}")
                 raw[place] = value
         scaled = {
             f"x{place + 1}": ex.rescaled(raw[place], self.centres[place], 1 / self.scales[place])
@@ -114,7 +116,8 @@ def learn_encoder(
 ) -> tuple[Encoder, Floats]:
     """The encoder, and the training matrix that had to be built to learn it."""
     raw = _raw(features, columns)
-    centres, scales = np.zeros(len(raw)), np.ones(len(raw))
+    centres = np.zeros(len(raw))
+    scales = np.ones(len(raw))
     for position, (term, values) in enumerate(zip(terms_of(features), raw, strict=True)):
         with np.errstate(over="ignore", invalid="ignore"):
             mean, sd = mean_and_sd(values, weights)
@@ -123,9 +126,11 @@ def learn_encoder(
                 f"column {quoted(term.column)} holds numbers too large to square.\nUse features.numeric: rank."
             )
         if term.kind == "ramp":
-            centres[position], scales[position] = mean, 0.5
+            centres[position] = mean
+            scales[position] = 0.5
         elif settings.features.numeric != "none":
-            centres[position], scales[position] = mean, sd if sd > 1e-14 * abs(mean) else 1.0
+            centres[position] = mean
+            scales[position] = sd if sd > 1e-14 * abs(mean) else 1.0
     encoder = Encoder(columns=features, centres=centres.tolist(), scales=scales.tolist())
     return encoder, encoder._scaled(raw)
 

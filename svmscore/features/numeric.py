@@ -34,7 +34,8 @@ class NumberFeature(NumberColumn):
         cls, column: str, values: Floats, weights: Floats, special: list[float], settings: Features
     ) -> "NumberFeature":
         summary, distinct, mass = cls.summarise(column, values, weights, special)
-        knots, normals = np.empty(0), np.empty(0)
+        knots = np.empty(0)
+        normals = np.empty(0)
         if settings.numeric == "rank":
             knots, normals = rank_table(distinct, mass, np.cumsum(mass))
         require_spaced(column, knots)

@@ -44,13 +44,15 @@ def suggested(numbers: Mapping[str, Floats], scores: Floats, loss: Loss) -> list
 
     candidates = _candidates(numbers)
     binned = dict(zip(candidates, on_threads(lambda each: _bins(each, numbers), candidates), strict=True))
-    least, found = chdtri(BINS, CHANCE / max(len(candidates), 1)), list[tuple[Candidate, float]]()
+    least = chdtri(BINS, CHANCE / max(len(candidates), 1))
+    found = list[tuple[Candidate, float]]()
     while binned and len(found) < MOST_SUGGESTED:
         slopes, curvatures = loss.slopes_and_curvatures(scores)
         if not curvatures.any():
             break
         dispersion = slopes**2 @ (1 / loss.weights) / curvatures.sum()
-        steps, gains = {}, {}
+        steps = {}
+        gains = {}
         for candidate, bins in binned.items():
             bins = bins.astype(np.intp)
             pull = np.bincount(bins, slopes, BINS + 1)

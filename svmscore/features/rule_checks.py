@@ -31,7 +31,8 @@ def check_rules(columns: Columns, settings: Settings) -> None:
         )
     mentioned = {find_column(name, list(columns)) for names in features.by_column.values() for name in names}
     for name in filter(mentioned.__contains__, columns):
-        rules, values = ColumnRules.of(name, settings), columns[name]
+        rules = ColumnRules.of(name, settings)
+        values = columns[name]
         if isinstance(values, Levels):
             _check_category(rules, list(values.mass()))
         else:

@@ -43,7 +43,8 @@ class Binned:
             starts = np.searchsorted(tally.values, tally.tenths(), side="right")
             ordinary = np.repeat(np.arange(len(starts) + 1, dtype=np.int8), np.diff([0, *starts, len(tally.values)]))
             absent = len(starts) + 1 + (np.arange(len(tally.absent_rows)) > 0)  # the special codes share a bin
-            bins, pooled = tally.by_row(ordinary, absent), np.append(np.arange(len(starts) + 1), absent)
+            bins = tally.by_row(ordinary, absent)
+            pooled = np.append(np.arange(len(starts) + 1), absent)
             rows, defaults = (np.bincount(pooled, each) for each in tally.between(starts))
         evidence = smoothed_evidence(rows, defaults, defaults.sum() / rows.sum(), settings.goal)
         return cls(tally, summary, bins, rows, defaults, evidence)
@@ -57,7 +58,8 @@ class Binned:
     @property
     def auc(self) -> float:
         order = np.argsort(self.evidence)
-        defaults, others = self.defaults[order], (self.rows - self.defaults)[order]
+        defaults = self.defaults[order]
+        others = (self.rows - self.defaults)[order]
         return float(defaults @ (np.cumsum(others) - others / 2) / (defaults.sum() * others.sum()))
 
     @property
@@ -83,7 +85,8 @@ class Evidence:
 
     @classmethod
     def of(cls, tallies: Tallies, settings: Settings) -> "Evidence":
-        names, root_shares = list(tallies.columns), root_shares_of(tallies.weights)
+        names = list(tallies.columns)
+        root_shares = root_shares_of(tallies.weights)
         by_row = np.empty((len(names), len(root_shares)), np.float32)
 
         def fill(position: int) -> int:
@@ -104,10 +107,12 @@ class Evidence:
 
     def best(self, count: int, kept: Sequence[str], only_gains: bool = False) -> list[str]:
         """Forward selection: each next column explains most of what those before it left. In the file's order."""
-        with_outcome, by_chance = self.with_outcome, self.degrees / self.rows
+        with_outcome = self.with_outcome
+        by_chance = self.degrees / self.rows
         first = [position for position, name in enumerate(self.names) if find_column(name, kept)]
         count = min(count, len(self.names))
-        unexplained, factors = np.ones(len(self.names)), np.zeros((count, len(self.names)))
+        unexplained = np.ones(len(self.names))
+        factors = np.zeros((count, len(self.names)))
         chosen: list[int] = []
         for step in range(count):  # a Cholesky factorisation of the correlations, pivoted on the gain
             gains = with_outcome**2 / np.maximum(unexplained, COLLINEAR) - by_chance
@@ -145,7 +150,8 @@ class Strength:
         with_outcome = self.with_outcome[own]
         inverse = np.linalg.inv(self.correlations[np.ix_(own, own)] + COLLINEAR * np.eye(len(own)))
         beside = (inverse @ with_outcome) ** 2 / inverse.diagonal()
-        explained, degrees = np.maximum(with_outcome**2, beside), np.maximum(self.degrees[own], 1)
+        explained = np.maximum(with_outcome**2, beside)
+        degrees = np.maximum(self.degrees[own], 1)
         could_be_chance = chdtrc(degrees, self.rows * explained) > CHANCE
         is_slight = explained - degrees / self.rows < USEFUL_IV * min(self.variance, 0.25)
         return list(itertools.compress(names, could_be_chance & is_slight))

@@ -46,7 +46,8 @@ def _number(
     if_empty = smooth.at_ordinary(np.append(smooth.low, edges))
     means = np.divide(sums, weights, out=if_empty, where=weights > 0)
 
-    count, starts = len(means), np.searchsorted(tally.values, edges)
+    count = len(means)
+    starts = np.searchsorted(tally.values, edges)
     has_indicator = tally.absent_rows >= FEWEST_FOR_INDICATOR
     has_indicator[0] &= rules.blanks == "learned"
     heights = with_indicators(np.eye(count), has_indicator)
@@ -113,13 +114,15 @@ def in_points(shape: AnyShape, per_unit: float, values: Column, non_defaulters: 
         return (np.rint((np.array(heights) - shape.span[1]) * per_unit) + 0.0).tolist()
 
     if isinstance(shape, CategoryShape):
-        absent, update = "other", {"heights": whole(shape.heights), "other": whole([shape.other])[0]}
+        absent = "other"
+        update = {"heights": whole(shape.heights), "other": whole([shape.other])[0]}
     else:
         assert isinstance(shape, NumberSteps)
         heights = np.array(whole(shape.heights))
         stays = (np.diff(heights) != 0) | bool(shape.cuts)
         update = {"edges": np.array(shape.edges)[stays].tolist(), "heights": heights[np.append(True, stays)].tolist()}
-        absent, update = "blank", update | {"blank": whole([shape.blank])[0], "coded": whole(shape.coded)}
+        absent = "blank"
+        update = update | {"blank": whole([shape.blank])[0], "coded": whole(shape.coded)}
     rounded = shape.model_copy(update=update)
     if shape.blanks == "neutral" and (stated := non_defaulters * ~shape.withheld(values)).any():
         update[absent] = float(np.rint(np.average(rounded.at(values), weights=stated))) + 0.0

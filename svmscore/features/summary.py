@@ -23,7 +23,8 @@ class NumberColumn(Record):
         column: str, values: Floats, weights: Floats, special: list[float]
     ) -> tuple["NumberColumn", Floats, Floats]:
         """The summary, and the distinct ordinary values with the weight on each."""
-        blank, coded = np.isnan(values), np.isin(values, special)
+        blank = np.isnan(values)
+        coded = np.isin(values, special)
         ordinary = ~(blank | coded)
         distinct, mass = tally(values[ordinary], weights[ordinary]) if ordinary.any() else (np.zeros(1), np.ones(1))
         usual = {"blank": weights[blank].sum() / weights.sum(), "special": weights[coded].sum() / weights.sum()}

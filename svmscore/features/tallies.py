@@ -78,7 +78,9 @@ class Tallies:
     """Counts the columns of one sample."""
 
     def __init__(self, columns: SortedColumns, outcomes: Floats, weights: Floats) -> None:
-        self.columns, self.outcomes, self.weights = columns, outcomes, weights
+        self.columns = columns
+        self.outcomes = outcomes
+        self.weights = weights
         self._weights = None if (weights == 1).all() else weights  # counting is faster than adding
         self._defaulters = np.flatnonzero(outcomes)
         self._default_weights = (weights * outcomes)[self._defaulters]
@@ -95,13 +97,17 @@ class Tallies:
         defaults = np.bincount(column.codes[self._defaulters], self._default_weights, len(distinct) + 1)
         nearest = np.searchsorted(distinct, special)
         absent = np.append(len(distinct) - 1, np.where(distinct[nearest] == special, nearest, len(distinct)))
-        total, absent_rows = rows.sum(), rows[absent]
+        total = rows.sum()
+        absent_rows = rows[absent]
         rows[absent] = 0
         positions = np.flatnonzero(rows > 0)
         if len(positions):
-            values, rows = distinct.take(positions), rows.take(positions)
+            values = distinct.take(positions)
+            rows = rows.take(positions)
         else:  # it is all blank or coded, so a stand-in value lets the rest go on as usual
-            values, rows, positions = np.zeros(1), np.full(1, 1e-200), np.array([len(distinct)])
+            values = np.zeros(1)
+            rows = np.full(1, 1e-200)
+            positions = np.array([len(distinct)])
         usual = {"blank": absent_rows[0] / total, "special": absent_rows[1:].sum() / total}
         running = np.cumsum(rows)
         summary = NumberColumn.of_tally(name, values, running, special, usual)

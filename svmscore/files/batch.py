@@ -86,7 +86,8 @@ class Source:
             raise no_rows(self.name, self.filtered)
         lines = np.concatenate([batch.lines for batch in batches])
         cells = joined_cells([batch.cells for batch in batches])
-        names, pieces = cells.column_names, cells.columns
+        names = cells.column_names
+        pieces = cells.columns
         del batches, batch, cells  # so that each column's pieces are freed as it is joined
         return Batch(pa.table([pieces.pop(0).combine_chunks() for _ in names], names), lines)
 

@@ -68,7 +68,8 @@ def _chunks(text: TextIO, name: str, remarks: list[Notice]) -> Iterator[tuple[st
 
 class _Parser:
     def __init__(self, source: Source, layout: Layout) -> None:
-        self.source, self.layout = source, layout
+        self.source = source
+        self.layout = layout
         self.line = layout.first_line + 1
         self.fields = [str(i) for i in range(len(layout.names) + layout.padding)]
         self.delimiter = "\t" if layout.separator == SPACES else layout.separator
@@ -106,7 +107,8 @@ class _Parser:
         if not closed:
             opened = max([*lines[-1:], *ragged_lines[-1:]])
             raise self.source.error(BadRow(opened, "a quote opens here and is never closed", _QUOTES))
-        cells, lines = cells.slice(0, len(cells) - 1), lines[:-1]
+        cells = cells.slice(0, len(cells) - 1)
+        lines = lines[:-1]
         self._require_short_cells(cells, lines)
         if len(cells) + len(ragged) < line_count:
             self._require_no_swallowed_rows(cells, lines)
@@ -172,7 +174,9 @@ class _Parser:
 
     def _sorted_out(self, cells: pa.Table, lines: Indices, ragged: dict[int, csv.InvalidRow]) -> Batch:
         """Skip empty lines and repeated headers, and set apart those with too few or too many fields."""
-        width, malformed, mended = len(self.layout.names), [], {}
+        width = len(self.layout.names)
+        malformed = []
+        mended = {}
         overlong = ~_empty_rows(cells.select(self.fields[width:]))
         texts = {line: row.text for line, row in ragged.items()}
         for row in np.flatnonzero(overlong):
@@ -191,16 +195,19 @@ class _Parser:
         empty = (_empty_rows(cells) | self._repeated_headers(cells, lines)) & ~overlong
         self.source.skipped += int(empty.sum())
         if (empty | overlong).any():
-            cells, lines = cells.filter(~(empty | overlong)), lines[~(empty | overlong)]
+            cells = cells.filter(~(empty | overlong))
+            lines = lines[~(empty | overlong)]
         if mended:
             extra = pa.table(list(map(list, zip(*mended.values(), strict=True))), schema=cells.schema)
             lines = np.append(lines, list(mended))
-            cells, lines = pa.concat_tables([cells, extra]).take(np.argsort(lines)), np.sort(lines)
+            cells = pa.concat_tables([cells, extra]).take(np.argsort(lines))
+            lines = np.sort(lines)
         return Batch(cells, lines, malformed)
 
     def _repeated_headers(self, cells: pa.Table, lines: Indices) -> Mask:
         """As where files were joined end to end. In another order, the rows below would be misread."""
-        names, found = self.layout.names, np.zeros(len(cells), bool)
+        names = self.layout.names
+        found = np.zeros(len(cells), bool)
         header = ["" if name.startswith(UNNAMED) else loose(name) for name in names]
         if not self.layout.has_header or len(names) < 2:
             return found

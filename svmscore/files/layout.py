@@ -45,7 +45,8 @@ def find_layout(lines: list[str], reading: Reading, wanted: Sequence[str], file:
     if reading.header:
         above = _header_position(records, wanted)
         _require_no_rows(records[:above], len(records[above]), [offset + each for each in starts], file)
-        header, first = records[above], above + 1
+        header = records[above]
+        first = above + 1
     else:
         width = _usual_width(records)[0]
         above = first = next((i for i, each in enumerate(records) if any(each) and not _is_remark(each, width)), 0)
@@ -90,7 +91,8 @@ def _records(lines: list[str], separator: str) -> tuple[list[list[str]], list[in
     if separator == SPACES:
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    records, starts = [], [0]
+    records = []
+    starts = [0]
     with _CSV_LIMIT:  # the limit is the whole process's; our own, with a clearer message, applies later
         callers_limit = csv.field_size_limit(2**31 - 1)
         try:
@@ -133,7 +135,8 @@ def _named(record: list[str], names: set[str]) -> int:
 
 
 def _header_position(records: list[list[str]], wanted: Sequence[str]) -> int:
-    names, width = {loose(name) for name in wanted}, _usual_width(records)[0]
+    names = {loose(name) for name in wanted}
+    width = _usual_width(records)[0]
     filled = list(map(_filled, records))
     full = min(width, max(filled))
     wide = [position for position, count in enumerate(filled) if 2 * count > full]

@@ -61,7 +61,8 @@ def _folder_batches(
     folder: Source, parts: list[Part], opened: Callable[[Part], AbstractContextManager[Source]]
 ) -> Iterator[Batch]:
     """The rows are numbered through all the parts."""
-    done, digest = 0, hashlib.sha256()
+    done = 0
+    digest = hashlib.sha256()
     for part in parts:
         with opened(part) as source:
             names = [each for each in folder.columns if folder.needed is None or each in folder.needed]
@@ -98,7 +99,8 @@ def _seekable(path: str) -> Iterator[IO[bytes]]:
                 )
             file: IO[bytes] = sys.stdin.buffer if path == STANDARD_STREAM else stack.enter_context(open(path, "rb"))
             if not os.path.isfile(path) or path == STANDARD_STREAM:  # a pipe can be read only once
-                pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
+                pipe = file
+                file = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(pipe, file)
                 file.seek(0)
         yield file

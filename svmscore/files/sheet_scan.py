@@ -20,10 +20,14 @@ _ERROR_CELL = re.compile(
 
 def error_cells(file: IO[bytes], name: str, sheet: str) -> dict[tuple[int, int], str]:
     """By row and column, from 0. Refuses a sheet that a stray cell has stretched. Other formats have no such XML."""
-    errors, filled, last_row, last_column = {}, 0, (b"A", b"1"), (b"A", b"1")
+    errors = {}
+    filled = 0
+    last_row = (b"A", b"1")
+    last_column = (b"A", b"1")
     for chunk in _sheet_xml(file, sheet):
         cells = _FILLED_CELL.findall(chunk)
-        filled, last_row = filled + len(cells), cells[-1] if cells else last_row
+        filled = filled + len(cells)
+        last_row = cells[-1] if cells else last_row
         last_column = max([last_column, *dict(cells).items()], key=lambda cell: _column_number(cell[0]))
         for letters, row, text in _ERROR_CELL.findall(chunk) if b't="e"' in chunk else ():
             errors[int(row) - 1, _column_number(letters) - 1] = text.decode()

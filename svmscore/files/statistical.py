@@ -74,7 +74,9 @@ def _source(name: str, read: Read, file: IO[bytes], reading: Reading) -> Source:
     if coded:
         plain = read(io.BytesIO(content), encoding=encoding, user_missing=False, usecols=coded)[0]
 
-    columns, value_labels, missing_kinds = {}, {}, {}
+    columns = {}
+    value_labels = {}
+    missing_kinds = {}
     for column in frame:
         values = plain[column] if column in coded else frame[column]
         labels = {_code(code): label for code, label in about.variable_value_labels.get(column, {}).items()}
@@ -94,7 +96,8 @@ def _source(name: str, read: Read, file: IO[bytes], reading: Reading) -> Source:
         columns[column] = _with_codes(cells, kinds[is_named].reindex(frame.index), labels)
         value_labels[column] = labels
     source = typed_source(name, pa.table(columns))
-    source.value_labels, source.missing_kinds = value_labels, missing_kinds
+    source.value_labels = value_labels
+    source.missing_kinds = missing_kinds
     return source
 
 

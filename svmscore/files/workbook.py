@@ -27,7 +27,8 @@ def read_workbook(file: IO[bytes], name: str, reading: Reading, wanted: Sequence
         book = CalamineWorkbook.from_filelike(file)
         errors_in = cache(partial(error_cells, file, name))
         chosen = _sheet_name(book, name, reading.sheet, wanted, errors_in)
-        errors, sheet = errors_in(chosen), book.get_sheet_by_name(chosen)
+        errors = errors_in(chosen)
+        sheet = book.get_sheet_by_name(chosen)
         require_narrow(sheet.width, name)
         rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
@@ -42,7 +43,9 @@ def read_workbook(file: IO[bytes], name: str, reading: Reading, wanted: Sequence
         [[cell if type(cell) in (int, float) else np.nan for cell in row[margin:]] for row in rows], float
     )
     source = read_delimited(text, name, reading.model_copy(update={"separator": ","}), wanted)
-    source.separator, source.line_word, source.error_cells = None, "row", frozenset(errors.values())
+    source.separator = None
+    source.line_word = "row"
+    source.error_cells = frozenset(errors.values())
     source.batches = (_with_numbers(batch, numbers[batch.lines - 1]) for batch in source.batches)
     return source
 
@@ -71,7 +74,8 @@ def _sheet_name(
     ]
     if len(shown) == 1:
         return shown[0]
-    names, evidence = {loose(name) for name in wanted}, {}
+    names = {loose(name) for name in wanted}
+    evidence = {}
     for sheet in shown:
         scan(sheet)
         rows = book.get_sheet_by_name(sheet).to_python(nrows=SAMPLE_RECORDS)

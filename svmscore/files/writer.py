@@ -52,11 +52,14 @@ class PartWriter:
     """Writes one part. Once it is closed, `guarded` counts the cells that were given an apostrophe."""
 
     def __init__(self, path: Path, schema: pa.Schema, kind: str, header: bool, raw_text: bool) -> None:
-        self.guarded, self._schema, self._raw_text = 0, schema, raw_text
+        self.guarded = 0
+        self._schema = schema
+        self._raw_text = raw_text
         self._file = path.open("wb")
         self._thread = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
-        self._parquet, self._is_json = None, kind == "jsonl"
+        self._parquet = None
+        self._is_json = kind == "jsonl"
         if kind == "parquet":
             import pyarrow.parquet as pq
 
@@ -75,7 +78,8 @@ class PartWriter:
             self._wait()
 
     def _wait(self) -> None:
-        writing, self._writing = self._writing, None
+        writing = self._writing
+        self._writing = None
         if writing:
             writing.result()
 

@@ -51,7 +51,8 @@ class AdditiveProblem:
     def of(
         cls, sample: Sample, learn: Callable[[str], tuple[Basis, Floats]], families: tuple[str, ...]
     ) -> "AdditiveProblem":
-        names, bases = list(sample.columns), list[Basis]()
+        names = list(sample.columns)
+        bases = list[Basis]()
         check_shaped_limits(0, len(names), len(sample))
 
         def columns(positions: range) -> list[tuple[Floats, Floats]]:
@@ -77,7 +78,8 @@ class AdditiveProblem:
         return AdditiveProblem(self.sample.only(names), bases, self.design.only(positions), self.families)
 
     def solved(self, settings: Settings, start: WarmStart) -> Fit:
-        began, sample = perf_counter(), self.sample
+        began = perf_counter()
+        sample = self.sample
         families = np.concatenate([*(each.is_ramp for each in self.bases), [UNPENALISED]]).astype(int)
         rises = [each.terms.rises / np.linalg.norm(each.terms.rises, axis=1, keepdims=True) for each in self.bases]
         cone = Inequalities(block_diagonal([*rises, np.empty((0, 1))]))

@@ -24,8 +24,11 @@ from svmscore.svm.starts import from_solution
 
 class Backend(ABC):
     def __init__(self, x: Floats, terms: list[Term], sample: Sample, settings: Settings) -> None:
-        self.x, self.model, self.tube = x, settings.model, settings.tube
-        self.y, self.gamma = settings.goal.targets(sample.outcomes), _gamma(settings.model, x, sample.weights)
+        self.x = x
+        self.model = settings.model
+        self.tube = settings.tube
+        self.y = settings.goal.targets(sample.outcomes)
+        self.gamma = _gamma(settings.model, x, sample.weights)
 
     @abstractmethod
     def solve(self, cost: Floats, start: Start | None) -> Solved: ...
@@ -48,7 +51,8 @@ class _Newton(Backend):
     def decision(self, w: Floats, intercept: float) -> Decision: ...
 
     def solve(self, cost: Floats, start: Start | None) -> Solved:
-        began, model = perf_counter(), self.model
+        began = perf_counter()
+        model = self.model
         if self.tube is None:
             problem = Problem.classification(self.map, self.x, self.y, cost)
         else:
@@ -57,7 +61,9 @@ class _Newton(Backend):
             solution = solve_hard(problem, model.tol)
         else:
             solution = solve(problem, LOSSES[model.loss], model.tol, start)
-        seconds, w, intercept = perf_counter() - began, solution.theta[:-1], float(solution.theta[-1])
+        seconds = perf_counter() - began
+        w = solution.theta[:-1]
+        intercept = float(solution.theta[-1])
         return Solved(
             solver=self.name,
             decision=self.decision(w, intercept),
@@ -77,9 +83,12 @@ class ExplicitMap(_Newton):
 
     def __init__(self, x: Floats, terms: list[Term], sample: Sample, settings: Settings) -> None:
         super().__init__(x, terms, sample, settings)
-        model, gamma, curved = self.model, self.gamma, curved_terms(terms, self.model)
+        model = self.model
+        gamma = self.gamma
+        curved = curved_terms(terms, self.model)
         if model.kernel == "poly":  # (gamma x.z + coef0)^2, less the constant, which the free intercept absorbs
-            linear, cross = float(np.sqrt(2 * gamma * model.coef0)), float(np.sqrt(2) * gamma)
+            linear = float(np.sqrt(2 * gamma * model.coef0))
+            cross = float(np.sqrt(2) * gamma)
             self.map = QuadraticMap(len(x), curved, linear, gamma, cross)
         else:
             self.map = QuadraticMap(len(x), curved, square=model.interaction, cross=model.interaction)
@@ -105,7 +114,8 @@ class Landmarks(_Newton):
 
 class Libsvm(Backend):
     def solve(self, cost: Floats, start: Start | None) -> Solved:
-        began, model = perf_counter(), self.model
+        began = perf_counter()
+        model = self.model
         signed, intercept, raw, certificate = fit_libsvm(
             self.kernel, self.x, self.y, cost, self.tube, model.tol, model.max_seconds
         )

@@ -71,7 +71,8 @@ def initial_costs(sample: Sample, settings: Settings) -> Costs:
 
 
 def _remedy(error: NoModel, settings: Settings, costs: Costs) -> str:
-    model, tube = settings.model, settings.tube
+    model = settings.model
+    tube = settings.tube
     if isinstance(error, NotSeparable):
         return "Use model.margin: soft" + (
             ", which lets classes overlap." if tube is None else ", or a wider model.epsilon."

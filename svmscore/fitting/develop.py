@@ -78,7 +78,8 @@ def _held_out(
 ) -> tuple[HeldOut | None, list[Notice]]:
     if not settings.goal.weighs_classes:  # only PDs need them
         return None, []
-    folds, flatter = settings.probability.folds, "PDs come from the training scores, which flatter the model"
+    folds = settings.probability.folds
+    flatter = "PDs come from the training scores, which flatter the model"
     if not folds:
         return None, [Notice("in-sample-pd", f"probability.folds is 0, so {flatter}.")]
     try:

@@ -24,7 +24,9 @@ SCREENED_ROWS = 10_000  # of each class
 
 
 def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
-    encoder, test, test_file = draft.fit.encoder, draft.data.test, draft.settings.split.test_path
+    encoder = draft.fit.encoder
+    test = draft.data.test
+    test_file = draft.settings.split.test_path
     if draft.data.weights_in_doubt:
         yield Notice(
             "weight-scale",
@@ -67,7 +69,8 @@ def protected_attributes(names: list[str], formulas: Sequence[Formula], rules: S
 
 def _weak_columns(draft: Draft) -> Iterator[Notice]:
     """`features.max_columns` fills its number, even with columns that say nothing."""
-    sample, settings = draft.fit.sample, draft.settings
+    sample = draft.fit.sample
+    settings = draft.settings
     if len(sample.columns) == len(draft.data.train.columns) or settings.traits.is_table:
         return
     names = list(sample.columns)
@@ -81,9 +84,11 @@ def _weak_columns(draft: Draft) -> Iterator[Notice]:
 
 def power_alone(final: Fit, measure: Callable[[Observed], float]) -> dict[str, float]:
     """For each column, the measure of its strongest term, on an even sample of the rows."""
-    sample, strata = final.sample, final.task.strata(final.sample.outcomes)
+    sample = final.sample
+    strata = final.task.strata(final.sample.outcomes)
     rows = np.concatenate([each[:: 1 + len(each) // SCREENED_ROWS] for each in map(np.flatnonzero, (~strata, strata))])
-    outcomes, weights = sample.outcomes[rows], sample.weights[rows]
+    outcomes = sample.outcomes[rows]
+    weights = sample.weights[rows]
     curved = [(term.column, values) for term, values in zip(final.encoder.terms, final.x, strict=True) if term.curved]
     measures = on_threads(lambda term: measure(Observed(term[1][rows], outcomes, weights)), curved)
     power = dict.fromkeys(final.encoder.names, 0.0)

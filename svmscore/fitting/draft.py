@@ -44,11 +44,15 @@ class Draft:
         return self._schema_and_formulas[0]
 
     def parts(self) -> dict[str, object]:
-        settings, final, decision = self.settings, self.fit, self.fit.solved.decision
+        settings = self.settings
+        final = self.fit
+        decision = self.fit.solved.decision
         explanation = None
         if isinstance(decision, Polynomial):
             explanation = explain_model(final.encoder, decision, final.x, final.sample.weights, final.reference_weights)
-        schema, origin, record = self.data.schema, self.data.provenance, settings.model_dump()
+        schema = self.data.schema
+        origin = self.data.provenance
+        record = settings.model_dump()
         why = "not chosen for the card" if settings.traits.is_table else "beyond features.max_columns"
         passed_over = {name: why for name in schema.names if name not in final.sample.columns}
         schema, formulas = self._schema_and_formulas
@@ -84,7 +88,8 @@ def observe(final: Fit, test: Sample | None) -> tuple[Observed, Observed | None]
 
 
 def optimum_of(final: Fit, settings: Settings) -> Optimum:
-    solved, soft = final.solved, settings.model.margin == "soft"
+    solved = final.solved
+    soft = settings.model.margin == "soft"
     convex = not isinstance(solved.decision, Expansion) or solved.decision.kernel.convex
     norm = float(np.sqrt(solved.squared_norm)) if convex and solved.squared_norm is not None else None
     margin = final.task.least_margin(final.sample.outcomes, solved.scores)

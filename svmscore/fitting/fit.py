@@ -42,7 +42,8 @@ def walks_delta(settings: Settings) -> bool:
 
 def _walk_delta(method: Method, settings: Settings, first: Fit) -> Fit:
     """Lower delta until the cuts are in order with room for group 6; failing that, in order; failing that, stay."""
-    current, first_ordered = first, None
+    current = first
+    first_ordered = None
     for steps_left in range(DELTA_STEPS, -1, -1):
         if sigma_cuts_in_order(*current.moments):
             scores = current.solved.scores

@@ -56,7 +56,9 @@ class CrossValidation:
     """A training sample. With `caching` it keeps its folds' features while the feature settings stay the same."""
 
     def __init__(self, sample: Sample, caching: bool = False) -> None:
-        self.sample, self._caching, self._cache = sample, caching, _Cache(None)
+        self.sample = sample
+        self._caching = caching
+        self._cache = _Cache(None)
         self._ahead: dict[int, Fold] = {}
 
     def prepared(self, settings: Settings) -> Method:
@@ -89,7 +91,8 @@ class CrossValidation:
         return fold
 
     def _fold(self, settings: Settings, is_held: Mask) -> Fold:
-        kept, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
+        kept = np.flatnonzero(~is_held)
+        held = np.flatnonzero(is_held)
         sample = self.sample[kept]
         if not settings.goal.trainable(sample.outcomes):
             raise TooFewRows("a fold has too few borrowers of one class to train on.")
@@ -115,8 +118,10 @@ def held_out_scores(
     crossing: CrossValidation, settings: Settings, final: Fit, count: int, progress: Progress = silent
 ) -> HeldOut:
     size = len(crossing.sample)
-    scores, groups = np.empty(size), np.empty(size, np.int8)
-    numbers, done = crossing.fold_numbers(settings, count), itertools.count(1)
+    scores = np.empty(size)
+    groups = np.empty(size, np.int8)
+    numbers = crossing.fold_numbers(settings, count)
+    done = itertools.count(1)
     filled = np.flatnonzero(np.bincount(numbers))
 
     def score(number: int) -> None:
@@ -141,7 +146,8 @@ def held_out_scores(
 
 def cuts_and_groups(settings: Settings, final: Fit, held: HeldOut | None) -> tuple[list[float], Indices]:
     """The model's cuts, and the group of each training row when it was held out."""
-    rule, in_sample = group_rule(settings), final.solved.scores
+    rule = group_rule(settings)
+    in_sample = final.solved.scores
     held_out = final.sample.observed(held.scores if held else in_sample)
     scores = TrainingScores(
         held_out, in_sample, *final.moments, held.sigma_groups if held else None, final.pd_curve(settings)

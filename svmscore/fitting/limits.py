@@ -71,7 +71,9 @@ def folds_in_memory(sample: Sample, settings: Settings) -> int:
 
 def slow_fit_note(sample: Sample, settings: Settings) -> list[Notice]:
     """From the columns alone, so that it can be said before the work starts."""
-    model, rows, most = settings.model, len(sample), settings.features.max_columns or len(sample.columns)
+    model = settings.model
+    rows = len(sample)
+    most = settings.features.max_columns or len(sample.columns)
     blanks = sum(
         isinstance(each, np.ndarray) and np.isnan(each).mean() > INDICATOR_FROM for each in sample.columns.values()
     )

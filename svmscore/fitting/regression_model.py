@@ -33,7 +33,8 @@ def _correlation(seen: Observed) -> float:
 
 
 def _target_scale(draft: Draft) -> Iterator[Notice]:
-    model, spread = draft.settings.model, mean_and_sd(draft.train.outcomes, draft.train.weights)[1]
+    model = draft.settings.model
+    spread = mean_and_sd(draft.train.outcomes, draft.train.weights)[1]
     if model.margin == "soft" and model.C == "auto" and not SHARE_LIKE[0] <= spread <= SHARE_LIKE[1]:
         yield Notice(
             "target-scale",

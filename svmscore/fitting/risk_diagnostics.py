@@ -61,7 +61,8 @@ def risk_notices(draft: Draft, model: RiskModel) -> Iterator[Notice]:
 
 def no_default_note(held_out: Observed, groups: Indices, calibration: Calibration) -> Iterator[Notice]:
     counts = None if held_out.relative else held_out.weights
-    rows, defaults = np.bincount(groups, counts), np.bincount(groups, held_out.weights * held_out.outcomes)
+    rows = np.bincount(groups, counts)
+    defaults = np.bincount(groups, held_out.weights * held_out.outcomes)
     if len(groups := np.flatnonzero((rows > 0) & (np.cumsum(defaults) == 0))):
         message = f"up to group {groups[-1] + 1}, none of {rows[groups].sum():,.0f} rows defaulted, so the PD of"
         yield Notice("no-default-group", f"{message} {calibration.group_pd[groups[-1]]:.2%} is a prudent guess.")
@@ -88,7 +89,8 @@ def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     better = list(dict.fromkeys(needed_for(better, model.formulas)[1]))
     if not better:
         return
-    sample, scores = draft.data.train, draft.train.scores
+    sample = draft.data.train
+    scores = draft.train.scores
     rows = np.flatnonzero(scores > model.policy.refer_to if model.policy else scores >= 0)
     declined = sample[rows[:: 1 + len(rows) // MOST_DECLINES]]
     tally = BlankTally.of(model, model.assess(declined.raw(model.columns.input_names)), declined.weights, better)
@@ -117,7 +119,8 @@ def _or_a_weight(leak: Notice, sample: Sample) -> Notice:
 
 
 def _possible_leaks(model: RiskModel, sample: Sample, warned_of: set[str | None]) -> Iterator[Notice]:
-    names, effect = model.encoder.names, model.baseline.design_effect
+    names = model.encoder.names
+    effect = model.baseline.design_effect
     profiles = dict(zip(names, model.baseline.profiles, strict=True))
     counts = {
         name: (np.array(each.counts) / effect, np.array(each.defaults) / effect) for name, each in profiles.items()
@@ -135,7 +138,9 @@ def _possible_leaks(model: RiskModel, sample: Sample, warned_of: set[str | None]
 
 
 def _skill(model: RiskModel) -> Iterator[Notice]:
-    auc, low, train = model.baseline.auc, model.baseline.auc_low, model.train.auc
+    auc = model.baseline.auc
+    low = model.baseline.auc_low
+    train = model.train.auc
     if auc is None or low is None or train is None:
         return
     if could_be_chance(auc, low, model.test.auc_low if model.test else None):
@@ -154,7 +159,8 @@ def _auc_either_way(seen: Observed) -> float:
 
 
 def _groups(model: RiskModel, settings: Settings) -> Iterator[Notice]:
-    rule, train = group_rule(settings), model.train
+    rule = group_rule(settings)
+    train = model.train
     if not model.ordered:
         remedy = "No lower delta put them in order; use" if walks_delta(settings) else "Use model.delta: auto, or"
         yield Notice(

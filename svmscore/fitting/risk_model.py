@@ -35,7 +35,10 @@ ENOUGH_TEST_DEFAULTS = 200
 
 
 def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
-    settings, final, train, held = draft.settings, draft.fit, draft.train, draft.held
+    settings = draft.settings
+    final = draft.fit
+    train = draft.train
+    held = draft.held
     cuts, held_groups = cuts_and_groups(settings, final, held)
     held_out = final.sample.observed(held.scores) if held else train
     groups = held_groups if held else assign(train.scores, cuts)
@@ -72,7 +75,8 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     }
     if settings.traits.has_shapes:
         own["bins"] = bin_tables(final, baseline.profiles, draft.data.test, final.x)
-    parts, rules = draft.parts(), draft.data.derivation.rules
+    parts = draft.parts()
+    rules = draft.data.derivation.rules
     watched = [*final.encoder.names, *(each.name for each in draft.schema.sources)]
     lending = lending_parts(settings, calibration, final.card, draft.data.schema.names, watched, rules)
     model = RiskModel.model_validate(parts | own | lending)

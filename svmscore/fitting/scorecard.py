@@ -71,12 +71,14 @@ class Scorecard(Method):
 
     def _smooth(self, settings: Settings, start: WarmStart) -> Fit:
         """Fits the candidates, drops those with the smallest shapes, and repeats until few enough are left."""
-        problem, wanted = self.candidates, settings.most_columns or 0
+        problem = self.candidates
+        wanted = settings.most_columns or 0
         rough = settings.model_copy(update={"model": settings.model.model_copy(update={"tol": CHOOSING_TOL})})
         penalties = start.penalties
         while len(problem.bases) > wanted:
             fit = problem.solved(rough, replace(start, penalties=penalties))
-            penalties, start = fit.solved.stages[0].penalties, replace(start, in_margin=in_margin_of(fit))
+            penalties = fit.solved.stages[0].penalties
+            start = replace(start, in_margin=in_margin_of(fit))
             names = fit.encoder.names
             sizes = np.where([ColumnRules.of(name, settings).kept for name in names], np.inf, spreads_of(fit))
             largest = np.argsort(-sizes, kind="stable")[: max(wanted, int(SHARE_KEPT * len(names)))]
@@ -86,7 +88,8 @@ class Scorecard(Method):
     @staticmethod
     def finished(settings: Settings, final: Fit, held_out: Floats) -> Fit:
         """In whole points. One logistic slope, on the out-of-fold scores, says how many a unit of score is worth."""
-        sample, scale = final.sample, settings.points
+        sample = final.sample
+        scale = settings.points
         step = float(np.float32(math.log(2) / scale.pdo / logistic_slope(sample.observed(held_out))))
         shapes = [
             in_points(each, 1 / step, sample.columns[each.column], final.reference_weights)
@@ -128,11 +131,14 @@ def _beyond_chance(names: list[str], strength: Strength, settings: Settings) -> 
 
 
 def _on_bins(smooth: Fit, settings: Settings, delta: float) -> Fit:
-    sample, features, first_delta = smooth.sample, settings.features, smooth.costs.delta
+    sample = smooth.sample
+    features = settings.features
+    first_delta = smooth.costs.delta
     costs = smooth.costs.by_row(sample)
     charge = BIN_CHARGE * mean_and_sd(smooth.solved.scores, costs)[1] ** 2 * costs.sum()
     limits = BinLimits(features.max_bins, features.min_bin * sample.weights.sum(), charge)
-    shapes, tallies = {each.column: each for each in smooth.encoder.shapes}, sample.tallies
+    shapes = {each.column: each for each in smooth.encoder.shapes}
+    tallies = sample.tallies
 
     def learn(name: str) -> tuple[Basis, Floats]:
         return step_basis(shapes[name], tallies, ColumnRules.of(name, settings), first_delta, limits)

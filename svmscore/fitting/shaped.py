@@ -66,8 +66,11 @@ def _combined(shapes: Fit, settings: Settings, delta: float, penalties: Mapping[
     """Stage 2, where there is anything for it to add."""
     if not settings.model.interaction:
         return shapes
-    began, sample, x = perf_counter(), shapes.sample, shapes.x
-    total, spreads = x.sum(axis=0), spreads_of(shapes)
+    began = perf_counter()
+    sample = shapes.sample
+    x = shapes.x
+    total = x.sum(axis=0)
+    spreads = spreads_of(shapes)
     count = min(PAIRED_SHAPES, np.count_nonzero(spreads > FLAT * spreads.max()))
     paired = np.sort(np.argsort(-spreads, kind="stable")[:count])
     defaulted = sample.outcomes == 1

@@ -42,7 +42,8 @@ def _is_blank(node: Node, blank: set[str]) -> bool:
 def _truths(node: Node, blank: set[str]) -> frozenset[float]:
     """Those that a condition could have."""
     if node.op in ("and", "or"):
-        pick, parts = min if node.op == "and" else max, (_truths(each, blank) for each in node.args)
+        pick = min if node.op == "and" else max
+        parts = (_truths(each, blank) for each in node.args)
         return reduce(lambda first, second: frozenset(pick(a, b) for a in first for b in second), parts)
     if node.op == "not":
         return frozenset(TRUE - each for each in _truths(node.args[0], blank))
@@ -53,7 +54,8 @@ def _truths(node: Node, blank: set[str]) -> frozenset[float]:
 
 def with_inherited_blanks(settings: Settings, formulas: Sequence[Formula]) -> Settings:
     """A derived column inherits a source's `worst`."""
-    features, inherited = settings.features, {}
+    features = settings.features
+    inherited = {}
     for formula in formulas:
         key = f"data.derive.{formula.name}"
         through = [each.name for each in needed_for([formula.name], formulas)[0][:-1]]

@@ -20,7 +20,8 @@ Step = ex.Ref | float
 class Lowering:
     def __init__(self, numbers: Mapping[str, ex.Ref], levels: Mapping[str, tuple[ex.Ref, Sequence[str]]]) -> None:
         """`numbers` are the raw numbers and dates. `levels` give each category's place, from 1, among some levels."""
-        self._numbers, self._levels = dict(numbers), dict(levels)
+        self._numbers = dict(numbers)
+        self._levels = dict(levels)
         self._depths: dict[str, int] = {}
         self._done: dict[str, ex.Ref] = {}
         self.stages: list[ex.Stage] = []
@@ -54,10 +55,8 @@ class Lowering:
     def _named(self, value: ex.Expression) -> ex.Ref:
         if repr(value) in self._done:
             return self._done[repr(value)]
-        name, depth = (
-            f"formula{len(self._done) + 1}",
-            max((self._depths.get(each, 0) for each in ex.references(value)), default=0),
-        )
+        name = f"formula{len(self._done) + 1}"
+        depth = max((self._depths.get(each, 0) for each in ex.references(value)), default=0)
         if depth == len(self.stages):
             self.stages.append((f"formulas_{depth + 1}", {}))
         self.stages[depth][1][name], self._depths[name] = value, depth + 1

@@ -34,7 +34,10 @@ class Scope:
         saved: Sequence[Formula] = (),
     ) -> None:
         """The `outcome` may not be named. `saved` formulas stand for their texts in the settings."""
-        self._settings, self._columns, self._type_of, self._outcome = settings, list(columns), type_of, outcome
+        self._settings = settings
+        self._columns = list(columns)
+        self._type_of = type_of
+        self._outcome = outcome
         self._open: list[str] = []
         self.formulas = {each.name: each for each in saved}  # each after those that it uses
         self.types: dict[str, ColumnType] = {}  # of the raw columns named so far

@@ -59,7 +59,8 @@ class Written:
 
 def _depth(tree: Sql) -> int:
     """A run of ANDs, or of ORs, is one level."""
-    deepest, pending = 0, [(tree, 0)]
+    deepest = 0
+    pending = [(tree, 0)]
     while pending:
         node, depth = pending.pop()
         deepest = max(deepest, depth)

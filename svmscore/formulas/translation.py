@@ -48,7 +48,9 @@ class Value:
 class Translation:
     def __init__(self, written: Written, column: Callable[[Sql, Kind | None], Value]) -> None:
         """`column` is told what the formula expects of a column, where that is plain."""
-        self._written, self._column, self._parts = written, column, 0
+        self._written = written
+        self._column = column
+        self._parts = 0
         self.levels: list[str] = []
 
     def of_kind(self, sql: Sql, kind: Kind) -> Node:
@@ -203,7 +205,8 @@ class Translation:
         return Node(op="is_null", args=[as_number(value.node) if value.kind == "condition" else value.node])
 
     def _case(self, sql: Sql, expected: Kind | None) -> Value:
-        branches, otherwise = sql.args["ifs"], sql.args.get("default") or exp.Null()
+        branches = sql.args["ifs"]
+        otherwise = sql.args.get("default") or exp.Null()
         results = [*(each.args["true"] for each in branches), otherwise]
         values = [self.value(each, expected) for each in results]
         kinds = {each.kind for each in values} - {"null"}

@@ -77,7 +77,8 @@ class Rule(Record):
 
 def needed_for(names: Iterable[str], formulas: Sequence[Formula]) -> tuple[list[Formula], list[str]]:
     """The formulas behind these columns, in order; and the raw columns among or behind them."""
-    wanted, needed = dict.fromkeys(names), list[Formula]()
+    wanted = dict.fromkeys(names)
+    needed = list[Formula]()
     for formula in reversed(formulas):
         if formula.name in wanted:
             needed.insert(0, formula)

@@ -47,7 +47,8 @@ def _kept(
         is_kept = evaluate(tree, derived(formulas, typed.columns), len(batch)) == TRUE
         is_bad = np.isin(np.arange(len(batch)), list(typed.bad))
         bad = with_texts(batch, typed.bad, source.separator)
-        filtered, kept = batch.lines[~is_kept & ~is_bad], np.flatnonzero(is_kept & ~is_bad)
+        filtered = batch.lines[~is_kept & ~is_bad]
+        kept = np.flatnonzero(is_kept & ~is_bad)
         source.filtered += len(filtered)
         malformed = sorted([*batch.malformed, *bad], key=lambda each: each.line)
         yield Batch(batch.cells.take(kept), batch.lines[kept], malformed, filtered)

@@ -19,8 +19,10 @@ class BlankTally:
     @classmethod
     def of(cls, model: RiskModel, rows: Assessed, weights: Floats, names: list[str]) -> "BlankTally":
         declined = np.flatnonzero(model.decide(rows) == DECLINE)
-        rows, weights = rows[declined], weights[declined]
-        x, helped = model.encoder.transform(rows.columns), {}
+        rows = rows[declined]
+        weights = weights[declined]
+        x = model.encoder.transform(rows.columns)
+        helped = {}
         for name in names:
             blank = Levels(np.zeros(len(rows), int), [MISSING_LEVEL])
             values = blank if isinstance(rows.columns[name], Levels) else np.full(len(rows), np.nan)

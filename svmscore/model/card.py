@@ -19,7 +19,8 @@ class CardLine:
 
 def card_lines(model: RiskModel) -> list[CardLine]:
     """Each column's, in the model's order. The base is not among them."""
-    lines, places = [], code_places(model.code_texts)
+    lines = []
+    places = code_places(model.code_texts)
     for shape, profile, bins in zip(model.encoder.shapes, model.baseline.profiles, model.bins, strict=True):
         examples = binning_of(shape, profile, on_card=True).examples
         codes = [NO_CODE] * len(bins)

@@ -47,7 +47,9 @@ class Polynomial(Record):
 
     def scores(self, x: Floats) -> Floats:
         """Summed in a fixed order, without BLAS, so that a row's score does not depend on its neighbours."""
-        scores, linear, (used, upper) = np.full(x.shape[1], self.intercept), np.array(self.linear), self._paired
+        scores = np.full(x.shape[1], self.intercept)
+        linear = np.array(self.linear)
+        (used, upper) = self._paired
         for rows in blocks(x.shape[1], BLOCK_ROWS):
             block = x[:, rows]
             slopes = np.repeat(linear[used, None], block.shape[1], axis=1)
@@ -72,7 +74,8 @@ class Polynomial(Record):
 
     def least_slopes(self, lows: Floats, highs: Floats) -> Floats:
         """For each feature, the least slope of g along it anywhere in this box."""
-        (used, upper), slopes = self._paired, np.array(self.linear)
+        (used, upper) = self._paired
+        slopes = np.array(self.linear)
         slopes[used] += np.minimum((upper + upper.T) * lows[used], (upper + upper.T) * highs[used]).sum(axis=1)
         return slopes
 

@@ -84,7 +84,8 @@ class FeedTally:
         return cls(count, int(np.any(list(flags.values()), axis=0).sum()), *counts)
 
     def __add__(self, other: "FeedTally") -> "FeedTally":
-        rows, flagged_rows = self.rows + other.rows, self.flagged_rows + other.flagged_rows
+        rows = self.rows + other.rows
+        flagged_rows = self.flagged_rows + other.flagged_rows
         return FeedTally(rows, flagged_rows, self.conditions + other.conditions, self.flags + other.flags)
 
     def flags_by_column(self) -> dict[str, dict[str, int]]:
@@ -95,9 +96,11 @@ class FeedTally:
 
     def surges(self, watched: Sequence[Watched], file: str, stopping: Collection[str] = ()) -> list[Notice]:
         """Conditions that are far more common than in training, and clearly not by chance."""
-        usual, notices = {feature.column: feature.usual for feature in watched}, []
+        usual = {feature.column: feature.usual for feature in watched}
+        notices = []
         for (column, name), count in self.conditions.items():
-            share, before = count / self.rows, usual[column].get(name, 0.0)
+            share = count / self.rows
+            before = usual[column].get(name, 0.0)
             if count < FEWEST_ROWS or share - before < LEAST_RISE - 1e-12:
                 continue
             from svmscore.risk.binomial import binomial_p

@@ -295,7 +295,8 @@ class Fitted(Record):
 
     def reason_parts(self, columns: Columns) -> Floats:
         """The contributions that can be reasons."""
-        x, reference = self.encoder.transform(columns), np.array(self.explained("giving reasons").reference)
+        x = self.encoder.transform(columns)
+        reference = np.array(self.explained("giving reasons").reference)
         by_column = contributions(self.encoder, self.polynomial("giving reasons"), reference, x)
         return citable(self.encoder, by_column, x, columns)
 
@@ -331,7 +332,8 @@ class RiskModel(Fitted):
     @model_validator(mode="after")
     def _card_adds_up(self) -> Self:
         if card := self.card:
-            shapes, count = self.encoder.shapes, len(self.encoder.columns)
+            shapes = self.encoder.shapes
+            count = len(self.encoder.columns)
             heights = [each for shape in shapes for each in (*shape.heights, *shape.span, shape.blank_height)]
             formula = Polynomial(intercept=card.base_score, linear=[card.step] * count, quadratic=[])
             same_formula = self.decision.model_dump() == formula.model_dump()
@@ -368,7 +370,8 @@ class RiskModel(Fitted):
         return f"grade {self.grades[group]}" if self.grades else f"group {group + 1}"
 
     def outputs(self, rows: Assessed) -> dict[str, np.ndarray]:
-        scores, groups = rows.scores, assign(rows.scores, self.cuts)
+        scores = rows.scores
+        groups = assign(rows.scores, self.cuts)
         outputs = {
             "score": scores,
             "group": groups + 1,
@@ -390,7 +393,8 @@ class RiskModel(Fitted):
     def describe_outputs(
         self, score: ex.Ref, conditions: Described, truths: list[ex.Ref]
     ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
-        pd, group = ex.Ref("pd"), ex.Ref("risk_group")
+        pd = ex.Ref("pd")
+        group = ex.Ref("risk_group")
         outputs: dict[str, ex.Expression] = {
             "score": score,
             "group": group,

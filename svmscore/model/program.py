@@ -94,7 +94,9 @@ def _level_points(shape: CategoryShape) -> list[int]:
 
 def _inputs_and_formulas(model: Model) -> tuple[list[ex.Input], Lowering, list[ex.Ref]]:
     """With the value of each watched column, raw or derived."""
-    inputs, numbers, levels = list[ex.Input](), dict[str, ex.Ref](), {}
+    inputs = list[ex.Input]()
+    numbers = dict[str, ex.Ref]()
+    levels = {}
     nodes = [node for tree in model.trees for node in tree.walk()]
     values: dict[str, ex.Ref] = {}
     for position, (kind, summary) in enumerate(
@@ -128,7 +130,8 @@ def watched_values(model: Model) -> list[ex.Ref]:
 
 def _input(name: str, kind: ColumnType, slots: list[list[str]] | None, reading: SavedReading) -> ex.Input:
     """A labelled code is one more spelling of its level, and a label one more word for its number."""
-    markers, words = missing_markers(reading, kind.name), recoding(reading, kind.name)
+    markers = missing_markers(reading, kind.name)
+    words = recoding(reading, kind.name)
     if slots is None:
         words = {label: code for label, code in kind.labelled_numbers.items() if label not in markers} | words
     else:
@@ -153,7 +156,8 @@ def _reasons(
 ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
     if not count:
         return [], {}
-    encoder, reference = model.encoder, np.array(model.explained("--reasons").reference)
+    encoder = model.encoder
+    reference = np.array(model.explained("--reasons").reference)
     shares = model.polynomial("--reasons").describe_shapley(terms, reference)
     summed: list[ex.Expression] = [
         ex.Sum([shares[each] for each in np.flatnonzero(encoder.owners == owner)]) for owner in range(len(sources))

@@ -71,7 +71,8 @@ def describe_citable(
 
 def top_reasons(by_column: Floats, count: int) -> Indices:
     """count x rows: the columns that raise each score most, and -1 where fewer than `count` raise it."""
-    remaining, rows = by_column.copy(), np.arange(by_column.shape[1])
+    remaining = by_column.copy()
+    rows = np.arange(by_column.shape[1])
     reasons = np.empty((count, len(rows)), int)
     for rank in range(count):
         largest = remaining.argmax(axis=0)
@@ -84,10 +85,12 @@ def describe_top_reasons(
     prefix: str, parts: Sequence[ex.Expression], count: int
 ) -> tuple[list[ex.Stage], list[ex.Ref]]:
     """The stages, and for each rank the position from 1 of the part that has it; 0 where none does."""
-    stages, chosen = list[ex.Stage](), list[ex.Ref]()
+    stages = list[ex.Stage]()
+    chosen = list[ex.Ref]()
     for rank in range(1, count + 1):
         left = {f"{prefix}{rank}_{place}": part for place, part in enumerate(parts, 1)}
-        largest, refs = ex.Ref(f"{prefix}{rank}_largest"), list(enumerate(map(ex.Ref, left), 1))
+        largest = ex.Ref(f"{prefix}{rank}_largest")
+        refs = list(enumerate(map(ex.Ref, left), 1))
         first = [(ex.Compare(largest, "<=", 0), 0), *((ex.Compare(ref, ">=", largest), place) for place, ref in refs)]
         chosen.append(ex.Ref(f"{prefix}{rank}"))
         stages += [
@@ -104,7 +107,8 @@ def explain_model(
 ) -> Explanation:
     reference = x @ reference_weights / reference_weights.sum()
     stride = max(1, len(weights) // SUMMARY_ROWS)
-    x, shares = np.ascontiguousarray(x[:, ::stride]), weights[::stride] / weights[::stride].sum()
+    x = np.ascontiguousarray(x[:, ::stride])
+    shares = weights[::stride] / weights[::stride].sum()
     importance = np.abs(contributions(encoder, decision, reference, x)) @ shares
     scores = decision.scores(x)
     spread, products = (mean_and_sd(each, shares)[1] for each in (scores, scores - np.array(decision.linear) @ x))
@@ -146,7 +150,8 @@ class Effects:
 
     def at(self, position: int, values: Column) -> Floats:
         x = np.repeat(self.reference, len(values), axis=1)
-        own, start = np.flatnonzero(self.encoder.owners == position), self.decision.scores(self.reference)
+        own = np.flatnonzero(self.encoder.owners == position)
+        start = self.decision.scores(self.reference)
         return self.decision.moved(x, start, own, self.encoder.part(position, values)) - start
 
     def cited(self, position: int, values: Column) -> Mask:

@@ -21,7 +21,8 @@ class SavedSource(Record):
 
     @classmethod
     def of(cls, column: ColumnType, values: Column, weights: Floats, special: list[float]) -> "SavedSource":
-        name, dates = column.name, list[float]()
+        name = column.name
+        dates = list[float]()
         if isinstance(values, Levels):
             mass = values.mass(weights)
             if len(mass) <= MOST_LEVELS and why_useless(values) != "free text":

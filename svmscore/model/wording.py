@@ -102,7 +102,8 @@ def _saved(given: Reason, position: int, effects: Effects, texts: Mapping[str, s
         code = wording.code or NO_CODE
         return Coded(code=code, text=texts.get(code, ""))
 
-    own, blank = coded(given), coded(given.blank or given)
+    own = coded(given)
+    blank = coded(given.blank or given)
     saved = SavedReason(code=own.code, text=own.text, blank_code=blank.code, blank_text=blank.text)
     if isinstance(feature, CategoryColumn):
         levels = {level: coded(each) for level, each in _by_level(given, feature).items()}

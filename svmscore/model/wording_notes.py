@@ -38,7 +38,8 @@ def _sides(
 ) -> Iterator[Notice]:
     if getattr(feature, "direction", None) in ("up", "down") or reason.best is not None:
         return
-    grid, best = effects.grid(position), effects.best_value(position)
+    grid = effects.grid(position)
+    best = effects.best_value(position)
     just_below = np.array(feature.bends) - 1e-3 * np.abs(feature.bends)
     values = np.setdiff1d(ranks.real(np.concatenate([grid, just_below])), feature.special)
     cited = effects.cited(position, values)

@@ -76,12 +76,14 @@ def score_distribution(seen: Observed, cuts: list[float]) -> Figure:
 @chart
 def rates_by_group(tables: dict[str, GroupTable], group_pd: list[float]) -> Figure:
     figure, axes = new_axes("group", "default rate, with 95% interval")
-    groups, width = np.arange(1, len(group_pd) + 1), 0.8 / len(tables)
+    groups = np.arange(1, len(group_pd) + 1)
+    width = 0.8 / len(tables)
     for position, (name, table) in enumerate(tables.items()):
         rate, low, high = (
             _floats([getattr(row, key) for row in table.groups]) for key in ("rate", "rate_low", "rate_high")
         )
-        places, errors = groups - 0.4 + width * (position + 0.5), np.abs([rate - low, high - rate])
+        places = groups - 0.4 + width * (position + 0.5)
+        errors = np.abs([rate - low, high - rate])
         axes.bar(
             places, rate, width, yerr=errors, color=(BLUE, ORANGE)[position], label=name, error_kw={"linewidth": 0.8}
         )

@@ -23,7 +23,9 @@ _SHOWN_OPTIONS = re.compile(r"features\.(?!directions|order|cuts|merge|blanks|ke
 
 class ModelView:
     def __init__(self, model: Model, seconds: float | None = None) -> None:
-        self.model, self.seconds, self.style = model, seconds, STYLES[model.task]
+        self.model = model
+        self.seconds = seconds
+        self.style = STYLES[model.task]
         self.tables = {name: table for name, table in (("Train", model.train), ("Test", model.test)) if table}
 
     def show(self, screen: Screen) -> None:
@@ -39,7 +41,9 @@ class ModelView:
 
     def document(self) -> Document:
         model = self.model
-        optimum, origin, labels = model.optimum.model_dump(), model.provenance, model.columns.labels
+        optimum = model.optimum.model_dump()
+        origin = model.provenance
+        labels = model.columns.labels
         costs = {name: optimum.pop(name) for name in ("C", "delta")}
         return {
             "model_id": model.id,
@@ -155,7 +159,8 @@ class RiskView(ModelView):
         return facts
 
     def more_grids(self) -> dict[str, Grid]:
-        calibration, rate = self.model.calibration, self.model.trained_with.get("probability.long_run_rate")
+        calibration = self.model.calibration
+        rate = self.model.trained_with.get("probability.long_run_rate")
         source = "from out-of-fold scores" if calibration.out_of_fold else "IN-SAMPLE, so too favourable"
         source = "refitted to later data" if self.model.provenance.recalibrated_on else source
         shifted = f", shifted to a mean of {percent(rate, 2)}" if isinstance(rate, float) else ""
@@ -185,14 +190,16 @@ def view_of(model: Model, seconds: float | None = None) -> ModelView:
 
 
 def policy_sentence(model: RiskModel) -> str:
-    policy, given = model.policy, model.trained_with
+    policy = model.policy
+    given = model.trained_with
     if policy is None:
         return "none"
 
     def limit(score: float, pd_key: str, points_key: str) -> str:
         if abs(score) > BEYOND_ANY_SCORE / 2:
             return "every score" if score > 0 else "no score"
-        pd, points = given.get(pd_key), given.get(points_key)
+        pd = given.get(pd_key)
+        points = given.get(points_key)
         if model.card:
             within = f" (a PD of {pd:.2%} at most)" if isinstance(pd, float) else ""
             return f"from {model.card.least_points(score)} points{within}"

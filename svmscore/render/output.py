@@ -32,7 +32,9 @@ class Format(StrEnum):
 
 class Output:
     def __init__(self, output_format: Format, quiet: bool, strictness: Strictness) -> None:
-        self.format, self.quiet, self.strictness = output_format, quiet, strictness
+        self.format = output_format
+        self.quiet = quiet
+        self.strictness = strictness
         self.stream = sys.stdout
         self.reported: list[Notice] = []
 
@@ -107,7 +109,9 @@ class Output:
 @contextmanager
 def _logged_progress() -> Iterator[Progress]:
     """For a log: nothing while a run is short, and then a line now and again."""
-    latest, ended, began = ["starting"], threading.Event(), perf_counter()
+    latest = ["starting"]
+    ended = threading.Event()
+    began = perf_counter()
 
     def report(what: str, done: int, total: int) -> None:
         stop_if_signalled()

@@ -54,7 +54,8 @@ class Screen:
 
     def table(self, header: list[str], rows: list[list[str]], bars: Sequence[float | None] | None = None) -> None:
         if bars is not None:
-            header, rows = ([*header, ""], [[*row, bar] for row, bar in zip(rows, self.bars(bars, 8), strict=True)])
+            header = [*header, ""]
+            rows = [[*row, bar] for row, bar in zip(rows, self.bars(bars, 8), strict=True)]
         natural = sum(max(len(row[i]) for row in (header, *rows)) + 2 for i in range(len(header))) - 2
         table = Table(box=self._box, show_edge=False, pad_edge=False, padding=(0, int(natural <= self.width), 0, 0))
         for name in header:

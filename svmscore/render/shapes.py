@@ -67,7 +67,9 @@ def shape_tables(model: Model) -> list[ShapeTable]:
     if not model.traits.has_shapes:
         return []
     model, encoder = require_risk_model(model, "shapes"), model.encoder
-    explanation, slopes, tables = model.explained("shapes"), model.polynomial("shapes").linear, {}
+    explanation = model.explained("shapes")
+    slopes = model.polynomial("shapes").linear
+    tables = {}
     for position, shape in enumerate(encoder.shapes):
         centre = encoder.centres[position]
         bins = model.bins[position] if model.bins else _older_bins(shape, model.baseline.profiles[position], centre)
@@ -78,7 +80,9 @@ def shape_tables(model: Model) -> list[ShapeTable]:
 
 def _older_bins(shape: AnyShape, profile: Profile, centre: float) -> list[Bin]:
     """A model of format 2 pooled its special codes and its smaller levels, so their rows are not known."""
-    binning, labels, bins = binning_of(shape, profile, on_card=False), profile.labels(shape), []
+    binning = binning_of(shape, profile, on_card=False)
+    labels = profile.labels(shape)
+    bins = []
     if isinstance(shape, NumberShape) and (len(shape.special) == 1 or not shape.usual["special"]):
         labels += [each.label for each in binning.bins if each.kind == "special"]
     for position, (each, height) in enumerate(zip(binning.bins, shape.at(binning.examples) - centre, strict=True)):

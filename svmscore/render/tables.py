@@ -66,8 +66,11 @@ class TableStyle(ABC):
 
 
 class _DefaultRates(TableStyle):
-    header, rows_are = ("Group", "Score", "Borrowers"), "borrowers"
-    outcome_title, measure_name, outcome_is_rate = "Default rate by group", "AUC", True
+    header = ("Group", "Score", "Borrowers")
+    rows_are = "borrowers"
+    outcome_title = "Default rate by group"
+    measure_name = "AUC"
+    outcome_is_rate = True
 
     def outcome(self, row: GroupRow) -> float | None:
         return row.rate
@@ -95,8 +98,11 @@ class _DefaultRates(TableStyle):
 
 
 class _Means(TableStyle):
-    header, rows_are = ("Band", "Prediction", "Rows"), "rows"
-    outcome_title, measure_name, outcome_is_rate = "Actual mean by band", "MAE", False
+    header = ("Band", "Prediction", "Rows")
+    rows_are = "rows"
+    outcome_title = "Actual mean by band"
+    measure_name = "MAE"
+    outcome_is_rate = False
 
     def outcome(self, row: GroupRow) -> float | None:
         return row.actual

@@ -61,5 +61,6 @@ def ratio_interval(first: tuple[float, float], second: tuple[float, float]) -> t
 
 
 def _wilson(share: float, rows: float) -> tuple[float, float]:
-    centre, reach = share + Z_95**2 / (2 * rows), Z_95 * math.sqrt(share * (1 - share) / rows + Z_95**2 / (4 * rows**2))
+    centre = share + Z_95**2 / (2 * rows)
+    reach = Z_95 * math.sqrt(share * (1 - share) / rows + Z_95**2 / (4 * rows**2))
     return max((centre - reach) / (1 + Z_95**2 / rows), 0.0), min((centre + reach) / (1 + Z_95**2 / rows), 1.0)

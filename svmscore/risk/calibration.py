@@ -65,11 +65,9 @@ def calibrate(
     curve: Curve = Curve(),  # noqa: B008
 ) -> Calibration:
     """`training` are the same rows' scores under the final model; None if those are the scores given."""
-    floor, weights, own = (
-        max(settings.floor, LEAST_PD),
-        held_out.weights,
-        held_out.scores if training is None else training,
-    )
+    floor = max(settings.floor, LEAST_PD)
+    weights = held_out.weights
+    own = held_out.scores if training is None else training
     knots, log_odds = pd_curve(held_out, own, settings, curve)
     by_group = _logit(np.array(_group_rates(held_out, held_groups, len(cuts) + 1)).clip(floor, 1 - floor))
     if settings.long_run_rate is not None:
@@ -88,7 +86,8 @@ def calibrate(
 
 def pd_curve(held_out: Observed, training: Floats, settings: Probability, curve: Curve) -> tuple[Floats, Floats]:
     """Knots, and the log-odds at each. A strictly rising curve runs on at its end slopes, past any floor."""
-    weights, form = held_out.weights, curve.form
+    weights = held_out.weights
+    form = curve.form
     if form == "straight":
         slope = curve.slope or logistic_slope(held_out)
         intercept = line_intercept(slope * training, held_out, settings)
@@ -114,7 +113,8 @@ def logistic_slope(seen: Observed) -> float:
 
     mean, spread = mean_and_sd(seen.scores, seen.weights)
     terms = np.array([np.ones(len(seen.scores)), (seen.scores - mean) / (spread or 1)])
-    line, prior = np.array([float(_logit(np.array(seen.mean(seen.outcomes)))), 0.0]), np.array([0.0, 0.5])
+    line = np.array([float(_logit(np.array(seen.mean(seen.outcomes)))), 0.0])
+    prior = np.array([0.0, 0.5])
     for _ in range(100):
         pd = expit(line @ terms)
         gradient = terms @ (seen.weights * (pd - seen.outcomes)) + prior * line
@@ -193,17 +193,20 @@ def _curve(scores: Floats, outcomes: Floats, weights: Floats, least_rise: float)
     from scipy.optimize import minimize
     from scipy.special import expit
 
-    total, rate = weights.sum(), np.average(outcomes, weights=weights)
+    total = weights.sum()
+    rate = np.average(outcomes, weights=weights)
     stretches = int(np.clip(np.sqrt(total * min(rate, 1 - rate) / DEFAULTS_A_STRETCH) * 2, 2, MAX_STRETCHES))
     knots = even_knots(scores, outcomes, weights, stretches)
     # Rows are pooled in 100 cells a stretch, which makes the fit independent of their number.
     cell = np.rint(np.interp(scores, knots, np.arange(len(knots))) * 100).astype(int)
-    rows, defaults = np.bincount(cell, weights), np.bincount(cell, weights * outcomes)
+    rows = np.bincount(cell, weights)
+    defaults = np.bincount(cell, weights * outcomes)
     ramps = (np.arange(len(rows))[:, None] / 100 - np.arange(-1, len(knots) - 1)).clip(0, 1)
     ramps[:, 1:] -= rows @ ramps[:, 1:] / total
 
     def deviance(steps: Floats) -> tuple[float, Floats]:
-        log_odds, rises = ramps @ steps, np.append(0, steps[1:])
+        log_odds = ramps @ steps
+        rises = np.append(0, steps[1:])
         prior = 0.05  # keeps the rises finite when the classes do not overlap
         value = rows @ np.logaddexp(0, log_odds) - defaults @ log_odds + prior * rises @ rises / 2
         return value / total, ((rows * expit(log_odds) - defaults) @ ramps + prior * rises) / total

@@ -65,7 +65,8 @@ def auc_error(seen: Observed, ranking: Ranking) -> float:
 
 
 def auc_interval(seen: Observed, ranking: Ranking) -> tuple[float, float]:
-    auc, reach = ranking.auc, Z_95 * auc_error(seen, ranking)
+    auc = ranking.auc
+    reach = Z_95 * auc_error(seen, ranking)
     return max(auc - reach, 0.0), min(auc + reach, 1.0)
 
 
@@ -97,7 +98,8 @@ def _placed(seen: Observed, scores: Floats) -> Floats:
 def _delong_error(seen: Observed, placements: Floats) -> float:
     """Each row's influence on the AUC, summed by id before it is squared (as Obuchowski does for clusters)."""
     classes = seen.outcomes.astype(int)
-    totals, sizes = np.bincount(classes, seen.weights), np.array(class_sizes(seen))
+    totals = np.bincount(classes, seen.weights)
+    sizes = np.array(class_sizes(seen))
     deviations = placements - (np.bincount(classes, seen.weights * placements) / totals)[classes]
     scales = np.sqrt(sizes / np.maximum(sizes - 1, 1)) / totals
     return math.sqrt(seen.variance_of_sum(seen.spreads * deviations * scales[classes]))

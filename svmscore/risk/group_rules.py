@@ -81,7 +81,8 @@ class SigmaRule(GroupRule):
 
 class MonotoneRule(GroupRule):
     def cuts(self, scores: TrainingScores) -> list[float]:
-        seen, groups = scores.held_out, self.settings.groups
+        seen = scores.held_out
+        groups = self.settings.groups
         return monotone_cuts(seen.scores, seen.outcomes, seen.weights, groups.count, groups.min_share)
 
     def notices(self, train: GroupTable) -> Iterator[Notice]:
@@ -99,7 +100,8 @@ class MasterScale(GroupRule):
     crowding_remedy = "Check groups.scale."
 
     def cuts(self, scores: TrainingScores) -> list[float]:
-        probability, limits = self.settings.probability, list((self.settings.groups.scale or {}).values())
+        probability = self.settings.probability
+        limits = list((self.settings.groups.scale or {}).values())
         curve = pd_curve(scores.held_out, scores.in_sample, probability, scores.curve)
         return [first_score_above(*curve, probability.floor, limit) for limit in limits[:-1]]
 
@@ -113,7 +115,8 @@ class MasterScale(GroupRule):
     ) -> Calibration:
         """A grade's PD is the mean of its borrowers', so it lies within the grade. An empty one's is its middle."""
         calibration = super().calibrate(held_out, held_groups, training, cuts, curve)
-        scores, weights = held_out.scores, held_out.weights
+        scores = held_out.scores
+        weights = held_out.weights
         tops = np.array(list((self.settings.groups.scale or {}).values()))
         rows, sums = (
             np.bincount(assign(scores, cuts), weights * each, len(tops)) for each in (1.0, calibration.pd(scores))

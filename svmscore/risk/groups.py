@@ -43,24 +43,29 @@ def monotone_cuts(scores: Floats, outcomes: Floats, weights: Floats, count: int,
     A dynamic programme over fine bins. It gives fewer groups when `count` of them can't meet the conditions.
     """
     edges = equal_cuts(scores, weights, FINE_BINS)
-    fine, size = assign(scores, edges), len(edges) + 2
+    fine = assign(scores, edges)
+    size = len(edges) + 2
     bad, good = (
         np.append(0, np.cumsum(np.bincount(fine, weights * each, size - 1))) for each in (outcomes, 1 - outcomes)
     )
     # [start, end] describes the group of bins start to end - 1.
-    defaults, rows = bad - bad[:, None], (bad + good) - (bad + good)[:, None]
+    defaults = bad - bad[:, None]
+    rows = (bad + good) - (bad + good)[:, None]
     allowed = (rows > 0) & (rows >= min_share * weights.sum() * (1 - 1e-12))
     rate = defaults / np.where(allowed, rows, 1)
     pairs = np.where(allowed, defaults * (good + good[:, None]) / 2, -np.inf)  # its defaulters' part of the AUC
     rising = rate[:, :, None] < rate[None, :, :] - 1e-12
-    best, previous = [np.where(np.arange(size)[:, None] == 0, pairs, -np.inf)], []
+    best = [np.where(np.arange(size)[:, None] == 0, pairs, -np.inf)]
+    previous = []
     for _ in range(count - 1):
         options = np.where(rising, best[-1][:, :, None], -np.inf)
         if not np.isfinite((options.max(axis=0) + pairs)[:, -1]).any():
             break
         previous.append(options.argmax(axis=0))
         best.append(options.max(axis=0) + pairs)
-    cuts, start, end = [], int(best[-1][:, -1].argmax()), size - 1
+    cuts = []
+    start = int(best[-1][:, -1].argmax())
+    end = size - 1
     for choice in reversed(previous):
         cuts.append(float(edges[start - 1]))
         start, end = choice[start, end], start

@@ -79,9 +79,12 @@ class Observed:
         """
         if self.independent:
             return np.ones(count)
-        spreads, weights = self.spreads, np.bincount(groups, self.weights, count)
-        divisors, variances = np.where(weights > 0, weights, 1), np.bincount(groups, spreads**2, count)
-        residuals, least = np.zeros(len(groups)), np.zeros(count)
+        spreads = self.spreads
+        weights = np.bincount(groups, self.weights, count)
+        divisors = np.where(weights > 0, weights, 1)
+        variances = np.bincount(groups, spreads**2, count)
+        residuals = np.zeros(len(groups))
+        least = np.zeros(count)
         if outcomes is not None:
             rates = np.bincount(groups, self.weights * outcomes, count) / divisors
             residuals = spreads * (outcomes - rates[groups])
@@ -89,7 +92,8 @@ class Observed:
                 least = np.bincount(groups, residuals**2, count) / np.maximum(rates * (1 - rates), 1e-12)
         if self.borrowers is not None:
             cells, cell = np.unique(self.borrowers * count + groups, return_inverse=True)
-            shared, correlation = np.bincount(cells % count, np.bincount(cell, spreads) ** 2, count) - variances, 1.0
+            shared = np.bincount(cells % count, np.bincount(cell, spreads) ** 2, count) - variances
+            correlation = 1.0
             if (own := residuals @ residuals) > 0 and shared.sum() > 1e-9 * variances.sum():
                 between = (np.bincount(cell, residuals) ** 2).sum() - own
                 correlation = float(np.clip(between / shared.sum() / (own / variances.sum()), 0, 1))

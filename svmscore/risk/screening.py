@@ -53,7 +53,8 @@ def _dominant(values: dict[str, float], most: int) -> dict[str, str]:
     """The columns above a wide gap in information value."""
     names = sorted(values, key=lambda name: -values[name])
     for count in range(min(most, len(names) - 2), 0, -1):
-        least, below = values[names[count - 1]], values[names[count]]
+        least = values[names[count - 1]]
+        below = values[names[count]]
         if least > min(max(DOMINANT_IV, DOMINANT_RATIO * below), below + DOMINANT_LEAD):
             others = "no other column's" if most == 1 else "no unsuspected column's"
             return {name: f"its IV is {values[name]:.1f}, and {others} is over {below:.1f}" for name in names[:count]}
@@ -62,7 +63,8 @@ def _dominant(values: dict[str, float], most: int) -> dict[str, str]:
 
 def _outranking(counts: Counts, bins_of: BinsOf, outcomes: Floats) -> dict[str, str]:
     """The strong columns that rank better alone than a sum of all the weaker ones' evidence does."""
-    evidence, alone = {}, {}
+    evidence = {}
+    alone = {}
     for name, (rows, defaults) in counts.items():
         evidence[name] = np.log((defaults + 0.5) / (np.maximum(rows - defaults, 0) + 0.5))
         order = np.argsort(evidence[name])

@@ -34,7 +34,8 @@ def _shares(now: Floats, then: Floats) -> tuple[Floats, Floats]:
 
 def concentration(counts: Floats) -> tuple[float, float, float]:
     """The largest share, the shares' coefficient of variation, and the Herfindahl index (0 even, 1 all in one)."""
-    shares, groups = counts / counts.sum(), len(counts)
+    shares = counts / counts.sum()
+    groups = len(counts)
     variation = np.sqrt(groups * ((shares - 1 / groups) ** 2).sum())
     index = 1 + np.log((variation**2 + 1) / groups) / np.log(groups) if groups > 1 else 1.0
     return float(shares.max()), float(variation), float(index)

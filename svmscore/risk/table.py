@@ -102,7 +102,8 @@ def regression_table(cuts: Sequence[float], seen: Observed, rows: Floats | None 
     overall: dict[str, float] = {}
     if known.any():
         by_group = {"known": known, "predicted": _ratio(predicted, known), "actual": _ratio(actual, known)}
-        errors, spread = (seen.scores - seen.outcomes, seen.mean((seen.outcomes - seen.mean(seen.outcomes)) ** 2))
+        errors = seen.scores - seen.outcomes
+        spread = seen.mean((seen.outcomes - seen.mean(seen.outcomes)) ** 2)
         overall = {"known": known.sum(), "mae": seen.mean(np.abs(errors)), "rmse": seen.mean(errors**2) ** 0.5}
         overall["r2"] = 1 - seen.mean(errors**2) / spread if spread > 0 else np.nan
     return _table(cuts, known if rows is None else rows, overall, by_group)

@@ -52,7 +52,8 @@ class Book:
 
     def numbers(self, column: str) -> Numbers:
         """A column beside the scores, read as the model's own numbers are."""
-        data, cells = self.scorer.data, number_cells(self.beside.column(column), self.scorer.data, column)
+        data = self.scorer.data
+        cells = number_cells(self.beside.column(column), self.scorer.data, column)
         own = named(column, {each.name: each.decimal for each in self.scorer.schema.inputs})
         saved_alike = self.source.separator == self.scorer.schema.separator
         mark = given_mark(data) or (own if saved_alike else None) or likeliest_mark([cells])
@@ -133,14 +134,21 @@ def read_book(
     max_rejects: float = 0,
 ) -> Book:
     """`beside` maps each column to keep to the option that asks for it. No other cell outlives its batch."""
-    outcomes, feed = OutcomeTally(), FeedTally()
-    rejected, first_bad = 0, None
-    parts, cells, lines, derived, ids = [], [], [], [], []
+    outcomes = OutcomeTally()
+    feed = FeedTally()
+    rejected = 0
+    first_bad = None
+    parts = []
+    cells = []
+    lines = []
+    derived = []
+    ids = []
     with open_scored(scorer, path, hashed=True) as file:
         found = [file.column(name, asked_by) for name, asked_by in beside.items()]
         derive = deriving(file) if deriving else lambda scored: np.empty(0)
         for scored in file.batches(max_rejects > 0, REJECTS_ADVICE):
-            rejected, first_bad = rejected + len(scored.bad), first_bad or next(iter(scored.bad), None)
+            rejected = rejected + len(scored.bad)
+            first_bad = first_bad or next(iter(scored.bad), None)
             outcomes.note(scored, scorer.schema)
             feed += FeedTally.of(scorer.model.watched, scored.conditions, len(scored.scores))
             parts.append(scored.rows)
@@ -148,7 +156,8 @@ def read_book(
             cells.append(scored.batch.cells.select(found).rename_columns(list(beside)))
             lines.append(scored.batch.lines if beside else np.empty(0, int))
             derived.append(derive(scored))
-    source, rows = file.source, Observed.joined(parts)
+    source = file.source
+    rows = Observed.joined(parts)
     if first_bad and rejected > max_rejects * (rejected + len(rows.scores)):
         excess = f"\nThere are {rejected:,} bad rows, more than --max-rejects {max_rejects:g}."
         raise file.error(first_bad, excess)

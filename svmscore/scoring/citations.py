@@ -39,8 +39,10 @@ class Citations:
         if not model.code_texts:
             own = np.broadcast_to(np.arange(1, len(parts) + 1)[:, None], parts.shape)
             return cls(model, parts, top_columns, own, top_columns + 1)
-        places, everyone = code_places(model.code_texts), np.arange(len(rows))
-        codes, sums = np.zeros(parts.shape, np.int32), np.zeros((len(places), len(rows)))
+        places = code_places(model.code_texts)
+        everyone = np.arange(len(rows))
+        codes = np.zeros(parts.shape, np.int32)
+        sums = np.zeros((len(places), len(rows)))
         for rule, truths, weight in zip(model.rules, rows.truths, rule_weights(model.rules), strict=True):
             sums[places[rule.code], truths == TRUE] += weight
         for position, (reason, feature) in enumerate(zip(model.reason_codes, model.encoder.columns, strict=False)):
@@ -100,7 +102,8 @@ class ReasonTally:
     held: dict[tuple[str, str], Held] = field(default_factory=dict)  # by code and column
 
     def note(self, cited: Citations, rows: Assessed, counted: Mask) -> None:
-        chosen, names = np.flatnonzero(counted), [NO_CODE, *cited.names]
+        chosen = np.flatnonzero(counted)
+        names = [NO_CODE, *cited.names]
         top = cited.top_codes[:, chosen]
         for counter, codes in ((self.first, top[0]), (self.any, top.ravel())):
             counter.update(dict(zip(names[1:], np.bincount(codes, minlength=len(names))[1:].tolist(), strict=True)))

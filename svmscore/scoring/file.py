@@ -43,7 +43,9 @@ class Scored:
 
     @cached_property
     def rows(self) -> Observed:
-        count, outcomes, weights = len(self.scores), self.typed.outcomes, self.typed.weights
+        count = len(self.scores)
+        outcomes = self.typed.outcomes
+        weights = self.typed.weights
         return Observed(
             self.scores,
             np.full(count, np.nan) if outcomes is None else outcomes,
@@ -53,7 +55,9 @@ class Scored:
 
 class ScoredFile:
     def __init__(self, scorer: Scorer, source: Source, scoring_blank_rows: bool = False) -> None:
-        self.scorer, self.source, self._scoring_blank_rows = scorer, source, scoring_blank_rows
+        self.scorer = scorer
+        self.source = source
+        self._scoring_blank_rows = scoring_blank_rows
         self._reader = scorer.reader(source)
         self._id = scorer.schema.id and find_column(scorer.schema.id, source.columns)
         source.needed = (source.needed or set()) | {*self._reader.found.values(), *filter(None, [self._id])}
@@ -95,7 +99,8 @@ class ScoredFile:
             yield scored
 
     def score(self, batch: Batch, done: int) -> Scored:
-        model, typed = self.scorer.model, self._reader.apply(batch)
+        model = self.scorer.model
+        typed = self._reader.apply(batch)
         assessed = model.assess(typed.columns)
         faults = {"a value is too large to score": ~np.isfinite(assessed.scores)}
         if not self._scoring_blank_rows:
@@ -111,7 +116,8 @@ class ScoredFile:
             return Scored(batch, numbers, typed, assessed, batch.malformed)
         bad = [*batch.malformed, *with_texts(batch, typed.bad, self.source.separator)]
         good = np.setdiff1d(np.arange(len(batch)), list(typed.bad))
-        typed, batch = typed[good], Batch(batch.cells.take(good), batch.lines[good], filtered=batch.filtered)
+        typed = typed[good]
+        batch = Batch(batch.cells.take(good), batch.lines[good], filtered=batch.filtered)
         return Scored(batch, numbers[good], typed, assessed[good], sorted(bad, key=lambda each: each.line))
 
 

@@ -32,7 +32,8 @@ def unranked_outcomes(model: RiskModel, rows: Observed, file: str, stops: bool) 
     ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
     if not ranking.has_both_classes:
         return []
-    auc, (low, high) = ranking.auc, auc_interval(seen, ranking)
+    auc = ranking.auc
+    (low, high) = auc_interval(seen, ranking)
     developed = model.baseline.auc or model.train.auc or 0.5
     lost = low <= 0.5 or auc - 0.5 < LEAST_GINI_KEPT * (developed - 0.5)
     if auc > 0.5 and not (lost and high < developed):
@@ -47,8 +48,10 @@ def thinning(model: RiskModel, rows: Observed) -> str | None:
     from scipy.special import chdtrc
 
     ladder = Ladder.of(rows.scores, np.ones(len(rows.scores)))
-    safer, safer_known = ladder.running(1.0), ladder.running(~np.isnan(rows.outcomes))
-    riskier, riskier_known = safer[-1] - safer, safer_known[-1] - safer_known
+    safer = ladder.running(1.0)
+    safer_known = ladder.running(~np.isnan(rows.outcomes))
+    riskier = safer[-1] - safer
+    riskier_known = safer_known[-1] - safer_known
     large = np.minimum(safer, riskier) >= max(FEWEST_IN_TAIL, LEAST_TAIL * safer[-1])
     steps = np.flatnonzero(large & (riskier_known * safer < THIN * safer_known * riskier))
     if not len(steps):

@@ -43,13 +43,15 @@ class Scorer:
                 f"--set {settled[0]} can't change once a model is trained.\n"
                 f"Here you can set {', '.join(sorted(_SCORING_KEYS))}."
             )
-        trained, schema = model.reading, model.columns
+        trained = model.reading
+        schema = model.columns
         saved = dotted_values({"data": trained.model_dump()}) | {
             "data.weight": schema.weight.name if schema.weight else None
         }
         if "data.weight" in changes:  # another column may be of another kind
             saved["data.weight_kind"] = None
-        data, required = build_settings({"task": model.task} | saved | changes).data, _named_columns(changes)
+        data = build_settings({"task": model.task} | saved | changes).data
+        required = _named_columns(changes)
         given = Reading.model_validate(
             {key: getattr(data, key) for key in ("missing", "recode") if f"data.{key}" in changes}
         )
@@ -113,8 +115,10 @@ class Scorer:
 
     def judged(self, rows: Observed, ids: pa.ChunkedArray | None, file: str) -> tuple[Observed, list[Notice]]:
         """The rows, knowing which of them share an id and what their weights are."""
-        borrowers, kind = None if ids is None else borrower_numbers(ids), self.data.weight_kind
-        notices, mean = repeated_ids_note(borrowers, file), None if kind else odd_mean_weight(rows.weights)
+        borrowers = None if ids is None else borrower_numbers(ids)
+        kind = self.data.weight_kind
+        notices = repeated_ids_note(borrowers, file)
+        mean = None if kind else odd_mean_weight(rows.weights)
         if mean:
             message = f"the mean row weight is {mean:,.4g}, so tests and intervals take the weights for amounts."
             remedy = "If they are: --set data.weight_kind=relative ; if they are counts: --set data.weight_kind=count"

@@ -22,11 +22,13 @@ class _Block:
 
     def __init__(self, nodes: Indices, onward: Floats, ones: Floats, size: int) -> None:
         """`nodes` and `onward` are rows x columns. Both matrices use them in place."""
-        self.nodes, self.onward = nodes, onward
+        self.nodes = nodes
+        self.onward = onward
         starts = np.arange(0, nodes.size + 1, nodes.shape[1], dtype=nodes.dtype)
         self.at_nodes = sparse.csr_array((ones, nodes.ravel(), starts), shape=(len(nodes), size))
         self.along_rises = sparse.csr_array((onward.ravel(), nodes.ravel(), starts), shape=(len(nodes), size))
-        self.from_nodes, self.from_rises = self.at_nodes.T, self.along_rises.T
+        self.from_nodes = self.at_nodes.T
+        self.from_rises = self.along_rises.T
 
 
 class Additive:
@@ -76,7 +78,8 @@ class Additive:
         scores = np.empty(self._starts[-1])
 
         def fill(position: int) -> None:
-            block, own = self._blocks[position], scores[self._starts[position] : self._starts[position + 1]]
+            block = self._blocks[position]
+            own = scores[self._starts[position] : self._starts[position + 1]]
             np.add(block.at_nodes @ heights, theta[-1], out=own)
             if not self._is_stepped:
                 own += block.along_rises @ rises
@@ -86,7 +89,8 @@ class Additive:
 
     def combine(self, multipliers: Floats) -> Floats:
         def of_block(position: int) -> Floats:
-            block, own = self._blocks[position], multipliers[self._starts[position] : self._starts[position + 1]]
+            block = self._blocks[position]
+            own = multipliers[self._starts[position] : self._starts[position + 1]]
             on_nodes = block.from_nodes @ own
             if not self._is_stepped:
                 on_nodes -= np.diff(block.from_rises @ own, prepend=0)
@@ -123,10 +127,8 @@ class Additive:
         is_coarse = np.isin(np.arange(len(shares)), np.argsort(-shares[:-1], kind="stable")[:coupled])
         chosen = np.split(is_coarse, np.cumsum([len(each.data_shares) for each in spectra]))
         tables = [each.at_nodes[:, own].T.astype(precision) for each, own in zip(spectra, chosen, strict=False)]
-        rises, fraction = (
-            [np.diff(each, append=each[:, -1:]) for each in tables],
-            onward.astype(precision),
-        )
+        rises = [np.diff(each, append=each[:, -1:]) for each in tables]
+        fraction = onward.astype(precision)
 
         starts = np.cumsum([0, *map(len, tables)])
 
@@ -155,7 +157,8 @@ def _fill(places: list[Floats], firsts: Indices, columns: slice, block: tuple[sl
     below = shares.astype(np.int32)
     shares -= below
     below += firsts[:, None]
-    nodes[:, columns], onward[:, columns] = below.T, shares.T
+    nodes[:, columns] = below.T
+    onward[:, columns] = shares.T
 
 
 class _Spectrum(NamedTuple):
@@ -171,7 +174,8 @@ def _spectrum(
     moved = weights * onward
     whole, first, second = (np.bincount(below, each, len(heights)) for each in (weights, moved, moved * onward))
     means = (whole - first + np.append(0, first[:-1])) @ heights / total
-    centred, shared = heights - means, (first - second)[:-1]
+    centred = heights - means
+    shared = (first - second)[:-1]
     by_node = np.diag(whole - 2 * first + second + np.append(0, second[:-1])) + np.diag(shared, 1) + np.diag(shared, -1)
     scaled = centred / np.sqrt(penalties)
     ratios, vectors = np.linalg.eigh(scaled.T @ by_node @ scaled)

@@ -62,7 +62,8 @@ class ConstrainedProblem:
 
     def dual(self, multipliers: Floats, adjoint: Floats, reaction: Floats, penalties: Floats) -> float:
         """A lower bound on the optimum, given feasible multipliers and their `adjoint`, D' (sign multipliers)."""
-        pushed, free = adjoint + reaction, self.families == UNPENALISED
+        pushed = adjoint + reaction
+        free = self.families == UNPENALISED
         if multipliers.min() < 0 or np.abs(pushed[free]).max() > 1e-10 * multipliers.sum():
             return 0.0  # the objective is never negative
         conjugates = multipliers**2 @ (0.25 / self.cost) + pushed[~free] ** 2 @ (0.5 / self.diagonal(penalties)[~free])
@@ -97,23 +98,27 @@ def _converge(newton: "_Newton", tol: float) -> ConstrainedSolution:
     problem = newton.problem
     fresh = True  # whether the last step had a new Hessian
     primal = problem.primal(newton.theta, newton.violations, newton.penalties)
-    last_fall, last_gap = np.inf, np.inf
+    last_fall = np.inf
+    last_gap = np.inf
     for number in range(1, MAX_STEPS + 1):
         theta, violations, reaction = newton.target()
         reached = problem.primal(theta, violations, newton.penalties)
         fall = (primal - reached) / (reached or 1)
         if fall > CLEAR_FALL * tol and number < PATIENT_STEPS:  # the gap is wider still, and costs a pass to measure
-            gap, slow = np.inf, fall > SLOW_STEP * last_fall
+            gap = np.inf
+            slow = fall > SLOW_STEP * last_fall
         else:
             multipliers = problem.feasible_multipliers(newton.multipliers, reaction)
             adjoint = problem.design.combine(problem.sign * multipliers)
             certificate = Certificate(reached, problem.dual(multipliers, adjoint, reaction, newton.penalties))
-            gap, slow = certificate.gap, certificate.gap > SLOW_STEP * last_gap
+            gap = certificate.gap
+            slow = certificate.gap > SLOW_STEP * last_gap
             if gap <= tol:
                 scores = problem.sign * (1 - violations)
                 return ConstrainedSolution(theta, scores, multipliers, newton.penalties, certificate)
             del multipliers
-        last_fall, last_gap = abs(fall), gap
+        last_fall = abs(fall)
+        last_gap = gap
         newton.careful = number >= PATIENT_STEPS
         newton.advance(theta, violations)
         primal = reached if newton.theta is theta else problem.primal(newton.theta, newton.violations, newton.penalties)
@@ -127,11 +132,13 @@ class _Newton:
     """The iterate, and a Hessian that is kept for as long as it serves."""
 
     def __init__(self, problem: ConstrainedProblem, in_margin: Mask, penalties: Floats) -> None:
-        self.problem, self.penalties = problem, penalties
+        self.problem = problem
+        self.penalties = penalties
         self.careful = False
         self._effort = 1
         # The first step is the least-squares fit to the guessed rows, so a guess can come from any other basis.
-        self.theta, self.violations = np.zeros(len(problem.families)), 1.0 * in_margin
+        self.theta = np.zeros(len(problem.families))
+        self.violations = 1.0 * in_margin
         self.refresh()
         self.theta, self.violations, _ = self.target()
 
@@ -159,7 +166,8 @@ class _Newton:
         step = theta - self.theta
         shift = violations - self.violations
         penalised = self.problem.diagonal(self.penalties) * step
-        weighted, moved = self.problem.cost * shift, np.empty(len(shift))
+        weighted = self.problem.cost * shift
+        moved = np.empty(len(shift))
 
         def slope(length: float) -> float:
             np.add(self.violations, np.multiply(shift, length, out=moved), out=moved)
@@ -168,14 +176,16 @@ class _Newton:
 
         length = _exact_length(slope) if self.careful else _rough_length(slope)
         if length == 1:
-            self.theta, self.violations = theta, violations
+            self.theta = theta
+            self.violations = violations
         else:
             self.theta = self.theta + length * step
             self.violations = self.violations + length * shift
 
     def update_penalties(self) -> None:
         """Each becomes dispersion x its family's effective degrees of freedom / its family's squared norm."""
-        problem, own = self.problem, self.problem.families != UNPENALISED
+        problem = self.problem
+        own = self.problem.families != UNPENALISED
         curvature = 2 * problem.cost @ (self.violations > 0)
         dispersion = self.multipliers**2 @ (1 / problem.counts) / curvature if curvature else 0.0
         freedom = 1 - problem.diagonal(self.penalties) * self._inverse.diagonal()
@@ -186,10 +196,12 @@ class _Newton:
 
     def refresh(self, grow: bool = False) -> None:
         """The Hessian at the iterate, from a seeded sample of the rows in the margin, drawn in proportion to cost."""
-        problem, rows = self.problem, np.flatnonzero(self.violations > 0)
+        problem = self.problem
+        rows = np.flatnonzero(self.violations > 0)
         if grow:
             self._effort = min(2 * self._effort, MOST_EFFORT)
-        cost, size = problem.cost[rows], SAMPLED_ROWS * self._effort
+        cost = problem.cost[rows]
+        size = SAMPLED_ROWS * self._effort
         chance = np.minimum(size * cost / cost.sum(), 1) if size < len(rows) else np.ones(len(rows))
         drawn = np.random.default_rng(0).random(len(problem.cost))[rows] < chance
         diagonal = problem.diagonal(self.penalties) + INTERCEPT_DAMPING * problem.cost.sum() * (
@@ -204,7 +216,8 @@ class _Newton:
 
 def _rough_length(slope: Callable[[float], float]) -> float:
     """The secant method, from above. It usually takes the whole step at once, but falls short of a sharp bend."""
-    first, length = slope(0), 1.0
+    first = slope(0)
+    length = 1.0
     for _ in range(LINE_SEARCH_TRIALS):
         if first >= 0 or (last := slope(length)) <= -SLOPE_LEFT * first:
             break

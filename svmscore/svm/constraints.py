@@ -78,7 +78,8 @@ class RisingOnBox:
         def lifted() -> tuple[Floats, Projection]:
             """A cost on U+ . U-, which is 0 at the minimum, makes it unique."""
             pull_back = join.T @ invert_positive(whole.copy())
-            hessian, overlap = pull_back @ join, np.eye(pairs) / np.abs(whole[:pairs, :pairs]).sum(axis=0).max()
+            hessian = pull_back @ join
+            overlap = np.eye(pairs) / np.abs(whole[:pairs, :pairs]).sum(axis=0).max()
             hessian[:pairs, pairs:-2] += overlap
             hessian[pairs:-2, :pairs] += overlap
             split_inverse = Inverse.of(hessian)
@@ -102,7 +103,8 @@ def _by_pivoting(coupling: Floats, slack: Floats, binding: Mask) -> Floats | Non
     """The multipliers m >= 0 with slack + coupling m >= 0 and one of each pair 0, by block principal pivoting."""
     least_slack = -PIVOT_TOLERANCE * np.abs(slack).max(initial=0)
     for _ in range(MAX_PIVOTS):
-        multipliers, chosen = np.zeros(len(slack)), np.flatnonzero(binding)
+        multipliers = np.zeros(len(slack))
+        chosen = np.flatnonzero(binding)
         rows = coupling[chosen]
         if len(chosen):
             multipliers[chosen] = solve_positive(rows.take(chosen, axis=1), -slack[chosen])

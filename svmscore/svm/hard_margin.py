@@ -37,19 +37,24 @@ def solve_hard(problem: Problem, tol: float) -> Solution:
 
 def _rounds(problem: Problem, tol: float) -> Solution:
     history: list[Round] = []
-    system, uncapped = NewtonSystem(problem, work := Work()), np.full(len(problem), np.inf)
+    system = NewtonSystem(problem, work := Work())
+    uncapped = np.full(len(problem), np.inf)
     typical_norm = np.sqrt(problem.map.squared_norms(problem.x).mean())
-    theta, multipliers = np.zeros(problem.map.terms + 1), np.zeros(len(problem))
+    theta = np.zeros(problem.map.terms + 1)
+    multipliers = np.zeros(len(problem))
     rho = 1 / problem.cost.sum()
     for number in range(1, MAX_ROUNDS + 1):
         state = smooth(problem, theta, (multipliers, rho, uncapped))
         minimise(state, system, partial(_stop_rule, tol=tol, typical_norm=typical_norm))
-        theta, multipliers = state.theta, state.multipliers
+        theta = state.theta
+        multipliers = state.multipliers
         balanced = problem.balanced(multipliers)
-        reward, reach = balanced @ problem.margin, np.linalg.norm(problem.adjoint(balanced)[:-1])
+        reward = balanced @ problem.margin
+        reach = np.linalg.norm(problem.adjoint(balanced)[:-1])
         if reward > 0 and reach * problem.unit <= THINNEST_MARGIN * typical_norm * reward:
             raise NotSeparable("no function of this form meets the margin on every row")
-        feasible, certificate = _feasible(problem, theta), None
+        feasible = _feasible(problem, theta)
+        certificate = None
         if feasible is not None and reward > 0:
             certificate = Certificate(float(feasible[:-1] @ feasible[:-1] / 2), float((reward / reach) ** 2 / 2))
         history.append(Round(number, certificate.gap if certificate else np.inf, work.steps, work.rows_visited))

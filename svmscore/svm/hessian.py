@@ -23,7 +23,8 @@ class NewtonSystem:
     """Keeps the band's Gram matrix between steps, and updates it by the rows that entered or left."""
 
     def __init__(self, problem: Problem, work: Work) -> None:
-        self.problem, self.work = problem, work
+        self.problem = problem
+        self.work = work
         self._gram: Floats | None = None
         self._in_gram = np.zeros(len(problem), bool)
         self._rounding = 0.0
@@ -63,7 +64,8 @@ class NewtonSystem:
         in_band[band] = True
         changed = np.flatnonzero(in_band != self._in_gram)
         if self._gram is None or len(changed) >= len(band) or self._rounding * rho > ROUNDING_BUDGET:
-            self._gram, self._rounding = np.zeros((len(self._scales),) * 2), 0.0
+            self._gram = np.zeros((len(self._scales),) * 2)
+            self._rounding = 0.0
             changed = band
         self._accumulate(self._gram, changed[in_band[changed]], np.add, rho)
         self._accumulate(self._gram, changed[~in_band[changed]], np.subtract, rho)
@@ -84,7 +86,8 @@ class NewtonSystem:
 
     def _solve_in_rows(self, band: Indices, rho: float, gradient: Floats) -> Floats:
         """Woodbury's identity, bordered by the free intercept."""
-        phi, x = self.problem.map, self.problem.x.take(band, axis=1)
+        phi = self.problem.map
+        x = self.problem.x.take(band, axis=1)
         kernel = phi.kernel(x)
         np.fill_diagonal(kernel, kernel.diagonal() + 1 / (rho * self.problem.cost[band]))
         right = np.column_stack([phi.scores(x, gradient[:-1]), np.ones(len(band))])

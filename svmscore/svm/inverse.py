@@ -31,7 +31,9 @@ class Inverse:
 
     def between(self, normals: sparse.csr_array) -> Floats:
         """normals @ inverse @ normals'."""
-        coarse, fine = normals @ self.coarse, normals @ self.fine
-        coupling, own = coarse @ np.ascontiguousarray((coarse @ self.core).T), (fine @ fine.T).tocoo()
+        coarse = normals @ self.coarse
+        fine = normals @ self.fine
+        coupling = coarse @ np.ascontiguousarray((coarse @ self.core).T)
+        own = (fine @ fine.T).tocoo()
         coupling[own.row, own.col] += own.data
         return coupling

@@ -40,7 +40,8 @@ def fit_libsvm(
         raise NotConverged(f"libsvm had not finished after {MAX_ITERATIONS:,} iterations")
     if not len(machine.support_):
         raise ConstantScores("one constant fits every row")
-    signed, intercept = np.zeros(len(y)), float(machine.intercept_[0])
+    signed = np.zeros(len(y))
+    intercept = float(machine.intercept_[0])
     signed[machine.support_] = machine.dual_coef_[0]
     raw = kernel.apply(x[:, machine.support_], signed[machine.support_], x)
     _require_variation(kernel, raw, signed, 1.0 if epsilon is None else y.std())

@@ -76,9 +76,14 @@ class Smoothed:
 
     def _line_search(self, step: Floats, shift: Floats, trial_step: Floats) -> float:
         """The root of the derivative along the step, which is piecewise linear and rising."""
-        initial, curvature = self.gradient @ step, step[:-1] @ step[:-1]
-        trial, cap, before = self.trial, self.cap, self.multipliers
-        low, high, length = 0.0, np.inf, 1.0
+        initial = self.gradient @ step
+        curvature = step[:-1] @ step[:-1]
+        trial = self.trial
+        cap = self.cap
+        before = self.multipliers
+        low = 0.0
+        high = np.inf
+        length = 1.0
         for _ in range(LINE_SEARCH_TRIALS):
             moved = trial + length * trial_step
             after = _clip(moved, cap)
@@ -93,13 +98,11 @@ class Smoothed:
             second = curvature + (shift * (after == moved)) @ trial_step
             if slope > 0:  # a row that has not changed by here changes at no shorter step
                 live = np.flatnonzero(change != 0)
-                trial, cap, before, shift, trial_step = (
-                    trial[live],
-                    cap[live],
-                    before[live],
-                    shift[live],
-                    trial_step[live],
-                )
+                trial = trial[live]
+                cap = cap[live]
+                before = before[live]
+                shift = shift[live]
+                trial_step = trial_step[live]
             low, high = (low, length) if slope > 0 else (length, high)
             guess = length - slope / second if second > 0 else np.inf
             length = (
@@ -116,7 +119,8 @@ def _clip(trial: Floats, cap: Floats) -> Floats:
 def smooth(problem: Problem, theta: Floats, smoothing: tuple[Floats, float, Floats]) -> Smoothed:
     """The smoothed problem at theta, computed from scratch."""
     idle = np.zeros(len(problem))
-    rows, gradient = np.arange(len(problem)), np.append(theta[:-1], 0.0)
+    rows = np.arange(len(problem))
+    gradient = np.append(theta[:-1], 0.0)
     state = Smoothed(problem, rows, 0.0, idle, idle, problem.violations(theta), idle, theta, gradient)
     state.resmooth(smoothing)
     return state

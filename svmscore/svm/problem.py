@@ -56,14 +56,17 @@ class Problem:
         """The sum of a_i sign_i (phi(x_i), 1), which at the optimum is (w, 0)."""
         rows = np.flatnonzero(multipliers != 0)
         if len(rows) < len(self) * GATHER_BELOW:
-            x, signed = self.x.take(rows, axis=1), multipliers[rows] * self.sign[rows]
+            x = self.x.take(rows, axis=1)
+            signed = multipliers[rows] * self.sign[rows]
         else:
-            x, signed = self.x, multipliers * self.sign
+            x = self.x
+            signed = multipliers * self.sign
         return np.append(self.map.combine(x, signed), signed.sum())
 
     def balanced(self, multipliers: Floats) -> Floats:
         """The multipliers with the heavier side scaled down until sum a_i sign_i = 0, as the dual requires."""
-        total, excess = multipliers.sum(), multipliers @ self.sign
+        total = multipliers.sum()
+        excess = multipliers @ self.sign
         if excess == 0:
             return multipliers
         shrink = (total - abs(excess)) / (total + abs(excess))

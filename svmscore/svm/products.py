@@ -16,7 +16,9 @@ class Products:
 
     def __init__(self, shapes: Floats, scales: Floats, total: Floats) -> None:
         """A factor is a row of `shapes` times its scale."""
-        self._shapes, self._scales, self._total = shapes, scales, total
+        self._shapes = shapes
+        self._scales = scales
+        self._total = total
         self.pairs = np.triu_indices(len(shapes), 1)
         spans = list(blocks(len(total), CACHED_CELLS // len(shapes)))
         self._tasks = [spans[few] for few in blocks(len(spans), BLOCKS_A_TASK)]
@@ -28,7 +30,8 @@ class Products:
         return upper * self._scales * self._scales[:, None]
 
     def scores(self, theta: Floats) -> Floats:
-        upper, scores = self.upper(theta), np.empty(len(self._total))
+        upper = self.upper(theta)
+        scores = np.empty(len(self._total))
 
         def fill(spans: list[slice]) -> None:
             for rows in spans:

@@ -87,7 +87,8 @@ class QuadraticMap:
         return out
 
     def kernel(self, x: Floats) -> Floats:
-        curved, straight = x[: self.curved], x[self.curved :]
+        curved = x[: self.curved]
+        straight = x[self.curved :]
         products = curved.T @ curved
         gram = products * (self.cross**2 / 2)
         gram += self.linear**2

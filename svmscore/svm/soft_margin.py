@@ -76,12 +76,15 @@ def _cold_start(problem: Problem, loss: Loss, work: Work) -> Start:
 
 
 def _rounds(problem: Problem, loss: Loss, tol: float, start: Start, best_constant: float, work: Work) -> Solution:
-    system, width, last_step = NewtonSystem(problem, work), start.width * problem.unit, work.steps + MAX_STEPS
+    system = NewtonSystem(problem, work)
+    width = start.width * problem.unit
+    last_step = work.steps + MAX_STEPS
     state = smooth(problem, start.theta, loss.smoothing(problem.cost, start.cost_share * problem.cost, width))
     history: list[Round] = []
     for number in range(1, MAX_ROUNDS + 1):
         settled = minimise(state, system, partial(_stop_rule, loss=loss, tol=tol))
-        theta, multipliers = state.theta, state.multipliers
+        theta = state.theta
+        multipliers = state.multipliers
         primal, complementarity = _primal_and_complementarity(state, loss)
         gap = complementarity + _residual(state.gradient, _intercept_reach(state))
         history.append(Round(number, gap / primal, work.steps, work.rows_visited))
@@ -103,7 +106,8 @@ def _rounds(problem: Problem, loss: Loss, tol: float, start: Start, best_constan
 
 def _primal_and_complementarity(state: Smoothed, loss: Loss) -> tuple[float, float]:
     """The objective, and the part of the gap that only a narrower band can close."""
-    cost, w = state.problem.cost, state.theta[:-1]
+    cost = state.problem.cost
+    w = state.theta[:-1]
     losses = loss.primal(cost, state.violations)
     complementarity = losses + loss.conjugate(cost, state.multipliers) - state.multipliers @ state.violations
     return float(w @ w / 2 + losses), float(complementarity)
@@ -122,7 +126,8 @@ def _residual(gradient: Floats, intercept_reach: float) -> float:
 def _stop_rule(state: Smoothed, loss: Loss, tol: float) -> Stop:
     """A round ends when the residual is small beside the complementarity, which the round can't close."""
     primal, complementarity = _primal_and_complementarity(state, loss)
-    reach, midway = _intercept_reach(state), MIDWAY_UNTIL * tol < complementarity / primal < MIDWAY_FROM
+    reach = _intercept_reach(state)
+    midway = MIDWAY_UNTIL * tol < complementarity / primal < MIDWAY_FROM
 
     def stop(gradient: Floats, decrement: float) -> bool:
         if _residual(gradient, reach) <= RESIDUAL_SHARE * max(complementarity, tol * primal):
@@ -135,7 +140,8 @@ def _stop_rule(state: Smoothed, loss: Loss, tol: float) -> Stop:
 
 def _certify(problem: Problem, loss: Loss, theta: Floats, multipliers: Floats, history: list[Round]) -> Solution:
     """Both objectives from scratch, so that the proof rests on nothing the rounds carried along."""
-    w, violations = theta[:-1], problem.violations(theta)
+    w = theta[:-1]
+    violations = problem.violations(theta)
     shift = loss.best_intercept(problem, violations)
     primal = w @ w / 2 + loss.primal(problem.cost, violations - problem.sign * shift)
     feasible = problem.balanced(multipliers)

@@ -38,7 +38,8 @@ def thinned(problem: Problem) -> Problem | None:
     """A like problem on a fraction of the rows, half from each side; None if there are too few to thin."""
     if len(problem) < THINNING * max(SAMPLE_ROWS_A_TERM * problem.map.terms, FEWEST_SAMPLE_ROWS):
         return None
-    random, quota = np.random.default_rng(0), len(problem) // (2 * THINNING)
+    random = np.random.default_rng(0)
+    quota = len(problem) // (2 * THINNING)
     share = np.zeros(len(problem))
     for side in (np.flatnonzero(problem.sign < 0), np.flatnonzero(problem.sign > 0)):
         chosen = random.choice(side, min(len(side), quota), replace=False)
@@ -62,7 +63,8 @@ def from_gradients(problem: Problem, loss: Loss) -> Start | None:
 
     def smoothed_objective(theta: Floats) -> tuple[float, Floats]:
         trial = offset + rate * problem.violations(theta)
-        slopes, w = trial.clip(0, cap), np.append(theta[:-1], 0.0)
+        slopes = trial.clip(0, cap)
+        w = np.append(theta[:-1], 0.0)
         return w @ w / 2 + (slopes * (trial - slopes / 2) / rate).sum(), w - problem.adjoint(slopes)
 
     options = {"maxfun": LBFGS_PASSES, "maxcor": LBFGS_MEMORY}

@@ -76,7 +76,8 @@ def _evaluate(job: TuningJob, settings: Settings, params: Params) -> Candidate:
     held = held_out_scores(job.crossing, for_folds(settings), final, settings.tune.folds)
     final = finish(final, settings, held.scores)
     cuts, groups = cuts_and_groups(settings, final, held)
-    optimum, (train, test) = optimum_of(final, settings), observe(final, job.test)
+    optimum = optimum_of(final, settings)
+    (train, test) = observe(final, job.test)
     judge, table = _JUDGES[settings.task]
     candidate = Candidate(
         params, C=optimum.C, delta=optimum.delta, train=table(cuts, train), test=table(cuts, test) if test else None

@@ -38,7 +38,8 @@ def default_grid(sample: Sample, settings: Settings) -> Document:
     """C around its automatic value, and delta from balanced downwards. A value that the user fixed stays."""
     if settings.traits.has_shapes:
         return _shaped_grid(sample, settings)
-    costs, model = initial_costs(sample, settings), settings.model
+    costs = initial_costs(sample, settings)
+    model = settings.model
     grid: Document = {}
     if model.margin == "soft" and model.C_pos is None:
         grid["C"] = [rounded(costs.C * factor) for factor in (0.1, 1, 10)] if model.C == "auto" else [model.C]
@@ -54,7 +55,9 @@ def default_grid(sample: Sample, settings: Settings) -> Document:
 
 def _shaped_grid(sample: Sample, settings: Settings) -> Document:
     """Three deltas; with and without stage 2, or with fewer and more bins."""
-    model, features, delta = settings.model, settings.features, first_delta(sample, settings)
+    model = settings.model
+    features = settings.features
+    delta = first_delta(sample, settings)
     grid: Document = {"delta": [model.delta]}
     if model.delta == "auto":
         grid["delta"] = [rounded(delta / 2), "auto", rounded(delta * 2)]

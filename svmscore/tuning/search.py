@@ -79,7 +79,8 @@ def _climb(plain: Params, ladders: Ladders, metric: str, run: Runner) -> list[Ca
         )
         if best is None or (merit := best.merits(metric).mean()) <= level + LEAST_GAIN * abs(merit):
             break
-        level, known = merit, [each.params for each in tried]
+        level = merit
+        known = [each.params for each in tried]
         fresh = [params for params in _neighbours(best.params, ladders) if params not in known]
         tried += run(fresh[: MAX_FORMS - len(tried)], "refining")
     return tried

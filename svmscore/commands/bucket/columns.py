@@ -16,7 +16,9 @@ from svmscore.scoring.rows import scored_columns, scored_schema
 class RowBuilder:
     def __init__(self, file: ScoredFile, keep: Sequence[str], reasons: int, path: str | None, writing: bool) -> None:
         """`path` goes in a column of its own, where there are several files."""
-        self.model, self.reasons, self.path = file.scorer.model, reasons, path
+        self.model = file.scorer.model
+        self.reasons = reasons
+        self.path = path
         self.id = file.id_column if writing else None
         kept = {name: file.column(name, "--keep") for name in keep}
         copied = ({str(file.scorer.schema.id): self.id} if self.id else {}) | {
@@ -40,7 +42,8 @@ class RowBuilder:
         columns = [pa.repeat(self.path, len(scored.scores))] if self.path else []
         columns += [] if self.id else [scored.numbers]
         columns += [as_text(scored.batch.column(name)) for name in self.copied]
-        rows, model = scored.assessed, self.model
+        rows = scored.assessed
+        model = self.model
         cited = Citations.of(model, rows, self.reasons) if self.reasons else None
         if cited and isinstance(model, RiskModel):
             decisions = model.decide(rows)

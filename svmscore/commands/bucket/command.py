@@ -68,7 +68,8 @@ def bucket(
     if len(to_stdout) == 2 or (destination and destination == rejects):
         raise InputError(f"--output and --rejects both name {destination}.\nChoose another name for one.")
     found = list(map(parts_of, data))
-    parts, notices = [part for own, _ in found for part in own], tuple(each for _, own in found for each in own)
+    parts = [part for own, _ in found for part in own]
+    notices = tuple(each for _, own in found for each in own)
     check_outputs([destination, rejects], [model, *(each.path for each in parts)])
     if to_stdout:
         output.stream = sys.stderr

@@ -110,7 +110,8 @@ def bucket(
         scratch = {
             each: stack.enter_context(scratch_folder(each)) for each in (request.rejects, request.output) if each
         }
-        job, files = _Job(scorer, request, os.getcwd() if scheduler else "", scratch), []
+        job = _Job(scorer, request, os.getcwd() if scheduler else "", scratch)
+        files = []
         with executor(job, min(jobs, len(request.parts)), scheduler) as mapper:
             progress("scoring", 0, len(request.parts))
             for file in mapper(_score_file, range(len(request.parts))):
@@ -125,7 +126,8 @@ def bucket(
 
 
 def _score_file(job: _Job, position: int) -> _FileResult:
-    request, model = job.request, job.scorer.model
+    request = job.request
+    model = job.scorer.model
     policy = model.policy if isinstance(model, RiskModel) else None
     own = request.parts[position]
     path = own.path if own.path == STANDARD_STREAM else display_name(own.path)
@@ -175,10 +177,8 @@ def _score_file(job: _Job, position: int) -> _FileResult:
 
 def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> Bucketing:
     model = job.scorer.model
-    feed, outcomes = (
-        sum((each.feed for each in files), FeedTally()),
-        sum((each.outcomes for each in files), OutcomeTally()),
-    )
+    feed = sum((each.feed for each in files), FeedTally())
+    outcomes = sum((each.outcomes for each in files), OutcomeTally())
     rejected = sum(each.rejected for each in files)
     if not feed.rows + rejected:
         raise no_rows(files[0].name, sum(each.filtered for each in files))
@@ -196,7 +196,8 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
         [*job.request.notices, *_feed_notices(job, files, feed, rejected), *outcomes.notices(job.scorer), *notices]
     )
     table = model.table(known, np.sum([each.by_group for each in files], axis=0))
-    decisions, cited = Counter[str](), ReasonTally()
+    decisions = Counter[str]()
+    cited = ReasonTally()
     for each in files:
         decisions.update(each.decisions)
         cited.add(each.cited)

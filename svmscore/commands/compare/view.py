@@ -16,7 +16,8 @@ def swap_records(result: Comparison) -> Records:
 
 
 def document(result: Comparison) -> Document:
-    total, labels = result.rows.weights.sum(), result.rival.labels
+    total = result.rows.weights.sum()
+    labels = result.rival.labels
     difference = (
         asdict(result.difference) if result.difference else dict.fromkeys(each.name for each in fields(Difference))
     )
@@ -35,7 +36,8 @@ def document(result: Comparison) -> Document:
 
 
 def sentences(result: Comparison) -> Iterator[str]:
-    rival, found = result.rival.name, result.difference
+    rival = result.rival.name
+    found = result.difference
     if found:
         verdict = (
             "better than"
@@ -49,7 +51,9 @@ def sentences(result: Comparison) -> Iterator[str]:
         yield f"The model ranks {verdict} {rival}: {aucs}, a difference of {found.difference:+.4f} ({reach})."
     else:
         yield "There are no outcomes of both kinds, so only the rankings' agreement is shown."
-    ours, theirs, total = result.approved("in"), result.approved("out"), result.rows.weights.sum()
+    ours = result.approved("in")
+    theirs = result.approved("out")
+    total = result.rows.weights.sum()
     approval = f"It approves {percent(ours.rows / total)} and {rival} {percent(theirs.rows / total)}"
     yield approval + (f", with bad rates of {_rate(ours)} and {_rate(theirs)}." if ours.known and theirs.known else ".")
 

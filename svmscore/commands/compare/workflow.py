@@ -80,7 +80,8 @@ class Comparison:
 
     def approved(self, side: str) -> Tally:
         """By the model ("in") or by the rival ("out")."""
-        both, own = self.swap["both"], self.swap[side]
+        both = self.swap["both"]
+        own = self.swap[side]
         defaults = None if both.defaults is None or own.defaults is None else both.defaults + own.defaults
         return Tally(both.rows + own.rows, both.known + own.known, defaults, both.exposure + own.exposure)
 
@@ -93,7 +94,8 @@ def compare(
     exposure: str | None,
     max_rejects: float,
 ) -> Comparison:
-    model, beside = scorer.risk_model, {exposure: "--exposure"} if exposure else {}
+    model = scorer.risk_model
+    beside = {exposure: "--exposure"} if exposure else {}
     beside |= {rival.name: "--against-column"} if isinstance(rival, RivalColumn) else {}
     rival_feed: list[FeedTally] = []
     book = read_book(scorer, path, beside, partial(_deriving, rival, rival_feed), max_rejects)
@@ -117,8 +119,10 @@ def compare(
     kept = np.flatnonzero(~np.isnan(side.risk) & (book.rows.weights > 0))
     if not len(kept):
         raise InputError(f"{book.source.name} has no row with a value for {side.name}.")
-    book, side = book.only(kept), replace(side, risk=side.risk[kept], groups=side.groups[kept])
-    rows, amounts = book.rows, book.numbers(exposure).values if exposure else 1.0
+    book = book.only(kept)
+    side = replace(side, risk=side.risk[kept], groups=side.groups[kept])
+    rows = book.rows
+    amounts = book.numbers(exposure).values if exposure else 1.0
     if isinstance(rival, RivalColumn):
         notices += _order_note(side, rows)
     # All that can be approved go first, since the policy may refer or decline a low score.
@@ -151,7 +155,8 @@ def _order_note(side: Side, rows: Observed) -> list[Notice]:
     from scipy.optimize import isotonic_regression
 
     known, defaults = rows.known.effective_counts(side.groups[rows.is_known], len(side.labels))
-    rates, counts = defaults[known > 0] / known[known > 0], known[known > 0]
+    rates = defaults[known > 0] / known[known > 0]
+    counts = known[known > 0]
     if not 0 < defaults.sum() < known.sum() or len(rates) < 2:
         return []
     rate = defaults.sum() / known.sum()
@@ -198,7 +203,9 @@ def _model_side(model: RiskModel, scores: Floats) -> Side:
 
 
 def _column_side(book: Book, rival: RivalColumn) -> Side:
-    name, sign, cells = rival.name, 1 if rival.higher_is_riskier else -1, book.beside.column(rival.name)
+    name = rival.name
+    sign = 1 if rival.higher_is_riskier else -1
+    cells = book.beside.column(rival.name)
     if rival.order is None and number_cells(cells, book.scorer.data, name).mostly_numbers:
         numbers = book.numbers(name)
         book.require(
@@ -235,10 +242,12 @@ def _tallies(rows: Observed, cells: Indices, count: int, amounts: Floats | float
 
 
 def _difference(rows: Observed, other: Floats) -> Difference | None:
-    seen, other = rows.known, other[rows.is_known]
+    seen = rows.known
+    other = other[rows.is_known]
     if not 0 < seen.outcomes.sum() < len(other):
         return None
     ours, theirs = (Ranking.of(each, seen.outcomes, seen.weights).auc for each in (seen.scores, other))
-    lead, error = ours - theirs, auc_difference_error(seen, other)
+    lead = ours - theirs
+    error = auc_difference_error(seen, other)
     p_value = float(2 * ndtr(-abs(lead) / error)) if error > 1e-14 else float(abs(lead) < 1e-12)
     return Difference(ours, theirs, lead, lead - Z_95 * error, lead + Z_95 * error, p_value)

@@ -32,10 +32,8 @@ def cutoff(
 
     if sum(each is not None for each in (approve, bad_rate, max_pd)) > 1:
         raise InputError("--approve, --bad-rate and --max-pd each choose the cut-off.\nGive one of them.")
-    scorer, request = (
-        Scorer.from_file(model, assignments, "cutoff"),
-        workflow.Request(approve, bad_rate, max_pd, exposure, lgd, margin),
-    )
+    scorer = Scorer.from_file(model, assignments, "cutoff")
+    request = workflow.Request(approve, bad_rate, max_pd, exposure, lgd, margin)
     check_outputs([report], [data, model])
     with output.progress() as progress:
         progress("scoring", 0, 1)

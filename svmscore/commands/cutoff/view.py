@@ -45,7 +45,8 @@ def term_facts(request: Request) -> Facts:
 
 def cutoff_grid(result: TradeOff) -> Grid:
     """At every twentieth. Observed figures where there are outcomes, and otherwise those that the PDs expect."""
-    request, observed = result.request, result.cutoffs[-1].defaults is not None
+    request = result.request
+    observed = result.cutoffs[-1].defaults is not None
     shown = {each.approved: each for each in [*result.cutoffs[4::5], *filter(None, [result.chosen])] if each.rows}
     rows = []
     for _, each in sorted(shown.items()):
@@ -63,7 +64,8 @@ def cutoff_grid(result: TradeOff) -> Grid:
 
 
 def choice_sentence(result: TradeOff) -> str:
-    chosen, choice = result.chosen, result.choice
+    chosen = result.chosen
+    choice = result.choice
     if any(each.code == "target-unmet" for each in result.notices):
         return "No cut-off that approves anyone meets the target."
     if chosen is None or choice is None:

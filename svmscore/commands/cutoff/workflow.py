@@ -81,13 +81,15 @@ class TradeOff:
 def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -> TradeOff:
     model = scorer.risk_model
     whole = _book(scorer, path, request, max_rejects)
-    file, notices = whole.source.name, whole.vetted(FEED_CHECKS)
+    file = whole.source.name
+    notices = whole.vetted(FEED_CHECKS)
     notices += unranked_outcomes(model, whole.rows, file, stops=request.rests_on_outcomes)
     ruled_out = whole.derived[1] > 0
     if ruled_out.all():
         raise InputError(f"{file}: policy.rules declines or refers every row, so there is no cut-off to choose.")
     book = whole.only(np.flatnonzero(~ruled_out))
-    rows, barred = book.rows, float(whole.rows.weights @ ruled_out)
+    rows = book.rows
+    barred = float(whole.rows.weights @ ruled_out)
 
     exposure = book.numbers(request.exposure).values if request.exposure else 1.0
     at_risk = exposure * _share(book, request.lgd, "--lgd", notices)
@@ -169,7 +171,8 @@ def _share(book: Book, text: str, option: str, notices: list[Notice]) -> Floats 
     signed = text.endswith("%")
     if shares is None:
         numbers = book.numbers(text)
-        shares, signed = np.where(numbers.percent, numbers.values / 100, numbers.values), bool(numbers.percent.any())
+        shares = np.where(numbers.percent, numbers.values / 100, numbers.values)
+        signed = bool(numbers.percent.any())
         remedy = "Give shares, such as 0.45, or write them with a % sign."
         book.require(shares <= LARGEST_SHARE, text, f"which is too large for {option}, a share of the exposure", remedy)
     typical = float(np.median(shares))
@@ -196,9 +199,11 @@ def _figures(
     margin: Floats | float | None,
 ) -> dict[str, Floats]:
     """Each field of a Cutoff, at every step; NaN where unknown."""
-    pd, unknown = model.calibration.pd(rows.scores), np.full(len(ladder.scores), np.nan)
+    pd = model.calibration.pd(rows.scores)
+    unknown = np.full(len(ladder.scores), np.nan)
     bad, good = np.nan_to_num(rows.outcomes), np.nan_to_num(1 - rows.outcomes)
-    approved, known = ladder.running(1.0), ladder.running(rows.is_known)
+    approved = ladder.running(1.0)
+    known = ladder.running(rows.is_known)
     has_outcomes = rows.is_known.any()
     defaults, loss = (ladder.running(bad * each) if has_outcomes else unknown for each in (1.0, at_risk))
     expected_loss = ladder.running(pd * at_risk)

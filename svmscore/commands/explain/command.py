@@ -66,14 +66,17 @@ def explain(
         )
         return
     if borrower_id is None and row is None:
-        document, records = view.explanation_document(fitted), view.importance_records(fitted)
+        document = view.explanation_document(fitted)
+        records = view.importance_records(fitted)
         unread = Notice("unused-input", f"{data} was not read: to explain a borrower, give --id or --row.")
         output.result([unread] if data else [], lambda screen: view.show_explanation(screen, fitted), document, records)
         return
     if data is None or (borrower_id is not None and row is not None):
         raise InputError("to explain a borrower, give DATA and one of --id and --row.")
     borrower = explain_borrower(Scorer.of(fitted, parse_assignments(assignments or [])), data, borrower_id, row)
-    changed, notices, records = None, [], list(map(asdict, borrower.contributions))
+    changed = None
+    notices = []
+    records = list(map(asdict, borrower.contributions))
     if target_pd is not None:
         changed = counterfactual(require_risk_model(fitted, "--target-pd"), borrower.columns, target_pd, change or ())
         records = [

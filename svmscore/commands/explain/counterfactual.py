@@ -57,12 +57,14 @@ class _Changeable:
 
 def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Sequence[str]) -> Counterfactual:
     """`row` has one borrower. With no `changeable`, any number may change."""
-    allowed, changed = _allowed(model, changeable), {name: row[name] for name in model.columns.input_names}
+    allowed = _allowed(model, changeable)
+    changed = {name: row[name] for name in model.columns.input_names}
     limit = model.calibration.first_score_above(target) - ROUNDING
     costs: dict[int, float] = {}
     # The search adds up the moves' effects, which is exact unless two of them meet in a formula. Then it goes on.
     for _ in range(ROUNDS if model.formulas else 1):
-        score, moves = model.assess(changed).scores[0], _moves(model, changed, allowed)
+        score = model.assess(changed).scores[0]
+        moves = _moves(model, changed, allowed)
         if score <= limit or not moves:
             break
         chosen = _best_moves(moves, limit - score, len(allowed))
@@ -71,7 +73,8 @@ def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Se
                 allowed[moves.owners[each]].summary.column: column_of([moves.values[each]]) for each in tried
             }
             if model.assess(trial).scores[0] < score:
-                changed, costs = trial, costs | {moves.owners[each]: moves.costs[each] for each in tried}
+                changed = trial
+                costs = costs | {moves.owners[each]: moves.costs[each] for each in tried}
                 break
     for owner in sorted(costs, key=lambda each: -costs[each]):
         changed = _taken_back(model, row, changed, allowed[owner], target)
@@ -107,7 +110,8 @@ def _best_moves(moves: _Moves, needed: float, most: int) -> list[int]:
 
 def _choices(column: _Changeable, now: Column) -> tuple[list[float] | list[str], Floats]:
     """Another level is as large a move as there can be."""
-    feature, ranks = column.summary, column.ranks
+    feature = column.summary
+    ranks = column.ranks
     if any(rows[0] for name, rows in feature.conditions(now).items() if name in ("blank", "special")):
         return [], np.empty(0)
     if not isinstance(feature, NumberColumn):
@@ -122,9 +126,13 @@ def _choices(column: _Changeable, now: Column) -> tuple[list[float] | list[str],
 
 
 def _moves(model: RiskModel, raw: Columns, allowed: list[_Changeable]) -> _Moves | None:
-    row, polynomial = model.assess(raw).columns, model.polynomial("explain")
+    row = model.assess(raw).columns
+    polynomial = model.polynomial("explain")
     x = model.encoder.transform(row)
-    owners, values, costs, shifts = [], list[float | str](), [], []
+    owners = []
+    values = list[float | str]()
+    costs = []
+    shifts = []
     for position, column in enumerate(allowed):
         choices, sizes = _choices(column, row[column.summary.column])
         if not choices:
@@ -140,7 +148,9 @@ def _moves(model: RiskModel, raw: Columns, allowed: list[_Changeable]) -> _Moves
         shifts.append(shift[useful])
     if not values:
         return None
-    moved, curved, coupling = np.vstack(shifts), len(polynomial.upper), np.zeros((len(x), len(x)))
+    moved = np.vstack(shifts)
+    curved = len(polynomial.upper)
+    coupling = np.zeros((len(x), len(x)))
     coupling[:curved, :curved] = polynomial.upper + polynomial.upper.T
     gains = polynomial.scores(x + moved.T) - polynomial.scores(x)
     return _Moves(np.array(owners), values, np.concatenate(costs), moved, gains, coupling)
@@ -151,8 +161,11 @@ def _search(moves: _Moves, needed: float, width: int, depth: int) -> tuple[list[
 
     It tries every set for as long as there are no more than `width` to extend.
     """
-    sets, best, best_gain = np.empty((1, 0), int), list[int](), 0.0
-    gains, costs = np.zeros(1), np.zeros(1)
+    sets = np.empty((1, 0), int)
+    best = list[int]()
+    best_gain = 0.0
+    gains = np.zeros(1)
+    costs = np.zeros(1)
     for _ in range(depth):
         gains = gains[:, None] + moves.gains + moves.shifts[sets].sum(axis=1) @ moves.coupling @ moves.shifts.T
         costs = costs[:, None] + moves.costs
@@ -163,7 +176,8 @@ def _search(moves: _Moves, needed: float, width: int, depth: int) -> tuple[list[
         if gains.flat[found] >= best_gain:
             break
         parent, move = divmod(int(found), len(moves.costs))
-        best, best_gain = [*sets[parent].tolist(), move], gains.flat[found]
+        best = [*sets[parent].tolist(), move]
+        best_gain = gains.flat[found]
         if enough.any():
             return best, True
         kept = _promising(gains.ravel(), costs.ravel(), width * (sets.shape[1] + 1))  # each comes in several orders
@@ -171,7 +185,9 @@ def _search(moves: _Moves, needed: float, width: int, depth: int) -> tuple[list[
         sets, first = np.unique(np.sort(np.column_stack([sets[parents], added])), axis=0, return_index=True)
         kept = kept[first]
         narrow = _promising(gains.flat[kept], costs.flat[kept], width)
-        sets, gains, costs = sets[narrow], gains.flat[kept[narrow]], costs.flat[kept[narrow]]
+        sets = sets[narrow]
+        gains = gains.flat[kept[narrow]]
+        costs = costs.flat[kept[narrow]]
     return best, False
 
 
@@ -197,10 +213,12 @@ def _taken_back(
     model: RiskModel, row: Columns, changed: dict[str, Column], column: _Changeable, target: float
 ) -> dict[str, Column]:
     """The search moves by percentiles. This takes one number back as far as the target allows."""
-    feature, ranks = column.summary, column.ranks
+    feature = column.summary
+    ranks = column.ranks
     if not ranks or not isinstance(feature, NumberColumn):
         return changed
-    near, far = float(_value(row[feature.column])), float(_value(changed[feature.column]))
+    near = float(_value(row[feature.column]))
+    far = float(_value(changed[feature.column]))
     for _ in range(3):
         values = np.append(ranks.real(np.linspace(near, far, 1000)), far)
         values = values[~np.isin(values, feature.special)]
@@ -208,7 +226,8 @@ def _taken_back(
         enough = model.calibration.pd(model.assess(trials).scores) <= target
         if not enough.any():
             return changed
-        near, far = values[max(int(enough.argmax()) - 1, 0)], values[enough.argmax()]
+        near = values[max(int(enough.argmax()) - 1, 0)]
+        far = values[enough.argmax()]
     return changed | {feature.column: np.array([far])}
 
 

@@ -37,7 +37,9 @@ def wrong_way_moves(scorer: Scorer, path: str, progress: Progress) -> tuple[list
             f"{book.source.name} has no outcomes, from which a classic model's directions are judged.\n"
             f"Use a file with the column {quoted(scorer.schema.target.name)}."
         )
-    rows, weights, found = book.assessed(scorer), book.rows.weights, []
+    rows = book.assessed(scorer)
+    weights = book.rows.weights
+    found = []
     x = model.encoder.transform(rows.columns)
     behind_score = {*model.encoder.names, *model.scored_inputs}
     for position, feature in enumerate(model.watched):
@@ -45,7 +47,8 @@ def wrong_way_moves(scorer: Scorer, path: str, progress: Progress) -> tuple[list
         if isinstance(feature, Presence) or name not in behind_score:
             continue
         progress("moving each column", position, len(model.watched))
-        values, is_source = rows.columns[name], name not in model.encoder.names
+        values = rows.columns[name]
+        is_source = name not in model.encoder.names
         direction = feature.direction if isinstance(feature, Shape) else _trend(feature, values, book.rows)
         if not SIGNS[direction] and not (is_source and isinstance(feature, NumberColumn)):
             found.append(Moves(name, direction, None))
@@ -73,10 +76,12 @@ def _trend(feature: ColumnSummary, values: Column, rows: Observed) -> Direction:
 def _stepped(feature: ColumnSummary, values: Column, weights: Floats) -> tuple[Column, Floats]:
     """Each value one step up, or down from the top; and the step's sign, 0 for a blank or a special code."""
     if not isinstance(feature, NumberColumn):
-        ordered, slots = [each for each in feature.levels if each != MISSING_LEVEL], feature.slots(values)
+        ordered = [each for each in feature.levels if each != MISSING_LEVEL]
+        slots = feature.slots(values)
         step = np.where(slots < len(ordered) - 1, 1, np.where(slots == len(ordered) - 1, -1, 0))
         return Levels(np.where(step != 0, slots + step, 0), ordered), step
-    numbers, ordinary = np.asarray(values), feature.ordinary(values)
+    numbers = np.asarray(values)
+    ordinary = feature.ordinary(values)
     levels = np.linspace(0, 1, STEPS + 1)
     grid = np.unique(quantiles(numbers[ordinary], weights[ordinary], levels) if ordinary.any() else numbers[:0])
     if len(grid) < 2:

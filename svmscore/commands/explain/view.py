@@ -17,7 +17,8 @@ from svmscore.render.shapes import interaction_sentence, shape_tables
 
 
 def show_borrower(borrower: Borrower, changed: Counterfactual | None, screen: Screen) -> None:
-    outputs, score = borrower.outputs, borrower.outputs["score"]
+    outputs = borrower.outputs
+    score = borrower.outputs["score"]
     result = f"score {score:.4f}, group {outputs['group']}"
     if "pd" in outputs:
         result += f", PD {words.percent(outputs['pd'], 2)}, {outputs['points']:.0f} points"
@@ -50,7 +51,8 @@ def show_borrower(borrower: Borrower, changed: Counterfactual | None, screen: Sc
 
 
 def _show_counterfactual(screen: Screen, changed: Counterfactual) -> None:
-    target, pd = words.percent(changed.target, 2), words.percent(changed.pd, 2)
+    target = words.percent(changed.target, 2)
+    pd = words.percent(changed.pd, 2)
     if not changed.reached:
         screen.heading(f"No change was found that reaches a PD of {target}. The best reaches {pd}.")
         screen.line("Blanks and special codes are left alone, and numbers stay in their training range.")

@@ -45,7 +45,9 @@ class Borrower:
 
 def explain_borrower(scorer: Scorer, path: str, borrower_id: str | None, row: int | None) -> Borrower:
     scorer.model.explained("explain")
-    found, unscored, total = [], 0, 0
+    found = []
+    unscored = 0
+    total = 0
     with open_scored(scorer, path) as file:
         if borrower_id is not None and not file.id_column:
             raise InputError(
@@ -59,7 +61,8 @@ def explain_borrower(scorer: Scorer, path: str, borrower_id: str | None, row: in
                     False
                 )
             found += [_borrower(file, scored, position) for position in np.flatnonzero(matches)[:10]]
-            first, unscored = total, unscored + len(scored.bad)
+            first = total
+            unscored = unscored + len(scored.bad)
             total += len(scored.scores) + len(scored.bad) + len(scored.batch.filtered)
             if row is not None and total >= row:
                 if not found:
@@ -85,7 +88,8 @@ def _why_unscored(file: ScoredFile, scored: Scored, place: int) -> InputError:
 
 
 def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
-    model, one = file.scorer.model, np.array([position])
+    model = file.scorer.model
+    one = np.array([position])
 
     def cell(name: str) -> str:
         if any(each.name == name for each in model.formulas):
@@ -93,7 +97,8 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
         return as_text(scored.batch.column(file.column(name, "the model")).take(one))[0].as_py()
 
     assessed = scored.assessed[one]
-    columns, conditions = assessed.columns, assessed.conditions
+    columns = assessed.columns
+    conditions = assessed.conditions
     figures = zip(model.encoder.names, model.contributions(columns), model.encoder.transform(columns), strict=False)
     parts = [
         Contribution(name, cell(name), float(own[0]), -int(x[0]) if model.card else None) for name, own, x in figures

@@ -34,10 +34,8 @@ def export(model: Model, request: Request) -> tuple[Exported, str | None]:
     """With the test cases, if they were asked for."""
     if request.target != "sql" and (request.dialect or request.table):
         raise InputError(f"--dialect and --table do not apply to --to {request.target}.\nRemove them.")
-    program, kept = (
-        scoring_program(model, request.reasons),
-        list(dict.fromkeys(filter(None, [model.columns.id, *request.keep]))),
-    )
+    program = scoring_program(model, request.reasons)
+    kept = list(dict.fromkeys(filter(None, [model.columns.id, *request.keep])))
     exported = _TARGETS[request.target](model, program, kept, request)
     if not request.test_cases:
         return exported, None
@@ -63,10 +61,8 @@ def _sql(model: Model, program: ex.Program, kept: list[str], request: Request) -
     from svmscore.export.sql.limits import PastLimit
     from svmscore.export.sql.query import to_sql
 
-    program, dialect = (
-        _brief(model, program, request),
-        dialect_named("postgres" if request.dialect is None else request.dialect),
-    )
+    program = _brief(model, program, request)
+    dialect = dialect_named("postgres" if request.dialect is None else request.dialect)
     _require_own_names(program, kept)
     message = (
         f"svmscore's tests never run the {dialect.name} dialect. Prove it with --test-cases before you rely on it."

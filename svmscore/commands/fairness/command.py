@@ -25,10 +25,8 @@ def fairness(
     from svmscore.commands.fairness import view, workflow
     from svmscore.scoring.scorer import Scorer
 
-    scorer, edges = (
-        Scorer.from_file(model, assignments, "fairness"),
-        None if bands is None else workflow.band_edges(bands),
-    )
+    scorer = Scorer.from_file(model, assignments, "fairness")
+    edges = None if bands is None else workflow.band_edges(bands)
     check_outputs([report], [data, model])
     with output.progress() as progress:
         progress("scoring", 0, 1)

@@ -12,10 +12,8 @@ from svmscore.render.page import FactList, Figures, Section, Tabulated, Text
 
 
 def fairness_report(result: Fairness, notices: list[Notice]) -> str:
-    names, images = (
-        [each.segment for each in result.segments],
-        [("Approval rate over the reference's, with 95% interval", ratios(result))],
-    )
+    names = [each.segment for each in result.segments]
+    images = [("Approval rate over the reference's, with 95% interval", ratios(result))]
     rows, rates, pds = (
         np.array([getattr(each, key) for each in result.segments], float) for key in ("rows", "rate", "mean_pd")
     )

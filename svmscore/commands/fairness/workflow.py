@@ -71,18 +71,23 @@ def band_edges(text: str) -> list[float]:
 def measure(
     scorer: Scorer, path: str, by: str, edges: list[float] | None, share: float | None, max_rejects: float
 ) -> Fairness:
-    model, sums = scorer.risk_model, _Contributions(by)
+    model = scorer.risk_model
+    sums = _Contributions(by)
     book = read_book(scorer, path, {by: "--by"}, sums.deriving, max_rejects)
-    rows, segments = book.rows, _segments(book, by, edges)
+    rows = book.rows
+    segments = _segments(book, by, edges)
     approved = book.derived == APPROVED
     if share is not None:
         is_open = book.derived != RULED_OUT
         approved = is_open & Ladder.of(np.where(is_open, rows.scores, np.inf), rows.weights).approving(share)
     sizes, granted = (np.bincount(segments.codes, rows.weights * each, len(segments.names)) for each in (1.0, approved))
-    worth, divisors = sizes / rows.design_effects(segments.codes, len(sizes)), np.where(sizes > 0, sizes, 1)
-    rates, means = granted / divisors, sums.by_segment(segments) / divisors
+    worth = sizes / rows.design_effects(segments.codes, len(sizes))
+    divisors = np.where(sizes > 0, sizes, 1)
+    rates = granted / divisors
+    means = sums.by_segment(segments) / divisors
     large = np.flatnonzero((worth >= REFERENCE_ROWS) & (sizes >= REFERENCE_SHARE * sizes.sum()))
-    reference, found = int(large[rates[large].argmax()] if len(large) else sizes.argmax()), []
+    reference = int(large[rates[large].argmax()] if len(large) else sizes.argmax())
+    found = []
     for code in np.flatnonzero(sizes).tolist():
         ratios: tuple[float | None, float | None, float | None] = (
             (1.0, 1.0, 1.0) if rates[reference] else (None, None, None)
@@ -129,7 +134,8 @@ def _segments(book: Book, by: str, edges: list[float] | None) -> Levels:
         return Levels(np.array(list(map(names.index, levels.names)))[levels.codes], names)
     numbers = book.numbers(by)
     book.require(~numbers.unreadable, by, "which is not a number", "If that means missing, list it in data.missing.")
-    special, shown = book.special_codes(by), [f"{each:.15g}" for each in edges or ()]
+    special = book.special_codes(by)
+    shown = [f"{each:.15g}" for each in edges or ()]
     blank = np.isnan(numbers.values) | np.isin(numbers.values, special)
     if edges is not None:
         names = [
@@ -162,7 +168,8 @@ class _Contributions:
     done: int = 0
 
     def deriving(self, file: ScoredFile) -> Derive:
-        model, column = file.scorer.risk_model, file.column(self.by, "--by")
+        model = file.scorer.risk_model
+        column = file.column(self.by, "--by")
 
         def derive(scored: Scored) -> Indices:
             codes = as_text(scored.batch.column(column)).dictionary_encode().indices.to_numpy()
@@ -177,5 +184,7 @@ class _Contributions:
         return derive
 
     def by_segment(self, segments: Levels) -> Floats:
-        sums, codes, count = np.hstack(self.sums), segments.codes[np.concatenate(self.firsts)], len(segments.names)
+        sums = np.hstack(self.sums)
+        codes = segments.codes[np.concatenate(self.firsts)]
+        count = len(segments.names)
         return np.reshape([np.bincount(codes, each, count) for each in sums], (len(sums), count))

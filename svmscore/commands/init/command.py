@@ -30,7 +30,8 @@ def init(
     if sample == bool(data) or (sample and (target or bad)):
         raise InputError("init takes either DATA with --target, or --sample.")
     if sample:
-        data, target = str(workflow.SAMPLE_PATH), "default"
+        data = str(workflow.SAMPLE_PATH)
+        target = "default"
     plan = workflow.plan(gather_settings(None, assignments, data, target, bad, method), destination, sample, force)
     written = [] if output.strictness.failure(plan.notices) else list(map(str, workflow.carry_out(plan)))
     command = "svmscore train" + ("" if destination == Path("configs/default.yaml") else f" --config {destination}")

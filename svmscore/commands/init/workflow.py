@@ -23,7 +23,8 @@ class Plan:
 
 
 def plan(settings: Settings, destination: Path, sample: bool, force: bool) -> Plan:
-    files, notices = {}, []
+    files = {}
+    notices = []
     if sample:
         text = sample_csv()
         if not (SAMPLE_PATH.is_file() and SAMPLE_PATH.read_bytes() == text.encode()):
@@ -33,7 +34,8 @@ def plan(settings: Settings, destination: Path, sample: bool, force: bool) -> Pl
             raise InputError(f"{path} is already there.\nReplace it with --force, or choose another --output.")
     if not sample:
         data = load_dataset(settings)
-        labels, notices = data.schema.labels, data.notices
+        labels = data.schema.labels
+        notices = data.notices
         settings = override(
             settings,
             {"data.target": data.schema.target.name}

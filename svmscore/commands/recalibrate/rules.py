@@ -22,9 +22,11 @@ def rule_columns(parent: RiskModel, settings: Settings) -> list[str]:
         return []
     from svmscore.formulas.syntax import Written
 
-    derive, known = settings.data.derive, [*parent.columns.input_names, parent.columns.target.name]
+    derive = settings.data.derive
+    known = [*parent.columns.input_names, parent.columns.target.name]
     pending = [Written("policy.rules", each.when) for each in settings.policy.rules]
-    seen, found = set[str](), list[str]()
+    seen = set[str]()
+    found = list[str]()
     while pending:
         for name in pending.pop().column_names():
             formula = find_column(name, list(derive))
@@ -38,7 +40,8 @@ def rule_columns(parent: RiskModel, settings: Settings) -> list[str]:
 
 def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tuple[dict[str, object], list[Rule]]:
     """The model's parts that follow from its rules, and the rules. A `book` has kept each of the `rule_columns`."""
-    new, known = rule_columns(parent, settings), {each.name: each for each in parent.columns.inputs}
+    new = rule_columns(parent, settings)
+    known = {each.name: each for each in parent.columns.inputs}
     if new and not book:
         raise InputError(
             f"policy.rules names {listed(new)}, which the model does not read.\n"
@@ -54,7 +57,8 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     target = parent.columns.target.name
     scope = Scope(settings, [*known, *new, target], type_of, target, parent.formulas)
     rules = scope.rules()
-    trees, types = [each.tree for each in rules], known | scope.types
+    trees = [each.tree for each in rules]
+    types = known | scope.types
     schema, formulas = with_sources(parent.columns, parent.encoder.names, trees, list(scope.formulas.values()), types)
     sources = {each.summary.column: each for each in parent.sources}
     if book and new:

@@ -21,13 +21,15 @@ def records(result: Recalibration) -> Records:
 
 
 def show(result: Recalibration, screen: Screen) -> None:
-    parent, model = result.parent, result.model
+    parent = result.parent
+    model = result.model
     unchanged = ", as no output changes" if model.id == parent.id else ""
     facts = [
         ("Before", f"{parent.id}; policy: {policy_sentence(parent)}"),
         ("After", f"{model.id}{unchanged}; policy: {policy_sentence(model)}"),
     ]
-    before, after = Settings().flat() | parent.trained_with, model.trained_with
+    before = Settings().flat() | parent.trained_with
+    after = model.trained_with
     changes = [
         key
         if isinstance(after[key], dict) or key == "policy.rules"

@@ -61,7 +61,8 @@ def recalibrate(
         "provenance": origin,
     }
     if path is None:
-        model, table = _built(parts, settings, parent.calibration, parent, None), parent.test or parent.train
+        model = _built(parts, settings, parent.calibration, parent, None)
+        table = parent.test or parent.train
         if origin.recalibrated_on:  # the development tables have the PDs, and perhaps the groups, of their time
             table = parent.table(Observed.joined([]), np.array(parent.baseline.group_rows))
         return Recalibration(parent, model, table, table, _policy_notices(parent, model))
@@ -80,7 +81,9 @@ def recalibrate(
             f"{book.source.name} lacks defaulters or non-defaulters, so no PDs can be fitted to it.\n"
             "Use a book whose outcomes are in."
         )
-    rule, curve, cuts = group_rule(settings), Curve(parent.traits.pd_curve), parent.cuts
+    rule = group_rule(settings)
+    curve = Curve(parent.traits.pd_curve)
+    cuts = parent.cuts
     if settings.groups.scale:  # grades follow the PDs; other groups stay where they were
         cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.mu, parent.sigma, None, curve))
     calibration = rule.calibrate(seen, assign(seen.scores, cuts), seen.scores, cuts, curve)

@@ -12,7 +12,9 @@ from svmscore.render.page import FactList, Figures, Page, Section, Tabulated, Te
 
 
 def screening_report(result: Screening, settings: Settings, notices: list[Notice]) -> str:
-    data, ranked, suspects = result.data, view.strongest_first(result), view.suspect_grid(result)
+    data = result.data
+    ranked = view.strongest_first(result)
+    suspects = view.suspect_grid(result)
     legend = (
         "IV and AUC are of the column alone, on the training rows. PSI is the drift from them to the test rows. The "
         "correlation is between two columns' weights of evidence, so a positive one means that they say the same."
@@ -20,7 +22,9 @@ def screening_report(result: Screening, settings: Settings, notices: list[Notice
     images = []
     for each in ranked[: charts.SHOWN_COLUMNS]:
         summary, profile = result.profiles[each.column]
-        rows, defaults, labels = np.array(profile.counts), np.array(profile.defaults), np.array(profile.labels(summary))
+        rows = np.array(profile.counts)
+        defaults = np.array(profile.defaults)
+        labels = np.array(profile.labels(summary))
         filled = rows > 0
         images.append(
             (each.column, charts.by_bin(labels[filled].tolist(), rows[filled], defaults[filled] / rows[filled]))

@@ -52,7 +52,8 @@ def suggest_ratios(data: Dataset, settings: Settings, aucs: Mapping[str, float])
     with one_thread():
         fit = prepare(sample, shaped).first(shaped)
     loss = Loss(2 * sample.outcomes - 1, fit.costs.by_row(sample), sample.weights)
-    taken, ratios = [*data.schema.names, *data.provenance.left_out_columns, data.schema.target.name], []
+    taken = [*data.schema.names, *data.provenance.left_out_columns, data.schema.target.name]
+    ratios = []
     for candidate, gain in suggested(numbers, fit.solved.scores, loss):
         taken.append(_name(candidate, taken))
         ratios.append(

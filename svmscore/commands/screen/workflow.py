@@ -70,8 +70,13 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False) ->
     table = training_table(settings)
     data = dataset_from(table, settings)
     settings = data.resolved(settings)
-    train, root_shares, codes = data.train, root_shares_of(data.train.weights), {}
-    lines, profiles, counts, bins = {}, {}, {}, {}
+    train = data.train
+    root_shares = root_shares_of(data.train.weights)
+    codes = {}
+    lines = {}
+    profiles = {}
+    counts = {}
+    bins = {}
     evidence = np.empty((len(train.columns), len(train)), np.float32)
     for position, name in enumerate(train.columns):
         progress("screening", position, len(train.columns))
@@ -98,7 +103,8 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False) ->
         progress("trying ratios", 0, 1)
         aucs = {name: each.auc or 0.5 for name, each in lines.items()}
         ratios = suggest_ratios(data, settings, aucs)
-    correlations, names = evidence @ evidence.T, list(lines)
+    correlations = evidence @ evidence.T
+    names = list(lines)
     np.fill_diagonal(correlations, 0)
     for name, row in zip(names, correlations, strict=True):
         if row[closest := int(np.abs(row).argmax())]:
@@ -127,9 +133,14 @@ def _codes_note(codes: dict[str, list[float]], columns: list[str], settings: Set
 
 
 def _alone(binned: Binned, profile: Profile, data: Dataset, iv: float) -> Screened:
-    summary, train, test = binned.summary, data.train, data.test
-    name, outcomes, weights = summary.column, train.outcomes, train.weights
-    auc, trend = Ranking.of(binned.evidence[binned.bins], outcomes, weights).auc, None
+    summary = binned.summary
+    train = data.train
+    test = data.test
+    name = summary.column
+    outcomes = train.outcomes
+    weights = train.weights
+    auc = Ranking.of(binned.evidence[binned.bins], outcomes, weights).auc
+    trend = None
     if isinstance(summary, NumberColumn):
         values = np.asarray(train.columns[name])
         ordinary = summary.ordinary(values)

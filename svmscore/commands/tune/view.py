@@ -36,7 +36,8 @@ def candidate_grid(tuning: Tuning) -> Grid:
 
 def rate_grid(tuning: Tuning) -> Grid:
     """Each group's default rate, or each band's actual mean, on train and on test."""
-    style, rows = STYLES[tuning.settings.task], []
+    style = STYLES[tuning.settings.task]
+    rows = []
     groups = max((len(each.train.groups) for each in tuning.candidates if each.train), default=0)
     for position, each in enumerate(tuning.candidates):
         for name, table in (("train", each.train), ("test", each.test)):

@@ -35,7 +35,9 @@ def _validation_summary(result: Validation) -> Iterator[str]:
 
 
 def validation_report(result: Validation, notices: list[Notice]) -> str:
-    model, tables, segments = result.model, {"Data": result.table}, view.segment_grid(result.checks)
+    model = result.model
+    tables = {"Data": result.table}
+    segments = view.segment_grid(result.checks)
     legend = (
         "Red needs both significance, after Holm's correction, and a material size. The thresholds are conventions, "
         "listed under Settings. Each p is shown before the correction."
@@ -61,7 +63,9 @@ def validation_report(result: Validation, notices: list[Notice]) -> str:
 
 def _drift_section(result: Validation) -> list[Section]:
     """The bins behind each column whose PSI is not green."""
-    model, rows, tables = result.model, result.book.rows, []
+    model = result.model
+    rows = result.book.rows
+    tables = []
     coloured = {
         each.subject: each.status
         for each in result.checks
@@ -69,7 +73,8 @@ def _drift_section(result: Validation) -> list[Section]:
     }
     for feature, profile, bins in zip(model.encoder.columns, model.baseline.profiles, result.book.derived, strict=True):
         if feature.column in coloured:
-            now, then = np.bincount(bins, rows.weights, len(profile.counts)), np.array(profile.expected)
+            now = np.bincount(bins, rows.weights, len(profile.counts))
+            then = np.array(profile.expected)
             shares = zip(profile.labels(feature), then / then.sum(), now / now.sum(), psi_parts(now, then), strict=True)
             grid = [
                 [label, percent(before), percent(after), fixed(part)]
@@ -86,13 +91,18 @@ def _drift_section(result: Validation) -> list[Section]:
 
 
 def _predictors_section(result: Validation) -> list[Section]:
-    model, seen, images = result.model, result.known, []
+    model = result.model
+    seen = result.known
+    images = []
     order = list(model.explanation.importance) if model.explanation else model.encoder.names
-    pd, is_known = model.calibration.pd(seen.scores), result.book.rows.is_known
+    pd = model.calibration.pd(seen.scores)
+    is_known = result.book.rows.is_known
     for position in map(model.encoder.names.index, order[: charts.SHOWN_COLUMNS] if len(pd) else []):
-        feature, bins = model.encoder.columns[position], result.book.derived[position][is_known]
+        feature = model.encoder.columns[position]
+        bins = result.book.derived[position][is_known]
         rows, defaults, expected = (np.bincount(bins, seen.weights * each) for each in (1.0, seen.outcomes, pd))
-        filled, labels = np.flatnonzero(rows), model.baseline.profiles[position].labels(feature)
+        filled = np.flatnonzero(rows)
+        labels = model.baseline.profiles[position].labels(feature)
         rates, mean_pds = (each[filled] / rows[filled] for each in (defaults, expected))
         image = charts.by_bin([labels[each] for each in filled], rows[filled], rates, mean_pds)
         images.append((feature.column, image))

@@ -51,7 +51,9 @@ def segment_grid(checks: list[Check]) -> Grid:
     for segment in dict.fromkeys(each.segment for each in checks if each.segment):
         own = [each for each in checks if each.segment == segment]
         found = {(each.name, each.subject): each for each in reversed(own)}
-        auc, overall, status = (found.get(("auc", "scores")), found.get(("jeffreys", "overall")), worst_status(own))
+        auc = found.get(("auc", "scores"))
+        overall = found.get(("jeffreys", "overall"))
+        status = worst_status(own)
         causes = [f"{each.name} {each.subject}" for each in own if each.status == status != "green"]
         rates = [percent(overall.value), percent(overall.expected)] if overall else [DASH, DASH]
         figures = [fixed(auc.value) if auc else DASH, *rates]

@@ -48,7 +48,8 @@ def validate(scorer: Scorer, path: str, by: str | None, limits: Thresholds, max_
     )
     found = list(book_checks(model, book.rows, book.derived, limits))
     found = checks.judged([*found, *(_segment_checks(model, book, by, limits) if by else ())], limits)
-    known, notices = book.rows.known, [*book.notices, *book.training_file_note(), *_skipped(found)]
+    known = book.rows.known
+    notices = [*book.notices, *book.training_file_note(), *_skipped(found)]
     if any(each.name == "no_skill" and each.segment is None for each in found):
         notices.append(Notice("no-skill", "the model ranks no better than chance here, and did not at development."))
     table = model.table(known, book.rows.by_group(model.cuts)[0])
@@ -97,7 +98,8 @@ def _stability_checks(model: RiskModel, rows: Observed, bins: Indices, limits: T
 
 
 def _segment_checks(model: RiskModel, book: Book, by: str, limits: Thresholds) -> Iterator[Check]:
-    segments, by_predictor = book.segments(by), find_column(by, model.encoder.names) is not None
+    segments = book.segments(by)
+    by_predictor = find_column(by, model.encoder.names) is not None
     for name in segments.mass(book.rows.weights):
         rows = np.flatnonzero(segments.isin([name]))
         for check in book_checks(model, book.rows[rows], book.derived[:, rows], limits):

@@ -21,7 +21,8 @@ def output_names(program: ex.Program) -> dict[str, str]:
 
 
 def to_pmml(program: ex.Program, model: Model) -> str:
-    writer, target = Writer(_prefix(program)), _prefix(program) + "target"
+    writer = Writer(_prefix(program))
+    target = _prefix(program) + "target"
     fields = [writer.derived("one", constant(1.0))]
     fields += [each for source in program.inputs for each in writer.input_fields(source)]
     values: dict[str, ex.Expression] = {"scorable": ex.Case([(each, 0) for each in program.unscorable], 1)}
@@ -49,7 +50,9 @@ def to_pmml(program: ex.Program, model: Model) -> str:
     else:
         more = [writer.derived("predicted", writer.if_scorable(writer.value(ex.Ref("score"))))]
         predictor = element("NumericPredictor", name=writer.field_name("predicted"), coefficient="1")
-        tag, table, own = "RegressionModel", element("RegressionTable", predictor, intercept="0"), {}
+        tag = "RegressionModel"
+        table = element("RegressionTable", predictor, intercept="0")
+        own = {}
     used = [element("MiningField", name=name) for name in program.columns]
     scorer = element(
         tag,

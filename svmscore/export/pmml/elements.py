@@ -12,7 +12,8 @@ def first_of(branches: Branches, otherwise: Element) -> Element:
     """The first branch that holds. A long list is halved, and halved again."""
     if len(branches) <= _DEEPEST:
         return reduce(lambda rest, branch: apply("if", *branch, rest), reversed(branches), otherwise)
-    head, tail = branches[: len(branches) // 2], branches[len(branches) // 2 :]
+    head = branches[: len(branches) // 2]
+    tail = branches[len(branches) // 2 :]
     return apply(
         "if", apply("or", *(when for when, _ in head)), first_of(head[:-1], head[-1][1]), first_of(tail, otherwise)
     )

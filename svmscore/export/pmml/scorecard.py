@@ -16,8 +16,10 @@ _BLANK, _OTHER = "BLANK", "OTHER"  # no level has a capital
 
 def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], Element]:
     """The derived fields that the characteristics need, and the characteristics."""
-    fields, characteristics = [], []
-    lines, values = card_lines(model), watched_values(model)
+    fields = []
+    characteristics = []
+    lines = card_lines(model)
+    values = watched_values(model)
     for position, (shape, reference) in enumerate(
         zip(model.encoder.shapes, model.effects.reference[:, 0], strict=True)
     ):

@@ -33,7 +33,8 @@ class Writer:
 
     def input_fields(self, source: ex.Input) -> Iterable[Element]:
         """The last is the input itself. An `if` with no third argument gives a missing value."""
-        raw, levels = element("FieldRef", field=source.column), meanings(source)
+        raw = element("FieldRef", field=source.column)
+        levels = meanings(source)
         number = raw
         if has_words(source):
             words, bare = (ex.Ref(f"{source.name}_{each}") for each in ("words", "bare"))

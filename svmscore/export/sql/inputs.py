@@ -22,8 +22,10 @@ SqlStage = tuple[str, dict[str, Sql]]  # its name, and its columns
 def input_stages(inputs: list[ex.Input], dialect: Dialect) -> list[SqlStage]:
     """A column of plain numbers is read in the first stage. One with words to match is folded first."""
     worded = [each for each in inputs if each.slots is not None or each.recode or not "".join(each.markers).isascii()]
-    cleaned, read = dict[str, Sql](), dict[str, Sql]()
-    early, late = list[Sql](), [column(MISREAD).eq(1)]
+    cleaned = dict[str, Sql]()
+    read = dict[str, Sql]()
+    early = list[Sql]()
+    late = [column(MISREAD).eq(1)]
     for each in inputs:
         raw = column(each.column)
         if each not in worded:
@@ -37,7 +39,8 @@ def input_stages(inputs: list[ex.Input], dialect: Dialect) -> list[SqlStage]:
             read[each.name] = _number(each, column(f"{each.name}_raw"), column(each.name), dialect, late)
         else:
             read[each.name] = _slot(each)
-    cleaned[MISREAD], read[MISREAD] = _any(early), _any(late)
+    cleaned[MISREAD] = _any(early)
+    read[MISREAD] = _any(late)
     return [("cleaned", cleaned), *_folding_stages(worded), ("read", read)]
 
 
@@ -59,7 +62,8 @@ def _number(source: ex.Input, raw: Sql, words: Sql, dialect: Dialect, misread: l
     if source.is_date:
         return _date(source, words, misread)
     digits = _replaced(dialect.text(raw), "%", "") if source.percent else raw
-    value, branches = exp.cast(digits, "double"), _matches(words, spelt(meanings(source)))
+    value = exp.cast(digits, "double")
+    branches = _matches(words, spelt(meanings(source)))
     if (wrong := dialect.misread(digits.copy())) is not None:
         misread.append(
             case([(when.copy(), value_of(0)) for when, _ in branches] + [(wrong, value_of(1))], value_of(0)).eq(1)
@@ -82,7 +86,8 @@ def _date(source: ex.Input, words: Sql, misread: list[Sql]) -> Sql:
 
 
 def _slot(source: ex.Input) -> Sql:
-    words, levels = column(source.name), meanings(source)
+    words = column(source.name)
+    levels = meanings(source)
     codes = spelt_as_numbers({digit: levels[word] for word, digit in _BOOLEANS.items() if word in levels} | levels)
     blank = (words.is_(exp.null()), exp.null())
     return case([blank, *_matches(words, spelt(levels)), *_matches(_bare(words), codes)], value_of(source.unseen))

@@ -28,7 +28,8 @@ class BinFigures:
 
     @classmethod
     def of(cls, scored: ScoredSet, name: str, binning: Binning) -> "BinFigures":
-        seen, size = scored.seen, len(binning.bins)
+        seen = scored.seen
+        size = len(binning.bins)
         bins = binning.of_values(scored.sample.columns[name])
         rows = np.bincount(bins, seen.weights, size)
         totals = np.bincount(bins, seen.weights * seen.outcomes, size)
@@ -84,7 +85,8 @@ class BinnedColumn:
 
 def binned_columns(dossier: Dossier) -> list[BinnedColumn]:
     """The most important first."""
-    model, tallies = dossier.model, dossier.train.sample.tallies
+    model = dossier.model
+    tallies = dossier.train.sample.tallies
     binnings = {}
     for feature in model.encoder.columns:
         profile = Profile.learn(tallies.of(ColumnRules.of(feature.column, dossier.settings)))

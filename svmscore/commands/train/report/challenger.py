@@ -26,10 +26,13 @@ class Challenger:
 def challenger_of(data: Dataset, development: Development) -> Challenger | None:
     from sklearn.linear_model import LogisticRegression
 
-    final, seen, settings = development.fit, development.test, development.settings
+    final = development.fit
+    seen = development.test
+    settings = development.settings
     if data.test is None or seen is None or development.model.test is None or development.model.test.auc is None:
         return None
-    encoder, x = final.encoder, final.x
+    encoder = final.encoder
+    x = final.x
     if settings.traits.has_shapes:  # a regression on our own shapes would be no independent check
         features = learn_features(final.sample.columns, final.sample.outcomes, final.sample.weights, settings)
         encoder, x = learn_encoder(features, final.sample.columns, final.sample.weights, settings)

@@ -65,7 +65,8 @@ def _draw_rates(axes: Axes, column: BinnedColumn, shown: Indices) -> None:
     end = 1.1 * max(tops, default=1.0)
     for name, figures in column.by_set.items():
         colour, offset = _SETS[name]
-        rates, lines = figures.rates[shown], places + offset
+        rates = figures.rates[shown]
+        lines = places + offset
         low, high = figures.rate_interval
         filled = figures.rows[shown] > 0
         axes.hlines(lines[filled], low[shown][filled], high[shown][filled], color=colour, linewidth=0.8)

@@ -8,7 +8,8 @@ from svmscore.render.model_page import GRANTED_ONLY
 
 
 def standing_limits(dossier: Dossier) -> Iterator[str]:
-    model, split = dossier.model, dossier.settings.split
+    model = dossier.model
+    split = dossier.settings.split
     if dossier.risk_model:
         yield GRANTED_ONLY
     if len(dossier.sets) == 1:

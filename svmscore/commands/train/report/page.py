@@ -25,7 +25,8 @@ from svmscore.risk.table import GroupRow, GroupTable
 
 def development_report(data: Dataset, development: Development, notices: list[Notice], tuning: Section | None) -> str:
     dossier = Dossier.of(data, development)
-    model, risk_model = dossier.model, dossier.risk_model
+    model = dossier.model
+    risk_model = dossier.risk_model
     challenger = challenger_of(data, development)
     columns = binned_columns(dossier)
     sections = [sample_section(dossier), overview_section(dossier, columns), model_section(dossier, challenger)]

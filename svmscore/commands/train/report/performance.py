@@ -12,7 +12,8 @@ from svmscore.risk.table import GroupTable
 
 
 def model_section(dossier: Dossier, challenger: Challenger | None) -> Section:
-    model, risk_model = dossier.model, dossier.risk_model
+    model = dossier.model
+    risk_model = dossier.risk_model
     blocks: list[Block] = [FactList(view_of(model).model_facts())]
     if risk_model:
         blocks.append(_ranking_table(dossier))

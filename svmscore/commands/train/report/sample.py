@@ -22,7 +22,8 @@ def sample_section(dossier: Dossier) -> Section:
 
 
 def _facts(dossier: Dossier) -> Iterator[tuple[str, str]]:
-    schema, data = dossier.model.columns, dossier.settings.data
+    schema = dossier.model.columns
+    data = dossier.settings.data
     if schema.labels:
         yield "Default", f"{schema.target.name} = {' or '.join(schema.labels.bad)}"
         yield "No default", f"{schema.target.name} = {' or '.join(schema.labels.good)}"

@@ -64,7 +64,8 @@ def _name(period: int, length: int) -> str:
 def _performance(dossier: Dossier, vintages: list[Vintage]) -> list[Block]:
     model = dossier.model
     developed = np.array([row.rows for row in model.train.groups], float)
-    rows, tables = [], {}
+    rows = []
+    tables = {}
     for place, vintage in enumerate(vintages):
         for scored, own in zip(dossier.sets, vintage.rows, strict=True):
             if not len(own):
@@ -154,7 +155,9 @@ def _reversals(dossier: Dossier, columns: list[BinnedColumn], vintages: list[Vin
 def _trend(ranks: Floats, outcomes: Floats, weights: Floats) -> float:
     """In standard errors: Cochran and Armitage's test."""
     known = ~np.isnan(ranks)
-    ranks, outcomes, weights = ranks[known], outcomes[known], weights[known]
+    ranks = ranks[known]
+    outcomes = outcomes[known]
+    weights = weights[known]
     if not len(ranks) or np.ptp(ranks) == 0 or np.ptp(outcomes) == 0:
         return 0.0
     covariance = np.cov(ranks, outcomes, aweights=weights, ddof=0)
