@@ -110,6 +110,12 @@ class Notice:
         return self.code not in NOTES and not self.allowed
 
     @property
+    def level(self) -> str:
+        if self.is_warning:
+            return "warning"
+        return "accepted" if self.allowed else "note"
+
+    @property
     def key(self) -> str:
         return self.code if self.column is None else f"{self.code}:{self.column}"
 

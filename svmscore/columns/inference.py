@@ -37,7 +37,8 @@ class Inference:
     def __init__(self, table: Table, reading: Reading) -> None:
         self.table = table
         self.reading = reading
-        self._stray, self._strays_at = StrayWords(), list[tuple[int, str, str]]()  # row, column, why
+        self._stray = StrayWords()
+        self._strays_at: list[tuple[int, str, str]] = []  # row, column, why
         self._cells: dict[str, NumberCells] = {}
 
     def levels(self, name: str) -> Levels:

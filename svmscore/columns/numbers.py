@@ -71,7 +71,8 @@ class NumberCells:
         if self._plain is not None:
             self._no_text = np.isnan(self._plain)
             return
-        self._text, markers = pc.utf8_trim_whitespace(self._text), pa.array(self._markers, pa.string())
+        self._text = pc.utf8_trim_whitespace(self._text)
+        markers = pa.array(self._markers, pa.string())
         self._no_text = _mask(pc.is_in(pc.ascii_lower(self._text), markers))
         self._plain = _cast(pc.if_else(self._no_text, None, self._text))
         if self._plain is not None and self._text.equals(text):

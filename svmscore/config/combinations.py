@@ -70,7 +70,7 @@ def _exclusions(settings: Settings) -> Iterator[tuple[bool, tuple[str, ...], str
     rule = settings.groups.rule
     split = settings.split
     kernel = f"to model.kernel: {model.kernel}"
-    yield True, settings.goal.unused_keys, f"to task: {settings.task}"
+    yield True, settings.task_traits.unused_keys, f"to task: {settings.task}"
     yield not settings.traits.has_shapes, _SHAPE_KEYS, f"to method: {settings.method}"
     yield not settings.traits.is_table, _TABLE_KEYS, f"to method: {settings.method}"
     yield model.margin == "hard", ("model.C", "model.loss", *_CLASS_WEIGHTS), "to model.margin: hard"
@@ -127,7 +127,7 @@ def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
         "probability.long_run_rate is beyond probability.floor.\nLower the floor.",
     )
     yield (
-        settings.metric not in settings.goal.metrics,
+        settings.metric not in settings.task_traits.metrics,
         f"tune.metric: {settings.metric} does not apply to task: {settings.task}.",
     )
     yield (

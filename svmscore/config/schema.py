@@ -220,7 +220,7 @@ class Settings(Record):
     validation: Thresholds = Field(default_factory=Thresholds)
 
     @property
-    def goal(self) -> Task:
+    def task_traits(self) -> Task:
         """The object behind `task`."""
         return TASKS[self.task]
 
@@ -240,7 +240,7 @@ class Settings(Record):
 
     @property
     def metric(self) -> str:
-        return self.tune.metric or self.goal.metrics[0]
+        return self.tune.metric or self.task_traits.metrics[0]
 
     def flat(self, only_given: bool = False) -> Document:
         """The values by dotted key."""

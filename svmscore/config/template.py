@@ -113,7 +113,9 @@ def config_template(settings: Settings, destination: Path) -> str:
             lines += ["", f"{section}:"]
             current = section
         entry = f"{key}: {_yaml(given[dotted])}" if dotted in given else f"# {key}: {_yaml(defaults[dotted])}"
-        lines.append(f"{'  ' * bool(section) + entry:<30}  # {comment}")
+        if section:
+            entry = f"  {entry}"
+        lines.append(f"{entry:<30}  # {comment}")
     return "\n".join(lines) + "\n"
 
 

@@ -36,7 +36,10 @@ def parse_yaml(text: str, where: str) -> Json:
     try:
         depth = 0
         for event in yaml.parse(text, _LOADER):  # composing recurses, so the depth is checked first
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+            elif isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
             builder.require_shallow(depth)
         node = yaml.compose(text, _LOADER)
     except yaml.YAMLError as error:

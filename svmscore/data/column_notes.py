@@ -26,7 +26,7 @@ def left_out_columns_notes(reasons: dict[str, str], inference: Inference, settin
         remedy = "Flatten the file to a key for each column, as pandas.json_normalize does, or list it in data.drop."
         yield Notice("nested-column", f"{message} {remedy}", name)
     for why, names in by_reason.items():
-        remedy = ". To use one, list it in data.columns with the others" * (why in _BY_DATA_COLUMNS)
+        remedy = ". To use one, list it in data.columns with the others" if why in _BY_DATA_COLUMNS else ""
         codes = [name for name in names if why in ("id", "dates") and _usable_as_codes(inference, name)]
         if codes:
             option = set_option("data.categorical", [*settings.data.categorical, *codes])

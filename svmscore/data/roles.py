@@ -103,7 +103,9 @@ def _distinct(inference: Inference, name: str) -> int:
 
 def _admit(roles: Roles, inferred: Inferred, chosen: bool) -> None:
     name = inferred.type.name
-    why = None if chosen else "row counter" if is_row_counter(inferred.values) else why_no_amount(name, inferred.values)
+    why = None
+    if not chosen:
+        why = "row counter" if is_row_counter(inferred.values) else why_no_amount(name, inferred.values)
     if why:
         roles.unasked[name] = why
     else:

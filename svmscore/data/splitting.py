@@ -24,7 +24,7 @@ def split_sample(
     whole: Sample, inference: Inference, roles: Roles, settings: Settings, weight_kind: str | None
 ) -> tuple[Sample, Sample | None]:
     split = settings.split
-    task = settings.goal
+    task = settings.task_traits
     if weight_kind == "count" and not whole.by_id and (whole.weights >= 2).any():
         whole = with_counts_divided(whole, split.seed, task)
     if roles.date and split.test_from:

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from svmscore.arrays import Floats
 from svmscore.config.loading import build_settings
-from svmscore.config.schema import Features, Policy, Svm, departures
+from svmscore.config.schema import Features, Policy, Settings, Svm, departures
 from svmscore.config.template import HELP
 from svmscore.errors import InputError, SvmscoreError
 from svmscore.estimator import frames
@@ -41,6 +41,7 @@ Names = str | Sequence[str] | None
 Markers = Values | Mapping[str, Values]
 Documented = TypeVar("Documented")
 
+_DEFAULT = Settings()
 _SECTIONS = {
     "features": " ".join(Features.model_fields),
     "model": " ".join(Svm.model_fields),
@@ -161,10 +162,8 @@ class _Estimator(BaseEstimator):
     def _matrix(self, X: Rows, names: Sequence[str] | None) -> pa.Table:
         matrix = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", estimator=self)
         names = frames.positional_names(self._model, matrix.shape[1]) if names is None else names
-        if len(names) != matrix.shape[1] or hasattr(
-            self, "feature_names_in_"
-        ):  # for scikit-learn's own error, or warning
-            validate_data(self, X, reset=False, skip_check_array=True)
+        if len(names) != matrix.shape[1] or hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=False, skip_check_array=True)  # for scikit-learn's own error, or warning
         return frames.as_table(matrix, names)
 
 
@@ -191,42 +190,42 @@ class SVMScorer(ClassifierMixin, _Estimator):
     def __init__(
         self,
         *,
-        method: str = "classic",
-        kernel: str = "quadratic",
-        C: float | str = "auto",
-        delta: float | str = "auto",
+        method: str = _DEFAULT.method,
+        kernel: str = _DEFAULT.model.kernel,
+        C: float | str = _DEFAULT.model.C,
+        delta: float | str = _DEFAULT.model.delta,
         C_pos: float | None = None,
         C_neg: float | None = None,
-        margin: str = "soft",
-        loss: str = "hinge",
-        interaction: float = 1.0,
-        gamma: float | str = "scale",
-        coef0: float = 1.0,
-        degree: int = 2,
+        margin: str = _DEFAULT.model.margin,
+        loss: str = _DEFAULT.model.loss,
+        interaction: float = _DEFAULT.model.interaction,
+        gamma: float | str = _DEFAULT.model.gamma,
+        coef0: float = _DEFAULT.model.coef0,
+        degree: int = _DEFAULT.model.degree,
         landmarks: int | None = None,
-        tol: float = 1e-6,
-        max_seconds: float = 600,
-        numeric: str = "rank",
-        categories: str = "woe",
-        ramps: int = 0,
+        tol: float = _DEFAULT.model.tol,
+        max_seconds: float = _DEFAULT.model.max_seconds,
+        numeric: str = _DEFAULT.features.numeric,
+        categories: str = _DEFAULT.features.categories,
+        ramps: int = _DEFAULT.features.ramps,
         directions: Mapping[str, str | Mapping[str, float]] | None = None,
-        other_directions: str = "auto",
+        other_directions: str = _DEFAULT.features.other_directions,
         order: Mapping[str, Sequence[str | float]] | None = None,
         merge: Mapping[str, Mapping[str, Sequence[str | float]]] | None = None,
-        blanks: str | Mapping[str, str] = "learned",
+        blanks: str | Mapping[str, str] = _DEFAULT.features.blanks,
         keep: Names = None,
         max_columns: int | None = None,
-        max_bins: int = 8,
-        min_bin: float = 0.02,
-        rule: str = "sigma",
-        count: int = 7,
-        min_share: float = 0.02,
+        max_bins: int = _DEFAULT.features.max_bins,
+        min_bin: float = _DEFAULT.features.min_bin,
+        rule: str = _DEFAULT.groups.rule,
+        count: int = _DEFAULT.groups.count,
+        min_share: float = _DEFAULT.groups.min_share,
         cuts: Mapping[str, Sequence[float]] | Sequence[float] | None = None,
         group_cuts: Sequence[float] | None = None,
         scale: Mapping[str, float] | None = None,
-        base: float = 600,
-        odds: float = 50,
-        pdo: float = 20,
+        base: float = _DEFAULT.points.base,
+        odds: float = _DEFAULT.points.odds,
+        pdo: float = _DEFAULT.points.pdo,
         max_pd: float | None = None,
         max_score: float | None = None,
         min_points: float | None = None,
@@ -235,10 +234,10 @@ class SVMScorer(ClassifierMixin, _Estimator):
         required: Names = None,
         rules: Sequence[Mapping[str, str]] | None = None,
         reasons: Mapping[str, Mapping[str, object]] | None = None,
-        folds: int = 5,
-        floor: float = 0.0005,
+        folds: int = _DEFAULT.probability.folds,
+        floor: float = _DEFAULT.probability.floor,
         long_run_rate: float | None = None,
-        seed: int = 0,
+        seed: int = _DEFAULT.split.seed,
         bad: Values = None,
         id: str | None = None,
         drop: Names = None,
@@ -308,20 +307,20 @@ class SVMRegressor(RegressorMixin, _Estimator):
     def __init__(
         self,
         *,
-        kernel: str = "quadratic",
-        C: float | str = "auto",
-        epsilon: float = 0.1,
-        margin: str = "soft",
-        interaction: float = 1.0,
-        gamma: float | str = "scale",
-        coef0: float = 1.0,
-        degree: int = 2,
+        kernel: str = _DEFAULT.model.kernel,
+        C: float | str = _DEFAULT.model.C,
+        epsilon: float = _DEFAULT.model.epsilon,
+        margin: str = _DEFAULT.model.margin,
+        interaction: float = _DEFAULT.model.interaction,
+        gamma: float | str = _DEFAULT.model.gamma,
+        coef0: float = _DEFAULT.model.coef0,
+        degree: int = _DEFAULT.model.degree,
         landmarks: int | None = None,
-        tol: float = 1e-6,
-        max_seconds: float = 600,
-        numeric: str = "rank",
-        categories: str = "woe",
-        ramps: int = 0,
+        tol: float = _DEFAULT.model.tol,
+        max_seconds: float = _DEFAULT.model.max_seconds,
+        numeric: str = _DEFAULT.features.numeric,
+        categories: str = _DEFAULT.features.categories,
+        ramps: int = _DEFAULT.features.ramps,
         keep: Names = None,
         max_columns: int | None = None,
         id: str | None = None,

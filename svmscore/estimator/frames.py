@@ -106,13 +106,11 @@ def with_python_classes(model: RiskModel, classes: np.ndarray) -> RiskModel:
 def typed_labels(labels: Labels) -> np.ndarray:
     """(good, bad), in the type that `fit` was given. A file's labels are text, so there the type is a guess."""
     texts = [labels.good[0], labels.bad[0]]
-    guess = (
-        "bool"
-        if set(map(str.lower, texts)) == {"true", "false"}
-        else "int"
-        if all(each.removeprefix("-").isdecimal() for each in texts)
-        else "str"
-    )
+    guess = "str"
+    if set(map(str.lower, texts)) == {"true", "false"}:
+        guess = "bool"
+    elif all(each.removeprefix("-").isdecimal() for each in texts):
+        guess = "int"
     kind, texts = labels.python_classes or (guess, texts)
     return (
         np.char.lower(texts) == "true"

@@ -56,7 +56,11 @@ def grouped(spellings: Mapping[str, Meaning]) -> Iterable[tuple[Meaning, list[st
 
 def _number_spellings(level: str) -> Iterator[str]:
     if re.fullmatch(r"-?\d+", level):
-        yield from (level, f"{level},0", f"{level},00", *[f"+{level}"] * level.isdigit(), *[""] * (level == "0"))
+        yield from (level, f"{level},0", f"{level},00")
+        if level.isdigit():
+            yield f"+{level}"
+        if level == "0":
+            yield ""
     elif re.fullmatch(r"-?\d*\.\d+", level):
         bare = level.rstrip("0").rstrip(".")
         yield from (bare, re.sub(r"^(-?)0\.", r"\1.", bare))

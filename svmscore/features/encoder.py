@@ -104,7 +104,7 @@ class Encoder(Record):
 
 def learn_features(columns: Columns, outcomes: Floats, weights: Floats, settings: Settings) -> list[Feature]:
     return [
-        CategoryFeature.learn(name, values, outcomes, weights, settings.features, settings.goal)
+        CategoryFeature.learn(name, values, outcomes, weights, settings.features, settings.task_traits)
         if isinstance(values, Levels)
         else NumberFeature.learn(name, values, weights, special_codes(settings.data, name), settings.features)
         for name, values in columns.items()

@@ -51,10 +51,11 @@ class NumberFeature(NumberColumn):
 
     @cached_property
     def terms(self) -> list[Term]:
-        indicators = [Term(self.column, "blank")] * self.flags_missing + [Term(self.column, "special")] * len(
-            self.indicated
-        )
-        return [Term(self.column, "value"), *indicators, *[Term(self.column, "ramp")] * (len(self.ramp_knots) - 1)]
+        terms = [Term(self.column, "value")]
+        if self.flags_missing:
+            terms.append(Term(self.column, "blank"))
+        terms += [Term(self.column, "special") for _ in self.indicated]
+        return terms + [Term(self.column, "ramp") for _ in pairwise(self.ramp_knots)]
 
     @property
     def bends(self) -> list[float]:
@@ -72,7 +73,8 @@ class NumberFeature(NumberColumn):
         blank = np.isnan(values)
         filled = np.where(blank | np.isin(values, self.special) if self.special else blank, self.median, values)
         out[0][:] = np.interp(filled, self.knots, self.normals) if self.knots else filled
-        indicators = [blank] * self.flags_missing + [values == code for code in self.indicated]
+        indicators = [blank] if self.flags_missing else []
+        indicators += [values == code for code in self.indicated]
         for row, holds in zip(out[1:], indicators, strict=False):
             row[:] = holds
         for ramp, (start, end) in zip(out[1 + len(indicators) :], pairwise(self.ramp_knots), strict=True):
@@ -81,10 +83,12 @@ class NumberFeature(NumberColumn):
     def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
         """An expression for each term. A ramp refers to the first term, by the name `first`."""
         absent: list[tuple[ex.Condition, ex.Expression]] = [(ex.IsBlank(source), self.fill)]
-        absent += [(ex.Among(source, self.special), self.fill)] * bool(self.special)
+        if self.special:
+            absent.append((ex.Among(source, self.special), self.fill))
+        blank_flags = [ex.Case([(ex.IsBlank(source), 1.0)], 0.0)] if self.flags_missing else []
         return [
             ex.Case(absent, ex.Interpolate(source, self.knots, self.normals) if self.knots else source),
-            *[ex.Case([(ex.IsBlank(source), 1.0)], 0.0)] * self.flags_missing,
+            *blank_flags,
             *(ex.indicator(source, ex.Among(source, [code])) for code in self.indicated),
             *(
                 ex.rescaled(ex.Clamp(first, start, end), start, 1 / (end - start))

@@ -46,7 +46,7 @@ class Binned:
             bins = tally.by_row(ordinary, absent)
             pooled = np.append(np.arange(len(starts) + 1), absent)
             rows, defaults = (np.bincount(pooled, each) for each in tally.between(starts))
-        evidence = smoothed_evidence(rows, defaults, defaults.sum() / rows.sum(), settings.goal)
+        evidence = smoothed_evidence(rows, defaults, defaults.sum() / rows.sum(), settings.task_traits)
         return cls(tally, summary, bins, rows, defaults, evidence)
 
     def standardised(self, root_shares: Floats) -> Floats:

@@ -42,10 +42,10 @@ def parts_of(path: str) -> tuple[list[Part], list[Notice]]:
     if len(skipped) == len(files):
         raise InputError(f"{path} is a folder with no Parquet files.\nName the files to read.")
     parts = [Part(each, _constants(os.path.relpath(each, path))) for each in sorted(set(files) - set(skipped))]
+    if not skipped:
+        return parts, []
     names = listed(os.path.relpath(each, path) for each in skipped)
-    return parts, [Notice("skipped-files", f"{path}: skipped {len(skipped):,} that are not Parquet: {names}.")] * bool(
-        skipped
-    )
+    return parts, [Notice("skipped-files", f"{path}: skipped {len(skipped):,} that are not Parquet: {names}.")]
 
 
 def _is_parquet(path: str) -> bool:

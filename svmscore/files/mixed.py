@@ -81,7 +81,9 @@ def joined_cells(tables: Sequence[pa.Table]) -> pa.Table:
 
 
 def _shown(value: object) -> str:
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else "" if value != value else str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return "" if value != value else str(value)
 
 
 def _number(value: object) -> float | None:

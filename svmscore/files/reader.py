@@ -34,11 +34,6 @@ class Table:
     rows: Batch
 
 
-def read_table(path: str, reading: Reading, wanted: Sequence[str]) -> Table:
-    with open_source(path, reading, wanted, hashed=True) as source:
-        return Table(source, source.whole())
-
-
 @contextmanager
 def open_source(data: str | Part, reading: Reading, wanted: Sequence[str], hashed: bool = False) -> Iterator[Source]:
     """`wanted` are column names to expect; they help to find the header and the sheet."""
@@ -85,7 +80,8 @@ def _opened(part: Part, reading: Reading, wanted: Sequence[str], hashed: bool) -
             digest = hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest() if hashed else None
             file.seek(0)
             source = source_of(file, display_name(part.path), reading, wanted, part.constants)
-        source.sha256, source.batches = digest, _explained_batches(source.batches, part.path, reading)
+        source.sha256 = digest
+        source.batches = _explained_batches(source.batches, part.path, reading)
         yield source
 
 

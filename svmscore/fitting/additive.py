@@ -94,7 +94,7 @@ class AdditiveProblem:
         intercept = float(solution.theta[-1] + sum(encoder.centres))
         decision = Polynomial(intercept=intercept, linear=[1.0] * len(x), quadratic=[])
         solved = solved_as(decision, solution, sample, perf_counter() - began, [stage])
-        return Fit(sample, encoder, x, solved, Costs(1.0, start.delta), settings.goal)
+        return Fit(sample, encoder, x, solved, Costs(1.0, start.delta), settings.task_traits)
 
 
 def first_start(sample: Sample, settings: Settings) -> WarmStart:
@@ -103,7 +103,7 @@ def first_start(sample: Sample, settings: Settings) -> WarmStart:
 
 def first_delta(sample: Sample, settings: Settings) -> float:
     """`auto` starts from the square root of balanced, which ranks better than balanced itself."""
-    balanced = settings.goal.auto_costs(sample.outcomes, sample.weights)[1]
+    balanced = settings.task_traits.auto_costs(sample.outcomes, sample.weights)[1]
     if settings.model.delta == "auto":
         return math.sqrt(balanced)
     return balanced if settings.model.delta == "balanced" else settings.model.delta

@@ -27,7 +27,7 @@ class Backend(ABC):
         self.x = x
         self.model = settings.model
         self.tube = settings.tube
-        self.y = settings.goal.targets(sample.outcomes)
+        self.y = settings.task_traits.targets(sample.outcomes)
         self.gamma = _gamma(settings.model, x, sample.weights)
 
     @abstractmethod
@@ -126,7 +126,9 @@ class Libsvm(Backend):
 
 
 def backend_for(model: Svm) -> type[Backend]:
-    return ExplicitMap if model.explicit else Landmarks if model.landmarks else Libsvm
+    if model.explicit:
+        return ExplicitMap
+    return Landmarks if model.landmarks else Libsvm
 
 
 def curved_terms(terms: list[Term], model: Svm) -> int:

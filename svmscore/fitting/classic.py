@@ -42,7 +42,8 @@ class Classic(Method):
         return counted_after(previous, lower) if previous.solved.start else lower
 
     def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
-        whole, own = (settings.goal.cost_divisor(each.outcomes, each.weights) for each in (final.sample, self.sample))
+        whole = settings.task_traits.cost_divisor(final.sample.outcomes, final.sample.weights)
+        own = settings.task_traits.cost_divisor(self.sample.outcomes, self.sample.weights)
         start = final.solved.start
         own_terms, final_terms = ([term.column for term in each.terms] for each in (self.encoder, final.encoder))
         same_terms = settings.model.explicit and own_terms == final_terms
@@ -55,7 +56,7 @@ class Classic(Method):
             solved = backend.solve(costs.by_row(self.sample), start)
         except NoModel as error:
             raise error.explained(_remedy(error, settings, costs)) from None
-        return Fit(self.sample, self.encoder, self.x, solved, costs, settings.goal)
+        return Fit(self.sample, self.encoder, self.x, solved, costs, settings.task_traits)
 
 
 def initial_costs(sample: Sample, settings: Settings) -> Costs:
@@ -64,7 +65,7 @@ def initial_costs(sample: Sample, settings: Settings) -> Costs:
         return Costs(1.0, 1.0)
     if model.C_pos and model.C_neg:
         return Costs(model.C_neg, model.C_pos / model.C_neg)
-    auto, balanced = settings.goal.auto_costs(sample.outcomes, sample.weights)
+    auto, balanced = settings.task_traits.auto_costs(sample.outcomes, sample.weights)
     return Costs(
         auto if isinstance(model.C, str) else model.C, balanced if isinstance(model.delta, str) else model.delta
     )

@@ -76,7 +76,7 @@ def _learning_folds(crossing: CrossValidation, settings: Settings) -> AbstractCo
 def _held_out(
     crossing: CrossValidation, settings: Settings, final: Fit, progress: Progress
 ) -> tuple[HeldOut | None, list[Notice]]:
-    if not settings.goal.weighs_classes:  # only PDs need them
+    if not settings.task_traits.weighs_classes:  # only PDs need them
         return None, []
     folds = settings.probability.folds
     flatter = "PDs come from the training scores, which flatter the model"

@@ -72,7 +72,7 @@ class CrossValidation:
         """For each row."""
         cache = self._cache_for(settings)
         if count not in cache.fold_numbers:  # not the split's own seed, so that the folds are independent of it
-            places = shuffled_positions(self.sample, settings.split.seed + 1, settings.goal)
+            places = shuffled_positions(self.sample, settings.split.seed + 1, settings.task_traits)
             cache.fold_numbers[count] = (places * count).astype(np.int8)
         return cache.fold_numbers[count]
 
@@ -94,7 +94,7 @@ class CrossValidation:
         kept = np.flatnonzero(~is_held)
         held = np.flatnonzero(is_held)
         sample = self.sample[kept]
-        if not settings.goal.trainable(sample.outcomes):
+        if not settings.task_traits.trainable(sample.outcomes):
             raise TooFewRows("a fold has too few borrowers of one class to train on.")
         return Fold(kept, held, prepare(sample, settings), rows_of(self.sample.columns, held))
 
@@ -130,7 +130,7 @@ def held_out_scores(
         fold = crossing.fold(settings, numbers, count, number)
         own = fold.method.for_fold(settings, final, fold.kept)
         raw = fold.scores(own)
-        scores[fold.held] = settings.goal.aligned(raw, own.moments, final.moments)
+        scores[fold.held] = settings.task_traits.aligned(raw, own.moments, final.moments)
         groups[fold.held] = assign(raw, sigma_cuts(*own.moments))
         progress("folds", next(done), count)
 

@@ -81,12 +81,10 @@ def slow_fit_note(sample: Sample, settings: Settings) -> list[Notice]:
     terms = features * (features + 3) / 2 if curved_terms([Term("", "value")], model) else features
     if not settings.traits.has_shapes and min(rows, terms) > SLOW_UNKNOWNS and rows * terms > SLOW_CELLS:
         size = f"{rows:,} rows and about {terms:,.0f} terms will take minutes, or longer"
-        return [
-            Notice(
-                "slow-fit",
-                f"{size}. Use {'--method shaped or ' * settings.goal.weighs_classes}--set features.max_columns=40",
-            )
-        ]
+        remedy = "--set features.max_columns=40"
+        if settings.task_traits.weighs_classes:
+            remedy = f"--method shaped or {remedy}"
+        return [Notice("slow-fit", f"{size}. Use {remedy}")]
     if model.uses_libsvm and rows > SLOW_KERNEL_ROWS:
         return [Notice("slow-fit", f"an exact kernel on {rows:,} rows will take minutes. {_kernel_remedy(model)}")]
     return []

@@ -204,8 +204,8 @@ def _reversed_pair(table: GroupTable) -> tuple[int, int] | None:
     for safer, riskier in pairs:
         if (safer.rate or 0) > (riskier.rate or 0):
             counts = (np.array([each.defaults, each.rows - (each.defaults or 0)]) for each in (safer, riskier))
-            if homogeneity_p(
-                *(each * (table.effective or table.rows) / table.rows for each in counts)
-            ) / 2 < 0.05 / len(pairs):
+            worth = (table.effective or table.rows) / table.rows
+            one_sided_p = homogeneity_p(*(each * worth for each in counts)) / 2
+            if one_sided_p < 0.05 / len(pairs):
                 return safer.group, riskier.group
     return None

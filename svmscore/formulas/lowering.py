@@ -59,7 +59,8 @@ class Lowering:
         depth = max((self._depths.get(each, 0) for each in ex.references(value)), default=0)
         if depth == len(self.stages):
             self.stages.append((f"formulas_{depth + 1}", {}))
-        self.stages[depth][1][name], self._depths[name] = value, depth + 1
+        self.stages[depth][1][name] = value
+        self._depths[name] = depth + 1
         return self._done.setdefault(repr(value), ex.Ref(name))
 
     def _step(self, node: Node) -> Step:

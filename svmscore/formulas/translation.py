@@ -181,8 +181,12 @@ class Translation:
         if _written_text(subject) is not None and len(choices) == 1:
             subject, choices = choices[0], [subject]
         texts = [text for each in choices if (text := _written_text(each)) is not None]
-        is_text = any(each.is_string for each in choices)
-        value = self.value(subject, "date" if isinstance(choices[0], exp.Cast) else "category" if is_text else None)
+        if isinstance(choices[0], exp.Cast):
+            value = self.value(subject, "date")
+        elif any(each.is_string for each in choices):
+            value = self.value(subject, "category")
+        else:
+            value = self.value(subject, None)
         if value.kind in ("category", "string"):
             if len(texts) < len(choices):
                 cause = f"{quoted(subject.sql())} is text, which can be compared only with written strings"

@@ -21,7 +21,8 @@ def card_grid(model: RiskModel, width: int | None = None) -> Grid:
             own = line.bin
             name = "" if position else column[:width]
             figures = [count(own.rows), percent(own.rate), percent(own.test_rate)]
-            rows.append([name, own.label[: width and width + 6], str(line.points), *figures])
+            label = own.label[: width + 6] if width else own.label
+            rows.append([name, label, str(line.points), *figures])
     header = ["Column", "Bin", "Points", "Rows", "Rate", "Test rate"]
     return (header, rows) if model.test else (header[:-1], [row[:-1] for row in rows])
 

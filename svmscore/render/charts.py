@@ -89,7 +89,7 @@ def rates_by_group(tables: dict[str, GroupTable], group_pd: list[float]) -> Figu
         )
     axes.plot(groups, group_pd, "k_", markersize=16, label="PD")
     first = next(iter(tables.values())).groups
-    axes.set_xticks(groups, [row.grade or str(row.group) for row in first], rotation=90 * (len(first) > 12))
+    axes.set_xticks(groups, [row.grade or str(row.group) for row in first], rotation=90 if len(first) > 12 else 0)
     axes.set_xlabel("grade" if first[0].grade else "group")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend()

@@ -87,8 +87,7 @@ class Output:
                 continue
             self.reported.append(each)
             if each.is_warning or self.strictness.denies(each) or not self.quiet:
-                level = "warning" if each.is_warning else "accepted" if each.allowed else "note"
-                print(f"{level} [{each.code}]: {printable(each.message)}", file=sys.stderr)
+                print(f"{each.level} [{each.code}]: {printable(each.message)}", file=sys.stderr)
 
     def announce_first(self, notices: list[Notice]) -> list[Notice]:
         """For what should be known before long work starts."""
@@ -137,4 +136,6 @@ def notices_document(notices: Sequence[Notice]) -> Document:
 
 
 def _cell(value: Json) -> Json:
-    return printable(value) if isinstance(value, str) else str(value).lower() if isinstance(value, bool) else value
+    if isinstance(value, str):
+        return printable(value)
+    return str(value).lower() if isinstance(value, bool) else value

@@ -61,9 +61,12 @@ class Screen:
         for name in header:
             table.add_column(Text(printable(name)), justify="left" if name in _LEFT else "right", no_wrap=True)
         for row in rows:
-            styles = (
-                _STYLES.get(cell, "") if name == "Status" else "" if name else "cyan"
-                for name, cell in zip(header, row, strict=True)
-            )
+            styles = map(_cell_style, header, row)
             table.add_row(*(Text(printable(cell), style) for cell, style in zip(row, styles, strict=True)))
         self._console.print(table)
+
+
+def _cell_style(heading: str, cell: str) -> str:
+    if heading == "Status":
+        return _STYLES.get(cell, "")
+    return "" if heading else "cyan"  # the column with no heading holds the bars

@@ -66,7 +66,8 @@ def shape_tables(model: Model) -> list[ShapeTable]:
     """Most important first; none for a classic model."""
     if not model.traits.has_shapes:
         return []
-    model, encoder = require_risk_model(model, "shapes"), model.encoder
+    model = require_risk_model(model, "shapes")
+    encoder = model.encoder
     explanation = model.explained("shapes")
     slopes = model.polynomial("shapes").linear
     tables = {}

@@ -16,15 +16,21 @@ def percent(value: float | None, digits: int = 1) -> str:
 
 
 def count(value: float | None) -> str:
-    return DASH if value is None else f"{value:,.0f}" if value == int(value) else f"{value:,.1f}"
+    if value is None:
+        return DASH
+    return f"{value:,.0f}" if value == int(value) else f"{value:,.1f}"
 
 
 def fixed(value: float | None, digits: int = 3) -> str:
-    return DASH if value is None else f"{value:.{digits}f}" if abs(value) < 1e6 else f"{value:.3g}"
+    if value is None:
+        return DASH
+    return f"{value:.{digits}f}" if abs(value) < 1e6 else f"{value:.3g}"
 
 
 def short(value: object) -> str:
-    return DASH if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
+    if value is None:
+        return DASH
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def interval(low: float | None, high: float | None, digits: int = 1) -> str:
@@ -32,4 +38,13 @@ def interval(low: float | None, high: float | None, digits: int = 1) -> str:
 
 
 def p_text(value: float | None) -> str:
-    return "" if value is None else "<0.0001" if value < 1e-4 else f"{value:.4f}"
+    if value is None:
+        return ""
+    return "<0.0001" if value < 1e-4 else f"{value:.4f}"
+
+
+def comparison(lead_low: float, lead_high: float) -> str:
+    """How one model ranks beside another, from the interval of its lead."""
+    if lead_low > 0:
+        return "better than"
+    return "worse than" if lead_high < 0 else "about as well as"

@@ -10,9 +10,9 @@ Counts = Floats | float
 
 def jeffreys_interval(defaults: Counts, rows: Counts, level: float = 0.95) -> tuple[Floats, Floats]:
     tail = (1 - level) / 2
-    sound = np.maximum(rows - defaults, 0)
-    low, high = (betaincinv(defaults + 0.5, sound + 0.5, each) for each in (tail, 1 - tail))
-    return np.where(defaults > 0, low, 0.0), np.where(sound > 0, high, 1.0)
+    repaid = np.maximum(rows - defaults, 0)
+    low, high = (betaincinv(defaults + 0.5, repaid + 0.5, each) for each in (tail, 1 - tail))
+    return np.where(defaults > 0, low, 0.0), np.where(repaid > 0, high, 1.0)
 
 
 def jeffreys_p(defaults: Counts, rows: Counts, pd: Counts) -> Floats:

@@ -144,4 +144,4 @@ _RULES: dict[str, type[GroupRule]] = {
 
 
 def group_rule(settings: Settings) -> GroupRule:
-    return _RULES[settings.goal.own_group_rule or settings.groups.rule](settings)
+    return _RULES[settings.task_traits.own_group_rule or settings.groups.rule](settings)

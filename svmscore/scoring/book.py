@@ -65,9 +65,9 @@ class Book:
         """As training was told, whether or not the column became a predictor."""
         return special_codes(self.scorer.settings.data, column)
 
-    def require(self, sound: Mask, column: str, why: str, remedy: str) -> None:
-        if not sound.all():
-            row = int(sound.argmin())
+    def require(self, valid: Mask, column: str, why: str, remedy: str) -> None:
+        if not valid.all():
+            row = int(valid.argmin())
             cause = (
                 f"column {quoted(column)} holds {quoted(as_text(self.beside.column(column)[row : row + 1])[0])}, {why}"
             )
@@ -81,11 +81,11 @@ class Book:
     def with_amounts(self, columns: Sequence[str], max_rejects: float) -> "Book":
         """Without the rows in which one is blank, negative, a special code or a word. Those are bad rows."""
         values = {name: self.numbers(name).values for name in columns}
-        sound = {name: (own >= 0) & ~np.isin(own, self.special_codes(name)) for name, own in values.items()}
-        kept = np.all([np.ones(len(self.rows.scores), bool), *sound.values()], axis=0)
+        valid = {name: (own >= 0) & ~np.isin(own, self.special_codes(name)) for name, own in values.items()}
+        kept = np.all([np.ones(len(self.rows.scores), bool), *valid.values()], axis=0)
         bad = int((~kept).sum())
         if self.rejected + bad > max_rejects * (self.rejected + len(kept)) or not kept.any():
-            for name, rows in sound.items():
+            for name, rows in valid.items():
                 self.require(
                     rows,
                     name,

@@ -43,51 +43,17 @@ class Scorer:
                 f"--set {settled[0]} can't change once a model is trained.\n"
                 f"Here you can set {', '.join(sorted(_SCORING_KEYS))}."
             )
-        trained = model.reading
         schema = model.columns
-        saved = dotted_values({"data": trained.model_dump()}) | {
-            "data.weight": schema.weight.name if schema.weight else None
-        }
+        saved = dotted_values({"data": model.reading.model_dump()})
+        saved["data.weight"] = schema.weight.name if schema.weight else None
         if "data.weight" in changes:  # another column may be of another kind
             saved["data.weight_kind"] = None
         data = build_settings({"task": model.task} | saved | changes).data
-        required = _named_columns(changes)
-        given = Reading.model_validate(
-            {key: getattr(data, key) for key in ("missing", "recode") if f"data.{key}" in changes}
-        )
-        earlier = {name: words for name, words in trained.recode.items() if not find_column(name, list(given.recode))}
-        recode = earlier | {name: (named(name, trained.recode) or {}) | words for name, words in given.recode.items()}
-        data = data.model_copy(update={"recode": recode})
-        if "data.missing" in changes:  # added to the markers that training had, not put in their place
-            names = [*schema.input_names, data.target or schema.target.name, *filter(None, [data.weight])]
-            data = data.model_copy(
-                update={
-                    "missing": {
-                        name: for_column(trained.missing, name) + for_column(data.missing, name) for name in names
-                    }
-                }
-            )
+        words = {key: getattr(data, key) for key in ("missing", "recode") if f"data.{key}" in changes}
+        given = Reading.model_validate(words)
+        data = _with_trained_words(data, given, model, changes)
         data = schema.codebook.applied_to_data(data, schema.target.name)
-        update: dict[str, object] = {}
-        if "data.id" in changes:
-            update["id"] = data.id
-        if "data.target" in changes and data.target:
-            _require_one_role(
-                data.target, "data.target", {"a predictor": schema.input_names, "the weight": [data.weight]}
-            )
-            update["target"] = schema.target.model_copy(update={"name": data.target})
-        if "data.weight" in changes:
-            update["weight"] = data.weight and _weight_column(data.weight, schema, data.target or schema.target.name)
-        if schema.labels and changes.keys() & {"data.bad", "data.good"}:
-            bad, good = (
-                list(map(level_name, getattr(data, key) or getattr(schema.labels, key))) for key in ("bad", "good")
-            )
-            if set(bad) & set(good):
-                raise InputError(
-                    f"{listed(set(bad) & set(good))} would be both bad and good.\nSet both data.bad and data.good."
-                )
-            update["labels"] = schema.labels.model_copy(update={"bad": bad, "good": good})
-        return cls(model, data, schema.model_copy(update=update), required, given)
+        return cls(model, data, _changed_schema(schema, data, changes), _named_columns(changes), given)
 
     @classmethod
     def from_file(cls, path: Path, assignments: list[str] | None, wanted_for: str) -> "Scorer":
@@ -127,17 +93,49 @@ class Scorer:
         return replace(rows, borrowers=borrowers, relative=relative), notices
 
 
+def _with_trained_words(data: Data, given: Reading, model: Model, changes: Document) -> Data:
+    """Words given now are added to those that training had, not put in their place."""
+    trained = model.reading
+    recode = {name: words for name, words in trained.recode.items() if not find_column(name, list(given.recode))}
+    for name, words in given.recode.items():
+        recode[name] = (named(name, trained.recode) or {}) | words
+    update: dict[str, object] = {"recode": recode}
+    if "data.missing" in changes:
+        names = [*model.columns.input_names, data.target or model.columns.target.name]
+        if data.weight:
+            names.append(data.weight)
+        update["missing"] = {name: for_column(trained.missing, name) + for_column(data.missing, name) for name in names}
+    return data.model_copy(update=update)
+
+
+def _changed_schema(schema: Schema, data: Data, changes: Document) -> Schema:
+    update: dict[str, object] = {}
+    if "data.id" in changes:
+        update["id"] = data.id
+    if "data.target" in changes and data.target:
+        _require_one_role(data.target, "data.target", {"a predictor": schema.input_names, "the weight": [data.weight]})
+        update["target"] = schema.target.model_copy(update={"name": data.target})
+    if "data.weight" in changes:
+        update["weight"] = data.weight and _weight_column(data.weight, schema, data.target or schema.target.name)
+    if schema.labels and changes.keys() & {"data.bad", "data.good"}:
+        bad = list(map(level_name, data.bad or schema.labels.bad))
+        good = list(map(level_name, data.good or schema.labels.good))
+        if both := set(bad) & set(good):
+            raise InputError(f"{listed(both)} would be both bad and good.\nSet both data.bad and data.good.")
+        update["labels"] = schema.labels.model_copy(update={"bad": bad, "good": good})
+    return schema.model_copy(update=update)
+
+
 def _named_columns(changes: Document) -> dict[str, str]:
     columns: dict[str, str] = {}
-    for key in (
-        *(single := ("data.id", "data.target", "data.weight")),
-        "data.missing",
-        "data.not_missing",
-        "data.recode",
-    ):
-        value = changes.get(key)
-        names = value if isinstance(value, dict) else [value] if isinstance(value, str) and key in single else []
-        columns |= dict.fromkeys(names, key)
+    for key in ("data.id", "data.target", "data.weight"):
+        name = changes.get(key)
+        if isinstance(name, str):
+            columns[name] = key
+    for key in ("data.missing", "data.not_missing", "data.recode"):
+        by_column = changes.get(key)
+        if isinstance(by_column, dict):
+            columns |= dict.fromkeys(by_column, key)
     return columns
 
 

@@ -43,7 +43,7 @@ def default_grid(sample: Sample, settings: Settings) -> Document:
     grid: Document = {}
     if model.margin == "soft" and model.C_pos is None:
         grid["C"] = [rounded(costs.C * factor) for factor in (0.1, 1, 10)] if model.C == "auto" else [model.C]
-        if settings.goal.weighs_classes:
+        if settings.task_traits.weighs_classes:
             deltas: list[Json] = [*(rounded(costs.delta * factor) for factor in (0.4, 0.6, 0.8)), "balanced"]
             grid["delta"] = deltas if model.delta == "auto" else [model.delta]
     if not grid:

@@ -29,7 +29,7 @@ Ladders = dict[str, list[Json]]  # each key's values, in an order in which neigh
 def search(sample: Sample, settings: Settings, run: Runner) -> tuple[list[Candidate], Candidate | None]:
     """Every candidate tried, and the winner."""
     held_delta = {"delta": "balanced"} if walks_delta(settings) else {}
-    metric = settings.goal.score_metric
+    metric = settings.task_traits.score_metric
     ladders = _free_ladders(sample, settings)
     plain = {key: settings.flat()[dotted(key)] for key in ladders} | held_delta
     tried = _climb(plain, ladders, metric, run)

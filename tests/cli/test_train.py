@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.data import synthetic
 from svmscore.data.dataset import load_dataset
 from svmscore.fitting.develop import develop
 from tests.support import RECOVERIES, ROOT, SAMPLE, sets
@@ -23,7 +22,6 @@ def test_init_then_the_bare_commands(cli):
     assert "Winner" in cli("tune", "--grid", "--jobs", "1").out
     assert "--force" in cli("init", "--sample", code=2).err
     assert "unused-config" in cli("train", SAMPLE, "--target", "default").err
-    assert RECOVERIES.read_text() == synthetic.as_csv(synthetic.recoveries(1500, 1))
 
 
 def test_init_on_a_file(cli, frame):

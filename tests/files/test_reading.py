@@ -13,13 +13,14 @@ from svmscore.config.schema import Reading
 from svmscore.errors import InputError
 from svmscore.files import delimited
 from svmscore.files.mixed import as_text
-from svmscore.files.reader import read_table
+from svmscore.files.reader import Table, open_source
 from tests.support import process, sets
 
 
 def read(tmp_path, text, **reading):
     (tmp_path / "file.csv").write_bytes(text.encode())
-    return read_table(str(tmp_path / "file.csv"), Reading(**reading), ["y"])
+    with open_source(str(tmp_path / "file.csv"), Reading(**reading), ["y"], hashed=True) as source:
+        return Table(source, source.whole())
 
 
 def numbers(tmp_path, cells, separator=";", **reading):

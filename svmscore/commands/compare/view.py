@@ -6,7 +6,7 @@ from dataclasses import asdict, fields
 from svmscore.commands.compare.workflow import Comparison, Difference, Tally
 from svmscore.documents import Document, Records
 from svmscore.render.screen import Screen
-from svmscore.render.words import DASH, Grid, count, p_text, percent
+from svmscore.render.words import DASH, Grid, comparison, count, grid_of, p_text, percent
 
 _SETS = {"both": "Both approve", "in": "Only this model (in)", "out": "Only the rival (out)", "neither": "Neither"}
 
@@ -39,13 +39,7 @@ def sentences(result: Comparison) -> Iterator[str]:
     rival = result.rival.name
     found = result.difference
     if found:
-        verdict = (
-            "better than"
-            if found.difference_low > 0
-            else "worse than"
-            if found.difference_high < 0
-            else "about as well as"
-        )
+        verdict = comparison(found.difference_low, found.difference_high)
         reach = f"95% interval {found.difference_low:+.4f} to {found.difference_high:+.4f}, p {p_text(found.p_value)}"
         aucs = f"AUC {found.auc:.4f} against {found.against_auc:.4f}"
         yield f"The model ranks {verdict} {rival}: {aucs}, a difference of {found.difference:+.4f} ({reach})."
@@ -59,12 +53,15 @@ def sentences(result: Comparison) -> Iterator[str]:
 
 
 def swap_grid(result: Comparison) -> Grid:
-    width = 4 + any(each.exposure != each.rows for each in result.swap.values())
-    rows = [
-        [_SETS[name], count(each.rows), count(each.defaults), _rate(each), f"{each.exposure:,.0f}"][:width]
-        for name, each in result.swap.items()
-    ]
-    return ["Set", "Borrowers", "Defaults", "Bad rate", "Exposure"][:width], rows
+    has_exposure = any(each.exposure != each.rows for each in result.swap.values())
+    rows = []
+    for name, each in result.swap.items():
+        cells = {"Set": _SETS[name], "Borrowers": count(each.rows), "Defaults": count(each.defaults)}
+        cells["Bad rate"] = _rate(each)
+        if has_exposure:
+            cells["Exposure"] = f"{each.exposure:,.0f}"
+        rows.append(cells)
+    return grid_of(rows)
 
 
 def migration_grid(result: Comparison, rates: bool = False) -> Grid:
@@ -73,7 +70,9 @@ def migration_grid(result: Comparison, rates: bool = False) -> Grid:
 
     def cell(group: int, other: int) -> str:
         found = result.migration.get((group, other))
-        return "" if found is None else _rate(found, 1) if rates else count(found.rows)
+        if found is None:
+            return ""
+        return _rate(found, 1) if rates else count(found.rows)
 
     rows = [
         [str(label)[:20], *(cell(group, other) for group in groups)] for other, label in enumerate(result.rival.labels)

@@ -106,4 +106,6 @@ def show(result: TradeOff, model: Path, screen: Screen) -> None:
 
 
 def _amount(value: float | None) -> str:
-    return DASH if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2f}"
+    if value is None:
+        return DASH
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2f}"

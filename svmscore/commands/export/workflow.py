@@ -52,7 +52,8 @@ def _brief(model: Model, program: ex.Program, request: Request) -> ex.Program:
 
 
 def _require_own_names(program: ex.Program, kept: list[str]) -> None:
-    for name in program.outputs.keys() & kept:
+    if clashes := program.outputs.keys() & kept:
+        name = min(clashes)
         raise InputError(f"column {quoted(name)} can't be kept, as the export has its own {name}.\nRename it.")
 
 
@@ -73,9 +74,8 @@ def _sql(model: Model, program: ex.Program, kept: list[str], request: Request) -
         fewer = "Leave out --reasons" if request.reasons else "Lower features.max_columns"
         remedy = f"{fewer}, train with --method scorecard, or export to Python or PMML."
         raise InputError(f"{error}.\n{remedy}") from None
-    return Exported(
-        text, program, {"dialect": dialect.name}, [Notice("untested-dialect", message)] * (dialect.name not in TESTED)
-    )
+    notices = [] if dialect.name in TESTED else [Notice("untested-dialect", message)]
+    return Exported(text, program, {"dialect": dialect.name}, notices)
 
 
 def _python(model: Model, program: ex.Program, kept: list[str], request: Request) -> Exported:

@@ -76,7 +76,7 @@ def recalibrate(
     )
     seen = book.rows.known
     notices = _vetted(parent, book)
-    if not settings.goal.trainable(seen.outcomes):
+    if not settings.task_traits.trainable(seen.outcomes):
         raise InputError(
             f"{book.source.name} lacks defaulters or non-defaulters, so no PDs can be fitted to it.\n"
             "Use a book whose outcomes are in."

@@ -35,9 +35,8 @@ def suggest_ratios(data: Dataset, settings: Settings, aucs: Mapping[str, float])
     """`aucs` are of each column that may be used, alone."""
     sample = data.train.only(aucs)
     if len(sample) > MOST_ROWS:
-        sample = sample[
-            np.flatnonzero(shuffled_positions(sample, settings.split.seed, settings.goal) < MOST_ROWS / len(sample))
-        ]
+        positions = shuffled_positions(sample, settings.split.seed, settings.task_traits)
+        sample = sample[np.flatnonzero(positions < MOST_ROWS / len(sample))]
     numbers: dict[str, Floats] = {}
     for name in sorted(aucs, key=lambda each: -aucs[each]):
         values = sample.columns[name]

@@ -29,15 +29,16 @@ def strongest_first(result: Screening) -> list[Screened]:
 
 
 def column_grid(result: Screening, width: int | None = None) -> Grid:
+    half_width = width // 2 if width else None
     rows = [
         [
-            "!" * bool(each.suspect) + each.column[:width],
+            ("!" if each.suspect else "") + each.column[:width],
             percent(each.missing, 0),
             fixed(each.iv, 2),
             fixed(each.auc),
             each.trend or each.type[:3] + ".",
             fixed(each.psi, 2),
-            (each.closest or DASH)[: width and width // 2],
+            (each.closest or DASH)[:half_width],
             fixed(each.correlation, 2),
         ]
         for each in strongest_first(result)

@@ -64,7 +64,7 @@ class Screening:
 
 
 def screen(settings: Settings, progress: Progress, with_ratios: bool = False) -> Screening:
-    if not settings.goal.weighs_classes:
+    if not settings.task_traits.weighs_classes:
         raise InputError(f"screen does not apply to task: {settings.task}, which has no defaults to rank.")
     progress("reading", 0, 1)
     table = training_table(settings)
@@ -161,5 +161,7 @@ def _alone(binned: Binned, profile: Profile, data: Dataset, iv: float) -> Screen
 
 def _left_out(inference: Inference, name: str, why: str) -> Screened:
     missing = float(inference.levels(name).isin([MISSING_LEVEL]).mean())
-    kind = "empty" if missing == 1 else "number" if inference.number_cells(name).mostly_numbers else "category"
+    kind = "empty"
+    if missing < 1:
+        kind = "number" if inference.number_cells(name).mostly_numbers else "category"
     return Screened(name, kind, missing, suspect=_SUSPECTS.get(why), left_out=why)

@@ -16,14 +16,10 @@ def heat_map(candidates: list[Candidate], keys: tuple[str, str], metric: str) ->
     """The best candidate in each cell. A bracket marks one whose cuts are out of order."""
 
     def place(each: Candidate, key: str) -> float | str:
+        if key in ("C", "delta") and getattr(each, key):
+            return float(f"{getattr(each, key):.3g}")
         value = each.params.get(key, each.params.get(f"model.{key}", ""))
-        return (
-            float(f"{getattr(each, key):.3g}")
-            if key in ("C", "delta") and getattr(each, key)
-            else value
-            if isinstance(value, int | float)
-            else str(value)
-        )
+        return value if isinstance(value, int | float) else str(value)
 
     cells = {
         (place(each, keys[0]), place(each, keys[1])): each

@@ -12,14 +12,19 @@ _SHORT_NAMES = {"features.ramps": "ramps", "interaction": "inter."}
 
 
 def _number(tuning: Tuning, position: int) -> str:
-    return f"{'*' * (tuning.candidates[position] is tuning.best)}{position + 1}"
+    star = "*" if tuning.candidates[position] is tuning.best else ""
+    return f"{star}{position + 1}"
 
 
 def candidate_grid(tuning: Tuning) -> Grid:
     has_moments = any(each.mu is not None for each in tuning.candidates)
-    metrics = list(dict.fromkeys([tuning.settings.goal.score_metric] * tuning.searched + [tuning.metric]))
+    metrics: list[str] = [tuning.metric]
+    if tuning.searched and tuning.settings.task_traits.score_metric != tuning.metric:
+        metrics.insert(0, tuning.settings.task_traits.score_metric)
     keys = list(tuning.candidates[0].params)
-    header = ["#", *(_SHORT_NAMES.get(key, key) for key in keys), *["mu", "sigma", "Order"] * has_moments]
+    header = ["#", *(_SHORT_NAMES.get(key, key) for key in keys)]
+    if has_moments:
+        header += ["mu", "sigma", "Order"]
     header += [{"auc": "AUC", "group_auc": "Group AUC", "mae": "MAE"}[metric] for metric in metrics]
     rows = []
     for position, each in enumerate(tuning.candidates):
@@ -43,7 +48,8 @@ def rate_grid(tuning: Tuning) -> Grid:
         for name, table in (("train", each.train), ("test", each.test)):
             if table:
                 cells = [*map(style.outcome_text, table.groups), *[""] * (groups - len(table.groups))]
-                rows.append([_number(tuning, position) * (name == "train"), name, *cells, style.measure(table)])
+                number = _number(tuning, position) if name == "train" else ""
+                rows.append([number, name, *cells, style.measure(table)])
     return ["#", "Set", *(str(group + 1) for group in range(groups)), style.measure_name], rows
 
 

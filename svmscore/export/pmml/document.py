@@ -96,7 +96,9 @@ def _prefix(program: ex.Program) -> str:
 
 def _kind(value: ex.Expression) -> str:
     sample = value.otherwise if isinstance(value, ex.Case | ex.Lookup) else value
-    return "string" if isinstance(sample, str | ex.Joined) else "integer" if isinstance(sample, int) else "double"
+    if isinstance(sample, str | ex.Joined):
+        return "string"
+    return "integer" if isinstance(sample, int) else "double"
 
 
 def _data_field(source: ex.Input) -> Element:

@@ -82,9 +82,8 @@ class Number(Column):
         if math.isinf(number):
             raise ValueError(f"column {self.name!r} holds {value!r}, which is not a number.")
         if number and self.percent != (not stored and str(value).strip().endswith("%")):
-            raise ValueError(
-                f"column {self.name!r} holds {value!r}, but in training it had {'no ' * (not self.percent)}% signs."
-            )
+            signs = "% signs" if self.percent else "no % signs"
+            raise ValueError(f"column {self.name!r} holds {value!r}, but in training it had {signs}.")
         return number
 
     def _parsed(self, text: str) -> float:

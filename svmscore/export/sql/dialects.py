@@ -143,7 +143,8 @@ class Oracle(TrimsEachEnd):
             return call("TO_BINARY_DOUBLE", exp.Literal.string(node.name))
         if isinstance(node, exp.In) and any(map(_is_empty, node.expressions)):
             others = [each for each in node.expressions if not _is_empty(each)]
-            return exp.or_(node.this.is_(exp.null()), *[node.this.isin(*others)] * bool(others))
+            is_null = node.this.is_(exp.null())
+            return exp.or_(is_null, node.this.isin(*others)) if others else is_null
         return exp.null() if _is_empty(node) else node
 
 

@@ -52,8 +52,8 @@ def _stages(program: ex.Program, kept: Sequence[str], dialect: Dialect) -> list[
     (cleaned, raw), *reading = input_stages(program.inputs, dialect)
     computing = [(name, {key: _typed(key, value) for key, value in values.items()}) for name, values in program.stages]
     faults = [ex.holds(ex.Ref(MISREAD)), *program.unscorable]
-    computing[0][1]["sound"] = value_of(ex.Case([(each, 0) for each in faults], 1))
-    outputs = {name: case([(column("sound").eq(1), value_of(value))]) for name, value in program.outputs.items()}
+    computing[0][1]["scorable"] = value_of(ex.Case([(each, 0) for each in faults], 1))
+    outputs = {name: case([(column("scorable").eq(1), value_of(value))]) for name, value in program.outputs.items()}
     return [
         (cleaned, {key: column(name) for key, name in keys.items()} | raw),
         *reading,

@@ -6,7 +6,7 @@ from svmscore.data.dataset import Dataset
 from svmscore.features.encoder import learn_encoder, learn_features
 from svmscore.fitting.develop import Development
 from svmscore.render.page import Tabulated
-from svmscore.render.words import fixed
+from svmscore.render.words import comparison, fixed
 from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error
 from svmscore.risk.table import GroupTable
 from svmscore.svm.threads import one_thread
@@ -47,13 +47,9 @@ def challenger_of(data: Dataset, development: Development) -> Challenger | None:
 
 
 def challenger_sentence(challenger: Challenger) -> str:
-    comparison = "about as well as"
-    if challenger.lead_low > 0:
-        comparison = "better than"
-    if challenger.lead_high < 0:
-        comparison = "worse than"
+    verdict = comparison(challenger.lead_low, challenger.lead_high)
     reach = f"{challenger.lead:+.3f} in AUC; 95% interval {challenger.lead_low:+.3f} to {challenger.lead_high:+.3f}"
-    return f"It ranks {comparison} a plain logistic regression on the same columns ({reach})."
+    return f"It ranks {verdict} a plain logistic regression on the same columns ({reach})."
 
 
 def challenger_table(test: GroupTable, challenger: Challenger) -> Tabulated:
