@@ -36,7 +36,7 @@ def in_form(book: pd.DataFrame, form: str, random: np.random.Generator) -> tuple
 
 def one_run(size: tuple[int, str], seed: int) -> list[str]:
     """The status of each of the cases."""
-    (rows, form) = size
+    rows, form = size
     random = np.random.default_rng(seed)
     frame, weights = in_form(pd.DataFrame(borrowers(rows, 2 * seed + 10)[0]).drop(columns="opened"), form, random)
     data, settings = frame_dataset(frame, frame.pop("default"), weights, build_settings({}))

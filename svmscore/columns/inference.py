@@ -83,7 +83,7 @@ class Inference:
             return
         source = self.table.source
         lines = self.table.rows.lines
-        (row, name, why) = self._strays_at[0]
+        row, name, why = self._strays_at[0]
         if (
             sum(each[0] == 0 for each in self._strays_at) > max(1, len(self._strays_at) / 2)
             and not self._cell(target, 0).isdigit()

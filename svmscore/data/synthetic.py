@@ -27,8 +27,8 @@ def borrowers(count: int, seed: int) -> tuple[dict[str, np.ndarray], Floats]:
     late = random.poisson(np.exp(-1.2 + 0.7 * strain))
     years = np.round(random.gamma(1.6, 4.0, count), 1)
     lines = 1 + random.poisson(6, count)
-    (housing, housing_risk) = category(_HOUSING)
-    (purpose, purpose_risk) = category(_PURPOSE)
+    housing, housing_risk = category(_HOUSING)
+    purpose, purpose_risk = category(_PURPOSE)
     undeclared = random.rand(count) < 0.06
     used = (utilisation - 0.42) / 0.25
     indebted = (np.log(debt_ratio) + 1.4) / 0.55

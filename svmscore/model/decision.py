@@ -49,7 +49,7 @@ class Polynomial(Record):
         """Summed in a fixed order, without BLAS, so that a row's score does not depend on its neighbours."""
         scores = np.full(x.shape[1], self.intercept)
         linear = np.array(self.linear)
-        (used, upper) = self._paired
+        used, upper = self._paired
         for rows in blocks(x.shape[1], BLOCK_ROWS):
             block = x[:, rows]
             slopes = np.repeat(linear[used, None], block.shape[1], axis=1)
@@ -74,7 +74,7 @@ class Polynomial(Record):
 
     def least_slopes(self, lows: Floats, highs: Floats) -> Floats:
         """For each feature, the least slope of g along it anywhere in this box."""
-        (used, upper) = self._paired
+        used, upper = self._paired
         slopes = np.array(self.linear)
         slopes[used] += np.minimum((upper + upper.T) * lows[used], (upper + upper.T) * highs[used]).sum(axis=1)
         return slopes

@@ -33,7 +33,7 @@ def unranked_outcomes(model: RiskModel, rows: Observed, file: str, stops: bool) 
     if not ranking.has_both_classes:
         return []
     auc = ranking.auc
-    (low, high) = auc_interval(seen, ranking)
+    low, high = auc_interval(seen, ranking)
     developed = model.baseline.auc or model.train.auc or 0.5
     lost = low <= 0.5 or auc - 0.5 < LEAST_GINI_KEPT * (developed - 0.5)
     if auc > 0.5 and not (lost and high < developed):

@@ -77,7 +77,7 @@ def _evaluate(job: TuningJob, settings: Settings, params: Params) -> Candidate:
     final = finish(final, settings, held.scores)
     cuts, groups = cuts_and_groups(settings, final, held)
     optimum = optimum_of(final, settings)
-    (train, test) = observe(final, job.test)
+    train, test = observe(final, job.test)
     judge, table = _JUDGES[settings.task]
     candidate = Candidate(
         params, C=optimum.C, delta=optimum.delta, train=table(cuts, train), test=table(cuts, test) if test else None
