@@ -26,7 +26,7 @@ from svmscore.threads import using_threads
 FEW = 10
 BINNINGS: list[dict[str, object]] = [
     {},
-    {"min_prebin_size": 0.02, "max_n_prebins": 30},
+    {"min_prebin_size": 0.02, "max_n_prebins": 30, "monotonic_trend": "auto_heuristic"},  # "auto" is too slow here
     {"monotonic_trend": "auto_asc_desc", "max_pvalue": 0.05},
 ]
 PENALTIES = (0.1, 1.0)

@@ -9,6 +9,7 @@ data:
   # bad:                        # the label(s) of a default, where that is not plain
   # good:                       # the other label(s); rows with any third label are left out
   # id:                         # copied to the scored rows; never a predictor
+  # date:                       # the loan's date, for the report's vintages
   # weight:                     # a weight of 2 is the row written twice
   # weight_kind:                # count, or relative for amounts and shares
   # columns:                    # use only these

@@ -123,5 +123,7 @@ def assert_agrees(found, expected):
         if theirs.dtype.kind == "f":
             rows = clear | (name in ("score", "pd", "points"))
             np.testing.assert_allclose(ours.astype(float)[rows], theirs[rows], 1e-12, 1e-9, err_msg=name)
+        elif name == "points":  # pypmml gives a card's as 606.0
+            assert list(ours) == list(theirs)
         else:
             assert list(map(str, ours[clear])) == list(map(str, theirs[clear])), name

@@ -6,7 +6,8 @@ from svmscore.render import charts
 from svmscore.render.card import card_grid, line_sentence
 from svmscore.render.model_page import group_tables, risk_charts
 from svmscore.render.model_view import view_of
-from svmscore.render.page import Block, FactList, Figures, Section, Tabulated
+from svmscore.render.page import Block, FactList, Figures, Section, Tabulated, Text
+from svmscore.render.shapes import interaction_sentence
 from svmscore.render.words import DASH, fixed, grid_of, percent
 from svmscore.risk.table import GroupTable
 
@@ -15,6 +16,8 @@ def model_section(dossier: Dossier, challenger: Challenger | None) -> Section:
     model = dossier.model
     risk_model = dossier.risk_model
     blocks: list[Block] = [FactList(view_of(model).model_facts())]
+    if model.traits.has_shapes and not model.card:
+        blocks.append(Text(interaction_sentence(model), "plain"))
     if risk_model:
         blocks.append(_ranking_table(dossier))
         blocks.append(risk_charts(risk_model, dossier.tables, {each.name: each.seen for each in dossier.sets}))
