@@ -20,16 +20,22 @@ def page(name):
 
 
 def blocks(path):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", path.read_text(), re.MULTILINE | re.DOTALL)
+    return re.findall(r"^```(sh|python|output)\n(.*?)^```", path.read_text(), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("path", [path for path in PAGES if blocks(path)], ids=lambda path: path.stem)
-def test_the_commands_run(path, tmp_path):
+def test_the_commands_run_and_print_what_is_shown(path, tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    printed = []
     for language, code in blocks(path):
+        if language == "output":
+            for line in code.splitlines():
+                assert any(each.startswith(line.removesuffix("...")) for each in printed), line
+            continue
         command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
         result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
+        printed = (result.stdout + result.stderr).splitlines()
 
 
 def test_the_readme_shows_real_output(model, cli):
