@@ -38,7 +38,7 @@ NOTES = {
     "reason-blank": "A blank can raise the risk without giving a reason code",
     "reason-side": "A reason's wording should be checked against the side that gets it",
     "reason-wording": "A reason's wording can be false for some applicants",
-    "rejected-rows": "Bad rows were set aside",
+    "rejected-rows": "Faulty rows were set aside",
     "renamed-output": "An output was renamed",
     "repeated-ids": "Some borrowers have several rows",
     "repeated-option": "An option was given twice",

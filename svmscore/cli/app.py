@@ -36,6 +36,11 @@ STAGES: dict[str, list[Any]] = {  # mypy would give every command the last one's
 
 
 class _ByStage(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] in ("score", "predict"):
+            ctx.fail(f"No such command '{args[0]}'. The one that scores borrowers is 'bucket'.")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for stage, commands in STAGES.items():
             with formatter.section(stage):

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -17,14 +18,15 @@ def file_path(text: str) -> Path:
     return Path(text)
 
 
-def _number(value: float | None) -> float | None:
-    if value != value:
-        raise BadParameter("nan is not a share.")
-    return value
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) <= 1:
+            return float(text)
+    raise BadParameter(f"{text} is not a share. Give a number from 0 to 1, such as 0.8 for 80%.")
 
 
 def share(metavar: str, help: str) -> OptionInfo:
-    return Option(min=0, max=1, metavar=metavar, callback=_number, help=help)
+    return Option(metavar=metavar, parser=_share, help=help)
 
 
 TrainingData = Annotated[
@@ -39,11 +41,11 @@ Method = Annotated[
     str | None,
     Option(
         metavar="classic|shaped|scorecard",
-        help="shaped: risk moves one way with each column. scorecard: that, as a points table. Default: classic.",
+        help="scorecard: a points table. shaped: a curve for each column. classic, the default: the textbook SVM.",
     ),
 ]
 Set = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting, such as model.C=0.01. May be repeated.")
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting, such as data.drop=[zip]. May be repeated.")
 ]
 SetData = Annotated[
     list[str] | None,
@@ -56,7 +58,7 @@ Report = Annotated[
 Reasons = Annotated[int, Option(min=0, max=4, metavar="N", help="Add each row's N main reasons.")]
 
 BookData = Annotated[str, Argument(metavar="DATA", help="Borrowers, with outcomes if they are known.")]
-MaxRejects = Annotated[float, share("SHARE", "Leave out bad rows up to this share, rather than stop.")]
+MaxRejects = Annotated[float, share("SHARE", "Leave out rows that can't be read, up to this share, rather than stop.")]
 Approve = Annotated[float | None, share("SHARE", "Approve this share, lowest scores first.")]
 Exposure = Annotated[str | None, Option(metavar="COLUMN", help="Each loan's amount; 1 unless given.")]
 Jobs = Annotated[

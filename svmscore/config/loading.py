@@ -112,15 +112,16 @@ def _validated(values: Mapping[str, object], where: str) -> Settings:
         return Settings.model_validate(nested(values))
     except ValidationError as error:
         problems = error.errors()
+        cause = problems[0]["msg"]
+        if problems[0]["type"] == "extra_forbidden":
+            cause = "no such key. If it is part of a text that holds a comma, put that text in quotes"
         if problems[0]["loc"][0] == "reasons":
             place_text = ".".join(map(str, problems[0]["loc"]))
-            raise InputError(
-                f"{where}{place_text}: {problems[0]['msg']}.\nWrite it as COLUMN: {{code: R01, text: ...}}"
-            ) from None
+            raise InputError(f"{where}{place_text}: {cause}.\nWrite it as COLUMN: {{code: R01, text: ...}}") from None
         if problems[0]["loc"][:2] == ("policy", "rules"):
             steps = [f"rule {step + 1}" if isinstance(step, int) else step for step in problems[0]["loc"][2:]]
             raise InputError(
-                f"{where}{', '.join(['policy.rules', *steps])}: {problems[0]['msg']}.\n"
+                f"{where}{', '.join(['policy.rules', *steps])}: {cause}.\n"
                 'Write it as [{when: "age < 18", then: decline, code: K01, text: Under age}]'
             ) from None
         place = problems[0]["loc"][:2]

@@ -101,7 +101,7 @@ def no_rows(file: str, filtered: int) -> InputError:
 
 
 def with_texts(batch: Batch, bad: Mapping[int, BadRow], separator: str | None) -> list[BadRow]:
-    """The bad rows at these positions, each with its cells as a line."""
+    """The faulty rows at these positions, each with its cells as a line."""
     if not bad:
         return []
     columns = (as_text(column.combine_chunks()).to_pylist() for column in batch.cells.take(list(bad)).columns)

@@ -22,7 +22,7 @@ from svmscore.risk.observed import Observed
 from svmscore.risk.stability import concentration, psi
 
 Status = Literal["green", "amber", "red"]
-Excuse = Literal["too small", "many tests", "sampling", "by design", "repeat"]
+Excuse = Literal["immaterial", "many tests", "sampling", "by design", "repeat"]
 
 STATUSES: tuple[Status, ...] = ("green", "amber", "red")
 FEWEST_FOR_AUC = 10  # rows of each class; DeLong's error is unreliable below this
@@ -186,7 +186,7 @@ def _tested(check: Check, adjusted_p: float, two_sample_p: float, limits: Thresh
     """Both p-values are after Holm's correction."""
     check = replace(check, adjusted_p=adjusted_p)
     if check.worst == "green":
-        return replace(check, green_because=check.green_because or "too small")
+        return replace(check, green_because=check.green_because or "immaterial")
     if check.worst == "red" and adjusted_p < limits.p_red:
         return replace(check, status="red")
     if adjusted_p >= max(limits.p_amber, limits.p_red):

@@ -29,7 +29,7 @@ from svmscore.scoring.scorer import Scorer
 
 MAX_SEGMENTS = 200
 APPROVED, RULED_OUT = 1, -1
-REJECTS_ADVICE = "\nTo leave out a few bad rows: --max-rejects 0.01"
+REJECTS_ADVICE = "\nTo leave out a few faulty rows: --max-rejects 0.01"
 
 Derive = Callable[[Scored], np.ndarray]  # more about a batch's rows, which are its last axis
 
@@ -79,7 +79,7 @@ class Book:
         return replace(self, rows=self.rows[rows], beside=beside, derived=derived)
 
     def with_amounts(self, columns: Sequence[str], max_rejects: float) -> "Book":
-        """Without the rows in which one is blank, negative, a special code or a word. Those are bad rows."""
+        """Without the rows in which one is blank, negative, a special code or a word. Those are faulty rows."""
         values = {name: self.numbers(name).values for name in columns}
         valid = {name: (own >= 0) & ~np.isin(own, self.special_codes(name)) for name, own in values.items()}
         kept = np.all([np.ones(len(self.rows.scores), bool), *valid.values()], axis=0)
@@ -159,7 +159,7 @@ def read_book(
     source = file.source
     rows = Observed.joined(parts)
     if first_bad and rejected > max_rejects * (rejected + len(rows.scores)):
-        excess = f"\nThere are {rejected:,} bad rows, more than --max-rejects {max_rejects:g}."
+        excess = f"\nThere are {rejected:,} faulty rows, more than --max-rejects {max_rejects:g}."
         raise file.error(first_bad, excess)
     if not rows.weights.any():
         if not len(rows.weights):
@@ -167,7 +167,7 @@ def read_book(
         raise InputError(f"{source.name} has a weight of 0 in every row.")
     rows, notices = scorer.judged(rows, pa.chunked_array(ids) if ids else None, source.name)
     notices += [*source.notices, *outcomes.notices(scorer)]
-    notices += [Notice("rejected-rows", f"{rejected:,} bad rows were left out.")] if rejected else []
+    notices += [Notice("rejected-rows", f"{rejected:,} faulty rows were left out.")] if rejected else []
     kept = Batch(joined_cells(cells), np.concatenate(lines))
     return Book(scorer, source, rows, kept, np.concatenate(derived, axis=-1), rejected, notices, feed)
 

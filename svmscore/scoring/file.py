@@ -28,7 +28,7 @@ class Scored:
     """A batch's good rows, and its bad ones."""
 
     batch: Batch
-    numbers: Indices  # from 1, counting bad rows too
+    numbers: Indices  # from 1, counting faulty rows too
     typed: Typed
     assessed: Assessed
     bad: list[BadRow]
@@ -89,7 +89,7 @@ class ScoredFile:
         return self.source.error(replace(bad, remedy=bad.remedy + advice))
 
     def batches(self, setting_aside: bool = False, advice: str = "") -> Iterator[Scored]:
-        """A bad row is an error, unless such rows are being set aside."""
+        """A faulty row is an error, unless such rows are being set aside."""
         done = 0
         for batch in self.source.batches:
             scored = self.score(batch, done)

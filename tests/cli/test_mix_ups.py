@@ -73,7 +73,7 @@ def test_validate_can_leave_out_the_rows_that_bucket_rejects(frame, model, cli):
     frame.to_csv("new.csv", index=False)
     command = "validate", "new.csv", "--model", model, "--format", "json"
     assert "--max-rejects" in cli(*command, code=2).err
-    assert "5 bad rows" in cli(*command, "--max-rejects", "0.001", code=2).err
+    assert "5 faulty rows" in cli(*command, "--max-rejects", "0.001", code=2).err
     found = cli(*command, "--max-rejects", "0.01").json
     assert (found["rejected"], found["data"]["rows"]) == (5, 1995)
 

@@ -104,3 +104,16 @@ def test_remedies_for_how_a_file_was_saved(frame, cli):
     frame.to_csv("a.csv", index=False, header=False)
     command = "train", "a.csv", "--target", "c12"
     cli(*command, *shlex.split(*PASTED.findall(cli(*command, code=2).err)))
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        (["score", "a.csv"], "is 'bucket'"),
+        (["cutoff", "a.csv", "--approve", "80%"], "0.8 for 80%"),
+        (["cutoff", "a.csv", "--approve", "nan"], "0.8 for 80%"),
+        (["train", "a.csv", "--target", "y", "--set", "reasons={x: {code: R1, text: High, for you}}"], "in quotes"),
+    ],
+)
+def test_a_newcomers_slips(command, words, cli):
+    assert words in cli(*command, code=2).err

@@ -69,5 +69,5 @@ def test_a_small_shift_in_many_rows_is_green_and_the_table_says_why(cli, model):
     book = pd.read_csv(SAMPLE)
     book.assign(income=book.income * 1.08).to_csv("richer.csv", index=False)
     shown = cli("validate", "richer.csv", "--model", model).out
-    assert re.search(r"psi +income .* <0\.0001 +green +too small", shown) and "Green for 'too small'" in shown
+    assert re.search(r"psi +income .* <0\.0001 +green +immaterial", shown) and "Green for 'immaterial'" in shown
     assert max(len(line) for line in shown.splitlines() if " green" in line) <= 80

@@ -152,7 +152,7 @@ def test_two_samples_against_scipys_likelihood_ratio_test():
 @pytest.mark.parametrize(
     ("check", "status", "why"),
     [
-        (Check("jeffreys", "g", 0.1, 0.0012, worst="green"), "green", "too small"),
+        (Check("jeffreys", "g", 0.1, 0.0012, worst="green"), "green", "immaterial"),
         (Check("jeffreys", "g", 0.1, 0.02, worst="amber"), "green", "many tests"),
         (Check("jeffreys", "g", 0.1, 0.0012, worst="amber", two_sample_p=0.2), "green", "sampling"),
         (Check("jeffreys", "g", 0.1, 0.0012, worst="amber", two_sample_p=0.002), "amber", None),

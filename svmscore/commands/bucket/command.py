@@ -34,11 +34,9 @@ def bucket(
     ] = None,
     reasons: o.Reasons = 0,
     rejects: Annotated[
-        str | None, Option(metavar="FILE", help="Put bad rows here, rather than stop at the first.")
+        str | None, Option(metavar="FILE", help="Put rows that can't be read here, rather than stop at the first.")
     ] = None,
-    max_rejects: Annotated[
-        float, Option(min=0, max=1, metavar="SHARE", help="More bad rows than this is a broken feed.")
-    ] = 0.01,
+    max_rejects: Annotated[float, o.share("SHARE", "More such rows than this is a broken feed.")] = 0.01,
     raw_text: Annotated[bool, Option("--raw-text", help="Do not guard text that a spreadsheet would run.")] = False,
     assignments: o.SetData = None,
     jobs: o.Jobs = None,

@@ -148,7 +148,9 @@ def _score_file(job: _Job, position: int) -> _FileResult:
         result = _FileResult(
             path if job.folder else file.source.name, np.zeros(len(model.cuts) + 1), rows.schema.names, parts
         )
-        for scored in file.batches(bool(request.rejects), "\nTo set bad rows aside and score the rest: --rejects FILE"):
+        for scored in file.batches(
+            bool(request.rejects), "\nTo set faulty rows aside and score the rest: --rejects FILE"
+        ):
             result.by_group += scored.rows.by_group(model.cuts)[0]
             result.feed += FeedTally.of(model.watched, scored.conditions, len(scored.scores))
             result.outcomes.note(scored, job.scorer.schema)
@@ -225,7 +227,7 @@ def _feed_notices(job: _Job, files: list[_FileResult], feed: FeedTally, rejected
         yield Notice("flagged-rows", f"{feed.flagged_rows:,} rows are flagged: {listed(counts, 5)}.")
     if rejected:
         share = rejected / (rejected + feed.rows)
-        message = f"{rejected:,} bad rows ({share:.2%}) went to {request.rejects}"
+        message = f"{rejected:,} faulty rows ({share:.2%}) went to {request.rejects}"
         if share > request.max_rejects:
             yield Notice("too-many-rejects", f"{message}: more than --max-rejects {request.max_rejects:g}.", stops=True)
         else:

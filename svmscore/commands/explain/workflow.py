@@ -70,7 +70,9 @@ def explain_borrower(scorer: Scorer, path: str, borrower_id: str | None, row: in
                 break
     if not found:
         wanted = f"no row {row}: it has {total:,}" if borrower_id is None else f"no id {quoted(borrower_id)}"
-        raise InputError(f"{file.source.name} has {wanted}" + (f" ({unscored:,} bad rows aside)." if unscored else "."))
+        raise InputError(
+            f"{file.source.name} has {wanted}" + (f" ({unscored:,} faulty rows aside)." if unscored else ".")
+        )
     if len(found) > 1:
         raise InputError(
             f"id {quoted(borrower_id)} is on rows {listed(each.row for each in found)}.\nChoose one with --row N."

@@ -106,6 +106,7 @@ def _pmml(model: Model, program: ex.Program, kept: list[str], request: Request) 
 
 def _table(model: Model, program: ex.Program, kept: list[str], request: Request) -> Exported:
     from svmscore.export.table import to_table
+    from svmscore.render.model_view import policy_sentence
 
     if not model.card:
         raise InputError(
@@ -114,10 +115,12 @@ def _table(model: Model, program: ex.Program, kept: list[str], request: Request)
         )
     if request.keep or request.reasons or request.flags:
         raise InputError("--keep, --reasons and --flags do not apply to --to table.\nRemove them.")
+    card_model = require_risk_model(model, "a card")
     beside = [f"{each.name} = {each.text}" for each in model.formulas]
-    beside += [f"{rule.then} ({rule.code}) when {rule.when}" for rule in model.rules]
+    if card_model.policy:
+        beside.append(policy_sentence(card_model))
     notices = [Notice("beside-table", f"a clerk also needs these: {'; '.join(beside)}")] if beside else []
-    return Exported(to_table(require_risk_model(model, "a card")), _brief(model, program, request), notices=notices)
+    return Exported(to_table(card_model), _brief(model, program, request), notices=notices)
 
 
 _TARGETS: dict[str, Callable[[Model, ex.Program, list[str], Request], Exported]] = {

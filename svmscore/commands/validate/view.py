@@ -8,7 +8,7 @@ from svmscore.render.words import DASH, Grid, fixed, p_text, percent
 from svmscore.risk.checks import Check, worst_status
 
 _EXCUSES = {
-    "too small": "the difference is real, but under the size that matters",
+    "immaterial": "the difference is real, but under the size that matters",
     "many tests": "among so many tests, one p-value this small is to be expected",
     "sampling": "the figure from development has a sampling error too, which would explain the difference",
     "by design": "a slice along a predictor differs from the whole book by construction",
@@ -38,7 +38,7 @@ def check_grid(checks: list[Check]) -> Grid:
             "" if each.expected is None else value(each, each.expected),
             p_text(each.p_value),
             each.status,
-            each.green_because or "",
+            each.green_because or ("no test" if each.name == "most_prudent_pd" else ""),
         ]
         for each in checks
     ]
