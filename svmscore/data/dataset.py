@@ -21,7 +21,7 @@ from svmscore.data.intake import Intake
 from svmscore.data.repeats import duplicates_note, is_cross_tabulation, overlap_warning, shared_ids_note
 from svmscore.data.roles import Roles, assign_roles
 from svmscore.data.sample import Sample
-from svmscore.data.splitting import dated, split_sample
+from svmscore.data.splitting import dated, has_counts_to_divide, split_sample
 from svmscore.errors import InputError, listed, quoted
 from svmscore.features.categorical import common_levels
 from svmscore.files.batch import Source
@@ -163,16 +163,24 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
         *repeated_ids_note(whole.units if whole.by_id else None, source.name),
         *shared_ids_note(train, test),
     ]
-    if weight_kind == "count" and not settings.data.weight_kind:
-        notices.append(
-            Notice("divided-counts", "the rows are a table of counts, so each is divided between the sets and folds.")
-        )
+    if has_counts_to_divide(whole, weight_kind):
+        notices.append(_divided_counts_note(was_told=bool(settings.data.weight_kind)))
     intakes = [Intake.of(table, roles.target, outcomes.values, outcomes.weights, len(whole))]
     if settings.split.test_path:
         test, test_intake = _test_file(table, train, settings, schema, derivation, notices)
         intakes.append(test_intake)
     test = test and test.only(used)
     return Dataset(train.only(used), test, schema, provenance, notices, weight_kind, codebook, derivation, intakes)
+
+
+def _divided_counts_note(was_told: bool) -> Notice:
+    if not was_told:
+        return Notice(
+            "divided-counts", "the rows are a table of counts, so each is divided between the sets and folds."
+        )
+    message = "each row's count is divided between the sets and folds, as so many separate borrowers."
+    doubt = "If a row is one borrower who stands for others, the test figures are too good"
+    return Notice("divided-counts", f"{message} {doubt}: --set data.weight_kind=relative")
 
 
 def _labelled(column: ColumnType, codebook: Codebook) -> ColumnType:

@@ -20,12 +20,16 @@ def dated(sample: Sample, inference: Inference, column: str | None) -> Sample:
     return replace(sample, days=days[np.asarray(sample.lines)])
 
 
+def has_counts_to_divide(whole: Sample, weight_kind: str | None) -> bool:
+    return weight_kind == "count" and not whole.by_id and bool((whole.weights >= 2).any())
+
+
 def split_sample(
     whole: Sample, inference: Inference, roles: Roles, settings: Settings, weight_kind: str | None
 ) -> tuple[Sample, Sample | None]:
     split = settings.split
     task = settings.task_traits
-    if weight_kind == "count" and not whole.by_id and (whole.weights >= 2).any():
+    if has_counts_to_divide(whole, weight_kind):
         whole = with_counts_divided(whole, split.seed, task)
     if roles.date and split.test_from:
         train, test = _split_by_date(whole, inference, roles.date, split.test_from)

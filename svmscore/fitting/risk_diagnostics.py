@@ -18,7 +18,8 @@ from svmscore.fitting import diagnostics
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.fit import walks_delta
 from svmscore.fitting.results import Fit
-from svmscore.formulas.tree import needed_for
+from svmscore.formulas.blanks import stays_blank
+from svmscore.formulas.tree import needed_for, sources_of
 from svmscore.model.blanks import BlankTally
 from svmscore.model.fitted import RiskModel
 from svmscore.model.wording_notes import wording_notes
@@ -87,6 +88,7 @@ def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     ]
     # A blank source makes a blank of what is derived from it.
     better = list(dict.fromkeys(needed_for(better, model.formulas)[1]))
+    better += [name for name in model.scored_inputs if name not in better and _filling_formula(name, model)]
     if not better:
         return
     sample = draft.data.train
@@ -96,10 +98,23 @@ def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     tally = BlankTally.of(model, model.assess(declined.raw(model.columns.input_names)), declined.weights, better)
     helpful = {name: share for name, share in tally.shares.items() if (share or 0) >= HELPS_MANY}
     given = draft.settings.features.blanks
-    remedy = set_option("features.blanks", (given if isinstance(given, dict) else {}) | dict.fromkeys(helpful, "worst"))
+    filling = {name: formula for name in helpful if (formula := _filling_formula(name, model))}
+    mendable = dict.fromkeys((name for name in helpful if name not in filling), "worst")
+    setting = set_option("features.blanks", (given if isinstance(given, dict) else {}) | mendable)
     for name, share in helpful.items():
         message = f"leaving {quoted(name)} blank would get {share:.0%} of the declined training rows approved."
-        yield Notice("blank-helps", f"{message} Only `worst` helps nobody; `neutral` helps fewer: {remedy}", name)
+        remedy = f"Only `worst` helps nobody; `neutral` helps fewer: {setting}"
+        if name in filling:
+            remedy = f"The formula for {quoted(filling[name])} fills that blank in. Change it, then use `worst`."
+        yield Notice("blank-helps", f"{message} {remedy}", name)
+
+
+def _filling_formula(source: str, model: RiskModel) -> str | None:
+    """A derived column that has a value though this source is blank."""
+    for each in model.formulas:
+        if source in sources_of(each.name, model.formulas) and not stays_blank(each.name, source, model.formulas):
+            return each.name
+    return None
 
 
 def _neutral_height(shape: AnyShape, final: Fit) -> float:

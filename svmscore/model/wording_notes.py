@@ -15,6 +15,8 @@ from svmscore.model.reasons import Effects
 from svmscore.model.wording import SavedReason
 from svmscore.notices import Notice
 
+MOST_CITED = 0.75  # of the training rows; "low" is hardly true of anyone past that
+
 
 def wording_notes(model: RiskModel) -> Iterator[Notice]:
     if not model.explanation:
@@ -36,7 +38,7 @@ def _wording(reason: SavedReason) -> str:
 def _sides(
     feature: NumberColumn, ranks: Ranks, reason: SavedReason, effects: Effects, position: int
 ) -> Iterator[Notice]:
-    if getattr(feature, "direction", None) in ("up", "down") or reason.best is not None:
+    if reason.best is not None:
         return
     grid = effects.grid(position)
     best = effects.best_value(position)
@@ -50,7 +52,13 @@ def _sides(
     stretches = (f"{values[start]:,.6g} to {values[end]:,.6g}" for start, end in zip(starts, ends, strict=True))
     name = quoted(feature.column)
     opening = f"{_wording(reason)} would go to borrowers whose {name} is about {', or '.join(stretches)}"
-    if values[cited].min() < best < values[cited].max():
+    direction = getattr(feature, "direction", None)
+    if direction in ("up", "down"):
+        shares = ranks.at(values[cited])
+        if (shares.max() if direction == "down" else 1 - shares.min()) > MOST_CITED:
+            message = f"{opening}, which takes in most borrowers. Check that the wording is true of them all."
+            yield Notice("reason-side", message, feature.column)
+    elif values[cited].min() < best < values[cited].max():
         remedy = "Word each side under `low` and `high`, or give it a direction in features.directions."
         message = f"{opening}: on both sides of its best value, {best:,.6g}, so it is false for some. {remedy}"
         yield Notice("reason-wording", message, feature.column)

@@ -21,6 +21,10 @@ def count(value: float | None) -> str:
     return f"{value:,.0f}" if value == int(value) else f"{value:,.1f}"
 
 
+def counted(value: float, noun: str) -> str:
+    return f"1 {noun}" if value == 1 else f"{count(value)} {noun}s"
+
+
 def fixed(value: float | None, digits: int = 3) -> str:
     if value is None:
         return DASH

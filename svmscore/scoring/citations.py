@@ -17,7 +17,7 @@ from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model
 from svmscore.model.lending import rule_weights
 from svmscore.model.reasons import top_reasons
-from svmscore.model.wording import NO_CODE, code_places
+from svmscore.model.wording import NO_CODE, SavedReason, code_places
 
 MOST_WORDS = 12
 
@@ -49,6 +49,14 @@ class Citations:
             codes[position] = reason.codes(feature, rows.columns[feature.column], places)
             sums[codes[position], everyone] += parts[position]
         return cls(model, parts, top_columns, codes, top_reasons(sums[1:], count) + 1)
+
+    @classmethod
+    def to_tally(cls, model: Model, rows: Assessed, count: int) -> "Citations":
+        """Where only the rules have codes, the columns' names stand in for theirs."""
+        if model.rules and not model.reason_codes:
+            names = [SavedReason(code=name, text="", blank_code=name, blank_text="") for name in model.encoder.names]
+            model = model.model_copy(update={"reason_codes": names})
+        return cls.of(model, rows, count)
 
     @property
     def names(self) -> list[str]:
@@ -101,12 +109,16 @@ class ReasonTally:
     any: Counter[str] = field(default_factory=Counter)
     held: dict[tuple[str, str], Held] = field(default_factory=dict)  # by code and column
 
-    def note(self, cited: Citations, rows: Assessed, counted: Mask) -> None:
+    def note(self, cited: Citations, rows: Assessed, counted: Mask, weights: Floats | None = None) -> None:
         chosen = np.flatnonzero(counted)
         names = [NO_CODE, *cited.names]
         top = cited.top_codes[:, chosen]
-        for counter, codes in ((self.first, top[0]), (self.any, top.ravel())):
-            counter.update(dict(zip(names[1:], np.bincount(codes, minlength=len(names))[1:].tolist(), strict=True)))
+        for rank, codes in enumerate(top):
+            totals = np.bincount(codes, None if weights is None else weights[chosen], len(names))
+            by_code = dict(zip(names[1:], totals[1:].tolist(), strict=True))
+            self.any.update(by_code)
+            if rank == 0:
+                self.first.update(by_code)
         for feature, parts, codes in zip(cited.model.encoder.columns, cited.parts, cited.codes, strict=True):
             given = chosen[(parts[chosen] > 0) & (codes[chosen] > 0) & (codes[chosen] == top).any(axis=0)]
             for code in np.flatnonzero(np.bincount(codes[given])).tolist():

@@ -225,3 +225,20 @@ def test_screen_finds_a_ratio_where_there_is_one(book, cli):
         found["name"]
         in cli("train", "loans.csv", "--target", "default", *shlex.split(printed), "--format", "json").json["columns"]
     )
+
+
+def test_with_codes_for_rules_alone_the_columns_are_tallied_by_name(frame, train, cli):
+    rule = "{when: late_payments >= 3, then: decline, code: K1, text: Arrears}"
+    train(frame, "method=scorecard", "policy.max_pd=0.1", f"policy.rules=[{rule}]")
+    result = cli("bucket", "train.csv", "--reasons", "2", "--format", "json", "--output", "o.csv")
+    declined = pd.read_csv("o.csv").query("decision == 'decline'")
+    first = {each["code"]: each["first"] for each in result.json["reasons"] if each["first"]}
+    assert first == dict(declined.reason_code_1.fillna(declined.reason_1).value_counts())
+    assert "no-reason" not in result.notes
+
+
+def test_the_remedy_for_a_helpful_blank_can_be_pasted(frame, train):
+    derived = "data.derive={used: 'COALESCE(utilisation, 0) + 0'}", "data.drop=[utilisation]", "method=shaped"
+    notes = {each["column"]: each["message"] for each in train(frame, *derived).json["notes"]}
+    assert "fills that blank in" in notes["utilisation"]
+    train(frame, *derived, flags=shlex.split(notes["debt_ratio"].partition("fewer: ")[2]))

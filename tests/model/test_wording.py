@@ -83,3 +83,18 @@ def test_a_wording_that_can_be_false_is_noted_until_it_is_mended(book, train, cl
 )
 def test_wording_that_fits_no_one_is_refused(entry, words, train):
     assert words in train(loan_book(400), "method=shaped", f"reasons={json.dumps(PLAIN | entry)}", code=2).err
+
+
+def test_a_wording_that_most_borrowers_would_get_is_noted(frame, train):
+    def notes_at(cut):
+        settings = "data.columns=[income]", "reasons={income: {code: R1, text: Income is low}}"
+        return train(
+            frame,
+            "method=scorecard",
+            *settings,
+            f"features.cuts={{income: [{cut}]}}",
+            "features.directions={income: down}",
+        ).notes
+
+    assert "most borrowers" in notes_at(100_000)["reason-side"]["message"]
+    assert "reason-side" not in notes_at(30_000)

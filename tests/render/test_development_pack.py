@@ -139,7 +139,7 @@ def test_the_policy_is_buckets(pack):
         used.years_employed.isna().sum(),
     ]
     reasons = table_after(page, "Who gets each reason")
-    first = used.reason_1[used.decision != "approve"].value_counts()
+    first = used.reason_code_1.fillna(used.reason_1)[used.decision != "approve"].value_counts()
     assert numbers(reasons.First[first.index]) == list(first)
     helped = table_after(page, "What a blank is worth")
     assert "late_payments" in helped.index and "utilisation" not in helped.index
@@ -163,3 +163,24 @@ def test_other_kinds_of_model(settings, words, frame, train):
     train(frame, "data.columns=[utilisation, housing]", *settings, flags=["--report", "r.html"])
     page = Path("r.html").read_text()
     assert all(each in page for each in words) and ">nan" not in page
+
+
+def test_counts_are_borrowers_throughout(frame, train, cli):
+    frame = frame.assign(
+        w=5, opened=frame.opened.str[:4].mask(frame.index < 30, "") + np.where(frame.index < 30, "", "-01-01")
+    )
+    settings = "data.weight=w", "data.weight_kind=count", "data.date=opened", "data.columns=[utilisation, debt_ratio]"
+    assert "too good" in train(frame, *settings, flags=["--report", "r.html"]).notes["divided-counts"]["message"]
+    page = Path("r.html").read_text()
+    cited = cli("bucket", "train.csv", "--reasons", "4", "--output", "o.csv", "--format", "json").json["reasons"]
+    assert numbers(table_after(page, "Who gets each reason").First) == [5 * each["first"] for each in cited]
+    assert "150 rows have no date" in page
+    assert set(table_after(page, "Performance by vintage").index) == {"2023", "2024"}
+
+
+def test_the_summary_says_when_the_model_ranks_backwards(frame, train):
+    late = frame.opened >= "2024-07-01"
+    frame = frame.assign(utilisation=frame.utilisation.astype(float) * np.where(late, -1, 1) + late)
+    settings = "data.columns=[utilisation]", "split.date=opened", "split.test_from=2024-07-01"
+    train(frame, "method=scorecard", *settings, flags=["--report", "r.html"])
+    assert "and 1 column." in Path("r.html").read_text() and "ranks backwards" in Path("r.html").read_text()

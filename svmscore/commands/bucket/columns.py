@@ -47,7 +47,8 @@ class RowBuilder:
         cited = Citations.of(model, rows, self.reasons) if self.reasons else None
         if cited and isinstance(model, RiskModel):
             decisions = model.decide(rows)
-            self.cited.note(cited, rows, decisions != APPROVE)
+            tallied = cited if model.reason_codes or not model.rules else Citations.to_tally(model, rows, self.reasons)
+            self.cited.note(tallied, rows, decisions != APPROVE)
             if model.policy:
-                self.unexplained += int(((cited.top_codes[0] == 0) & (decisions == DECLINE)).sum())
+                self.unexplained += int(((tallied.top_codes[0] == 0) & (decisions == DECLINE)).sum())
         return [*columns, *scored_columns(model, rows, cited).values()]

@@ -233,8 +233,8 @@ def _feed_notices(job: _Job, files: list[_FileResult], feed: FeedTally, rejected
         else:
             yield Notice("rejected-rows", f"{message}.")
     if unexplained := sum(each.unexplained for each in files):
-        message = f"{unexplained:,} declines have no reason, as nothing puts them above the reference borrower."
-        yield Notice("no-reason", f"{message} The policy is stricter than the average non-defaulter.")
+        causes = "nothing in them is worse than in the average non-defaulter, or what is worse has no code"
+        yield Notice("no-reason", f"{unexplained:,} declines have no reason: {causes}.")
     if guarded := sum(each.guarded for each in files):
         yield Notice(
             "formula-text",

@@ -52,7 +52,8 @@ class BinFigures:
     def woe(self) -> Floats:
         if not self._has_both_classes:
             return np.full(len(self.rows), np.nan)
-        return np.where(self.rows > 0, weights_of_evidence(self.rows, self.totals), np.nan)
+        has_both = (self.totals > 0) & (self.totals < self.rows)
+        return np.where(has_both, weights_of_evidence(self.rows, self.totals), np.nan)
 
     @property
     def iv(self) -> float | None:

@@ -25,7 +25,8 @@ LEGEND = (
     "WoE, the weight of evidence, is the log of a bin's share of the non-defaulters over its share of the defaulters, "
     "so higher is safer. IV, the information value, sums it up: under 0.02 is weak. PSI, the population stability "
     "index, is the shift from the training rows to the test rows: over 0.1 is usually worth a look. All three are of "
-    "the bins shown, and a bin with no rows of one kind counts as holding half a row."
+    "the bins shown, and one that lacks defaulters or non-defaulters has no WoE. In IV and PSI, an empty count is "
+    "taken as half a row, or as the other side's share of the bin if that is less."
 )
 
 
@@ -47,7 +48,9 @@ def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
         if imposed := _imposed(dossier, column):
             cells["Imposed"] = ", ".join(imposed)
         rows.append(cells)
-    legend = "Each name leads to that column's bins, where IV and PSI are explained."
+    legend = "Each name leads to that column's bins. PSI is its shift from the training rows to the test rows."
+    if dossier.risk_model:
+        legend += " IV is how much it says about default."
     if model.explanation:
         legend += " Importance is the mean size of a column's part in the score."
     blocks: list[Block] = [Text(legend), Tabulated(grid_of(rows), links=list(map(_anchor, range(len(rows)))))]

@@ -19,7 +19,7 @@ from svmscore.notices import Notice
 from svmscore.render.model_page import pd_against_rate, subject_of
 from svmscore.render.model_view import view_of
 from svmscore.render.page import FactList, Page, Section, Tabulated, Text
-from svmscore.render.words import count, fixed, percent, short
+from svmscore.render.words import counted, fixed, percent, short
 from svmscore.risk.table import GroupRow, GroupTable
 
 
@@ -35,13 +35,16 @@ def development_report(data: Dataset, development: Development, notices: list[No
     sections.append(vintages_section(dossier, columns))
     if risk_model:
         sections.append(policy_section(risk_model, dossier.sets))
+    hidden = ["validation"] if tuning else ["validation", "tune"]
+    if dossier.settings.split.test_path:  # a model does not keep paths, so it can't tell
+        hidden.append("split.test_size")
     page = Page(
         title="Tuning report" if tuning else "Development report",
         subject=subject_of(model),
         summary=list(_summary(dossier, challenger)),
         sections=sections,
         notices=notices,
-        settings=settings_in_use(model.trained_with, ["validation"] if tuning else ["validation", "tune"]),
+        settings=settings_in_use(model.trained_with, hidden),
         limits=list(standing_limits(dossier)),
         closing=[_sign_off_section(model), each_column_section(dossier, columns), _solver_section(model)],
     )
@@ -51,10 +54,10 @@ def development_report(data: Dataset, development: Development, notices: list[No
 def _summary(dossier: Dossier, challenger: Challenger | None) -> Iterator[str]:
     model = dossier.model
     table = model.test or model.train
-    judged_on = "test rows that it never saw" if model.test else "training rows, which flatter it"
+    judged_on = counted(table.rows, "test row") if model.test else "those rows, which flatter it"
     yield (
-        f"The {model.traits.name} model was fitted to {count(model.train.rows)} rows and "
-        f"{len(model.columns.names)} columns. It is judged here on {count(table.rows)} {judged_on}."
+        f"The {model.traits.name} model was fitted to {counted(model.train.rows, 'row')} and "
+        f"{counted(len(model.columns.names), 'column')}. It is judged here on {judged_on}."
     )
     if dossier.risk_model:
         yield from _risk_summary(table)
@@ -71,6 +74,10 @@ def _risk_summary(table: GroupTable) -> Iterator[str]:
             f"It ranks a defaulter as riskier than a non-defaulter {table.auc:.0%} of the time: the AUC is "
             f"{table.auc:.3f}, and the Gini {gini['Gini']} (95% interval {gini['95% interval']})."
         )
+    if table.auc_high is not None and table.auc_high < 0.5:
+        yield "That is worse than chance: on these rows the model ranks backwards."
+    elif table.auc_low is not None and table.auc_low <= 0.5:
+        yield "That is not clearly better than chance."
     filled = [row for row in table.groups if row.known]
     yield f"Default rates run from {_rate_in(filled[0])} to {_rate_in(filled[-1])}."
     yield pd_against_rate(table)
@@ -78,7 +85,7 @@ def _risk_summary(table: GroupTable) -> Iterator[str]:
 
 def _rate_in(row: GroupRow) -> str:
     name = f"grade {row.grade}" if row.grade else f"group {row.group}"
-    return f"{percent(row.rate)} in {name} ({count(row.rows)} borrowers)"
+    return f"{percent(row.rate)} in {name} ({counted(row.rows, 'borrower')})"
 
 
 def _sign_off_section(model: Model) -> Section:

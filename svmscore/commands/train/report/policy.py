@@ -43,9 +43,7 @@ class Trial:
         decisions = model.decide(rows)
         self.truths.append(rows.truths.astype(np.float32))
         if model.explanation:  # a kernel model gives no reasons, and would score every row again for each column
-            # With no codes for the columns, their names stand in, and the rules have their own table.
-            citing = model if model.reason_codes else model.model_copy(update={"policy": None})
-            self.cited.note(Citations.of(citing, rows, REASONS_GIVEN), rows, decisions != APPROVE)
+            self.cited.note(Citations.to_tally(model, rows, REASONS_GIVEN), rows, decisions != APPROVE, batch.weights)
             self.blanks += BlankTally.of(model, rows, batch.weights, inputs)
         return decisions
 

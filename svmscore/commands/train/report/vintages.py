@@ -1,6 +1,7 @@
 """Performance by the period in which the loans were made, and the columns whose trend reverses between periods."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -34,19 +35,27 @@ class Vintage:
 
 def vintages_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
     days = [each.sample.days for each in dossier.sets if each.sample.days is not None]
-    undated = sum(int(np.isnat(each).sum()) for each in days)
-    if undated == sum(map(len, days)):
-        return "Vintages", [Text("The loans have no dates. To add vintages, name their date in data.date.", "plain")]
-    for length in (MONTH, QUARTER, YEAR):
-        vintages = _vintages(days, length)
-        if len(vintages) <= MOST_VINTAGES:
-            break
+    if all(np.isnat(each).all() for each in days):
+        advice = "Every date is blank." if days else "To add vintages, name the loans' date in data.date."
+        return "Vintages", [Text(f"The loans have no dates. {advice}", "plain")]
+    length = _period_length(days)
+    vintages = _vintages(days, length)
+    undated = sum(each.seen.weights @ np.isnat(own) for each, own in zip(dossier.sets, days, strict=True))
     blocks = _performance(dossier, vintages)
     if undated:
-        blocks.append(Text(f"{undated:,} rows have no date, and are in no vintage."))
+        blocks.append(Text(f"{count(float(undated))} rows have no date, and are in no vintage."))
     years = _vintages(days, YEAR) if length < YEAR else []  # a slow trend shows only in a whole year's loans
     blocks.append(_reversals(dossier, columns, [*vintages, *years]))
     return "Vintages", blocks
+
+
+def _period_length(days: list[np.ndarray]) -> int:
+    """The shortest that makes few enough vintages, but no shorter than the dates can tell apart."""
+    counts = {length: len(_vintages(days, length)) for length in (MONTH, QUARTER, YEAR)}
+    for length, longer in pairwise(counts):
+        if counts[length] == 1 or counts[longer] < counts[length] <= MOST_VINTAGES:
+            return length
+    return YEAR
 
 
 def _vintages(days: list[np.ndarray], length: int) -> list[Vintage]:
