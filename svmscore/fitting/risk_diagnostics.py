@@ -52,7 +52,8 @@ def risk_notices(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     yield from _skill(model)
     yield from idle_referral_note(model)
     yield from wording_notes(model)
-    yield from _helpful_blanks(draft, model)
+    if model.traits.has_shapes:
+        yield from _helpful_blanks(draft, model)
     held_out = [each for each in (model.baseline.auc, model.test.auc if model.test else None) if each is not None]
     yield from diagnostics.model_leak(model, "AUC", max(held_out, default=(model.test or model.train).auc or 0.0))
     yield from _groups(model, draft.settings)
