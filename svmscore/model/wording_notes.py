@@ -83,9 +83,7 @@ def _absent(feature: ColumnSummary, reason: SavedReason, effects: Effects, posit
     """A wording about a value is not true of someone who gave none."""
     if reason.blank_code != reason.code:
         return
-    absent: dict[str, float | str] = {}
-    if feature.usual["blank"] or getattr(feature, "blanks", None) == "worst":
-        absent["blank"] = np.nan if isinstance(feature, NumberColumn) else MISSING_LEVEL
+    absent: dict[str, float | str] = {"blank": np.nan if isinstance(feature, NumberColumn) else MISSING_LEVEL}
     if isinstance(feature, NumberColumn) and feature.usual["special"]:
         absent |= {code_text(code): code for code in feature.special if code not in dict(reason.special)}
     cited = [name for name, value in absent.items() if effects.cited(position, column_of([value]))[0]]

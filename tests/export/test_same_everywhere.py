@@ -128,6 +128,17 @@ def test_real_data(name, method, target, once, agrees, trained):
     agrees(target, trained[name, method, "rows"], reasons=3)
 
 
+@pytest.mark.parametrize("method", ["shaped", "scorecard"])
+def test_on_hmeq_no_set_of_blanks_helps_under_worst(method, target, once, agrees):
+    once(("worst", method), real("hmeq.csv"), "--target", "BAD", "--method", method, *sets("features.blanks=worst"))
+    stated = pd.read_csv(real("hmeq.csv")).drop(columns="BAD")[::30].reset_index(drop=True)
+    withheld = np.random.default_rng(0).random(stated.shape) < 0.25
+    both = pd.concat([stated, stated.mask(withheld)], ignore_index=True)
+    both = both[np.tile(both[len(stated) :].notna().any(axis=1), 2)].reset_index(drop=True)
+    before, after = np.split(agrees(target, both).score.to_numpy(), 2)
+    assert (after >= before - 1e-12).all() and (after > before).any()
+
+
 def test_users_text_stays_text(target, frame, train, agrees):
     names = {"rent": "o'neil; -- 🏠", "own": "Égalité Ж\n]]> R&D", "mortgage": 'back\\slash"""{x}%s', "other": "NA"}
     frame = frame.assign(housing=frame.housing.map(names), utilisation=frame.utilisation + "%")
