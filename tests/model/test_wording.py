@@ -11,7 +11,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::svmscore.SvmscoreWarning")
 PLAIN = {name: {"code": name.upper()} for name in ("age", "usage", "arrears", "income", "home")}
 WORDED = PLAIN | {
     "age": {"low": {"code": "YOUNG"}, "high": {"code": "OLD"}},
-    "home": {"code": "HOME", "levels": {"Rent": {"code": "RENT"}}},
+    "home": {"code": "HOME", "blank": {"code": "UNSTATED"}, "levels": {"Rent": {"code": "RENT"}}},
     "income": {"code": "INCOME", "blank": {"code": "UNSTATED"}, "special": {"-9": {"code": "REFUSED"}}},
 }
 
@@ -65,7 +65,12 @@ def test_a_wording_that_can_be_false_is_noted_until_it_is_mended(book, train, cl
     def noted(result):
         return {(each["code"], each["column"]) for each in result.json["notes"] if each["code"].startswith("reason-")}
 
-    expected = {("reason-wording", "age"), ("reason-wording", "home"), ("reason-blank", "income")}
+    expected = {
+        ("reason-wording", "age"),
+        ("reason-wording", "home"),
+        ("reason-blank", "income"),
+        ("reason-blank", "home"),
+    }
     assert noted(lend(train, book, "shaped", PLAIN)) == expected
     again = ["recalibrate", "-o", "new.json", "--format", "json"]
     assert noted(cli(*again)) == expected

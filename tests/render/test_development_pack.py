@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from svmscore.cli.main import run
 from tests.support import SAMPLE, sets
 
-COLUMNS = ["utilisation", "late_payments", "housing", "income", "flips"]
+COLUMNS = ["utilisation", "late_payments", "housing", "income", "flips", "spare_0"]
 RULE = "{when: 'years_employed < 0.5', then: decline, code: K01, text: New job}"
 
 
