@@ -112,7 +112,10 @@ def test_gini_by_set_and_by_vintage(pack):
     overall = table_after(page, "Performance").loc[["Test", "Train"]]
     assert numbers(overall.Gini) == pytest.approx(ginis(used.groupby("set")), abs=6e-4)
     low, high = numbers(overall["95% interval"].Test.split(" to "))
-    assert low < float(overall.Gini.Test) < high < low + 0.2
+    assert low < float(overall.Gini.Test) < high
+    held = used[used.set == "Test"]
+    resampled = ginis((seed, held.sample(frac=1, replace=True, random_state=seed)) for seed in range(300))
+    assert high - low == pytest.approx(2 * 1.96 * np.std(resampled), rel=0.2)
     by_quarter = used.groupby(pd.to_datetime(used.opened).dt.to_period("Q"))
     vintages = table_after(page, "Performance by vintage")
     assert list(vintages.index) == [f"{each.year} Q{each.quarter}" for each in by_quarter.groups]
