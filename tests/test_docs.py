@@ -10,7 +10,7 @@ import typer.main
 from svmscore import notices
 from svmscore.cli.app import app
 from svmscore.config.schema import Settings
-from tests.support import ROOT
+from tests.support import ROOT, real
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 
@@ -41,6 +41,13 @@ def test_the_commands_run_and_print_what_is_shown(path, tmp_path):
 def test_the_readme_shows_real_output(model, cli):
     shown = re.search(r"^Test: .*?^AUC .*?$", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)[0]
     assert shown in cli("bucket", "--model", model).out
+
+
+def test_the_readme_shows_a_real_card(cli, tmp_path):
+    shown = re.search(r"^Column .*?(?=^```)", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)[0]
+    options = ["--target", "BAD", "--method", "scorecard", "--set", "features.blanks=worst"]
+    printed = cli("train", real("hmeq.csv"), *options, "--model", tmp_path / "card.json").out
+    assert set(shown.splitlines()) <= set(printed.splitlines())
 
 
 def test_every_config_key_is_documented():
