@@ -1,5 +1,6 @@
 """SAS, Stata and SPSS files give what the same rows give as CSV."""
 
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,34 @@ def test_a_transport_file_keeps_its_last_borrower(rows, version, fit):
     )
     pyreadstat.write_xport(book, "loans.xpt", file_format_version=version)
     assert fit("loans.xpt").json["target"]["rows"] == rows
+
+
+def delete_in_place(path, row_bytes, every):
+    """As SAS deletes rows on the last page: they stay, and a bitmap after them marks them. Gives the marks."""
+    content = bytearray(Path(path).read_bytes())
+    (page_bytes,) = struct.unpack_from("<I", content, 204)
+    page = len(content) - page_bytes
+    kind, rows = struct.unpack_from("<2H", content, page + 32)
+    is_deleted = np.arange(rows) % every == 0
+    bitmap = np.packbits(is_deleted).tobytes()
+    after_rows = page + 40 + rows * row_bytes
+    content[after_rows : after_rows + len(bitmap)] = bitmap
+    struct.pack_into("<QH", content, page + 24, 0, kind | 0x80)  # no gap before the bitmap; "has deleted rows"
+    sizes = content.index(b"\xf7" * 4)
+    struct.pack_into("<Q", content, sizes + 56, is_deleted.sum())
+    Path(path).write_bytes(content)
+    return is_deleted
+
+
+def test_rows_deleted_in_sas_are_not_trained_on(fit):
+    book = loan_book(3000)[["age", "usage", "arrears", "default"]].astype(float)
+    pyreadstat.write_sas7bdat(book, "loans.sas7bdat")
+    is_deleted = delete_in_place("loans.sas7bdat", row_bytes=8 * book.shape[1], every=3)
+    kept = book.drop(book.tail(len(is_deleted)).index[is_deleted])
+    kept.to_csv("loans.csv", index=False)
+    trained = fit("loans.sas7bdat").json
+    assert trained["target"]["rows"] == len(kept) < 2900
+    assert trained["test"]["auc"] == pytest.approx(fit("loans.csv").json["test"]["auc"])
 
 
 def test_a_date_is_known_by_its_format(fit):
