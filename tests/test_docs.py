@@ -43,10 +43,10 @@ def test_the_readme_shows_real_output(model, cli):
     assert shown in cli("bucket", "--model", model).out
 
 
-def test_the_readme_shows_a_real_card(cli, tmp_path):
+def test_the_readme_shows_a_real_card(cli):
     shown = re.search(r"^Column .*?(?=^```)", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)[0]
     options = ["--target", "BAD", "--method", "scorecard", "--set", "features.blanks=worst"]
-    printed = cli("train", real("hmeq.csv"), *options, "--model", tmp_path / "card.json").out
+    printed = cli("train", real("hmeq.csv"), *options).out
     assert set(shown.splitlines()) <= set(printed.splitlines())
 
 
