@@ -48,7 +48,7 @@ class NotConverged(NoModel):
 
 
 class CheckFailed(SvmscoreError):
-    """A broken feed, a red validation, or a warning under --strict."""
+    """A stop, a red validation, or a warning under --strict."""
 
     exit_code = 4
 

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# The log-odds of default against the score: with level stretches, strictly rising, or one straight line.
-CurveForm = Literal["level", "rising", "straight"]
+CurveForm = Literal["rising", "straight"]  # of the log-odds of default against the score
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Traits:
 TRAITS = {
     each.name: each
     for each in (
-        Traits("classic", has_shapes=False, is_table=False, pd_curve="level"),
+        Traits("classic", has_shapes=False, is_table=False, pd_curve="rising"),
         Traits("shaped", has_shapes=True, is_table=False, pd_curve="rising"),
         Traits("scorecard", has_shapes=True, is_table=True, pd_curve="straight", usual_columns=15),
     )

@@ -1,170 +1,161 @@
-"""Notes and warnings. They are values in a result; the command line decides how to show them."""
+"""Stops, warnings and notes. They are values in a result; `Strictness` says what each does to a run."""
 
 import shlex
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from svmscore.errors import CheckFailed, InputError, quoted, suggestion
+from svmscore.codes import CHECKS, CODES, UNDER_A_POLICY
+from svmscore.errors import CheckFailed, InputError, listed, quoted, set_option, suggestion
 
-# Routine: nothing to decide.
-# Each code with what it means to a reader of a report. Notes are advice, and routine counts.
-NOTES = {
-    "any-column": "Any number was allowed to change",
-    "beside-table": "The points table alone does not give the decision",
-    "blank-comparison": "Some rows have no value for the rival",
-    "blank-helps": "An applicant can gain by leaving a value out",
-    "coarse-approval": "Tied scores keep the approval rate from its target",
-    "code-as-number": "A code may have been read as an amount",
-    "direction-contradicted": "The data goes against a direction that was imposed",
-    "divided-counts": "Rows that stand for many borrowers were divided",
-    "duplicate-rows": "Some rows are repeats",
-    "empty-safest-group": "The safest group is nearly empty",
-    "filtered-rows": "A filter left rows out",
-    "flagged-rows": "Some rows hold values unlike those in training",
-    "formula-text": "Some text was marked so that a spreadsheet won't run it",
-    "in-sample-pd": "The PDs are too favourable, as they come from the rows that were fitted",
-    "kinds-of-missing": "Different kinds of missing value are treated alike",
-    "left-out-columns": "Some columns could not be used",
-    "left-out-rows": "Some rows could not be used",
-    "no-default-group": "The lowest PDs rest on no defaults",
-    "no-outcome": "Some rows have no outcome",
-    "no-reason": "Some declines have no reason",
-    "no-skill": "The model may rank no better than chance",
-    "no-weights": "The weights are absent, so each row counts once",
-    "overfit": "The model fits its training rows much better than others",
-    "possible-leak": "A column may be known only after the loan is made",
-    "possible-special": "Special codes may have been read as amounts",
-    "rare-levels": "Some levels are too rare to have a value of their own",
-    "reason-blank": "A blank can raise the risk without giving a reason code",
-    "reason-side": "A reason's wording should be checked against the side that gets it",
-    "reason-wording": "A reason's wording can be false for some applicants",
-    "rejected-rows": "Faulty rows were set aside",
-    "renamed-output": "An output was renamed",
-    "repeated-ids": "Some borrowers have several rows",
-    "repeated-option": "An option was given twice",
-    "rival-order": "The rival's default rates go against its order",
-    "shared-ids": "Some borrowers are in both the training and the test rows",
-    "skipped-check": "The data could not support some checks",
-    "skipped-files": "Some files in the folder were not read",
-    "skipped-lines": "Some lines of the file are not rows",
-    "slow-fit": "The fit is slow",
-    "small-segments": "No segment is large enough to compare with",
-    "target-unmet": "No cut-off meets the target",
-    "training-file": "The model is judged on rows that it learned from",
-    "uncertified": "The fit is not proved to be the best one",
-    "unended-line": "The file may have been cut off",
-    "unknown-level": "A formula names a level that training never met",
-    "untested-dialect": "This SQL dialect is not tested",
-    "unused-input": "An input was not used",
-    "unused-setting": "A setting has no effect",
-    "weak-column": "A column adds no more than chance",
-}
-# A person must decide: --strict stops on these.
-WARNINGS = {
-    "crowded-group": "One group holds most of the borrowers",
-    "cuts-out-of-order": "The groups are not cut as the method intends",
-    "few-defaults": "There are too few defaults for reliable figures",
-    "fewer-groups": "The data supports fewer groups than were asked for",
-    "folds-failed": "The PDs are too favourable, as cross-validation failed",
-    "label-order": "The wrong label may have been taken for a default",
-    "leak": "The outcome seems to have leaked into the predictors",
-    "mixed-column": "A column mixes numbers and words",
-    "nested-column": "A column holds nested data",
-    "out-of-range": "A column may be in another unit than in training",
-    "pd-misses-test": "The PDs miss the test rows' default rate",
-    "percent-like": "A share may have been given as a percentage",
-    "protected-attribute": "The model may use a protected attribute",
-    "rates-out-of-order": "A safer group defaults more than a riskier one",
-    "special-codes": "Special codes are far commoner than in training",
-    "target-scale": "The target's scale does not suit the automatic settings",
-    "test-overlap": "The test file repeats training rows",
-    "test-unlike-training": "The test file is unlike the training file",
-    "thin-outcomes": "Risky rows seldom have an outcome",
-    "unknown-labels": "Some outcomes are neither good nor bad",
-    "unranked-outcomes": "The scores don't rank these outcomes",
-    "unused-config": "The default config was not read",
-    "weight-scale": "The weights may not be counts of borrowers",
-}
-# These stop `bucket`, `cutoff` and `recalibrate`, with or without --strict.
-FEED_CHECKS = {
-    "feed-blank": "A column is blank far more often than in training",
-    "feed-unseen": "A column often holds levels that training never met",
-    "too-many-rejects": "Too many rows are bad",
-}
-MEANINGS = NOTES | WARNINGS | FEED_CHECKS
+MOST_FINDINGS = 3  # that one line spells out; it only names the other columns
+
+Mend = Mapping[str, list[str] | Mapping[str, object]]  # settings that can be pasted, by key
 
 
 @dataclass(frozen=True)
 class Notice:
     code: str
-    message: str
+    finding: str
     column: str | None = None
+    remedy: str = ""  # the same for each column that has this code
+    mend: Mend = field(default_factory=dict, hash=False)
+    mild: bool = False  # it does not meet the condition under which its code stops a run
+    quiet: bool = False  # only a note, whatever its code
     allowed: bool = False
-    stops: bool = False  # with or without --strict
+    stops: bool = False
 
     def __post_init__(self) -> None:
-        assert self.code in MEANINGS, self.code
+        assert self.code in CODES, self.code
+
+    @property
+    def message(self) -> str:
+        return message_of([self])
 
     @property
     def is_warning(self) -> bool:
-        return self.code not in NOTES and not self.allowed
+        if self.allowed or self.quiet:
+            return False
+        return self.stops or CODES[self.code].level == "warning"
 
     @property
     def level(self) -> str:
-        if self.is_warning:
-            return "warning"
-        return "accepted" if self.allowed else "note"
+        if self.allowed:
+            return "accepted"
+        if self.stops:
+            return "stop"
+        return "warning" if self.is_warning else "note"
+
+    @property
+    def is_count(self) -> bool:
+        return CODES[self.code].level == "count"
+
+    @property
+    def awaits_policy(self) -> bool:
+        return CODES[self.code].when == UNDER_A_POLICY
 
     @property
     def key(self) -> str:
         return self.code if self.column is None else f"{self.code}:{self.column}"
 
-    def is_among(self, entries: Iterable[str]) -> bool:
-        """Each entry is CODE or CODE:COLUMN."""
-        return any(entry.lower() in (self.code, self.key.lower()) for entry in entries)
+
+def is_among(code: str, subject: str | None, entries: Iterable[str]) -> bool:
+    """Each entry is CODE or CODE:SUBJECT."""
+    return any(entry.lower() in (code, f"{code}:{subject}".lower()) for entry in entries)
+
+
+def by_line(notices: Iterable[Notice]) -> list[list[Notice]]:
+    """Those that share a code and a level are said together. Stops come last, where the eye ends."""
+    lines: dict[tuple[str, str], list[Notice]] = {}
+    for each in notices:
+        lines.setdefault((each.code, each.level), []).append(each)
+    return sorted(lines.values(), key=lambda line: (line[0].stops, line[0].is_warning))
+
+
+def message_of(line: Sequence[Notice], with_mend: bool = True) -> str:
+    """The findings, and then each remedy once."""
+    spelt_out = [*line[:MOST_FINDINGS], *(each for each in line[MOST_FINDINGS:] if each.column is None)]
+    first, *later = (each.finding for each in spelt_out)
+    parts = [first, *(each[:1].upper() + each[1:] if each.split()[0].isalpha() else each for each in later)]
+    if others := [each.column for each in line[MOST_FINDINGS:] if each.column is not None]:
+        parts.append(f"Likewise {listed(others, 40)}.")
+    if not line[0].allowed:
+        parts += dict.fromkeys(each.remedy for each in line)
+        parts.append(mend_of(line) if with_mend else "")
+    return " ".join(filter(None, parts))
+
+
+def mend_of(notices: Iterable[Notice]) -> str:
+    """One option for each key, which covers all these notices."""
+    lists: dict[str, list[str]] = {}
+    mappings: dict[str, dict[str, object]] = {}
+    for each in notices:
+        for key, value in each.mend.items():
+            if isinstance(value, list):
+                lists[key] = list(dict.fromkeys([*lists.get(key, []), *value]))
+            else:
+                mappings[key] = {**mappings.get(key, {}), **value}
+    return " ".join(set_option(key, value) for key, value in {**lists, **mappings}.items())
 
 
 @dataclass(frozen=True)
 class Strictness:
-    """What --strict, --allow and --deny ask for."""
+    """What --strict, --allow and --deny ask of a command."""
 
+    command: str
     strict: bool = False
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
-    opening: tuple[Notice, ...] = ()  # about the command line itself; they join every result
 
     def __post_init__(self) -> None:
-        for option, entries in (("--allow", self.allow), ("--deny", self.deny)):
-            for entry in entries:
-                code = entry.partition(":")[0]
-                if code not in MEANINGS:
-                    nearest = suggestion(code, sorted(MEANINGS))
-                    raise InputError(f"{option}: {quoted(code)} is not a note's or warning's code.\n{nearest}")
+        for entry in self.deny:
+            if (code := _code_of(entry)) not in CODES:
+                raise InputError(f"--deny: {quoted(code)} is not a code.\n{suggestion(code, sorted(CODES))}")
+
+    def allowing(self, entries: Iterable[str]) -> "Strictness":
+        """With a config's or a model's own list too."""
+        return replace(self, allow=(*self.allow, *entries))
 
     def apply(self, notices: Iterable[Notice]) -> list[Notice]:
-        return list(
-            dict.fromkeys(replace(each, allowed=each.is_among(self.allow)) for each in (*self.opening, *notices))
-        )
+        return list(dict.fromkeys(map(self._judged, (*self._idle_entries(), *notices))))
+
+    def _judged(self, notice: Notice) -> Notice:
+        allowed = is_among(notice.code, notice.column, self.allow)
+        stops = self.command in CODES[notice.code].stops and not (notice.mild or notice.quiet or allowed)
+        return replace(notice, allowed=allowed, stops=stops)
+
+    def _idle_entries(self) -> list[Notice]:
+        known = [*sorted(CODES), *CHECKS]
+        return [
+            Notice("unused-setting", f"allow: {quoted(code)} is not a code, so it allows nothing. {nearest}")
+            for code in map(_code_of, self.allow)
+            if code not in known and (nearest := suggestion(code, known))
+        ]
 
     def denies(self, notice: Notice) -> bool:
-        return notice.is_among(self.deny) and not notice.allowed
+        return is_among(notice.code, notice.column, self.deny) and not notice.allowed
 
     def stops(self, notices: Iterable[Notice]) -> bool:
-        return any(each.stops and each.is_warning for each in self.apply(notices))
+        return any(each.stops for each in self.apply(notices))
 
     def failure(self, notices: Iterable[Notice]) -> CheckFailed | None:
         """Why no model or scores may be written, if that is so."""
         marked = self.apply(notices)
-        warnings = [each for each in marked if each.is_warning]
+        stopping = [each for each in marked if each.stops]
         causes = {
-            "the feed looks broken": [each for each in warnings if each.stops and each.code in FEED_CHECKS],
-            "the data can't support a policy": [each for each in warnings if each.stops],
-            "--strict met a warning": warnings if self.strict else [],
+            f"stopped by {', '.join(dict.fromkeys(each.code for each in stopping))}": stopping,
+            "--strict met a warning": [each for each in marked if each.is_warning and self.strict],
             "--deny met its code": list(filter(self.denies, marked)),
         }
         cause = next(filter(causes.get, causes), None)
         if cause is None:
             return None
         keys = dict.fromkeys(each.key for found in causes.values() for each in found)
-        flags = " ".join(f"--allow {shlex.quote(key)}" for key in keys)
-        return CheckFailed(f"{cause}, so no model or scores were written.\nMend the cause or, to accept it: {flags}")
+        lines = [f"{cause}, so no model or scores were written."]
+        if mend := mend_of(stopping):
+            lines.append(f"To mend it: {mend}")
+        lines.append("To accept it as it is: " + " ".join(f"--allow {shlex.quote(key)}" for key in keys))
+        return CheckFailed("\n".join(lines))
+
+
+def _code_of(entry: str) -> str:
+    return entry.partition(":")[0].lower()

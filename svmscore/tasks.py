@@ -4,10 +4,13 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from svmscore.arrays import Floats, Mask
+from svmscore.arrays import Floats, Mask, mean_and_sd
 
 AUTO_C = 5.0  # over the number of non-defaulters, so that a fit means the same at any size of book
 LEAST_SIGMA = 1e-6  # below this a spread is rounding, and no scale to stretch by
+
+AUTO_EPSILON = 0.1  # in units of the target's scale
+SHARE_LIKE = 0.05, 1.0  # the standard deviations of a target, such as a loss rate, whose scale is 1
 
 Moments = tuple[float, float]  # mu and sigma
 
@@ -42,6 +45,10 @@ class Task(ABC):
     @abstractmethod
     def auto_costs(self, outcomes: Floats, weights: Floats) -> tuple[float, float]:
         """C: auto and delta: balanced."""
+
+    @abstractmethod
+    def tube(self, epsilon: float | str, outcomes: Floats, weights: Floats) -> float | None:
+        """Half the width of the tube that the solver fits; None where it fits a margin."""
 
     @abstractmethod
     def cost_divisor(self, outcomes: Floats, weights: Floats) -> float:
@@ -82,6 +89,9 @@ class Classification(Task):
         good = self.cost_divisor(outcomes, weights)
         return AUTO_C / good, good / float(weights[outcomes == 1].sum())
 
+    def tube(self, epsilon: float | str, outcomes: Floats, weights: Floats) -> float | None:
+        return None
+
     def cost_divisor(self, outcomes: Floats, weights: Floats) -> float:
         return float(weights[outcomes == 0].sum())
 
@@ -120,7 +130,16 @@ class Regression(Task):
         return outcomes
 
     def auto_costs(self, outcomes: Floats, weights: Floats) -> tuple[float, float]:
-        return 1.0, 1.0
+        return self._scale(outcomes, weights), 1.0
+
+    def tube(self, epsilon: float | str, outcomes: Floats, weights: Floats) -> float | None:
+        return AUTO_EPSILON * self._scale(outcomes, weights) if isinstance(epsilon, str) else epsilon
+
+    @staticmethod
+    def _scale(outcomes: Floats, weights: Floats) -> float:
+        """C and epsilon are both in the target's unit. A loss rate spans about three standard deviations."""
+        spread = mean_and_sd(outcomes, weights)[1]
+        return 1.0 if SHARE_LIKE[0] <= spread <= SHARE_LIKE[1] or not spread else 3 * spread
 
     def cost_divisor(self, outcomes: Floats, weights: Floats) -> float:
         return 1.0

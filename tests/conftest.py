@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from svmscore.cli.main import run
-from tests.support import SAMPLE
+from tests.support import SAMPLE, sets
 
 
 @dataclass
@@ -54,7 +54,9 @@ def train(cli):
 
     def fit(table, *settings, flags=(), code=0):
         table.to_csv("train.csv", index=False)
-        assignments = [word for each in ("probability.folds=2", *settings) for word in ("--set", each)]
+        own = [*settings, *map(str, flags)]
+        takes_folds = not any(each.startswith(("probability.folds=", "task=regression")) for each in own)
+        assignments = sets(*(["probability.folds=2"] if takes_folds else []), *settings)
         return cli("train", "train.csv", "--target", "default", "--format", "json", *assignments, *flags, code=code)
 
     return fit

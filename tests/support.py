@@ -116,3 +116,8 @@ def wait_until(condition, job):
                 return
         assert job.poll() is None, job.stderr.read()
         time.sleep(0.005)
+
+
+def saved(table, name):
+    table.to_csv(name, index=False)
+    return name

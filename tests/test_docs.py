@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 import typer.main
 
-from svmscore import notices
 from svmscore.cli.app import app
+from svmscore.codes import CODES, DECIDING, READING
 from svmscore.config.schema import Settings
 from tests.support import ROOT, real
 
@@ -55,9 +55,13 @@ def test_every_config_key_is_documented():
 
 
 def test_every_code_is_documented_as_what_it_is():
-    sections = page("codes.md").split("\n## ")[1:]
-    documented = [set(re.findall(r"^\| `([a-z-]+)`", section, re.MULTILINE)) for section in sections]
-    assert documented == [set(notices.FEED_CHECKS), set(notices.WARNINGS), set(notices.NOTES)]
+    rows = re.findall(r"^\| `([a-z-]+)` \|.*\|(.*)\| (\w+) \|$", page("codes.md"), re.MULTILINE)
+    assert {name: level for name, _, level in rows} == {name: code.level for name, code in CODES.items()}
+    for name, stops, _ in rows:
+        commands, _, condition = stops.strip().partition(", if ")
+        groups = {"deciding": DECIDING, "whatever reads it": READING}
+        assert groups.get(commands, tuple(re.findall(r"`(\w+)`", commands))) == CODES[name].stops
+        assert (condition or "always") == CODES[name].when
 
 
 def test_every_option_is_documented():

@@ -23,8 +23,8 @@ from svmscore.commands.screen.command import screen
 from svmscore.commands.train.command import train
 from svmscore.commands.tune.command import tune
 from svmscore.commands.validate.command import validate
-from svmscore.errors import InputError, quoted
-from svmscore.notices import Notice, Strictness
+from svmscore.errors import InputError
+from svmscore.notices import Strictness
 from svmscore.render.output import Format, Output
 
 STAGES: dict[str, list[Any]] = {  # mypy would give every command the last one's signature
@@ -57,7 +57,7 @@ def _common_options(
         bool, Option("--strict", help="Any warning gives exit 4, and no model or scores are written.")
     ] = False,
     allow: Annotated[
-        list[str] | None, Option(metavar="CODE[:COLUMN]", help="Accept this warning or feed check. May be repeated.")
+        list[str] | None, Option(metavar="CODE[:COLUMN]", help="Accept this stop, warning or check. May be repeated.")
     ] = None,
     deny: Annotated[
         list[str] | None,
@@ -65,7 +65,7 @@ def _common_options(
     ] = None,
 ) -> Output:
     return Output(
-        output_format, quiet, Strictness(strict, tuple(allow or ()), tuple(deny or ()), tuple(context.meta["repeats"]))
+        output_format, quiet, Strictness(str(context.info_name), strict, tuple(allow or ()), tuple(deny or ()))
     )
 
 
@@ -79,17 +79,12 @@ def _row_options(
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Notes each option, and each --set key, that is given twice. The last one wins."""
-        values, _, order = self.make_parser(ctx).parse_args(list(args))
+        """An option that takes one value can't have two: either could be the one that was meant."""
+        order = self.make_parser(ctx).parse_args(list(args))[2]
         single = Counter(each for each in order if not each.multiple and not getattr(each, "is_flag", True))
-        repeats = {each.opts[0]: values[str(each.name)] for each, count in single.items() if count > 1}
-        settings = [each.partition("=") for each in values.get("assignments") or ()]
-        keys = Counter(key.strip() for key, _, _ in settings)
-        repeats |= {f"--set {key.strip()}": value for key, _, value in settings if keys[key.strip()] > 1}
-        ctx.meta["repeats"] = [
-            Notice("repeated-option", f"{name} was given more than once; only the last, {quoted(value)}, was used.")
-            for name, value in repeats.items()
-        ]
+        for option, count in single.items():
+            if count > 1:
+                raise InputError(f"{option.opts[0]} is given {count} times, but takes one value.\nKeep one.")
         return super().parse_args(ctx, args)
 
 
@@ -99,7 +94,7 @@ def _with_common_options(command: Callable[..., None]) -> Callable[..., None]:
 
     def invoke(**values: Any) -> None:
         output = _common_options(**{name: values.pop(name) for name in common})
-        output.announce_first([])  # the notes about the command line itself, which may explain an error
+        output.announce([])  # a misspelt --allow may explain an error
         if (where := values.pop("where", None)) is not None:
             if not where.strip():
                 raise InputError("--where is empty.\nGive a condition, such as --where 'term = 36'.")

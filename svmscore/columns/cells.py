@@ -1,7 +1,8 @@
 """Cells as text and as categories, and the markers that mean "missing"."""
 
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from difflib import SequenceMatcher
 from string import ascii_lowercase
 from typing import Protocol
 
@@ -14,7 +15,7 @@ from svmscore.config.schema import Data
 from svmscore.errors import InputError
 from svmscore.files.batch import USUAL_MISSING
 from svmscore.files.mixed import as_text, numeric_codes
-from svmscore.files.names import for_column, named
+from svmscore.files.names import for_column, named, words_of
 
 # SAS and Stata have missing values that are letters. As a special code, each stands for a number that no file holds.
 LETTER_CODES = {f".{letter}": -1e100 * place for place, letter in enumerate(ascii_lowercase + "_", 1)}
@@ -42,6 +43,23 @@ def missing_markers(reading: MarkerSettings, column: str) -> frozenset[str]:
 def matching_level(name: str, levels: Collection[str]) -> str | None:
     """The same spelling if it is there, and otherwise any other."""
     return name if name in levels else next((each for each in levels if level_key(each) == level_key(name)), None)
+
+
+def misspelling_of(name: str, levels: Iterable[str]) -> str | None:
+    """A level that is one slip of the finger away. Grade G is no slip for grade A, nor 36 months for 60."""
+
+    def marks(text: str) -> list[str]:
+        return [word for word in words_of(text) if word.isdigit() or len(word) < 3]
+
+    letters = "".join(words_of(name))
+    for level in levels:
+        own = "".join(words_of(level))
+        if abs(len(own) - len(letters)) > 1 or len(own) < 4 or marks(level) != marks(name):
+            continue
+        shared = sum(block.size for block in SequenceMatcher(None, letters[:100], own[:100]).get_matching_blocks())
+        if max(len(letters), len(own)) - shared <= 1:
+            return level
+    return None
 
 
 def as_levels(

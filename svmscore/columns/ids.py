@@ -26,5 +26,5 @@ def borrower_numbers(ids: pa.Array | pa.ChunkedArray) -> Indices | None:
 def repeated_ids_note(borrowers: Indices | None, file: str) -> list[Notice]:
     if borrowers is None:
         return []
-    message = f"{file}: {len(borrowers):,} rows belong to {len(np.unique(borrowers)):,} ids."
-    return [Notice("repeated-ids", f"{message} Tests and intervals allow for an id's rows being alike.")]
+    message = f"{file}: {len(borrowers):,} rows belong to {len(np.unique(borrowers)):,} borrowers."
+    return [Notice("repeated-ids", f"{message} Splits, tests and intervals keep each one's rows together.")]

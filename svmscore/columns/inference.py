@@ -22,6 +22,7 @@ from svmscore.files.reader import Table
 from svmscore.notices import Notice
 
 STRAY_WORDS = 0.05  # below this share, words among numbers are an error and not categories
+MOST_CODES = 20  # with more distinct numbers than this, they are amounts, however many words are among them
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,15 @@ class Inference:
             return self._checked(name, mark, numbers)
         if 2 * words > filled:
             return self.category(name)
+        if len(np.unique(numbers.values[~np.isnan(numbers.values)])) > MOST_CODES:
+            return self._checked(name, mark, numbers)
         example = self._cell(name, int(numbers.unreadable.argmax()))
-        message = (
+        finding = (
             f"column {quoted(name)} is mostly numbers, but {words:,} cells are words such as {quoted(example)}, so it "
-            "is read as categories. List it in data.categorical, or those words in data.missing or data.recode."
+            "is read as categories."
         )
-        return self.category(name, Notice("mixed-column", message, name))
+        remedy = "List it in data.categorical, or those words in data.missing or data.recode."
+        return self.category(name, Notice("mixed-column", finding, name, remedy))
 
     def number(self, name: str) -> Inferred:
         return self._checked(name, *self._read(name))

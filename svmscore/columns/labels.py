@@ -1,5 +1,7 @@
 """Which label is a default. Where that is not plain, the user is asked: a reversed sign is the worst error."""
 
+from itertools import permutations
+
 import numpy as np
 import pyarrow as pa
 
@@ -13,6 +15,11 @@ from svmscore.files.names import words_of
 from svmscore.record import Record
 
 _FLAGS = (("1", "0"), ("1", "-1"), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f"))  # (set, clear)
+_BAD_LABELS = frozenset("bad default defaulted defaulter chargedoff chargeoff writtenoff writeoff bankrupt".split())
+_GOOD_LABELS = frozenset(
+    "good repaid paid fullypaid paidoff paidinfull performing nondefault nodefault notdefault nondefaulter".split()
+)
+
 _GOOD_WORDS = frozenset(
     (
         "good repaid paid repay repayment approved accepted performing creditworthy creditability solvent success "
@@ -82,8 +89,9 @@ def _present(given: list[str] | None, key: str, mass: dict[str, float], where: s
 
 
 def _inferred(mass: dict[str, float], name: str, where: str) -> Labels:
-    if set(mass) == {"good", "bad"}:
-        return Labels(bad=["bad"], good=["good"])
+    for bad, good in permutations(mass):
+        if "".join(words_of(bad)) in _BAD_LABELS and "".join(words_of(good)) in _GOOD_LABELS:
+            return Labels(bad=[bad], good=[good])
     doubt = "it is not clear which is the default"
     for bad, good in _FLAGS:
         if set(mass) == {bad, good}:

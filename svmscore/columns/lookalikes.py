@@ -16,15 +16,20 @@ _ID_WORDS = frozenset({"id", "uuid", "guid", "identifier", "ssn", "iban"})
 
 _ID_NAMES = re.compile(
     "(account|acct|app|applicant|application|borrower|case|client|contract|cust|customer|loan|member|record|row|serial"
-    "|user)(id|no|nr|num|number|key|ref)|id|index|idx|row|rownames|key|unnamed0"
+    "|user|obligor|debtor|firm|company)(id|no|nr|num|number|key|ref)|id|index|idx|row|rownames|key|unnamed0"
 )
+_PARTIES = re.compile("(obligor|debtor|borrower|counterparty|issuer|firm|company|client|customer)(name|code)?|gvkey")
 _THINGS = frozenset("account acct applicant application borrower client contract customer member ref reference".split())
 _POSTCODES = frozenset("zip zipcode postcode postal plz fips naics sic nace mcc".split())
+_MEASURES = frozenset(
+    "income population pop median mean avg average count num rate pct share price score months years changes".split()
+)
 _DAY_WORDS = frozenset("date dt datum fecha".split())
 _NO_DATE = (0, -1, 999999, 99999999, 99991231, 999912, 19000101, 190001)  # what systems write for "none"
 RECENT_YEARS = 1950, 2060
 SPREADSHEET_DAYS = 25_000, 60_000  # 1968 to 2064
 FEWEST_SERIALS = 100
+FEWEST_KEY_DIGITS = 9
 WIDEST_GAP = 25  # times the mean; amounts that were sorted thin out far more in their tail
 
 
@@ -39,6 +44,25 @@ def named_like_id(name: str) -> bool:
 def named_like_borrower_id(name: str) -> bool:
     """As against the id of something that borrowers share, such as a branch."""
     return bool(_ID_NAMES.fullmatch("".join(words_of(name))))
+
+
+def names_parties(name: str, column: Column) -> bool:
+    """A column such as `Company`, if it has a name or a whole number for each of many."""
+    if not _PARTIES.fullmatch("".join(words_of(name))):
+        return False
+    if isinstance(column, Levels):
+        return len(column.names) >= FEWEST_SERIALS
+    return not (column % 1).any() and len(np.unique(column)) >= FEWEST_SERIALS
+
+
+def are_long_keys(column: Column, cells: pa.Array) -> bool:
+    """Digits of one great width, no two alike and not rounded, as no amounts are."""
+    if isinstance(column, Levels) or len(column) < FEWEST_SERIALS or not column[0] >= 1e4:
+        return False
+    head = as_text(cells[:1000]).to_pylist()
+    if len(set(map(len, head))) > 1 or len(head[0]) < FEWEST_KEY_DIGITS or not all(map(str.isdigit, head)):
+        return False
+    return np.mean(column % 10 == 0) < 0.3 and len(np.unique(column)) == len(column)
 
 
 def is_row_counter(column: Column) -> bool:
@@ -64,12 +88,13 @@ def why_no_amount(name: str, column: Column) -> str | None:
 
 
 def looks_like_code(name: str, column: Column, cells: pa.Array) -> bool:
-    """Whole numbers with a code's name, or with leading zeros. Whether their order means anything is for the user."""
+    """Whole numbers with a code's name, or with leading zeros."""
     if isinstance(column, Levels) or (np.nan_to_num(column[:1000]) % 1).any():
         return False
     words = words_of(name)
     padded = pc.any(pc.match_substring_regex(as_text(cells[:1000]), r"^0\d{2,}$")).as_py()
-    named_so = bool(_POSTCODES & set(words)) or words[-1:] in (["code"], ["cd"])
+    is_of_an_area = bool(_POSTCODES & set(words)) and set(words).isdisjoint(_MEASURES)
+    named_so = is_of_an_area or words[-1:] in (["code"], ["cd"])
     return (named_so or padded) and len(np.unique(column[~np.isnan(column)])) > 2
 
 

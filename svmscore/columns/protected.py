@@ -1,21 +1,75 @@
-"""Column names that suggest an attribute which fair-lending law protects."""
+"""Columns whose name or levels suggest an attribute that fair-lending law protects."""
 
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.files.names import words_of
 
-_PROTECTED = frozenset(
+_WORDS = frozenset(
     (
-        "sex sexe sexo gender male female race racial ethnic ethnicity religion religious marital marriage married "
-        "nationality citizenship foreign disability disabled pregnant pregnancy sexual caste "
+        "sex sexe sexo sesso gender genero geschlecht geslacht kelamin cinsiyet pohlavi male female пол "
+        "race racial raza raca ethnic ethnicity etnia caste religion religious religiao agama "
+        "marital marriage married divorced widowed familienstand conyugal семейное "
+        "nationality nationalite nacionality nacionalidad nacionalidade nazionalita nationalitat staatsangehorigkeit "
+        "citizenship citizen foreigner immigrant гражданство национальность "
+        "disability disabled pregnant pregnancy sexual "
         "hispanic latino latina latinx asian caucasian african indigenous aboriginal nonwhite "
-        "muslim jewish christian catholic hindu sikh buddhist divorced widowed"
+        "muslim jewish christian catholic hindu sikh buddhist"
     ).split()
 )
-_COLOURS = frozenset({"black", "white"})  # a black list is no race, so these must stand all but alone
+_PHRASES = re.compile(
+    r"\b(family|civil) stat(us|e)|\b(estado|etat|stato) civil|\bnational (origin|of)\b|\bcountry of (birth|origin)"
+    r"|\bbirth country|\bforeign (worker|national|born|resident)|\bpublic assistance|^(marital|gender)"
+    r"|性别|性別|婚姻|国籍|國籍|民族|宗教|성별"
+)
+_ALONE = frozenset({"black", "white", "foreign", "nat"})  # a black list is no race, so these must stand all but alone
 _FILLERS = frozenset("is not non flag ind indicator dummy yn pct percent share applicant borrower customer".split())
+_LEVEL_PAIRS = (  # a column that has a level from each side
+    ("male man men mr homme masculino hombre herr 男", "female woman women mrs femme femenino feminino mujer frau 女"),
+    ("married casado casada verheiratet", "single divorced widowed widow separated unmarried soltero ledig"),
+    ("hispanic caucasian asian", "black african white"),
+    ("christian catholic protestant", "muslim jewish hindu buddhist"),
+)
+_UNSTATED = frozenset({MISSING_LEVEL, "u", "x", "n", "o", "xna", "other", "unknown"})
+MOST_LEVELS = 30
+_AGE_WORDS = frozenset("age edad idade alter leeftijd umur usia возраст 年龄 年齢".split())
+_THINGS_WITH_AN_AGE = frozenset(
+    "account file loan credit oldest newest tr trade line firm vehicle car property".split()
+)
 
 
-def may_be_protected(name: str) -> bool:
-    words = {word for word in words_of(name) if not word.isdigit()}
-    if words & _PROTECTED or name.lower().startswith(("marital", "gender")):
+def is_protected(name: str, levels: Iterable[str] = ()) -> bool:
+    words = [word for word in _plain_words(name) if not word.isdigit()]
+    if _WORDS.intersection(words) or _PHRASES.search(" ".join(words)):
         return True
-    return bool(words & _COLOURS) and words <= _COLOURS | _FILLERS
+    if _ALONE.intersection(words) and set(words) <= _ALONE | _FILLERS:
+        return True
+    return _are_protected_levels(set(levels))
+
+
+def holds_protected(name: str, values: Column) -> bool:
+    return is_protected(name, values.names if isinstance(values, Levels) else ())
+
+
+def is_personal_age(name: str) -> bool:
+    words = _plain_words(name)
+    return bool(_AGE_WORDS.intersection(words)) and not _THINGS_WITH_AN_AGE.intersection(words)
+
+
+def _are_protected_levels(levels: set[str]) -> bool:
+    if len(levels) > MOST_LEVELS:
+        return False
+    if levels - _UNSTATED == {"m", "f"}:
+        return True
+    words = {word for level in levels for word in _plain_words(level)}
+    return any(
+        words.intersection(first.split()) and words.intersection(second.split()) for first, second in _LEVEL_PAIRS
+    )
+
+
+def _plain_words(text: str) -> list[str]:
+    """Latin letters lose their accents."""
+    bare = re.sub(r"(?<=[A-Za-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
+    return words_of(unicodedata.normalize("NFC", bare))

@@ -62,6 +62,7 @@ class Schema(Record):
     weight: ColumnType | None
     id: str | None
     sources: list[ColumnType] = []  # the other columns that formulas and rules read
+    filters: list[ColumnType] = []  # those that chose the training rows, but for dates; a later file need not have them
 
     @property
     def names(self) -> list[str]:
@@ -101,6 +102,7 @@ class Typed:
     outcomes: Floats | None = None
     weights: Floats | None = None
     bad: dict[int, BadRow] = field(default_factory=dict)
+    odd: dict[str, Levels] = field(default_factory=dict)  # the cells of an optional number that is not all numbers
 
     def __getitem__(self, rows: Indices) -> "Typed":
         labels = self.labels
@@ -129,8 +131,8 @@ def unknown_labels_warning(schema: Schema, unknown: Iterable[str]) -> Notice:
         if schema.labels
         else "Write them as it had them."
     )
-    message = f"column {quoted(name)} holds outcomes unlike those in training, which are in no rate: {listed(unknown)}."
-    return Notice("unknown-labels", f"{message} {remedy}", name)
+    finding = f"column {quoted(name)} holds outcomes unlike those in training: {listed(unknown)}."
+    return Notice("unknown-labels", f"{finding} No rate can be right without them.", name, remedy)
 
 
 class ColumnReader:
@@ -151,7 +153,7 @@ class ColumnReader:
         self.found = {each.name: require_column(each.name, source.columns, source.name, "the model") for each in types}
         self._types = list(types)
         self._known = dict(levels or {})
-        self._optional_outcome: ColumnType | None = None  # a row is scored whatever this holds
+        self._optional: list[ColumnType] = []  # a row is scored whatever these hold
         self._saved_alike = source.separator == separator  # or else the file shows its own decimal mark
         self._marks: dict[str, str | None] = {}
         self._dates = {each.name: DateReader(each.date_spelling, reading.date_format) for each in types}
@@ -167,17 +169,17 @@ class ColumnReader:
             if each.kind == "number":
                 numbers = numeric[each.name].read(self._mark(each, numeric), lone_point_is_decimal(self.source))
                 typed.columns[each.name] = numbers.values
-                if each is not self._optional_outcome:
+                if each not in self._optional:
                     self._check(each, numbers, batch, typed)
                 elif (odd := numbers.unreadable | numbers.ambiguous | numbers.in_another_unit(each.percent)).any():
                     typed.columns[each.name] = np.where(odd, np.nan, numbers.values)
-                    typed.labels = self._levels(each, batch)
+                    typed.odd[each.name] = self._levels(each, batch)
             elif each.kind == "date":
                 typed.columns[each.name], unreadable = self._dates[each.name].read(self._levels(each, batch))
                 self._reject(unreadable, each, *NOT_A_DATE, batch, typed)
             else:
                 typed.columns[each.name] = levels = self._levels(each, batch)
-                if self.source.error_cells and each is not self._optional_outcome:
+                if self.source.error_cells and each not in self._optional:
                     self._reject(levels.isin(map(level_name, self.source.error_cells)), each, *ERROR_CELL, batch, typed)
         return typed
 
@@ -246,10 +248,16 @@ class SchemaReader(ColumnReader):
         beside = [each for each in (schema.target, schema.weight) if each]
         beside = [each for each in beside if each.name in needed or find_column(each.name, source.columns)]
         labels = {schema.target.name: schema.labels.levels} if schema.labels else {}
-        super().__init__([*schema.inputs, *beside], schema.separator, source, reading, {**(levels or {}), **labels})
+        types = [*schema.inputs, *beside]
+        taken = [each.name for each in types]
+        self._filters = [
+            each for each in schema.filters if each.name not in taken and find_column(each.name, source.columns)
+        ]
+        super().__init__([*types, *self._filters], schema.separator, source, reading, {**(levels or {}), **labels})
         self.schema = schema
+        self._optional += self._filters
         if schema.labels or schema.target.name not in needed:
-            self._optional_outcome = schema.target
+            self._optional.append(schema.target)
 
     def apply(self, batch: Batch) -> Typed:
         schema = self.schema
@@ -259,6 +267,7 @@ class SchemaReader(ColumnReader):
             typed.labels = target
             typed.outcomes = schema.labels.outcomes(target)
         elif isinstance(target, np.ndarray):
+            typed.labels = typed.odd.get(schema.target.name)
             typed.outcomes = target
         if schema.weight and schema.weight.name in self.found:
             weights = np.asarray(typed.columns[schema.weight.name])
@@ -266,5 +275,5 @@ class SchemaReader(ColumnReader):
             typed.weights = np.where(np.isnan(weights) & in_no_rate, 1.0, weights)
             for rows, why in weight_faults(typed.weights):
                 self._reject(rows, schema.weight, why, "Mend the cell.", batch, typed)
-        typed.columns = {name: typed.columns[name] for name in schema.input_names}
+        typed.columns = {each.name: typed.columns[each.name] for each in (*schema.inputs, *self._filters)}
         return typed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, Mask
 from svmscore.threads import on_threads
 
 MISSING_LEVEL = ""
@@ -102,6 +102,10 @@ def by_value(columns: Columns, name: str, function: Callable[[Column], np.ndarra
     if isinstance(columns, SortedColumns) and isinstance(coded := columns.coded(name), Sorted):
         return function(coded.distinct).take(coded.codes)
     return function(columns[name])
+
+
+def is_blank(values: Column) -> Mask:
+    return values.isin([MISSING_LEVEL]) if isinstance(values, Levels) else np.isnan(values)
 
 
 def column_of(values: Sequence[float | str]) -> Column:

@@ -9,22 +9,34 @@ from svmscore.errors import InputError
 from svmscore.notices import Notice
 
 _SPLIT_KEYS = ("split.test_size", "split.date", "split.test_from")
+_NAMING_KEYS = ("data.path", "data.target", "data.bad", "data.good")
 
 
-def choose_config(data: str | None, config: Path | None) -> tuple[Path | None, list[Notice]]:
-    if config or (data and not DEFAULT_CONFIG.exists()):
-        return config, []
-    if data:
-        message = (
-            f"{DEFAULT_CONFIG} is here but was not used, because DATA was given. To use it: --config {DEFAULT_CONFIG}"
-        )
-        return None, [Notice("unused-config", message)]
+def choose_config(data: str | None, config: Path | None) -> Path | None:
+    if config or data:
+        return config
     if not DEFAULT_CONFIG.exists():
         raise InputError(
             f"there is no DATA, no --config and no {DEFAULT_CONFIG}.\n"
             "Name a file (svmscore train loans.csv --target default), or make a demo: svmscore init --sample"
         )
-    return DEFAULT_CONFIG, []
+    return DEFAULT_CONFIG
+
+
+def unused_config(config: Path | None, settings: Settings) -> list[Notice]:
+    """Given DATA, a run reads no config unless it is named."""
+    if config or not DEFAULT_CONFIG.exists():
+        return []
+    used = settings.flat()
+    try:
+        own = build_settings(read_config(DEFAULT_CONFIG)).changed()
+        lacking = [key for key, value in own.items() if key not in _NAMING_KEYS and value != used[key]]
+    except InputError:
+        lacking = ["settings that can't be read"]
+    finding = f"{DEFAULT_CONFIG} is here but was not used, because DATA was given."
+    if lacking:
+        finding += f" It holds {', '.join(lacking)}."
+    return [Notice("unused-config", finding, remedy=f"To use it: --config {DEFAULT_CONFIG}", mild=not lacking)]
 
 
 def gather_settings(

@@ -48,8 +48,36 @@ def parse_assignments(assignments: Iterable[str]) -> Document:
         bare_punctuation = key in _PUNCTUATION_KEYS and (len(text) == 1 or text.startswith("%"))
         is_formula = key == "data.where" and text.strip() and not re.fullmatch(r'"[^"]*"|null', text.strip())
         more = _flattened(key, text if bare_punctuation or is_formula else parse_yaml(text, f"--set {key}"), "--set")
-        values = merged(values, more)
+        values |= {key: _joined(key, values[key], each) if key in values else each for key, each in more.items()}
     return values
+
+
+def _joined(key: str, first: Json, second: Json) -> Json:
+    """A key that --set gives twice. Lists and mappings add up; anything else must agree."""
+    if first == second:
+        return first
+    if key == "reasons" and isinstance(first, dict) and isinstance(second, dict):
+        for column in first.keys() & second.keys():
+            _agreed(f"reasons.{column}", first[column], second[column])
+        return first | second
+    if first is None or second is None:
+        return _agreed(key, first, second)
+    return _added(key, typed_value(key, first, "--set"), typed_value(key, second, "--set"))
+
+
+def _added(key: str, first: Json, second: Json) -> Json:
+    if isinstance(first, list) and isinstance(second, list):
+        return [*first, *(each for each in second if each not in first)]
+    if isinstance(first, dict) and isinstance(second, dict):
+        shared = first.keys() & second.keys()
+        return first | second | {name: _added(f"{key}.{name}", first[name], second[name]) for name in shared}
+    return _agreed(key, first, second)
+
+
+def _agreed(key: str, first: Json, second: Json) -> Json:
+    if first != second:
+        raise InputError(f"{key} is given twice, as {quoted(first)} and as {quoted(second)}.\nKeep one.")
+    return first
 
 
 def merged(earlier: Document, later: Document) -> Document:

@@ -81,7 +81,7 @@ class Split(Record):
 
 
 class Features(Record):
-    numeric: Annotated[Literal["rank", "standard", "none"], AnyCase] = "rank"
+    numeric: Annotated[Literal["auto", "rank", "standard", "none"], AnyCase] = "auto"
     categories: Annotated[Literal["woe", "onehot"], AnyCase] = "woe"
     ramps: int = Field(default=0, ge=0, le=100)
     directions: dict[Name, Annotated[Direction | Turn, AnyCase]] = {}
@@ -114,7 +114,7 @@ class Svm(Record):
     gamma: Annotated[PositiveFloat | Literal["scale", "auto"], AnyCase] = "scale"
     coef0: float = 1.0
     degree: int = Field(default=2, ge=1, le=10)
-    epsilon: NonNegativeFloat = 0.1
+    epsilon: Annotated[NonNegativeFloat | Literal["auto"], AnyCase] = "auto"
     landmarks: Annotated[int, Field(ge=1, le=5000)] | None = None
     tol: float = Field(default=1e-6, ge=1e-12, le=0.1)
     max_seconds: float = Field(default=600, gt=0, le=1e6)
@@ -216,6 +216,7 @@ class Settings(Record):
     points: Points = Field(default_factory=Points)
     policy: Policy = Field(default_factory=Policy)
     reasons: dict[str, Reason] = {}
+    allow: Texts = []
     tune: Tune = Field(default_factory=Tune)
     validation: Thresholds = Field(default_factory=Thresholds)
 
@@ -233,10 +234,12 @@ class Settings(Record):
     def most_columns(self) -> int | None:
         return self.features.max_columns or self.traits.usual_columns
 
+    def with_data(self, **changes: object) -> "Settings":
+        return self.model_copy(update={"data": self.data.model_copy(update=changes)})
+
     @property
-    def tube(self) -> float | None:
-        """Half the width of the tube that the solver fits; None where it fits a margin."""
-        return self.model.epsilon if self.task == "regression" else None
+    def has_cut_off(self) -> bool:
+        return any(each is not None for each in (self.policy.max_pd, self.policy.max_score, self.policy.min_points))
 
     @property
     def metric(self) -> str:

@@ -1,16 +1,17 @@
 """What was decided about the columns without being asked, and how to overrule it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 
 from svmscore.columns.inference import Inference
 from svmscore.columns.lookalikes import why_useless
 from svmscore.columns.schema import Schema
 from svmscore.config.schema import Settings
 from svmscore.data.roles import could_be_category
+from svmscore.data.special import with_codes
 from svmscore.errors import listed, quoted, set_option
 from svmscore.features.categorical import common_levels
 from svmscore.files.batch import Source
-from svmscore.files.names import find_column, for_column
+from svmscore.files.names import find_column
 from svmscore.notices import Notice
 
 NESTED = "nested objects"
@@ -24,14 +25,14 @@ def left_out_columns_notes(reasons: dict[str, str], inference: Inference, settin
     for name in by_reason.pop(NESTED, []):
         message = f"column {quoted(name)} holds a nested object in each row, so none of its values is used."
         remedy = "Flatten the file to a key for each column, as pandas.json_normalize does, or list it in data.drop."
-        yield Notice("nested-column", f"{message} {remedy}", name)
+        yield Notice("nested-column", message, name, remedy)
     for why, names in by_reason.items():
         remedy = ". To use one, list it in data.columns with the others" if why in _BY_DATA_COLUMNS else ""
         codes = [name for name in names if why in ("id", "dates") and _usable_as_codes(inference, name)]
         if codes:
             option = set_option("data.categorical", [*settings.data.categorical, *codes])
             remedy = f". To use {listed(codes, 5)} as categories: {option}"
-        yield Notice("left-out-columns", f"left out ({why}): {listed(names, 5)}{remedy}")
+        yield Notice("left-out-columns", f"left out ({why}): {listed(names, 5)}{remedy or '.'}")
 
 
 def unused_settings_notes(schema: Schema, settings: Settings) -> Iterator[Notice]:
@@ -57,14 +58,8 @@ def missing_kinds_note(source: Source, used: list[str], settings: Settings) -> I
     kinds = {name: codes for name, codes in source.missing_kinds.items() if name in used}
     if kinds:
         message = f"{listed(kinds, 5)} {'has' if len(kinds) == 1 else 'have'} several kinds of missing value"
-        remedy = f"To give each kind its own risk: {special_option(kinds, used, settings)}"
+        remedy = f"To give each kind its own risk: {set_option('data.special', with_codes(settings.data, kinds, used))}"
         yield Notice("kinds-of-missing", f"{message}, which are all read as one blank. {remedy}")
-
-
-def special_option(more: Mapping[str, list[str]], columns: Iterable[str], settings: Settings) -> str:
-    """It keeps the codes that are declared already."""
-    codes = {name: [*for_column(settings.data.special, name), *more.get(name, [])] for name in columns}
-    return set_option("data.special", {name: own for name, own in codes.items() if own})
 
 
 def _usable_as_codes(inference: Inference, name: str) -> bool:

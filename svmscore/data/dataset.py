@@ -1,11 +1,11 @@
 """From a training file and its settings to typed training and test samples, with every row accounted for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.arrays import Floats, Indices
 from svmscore.columns.codebook import Codebook
 from svmscore.columns.ids import borrower_numbers, repeated_ids_note
 from svmscore.columns.inference import Inference
@@ -13,14 +13,16 @@ from svmscore.columns.labels import Labels, learn_labels
 from svmscore.columns.lookalikes import are_objects, why_useless
 from svmscore.columns.schema import ERROR_CELL, ColumnType, Schema, SchemaReader, unknown_labels_warning, weight_faults
 from svmscore.columns.spelling import level_name
-from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels
+from svmscore.columns.values import Column, Columns, Levels, is_blank
 from svmscore.config.schema import Settings
+from svmscore.data.borrowers import copied_rows, linked, without_crowds
 from svmscore.data.column_notes import NESTED, left_out_columns_notes, missing_kinds_note, unused_settings_notes
-from svmscore.data.derivation import Derivation, unknown_level_notes, with_sources
+from svmscore.data.derivation import Derivation, levels_in, protected_sources, unknown_level_notes, with_sources
 from svmscore.data.intake import Intake
 from svmscore.data.repeats import duplicates_note, is_cross_tabulation, overlap_warning, shared_ids_note
 from svmscore.data.roles import Roles, assign_roles
 from svmscore.data.sample import Sample
+from svmscore.data.special import found_codes, found_codes_notes, with_codes
 from svmscore.data.splitting import dated, has_counts_to_divide, split_sample
 from svmscore.errors import InputError, listed, quoted
 from svmscore.features.categorical import common_levels
@@ -33,7 +35,7 @@ from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import needed_for
 from svmscore.formulas.where import keep_where
 from svmscore.memory import release_freed
-from svmscore.model.fitted import Provenance
+from svmscore.model.history import Provenance
 from svmscore.notices import Notice
 from svmscore.risk.observed import odd_mean_weight
 from svmscore.risk.table import as_count
@@ -50,11 +52,14 @@ class Dataset:
     codebook: Codebook
     derivation: Derivation
     intakes: list[Intake]  # of the training file, and of a test file if there is one
+    declared_codes: list[str] | dict[str, list[str]]  # data.special
+    found_codes: dict[str, list[str]]  # special codes that were taken without being declared
 
     def resolved(self, settings: Settings) -> Settings:
         """As this file spells them, and with what derived columns inherit."""
         used = needed_for(self.schema.names, self.derivation.formulas)[0]
-        return with_inherited_blanks(self.codebook.applied(settings), used)
+        settings = with_inherited_blanks(self.codebook.applied(settings), used)
+        return settings.with_data(special=with_codes(settings.data, self.found_codes, self.codebook.columns))
 
     @property
     def weights_in_doubt(self) -> bool:
@@ -70,8 +75,9 @@ class Outcomes:
     weights: Floats
 
 
-def load_dataset(settings: Settings) -> Dataset:
-    data = dataset_from(training_table(settings), settings)
+def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
+    """`allow` is for this run alone, beside the settings' own."""
+    data = dataset_from(training_table(settings), settings, allow)
     release_freed()  # the cells' text
     if settings.traits.has_shapes:
         data = replace(data, train=data.train.sorted())
@@ -100,22 +106,35 @@ def whole_table(source: Source, settings: Settings, known: Mapping[str, ColumnTy
     return table
 
 
-def dataset_from(table: Table, settings: Settings, keep_constants: bool = False) -> Dataset:
+def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), keep_constants: bool = False) -> Dataset:
     """An array's columns are known by position, so with `keep_constants` none is left out."""
     source = table.source
     codebook = Codebook.of(source)
     settings = codebook.applied(settings)
     inference = Inference(table, settings.data)
-    roles = assign_roles(inference, settings)
+    roles = assign_roles(inference, settings, [*allow, *settings.allow])
     outcomes = _outcomes(inference, roles, settings)
     weight_kind = settings.data.weight_kind or ("count" if _holds_counts(table, roles, outcomes) else None)
-    derivation = Derivation.of(inference, settings, roles.target)
+    derivation = Derivation.of(inference, settings, roles)
+    raw = {name: each.values for name, each in roles.predictors.items()}
+    borrowers = _borrowers(table, roles, {**derivation.sources, **raw}, outcomes)
+    rows = dated(_sample({}, {}, outcomes.values, outcomes.weights, borrowers, weight_kind), inference, roles.date)
+
+    numbers = {name: derivation.sources[name] for name, each in derivation.types.items() if each.kind == "number"}
+    training_lines = np.asarray(split_sample(rows, inference, roles, settings, weight_kind)[0].lines)
+    codes = found_codes(numbers | raw, training_lines, settings.data)
+    taken_codes = codes if settings.features.numeric == "auto" else {}
+    if taken_codes.keys() & numbers:  # a formula must not do arithmetic on them
+        with_taken = settings.with_data(special=with_codes(settings.data, taken_codes, source.columns))
+        derivation = Derivation.of(inference, with_taken, roles)
+
     offered, not_offered = derivation.predictors(settings)
     roles.predictors |= offered
     roles.left_out |= not_offered
     columns = {name: each.values for name, each in roles.predictors.items()}
-    whole = _sample(table, columns, derivation.sources, outcomes.values, outcomes.weights, roles.id, weight_kind)
-    whole = dated(whole, inference, roles.date)
+    whole = replace(
+        _sample(columns, derivation.sources, outcomes.values, outcomes.weights, borrowers, weight_kind), days=rows.days
+    )
     train, test = split_sample(whole, inference, roles, settings, weight_kind)
     useless = {
         name: why
@@ -141,6 +160,7 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
         labels=outcomes.labels,
         weight=outcomes.weight,
         id=roles.id,
+        filters=derivation.filters,
     )
     trees = [each.tree for each in derivation.rules]
     schema = with_sources(schema, used, trees, derivation.formulas, derivation.types)[0]
@@ -154,12 +174,14 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
     )
     notices += [
         *left_out_columns_notes(useless | roles.unasked, inference, settings),
-        *unknown_level_notes([*trees, *(each.tree for each in derivation.formulas)], derivation.sources),
+        *unknown_level_notes([*trees, *(each.tree for each in derivation.formulas)], levels_in(derivation.sources)),
+        *protected_sources(used, derivation.formulas, derivation.rules, levels_in(derivation.sources)),
+        *found_codes_notes({name: own for name, own in codes.items() if name in schema.input_names}, bool(taken_codes)),
         *unused_settings_notes(schema, settings),
         *missing_kinds_note(source, used, settings),
         *duplicates_note(table, {roles.id, *roles.unasked}, columns.values()),
         *(each.notice for each in roles.predictors.values() if each.notice),
-        *(each for each in roles.notices if each.column in used),
+        *(each for each in roles.notices if each.column not in useless),
         *repeated_ids_note(whole.units if whole.by_id else None, source.name),
         *shared_ids_note(train, test),
     ]
@@ -170,7 +192,30 @@ def dataset_from(table: Table, settings: Settings, keep_constants: bool = False)
         test, test_intake = _test_file(table, train, settings, schema, derivation, notices)
         intakes.append(test_intake)
     test = test and test.only(used)
-    return Dataset(train.only(used), test, schema, provenance, notices, weight_kind, codebook, derivation, intakes)
+    return Dataset(
+        train.only(used),
+        test,
+        schema,
+        provenance,
+        notices,
+        weight_kind,
+        codebook,
+        derivation,
+        intakes,
+        settings.data.special,
+        taken_codes,
+    )
+
+
+def _borrowers(table: Table, roles: Roles, columns: Columns, outcomes: Outcomes) -> Indices | None:
+    """For each row, the first that must stay with it. Weighted rows are meant to be alike."""
+    by_key = (without_crowds(_sharing(table, name)) for name in roles.keys)
+    copies = copied_rows(columns, outcomes.values) if columns and not outcomes.weight else None
+    return linked(_sharing(table, roles.id), *by_key, copies)
+
+
+def _sharing(table: Table, key: str | None) -> Indices | None:
+    return borrower_numbers(as_text(table.rows.column(key))) if key else None
 
 
 def _divided_counts_note(was_told: bool) -> Notice:
@@ -193,17 +238,16 @@ def _holds_counts(table: Table, roles: Roles, outcomes: Outcomes) -> bool:
 
 
 def _sample(
-    table: Table,
     columns: Columns,
     sources: Columns,
     outcomes: Floats,
     weights: Floats,
-    id_column: str | None,
+    borrowers: Indices | None,
     weight_kind: str | None,
 ) -> Sample:
     """The rows that have an outcome and a weight."""
     lines = np.arange(len(outcomes))
-    borrowers = borrower_numbers(as_text(table.rows.column(id_column))) if id_column else None
+
     sample = Sample(
         columns,
         outcomes,
@@ -224,7 +268,7 @@ def _filled(sample: Sample, used: list[str], file: str, notices: list[Notice]) -
     for values in sample.raw(used).values():
         if not blank.any():
             break
-        blank &= values.isin([MISSING_LEVEL]) if isinstance(values, Levels) else np.isnan(values)
+        blank &= is_blank(values)
     if not blank.any():
         return sample
     notices.append(Notice("left-out-rows", f"{file}: left out {blank.sum():,} rows in which every predictor is blank."))
@@ -257,7 +301,7 @@ def _test_file(
     id_column = schema.id and find_column(schema.id, table.source.columns)
     columns = derived(formulas, typed.columns)
     sources = {name: values for name, values in typed.columns.items() if name in derivation.types}
-    test = _sample(table, columns, sources, typed.outcomes, weights, id_column, settings.data.weight_kind)
+    test = _sample(columns, sources, typed.outcomes, weights, _sharing(table, id_column), settings.data.weight_kind)
     unknown = typed.unknown_labels(schema)
     notices += [*table.source.notices, *_left_out_rows_note(file, len(weights) - len(test))]
     test = _filled(test, inputs, file, notices)

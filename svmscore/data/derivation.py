@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from svmscore.columns.cells import matching_level
+from svmscore.columns.cells import matching_level, misspelling_of
 from svmscore.columns.inference import Inference, Inferred
+from svmscore.columns.protected import is_protected
 from svmscore.columns.schema import ColumnReader, ColumnType, Schema
 from svmscore.columns.values import Columns, Levels
 from svmscore.config.schema import Settings
+from svmscore.data.roles import Roles
 from svmscore.errors import InputError, quoted, suggestion
 from svmscore.files.names import find_column
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.scope import Scope, cell_types
-from svmscore.formulas.tree import Formula, Node, Rule, needed_for
+from svmscore.formulas.tree import Formula, Node, Rule, needed_for, sources_of
 from svmscore.notices import Notice
 
 
@@ -21,18 +23,26 @@ class Derivation:
     formulas: list[Formula]
     rules: list[Rule]
     types: dict[str, ColumnType]
+    filters: list[ColumnType]  # the columns that chose the rows
     sources: Columns
 
     @classmethod
-    def of(cls, inference: Inference, settings: Settings, target: str) -> "Derivation":
+    def of(cls, inference: Inference, settings: Settings, roles: Roles) -> "Derivation":
         table = inference.table
+        target = roles.target
         categorical = [*settings.data.categorical, *settings.features.order]
-        scope = Scope(settings, table.source.columns, cell_types(inference, {}, categorical), target)
+        categorical += [each.column for each in roles.notices if each.column and each.code == "code-as-number"]
+        type_of = cell_types(inference, {}, categorical)
+        scope = Scope(settings, table.source.columns, type_of, target)
         formulas = scope.derive_all()
         rules = scope.rules()
         inference.require_no_stray_words(target, settings.data.categorical)
-        reader = ColumnReader(list(scope.types.values()), table.source.separator, table.source, settings.data)
-        return cls(formulas, rules, scope.types, reader.apply_strictly(table.rows).columns)
+        filters = [type_of(name, None) for name in table.source.where_columns if name != target]
+        types = {each.name: each for each in filters} | scope.types
+        reader = ColumnReader(list(types.values()), table.source.separator, table.source, settings.data)
+        return cls(
+            formulas, rules, types, [types[each.name] for each in filters], reader.apply_strictly(table.rows).columns
+        )
 
     def predictors(self, settings: Settings) -> tuple[dict[str, Inferred], dict[str, str]]:
         """The derived columns that are offered to the fit; and why any other is not."""
@@ -59,16 +69,42 @@ class Derivation:
         return offered, left_out
 
 
-def unknown_level_notes(trees: Iterable[Node], columns: Columns) -> Iterator[Notice]:
-    """A misspelt string would make a formula or a rule silently false."""
+def unknown_level_notes(trees: Iterable[Node], levels: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
+    """A misspelt string would make a formula or a rule silently false. But booked loans lack a knock-out's level."""
     for node in (each for tree in trees for each in tree.walk()):
-        if node.op == "is_level" and isinstance(values := columns.get(node.column), Levels):
-            for level in node.levels:
-                if not matching_level(level, values.names):
-                    message = (
-                        f"a formula or rule looks for {quoted(level)} in {quoted(node.column)}, but no row has it."
-                    )
-                    yield Notice("unknown-level", f"{message} {suggestion(level, values.names)}", node.column)
+        known = levels.get(node.column)
+        if node.op != "is_level" or known is None:
+            continue
+        for level in (each for each in node.levels if not matching_level(each, known)):
+            finding = f"a formula or rule looks for {quoted(level)} in {quoted(node.column)}, but no row has it."
+            if meant := misspelling_of(level, known):
+                yield Notice("unknown-level", f"{finding} Did you mean {quoted(meant)}?", node.column)
+            else:
+                yield Notice("unknown-level", f"{finding} {suggestion(level, known)}", node.column, mild=True)
+
+
+def protected_sources(
+    names: Iterable[str], formulas: Sequence[Formula], rules: Sequence[Rule], levels: Mapping[str, Sequence[str]]
+) -> Iterator[Notice]:
+    """Those that the derived columns among `names`, or the rules, read."""
+    readers = {
+        source: f"The formula for {quoted(name)}"
+        for name in names
+        if (sources := sources_of(name, formulas))
+        for source in (name, *sources)
+    }
+    for rule in rules:
+        readers |= dict.fromkeys(needed_for(rule.tree.columns, formulas)[1], f"The rule {rule.code}")
+    for source, reader in readers.items():
+        if is_protected(source, levels.get(source, ())):
+            finding = f"column {quoted(source)} looks like a protected attribute. {reader} names it."
+            yield Notice(
+                "protected-attribute", finding, source, "Fair-lending law can forbid that. Change the formula."
+            )
+
+
+def levels_in(columns: Columns) -> dict[str, Sequence[str]]:
+    return {name: values.names for name, values in columns.items() if isinstance(values, Levels)}
 
 
 def with_sources(

@@ -32,13 +32,18 @@ def duplicates_note(table: Table, ids: set[str | None], typed: Iterable[Column])
     return [Notice("duplicate-rows", f"{found}; all are kept.")]
 
 
-def _possible_twins(typed: Iterable[Column], count: int) -> Indices:
-    """The rows whose hash of these columns another row shares. Only their cells need be compared."""
+def row_hashes(columns: Iterable[Column], count: int) -> Indices:
     hashes = np.zeros(count, np.uint64)
-    for values in typed:
+    for values in columns:
         hashes += values.codes.astype(np.uint64) if isinstance(values, Levels) else values.view(np.uint64)
         hashes ^= hashes >> np.uint64(32)
         hashes *= np.uint64(ODD_MULTIPLIER)
+    return hashes
+
+
+def _possible_twins(typed: Iterable[Column], count: int) -> Indices:
+    """The rows whose hash of these columns another row shares. Only their cells need be compared."""
+    hashes = row_hashes(typed, count)
     ordered = np.sort(hashes)
     return np.flatnonzero(pc.is_in(pa.array(hashes), pa.array(ordered[1:][ordered[1:] == ordered[:-1]])))
 
@@ -73,7 +78,7 @@ def overlap_warning(train: Table, test: Table, names: list[str]) -> list[Notice]
     if shared / in_second <= LEAST_OVERLAP + 2 * (1 - in_first / len(first)):
         return []
     message = f"{test.source.name} has {shared:,} rows that are in the training file too, so the test figures flatter."
-    return [Notice("test-overlap", f"{message} Remove them from one file.")]
+    return [Notice("test-overlap", message, remedy="Remove them from one file.")]
 
 
 def _distinct(cells: pa.Table) -> int:

@@ -1,28 +1,33 @@
 """Which column of a training file is the target, the id, the weight or the date, and which may predict."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import pyarrow.compute as pc
 
 from svmscore.columns.inference import Inference, Inferred
 from svmscore.columns.lookalikes import (
+    are_long_keys,
     is_row_counter,
     looks_like_code,
     named_like_borrower_id,
     named_like_id,
+    names_parties,
     why_no_amount,
 )
+from svmscore.columns.protected import holds_protected
 from svmscore.config.schema import Settings
-from svmscore.errors import InputError, quoted, set_option
+from svmscore.data.borrowers import is_panel_key
+from svmscore.errors import InputError, quoted
 from svmscore.files.batch import UNNAMED
 from svmscore.files.mixed import as_text
 from svmscore.files.names import find_column, require_column
-from svmscore.notices import Notice
+from svmscore.notices import Notice, is_among
 from svmscore.threads import on_threads
 
 FEWEST_IDS = 100  # fewer distinct values name a branch or a product, not a borrower
 MOST_CODES = 12  # with so few values a column is a predictor, whatever its name
+PROTECTED = "protected attribute"
 
 
 @dataclass
@@ -34,10 +39,11 @@ class Roles:
     predictors: dict[str, Inferred] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     unasked: dict[str, str] = field(default_factory=dict)  # the part of `left_out` that no setting asked for
+    keys: list[str] = field(default_factory=list)  # beside the id: rows that share one are one borrower's
     notices: list[Notice] = field(default_factory=list)
 
 
-def assign_roles(inference: Inference, settings: Settings) -> Roles:
+def assign_roles(inference: Inference, settings: Settings, allow: Sequence[str]) -> Roles:
     data = settings.data
     source = inference.table.source
 
@@ -87,13 +93,21 @@ def assign_roles(inference: Inference, settings: Settings) -> Roles:
             roles.unasked[name] = "unnamed index" if name == source.columns[0] else "no name"
         else:
             is_code = name in categorical or (named_like_id(name) and name not in chosen)
-            _admit(roles, inference.category(name) if is_code else inference.either(name), name in chosen)
+            inferred = inference.category(name) if is_code else inference.either(name)
+            if name not in chosen | categorical and (why := _why_no_predictor(inference, inferred)):
+                roles.unasked[name] = why
+            else:
+                roles.predictors[name] = inferred
     inference.require_no_stray_words(target, data.categorical)
+    _set_aside_panel_keys(roles, inference, chosen | categorical)
+    _set_aside_protected(roles, allow)
+    _read_codes_as_levels(roles, inference, settings, allow)
     ids = [name for name, why in roles.unasked.items() if why in ("id", "row counter")]
     serials = [name for name, why in roles.unasked.items() if why == "serial number"]
     roles.id = roles.id or _likeliest_id(inference, ids) or _likeliest_id(inference, serials)
     roles.left_out |= roles.unasked
-    roles.notices += _codes_note(roles, inference, settings)
+    others = [name for name in ids if name != roles.id and (named_like_borrower_id(name) or name in roles.keys)]
+    roles.keys = [name for name in others if roles.unasked[name] == "id" and _distinct(inference, name) >= FEWEST_IDS]
     return roles
 
 
@@ -101,29 +115,57 @@ def _distinct(inference: Inference, name: str) -> int:
     return pc.count_distinct(as_text(inference.table.rows.column(name))).as_py()
 
 
-def _admit(roles: Roles, inferred: Inferred, chosen: bool) -> None:
+def _why_no_predictor(inference: Inference, inferred: Inferred) -> str | None:
     name = inferred.type.name
-    why = None
-    if not chosen:
-        why = "row counter" if is_row_counter(inferred.values) else why_no_amount(name, inferred.values)
-    if why:
-        roles.unasked[name] = why
-    else:
-        roles.predictors[name] = inferred
+    if is_row_counter(inferred.values):
+        return "row counter"
+    if why := why_no_amount(name, inferred.values):
+        return why
+    if names_parties(name, inferred.values):
+        return "id"
+    return "serial number" if are_long_keys(inferred.values, inference.table.rows.column(name)) else None
 
 
-def _codes_note(roles: Roles, inference: Inference, settings: Settings) -> list[Notice]:
-    cells = inference.table.rows.column
-    codes = [name for name, each in roles.predictors.items() if looks_like_code(name, each.values, cells(name))]
-    remedy = set_option("data.categorical", [*settings.data.categorical, *codes])
-    return [
-        Notice(
-            "code-as-number",
-            f"column {quoted(name)} looks like a code, but is read as an amount. If so: {remedy}",
-            name,
-        )
-        for name in codes
-    ]
+def _set_aside_panel_keys(roles: Roles, inference: Inference, asked_for: set[str | None]) -> None:
+    """Keys that only their values give away."""
+    columns = {name: each.values for name, each in roles.predictors.items()}
+    candidates = [name for name in columns if name not in asked_for]
+    periods = [name for name, why in roles.unasked.items() if why == "dates"]
+    columns |= {name: inference.levels(name) for name in filter(None, [roles.date, *periods])}
+    for name in candidates:
+        if is_panel_key(name, columns):
+            del roles.predictors[name]
+            roles.unasked[name] = "id"
+    roles.keys = [name for name, why in roles.unasked.items() if why == "id" and not named_like_id(name)]
+
+
+def _set_aside_protected(roles: Roles, allow: Sequence[str]) -> None:
+    for name, inferred in list(roles.predictors.items()):
+        if not holds_protected(name, inferred.values):
+            continue
+        finding = f"column {quoted(name)} looks like a protected attribute"
+        if is_among("protected-attribute", name, allow):
+            roles.notices.append(Notice("protected-attribute", f"{finding}.", name))
+            continue
+        del roles.predictors[name]
+        roles.left_out[name] = PROTECTED
+        remedy = "Where the law lets you use one: --allow protected-attribute:COLUMN"
+        roles.notices.append(Notice("protected-attribute", f"{finding}, and is left out.", name, remedy, mild=True))
+
+
+def _read_codes_as_levels(roles: Roles, inference: Inference, settings: Settings, allow: Sequence[str]) -> None:
+    """Unless a setting treats the column as a number."""
+    data = settings.data
+    as_numbers = [*settings.features.directions, *settings.features.cuts, *data.recode]
+    as_numbers += data.special if isinstance(data.special, dict) else []
+    for name, inferred in roles.predictors.items():
+        if find_column(name, as_numbers) or is_among("code-as-number", name, allow):
+            continue
+        if looks_like_code(name, inferred.values, inference.table.rows.column(name)):
+            roles.predictors[name] = inference.category(name)
+            finding = f"column {quoted(name)} looks like a code, so it is read as a category."
+            remedy = "To keep an amount: --allow code-as-number:COLUMN"
+            roles.notices.append(Notice("code-as-number", finding, name, remedy))
 
 
 def could_be_category(inference: Inference, name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Self, TypeVar
@@ -20,7 +20,7 @@ from svmscore.arrays import Floats
 from svmscore.config.loading import build_settings
 from svmscore.config.schema import Features, Policy, Settings, Svm, departures
 from svmscore.config.template import HELP
-from svmscore.errors import InputError, SvmscoreError
+from svmscore.errors import CheckFailed, InputError, SvmscoreError, listed
 from svmscore.estimator import frames
 from svmscore.estimator.frames import Rows, Values
 from svmscore.files.atomic import check_outputs, write_texts
@@ -28,7 +28,7 @@ from svmscore.fitting.develop import Development, develop
 from svmscore.model.file import model_files, read_model
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.reasons import MAX_REASONS
-from svmscore.notices import Notice
+from svmscore.notices import Notice, Strictness, by_line, message_of
 from svmscore.render.model_view import view_of
 from svmscore.render.output import notices_document
 from svmscore.risk.groups import assign
@@ -55,18 +55,21 @@ _SECTIONS = {
 _KEYS = {name: f"{section}.{name}" for section, names in _SECTIONS.items() for name in names.split()} | {
     "method": "method",
     "reasons": "reasons",
+    "allow": "allow",
     "group_cuts": "groups.cuts",
 }
 
 
 class SvmscoreWarning(UserWarning):
-    """A warning of the command line's, or a column that was left out. The message starts with its code."""
+    """A stop or a warning of the command line's, or a column that was left out. The message starts with its code."""
 
 
 class _Estimator(BaseEstimator):
     _task: str
     _model: Model
+    _notices: Sequence[Notice]  # of the fit
     weight_kind: str | None
+    allow: Names
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -77,20 +80,25 @@ class _Estimator(BaseEstimator):
         return hasattr(self, "_model")
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the JSON model file that `load` and the command line read."""
-        check_is_fitted(self)
-        check_outputs([Path(path)], [])
-        write_texts(model_files(self._model, Path(path)))
+        """Write the JSON model file that `load` and the command line read. It raises where `train` would stop."""
+        self._require_meaning()
+        strictness = self._strictness("train")
+        _raise_stops(strictness.apply(self._notices))
+        check_outputs([], [], models=[Path(path)])
+        model = self._model.recording(strictness.apply(self._notices)).model_copy(
+            update={"allow": list(strictness.allow)}
+        )
+        write_texts(model_files(model, Path(path)))
 
     def predict_group(self, X: Rows) -> np.ndarray:
         """Each row's group, from 1 (the lowest scores)."""
-        return assign(self._scores(X), self._model.cuts) + 1
+        return assign(self._vetted(X).scores, self._model.cuts) + 1
 
     def score_frame(self, X: Rows, reasons: int = 0) -> pd.DataFrame:
         """The rows that `svmscore bucket --output` writes, with X's index in place of an id."""
         if reasons not in range(MAX_REASONS + 1):
             raise InputError(f"reasons can't be {reasons!r}.\nGive a whole number from 0 to {MAX_REASONS}.")
-        scored = self._scored(X)
+        scored = self._vetted(X)
         frame = pa.table(with_reasons(self._model, scored.assessed, int(reasons))).to_pandas()
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
@@ -122,8 +130,10 @@ class _Estimator(BaseEstimator):
             _KEYS[name]: each.tolist() if isinstance(each, np.ndarray) else each
             for name, each in self.get_params().items()
         }
-        if not isinstance(given.get("features.cuts"), Mapping | None):  # a list of scores is the groups'
-            given["groups.cuts"] = given.pop("features.cuts")
+        if not isinstance(given.get("features.cuts"), Mapping | None):
+            raise InputError(
+                "cuts gives each column's edges, as in {'age': [25, 40]}.\nFor the groups', use group_cuts."
+            )
         given |= {"task": self._task, "split.test_size": 0} | values
         weighed = (
             {"data.weight": "sample_weight"}
@@ -132,8 +142,9 @@ class _Estimator(BaseEstimator):
         )
         data, settings = frames.frame_dataset(X, y, weights, build_settings(departures(given) | weighed))
         development = develop(data, settings)
-        _warn(development.notices, also="left-out-columns")
-        self._adopt(development.model, development.notices)
+        notices = self._strictness("train").apply(development.notices)
+        _warn(notices, also=("left-out-columns", "protected-attribute"))
+        self._adopt(development.model, notices)
         self.multipliers_ = np.bincount(
             np.asarray(data.train.lines), np.abs(development.fit.solved.multipliers), len(y)
         )
@@ -142,22 +153,41 @@ class _Estimator(BaseEstimator):
 
     def _adopt(self, model: Model, notices: Sequence[Notice] = ()) -> None:
         self._model = model
+        self._notices = notices
         self.cuts_ = np.array(model.cuts)
         self.summary_ = view_of(model).document() | notices_document(notices)
 
-    def _scores(self, X: Rows) -> Floats:
-        return self._scored(X).scores
+    def _strictness(self, command: str) -> Strictness:
+        return Strictness(command, allow=(self.allow,) if isinstance(self.allow, str) else tuple(self.allow or ()))
 
-    def _scored(self, X: Rows) -> Scored:
+    def _require_meaning(self) -> None:
+        """Before giving anything that speaks of risk."""
+        check_is_fitted(self)
+
+    def _scores(self, X: Rows) -> Floats:
+        """For scikit-learn's own methods, which only warn, as a search must go on."""
+        table = self._table(X)
+        scored, notices = frames.score_table(self._model, table, scoring_blank_rows=True)
+        _warn(self._strictness("bucket").apply(notices))
+        return scored.scores
+
+    def _vetted(self, X: Rows) -> Scored:
+        """It raises where `bucket` would stop."""
+        self._require_meaning()
+        scored, notices = frames.score_table(self._model, self._table(X), scoring_blank_rows=False)
+        notices = self._strictness("bucket").apply(notices)
+        _raise_stops(notices)
+        _warn(notices)
+        return scored
+
+    def _table(self, X: Rows) -> pa.Table:
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
         frame = frames.as_frame(X)
         table = None if frame is None else frames.as_table(frame)
         if table is None or (names is None and not set(self._model.columns.input_names) <= set(table.column_names)):
-            table = self._matrix(X, names)
-        scored, notices = frames.score_table(self._model, table)
-        _warn(notices)
-        return scored
+            return self._matrix(X, names)
+        return table
 
     def _matrix(self, X: Rows, names: Sequence[str] | None) -> pa.Table:
         matrix = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", estimator=self)
@@ -180,12 +210,15 @@ def _documented(estimator: type[Documented]) -> type[Documented]:
 class SVMScorer(ClassifierMixin, _Estimator):
     """A class-weighted SVM with risk groups and default probabilities.
 
-    It trains on every row given, and takes data frames with blanks and categories as they are. A higher score
-    always means more risk. There is no `predict_proba`: `predict` is the sign of a class-weighted score, not PD > 0.5.
+    It trains on every row given, and takes data frames with blanks and categories as they are. `decision_function`
+    and `predict_proba` follow `classes_`, which is sorted. `predict_pd` and `score_frame` always speak of default.
+    `predict` is the sign of a class-weighted score, not PD > 0.5.
     """
 
     _task = "classification"
     _model: RiskModel
+    _default: int  # its place in `classes_`
+    _is_clear: bool  # which label is the default
 
     def __init__(
         self,
@@ -220,7 +253,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         rule: str = _DEFAULT.groups.rule,
         count: int = _DEFAULT.groups.count,
         min_share: float = _DEFAULT.groups.min_share,
-        cuts: Mapping[str, Sequence[float]] | Sequence[float] | None = None,
+        cuts: Mapping[str, Sequence[float]] | None = None,
         group_cuts: Sequence[float] | None = None,
         scale: Mapping[str, float] | None = None,
         base: float = _DEFAULT.points.base,
@@ -249,6 +282,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         weight_kind: str | None = None,
         where: str | None = None,
         derive: Mapping[str, str] | None = None,
+        allow: Names = None,
     ) -> None:
         self._remember(locals())
 
@@ -261,11 +295,25 @@ class SVMScorer(ClassifierMixin, _Estimator):
         """Rows whose label is missing are left out."""
         X, labels, weights = self._checked(X, y, sample_weight)
         check_classification_targets(np.array(labels.dropna().tolist()))
-        self.classes_, notices = frames.ordered_classes(labels, weights, self.bad)
-        _warn(notices)
-        self._develop(X, labels, weights, **{"data.bad": self.classes_[1], "data.good": self.classes_[0]})
-        self._model = frames.with_python_classes(self._model, self.classes_)
+        self.classes_, place = frames.default_class(labels, weights, self.bad)
+        self._is_clear = place is not None
+        self._default = 1 if place is None else place
+        if not self._is_clear:
+            _warn([Notice("label-order", self._unclear_labels)])
+        good_and_bad = self.classes_[[1 - self._default, self._default]]
+        self._develop(X, labels, weights, **{"data.good": good_and_bad[0], "data.bad": good_and_bad[1]})
+        self._model = frames.with_python_classes(self._model, good_and_bad)
         return self
+
+    @property
+    def _unclear_labels(self) -> str:
+        doubt = f"it is not clear which of {listed(self.classes_)} is the default, so this is only a classifier."
+        return f"{doubt} For PDs, groups or a saved model, pass bad= and fit again."
+
+    def _require_meaning(self) -> None:
+        super()._require_meaning()
+        if not self._is_clear:
+            raise InputError(self._unclear_labels)
 
     def _adopt(self, model: Model, notices: Sequence[Notice] = ()) -> None:
         super()._adopt(model, notices)
@@ -273,17 +321,24 @@ class SVMScorer(ClassifierMixin, _Estimator):
         self.sigma_ = self._model.sigma
 
     def decision_function(self, X: Rows) -> np.ndarray:
-        """The score g(x)."""
-        return self._scores(X)
+        """The score g(x); or minus it, where the default is the first of `classes_`."""
+        scores = self._scores(X)
+        return scores if self._default else -scores
 
     def predict(self, X: Rows) -> np.ndarray:
         """The default's label where g(x) >= 0."""
         defaults = self._scores(X) >= 0
-        return self.classes_[defaults.astype(int)]
+        return self.classes_[np.where(defaults, self._default, 1 - self._default)]
+
+    def predict_proba(self, X: Rows) -> np.ndarray:
+        """A column for each of `classes_`."""
+        scores = self._scores(X)
+        pds = self._model.calibration.pd(scores)
+        return np.column_stack([1 - pds, pds] if self._default else [pds, 1 - pds])
 
     def predict_pd(self, X: Rows) -> np.ndarray:
         """Each row's probability of default."""
-        scores = self._scores(X)
+        scores = self._vetted(X).scores
         return self._model.calibration.pd(scores)
 
     def margins(self, X: Rows, y: ArrayLike) -> pd.DataFrame:
@@ -309,7 +364,7 @@ class SVMRegressor(RegressorMixin, _Estimator):
         *,
         kernel: str = _DEFAULT.model.kernel,
         C: float | str = _DEFAULT.model.C,
-        epsilon: float = _DEFAULT.model.epsilon,
+        epsilon: float | str = _DEFAULT.model.epsilon,
         margin: str = _DEFAULT.model.margin,
         interaction: float = _DEFAULT.model.interaction,
         gamma: float | str = _DEFAULT.model.gamma,
@@ -333,6 +388,7 @@ class SVMRegressor(RegressorMixin, _Estimator):
         weight_kind: str | None = None,
         where: str | None = None,
         derive: Mapping[str, str] | None = None,
+        allow: Names = None,
     ) -> None:
         self._remember(locals())
 
@@ -351,19 +407,28 @@ def load(path: str | PathLike[str]) -> SVMScorer | SVMRegressor:
     model = read_model(Path(path))
     estimator = SVMScorer() if isinstance(model, RiskModel) else SVMRegressor()
     changed = departures(model.trained_with)
-    if "features.cuts" not in changed and "groups.cuts" in changed:
-        changed["features.cuts"] = changed.pop("groups.cuts")
+    changed["allow"] = model.allow or None
     estimator.set_params(**{name: changed[_KEYS[name]] for name in estimator.get_params() if _KEYS[name] in changed})
     estimator._adopt(model)
     estimator.n_features_in_ = len(model.columns.input_names)
     if model.reading.header:
         estimator.feature_names_in_ = np.array(model.columns.input_names, object)
-    if labels := model.columns.labels:
-        estimator.classes_ = frames.typed_labels(labels)
+    if isinstance(estimator, SVMScorer) and model.columns.labels:
+        good, bad = good_and_bad = frames.typed_labels(model.columns.labels)
+        estimator.classes_ = np.sort(good_and_bad)
+        estimator._default = int(bad > good)
+        estimator._is_clear = True
     return estimator
 
 
-def _warn(notices: list[Notice], also: str | None = None) -> None:
-    for each in notices:
-        if each.is_warning or each.code == also:
-            warnings.warn(f"{each.code}: {each.message}", SvmscoreWarning, stacklevel=4)
+def _warn(notices: list[Notice], also: Collection[str] = ()) -> None:
+    for line in by_line(notices):
+        if line[0].is_warning or (line[0].code in also and not line[0].allowed):
+            warnings.warn(f"{line[0].code}: {message_of(line)}", SvmscoreWarning, stacklevel=4)
+
+
+def _raise_stops(notices: list[Notice]) -> None:
+    if stops := [each for each in notices if each.stops]:
+        causes = [f"{line[0].code}: {message_of(line)}" for line in by_line(stops)]
+        keys = list(dict.fromkeys(each.key for each in stops))
+        raise CheckFailed("\n".join([*causes, f"To accept it as it is: set_params(allow={keys!r})"]))

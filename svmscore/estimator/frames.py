@@ -20,7 +20,7 @@ from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset, dataset_from, whole_table
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.typed import frame_column, typed_source
-from svmscore.model.feed import FeedTally
+from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.notices import Notice
 from svmscore.scoring.file import Scored, ScoredFile
@@ -75,10 +75,10 @@ def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) ->
     return replace(data, train=replace(data.train, lines=positions)), settings
 
 
-def score_table(model: Model, table: pa.Table) -> tuple[Scored, list[Notice]]:
-    """The scored rows, and the feed checks that would stop `bucket`."""
-    (scored,) = ScoredFile(Scorer.of(model, {}), typed_source("X", table), scoring_blank_rows=True).batches()
-    return scored, FeedTally.of(model.watched, scored.conditions, len(scored.scores)).surges(model.watched, "X")
+def score_table(model: Model, table: pa.Table, scoring_blank_rows: bool) -> tuple[Scored, list[Notice]]:
+    """The scored rows, and the feed checks."""
+    (scored,) = ScoredFile(Scorer.of(model, {}), typed_source("X", table), scoring_blank_rows).batches()
+    return scored, feed_checks(model, [("X", FeedTally.of(model, scored.assessed))])
 
 
 def positional_names(model: Model, width: int) -> list[str]:
@@ -123,8 +123,8 @@ def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
-def ordered_classes(y: pd.Series, weights: Floats, bad: Values) -> tuple[np.ndarray, list[Notice]]:
-    """(non-default, default). Where the labels are unclear, the greater is the default, as in scikit-learn."""
+def default_class(y: pd.Series, weights: Floats, bad: Values) -> tuple[np.ndarray, int | None]:
+    """The two classes, sorted; and the place of the default among them, unless that is unclear."""
     classes = np.unique(np.array(y.dropna().tolist(), y.dtype if isinstance(y.dtype, np.dtype) else None))
     if len(classes) != 2:
         raise InputError(f"Only binary classification is supported. y holds {len(classes)} classes: {listed(classes)}.")
@@ -135,16 +135,8 @@ def ordered_classes(y: pd.Series, weights: Floats, bad: Values) -> tuple[np.ndar
     except InputError:
         if given or len(levels.mass(weights)) < 2:
             raise
-        return classes, [
-            Notice("label-order", f"{quoted(classes[1])} is taken to be the default. Pass bad= to say which is.")
-        ]
-    if matching_level(level_name(str(classes[1])), labels.bad):
-        return classes, []
-    message = (
-        "scikit-learn's metrics, roc_auc among them, take the greater label as positive, and here the default is the "
-        "lesser"
-    )
-    return classes[::-1], [Notice("label-order", f"{message}. To use them, fit on y == {str(classes[0])!r}.")]
+        return classes, None
+    return classes, int(matching_level(level_name(str(classes[1])), labels.bad) is not None)
 
 
 def outcomes_of(model: Model, y: ArrayLike) -> Floats:

@@ -17,8 +17,8 @@ from svmscore.files.typed import typed_source
 from svmscore.files.writer import csv_text, spreadsheet_safe
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import needed_for
-from svmscore.model.feed import all_blank
 from svmscore.model.fitted import Model
+from svmscore.model.flags import all_blank
 from svmscore.scoring.file import ScoredFile
 from svmscore.scoring.rows import with_reasons
 from svmscore.scoring.scorer import Scorer

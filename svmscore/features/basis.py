@@ -1,8 +1,8 @@
 """The terms from which stage 1 builds each column's shape.
 
 A shape is set by its heights at a few nodes: a number's knots, then its blank and special codes; or a category's
-levels, then all the rest. Every shape is 0 at the median, or at a rare level, so that is where a value with no node
-of its own falls, unless a rule for blanks says otherwise.
+levels, then all the rest. Every shape is 0 at the median, or at a rare level. The few rows with no node of their own
+are fitted there, and then scored as the column's worst.
 """
 
 import itertools
@@ -13,17 +13,17 @@ from functools import cached_property
 import numpy as np
 
 from svmscore.arrays import Floats, Mask, running_positions
+from svmscore.columns.cells import code_text
 from svmscore.columns.values import MISSING_LEVEL, Sorted
 from svmscore.features.blanks import BlankNode, Terms, worst_candidates
 from svmscore.features.numeric import rank_table, require_spaced
 from svmscore.features.rules import ColumnRules
 from svmscore.features.shapes import TURNING, AnyShape, CategoryShape, NumberShape, midpoints, signs_at
-from svmscore.features.summary import CategoryColumn
+from svmscore.features.summary import FEWEST_TO_LEARN, CategoryColumn
 from svmscore.features.tallies import LevelTally, NumberTally, Tallies, level_places
 from svmscore.features.trend import tallied_trend, turning_point
 
 KNOT_LEVELS = np.union1d(np.linspace(0, 1, 13), [0.005, 0.02, 0.95, 0.98, 0.995])
-FEWEST_FOR_INDICATOR = 10  # rows
 MOST_LEVELS = 60
 LEAST_RISE = 1e-10  # a smaller one is what rounding left of a flat segment
 LEAST_WIDTH = 1e-3  # of a segment between given cuts, on the rank scale
@@ -78,8 +78,9 @@ def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
         turn = float(knots.values[turning_point(rows[:count], defaults[:count], direction)])
     signs = signs_at(direction, turn, midpoints(knots.values))
 
-    has_indicator = tally.absent_rows >= FEWEST_FOR_INDICATOR
+    has_indicator = tally.absent_rows >= FEWEST_TO_LEARN
     has_indicator[0] &= rules.blanks == "learned"
+    summary = summary.model_copy(update={"unlearned": _unlearned(rules, has_indicator)})
     curve = _curve_terms(knots.ranks, float(knots.place_of(summary.median)))
     heights = with_indicators(curve, has_indicator)
     blank = BlankNode(rules.blanks, count, rows, defaults)
@@ -116,6 +117,14 @@ def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
     is_ramp = np.zeros(terms.heights.shape[1], bool)
     is_ramp[1:count] = True
     return Basis(terms, is_ramp, shape), tally.by_row(places, count + np.arange(len(has_indicator)))
+
+
+def _unlearned(rules: ColumnRules, has_indicator: Mask) -> list[str]:
+    """`neutral` is the modeller's own answer for all of them, and `worst` for a blank."""
+    if rules.blanks == "neutral":
+        return []
+    kinds = itertools.compress(["blank", *map(code_text, rules.special)], ~has_indicator)
+    return [kind for kind in kinds if kind != "blank" or rules.blanks == "learned"]
 
 
 def _knots(tally: NumberTally, rules: ColumnRules) -> _Knots:
@@ -199,15 +208,13 @@ def _groups_with_a_value(tally: LevelTally, rules: ColumnRules) -> list[list[str
     if rules.blanks != "learned":
         taken.add(MISSING_LEVEL)
     largest = sorted((level for level in tally.rows if level not in taken), key=lambda level: -tally.rows[level])
-    alone = [[level] for level in largest[:MOST_LEVELS] if tally.rows[level] >= FEWEST_FOR_INDICATOR]
+    alone = [[level] for level in largest[:MOST_LEVELS] if tally.rows[level] >= FEWEST_TO_LEARN]
     return sorted([*rules.merged.values(), *alone])
 
 
 def _summary(tally: LevelTally, rules: ColumnRules, levels: list[str]) -> CategoryColumn:
     summary = CategoryColumn.summarise(rules.column, tally.rows, levels, sum(tally.rows.values()))
-    if rules.blanks == "learned":
-        return summary
-    return summary.model_copy(update={"rare": [level for level in summary.rare if level != MISSING_LEVEL]})
+    return summary if rules.blanks == "learned" else summary.model_copy(update={"unlearned": []})
 
 
 def _ordered(tallies: Tallies, tally: LevelTally, rules: ColumnRules) -> tuple[Basis, Floats]:
@@ -217,7 +224,7 @@ def _ordered(tallies: Tallies, tally: LevelTally, rules: ColumnRules) -> tuple[B
     as_numbers = tallies.of_numbers(rules.column, Sorted(positions, tally.by_row(groups)), [])
     basis, places = _number(as_numbers, replace(rules, direction="up"))
     levels = [level for group in groups for level in group]
-    if MISSING_LEVEL in tally.rows and rules.blanks == "learned":
+    if tally.rows.get(MISSING_LEVEL, 0) >= FEWEST_TO_LEARN and rules.blanks == "learned":
         levels.append(MISSING_LEVEL)
     summary = _summary(tally, rules, levels)
 

@@ -18,17 +18,19 @@ SMOOTHING_ROWS = 20
 
 class CategoryFeature(CategoryColumn):
     kind: Literal["category"] = "category"
-    evidence: list[float] | None  # for each slot but the unseen, whose evidence is 0; None if one-hot
+    evidence: list[float] | None  # for each level, and then for the rare ones; None if one-hot
+    pools_unseen: bool  # whether any other level counts as rare; if not, its evidence is 0
 
     @classmethod
     def learn(
         cls, column: str, values: Levels, outcomes: Floats, weights: Floats, settings: Features, task: Task
     ) -> "CategoryFeature":
         mass = values.mass(weights)
-        feature = cls(**dict(cls.summarise(column, mass, common_levels(mass), weights.sum())), evidence=None)
+        summary = cls.summarise(column, mass, common_levels(mass), weights.sum())
+        feature = cls(**dict(summary), evidence=None, pools_unseen=len(summary.levels) < len(mass))
         if settings.categories == "onehot":
             return feature
-        slots = feature.slots(values)
+        slots = np.minimum(feature.slots(values), len(feature.levels))
         count = len(feature.levels) + 1
         rows = np.bincount(slots, weights, count)
         sums = np.bincount(slots, weights * outcomes, count)
@@ -37,23 +39,25 @@ class CategoryFeature(CategoryColumn):
 
     @cached_property
     def terms(self) -> list[Term]:
-        return (
-            [Term(self.column, "evidence")] if self.evidence else [Term(self.column, "level")] * len(self.slot_levels)
-        )
+        return [Term(self.column, "evidence" if self.evidence else "level")] * len(self._tables)
+
+    @cached_property
+    def _tables(self) -> Floats:
+        """Terms x slots."""
+        pooled = np.array([self.evidence]) if self.evidence else np.eye(len(self.levels) + 1)
+        if not (self.evidence or self.rare or self.pools_unseen):
+            pooled = pooled[:-1]
+        return np.column_stack([pooled, pooled[:, -1] * self.pools_unseen])
 
     def encode(self, values: Column, out: list[Floats]) -> None:
         """Fills a row for each term."""
         slots = self.slots(values)
-        for slot, row in enumerate(out):
-            row[:] = np.append(self.evidence, 0.0)[slots] if self.evidence else slots == slot
+        for table, row in zip(self._tables, out, strict=True):
+            row[:] = table[slots]
 
     def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
         """An expression for each term."""
-        slots = np.arange(len(self.levels) + 2)
-        tables = (
-            [np.append(self.evidence, 0.0)] if self.evidence else [slots == each for each in range(len(self.terms))]
-        )
-        return [self.lookup(source, table) for table in tables]
+        return [self.lookup(source, table) for table in self._tables]
 
 
 def common_levels(mass: dict[str, float]) -> list[str]:

@@ -1,32 +1,47 @@
-"""Numbers that look like a bureau's codes for "no record" or "not known", rather than amounts."""
+"""Numbers that are a bureau's codes for "no record" or "not known", rather than amounts."""
 
 import re
 
 import numpy as np
 
+from svmscore.arrays import Floats
 from svmscore.features.ranks import FEW_VALUES
-from svmscore.features.tallies import NumberTally
 
 FEWEST_ROWS = 5
-MOST_NEGATIVE_CODES = 5
+MOST_CODES = 5
 FAR = 3  # times the next largest value
+HEAD = 5000  # rows; enough to show that a column has many values
 
 
-def likely_codes(tally: NumberTally) -> list[float]:
+def likely_codes(values: Floats) -> list[float]:
     """A few negative whole numbers, apart from values that start at 0; or a run of nines, far beyond the rest."""
-    values = tally.values
-    codes: list[float] = []
+    return [*_negative_codes(values), *_nines(values)]
+
+
+def _negative_codes(values: Floats) -> list[float]:
     negative = values[values < 0]
-    few_and_whole = 0 < len(negative) <= MOST_NEGATIVE_CODES and not (negative % 1).any()
+    if len(negative) < FEWEST_ROWS or len(np.unique(negative[:HEAD])) > MOST_CODES:
+        return []
+    codes = np.unique(negative).tolist()
+    are_repeated = len(codes) <= MOST_CODES and len(negative) >= 2 * len(codes)
+    if not are_repeated or not all(each.is_integer() and (each > -100 or _is_nines(-each)) for each in codes):
+        return []
+    others = len(np.unique(values[values >= 0][:HEAD]))
     # -2, -1, 0, 1 and so on is one scale, unless the rest are amounts.
-    if few_and_whole and len(values) > len(negative) + 1 and (negative[-1] < -1 or len(values) > FEW_VALUES):
-        is_common = tally.rows[: len(negative)].sum() >= FEWEST_ROWS
-        codes += negative.tolist() if is_common else []
-    nines = [each for each in values[-MOST_NEGATIVE_CODES:] if each >= 96 and _is_nines(each)]
-    rest = values[values < min(nines, default=-np.inf)]
-    if len(rest) > 1 and min(nines) > FAR * rest[-1] and tally.rows[len(rest) :].sum() >= FEWEST_ROWS:
-        codes += nines
-    return codes
+    is_one_scale = codes[-1] == -1 and (others <= FEW_VALUES or -3 in codes and -2 in codes)
+    return [] if others < 2 or is_one_scale else codes
+
+
+def _nines(values: Floats) -> list[float]:
+    codes: list[float] = []
+    top = float(np.fmax.reduce(values))
+    while len(codes) < MOST_CODES and top >= 96 and _is_nines(top):
+        codes.insert(0, top)
+        rest = values[values < top]
+        top = float(rest.max(initial=-np.inf))
+        if len(rest) and rest.min() < top < codes[0] / FAR:
+            return codes if np.count_nonzero(values >= codes[0]) >= FEWEST_ROWS else []
+    return []
 
 
 def _is_nines(value: float) -> bool:

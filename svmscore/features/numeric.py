@@ -8,10 +8,11 @@ import numpy as np
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, quantiles, running_positions
+from svmscore.columns.cells import code_text
 from svmscore.columns.values import Column
 from svmscore.config.schema import Features
 from svmscore.errors import InputError, quoted
-from svmscore.features.summary import NumberColumn
+from svmscore.features.summary import FEWEST_TO_LEARN, NumberColumn
 from svmscore.features.terms import Term
 
 RANK_CLIP = 0.001
@@ -36,16 +37,19 @@ class NumberFeature(NumberColumn):
         summary, distinct, mass = cls.summarise(column, values, weights, special)
         knots = np.empty(0)
         normals = np.empty(0)
-        if settings.numeric == "rank":
+        if settings.numeric in ("auto", "rank"):
             knots, normals = rank_table(distinct, mass, np.cumsum(mass))
         require_spaced(column, knots)
         ramp_knots = _ramp_knots(np.interp(distinct, knots, normals) if len(knots) else distinct, mass, settings.ramps)
+        flags_missing = summary.usual["blank"] > INDICATOR_FROM
+        unlearned = [code_text(code) for code in special if weights[values == code].sum() < FEWEST_TO_LEARN]
+        summary = summary.model_copy(update={"unlearned": unlearned if flags_missing else ["blank", *unlearned]})
         return cls(
             **dict(summary),
             knots=knots.tolist(),
             normals=normals.tolist(),
             indicated=np.unique(values[np.isin(values, special)]).tolist(),
-            flags_missing=summary.usual["blank"] > INDICATOR_FROM,
+            flags_missing=flags_missing,
             ramp_knots=ramp_knots.tolist(),
         )
 

@@ -1,14 +1,10 @@
 """A column's training distribution in a few bins, against which later files are checked for drift."""
 
-from statistics import NormalDist
-
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, tally
+from svmscore.arrays import Floats, Indices
 from svmscore.columns.values import MISSING_LEVEL, Column, Levels
-from svmscore.features.numeric import NumberFeature
-from svmscore.features.ranks import Ranks
-from svmscore.features.summary import ColumnSummary, NumberColumn
+from svmscore.features.summary import CategoryColumn, ColumnSummary, NumberColumn
 from svmscore.features.tallies import LevelTally, NumberTally
 from svmscore.record import Record
 
@@ -27,14 +23,16 @@ class Profile(Record):
     current: list[float] = []  # the counts in the book that the model was last recalibrated on
     defaults: list[float] = []
     shapes: list[float] = []  # only in a shaped model of format 2: the mean of the column's centred shape
-    ranks: Ranks | None = None
 
     @classmethod
-    def learn(cls, tally: NumberTally | LevelTally) -> "Profile":
+    def learn(cls, tally: NumberTally | LevelTally, feature: ColumnSummary) -> "Profile":
         if isinstance(tally, LevelTally):
             commonest = sorted(tally.rows.keys() - {MISSING_LEVEL}, key=lambda name: (-tally.rows[name], name))
+            assert isinstance(feature, CategoryColumn)
+            pooled = list(set(commonest) - set(feature.levels))
+            commonest = [name for name in commonest if name in feature.levels]
             levels = commonest if len(commonest) <= MAX_BINS else commonest[: MAX_BINS - 1]
-            groups = [*([level] for level in levels), commonest[len(levels) :], [], [MISSING_LEVEL]]
+            groups = [*([level] for level in levels), commonest[len(levels) :], pooled, [MISSING_LEVEL]]
             rows, defaults = tally.of(groups)
             return cls(levels=levels, counts=rows[:-1].tolist(), defaults=defaults[:-1].tolist())
         edges = tally.tenths()
@@ -44,24 +42,13 @@ class Profile(Record):
             return [*counts[:blank].tolist(), float(counts[blank + 1 :].sum()), 0.0, float(counts[blank])]
 
         rows, defaults = tally.between(np.searchsorted(tally.values, edges, side="right"))
-        ranks = Ranks.of(tally.values, tally.rows)
-        return cls(edges=edges.tolist(), counts=in_bins(rows), defaults=in_bins(defaults), ranks=ranks)
+
+        return cls(edges=edges.tolist(), counts=in_bins(rows), defaults=in_bins(defaults))
 
     @property
     def expected(self) -> list[float]:
         """The counts that a later file is compared with."""
         return self.current or self.counts
-
-    def training_ranks(self, feature: NumberColumn) -> Ranks:
-        """A format 1 model has only its rank table to go by, or else its bins."""
-        if self.ranks:
-            return self.ranks
-        if isinstance(feature, NumberFeature) and feature.knots:
-            values, first = np.unique([*feature.knots, feature.low, feature.high], return_index=True)
-            shares = np.array([*map(NormalDist().cdf, feature.normals), 0, 1])[first]
-            return Ranks(values=values.tolist(), shares=shares.tolist(), only_these=len(values) < MAX_BINS)
-        values, mass = tally(np.array([feature.low, *self.edges, feature.high]), np.array([1e-9, *self.counts[:-3]]))
-        return Ranks(values=values.tolist(), shares=(np.cumsum(mass) / mass.sum()).tolist(), only_these=False)
 
     def bins(self, feature: ColumnSummary, values: Column) -> Indices:
         if isinstance(values, Levels):
@@ -73,13 +60,14 @@ class Profile(Record):
             bins = np.searchsorted(self.edges, values)
             after = {name: len(self.edges) + step for step, name in enumerate(("special", "range", "blank"), 1)}
         for condition, rows in feature.conditions(values).items():
-            bins[rows] = after[condition]
+            if condition in after:
+                bins[rows] = after[condition]
         return bins
 
     def labels(self, feature: ColumnSummary) -> list[str]:
         if isinstance(feature, NumberColumn):
             return [*map(up_to, (*self.edges, feature.high)), "special", "out of range", "missing"]
-        return [*self.levels, "(the rest)", "(unseen)", "missing"]
+        return [*self.levels, "(the rest)", "(rare or unseen)", "missing"]
 
     def count(self, feature: ColumnSummary, values: Column, weights: Floats) -> Floats:
         return np.bincount(self.bins(feature, values), weights, len(self.labels(feature)))

@@ -1,5 +1,7 @@
 """Where a value stands among a column's training values, and which values could be real."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from svmscore.arrays import Floats, quantile_positions
@@ -25,6 +27,14 @@ class Ranks(Record):
             chosen = np.unique(np.concatenate([percentiles, ties - 1, ties + 1, chosen[-1:]]).clip(0, chosen[-1]))
         shares = (np.cumsum(mass) - mass / 2)[chosen] / mass.sum()
         return cls(values=distinct[chosen].tolist(), shares=shares.tolist(), only_these=len(distinct) <= FEW_VALUES)
+
+    @property
+    def mass(self) -> Floats:
+        """The share of the rows that each value stands for. A mid-rank lies halfway through its own."""
+        ends = [0.0]
+        for share, following in pairwise([*self.shares, 1.0]):
+            ends.append(min(max(2 * share - ends[-1], share), following))
+        return np.diff(ends)
 
     def at(self, values: Floats | float) -> Floats:
         return np.interp(np.asarray(values), self.values, self.shares)

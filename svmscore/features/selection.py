@@ -57,15 +57,26 @@ class Binned:
 
     @property
     def auc(self) -> float:
+        """By its bins' default rates; or by its values, either way, if that is higher."""
         order = np.argsort(self.evidence)
-        defaults = self.defaults[order]
-        others = (self.rows - self.defaults)[order]
-        return float(defaults @ (np.cumsum(others) - others / 2) / (defaults.sum() * others.sum()))
+        auc = _auc(self.rows[order], self.defaults[order])
+        if isinstance(self.tally, LevelTally):
+            return auc
+        tally = self.tally
+        middle = np.searchsorted(tally.values, tally.summary.median)  # the absent count as typical
+        rows = np.insert(tally.rows, middle, tally.absent_rows.sum())
+        by_value = _auc(rows, np.insert(tally.defaults, middle, tally.absent_defaults.sum()))
+        return max(auc, by_value, 1 - by_value)
 
     @property
     def degrees(self) -> int:
         """Of freedom: more bins fit more noise."""
         return int(np.count_nonzero(self.rows)) - 1
+
+
+def _auc(rows: Floats, defaults: Floats) -> float:
+    others = rows - defaults
+    return float(defaults @ (np.cumsum(others) - others / 2) / (defaults.sum() * others.sum()))
 
 
 def root_shares_of(weights: Floats) -> Floats:

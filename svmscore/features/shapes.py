@@ -9,6 +9,7 @@ from pydantic import model_validator
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Mask
+from svmscore.columns.cells import code_text
 from svmscore.columns.values import MISSING_LEVEL, Column
 from svmscore.config.schema import BlankRule, Direction
 from svmscore.errors import quoted
@@ -60,6 +61,10 @@ class Shape(Extended):
 
     @abstractmethod
     def at(self, values: Column) -> Floats: ...
+
+    @abstractmethod
+    def with_unlearned_worst(self) -> Self:
+        """What training says nothing about scores as the column's worst, so that it helps nobody."""
 
     @abstractmethod
     def describe_withheld(self, source: ex.Ref) -> ex.Condition:
@@ -117,6 +122,17 @@ class NumberTable(NumberColumn, Shape):
     def span(self) -> tuple[float, float]:
         values = [*self.heights, self.blank, *self.coded]
         return min(values), max(values)
+
+    @property
+    def unsure(self) -> list[str]:
+        heights = {"blank": self.blank} | dict(zip(map(code_text, self.special), self.coded, strict=True))
+        return [kind for kind in self.unlearned if heights[kind] < self.span[1]]
+
+    def with_unlearned_worst(self) -> Self:
+        absent = {"blank": self.blank} | dict(zip(map(code_text, self.special), self.coded, strict=True))
+        learned = [height for kind, height in absent.items() if kind not in self.unlearned]
+        blank, *coded = (absent | dict.fromkeys(self.unlearned, max([*self.heights, *learned]))).values()
+        return self.model_copy(update={"blank": blank, "coded": coded})
 
     def at(self, values: Column) -> Floats:
         values = np.asarray(values)
@@ -238,6 +254,26 @@ class CategoryShape(CategoryColumn, Shape):
         for level in self.levels:
             groups.setdefault(names.get(level, level), []).append(level)
         return groups
+
+    @property
+    def unsure(self) -> list[str]:
+        heights = {"blank": self.blank_height, "rare": self.other, "unseen": self.other}
+        return [kind for kind in self.unlearned if heights[kind] < self.span[1]]
+
+    def with_unlearned_worst(self) -> Self:
+        heights = dict(zip(self.levels, self.heights, strict=True))
+        learned = [
+            height for level, height in heights.items() if level != MISSING_LEVEL or "blank" not in self.unlearned
+        ]
+        if "unseen" not in self.unlearned:
+            learned.append(self.other)
+        worst = max(learned, default=self.other)
+        if "blank" in self.unlearned and (MISSING_LEVEL in heights or "unseen" not in self.unlearned):
+            heights[MISSING_LEVEL] = worst
+        other = worst if "unseen" in self.unlearned else self.other
+        return self.model_validate(
+            self.model_dump() | {"levels": list(heights), "heights": list(heights.values()), "other": other}
+        )
 
     def at(self, values: Column) -> Floats:
         return self.by_slot[self.slots(values)]

@@ -7,11 +7,12 @@ import numpy as np
 
 from svmscore.arrays import Floats
 from svmscore.columns.values import MISSING_LEVEL, Column
-from svmscore.features.basis import FEWEST_FOR_INDICATOR, Basis, held_to, with_indicators, without_rounding
+from svmscore.features.basis import Basis, held_to, with_indicators, without_rounding
 from svmscore.features.blanks import BlankNode, Terms, worst_candidates
 from svmscore.features.edges import BinLimits, best_runs, round_edges
 from svmscore.features.rules import ColumnRules
 from svmscore.features.shapes import SIGNS, AnyShape, CategoryShape, NumberShape, NumberSteps, signs_at
+from svmscore.features.summary import FEWEST_TO_LEARN
 from svmscore.features.tallies import LevelTally, NumberTally, Tallies, level_places
 
 
@@ -48,7 +49,7 @@ def _number(
 
     count = len(means)
     starts = np.searchsorted(tally.values, edges)
-    has_indicator = tally.absent_rows >= FEWEST_FOR_INDICATOR
+    has_indicator = tally.absent_rows >= FEWEST_TO_LEARN
     has_indicator[0] &= rules.blanks == "learned"
     heights = with_indicators(np.eye(count), has_indicator)
     as_median = count + np.flatnonzero(~has_indicator)

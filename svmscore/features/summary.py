@@ -6,8 +6,13 @@ import numpy as np
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices, Mask, running_positions, tally
-from svmscore.columns.values import MISSING_LEVEL, Column, Levels
+from svmscore.columns.cells import code_text
+from svmscore.columns.values import MISSING_LEVEL, Column, Levels, is_blank
 from svmscore.record import Record
+
+FEWEST_TO_LEARN = 10  # rows, for a blank, a special code or a level to have a value of its own
+FAR = 10  # times the largest size in training
+UNSURE = "unsure"  # the condition of a value that training says nothing about, and that may flatter the score
 
 
 class NumberColumn(Record):
@@ -17,6 +22,7 @@ class NumberColumn(Record):
     median: float
     special: list[float]
     usual: dict[str, float]  # the share of training rows in each condition
+    unlearned: list[str] = []  # "blank", and each special code, that training had too few of
 
     @staticmethod
     def summarise(
@@ -48,39 +54,86 @@ class NumberColumn(Record):
         """Neither blank nor a special code."""
         return ~np.isnan(np.asarray(values)) & ~np.isin(np.asarray(values), self.special)
 
+    @property
+    def unsure(self) -> list[str]:
+        """The unlearned values for which nobody is approved."""
+        return self.unlearned
+
+    @property
+    def plausible(self) -> tuple[float, float]:
+        """No number was negative, or none was a tenth as large."""
+        largest = min(FAR * max(abs(self.low), abs(self.high)), ex.HUGE)
+        return 0.0 if self.low >= 0 else -largest, largest
+
+    @property
+    def _unsure_codes(self) -> list[float]:
+        return [code for code in self.special if code_text(code) in self.unsure]
+
     def conditions(self, values: Column) -> dict[str, Mask]:
         values = np.asarray(values)
-        outside = (values < self.low) | (values > self.high)
-        if not self.special:
-            return {"blank": np.isnan(values), "range": outside}
-        coded = np.isin(values, self.special)
-        return {"blank": np.isnan(values), "range": outside & ~coded, "special": coded}
+        found = {"blank": np.isnan(values), "range": (values < self.low) | (values > self.high)}
+        if self.special:
+            found["special"] = np.isin(values, self.special)
+            found["range"] &= ~found["special"]
+        unsure = found["range"].copy()
+        unsure[unsure] = (values[unsure] < self.plausible[0]) | (values[unsure] > self.plausible[1])
+        if "blank" in self.unsure:
+            unsure |= found["blank"]
+        if self._unsure_codes:
+            unsure |= np.isin(values, self._unsure_codes)
+        return found | {UNSURE: unsure}
 
     def describe_conditions(self, source: ex.Ref) -> dict[str, ex.Expression]:
         """Each is 1 or 0."""
-        blank = ex.Case([(ex.IsBlank(source), 1)], 0)
-        outside = ex.AnyOf([ex.Compare(source, "<", self.low), ex.Compare(source, ">", self.high)])
-        if not self.special:
-            return {"blank": blank, "range": ex.Case([(ex.IsBlank(source), 0), (outside, 1)], 0)}
-        coded = ex.Among(source, self.special)
-        out_of_range = ex.Case([(ex.IsBlank(source), 0), (coded, 0), (outside, 1)], 0)
-        return {"blank": blank, "range": out_of_range, "special": ex.indicator(source, coded)}
+
+        def outside(low: float, high: float) -> ex.Condition:
+            return ex.AnyOf([ex.Compare(source, "<", low), ex.Compare(source, ">", high)])
+
+        blank = ex.IsBlank(source)
+        coded = [(ex.Among(source, self.special), 0)] if self.special else []
+        found: dict[str, ex.Expression] = {
+            "blank": ex.Case([(blank, 1)], 0),
+            "range": ex.Case([(blank, 0), *coded, (outside(self.low, self.high), 1)], 0),
+        }
+        if self.special:
+            found["special"] = ex.indicator(source, ex.Among(source, self.special))
+        unsure_codes = [(ex.Among(source, self._unsure_codes), 1)] if self._unsure_codes else []
+        far = outside(*self.plausible)
+        return found | {UNSURE: ex.Case([(blank, int("blank" in self.unsure)), *unsure_codes, *coded, (far, 1)], 0)}
 
 
 class CategoryColumn(Record):
-    """A row falls in a slot: one for each of `levels`, then one for all `rare` levels, then one for unseen ones."""
+    """A row falls in a slot: one for each of `levels`, then one for all `rare` levels, then one for any other.
+
+    A rare level can be a person's name, so training lists none. Earlier models did, and score them apart.
+    """
 
     column: str
     levels: list[str]
     rare: list[str]
     usual: dict[str, float]
+    unlearned: list[str] = []  # those of "blank", "rare" and "unseen" that training had too few of
 
     @staticmethod
     def summarise(column: str, mass: dict[str, float], levels: list[str], total: float) -> "CategoryColumn":
-        # Levels seen once estimate how often a new row brings a new level (Good and Turing).
-        seen_once = sum(weight for weight in mass.values() if weight <= 1)
-        usual = {"blank": mass.get(MISSING_LEVEL, 0.0) / total, "unseen": seen_once / total}
-        return CategoryColumn(column=column, levels=levels, rare=sorted(set(mass) - set(levels)), usual=usual)
+        listed = {MISSING_LEVEL, *levels}
+        pooled = sum(weight for level, weight in mass.items() if level not in listed)
+        usual = {"blank": mass.get(MISSING_LEVEL, 0.0) / total, "unseen": pooled / total}
+        unlearned = [] if MISSING_LEVEL in levels else ["blank"]
+        if pooled < FEWEST_TO_LEARN:
+            unlearned.append("unseen")
+        return CategoryColumn(column=column, levels=levels, rare=[], usual=usual, unlearned=unlearned)
+
+    @property
+    def unsure(self) -> list[str]:
+        """The unlearned values for which nobody is approved."""
+        return self.unlearned
+
+    @property
+    def _unsure_places(self) -> list[int]:
+        """As an export numbers the slots."""
+        places = {"unseen": 0, "rare": len(self.levels) + 1}
+        return [place for kind, place in places.items() if kind in self.unsure]
 
     @property
     def slot_levels(self) -> list[list[str]]:
@@ -102,12 +155,25 @@ class CategoryColumn(Record):
         return ex.Case([(ex.IsBlank(source), blank)], ex.Lookup(source, values[: len(self.slot_levels)], values[-1]))
 
     def describe_conditions(self, source: ex.Ref) -> dict[str, ex.Expression]:
-        return {"blank": ex.Case([(ex.IsBlank(source), 1)], 0), "unseen": ex.indicator(source, ex.Among(source, [0]))}
+        blank = ex.IsBlank(source)
+        found: dict[str, ex.Expression] = {
+            "blank": ex.Case([(blank, 1)], 0),
+            "unseen": ex.indicator(source, ex.Among(source, [0])),
+        }
+        if self.unsure:
+            levels = [(ex.Among(source, self._unsure_places), 1)] if self._unsure_places else []
+            found[UNSURE] = ex.Case([(blank, int("blank" in self.unsure)), *levels], 0)
+        return found
 
     def conditions(self, values: Column) -> dict[str, Mask]:
         assert isinstance(values, Levels)
         blank = values.isin([MISSING_LEVEL])
-        return {"blank": blank, "unseen": (self.slots(values) > len(self.levels)) & ~blank}
+        slots = self.slots(values)
+        found = {"blank": blank, "unseen": (slots > len(self.levels)) & ~blank}
+        if self.unsure:
+            kinds = found | {"rare": (slots == len(self.levels)) & ~blank}
+            found[UNSURE] = np.any([kinds[kind] for kind in self.unsure], axis=0)
+        return found
 
 
 ColumnSummary = NumberColumn | CategoryColumn
@@ -121,7 +187,7 @@ class Presence(Record):
     dates: list[float]  # the first and the last in training
 
     def conditions(self, values: Column) -> dict[str, Mask]:
-        return {"blank": values.isin([MISSING_LEVEL]) if isinstance(values, Levels) else np.isnan(values)}
+        return {"blank": is_blank(values)}
 
     def describe_conditions(self, source: ex.Ref) -> dict[str, ex.Expression]:
         return {"blank": ex.Case([(ex.IsBlank(source), 1)], 0)}

@@ -6,24 +6,35 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from svmscore.errors import InputError
 from svmscore.signals import stop_if_signalled
 
 STANDARD_STREAM = "-"
+LARGEST_MODEL = 64_000_000  # bytes to search for a model's mark; unless the file was reformatted, it comes first
 _NUMBERED = r"/(?:dev|proc/self)/fd/(\d+)"
+
+
+class Private(str):
+    """A text that only its owner may read."""
+
 
 Files = dict[str | Path, str | Path]  # by destination: its text, or a file to copy with its mode
 
 
-def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Refuse, before any work, an output that would erase an input, a log or another output, or can't be written."""
+def check_outputs(
+    outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None], models: Sequence[Path | None] = ()
+) -> None:
+    """Refuse, before any work, an output that would erase an input, a log or another output, or can't be written.
+
+    `models` are outputs too, and the only ones that may replace a model.
+    """
     read = {_identity(0 if each == STANDARD_STREAM else each): "an input" for each in inputs if each}
     taken = {_identity(1): "the standard output", _identity(2): "the standard error"} | read
-    for output in outputs:
+    for output in (*models, *outputs):
         if output is None:
             continue
         descriptor = descriptor_of(output)
@@ -37,8 +48,20 @@ def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | P
         taken[identity] = "another output"
         if os.path.isdir(output) or os.path.basename(output) in ("", "."):
             raise InputError(f"{output} is a folder.\nName a file.")
+        if output not in models and _holds_model(output):
+            raise InputError(
+                f"{output} is a model, which only a model may replace.\nChoose another name for the output."
+            )
         with scratch_folder(output):
             pass
+
+
+def _holds_model(path: str | Path) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        if file.read(1024).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+            file.seek(0)
+            return bool(re.search(rb'"format_version"\s*:', file.read(LARGEST_MODEL)))
+    return False
 
 
 @contextmanager
@@ -56,6 +79,7 @@ def scratch_folder(destination: str | Path) -> Iterator[Path]:
 
 
 def publish(finished: Path, destination: str | Path, mode_of: str | Path | None = None) -> None:
+    """It keeps the mode of the file that it replaces, or takes that of `mode_of`."""
     stop_if_signalled()
     descriptor = descriptor_of(destination)
     with finished.open("rb+") as file:
@@ -98,7 +122,11 @@ def write_texts(files: Files) -> None:
                 f"{destination} would hold a name that is not UTF-8.\nRename that file or column."
             ) from None
         write_texts({other: files[other] for other in others})
-        publish(folder / "part", destination, content if isinstance(content, Path) else None)
+        mode_of = content if isinstance(content, Path) else None
+        if isinstance(content, Private):
+            mode_of = folder / "part"
+            mode_of.chmod(0o600)
+        publish(folder / "part", destination, mode_of)
 
 
 def descriptor_of(path: str | Path) -> int | None:

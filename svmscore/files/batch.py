@@ -51,12 +51,14 @@ class Source:
     line_word: str = "line"
     skipped: int = 0
     where: str | None = None
+    where_columns: list[str] = field(default_factory=list)  # the raw ones that it reads, but for dates
     filtered: int = 0
     needed: set[str] | None = None  # if set before the first batch, a format may leave other columns unread
     error_cells: frozenset[str] = frozenset()  # such as #REF!, where a workbook says that they are errors
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, then by code
     missing_kinds: dict[str, list[str]] = field(default_factory=dict)  # by column, where several became one blank
     sha256: str | None = None
+    unended_line: int | None = None  # the last one, once it is read, if it has no line ending
     remarks: list[Notice] = field(default_factory=list)
 
     @property
@@ -70,6 +72,10 @@ class Source:
         if self.where:
             message = f"{self.name}: left out {self.filtered:,} rows for which this is not true: {self.where}"
             notices.append(Notice("filtered-rows", message))
+        if self.unended_line:
+            notices.append(
+                Notice("unended-line", f"{self.name}: the last line has no line ending, so it may be cut off.")
+            )
         return notices + self.remarks
 
     def error(self, row: BadRow) -> InputError:

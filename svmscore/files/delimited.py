@@ -17,7 +17,6 @@ from svmscore.errors import InputError
 from svmscore.files.batch import UNNAMED, BadRow, Batch, Source
 from svmscore.files.layout import SAMPLE_RECORDS, SPACES, Layout, find_layout, is_footer, split_line
 from svmscore.files.names import loose
-from svmscore.notices import Notice
 
 MAX_CELL = 1_000_000
 MAX_LINE = 16_000_000
@@ -28,24 +27,25 @@ _QUOTES = "Close the quote, or double it inside a quoted cell."
 
 
 def read_delimited(text: TextIO, name: str, reading: Reading, wanted: Sequence[str]) -> Source:
-    remarks: list[Notice] = []
-    chunks = _chunks(text, name, remarks)
+    chunks = _chunks(text, name)
     first, last = next(chunks)
     first = first.lstrip("\ufeff")
     if "\0" in first[:_TAIL]:
         raise InputError(f"{name} is not text in the {reading.encoding} encoding.\nSet data.encoding, such as utf-16.")
     if re.match(r"(?:\s|%[^\n]*+)*+@relation\s", first[:_TAIL], re.IGNORECASE):
         raise InputError(f"{name} is an ARFF file, which is not read.\nSave it as CSV.")
-    *head, rest = first.split("\n", 5 * SAMPLE_RECORDS)
+    is_ended = first.endswith("\n")
+    *head, rest = (first if is_ended else first + "\n").split("\n", 5 * SAMPLE_RECORDS)
     lines = [line + "\n" for line in head]
     layout = find_layout(lines, reading, wanted, name)
-    source = Source(name, layout.names, separator=layout.separator, skipped=layout.skipped, remarks=remarks)
+    source = Source(name, layout.names, separator=layout.separator, skipped=layout.skipped)
     body = "".join(lines[layout.first_line :]) + rest
+    body = body if is_ended else body.removesuffix("\n")
     source.batches = _Parser(source, layout).batches(chain([(body, last)], chunks))
     return source
 
 
-def _chunks(text: TextIO, name: str, remarks: list[Notice]) -> Iterator[tuple[str, bool]]:
+def _chunks(text: TextIO, name: str) -> Iterator[tuple[str, bool]]:
     """Whole lines, and whether they are the file's last."""
     ahead = ""
     while True:
@@ -55,13 +55,7 @@ def _chunks(text: TextIO, name: str, remarks: list[Notice]) -> Iterator[tuple[st
             raise InputError(f"{name} has a line of over 16 MB. The limit is 1 MB in a cell.")
         ahead = text.read(_TAIL)
         if len(ahead) < _TAIL:
-            chunk += ending + ahead
-            if not chunk.endswith("\n"):
-                chunk += "\n"
-                remarks.append(
-                    Notice("unended-line", f"{name}: the last line has no line ending, so it may be cut off.")
-                )
-            yield chunk, True
+            yield chunk + ending + ahead, True
             return
         yield chunk + ending, False
 
@@ -78,6 +72,9 @@ class _Parser:
         unfinished = ""
         for chunk, last in chunks:
             text = unfinished + chunk
+            if text and not text.endswith("\n"):
+                self.source.unended_line = self.line + text.count("\n")
+                text += "\n"
             may_continue = not last and len(text) < 2 * MAX_LINE
             batch = self._batch(self._without_footer(text) if last else text, may_continue)
             unfinished = text if batch is None else ""

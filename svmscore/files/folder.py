@@ -15,6 +15,10 @@ from svmscore.notices import Notice
 
 PARQUET_MAGIC = b"PAR1"
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_DATA_SUFFIXES = frozenset(
+    ".csv .tsv .psv .dat .data .json .jsonl .ndjson .xls .xlsx .xlsm .xlsb .ods .sas7bdat .xpt .dta .sav .zsav .por "
+    ".orc .avro .feather .arrow .gz .zip".split()
+)
 _TABLE_LOGS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata/*.metadata.json": "an Iceberg"}
 
 
@@ -45,7 +49,10 @@ def parts_of(path: str) -> tuple[list[Part], list[Notice]]:
     if not skipped:
         return parts, []
     names = listed(os.path.relpath(each, path) for each in skipped)
-    return parts, [Notice("skipped-files", f"{path}: skipped {len(skipped):,} that are not Parquet: {names}.")]
+    finding = f"{path}: skipped {len(skipped):,} that are not Parquet: {names}."
+    if not any(_DATA_SUFFIXES.intersection(Path(each.lower()).suffixes) for each in skipped):
+        return parts, [Notice("skipped-files", finding, mild=True)]
+    return parts, [Notice("skipped-files", finding, remedy="Save their rows as Parquet, or name each file.")]
 
 
 def _is_parquet(path: str) -> bool:

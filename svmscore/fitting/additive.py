@@ -2,24 +2,23 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.config.schema import Settings
+from svmscore.data.leaks import screened_leaks
 from svmscore.data.sample import Sample
 from svmscore.errors import ConstantScores, NotConverged, listed, quoted
 from svmscore.features.basis import Basis, learn_basis
 from svmscore.features.encoder import Encoder, centred_encoder
 from svmscore.features.rules import ColumnRules
-from svmscore.features.selection import Binned
 from svmscore.fitting.limits import check_shaped_limits, make_room
 from svmscore.fitting.results import Costs, Fit, Solved
 from svmscore.model.decision import Polynomial
 from svmscore.model.fitted import StageOptimum
-from svmscore.risk.screening import TOO_GOOD
 from svmscore.svm.additive import Additive, block_diagonal
 from svmscore.svm.constrained import UNPENALISED, ConstrainedProblem, ConstrainedSolution, solve_constrained
 from svmscore.svm.constraints import Cone, Inequalities
@@ -86,7 +85,7 @@ class AdditiveProblem:
         centre = np.concatenate([*(each.centre + np.zeros(len(each.is_ramp)) for each in self.bases), [0.0]])
         solution, stage = solve_stage(self.design, cone, families, self.families, sample, settings, start, centre)
         coefficients = np.split(solution.theta, np.cumsum([len(each.is_ramp) for each in self.bases]))
-        shapes = [basis.shape(own) for basis, own in zip(self.bases, coefficients, strict=False)]
+        shapes = [basis.shape(own).with_unlearned_worst() for basis, own in zip(self.bases, coefficients, strict=False)]
         make_room(sample)
         encoder, x = centred_encoder(shapes, sample.columns, sample.weights)
         if max(x.max(), -x.min()) < FLAT:
@@ -94,6 +93,7 @@ class AdditiveProblem:
         intercept = float(solution.theta[-1] + sum(encoder.centres))
         decision = Polynomial(intercept=intercept, linear=[1.0] * len(x), quadratic=[])
         solved = solved_as(decision, solution, sample, perf_counter() - began, [stage])
+        solved = replace(solved, scores=intercept + x.sum(axis=0))  # the unlearned values have moved
         return Fit(sample, encoder, x, solved, Costs(1.0, start.delta), settings.task_traits)
 
 
@@ -165,7 +165,7 @@ def _flat_remedy(encoder: Encoder) -> str:
 
 
 def _stuck_remedy(sample: Sample, settings: Settings) -> str:
-    leaks = [name for name in sample.columns if Binned.of(sample.tallies, name, settings).auc > TOO_GOOD]
+    leaks = [each.column for each in screened_leaks(sample, [], settings)]
     if leaks:
         return f"These columns probably hold the outcome (a leak): {listed(leaks)}. List them in data.drop."
     heaviest = np.sort(sample.weights)[-(1 + len(sample) // 100) :].sum() / sample.weights.sum()

@@ -26,7 +26,7 @@ class Backend(ABC):
     def __init__(self, x: Floats, terms: list[Term], sample: Sample, settings: Settings) -> None:
         self.x = x
         self.model = settings.model
-        self.tube = settings.tube
+        self.tube = settings.task_traits.tube(settings.model.epsilon, sample.outcomes, sample.weights)
         self.y = settings.task_traits.targets(sample.outcomes)
         self.gamma = _gamma(settings.model, x, sample.weights)
 

@@ -55,7 +55,7 @@ class Classic(Method):
         try:
             solved = backend.solve(costs.by_row(self.sample), start)
         except NoModel as error:
-            raise error.explained(_remedy(error, settings, costs)) from None
+            raise error.explained(_remedy(error, settings, costs, backend.tube)) from None
         return Fit(self.sample, self.encoder, self.x, solved, costs, settings.task_traits)
 
 
@@ -71,9 +71,8 @@ def initial_costs(sample: Sample, settings: Settings) -> Costs:
     )
 
 
-def _remedy(error: NoModel, settings: Settings, costs: Costs) -> str:
+def _remedy(error: NoModel, settings: Settings, costs: Costs, tube: float | None) -> str:
     model = settings.model
-    tube = settings.tube
     if isinstance(error, NotSeparable):
         return "Use model.margin: soft" + (
             ", which lets classes overlap." if tube is None else ", or a wider model.epsilon."

@@ -86,4 +86,5 @@ def _held_out(
         return held_out_scores(crossing, settings, final, folds, progress), []
     except NoModel as error:
         cause = str(error).splitlines()[0].rstrip(".")
-        return None, [Notice("folds-failed", f"a fold failed ({cause}), so {flatter}. More data is the remedy.")]
+        finding = f"a fold failed ({cause}), so {flatter}."
+        return None, [Notice("folds-failed", finding, remedy="Train on more data.", mild=not settings.has_cut_off)]

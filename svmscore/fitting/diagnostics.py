@@ -1,26 +1,22 @@
 """What a careful analyst would point out about the columns and the fit, whatever the task."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
-from svmscore.columns.protected import may_be_protected
-from svmscore.errors import listed, quoted, set_option
+from svmscore.columns.cells import misspelling_of
+from svmscore.columns.values import MISSING_LEVEL
+from svmscore.data.sample import Sample
+from svmscore.errors import listed, quoted
 from svmscore.features.rules import ColumnRules
 from svmscore.features.selection import Evidence
 from svmscore.features.summary import CategoryColumn
+from svmscore.features.tallies import LevelTally
 from svmscore.fitting.draft import Draft
-from svmscore.fitting.results import Fit
-from svmscore.formulas.tree import Formula, Rule, needed_for, sources_of
-from svmscore.model.feed import FeedTally, conditions_of
+from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import Model, Optimum
 from svmscore.notices import Notice
-from svmscore.risk.observed import Observed
-from svmscore.risk.screening import TOO_GOOD
-from svmscore.threads import on_threads
 
-SCREENED_ROWS = 10_000  # of each class
+MOST_SLIPS = 100  # rare levels that are compared with the common ones
 
 
 def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
@@ -30,15 +26,14 @@ def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
     if draft.data.weights_in_doubt:
         yield Notice(
             "weight-scale",
-            f"the mean row weight is {draft.train.weights.mean():,.4g}, and each unit of it counts as a borrower. "
-            "If the weights are amounts or shares: --set data.weight_kind=relative ; "
+            f"the mean row weight is {draft.train.weights.mean():,.4g}, and each unit of it counts as a borrower.",
+            remedy="If the weights are amounts or shares: --set data.weight_kind=relative ; "
             "if they are counts: --set data.weight_kind=count",
         )
-    yield from protected_attributes(encoder.names, draft.data.derivation.formulas, draft.data.derivation.rules)
-    for feature in encoder.columns:
-        if isinstance(feature, CategoryColumn) and feature.rare:
-            message = f"column {quoted(feature.column)} has rare levels, which are pooled: {listed(feature.rare, 4)}"
-            yield Notice("rare-levels", message, feature.column)
+    yield from _rare_levels(draft)
+    if model.holds_rows:
+        why = "a kernel model holds some training borrowers' rows"
+        yield Notice("private-model", f"{why}, so only its owner can read its file.")
     for shape in encoder.shapes:
         if shape.contradicted:
             message = (
@@ -47,24 +42,31 @@ def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
             )
             yield Notice("direction-contradicted", message, shape.column)
     yield from _weak_columns(draft)
-    if test and test_file:  # what would stop `bucket` makes the test figures unsound too
-        conditions = conditions_of(model.watched, {**test.sources, **test.columns})
-        surges = FeedTally.of(model.watched, conditions, len(test)).surges(model.watched, test_file)
-        yield from (replace(each, code="test-unlike-training") for each in surges)
+    if test and test_file:
+        yield from _test_file_checks(model, test, test_file)
 
 
-def protected_attributes(names: list[str], formulas: Sequence[Formula], rules: Sequence[Rule]) -> Iterator[Notice]:
-    remedies = dict.fromkeys(names, "If so, list it in data.drop.")
-    for name in names:
-        for source in sources_of(name, formulas):
-            remedies.setdefault(source, f"It reaches the model through the formula for {quoted(name)}.")
-    for rule in rules:
-        for source in needed_for(rule.tree.columns, formulas)[1]:
-            remedies.setdefault(source, f"The rule {rule.code} reads it.")
-    for name, remedy in remedies.items():
-        if may_be_protected(name):
-            message = f"column {quoted(name)} may be a protected attribute, which fair-lending law can forbid."
-            yield Notice("protected-attribute", f"{message} {remedy}", name)
+def _rare_levels(draft: Draft) -> Iterator[Notice]:
+    """None is named, as it could be a person's, unless it is a slip for a common one."""
+    for feature, tally in zip(draft.fit.encoder.columns, draft.tallies, strict=True):
+        if not isinstance(feature, CategoryColumn) or not isinstance(tally, LevelTally):
+            continue
+        rare = sorted(tally.rows.keys() - {MISSING_LEVEL, *feature.levels})
+        if not rare:
+            continue
+        finding = f"column {quoted(feature.column)} has {len(rare):,} rare levels, which are pooled."
+        for level in rare[:MOST_SLIPS]:
+            if meant := misspelling_of(level, feature.levels):
+                finding += f" One, {quoted(level)}, is much like {quoted(meant)}."
+                break
+        yield Notice("rare-levels", finding, feature.column)
+
+
+def _test_file_checks(model: Model, test: Sample, file: str) -> Iterator[Notice]:
+    """What would stop `bucket` makes the test figures unsound too."""
+    tally = FeedTally.of(model, model.assess(test.raw(model.columns.input_names)))
+    for each in feed_checks(model, [(file, tally)], [each.name for each in model.columns.filters]):
+        yield replace(each, code="test-unlike-training")
 
 
 def _weak_columns(draft: Draft) -> Iterator[Notice]:
@@ -76,45 +78,17 @@ def _weak_columns(draft: Draft) -> Iterator[Notice]:
     names = list(sample.columns)
     weak = Evidence.of(sample.tallies, settings).strength(names).at_chance(names)
     weak = [name for name in weak if not ColumnRules.of(name, settings).kept]
-    remedy = set_option("data.drop", [*settings.data.drop, *weak])
+
     for name in weak:
         message = f"column {quoted(name)} is kept by features.max_columns, but adds no more than chance would."
-        yield Notice("weak-column", f"{message} To drop it: {remedy}", name)
+        yield Notice("weak-column", message, name, "To drop it:", {"data.drop": [*settings.data.drop, name]})
 
 
-def power_alone(final: Fit, measure: Callable[[Observed], float]) -> dict[str, float]:
-    """For each column, the measure of its strongest term, on an even sample of the rows."""
-    sample = final.sample
-    strata = final.task.strata(final.sample.outcomes)
-    rows = np.concatenate([each[:: 1 + len(each) // SCREENED_ROWS] for each in map(np.flatnonzero, (~strata, strata))])
-    outcomes = sample.outcomes[rows]
-    weights = sample.weights[rows]
-    curved = [(term.column, values) for term, values in zip(final.encoder.terms, final.x, strict=True) if term.curved]
-    measures = on_threads(lambda term: measure(Observed(term[1][rows], outcomes, weights)), curved)
-    power = dict.fromkeys(final.encoder.names, 0.0)
-    for (column, _), own in zip(curved, measures, strict=True):
-        power[column] = max(power[column], own)
-    return power
-
-
-def column_leaks(powers: dict[str, float], measure: str) -> Iterator[Notice]:
-    for name, power in powers.items():
-        if power > TOO_GOOD:
-            message = (
-                f"column {quoted(name)} alone has {measure} {power:.3f}: it probably holds the outcome. If it is "
-                "filled in after the loan is made, list it in data.drop."
-            )
-            yield Notice("leak", message, name)
-
-
-def model_leak(model: Model, measure: str, figure: float) -> Iterator[Notice]:
-    if figure > TOO_GOOD:
-        leaning = f" It leans most on {listed(list(model.explanation.importance)[:4])}." if model.explanation else ""
-        yield Notice(
-            "leak",
-            f"the model's {measure} of {figure:.3f} is too good to be true: a column probably holds the "
-            f"outcome.{leaning} List those filled in after the loan is made in data.drop.",
-        )
+def too_good_a_model(model: Model, measure: str, figure: float) -> Notice:
+    """Where no one column gives the outcome away."""
+    leaning = f" It leans most on {listed(list(model.explanation.importance)[:4])}." if model.explanation else ""
+    finding = f"the model's {measure} of {figure:.3f} is too good to be true: its columns probably hold the outcome."
+    return Notice("leak", finding + leaning, remedy="List those filled in after the loan is made in data.drop.")
 
 
 def of_certificate(optimum: Optimum) -> Iterator[Notice]:

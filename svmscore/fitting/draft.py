@@ -11,6 +11,9 @@ from svmscore.data.dataset import Dataset
 from svmscore.data.derivation import with_sources
 from svmscore.data.sample import Sample
 from svmscore.errors import InputError
+from svmscore.features.ranks import Ranks
+from svmscore.features.rules import ColumnRules
+from svmscore.features.tallies import LevelTally, NumberTally
 from svmscore.fitting.folds import HeldOut
 from svmscore.fitting.results import Fit
 from svmscore.formulas.tree import Formula
@@ -18,9 +21,10 @@ from svmscore.model.decision import Expansion, Polynomial
 from svmscore.model.fitted import Optimum
 from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import Effects, explain_model
-from svmscore.model.sources import saved_sources
-from svmscore.model.wording import saved_reasons
+from svmscore.model.sources import ranks_of, source_summary
+from svmscore.model.wording import saved_reasons, source_codes
 from svmscore.risk.observed import Observed
+from svmscore.threads import on_threads
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,16 @@ class Draft:
         """With only the columns that the model reads."""
         return self._schema_and_formulas[0]
 
+    @cached_property
+    def tallies(self) -> list[NumberTally | LevelTally]:
+        """For each predictor."""
+        tallies = self.fit.sample.tallies
+        return on_threads(lambda name: tallies.of(ColumnRules.of(name, self.settings)), self.fit.encoder.names)
+
+    def _predictors_ranks(self) -> dict[str, Ranks]:
+        numbers = (each for each in self.tallies if isinstance(each, NumberTally))
+        return {each.summary.column: Ranks.of(each.values, each.rows) for each in numbers}
+
     def parts(self) -> dict[str, object]:
         settings = self.settings
         final = self.fit
@@ -56,15 +70,27 @@ class Draft:
         why = "not chosen for the card" if settings.traits.is_table else "beyond features.max_columns"
         passed_over = {name: why for name in schema.names if name not in final.sample.columns}
         schema, formulas = self._schema_and_formulas
+        trees = [*(each.tree for each in formulas), *(each.tree for each in self.data.derivation.rules)]
+        sources, filters = (
+            [
+                source_summary(each, self.data.train.sources[each.name], final.sample.weights, settings, trees)
+                for each in types
+            ]
+            for types in (schema.sources, schema.filters)
+        )
         record["data"]["path"] = record["split"]["test_path"] = record["tune"]["grid"] = None
         return {
-            "settings": record,
+            "settings": record | {"data": record["data"] | {"special": self.data.declared_codes}},
+            "allow": settings.allow,
             "reading": {key: record["data"][key] for key in SavedReading.model_fields}
             | {"weight_kind": self.data.weight_kind},
             "thresholds": record["validation"],
             "columns": schema,
             "formulas": formulas,
-            "sources": saved_sources(schema, self.data.train.sources, final.sample.weights, settings.data),
+            "sources": sources,
+            "filters": filters,
+            "ranks": self._predictors_ranks() | ranks_of(sources, self.data.train.sources, final.sample.weights),
+            "source_codes": source_codes(settings.reasons, (each.name for each in schema.sources)),
             "encoder": final.encoder,
             "decision": decision,
             "optimum": optimum_of(final, settings),

@@ -1,19 +1,19 @@
 """What a careful analyst would point out about a classifier's ranking, groups and PDs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from svmscore.arrays import Indices
-from svmscore.columns.values import Levels, by_value
+from svmscore.columns.protected import is_personal_age
+from svmscore.columns.values import MISSING_LEVEL, Levels, column_of, is_blank
 from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.config.schema import Settings
+from svmscore.data.leaks import leak_notices, screened_leaks
 from svmscore.data.sample import Sample
-from svmscore.data.source_leaks import source_leaks
-from svmscore.errors import quoted, set_option
-from svmscore.features.shapes import AnyShape, CategoryShape
+from svmscore.errors import quoted
+from svmscore.features.summary import NumberColumn
 from svmscore.fitting import diagnostics
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.fit import walks_delta
@@ -23,42 +23,67 @@ from svmscore.formulas.tree import needed_for, sources_of
 from svmscore.model.blanks import BlankTally
 from svmscore.model.fitted import RiskModel
 from svmscore.model.wording_notes import wording_notes
-from svmscore.notices import Notice
-from svmscore.risk.binomial import homogeneity_p
+from svmscore.notices import Mend, Notice
+from svmscore.risk.binomial import homogeneity_p, two_sample_p
 from svmscore.risk.calibration import Calibration
-from svmscore.risk.discrimination import Ranking, could_be_chance
+from svmscore.risk.discrimination import could_be_chance
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.observed import Observed
-from svmscore.risk.screening import suspected_leaks
+from svmscore.risk.screening import is_too_good
 from svmscore.risk.table import GroupTable
 
 FEW_DEFAULTS = 30
-MOST_STRATA = 20
-HELPS_MANY = 0.1  # of the declines
+HELPS_MANY, HELPS_CLEARLY = 0.1, 0.3  # of the declines
 MOST_DECLINES = 100_000  # that are scored again with each blank
 OVERFIT = 0.1  # in AUC; the fall must also be three standard errors
+SLIGHT = 0.01  # of sigma
+MOST_KERNEL_DECLINES = 500
+BEST_SOUND_MODEL = 0.96  # in AUC
+ELDERLY = 62  # US law lets age count only if those of this age and over score no worse than others
 
 PD_MISS = 1.5  # a smaller factor between the test rate and the mean PD is everyday drift
 
 
 def risk_notices(draft: Draft, model: RiskModel) -> Iterator[Notice]:
-    leaks = list(diagnostics.column_leaks(diagnostics.power_alone(draft.fit, _auc_either_way), "AUC"))
-    yield from (_or_a_weight(each, draft.fit.sample) for each in leaks)
-    yield from _possible_leaks(model, draft.fit.sample, {each.column for each in leaks})
-    for leak in source_leaks(draft.fit.sample, model.formulas, draft.settings):
-        message = f"column {quoted(leak.source)} may hold the outcome: {leak.why}."
-        remedy = f"It reaches the model through the formula for {quoted(leak.derived)}."
-        yield Notice("leak" if leak.is_plain else "possible-leak", f"{message} {remedy}", leak.source)
-    yield from _skill(model)
+    yield from _leaks(draft, model)
+    yield from too_weak_to_decide(model)
+    yield from _overfit(model)
     yield from idle_referral_note(model)
     yield from wording_notes(model)
-    if model.traits.has_shapes:
-        yield from _helpful_blanks(draft, model)
-    held_out = [each for each in (model.baseline.auc, model.test.auc if model.test else None) if each is not None]
-    yield from diagnostics.model_leak(model, "AUC", max(held_out, default=(model.test or model.train).auc or 0.0))
+    yield from _helpful_blanks(draft, model)
+    yield from _elderly(model)
     yield from _groups(model, draft.settings)
     if not draft.settings.probability.long_run_rate:
         yield from _pd_level(model)
+
+
+def _leaks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
+    """If the model reads one, all are named: the others would take its place."""
+    sample = draft.data.train
+    leaks = screened_leaks(sample, draft.data.derivation.formulas, draft.settings)
+    if any(each.column in (*model.encoder.names, *model.scored_inputs) for each in leaks):
+        yield from leak_notices(leaks, sample, draft.settings)
+        return
+    table = model.train if model.baseline.auc_source != "test" else model.test
+    assert table and table.defaults is not None
+    auc = model.baseline.auc or 0.0
+    fewer = min(table.defaults, table.rows - table.defaults) * (table.effective or table.rows) / table.rows
+    if is_too_good(auc, fewer, sound=BEST_SOUND_MODEL):
+        yield diagnostics.too_good_a_model(model, "AUC", auc)
+
+
+def _elderly(model: RiskModel) -> Iterator[Notice]:
+    for position, feature in enumerate(model.encoder.columns):
+        if not isinstance(feature, NumberColumn) or not is_personal_age(feature.column):
+            continue
+        if not 14 <= feature.low < ELDERLY <= feature.high <= 130:
+            continue
+        ages = model.effects.grid(position)
+        effects = model.effects.at(position, ages)
+        if effects[ages >= ELDERLY].max() > effects[ages < ELDERLY].min() + SLIGHT * model.sigma:
+            finding = f"by {quoted(feature.column)}, some people of {ELDERLY} and over score worse than younger ones."
+            remedy = "US law forbids that. There, set its direction to down in features.directions, or drop it."
+            yield Notice("protected-attribute", finding, feature.column, remedy, mild=True)
 
 
 def no_default_note(held_out: Observed, groups: Indices, calibration: Calibration) -> Iterator[Notice]:
@@ -82,32 +107,40 @@ def idle_referral_note(model: RiskModel) -> Iterator[Notice]:
 
 
 def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
-    better = [
-        shape.column
-        for shape in model.encoder.shapes
-        if shape.blanks == "learned" and shape.blank_height < _neutral_height(shape, draft.fit) - 1e-9
-    ]
+    """Of the blanks that training did learn. Any other is scored as the worst, or referred."""
+    features = enumerate(model.encoder.columns)
+    better = [each.column for position, each in features if _is_blank_better(model, position, draft.fit)]
     # A blank source makes a blank of what is derived from it.
     better = list(dict.fromkeys(needed_for(better, model.formulas)[1]))
     better += [name for name in model.scored_inputs if name not in better and _filling_formula(name, model)]
     if not better:
         return
-    sample = draft.data.train
     scores = draft.train.scores
     rows = np.flatnonzero(scores > model.policy.refer_to if model.policy else scores >= 0)
-    declined = sample[rows[:: 1 + len(rows) // MOST_DECLINES]]
+    most = MOST_KERNEL_DECLINES if model.holds_rows else MOST_DECLINES
+    declined = draft.data.train[rows[:: 1 + len(rows) // most]]
     tally = BlankTally.of(model, model.assess(declined.raw(model.columns.input_names)), declined.weights, better)
-    helpful = {name: share for name, share in tally.shares.items() if (share or 0) >= HELPS_MANY}
     given = draft.settings.features.blanks
-    filling = {name: formula for name in helpful if (formula := _filling_formula(name, model))}
-    mendable = dict.fromkeys((name for name in helpful if name not in filling), "worst")
-    setting = set_option("features.blanks", (given if isinstance(given, dict) else {}) | mendable)
-    for name, share in helpful.items():
-        message = f"leaving {quoted(name)} blank would get {share:.0%} of the declined training rows approved."
-        remedy = f"Only `worst` helps nobody; `neutral` helps fewer: {setting}"
-        if name in filling:
-            remedy = f"The formula for {quoted(filling[name])} fills that blank in. Change it, then use `worst`."
-        yield Notice("blank-helps", f"{message} {remedy}", name)
+    for name, share in tally.shares.items():
+        if (share or 0) < HELPS_MANY:
+            continue
+        finding = f"leaving {quoted(name)} blank would get {share:.0%} of the declined training rows approved."
+        mend: Mend = {"policy.required": [*draft.settings.policy.required, name]} if model.has_cut_off else {}
+        remedy = "Refer those who do, by policy.required."
+        if formula := _filling_formula(name, model):
+            finding += f" The formula for {quoted(formula)} fills that blank in."
+        elif model.traits.has_shapes:
+            mend = {"features.blanks": (given if isinstance(given, dict) else {}) | {name: "worst"}}
+            remedy = "Make it `worst` in features.blanks, or refer it by policy.required."
+        # A blank that falls at random scores better than the average half the time, and its PD is right.
+        may_be_luck = (share or 0) < HELPS_CLEARLY and not formula and not _blanks_default_less(draft.data.train, name)
+        yield Notice("blank-helps", finding, name, remedy, mend, mild=not model.has_cut_off, quiet=may_be_luck)
+
+
+def _blanks_default_less(sample: Sample, name: str) -> bool:
+    blank = is_blank(sample.raw([name])[name])
+    rows, defaults = sample.observed(sample.outcomes).effective_counts(blank.astype(int), 2)
+    return bool(rows.all()) and two_sample_p(defaults[1], rows[1], defaults[0] / rows[0], rows[0]) > 0.99
 
 
 def _filling_formula(source: str, model: RiskModel) -> str | None:
@@ -118,60 +151,44 @@ def _filling_formula(source: str, model: RiskModel) -> str | None:
     return None
 
 
-def _neutral_height(shape: AnyShape, final: Fit) -> float:
-    position = final.encoder.names.index(shape.column)
-    stated = final.reference_weights * ~by_value(final.sample.columns, shape.column, shape.withheld)
-    if isinstance(shape, CategoryShape):
-        stated *= ~shape.conditions(final.sample.columns[shape.column])["blank"]
-    return float(final.x[position] @ stated / (stated.sum() or 1) + final.encoder.centres[position])
+def _is_blank_better(model: RiskModel, position: int, final: Fit) -> bool:
+    """Than the average non-defaulter who gave a value."""
+    feature = model.encoder.columns[position]
+    if "blank" in feature.unlearned or getattr(feature, "blanks", "learned") != "learned":
+        return False
+    rows = np.flatnonzero(final.reference_weights)
+    rows = rows[:: 1 + len(rows) // (MOST_KERNEL_DECLINES if model.holds_rows else 2000)]
+    values = final.sample.columns[feature.column][rows]
+    stated = final.reference_weights[rows] * ~feature.conditions(values)["blank"]
+    blank = column_of([MISSING_LEVEL if isinstance(values, Levels) else np.nan])
+    typical = model.effects.at(position, values) @ stated / (stated.sum() or 1)
+    return bool(model.effects.at(position, blank)[0] < typical - 1e-9)
 
 
-def _or_a_weight(leak: Notice, sample: Sample) -> Notice:
-    """A sample that kept all defaulters and a share of the rest has a weight that gives the outcome away."""
-    values = sample.columns[str(leak.column)]
-    if isinstance(values, Levels) or not (values > 0).all() or len(np.unique(values)) > MOST_STRATA:
-        return leak
-    return replace(leak, message=f"{leak.message} If it is a sampling weight: {set_option('data.weight', leak.column)}")
+def too_weak_to_decide(model: RiskModel) -> Iterator[Notice]:
+    mild = not model.has_cut_off
+    auc = model.baseline.auc
+    low = model.baseline.auc_low
+    if auc is not None and low is not None and could_be_chance(auc, low, model.test.auc_low if model.test else None):
+        finding = f"the {model.baseline.auc_source} AUC of {auc:.3f} is not clearly better than chance."
+        yield Notice(
+            "no-skill", finding, remedy="Check that the outcomes belong to these rows, or add columns.", mild=mild
+        )
+    if (model.train.defaults or 0) < FEW_DEFAULTS:
+        finding = f"training has only {model.train.defaults:g} defaults, so the rates and PDs are rough."
+        yield Notice("few-defaults", finding, remedy="Train on more loans.", mild=mild)
 
 
-def _possible_leaks(model: RiskModel, sample: Sample, warned_of: set[str | None]) -> Iterator[Notice]:
-    names = model.encoder.names
-    effect = model.baseline.design_effect
-    profiles = dict(zip(names, model.baseline.profiles, strict=True))
-    counts = {
-        name: (np.array(each.counts) / effect, np.array(each.defaults) / effect) for name, each in profiles.items()
-    }
-
-    def bins(name: str, rows: Indices) -> Indices:
-        return profiles[name].bins(model.encoder.columns[names.index(name)], sample.columns[name][rows])
-
-    for name, why in suspected_leaks(counts, bins, sample.outcomes).items():
-        if name not in warned_of:
-            message = f"column {quoted(name)} may hold the outcome: {why}."
-            yield Notice(
-                "possible-leak", f"{message} If it is filled in after the loan is made, list it in data.drop.", name
-            )
-
-
-def _skill(model: RiskModel) -> Iterator[Notice]:
+def _overfit(model: RiskModel) -> Iterator[Notice]:
     auc = model.baseline.auc
     low = model.baseline.auc_low
     train = model.train.auc
-    if auc is None or low is None or train is None:
-        return
-    if could_be_chance(auc, low, model.test.auc_low if model.test else None):
-        message = f"the {model.baseline.auc_source} AUC of {auc:.3f} is not clearly better than chance."
-        yield Notice("no-skill", f"{message} Check that the outcomes belong to these rows, or add columns.")
-    if train - auc > max(OVERFIT, 1.5 * (auc - low)):
+    if auc is not None and low is not None and train is not None and train - auc > max(OVERFIT, 1.5 * (auc - low)):
         held_out = "on the test rows" if model.baseline.auc_source == "test" else "out of fold"
         if model.train.effective is not None:
             held_out += ", counting each borrower once"
         remedy = "Lower features.max_columns." if model.traits.has_shapes else "Tune it, or use --method shaped"
         yield Notice("overfit", f"the AUC is {train:.3f} on the training rows, but {auc:.3f} {held_out}. {remedy}")
-
-
-def _auc_either_way(seen: Observed) -> float:
-    return 0.5 + abs(Ranking.of(seen.scores, seen.outcomes, seen.weights).auc - 0.5)
 
 
 def _groups(model: RiskModel, settings: Settings) -> Iterator[Notice]:
@@ -190,8 +207,7 @@ def _groups(model: RiskModel, settings: Settings) -> Iterator[Notice]:
         message = f"group {largest.group} holds {largest.share:.0%} of the training rows."
         yield Notice("crowded-group", f"{message} {rule.crowding_remedy}")
     yield from rule.notices(train)
-    if (train.defaults or 0) < FEW_DEFAULTS:
-        yield Notice("few-defaults", f"training has only {train.defaults:g} defaults, so the rates and PDs are rough.")
+
     for name, table in (("train", train), ("test", model.test)):
         if table and (pair := _reversed_pair(table)):
             message = f"on {name}, group {pair[0]} defaults significantly more often than the riskier group {pair[1]}."

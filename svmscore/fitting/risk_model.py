@@ -1,26 +1,27 @@
 """A classifier's groups, PDs and development figures, all from scores that it did not train on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, quantiles
 from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
 from svmscore.errors import InputError, quoted
 from svmscore.features.bins import Bin, binning_of, counted_bins
 from svmscore.features.profile import Profile
-from svmscore.features.rules import ColumnRules
 from svmscore.files.names import find_column
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.folds import cuts_and_groups
 from svmscore.fitting.results import Fit
 from svmscore.fitting.risk_diagnostics import no_default_note, risk_notices
-from svmscore.formulas.tree import Rule
-from svmscore.model.fitted import Baseline, Model, RiskModel
-from svmscore.model.lending import SavedPolicy, decision_counts
+from svmscore.formulas.blanks import blank_rule
+from svmscore.formulas.tree import Formula, Rule, needed_for
+from svmscore.model.fitted import SCORE_PARTS, Baseline, Model, RiskModel
+from svmscore.model.lending import SavedPolicy, decision_counts, filled_by_rules
 from svmscore.notices import Notice
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.discrimination import Ranking, auc_interval, class_sizes
@@ -53,7 +54,7 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     # Weights of an unknown kind are fitted as counts, but `validate` must not be told that amounts were borrowers.
     judged = partial(replace, relative=train.relative or draft.data.weights_in_doubt)
     baseline = _baseline(
-        final,
+        list(map(Profile.learn, draft.tallies, final.encoder.columns)),
         judged(train),
         groups,
         len(cuts) + 1,
@@ -78,7 +79,9 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     parts = draft.parts()
     rules = draft.data.derivation.rules
     watched = [*final.encoder.names, *(each.name for each in draft.schema.sources)]
-    lending = lending_parts(settings, calibration, final.card, draft.data.schema.names, watched, rules)
+    lending = lending_parts(
+        settings, calibration, final.card, draft.data.schema.names, watched, rules, draft.data.derivation.formulas
+    )
     model = RiskModel.model_validate(parts | own | lending)
     if model.policy:
         model = model.model_copy(update={"decisions": _decision_counts(model, draft)})
@@ -114,6 +117,7 @@ def lending_parts(
     offered: list[str],
     names: list[str],
     rules: list[Rule],
+    formulas: Sequence[Formula],
 ) -> dict[str, object]:
     """`names` are the model's columns, of those `offered` to the fit."""
     for name in settings.policy.required:
@@ -123,24 +127,41 @@ def lending_parts(
             )
     points = card or PointScale(**dict(settings.points))
     policy = SavedPolicy.of(settings.policy, calibration, points, names, rules)
+    if policy:
+        read = needed_for((name for rule in rules for name in rule.tree.columns), formulas)[1]
+        worst = [name for name in read if blank_rule(name, settings.features) == "worst"]
+        policy = policy.model_copy(update={"stated": filled_by_rules(worst, rules, formulas)})
     return {"points": points, "grades": list(settings.groups.scale or ()), "policy": policy}
 
 
 def _baseline(
-    final: Fit, train: Observed, groups: Indices, count: int, held_out: Floats | None, test: Observed | None
+    profiles: list[Profile],
+    train: Observed,
+    groups: Indices,
+    count: int,
+    held_out: Floats | None,
+    test: Observed | None,
 ) -> Baseline:
     """The test AUC if the test set is large enough to trust; otherwise the out-of-fold one, which has more rows."""
-    tallies = final.sample.tallies
-    rules = (ColumnRules(each.column, getattr(each, "special", [])) for each in final.encoder.columns)
-    profiles = on_threads(lambda own: Profile.learn(tallies.of(own)), rules)
+
     group_rows = np.bincount(groups, train.weights, count).tolist()
-    baseline = partial(Baseline, group_rows=group_rows, profiles=profiles, design_effect=train.design_effect())
+    baseline = partial(
+        Baseline,
+        group_rows=group_rows,
+        scores=score_parts(train),
+        profiles=profiles,
+        design_effect=train.design_effect(),
+    )
     good, bad = class_sizes(test) if test else (0, 0)
     if test and good and bad and (held_out is None or bad >= ENOUGH_TEST_DEFAULTS):
         return baseline(**auc_figures(test.by_borrower), auc_source="test")
     if held_out is None:
         return baseline(auc=None, auc_low=None, auc_source=None)
     return baseline(**auc_figures(replace(train, scores=held_out).by_borrower), auc_source="out-of-fold")
+
+
+def score_parts(rows: Observed) -> list[float]:
+    return quantiles(rows.scores, rows.weights, (np.arange(SCORE_PARTS) + 0.5) / SCORE_PARTS).tolist()
 
 
 def auc_figures(seen: Observed) -> dict[str, Any]:

@@ -26,6 +26,18 @@ def stays_blank(name: str, source: str, formulas: Sequence[Formula]) -> bool:
     return name in blank
 
 
+def passes_blank(tree: Node, source: str, formulas: Sequence[Formula]) -> bool:
+    """Whether a condition leaves a blank as it is, with nothing in it that could fill one in."""
+    needed, raw = needed_for(tree.columns, formulas)
+    if source not in raw:
+        return True
+    carriers = {source, *(each.name for each in needed if source in sources_of(each.name, formulas))}
+    fillers = (node for node in tree.walk() if node.op in ("coalesce", "is_null", "is_blank", "case"))
+    if any(carriers.intersection(node.columns) for node in fillers):
+        return False
+    return all(stays_blank(name, source, formulas) for name in carriers)
+
+
 def _is_blank(node: Node, blank: set[str]) -> bool:
     if node.op == "case":
         for when, then in zip(node.args[:-1:2], node.args[1::2], strict=True):

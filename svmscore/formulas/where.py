@@ -39,6 +39,7 @@ def _kept(
             tree = scope.condition("where", str(source.where))
             formulas, names = needed_for(tree.columns, list(scope.formulas.values()))
             raw = [scope.types.get(name) or known[name] for name in names]
+            source.where_columns = [each.name for each in raw if each.kind != "date"]
             reader = ColumnReader(raw, source.separator, source, settings.data)
         if reader is None:
             yield batch

@@ -7,7 +7,7 @@ import numpy as np
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.values import Columns
 from svmscore.formulas.tree import FALSE
-from svmscore.model.feed import Conditions
+from svmscore.model.flags import Conditions
 
 
 @dataclass(frozen=True)

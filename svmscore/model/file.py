@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from svmscore.documents import Document
 from svmscore.errors import InputError
-from svmscore.files.atomic import Files, is_stream
+from svmscore.files.atomic import Files, Private, is_stream
 from svmscore.model.fitted import Model, TaggedModel
 from svmscore.model.migrations import FORMAT_VERSION, migrated
 
@@ -76,7 +76,7 @@ def previous_path(path: Path) -> Path:
 def model_files(model: Model, path: Path) -> Files:
     """What to write: the model and, if it replaces a different one, that one as .prev."""
     text = model_text(model)
-    files: Files = {path: text}
+    files: Files = {path: Private(text) if model.holds_rows else text}
     with suppress(OSError):
         if path.is_file() and not is_stream(path) and path.read_bytes() != text.encode():
             files[previous_path(path)] = path

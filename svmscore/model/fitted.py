@@ -3,6 +3,7 @@
 import hashlib
 import json
 from abc import abstractmethod
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal, Self
 
@@ -13,36 +14,42 @@ from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices
 from svmscore.columns.schema import Schema
 from svmscore.columns.values import Column, Columns
+from svmscore.config.combinations import APPROVAL_LIMITS
 from svmscore.config.schema import dotted_settings
 from svmscore.documents import Document
 from svmscore.errors import InputError, quoted
 from svmscore.features.bins import Bin
 from svmscore.features.encoder import Encoder
 from svmscore.features.profile import Profile
+from svmscore.features.ranks import Ranks
 from svmscore.features.summary import Watched
 from svmscore.formulas.blanks import stays_blank
 from svmscore.formulas.evaluation import derived, evaluate
 from svmscore.formulas.tree import Formula, Node, Rule, needed_for, sources_of
 from svmscore.methods import TRAITS, Traits
 from svmscore.model.assessed import Assessed
-from svmscore.model.decision import Decision, Polynomial
-from svmscore.model.feed import Described, conditions_of
+from svmscore.model.decision import Decision, Expansion, Polynomial
+from svmscore.model.flags import Described, conditions_of
+from svmscore.model.history import Provenance
 from svmscore.model.lending import APPROVE, DECISIONS, DECLINE, SavedPolicy
 from svmscore.model.reading import SavedReading
-from svmscore.model.reasons import Effects, Explanation, citable, contributions
-from svmscore.model.sources import SavedSource
-from svmscore.model.wording import SavedReason
+from svmscore.model.reasons import AS_GOOD, Effects, Explanation, citable, contributions
+from svmscore.model.wording import TO_CHECK, Coded, SavedReason, not_stated
+from svmscore.notices import Notice
 from svmscore.record import Record
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.groups import assign, describe_groups
 from svmscore.risk.observed import Observed
 from svmscore.risk.points import CardPoints, PointScale
-from svmscore.risk.table import Count, GroupTable, default_table, regression_table
+from svmscore.risk.table import GroupTable, default_table, regression_table
 
 SolverName = Literal["newton", "landmarks", "libsvm"]
 
 
 FIRST_POINTS = {"base": 600, "odds": 50, "pdo": 20}  # these leave a model the id that it had before they could be set
+
+
+SCORE_PARTS = 500
 
 
 class StageOptimum(Record):
@@ -72,25 +79,6 @@ class Optimum(Record):
     stages: list[StageOptimum] = []
 
 
-class Provenance(Record):
-    sha256: str | None
-    rows: Count  # with an outcome, in the training file
-    defaults: Count | None
-    left_out_rows: int
-    left_out_columns: dict[str, str]
-    filtered_rows: int = 0  # those of `left_out_rows` that data.where left out
-    parent: str | None = None  # the id of the model that this one was recalibrated from
-    recalibrated_on: str | None = None  # the SHA-256 of the file that its PDs were last refitted to
-    recalibrated_where: str | None = None  # and which of its rows
-
-    @property
-    def left_out_by_reason(self) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
-        for name, why in self.left_out_columns.items():
-            names.setdefault(why, []).append(name)
-        return names
-
-
 class Baseline(Record):
     """The development figures that `validate` compares with. None of them is a training score."""
 
@@ -101,6 +89,7 @@ class Baseline(Record):
     profiles: list[Profile]
     design_effect: float = 1.0  # the counts here, over the independent borrowers that they were worth
     defaults: float | None = None  # behind the PDs, if those are not the training rows'
+    scores: list[float] | None = None  # the middle of each of SCORE_PARTS equal parts of the rows
     group_pd_high: list[float] = []  # in place of the calibration's, where that took amounts for counts
 
 
@@ -121,7 +110,11 @@ class Fitted(Record):
     test: GroupTable | None
     reason_codes: list[SavedReason] = []  # for each column, or none
     formulas: list[Formula] = []  # each after those that it uses
-    sources: list[SavedSource] = []  # for each of columns.sources
+    sources: list[Watched] = []  # for each of columns.sources
+    filters: list[Watched] = []  # for each of columns.filters
+    ranks: dict[str, Ranks] = {}  # of the numbers among the predictors and the sources
+    source_codes: dict[str, Coded] = {}  # the lender's wording for a source's blank
+    allow: list[str] = []
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -170,7 +163,20 @@ class Fitted(Record):
     @cached_property
     def watched(self) -> list[Watched]:
         """The columns whose odd values are flagged: the predictors, and the sources."""
-        return [*self.encoder.columns, *(each.summary for each in self.sources)]
+        return [*self.encoder.columns, *self.sources]
+
+    @cached_property
+    def guarded(self) -> list[Watched]:
+        """The columns whose feed is checked: those too, and then the ones that chose the training rows."""
+        names = [each.column for each in self.watched]
+        return [*self.watched, *(each for each in self.filters if each.column not in names)]
+
+    @property
+    def holds_rows(self) -> bool:
+        return isinstance(self.decision, Expansion)
+
+    def recording(self, notices: Iterable[Notice]) -> Self:
+        return self.model_copy(update={"provenance": self.provenance.recording(notices)})
 
     @cached_property
     def scored_inputs(self) -> list[str]:
@@ -193,13 +199,26 @@ class Fitted(Record):
     def card(self) -> CardPoints | None:
         return None
 
-    @property
+    @cached_property
     def code_texts(self) -> dict[str, str]:
         """The wording of each reason code, in the order that breaks ties."""
         texts = {rule.code: rule.text for rule in self.rules}
         for reason in self.reason_codes:
             texts |= {code: text or texts.get(code, "") for code, text in reason.texts.items()}
+        if texts and self.decides:
+            texts = texts | {each.code: each.text for each in (*self.blank_codes, TO_CHECK) if each.code not in texts}
         return texts
+
+    @property
+    def decides(self) -> SavedPolicy | None:
+        return None
+
+    @cached_property
+    def blank_codes(self) -> list[Coded]:
+        """For each watched column."""
+        own = {name: Coded(code=each.blank_code, text=each.blank_text) for name, each in self.reasons.items()}
+        own |= self.source_codes
+        return [own.get(each.column) or not_stated(each.column) for each in self.watched]
 
     @property
     def effects(self) -> Effects:
@@ -216,6 +235,11 @@ class Fitted(Record):
         if self.formulas:
             deciding["formulas"] = [each.model_dump(exclude={"text"}) for each in self.formulas]
         return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12]
+
+    @property
+    def parts(self) -> dict[str, object]:
+        """Its fields alone, from which to make another: a copy would keep what was worked out from the old ones."""
+        return {name: getattr(self, name) for name in type(self).model_fields}
 
     def with_id(self, model_id: str) -> Self:
         """A saved model keeps its id, even if a later release would hash it otherwise."""
@@ -293,12 +317,23 @@ class Fitted(Record):
             self.encoder, self.polynomial("giving reasons"), reference, self.encoder.transform(columns)
         )
 
-    def reason_parts(self, columns: Columns) -> Floats:
-        """The contributions that can be reasons."""
-        x = self.encoder.transform(columns)
+    def reason_parts(self, rows: Assessed) -> Floats:
+        """The contributions that can be reasons. Where a decline has none, each column's shortfall from its best."""
+        x = self.encoder.transform(rows.columns)
         reference = np.array(self.explained("giving reasons").reference)
         by_column = contributions(self.encoder, self.polynomial("giving reasons"), reference, x)
-        return citable(self.encoder, by_column, x, columns)
+        parts = citable(self.encoder, by_column, x, rows.columns)
+        if self.decides and (unexplained := (rows.scores > self.decides.approve_to) & (parts.max(axis=0) <= 0)).any():
+            shortfalls = citable(self.encoder, by_column + np.array(self.lifts)[:, None], x, rows.columns)
+            parts[:, unexplained] = shortfalls[:, unexplained]
+        return parts
+
+    @cached_property
+    def lifts(self) -> list[float]:
+        """What each column's best value takes off the reference borrower's score. The first of equals is cited."""
+        return [
+            -self.effects.least(position) - AS_GOOD * (position + 1) for position in range(len(self.encoder.columns))
+        ]
 
     @abstractmethod
     def outputs(self, rows: Assessed) -> dict[str, np.ndarray]:
@@ -345,6 +380,14 @@ class RiskModel(Fitted):
     @property
     def card(self) -> CardPoints | None:
         return self.points if isinstance(self.points, CardPoints) else None
+
+    @property
+    def decides(self) -> SavedPolicy | None:
+        return self.policy
+
+    @property
+    def has_cut_off(self) -> bool:
+        return any(self.trained_with.get(key) is not None for key in APPROVAL_LIMITS)
 
     @property
     def rules(self) -> list[Rule]:
@@ -406,7 +449,7 @@ class RiskModel(Fitted):
         if self.grades:
             outputs["grade"] = ex.Lookup(group, self.grades, "")
         if self.policy:
-            outputs["decision"] = self.policy.describe(score, conditions, truths)
+            outputs["decision"] = self.policy.describe(score, conditions, truths, DECISIONS.tolist())
             if self.rules:
                 outputs["rule"] = self.policy.describe_fired(truths)
         return [*self.calibration.describe(score), ("rated", {group.name: describe_groups(score, self.cuts)})], outputs

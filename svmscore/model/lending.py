@@ -1,7 +1,7 @@
 """The lender's own choices, which turn a score into a decision."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -9,18 +9,20 @@ import numpy as np
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Policy
+from svmscore.features.summary import UNSURE
 from svmscore.files.names import require_column
+from svmscore.formulas.blanks import passes_blank
 from svmscore.formulas.lowering import is_true, may_be_true
-from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Rule
+from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Rule
 from svmscore.model.assessed import Assessed
-from svmscore.model.feed import Described
+from svmscore.model.flags import Described
 from svmscore.record import Extended
 from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration
 from svmscore.risk.points import PointScale
 
 DECISIONS = np.array(["approve", "refer", "decline"])
 APPROVE, REFER, DECLINE = range(3)
-_UNSURE = ("blank", "unseen", "range")
+_NOT_AS_REQUIRED = ("blank", "unseen", "range")
 
 
 class SavedPolicy(Extended):
@@ -32,6 +34,7 @@ class SavedPolicy(Extended):
     refer_to: float
     required: list[str]
     rules: list[Rule] = []
+    stated: list[str] = []  # columns whose blank is `worst`, but could get past a rule that fills it in
 
     @classmethod
     def of(
@@ -59,11 +62,16 @@ class SavedPolicy(Extended):
     def by_score(self, scores: Floats) -> Indices:
         return np.searchsorted([self.approve_to, self.refer_to], scores)
 
+    def refers_on(self, column: str, condition: str) -> bool:
+        if column in self.required and condition in _NOT_AS_REQUIRED:
+            return True
+        return condition == UNSURE or (condition == "blank" and column in self.stated)
+
     def at_best(self, rows: Assessed) -> Indices:
         """The decision that each row would get with the safest of scores."""
         decisions = np.full(len(rows), APPROVE)
         for (column, name), unsure in rows.conditions.items():
-            if column in self.required and name in _UNSURE:
+            if self.refers_on(column, name):
                 decisions[unsure] = REFER
         for rule, truths in zip(self.rules, rows.truths, strict=True):
             decisions[(truths > FALSE) & (decisions == APPROVE)] = REFER
@@ -71,16 +79,18 @@ class SavedPolicy(Extended):
                 decisions[truths == TRUE] = DECLINE
         return decisions
 
-    def describe(self, score: ex.Ref, conditions: Described, truths: Sequence[ex.Ref]) -> ex.Expression:
+    def describe(
+        self, score: ex.Ref, conditions: Described, truths: Sequence[ex.Ref], results: Sequence[ex.Expression]
+    ) -> ex.Expression:
+        """`results` stand for approve, refer and decline."""
         declines = [is_true(truth) for rule, truth in zip(self.rules, truths, strict=True) if rule.then == "decline"]
         declines.append(ex.Compare(score, ">", self.refer_to))
         refers = list(map(may_be_true, truths))
         if self.refer_to > self.approve_to:
             refers.append(ex.Compare(score, ">", self.approve_to))
-        for (column, name), each in conditions.items():
-            if column in self.required and name in _UNSURE:
-                refers.append(ex.holds(each))
-        return ex.Case([*((each, "decline") for each in declines), *((each, "refer") for each in refers)], "approve")
+        refers += [ex.holds(each) for key, each in conditions.items() if self.refers_on(*key)]
+        branches = [*((each, results[DECLINE]) for each in declines), *((each, results[REFER]) for each in refers)]
+        return ex.Case(branches, results[APPROVE])
 
     def fired(self, truths: Floats) -> np.ndarray:
         """For each row, such as K01;K02? where the second rule could not be decided."""
@@ -108,3 +118,8 @@ def rule_weights(rules: Sequence[Rule]) -> list[float]:
 
 def decision_counts(decisions: Indices) -> dict[str, int]:
     return dict(zip(DECISIONS.tolist(), np.bincount(decisions, minlength=len(DECISIONS)).tolist(), strict=True))
+
+
+def filled_by_rules(worst: Iterable[str], rules: Sequence[Rule], formulas: Sequence[Formula]) -> list[str]:
+    """Of the columns whose blank must never help, those for which a rule has an answer of its own."""
+    return [name for name in worst if not all(passes_blank(rule.tree, name, formulas) for rule in rules)]

@@ -1,7 +1,17 @@
 """Older model files, brought up to today's format one step at a time. A step never reads today's defaults."""
 
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import Any
+
+import numpy as np
+
+from svmscore.arrays import tally
+from svmscore.columns.cells import code_text
+from svmscore.files.names import named
+from svmscore.formulas.tree import Formula, Rule, needed_for
+from svmscore.model.lending import filled_by_rules
+from svmscore.model.wording import not_recorded, not_stated, unusual_level
 
 Content = dict[str, Any]  # a file's JSON, whose shape only the step for its format knows
 
@@ -26,7 +36,97 @@ def _from_format_2(content: Content) -> Content:
     return content | {"reading": content["reading"] | {"special": []}}
 
 
-_STEPS: list[Callable[[Content], Content]] = [_from_format_1, _from_format_2]
+def _from_format_3(content: Content) -> Content:
+    """Format 3 approved applicants on values that training said nothing about, and gave a blank a value's wording."""
+    columns = content["encoder"]["columns"]
+    profiles = content.get("baseline", {}).get("profiles") or [{} for _ in columns]
+    sources = content.get("sources", [])
+    ranks = {each["summary"]["column"]: each["ranks"] for each in sources if each.get("ranks")}
+    for position, (feature, profile) in enumerate(zip(columns, profiles, strict=True)):
+        bins = content["bins"][position] if content.get("bins") else []
+        feature["unlearned"] = _unlearned(feature, content["train"]["rows"], profile, bins)
+        if feature["kind"] == "category":
+            feature["pools_unseen"] = False
+        if own := profile.pop("ranks", None) or _estimated_ranks(feature, profile):
+            ranks[feature["column"]] = own
+    reasons = content["settings"].get("reasons") or {}
+    for feature, reason in zip(columns, content.get("reason_codes", []), strict=False):
+        _word_the_absent(reason, feature, named(feature["column"], reasons) or {})
+    if content.get("policy"):
+        content["policy"]["stated"] = _filled_by_rules(content)
+    settings = content["settings"]
+    if settings.get("method", "classic") != "classic":  # these two were then defaults, and had no part in it
+        settings["features"]["numeric"] = "auto"
+    if content["task"] == "classification":
+        settings["model"]["epsilon"] = "auto"
+    return content | {"ranks": ranks, "sources": [each["summary"] for each in sources]}
+
+
+def _unlearned(feature: Content, rows: float, profile: Content, bins: list[Content]) -> list[str]:
+    """Ten rows earned a value of their own. Where their number was not kept, it is taken to be too few."""
+    rule = feature.get("blanks", "learned")
+    if rule == "neutral":
+        return []
+    if "levels" in feature:
+        if rule == "worst":
+            return []
+        rare_rows = sum(each["rows"] for each in bins if each["kind"] == "other")
+        if not bins and profile and set(feature["levels"]) <= {"", *profile["levels"]}:
+            counts = dict(zip(profile["levels"], profile["counts"], strict=False))
+            rare_rows = sum(profile["counts"][:-1]) - sum(counts.get(level, 0) for level in feature["levels"])
+        kinds = [] if "" in feature["levels"] else ["blank"]
+        if max(rare_rows, len(feature["rare"])) < 10:
+            return [*kinds, "rare", "unseen"]
+        return [*kinds, "unseen"] if feature["kind"] == "category" else kinds
+    has_blank = feature.get("flags_missing", feature["usual"]["blank"] * rows >= 9.999)
+    coded = {each["level"]: each["rows"] for each in bins if each["kind"] == "special"}
+    if not bins:
+        fitted = zip(feature["special"], feature.get("coded", []), strict=False)
+        coded = {
+            code_text(code): rows for code in feature.get("indicated", [code for code, height in fitted if height])
+        }
+    codes = [text for text in map(code_text, feature["special"]) if coded.get(text, 0) < 10]
+    return codes if has_blank or rule == "worst" else ["blank", *codes]
+
+
+def _estimated_ranks(feature: Content, profile: Content) -> Content | None:
+    """From a number's rank table, or else its bins."""
+    if feature.get("normals"):
+        values, first = np.unique([*feature["knots"], feature["low"], feature["high"]], return_index=True)
+        shares = np.array([*map(NormalDist().cdf, feature["normals"]), 0, 1])[first]
+        return {"values": values.tolist(), "shares": shares.tolist(), "only_these": len(values) < 10}
+    if "levels" in feature or not profile:
+        return None
+    ends = np.array([feature["low"], *profile["edges"], feature["high"]])
+    values, mass = tally(ends, np.array([1e-9, *profile["counts"][:-3]]))
+    return {
+        "values": values.tolist(),
+        "shares": ((np.cumsum(mass) - mass / 2) / mass.sum()).tolist(),
+        "only_these": False,
+    }
+
+
+def _word_the_absent(reason: Content, feature: Content, given: Content) -> None:
+    column = feature["column"]
+    if "levels" in feature and not reason["code"]:
+        reason |= dict(unusual_level(column))
+    if given.get("blank") or reason["blank_code"] not in (reason["code"], ""):
+        return
+    reason |= {"blank_code": not_stated(column).code, "blank_text": not_stated(column).text}
+    special = dict.fromkeys(feature.get("special", []), dict(not_recorded(column))) | dict(reason.get("special", []))
+    reason["special"] = list(special.items())
+
+
+def _filled_by_rules(content: Content) -> list[str]:
+    rules = [Rule.model_validate(each) for each in content["policy"].get("rules", [])]
+    formulas = [Formula.model_validate(each) for each in content.get("formulas", [])]
+    blanks = content["settings"].get("features", {}).get("blanks", "learned")
+    read = needed_for((name for rule in rules for name in rule.tree.columns), formulas)[1]
+    worst = [name for name in read if (blanks if isinstance(blanks, str) else named(name, blanks)) == "worst"]
+    return filled_by_rules(worst, rules, formulas)
+
+
+_STEPS: list[Callable[[Content], Content]] = [_from_format_1, _from_format_2, _from_format_3]
 FORMAT_VERSION = len(_STEPS) + 1
 
 

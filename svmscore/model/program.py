@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from svmscore.columns.spelling import level_key
 from svmscore.features.shapes import CategoryShape
 from svmscore.features.summary import CategoryColumn
 from svmscore.formulas.lowering import Lowering, is_true
-from svmscore.model.feed import Described, flag_name, flagged
 from svmscore.model.fitted import Model
+from svmscore.model.flags import Described, flag_name, flagged
 from svmscore.model.lending import rule_weights
 from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import describe_citable, describe_top_reasons
-from svmscore.model.wording import code_places
+from svmscore.model.referrals import describe_referring_fields, referral_weights
+from svmscore.model.wording import TO_CHECK, code_places
 from svmscore.risk.points import CardPoints
 
 
@@ -41,7 +43,7 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
         scoring.append(("scored", {"score": polynomial.describe(terms)}))
     rating, outputs = model.describe_outputs(ex.Ref("score"), conditions, truths)
     flags = ex.Joined([(ex.holds(each), flag_name(*key)) for key, each in flagged(model.watched, conditions).items()])
-    ranking, ranked = _reasons(model, sources, terms, truths, reasons)
+    ranking, ranked = _reasons(model, sources, terms, truths, conditions, reasons)
     stages: dict[str, dict[str, ex.Expression]] = {}
     for stage, values in (*lowering.stages, ("encoded", tests), *scoring, *rating, *ranking):
         stages.setdefault(stage, {}).update(values)
@@ -152,39 +154,72 @@ def _input(name: str, kind: ColumnType, slots: list[list[str]] | None, reading: 
 
 
 def _reasons(
-    model: Model, sources: list[ex.Ref], terms: list[ex.Ref], truths: list[ex.Ref], count: int
+    model: Model, sources: list[ex.Ref], terms: list[ex.Ref], truths: list[ex.Ref], conditions: Described, count: int
 ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
     if not count:
         return [], {}
+    stages, parts = _reason_parts(model, sources, terms)
+    referring, fields = describe_referring_fields(model, conditions, truths)
+    names = [each.column for each in model.watched]
+    by_column: list[ex.Expression] = []
+    for name, part, weight in zip_longest(names, parts, referral_weights(model), fillvalue=0.0):
+        by_column.append(ex.Case([(ex.holds(fields[name]), weight)], part) if name in fields else part)
+    ranking, chosen = describe_top_reasons("column", by_column, count)
+    stages += [*referring, *ranking]
+    outputs: dict[str, ex.Expression] = {
+        f"reason_{rank}": ex.Lookup(each, names, "") for rank, each in enumerate(chosen, 1)
+    }
+    texts = model.code_texts
+    if not texts:
+        return stages, outputs
+
+    places = code_places(texts)
+    by_code: dict[str, list[ex.Expression]] = {code: [] for code in texts}
+    for rule, truth, weight in zip(model.rules, truths, rule_weights(model.rules), strict=True):
+        by_code[rule.code].append(ex.Case([(is_true(truth), weight)], 0.0))
+    for name, if_blank, weight in zip(names, model.blank_codes, referral_weights(model), strict=True):
+        if name in fields:
+            is_blank = ex.holds(conditions[name, "blank"])
+            referral = ex.Product(weight, fields[name])
+            by_code[if_blank.code].append(ex.Case([(is_blank, referral)], 0.0))
+            by_code[TO_CHECK.code].append(ex.Case([(is_blank, 0.0)], referral))
+    given: dict[str, ex.Expression] = {}
+    for reason, feature, source, part in zip(model.reason_codes, model.encoder.columns, sources, parts, strict=False):
+        own = ex.Ref(f"{part.name}_code")
+        given[own.name] = reason.describe_codes(feature, source, places)
+        for code in reason.texts:
+            by_code[code].append(ex.Case([(ex.Among(own, [places[code]]), part)], 0.0))
+    ranking, chosen = describe_top_reasons("code", [ex.Sum(each or [0.0]) for each in by_code.values()], count)
+    for rank, each in enumerate(chosen, 1):
+        outputs[f"reason_code_{rank}"] = ex.Lookup(each, list(texts), "")
+        outputs[f"reason_text_{rank}"] = ex.Lookup(each, list(texts.values()), "")
+    return [("scored", given), *stages, *ranking], outputs
+
+
+def _reason_parts(model: Model, sources: list[ex.Ref], terms: list[ex.Ref]) -> tuple[list[ex.Stage], list[ex.Ref]]:
+    """As `Fitted.reason_parts`."""
     encoder = model.encoder
     reference = np.array(model.explained("--reasons").reference)
     shares = model.polynomial("--reasons").describe_shapley(terms, reference)
     summed: list[ex.Expression] = [
         ex.Sum([shares[each] for each in np.flatnonzero(encoder.owners == owner)]) for owner in range(len(sources))
     ]
-    citable = describe_citable(encoder, summed, terms, sources)
-    values = {f"contribution{place}": each for place, each in enumerate(citable, 1)}
-    parts = list(map(ex.Ref, values))
-    stages, chosen = describe_top_reasons("column", parts, count)
-    outputs: dict[str, ex.Expression] = {
-        f"reason_{rank}": ex.Lookup(each, encoder.names, "") for rank, each in enumerate(chosen, 1)
-    }
-    if texts := model.code_texts:
-        places = code_places(texts)
-        by_code: dict[str, list[ex.Expression]] = {code: [] for code in texts}
-        for rule, truth, weight in zip(model.rules, truths, rule_weights(model.rules), strict=True):
-            by_code[rule.code].append(ex.Case([(is_true(truth), weight)], 0.0))
-        for reason, feature, source, part in zip(model.reason_codes, encoder.columns, sources, parts, strict=False):
-            if {reason.code, reason.blank_code, *reason.texts} == {reason.code}:
-                by_code[reason.code].append(part)
-                continue
-            given = ex.Ref(f"{part.name}_code")
-            values[given.name] = reason.describe_codes(feature, source, places)
-            for code in reason.texts:
-                by_code[code].append(ex.Case([(ex.Among(given, [places[code]]), part)], 0.0))
-        more, chosen = describe_top_reasons("code", list(map(ex.Sum, by_code.values())), count)
-        stages += more
-        for rank, each in enumerate(chosen, 1):
-            outputs[f"reason_code_{rank}"] = ex.Lookup(each, list(texts), "")
-            outputs[f"reason_text_{rank}"] = ex.Lookup(each, list(texts.values()), "")
-    return [("scored", values), *stages], outputs
+    places = range(1, len(sources) + 1)
+    parts = [ex.Ref(f"contribution{place}") for place in places]
+    if not model.decides:
+        citable = describe_citable(encoder, summed, terms, sources)
+        return [("scored", {part.name: each for part, each in zip(parts, citable, strict=True)})], parts
+
+    whole = {f"share{place}": each for place, each in zip(places, summed, strict=True)}
+    largest = ex.Greatest(describe_citable(encoder, list(map(ex.Ref, whole)), terms, sources))
+    unexplained = ex.AllOf([ex.Compare(ex.Ref("score"), ">", model.decides.approve_to), ex.Compare(largest, "<=", 0)])
+    lifted: list[ex.Expression] = [
+        ex.Sum([ex.Ref(name), ex.Product(lift, ex.Ref("unexplained"))])
+        for name, lift in zip(whole, model.lifts, strict=True)
+    ]
+    citable = describe_citable(encoder, lifted, terms, sources)
+    return [
+        ("scored", whole),
+        ("decided", {"unexplained": ex.Case([(unexplained, 1.0)], 0.0)}),
+        ("cited", {part.name: each for part, each in zip(parts, citable, strict=True)}),
+    ], parts

@@ -8,7 +8,7 @@ import numpy as np
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices, Mask, mean_and_sd
-from svmscore.columns.values import Column, Columns
+from svmscore.columns.values import MISSING_LEVEL, Column, Columns, column_of
 from svmscore.features.encoder import Encoder
 from svmscore.features.summary import NumberColumn
 from svmscore.model.decision import Decision, Polynomial
@@ -154,14 +154,22 @@ class Effects:
         start = self.decision.scores(self.reference)
         return self.decision.moved(x, start, own, self.encoder.part(position, values)) - start
 
-    def cited(self, position: int, values: Column) -> Mask:
+    def cited(self, position: int, values: Column, lift: float = 0.0) -> Mask:
         """Whether a borrower with each value could be given this column as a reason."""
-        raises = self.at(position, values) > AS_GOOD
+        raises = self.at(position, values) + lift > AS_GOOD
         if not self.encoder.shapes:
             return raises
         shape = self.encoder.shapes[position]
         raises &= self.encoder.part(position, values)[0] > best_terms(self.encoder)[position]
         return raises & ~shape.withheld(values) if shape.blanks == "neutral" else raises
+
+    def least(self, position: int) -> float:
+        """The effect of the best value that a borrower can state."""
+        feature = self.encoder.columns[position]
+        if isinstance(feature, NumberColumn):
+            return float(self.at(position, self.grid(position)).min())
+        levels = [level for level in feature.levels if level != MISSING_LEVEL]
+        return float(self.at(position, column_of(levels or [MISSING_LEVEL])).min())
 
     def grid(self, position: int) -> Floats:
         """Values of a number, from its lowest to its highest, that show every bend."""

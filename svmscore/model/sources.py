@@ -1,42 +1,58 @@
-"""What training saw in a raw column that only formulas or rules read."""
+"""What training saw in a raw column that is no predictor, but that a formula, a rule or the row filter reads."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from svmscore.arrays import Floats
-from svmscore.columns.cells import special_codes
+from svmscore.columns.cells import matching_level, special_codes
 from svmscore.columns.lookalikes import why_useless
-from svmscore.columns.schema import ColumnType, Schema
+from svmscore.columns.schema import ColumnType
 from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels
-from svmscore.config.schema import Data
+from svmscore.config.schema import Settings
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import CategoryColumn, NumberColumn, Presence, Watched
-from svmscore.record import Record
+from svmscore.features.summary import FEWEST_TO_LEARN, CategoryColumn, NumberColumn, Presence, Watched
+from svmscore.formulas.blanks import blank_rule
+from svmscore.formulas.tree import Node
+from svmscore.threads import on_threads
 
 MOST_LEVELS = 1000
 
 
-class SavedSource(Record):
-    summary: Watched
-    ranks: Ranks | None = None  # of a number
-
-    @classmethod
-    def of(cls, column: ColumnType, values: Column, weights: Floats, special: list[float]) -> "SavedSource":
-        name = column.name
-        dates = list[float]()
-        if isinstance(values, Levels):
-            mass = values.mass(weights)
-            if len(mass) <= MOST_LEVELS and why_useless(values) != "free text":
-                return cls(summary=CategoryColumn.summarise(name, mass, list(mass), weights.sum()))
-            blank = values.isin([MISSING_LEVEL])
-        elif column.kind == "number":
-            summary, distinct, mass_on = NumberColumn.summarise(name, values, weights, special)
-            return cls(summary=summary, ranks=Ranks.of(distinct, mass_on))
-        elif not (blank := np.isnan(values)).all():
-            dates = [np.nanmin(values), np.nanmax(values)]
-        return cls(summary=Presence(column=name, usual={"blank": np.average(blank, weights=weights)}, dates=dates))
+def source_summary(
+    column: ColumnType, values: Column, weights: Floats, settings: Settings, trees: Sequence[Node]
+) -> Watched:
+    """It lists the common levels, and those that the `trees` look for."""
+    name = column.name
+    dates = list[float]()
+    if isinstance(values, Levels):
+        mass = values.mass(weights)
+        if len(mass) <= MOST_LEVELS and why_useless(values) != "free text":
+            return _category(name, mass, settings, trees)
+        blank = values.isin([MISSING_LEVEL])
+    elif column.kind == "number":
+        return NumberColumn.summarise(name, values, weights, special_codes(settings.data, name))[0]
+    elif not (blank := np.isnan(values)).all():
+        dates = [np.nanmin(values), np.nanmax(values)]
+    return Presence(column=name, usual={"blank": np.average(blank, weights=weights)}, dates=dates)
 
 
-def saved_sources(schema: Schema, columns: Columns, weights: Floats, data: Data) -> list[SavedSource]:
-    return [
-        SavedSource.of(each, columns[each.name], weights, special_codes(data, each.name)) for each in schema.sources
-    ]
+def _category(name: str, mass: dict[str, float], settings: Settings, trees: Sequence[Node]) -> CategoryColumn:
+    sought = [level for tree in trees for node in tree.walk() if node.column == name for level in node.levels]
+    common = [level for level, weight in mass.items() if weight >= FEWEST_TO_LEARN]
+    levels = sorted({*common, *(matching_level(level, mass) or level for level in sought)})
+    summary = CategoryColumn.summarise(name, mass, levels, sum(mass.values()))
+    # A formula says for itself what a blank does, but it takes a misspelt level for "any other".
+    is_unsure = "unseen" in summary.unlearned and blank_rule(name, settings.features) != "neutral"
+    return summary.model_copy(update={"unlearned": ["unseen"] if is_unsure else []})
+
+
+def ranks_of(summaries: Sequence[Watched], columns: Columns, weights: Floats) -> dict[str, Ranks]:
+    """For each number among them."""
+    numbers = [each for each in summaries if isinstance(each, NumberColumn)]
+
+    def ranks(summary: NumberColumn) -> Ranks:
+        values = np.asarray(columns[summary.column])
+        return Ranks.of(*NumberColumn.summarise(summary.column, values, weights, summary.special)[1:])
+
+    return {each.column: own for each, own in zip(numbers, on_threads(ranks, numbers), strict=True)}

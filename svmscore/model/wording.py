@@ -1,13 +1,13 @@
 """The lender's reason codes: which one each borrower gets for a column."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import ClassVar, NoReturn
 
 import numpy as np
 
 from svmscore import expressions as ex
 from svmscore.arrays import Indices
-from svmscore.columns.cells import code_number, matching_level
+from svmscore.columns.cells import code_number, matching_level, misspelling_of
 from svmscore.columns.spelling import level_name
 from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.config.schema import Reason, Wording
@@ -23,6 +23,22 @@ NO_CODE = ""
 class Coded(Record):
     code: str
     text: str
+
+
+TO_CHECK = Coded(code="check", text="A value in the application needs to be checked")
+
+
+def not_stated(column: str) -> Coded:
+    """Our own wordings are for whoever the lender's, which are about values, would be false of."""
+    return Coded(code=f"missing:{column}", text=f"No value is known for {column}")
+
+
+def not_recorded(column: str) -> Coded:
+    return Coded(code=f"special:{column}", text=f"The record of {column} has a code in place of a value")
+
+
+def unusual_level(column: str) -> Coded:
+    return Coded(code=f"other:{column}", text=f"The answer for {column} is not one of the usual ones")
 
 
 class SavedReason(Extended):
@@ -95,6 +111,11 @@ def saved_reasons(reasons: Mapping[str, Reason], effects: Effects) -> list[Saved
     return [_saved(own, position, effects, texts) for position, own in enumerate(given)]
 
 
+def source_codes(reasons: Mapping[str, Reason], sources: Iterable[str]) -> dict[str, Coded]:
+    blanks = {name: own.blank for name in sources if (own := named(name, reasons))}
+    return {name: Coded(code=each.code, text=each.text) for name, each in blanks.items() if each}
+
+
 def _saved(given: Reason, position: int, effects: Effects, texts: Mapping[str, str]) -> SavedReason:
     feature = effects.encoder.columns[position]
 
@@ -103,7 +124,9 @@ def _saved(given: Reason, position: int, effects: Effects, texts: Mapping[str, s
         return Coded(code=code, text=texts.get(code, ""))
 
     own = coded(given)
-    blank = coded(given.blank or given)
+    if own.code == NO_CODE and isinstance(feature, CategoryColumn):
+        own = unusual_level(feature.column)
+    blank = coded(given.blank) if given.blank else not_stated(feature.column)
     saved = SavedReason(code=own.code, text=own.text, blank_code=blank.code, blank_text=blank.text)
     if isinstance(feature, CategoryColumn):
         levels = {level: coded(each) for level, each in _by_level(given, feature).items()}
@@ -115,7 +138,9 @@ def _saved(given: Reason, position: int, effects: Effects, texts: Mapping[str, s
     for text in given.special:
         if code_number(text) not in feature.special:
             _refuse(feature, f"has no special code {quoted(text)}", "Declare it in data.special, and train again.")
-    update: dict[str, object] = {"special": [(code_number(text), coded(each)) for text, each in given.special.items()]}
+    special = {} if given.blank else dict.fromkeys(feature.special, not_recorded(feature.column))
+    special |= {code_number(text): coded(each) for text, each in given.special.items()}
+    update: dict[str, object] = {"special": list(special.items())}
     if given.low or given.high:
         update |= {"best": effects.best_value(position)}
         update |= {"low": given.low and coded(given.low), "high": given.high and coded(given.high)}
@@ -131,7 +156,8 @@ def _by_level(given: Reason, feature: CategoryColumn) -> dict[str, Wording]:
     found: dict[str, Wording] = {}
     for name, wording in sorted(given.levels.items(), key=lambda each: level_name(each[0]) not in merged):
         level = matching_level(level_name(name), known)
-        if level is None and level_name(name) not in merged:
+        may_be_rare = feature.usual["unseen"] > 0 and not misspelling_of(level_name(name), known)
+        if level is None and level_name(name) not in merged and not may_be_rare:
             _refuse(feature, f"has no level {quoted(name)}", suggestion(name, [*merged, *known]))
         members = merged.get(level_name(name), [level])
         found |= {each: wording for each in members if each in feature.levels and each != MISSING_LEVEL}

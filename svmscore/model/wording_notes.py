@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmscore.columns.cells import code_text
 from svmscore.columns.values import MISSING_LEVEL, column_of
 from svmscore.errors import listed, quoted
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import CategoryColumn, ColumnSummary, NumberColumn
+from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.model.fitted import RiskModel
 from svmscore.model.reasons import Effects
 from svmscore.model.wording import SavedReason
@@ -19,16 +18,17 @@ MOST_CITED = 0.75  # of the training rows; "low" is hardly true of anyone past t
 
 
 def wording_notes(model: RiskModel) -> Iterator[Notice]:
-    if not model.explanation:
+    if not model.explanation or not model.reason_codes:
         return
     effects = model.effects
-    for position, (feature, reason) in enumerate(zip(model.encoder.columns, model.reason_codes, strict=False)):
+    # A policy that declines the reference borrower cites any value short of the best.
+    is_strict = model.policy and model.policy.approve_to < model.reference_score
+    for position, (feature, reason) in enumerate(zip(model.encoder.columns, model.reason_codes, strict=True)):
         if isinstance(feature, NumberColumn):
-            ranks = model.baseline.profiles[position].training_ranks(feature)
-            yield from _sides(feature, ranks, reason, effects, position)
+            lift = model.lifts[position] if is_strict else 0.0
+            yield from _sides(feature, model.ranks[feature.column], reason, effects, position, lift)
         else:
             yield from _levels(feature, reason, effects, position)
-        yield from _absent(feature, reason, effects, position)
 
 
 def _wording(reason: SavedReason) -> str:
@@ -36,7 +36,7 @@ def _wording(reason: SavedReason) -> str:
 
 
 def _sides(
-    feature: NumberColumn, ranks: Ranks, reason: SavedReason, effects: Effects, position: int
+    feature: NumberColumn, ranks: Ranks, reason: SavedReason, effects: Effects, position: int, lift: float
 ) -> Iterator[Notice]:
     if reason.best is not None:
         return
@@ -44,7 +44,7 @@ def _sides(
     best = effects.best_value(position)
     just_below = np.array(feature.bends) - 1e-3 * np.abs(feature.bends)
     values = np.setdiff1d(ranks.real(np.concatenate([grid, just_below])), feature.special)
-    cited = effects.cited(position, values)
+    cited = effects.cited(position, values, lift)
     if not cited.any():
         return
     starts = np.flatnonzero(cited & ~np.append(False, cited[:-1]))
@@ -56,16 +56,16 @@ def _sides(
     if direction in ("up", "down"):
         shares = ranks.at(values[cited])
         if (shares.max() if direction == "down" else 1 - shares.min()) > MOST_CITED:
-            message = f"{opening}, which takes in most borrowers. Check that the wording is true of them all."
-            yield Notice("reason-side", message, feature.column)
+            remedy = "Check that the wording is true of them all."
+            yield Notice("reason-side", f"{opening}, which takes in most borrowers.", feature.column, remedy)
     elif values[cited].min() < best < values[cited].max():
         remedy = "Word each side under `low` and `high`, or give it a direction in features.directions."
-        message = f"{opening}: on both sides of its best value, {best:,.6g}, so it is false for some. {remedy}"
-        yield Notice("reason-wording", message, feature.column)
+        message = f"{opening}: on both sides of its best value, {best:,.6g}, so it is false for some."
+        yield Notice("reason-wording", message, feature.column, remedy)
     else:
         side = "above" if values[cited].min() > best else "below"
         remedy = "The column has no direction, so check that the wording fits them, and put it under `low` or `high`."
-        yield Notice("reason-side", f"{opening}: {side} its best value, {best:,.6g}. {remedy}", feature.column)
+        yield Notice("reason-side", f"{opening}: {side} its best value, {best:,.6g}.", feature.column, remedy)
 
 
 def _levels(feature: CategoryColumn, reason: SavedReason, effects: Effects, position: int) -> Iterator[Notice]:
@@ -76,18 +76,4 @@ def _levels(feature: CategoryColumn, reason: SavedReason, effects: Effects, posi
     if cited:
         message = f"{_wording(reason)} would go to borrowers whose {quoted(feature.column)} is {listed(cited, 12)}."
         remedy = "If it is false for any, word each under `levels`, or give their order in features.order."
-        yield Notice("reason-wording", f"{message} {remedy}", feature.column)
-
-
-def _absent(feature: ColumnSummary, reason: SavedReason, effects: Effects, position: int) -> Iterator[Notice]:
-    """A wording about a value is not true of someone who gave none."""
-    if reason.blank_code != reason.code:
-        return
-    absent: dict[str, float | str] = {"blank": np.nan if isinstance(feature, NumberColumn) else MISSING_LEVEL}
-    if isinstance(feature, NumberColumn) and feature.usual["special"]:
-        absent |= {code_text(code): code for code in feature.special if code not in dict(reason.special)}
-    cited = [name for name, value in absent.items() if effects.cited(position, column_of([value]))[0]]
-    if cited:
-        gets = _wording(reason) if reason.code else "no code for it"
-        message = f"borrowers whose {quoted(feature.column)} is {' or '.join(cited)} would get {gets}."
-        yield Notice("reason-blank", f"{message} Word that under `blank`, or under `special`.", feature.column)
+        yield Notice("reason-wording", message, feature.column, remedy, mild=True)

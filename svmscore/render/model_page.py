@@ -35,6 +35,7 @@ def model_page(
 
 def origin_section(model: Model) -> Section:
     facts = [*view_of(model).facts(), ("SHA-256", model.provenance.sha256 or "not from a file")]
+    facts += [(each.level.capitalize(), f"{each.finding} ({each.code})") for each in model.provenance.doubts]
     return "The training data and the model", [FactList(facts)]
 
 

@@ -8,7 +8,8 @@ from svmscore.config.schema import departures
 from svmscore.documents import Document, Records
 from svmscore.features.shapes import CategoryShape
 from svmscore.model.card import card_records
-from svmscore.model.fitted import Model, Provenance, RiskModel, StageOptimum
+from svmscore.model.fitted import Model, RiskModel, StageOptimum
+from svmscore.model.history import Provenance
 from svmscore.render.card import group_points, show_card
 from svmscore.render.decisions import decision_facts
 from svmscore.render.screen import Screen
@@ -17,6 +18,7 @@ from svmscore.render.words import Facts, Grid, count, interval, percent, short
 from svmscore.risk.calibration import BEYOND_ANY_SCORE
 
 MOST_NAMED = 20  # columns left out for one reason; the JSON has them all
+COUNTED = ("left-out-columns", "left-out-rows", "filtered-rows")  # the codes whose counts `data_facts` gives
 
 _SHOWN_OPTIONS = re.compile(r"features\.(?!directions|order|cuts|merge|blanks|keep)|model\.(?!C|delta|kernel|margin)")
 

@@ -4,16 +4,17 @@ import io
 import json
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from enum import StrEnum
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+from svmscore.codes import CODES
 from svmscore.documents import Document, Json, Records
-from svmscore.errors import printable
+from svmscore.errors import listed, printable
 from svmscore.files.atomic import writing_to_stdout
-from svmscore.notices import Notice, Strictness
+from svmscore.notices import Notice, Strictness, by_line, message_of
 from svmscore.progress import Progress, silent
 from svmscore.signals import stop_if_signalled
 
@@ -58,11 +59,20 @@ class Output:
             task = bar.add_task("starting")
             yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total + 1e-9)
 
+    def allow(self, entries: Iterable[str]) -> None:
+        """A config's or a model's own list."""
+        self.strictness = self.strictness.allowing(entries)
+
     def result(
-        self, notices: list[Notice], show: Callable[["Screen"], None], document: Document, records: Records
+        self,
+        notices: list[Notice],
+        show: Callable[["Screen"], None],
+        document: Document,
+        records: Records,
+        counted: Collection[str] = (),
     ) -> None:
+        """`counted` are the codes whose counts `show` gives already."""
         from svmscore.files.writer import csv_text
-        from svmscore.render.screen import Screen
 
         stop_if_signalled()
         notices = self.strictness.apply(notices)
@@ -74,20 +84,36 @@ class Output:
             if isinstance(self.stream, io.TextIOWrapper):  # a file for a program, whatever the terminal's encoding
                 self.stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         else:
-            show(Screen(buffer := io.StringIO(), like=self.stream))
-            text = "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())
+            text = self._drawn(show, [each for each in notices if each.code not in counted])
         with writing_to_stdout():
             self.stream.write(text)
         self.announce(notices)
 
+    def _drawn(self, show: Callable[["Screen"], None], notices: list[Notice]) -> str:
+        from svmscore.render.screen import Screen
+
+        screen = Screen(buffer := io.StringIO(), like=self.stream)
+        show(screen)
+        if counts := by_line(each for each in notices if each.is_count):
+            screen.line()
+            screen.facts(("" if place else "Counts", message_of(line)) for place, line in enumerate(counts))
+        for line in by_line(each for each in notices if each.stops):
+            columns = [each.column for each in line if each.column]
+            where = f": {listed(columns)}" if columns else ""
+            screen.line()
+            screen.line(f"STOPPED [{line[0].code}]. {CODES[line[0].code].meaning}{where}. Nothing was saved.", "red")
+        return "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())
+
     def announce(self, notices: list[Notice]) -> None:
-        """Says them at once, and not again with the result."""
-        for each in self.strictness.apply(notices):
-            if each in self.reported:
-                continue
-            self.reported.append(each)
-            if each.is_warning or self.strictness.denies(each) or not self.quiet:
-                print(f"{each.level} [{each.code}]: {printable(each.message)}", file=sys.stderr)
+        """Says them at once, and not again with the result. The mend for a stop comes with the error."""
+        fresh = [each for each in self.strictness.apply(notices) if each not in self.reported]
+        self.reported += fresh
+        for line in by_line(fresh):
+            first = line[0]
+            is_hidden = self.quiet or (first.is_count and self.format == Format.table)
+            if first.is_warning or any(map(self.strictness.denies, line)) or not is_hidden:
+                message = message_of(line, with_mend=not first.stops)
+                print(f"{first.level} [{first.code}]: {printable(message)}", file=sys.stderr)
 
     def announce_first(self, notices: list[Notice]) -> list[Notice]:
         """For what should be known before long work starts."""
@@ -130,7 +156,9 @@ def _logged_progress() -> Iterator[Progress]:
 def notices_document(notices: Sequence[Notice]) -> Document:
     def entries(warnings: bool) -> Records:
         chosen = (each for each in notices if each.is_warning == warnings)
-        return [{"code": each.code, "message": each.message, "column": each.column} for each in chosen]
+        return [
+            {"code": each.code, "message": each.message, "column": each.column, "stops": each.stops} for each in chosen
+        ]
 
     return {"warnings": entries(True), "notes": entries(False)}
 

@@ -8,9 +8,10 @@ from typing import Literal
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from svmscore import __version__
+from svmscore.codes import CODES
 from svmscore.documents import Document
 from svmscore.errors import printable
-from svmscore.notices import MEANINGS, Notice
+from svmscore.notices import Notice
 from svmscore.render.words import Facts, Grid
 
 
@@ -91,6 +92,6 @@ class Page:
         settings = [(key, str(value)) for key, value in self.settings.items() if value not in (None, [], {})]
         by_meaning: dict[str, list[Notice]] = {}
         for notice in sorted(self.notices, key=lambda each: not each.is_warning):
-            by_meaning.setdefault(MEANINGS[notice.code], []).append(notice)
+            by_meaning.setdefault(CODES[notice.code].meaning, []).append(notice)
         shown = {"version": __version__, "settings": settings, "by_meaning": by_meaning}
         return environment.get_template("page.html").render(vars(self) | shown)

@@ -18,12 +18,12 @@ LEAST_PD = 1e-12  # keeps the points finite when the floor is 0
 DEFAULTS_A_STRETCH = 60
 MAX_STRETCHES = 12
 BEYOND_ANY_SCORE = 1e300
-LEAST_RISE = 0.02  # in log-odds over a stretch of a strictly rising curve: too little to move its fit
+LEAST_RISE = 0.02  # in log-odds over a stretch of the curve: too little to move its fit
 RUN_ON = 50.0  # in log-odds; enough to pass LEAST_PD at either end
 
 
 class Curve(NamedTuple):
-    form: CurveForm = "level"
+    form: CurveForm = "rising"
     slope: float | None = None  # of a straight line, where a card's points have fixed it
 
 
@@ -49,6 +49,17 @@ class Calibration(Record):
 
     def first_score_above(self, limit: float) -> float:
         return first_score_above(self.knots, self.log_odds, self.floor, limit)
+
+    def shift_to(self, rate: float, scores: Floats, weights: Floats) -> float:
+        """What to add to the log-odds, so that these rows' mean PD is the rate."""
+        rate = float(np.clip(rate, 1.001 * self.floor, 1 - 1.001 * self.floor))
+        return _shift(np.interp(scores, self.knots, self.log_odds), weights, self.floor, rate)
+
+    def shifted(self, shift: float) -> "Calibration":
+        """Every PD's log-odds move alike."""
+        by_group = {name: getattr(self, name) for name in ("group_pd", "group_pd_low", "group_pd_high")}
+        moved = {name: _bounded(_logit(np.array(pds)) + shift, self.floor).tolist() for name, pds in by_group.items()}
+        return self.model_copy(update=moved | {"log_odds": [each + shift for each in self.log_odds]})
 
     def describe(self, score: ex.Ref) -> list[ex.Stage]:
         """The stages from the score to `pd`."""
@@ -85,18 +96,15 @@ def calibrate(
 
 
 def pd_curve(held_out: Observed, training: Floats, settings: Probability, curve: Curve) -> tuple[Floats, Floats]:
-    """Knots, and the log-odds at each. A strictly rising curve runs on at its end slopes, past any floor."""
+    """Knots, and the log-odds at each. The curve runs on at its end slopes, past any floor."""
     weights = held_out.weights
-    form = curve.form
-    if form == "straight":
+    if curve.form == "straight":
         slope = curve.slope or logistic_slope(held_out)
         intercept = line_intercept(slope * training, held_out, settings)
         return (np.array([-RUN_ON, RUN_ON]) - intercept) / slope, np.array([-RUN_ON, RUN_ON])
     scale = held_out.design_effect() if held_out.relative else 1  # the curve's detail follows the number of borrowers
-    knots, log_odds = _curve(
-        held_out.scores, held_out.outcomes, weights / scale, LEAST_RISE if form == "rising" else 0.0
-    )
-    if form == "rising" and len(knots) > 1:
+    knots, log_odds = _curve(held_out.scores, held_out.outcomes, weights / scale)
+    if len(knots) > 1:
         slopes = np.diff(log_odds) / np.diff(knots)
         knots = np.concatenate([[knots[0] - RUN_ON / slopes[0]], knots, [knots[-1] + RUN_ON / slopes[-1]]])
         log_odds = np.concatenate([[log_odds[0] - RUN_ON], log_odds, [log_odds[-1] + RUN_ON]])
@@ -188,7 +196,7 @@ def _group_rates(seen: Observed, groups: Indices, count: int) -> tuple[Floats, F
     return rates[pool], *jeffreys_interval((defaults / effects)[pool], (rows / effects)[pool])
 
 
-def _curve(scores: Floats, outcomes: Floats, weights: Floats, least_rise: float) -> tuple[Floats, Floats]:
+def _curve(scores: Floats, outcomes: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """A logistic regression on ramps between knots, with no falling ramp. More defaults earn more knots."""
     from scipy.optimize import minimize
     from scipy.special import expit
@@ -211,8 +219,8 @@ def _curve(scores: Floats, outcomes: Floats, weights: Floats, least_rise: float)
         value = rows @ np.logaddexp(0, log_odds) - defaults @ log_odds + prior * rises @ rises / 2
         return value / total, ((rows * expit(log_odds) - defaults) @ ramps + prior * rises) / total
 
-    start = np.append(_logit(np.array(rate)), np.full(len(knots) - 1, least_rise))
-    bounds = [(None, None)] + [(least_rise, None)] * (len(knots) - 1)
+    start = np.append(_logit(np.array(rate)), np.full(len(knots) - 1, LEAST_RISE))
+    bounds = [(None, None)] + [(LEAST_RISE, None)] * (len(knots) - 1)
     steps = minimize(
         deviance, start, jac=True, bounds=bounds, method="L-BFGS-B", options={"ftol": 1e-14, "gtol": 1e-9}
     ).x

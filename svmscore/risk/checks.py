@@ -22,7 +22,7 @@ from svmscore.risk.observed import Observed
 from svmscore.risk.stability import concentration, psi
 
 Status = Literal["green", "amber", "red"]
-Excuse = Literal["immaterial", "many tests", "sampling", "by design", "repeat"]
+Excuse = Literal["immaterial", "many tests", "sampling", "by design", "repeat", "allowed"]
 
 STATUSES: tuple[Status, ...] = ("green", "amber", "red")
 FEWEST_FOR_AUC = 10  # rows of each class; DeLong's error is unreliable below this

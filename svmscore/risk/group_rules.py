@@ -113,16 +113,14 @@ class MasterScale(GroupRule):
         cuts: list[float],
         curve: Curve,
     ) -> Calibration:
+        return self.with_grade_pds(super().calibrate(held_out, held_groups, training, cuts, curve), held_out, cuts)
+
+    def with_grade_pds(self, calibration: Calibration, rows: Observed, cuts: list[float]) -> Calibration:
         """A grade's PD is the mean of its borrowers', so it lies within the grade. An empty one's is its middle."""
-        calibration = super().calibrate(held_out, held_groups, training, cuts, curve)
-        scores = held_out.scores
-        weights = held_out.weights
         tops = np.array(list((self.settings.groups.scale or {}).values()))
-        rows, sums = (
-            np.bincount(assign(scores, cuts), weights * each, len(tops)) for each in (1.0, calibration.pd(scores))
-        )
+        counts, sums = rows.by_group(cuts, calibration.pd(rows.scores))
         middles = ((np.append(0, tops[:-1]) + tops) / 2).clip(calibration.floor, 1 - calibration.floor)
-        pd = np.where(rows > 0, sums / np.where(rows > 0, rows, 1), middles)
+        pd = np.where(counts > 0, sums / np.where(counts > 0, counts, 1), middles)
         low, high = np.minimum(calibration.group_pd_low, pd), np.maximum(calibration.group_pd_high, pd)
         return calibration.model_copy(
             update={"group_pd": pd.tolist(), "group_pd_low": low.tolist(), "group_pd_high": high.tolist()}

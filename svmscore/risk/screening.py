@@ -1,31 +1,58 @@
-"""How much one column says about the outcome, and whether that is too much to believe."""
+"""How much one column says about the outcome, and whether that is too much to believe.
+
+A suspicion stops `train`, so each test needs enough defaults, and allows for the number of columns that it is tried on.
+"""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats
 from svmscore.files.names import words_of
-from svmscore.risk.discrimination import Ranking
 from svmscore.risk.stability import psi
 
-TOO_GOOD = 0.97
-DOMINANT_IV, DOMINANT_RATIO = 1.5, 3  # alone, and over the next column's; a good bureau score has an IV near 1
-DOMINANT_LEAD = 1.5  # over the next column's; a strong sound column would otherwise hide a leak from the ratio
-NEARLY_ALL = 0.95  # default rate of a bin,
-TELLING_SHARE, TELLING_ROWS = 0.1, 30  # that holds this share of the defaults, and this many
-WEAK_IV = 0.02
-STRONG_AUC = 0.8  # a column that passes it alone should not also beat all the weaker ones together
-CLEAR_LEAD = 0.02
-JOINT_ROWS = 20_000
+TOO_GOOD = 0.97  # an AUC
+BEST_SOUND_AUC = 0.9  # of one column; accounting ratios come near it
+CHANCE = 1e-4  # for all the columns together
+DOMINANT_IV, DOMINANT_RATIO = 2, 3  # alone, and over the next column's; a good bureau score has an IV near 1
+MOST_DOMINANT = 2  # such as the two ends of a range; more are a family of sound measures
+TELLING = (0.99, 0.1), (0.95, 1 / 3)  # the default rate of some bins, and the share of the defaults that they hold
+TELLING_ROWS = 30
 
-Counts = Mapping[str, tuple[Floats, Floats]]  # for each column, its rows and its defaults by bin
-BinsOf = Callable[[str, Indices], Indices]  # the bins of some rows in a column
+SAFEST_SHARE, FEWEST_AVOIDED = 0.005, 40  # of the defaults that the next safest bin's rate would give, and their number
+WEAK_IV = 0.02
+
 _AFTER_THE_LOAN = re.compile(
     r"recover|charged? ?off|(write|written) ?off|settlement|\bout(standing)? (prncp|principal)"
     r"|\b(last|next|total) (pymnt|payments?|pmt|rec|received|repaid|paid)\b"
 )
+_BEFORE_THE_LOAN = re.compile(r"\b(prior|prev|previous|past|before|within|since|history|bureau|monthly)\b")
+
+
+@dataclass(frozen=True)
+class Power:
+    """A column's counts by bin, in independent borrowers; and its AUC alone."""
+
+    rows: Floats
+    defaults: Floats
+    auc: float
+
+    @property
+    def iv(self) -> float:
+        return information_value(self.rows, self.defaults)
+
+    @property
+    def fewer(self) -> float:
+        """The size of the smaller class."""
+        return float(min(self.defaults.sum(), (self.rows - self.defaults).sum()))
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    why: str
+    is_plain: bool = False  # it all but gives the outcome alone
 
 
 def information_value(rows: Floats, defaults: Floats) -> float:
@@ -33,53 +60,78 @@ def information_value(rows: Floats, defaults: Floats) -> float:
     return psi(defaults, np.maximum(rows - defaults, 0))
 
 
-def suspected_leaks(counts: Counts, bins_of: BinsOf, outcomes: Floats) -> dict[str, str]:
+def is_too_good(auc: float, fewer: float, tries: int = 1, sound: float = BEST_SOUND_AUC) -> bool:
+    """Beyond what a sound AUC gives by luck, if each of the `fewer` class is outranked by an exponential share."""
+    from scipy.special import gammainc
+
+    return auc > TOO_GOOD and gammainc(fewer, fewer * (1 - auc) * sound / (1 - sound)) * tries < CHANCE
+
+
+def suspected_leaks(powers: Mapping[str, Power]) -> dict[str, Suspicion]:
     """The columns that may be filled in after the loan is made, and why. One leak does not hide another."""
-    values = {name: information_value(*each) for name, each in counts.items()}
     found = {}
-    for name, (rows, defaults) in counts.items():
-        telling = defaults[(defaults >= NEARLY_ALL * rows) & (defaults >= TELLING_ROWS / 3)].sum()
-        if telling >= max(TELLING_SHARE * defaults.sum(), TELLING_ROWS) and defaults.sum() < rows.sum() / 3:
-            found[name] = "some of its values occur almost only with a default"
-        elif values[name] > WEAK_IV and _AFTER_THE_LOAN.search(" ".join(words_of(name))):
-            found[name] = "it is named like a later payment or recovery"
-    found |= _dominant(values, 1)
-    rest = {name: value for name, value in values.items() if name not in found}
-    found |= _dominant(rest, max(1, len(rest) // 4))
-    return found | _outranking({name: counts[name] for name in counts if name not in found}, bins_of, outcomes)
+    for name, power in powers.items():
+        if is_too_good(power.auc, power.fewer, len(powers)):
+            found[name] = Suspicion(f"alone it has an AUC of {power.auc:.3f}", is_plain=True)
+        elif any(_only_with_default(power, *limits) for limits in TELLING):
+            found[name] = Suspicion("some of its values occur almost only with a default")
+        elif avoided := _never_with_default(power):
+            found[name] = Suspicion(
+                f"one of its values almost never defaults, where {avoided:,.0f} defaults would be usual"
+            )
+    named = [name for name in powers if name not in found and _is_named_for_later(name)]
+    if found or any(_is_informative(powers[name], len(named)) for name in named):
+        found |= dict.fromkeys(named, Suspicion("it is named like a later payment or recovery"))
+    found |= _dominant({name: power for name, power in powers.items() if name not in found})
+    return {name: found[name] for name in powers if name in found}
 
 
-def _dominant(values: dict[str, float], most: int) -> dict[str, str]:
+def _only_with_default(power: Power, rate: float, share: float) -> bool:
+    rows = power.rows
+    defaults = power.defaults
+    is_large = defaults >= TELLING_ROWS / 3
+    telling = defaults[is_large & (defaults >= rate * rows)].sum()
+    # A strong sound column climbs to such a rate, so some of its other values come near it.
+    near = defaults[is_large & (defaults < rate * rows) & (defaults > 2 / 3 * rows)].sum()
+    return telling >= max(share * defaults.sum(), TELLING_ROWS, 4 * near) and defaults.sum() < rows.sum() / 3
+
+
+def _never_with_default(power: Power) -> float:
+    """The defaults that the safest bin lacks, if they are far beyond a top grade's step from the next; otherwise 0."""
+    large = power.rows >= 0.01 * power.rows.sum()
+    rows = power.rows[large]
+    rates = power.defaults[large] / rows
+    if len(rows) < 2:
+        return 0.0
+    safest, following = np.argsort(rates)[:2]
+    expected = float(rows[safest] * rates[following])
+    return expected if expected >= FEWEST_AVOIDED and rates[safest] <= SAFEST_SHARE * rates[following] else 0.0
+
+
+def _is_named_for_later(name: str) -> bool:
+    words = " ".join(words_of(name))
+    return bool(_AFTER_THE_LOAN.search(words)) and not _BEFORE_THE_LOAN.search(words)
+
+
+def _is_informative(power: Power, tries: int) -> bool:
+    from svmscore.risk.binomial import homogeneity_p
+
+    others = np.maximum(power.rows - power.defaults, 0)
+    return power.iv > WEAK_IV and homogeneity_p(power.defaults, others) * tries < 0.01
+
+
+def _dominant(powers: Mapping[str, Power]) -> dict[str, Suspicion]:
     """The columns above a wide gap in information value."""
-    names = sorted(values, key=lambda name: -values[name])
-    for count in range(min(most, len(names) - 2), 0, -1):
-        least = values[names[count - 1]]
-        below = values[names[count]]
-        if least > min(max(DOMINANT_IV, DOMINANT_RATIO * below), below + DOMINANT_LEAD):
-            others = "no other column's" if most == 1 else "no unsuspected column's"
-            return {name: f"its IV is {values[name]:.1f}, and {others} is over {below:.1f}" for name in names[:count]}
+    from scipy.special import ndtri
+
+    names = sorted(powers, key=lambda name: -powers[name].iv)
+    for count in range(min(MOST_DOMINANT, len(names) - 2), 0, -1):
+        weakest = powers[names[count - 1]]
+        below = powers[names[count]].iv
+        # The root of an IV is a difference of means in standard deviations, so its error is that of a mean.
+        fewer = max(weakest.fewer, 1e-9)
+        root = np.sqrt(max(weakest.iv - len(weakest.rows) / fewer, 0)) + ndtri(0.01 / len(names)) / np.sqrt(fewer)
+        if max(root, 0) ** 2 > DOMINANT_IV and weakest.iv > min(DOMINANT_RATIO * below, below + DOMINANT_IV):
+            others = f"no unsuspected column's is over {below:.1f}"
+            return {name: Suspicion(f"its IV is {powers[name].iv:.1f}, and {others}") for name in names[:count]}
     return {}
-
-
-def _outranking(counts: Counts, bins_of: BinsOf, outcomes: Floats) -> dict[str, str]:
-    """The strong columns that rank better alone than a sum of all the weaker ones' evidence does."""
-    evidence = {}
-    alone = {}
-    for name, (rows, defaults) in counts.items():
-        evidence[name] = np.log((defaults + 0.5) / (np.maximum(rows - defaults, 0) + 0.5))
-        order = np.argsort(evidence[name])
-        alone[name] = Ranking(defaults[order], (rows - defaults)[order]).auc
-    strong = [name for name in counts if alone[name] > STRONG_AUC]
-    if not strong or len(counts) - len(strong) < 2:
-        return {}
-    sample = np.arange(len(outcomes))[:: 1 + len(outcomes) // JOINT_ROWS]
-    seen = outcomes[sample]
-    terms = np.array([evidence[name][bins_of(name, sample)] for name in counts if name not in strong])
-    terms -= terms.mean(axis=1, keepdims=True)
-    ranking = Ranking.of(np.linalg.lstsq(terms @ terms.T, terms @ seen)[0] @ terms, seen, np.ones(len(seen)))
-    together = ranking.auc if ranking.has_both_classes else 1.0
-    return {
-        name: f"alone it has an AUC of {alone[name]:.2f}, and the weaker columns together only {together:.2f}"
-        for name in strong
-        if alone[name] > together + CLEAR_LEAD
-    }

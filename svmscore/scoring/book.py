@@ -1,6 +1,6 @@
 """A whole file as a scored book: each row's score, outcome and weight, with whatever else a command asks for."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,14 +16,14 @@ from svmscore.errors import InputError, listed, quoted
 from svmscore.files.batch import BadRow, Batch, Source, no_rows
 from svmscore.files.mixed import as_text, joined_cells
 from svmscore.files.names import named
+from svmscore.formulas.tree import needed_for
 from svmscore.model.assessed import Assessed
-from svmscore.model.feed import FeedTally
+from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import APPROVE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
-from svmscore.scoring.guard import feed_checks
 from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scorer import Scorer
 
@@ -45,9 +45,13 @@ class Book:
     notices: list[Notice]
     feed: FeedTally
 
-    def vetted(self, stopping: Collection[str] = ()) -> list[Notice]:
-        """All that a command which decides should say of the file. The `stopping` feed checks end the run."""
-        checks = feed_checks(self.scorer.model, [(self.source.name, self.feed)], stopping)
+    def vetted(self) -> list[Notice]:
+        """All that a command which decides should say of the file."""
+        model = self.scorer.model
+        chosen_by = list(self.source.where_columns)
+        if self.rows.is_known.any():  # they may be booked loans, which have all passed the rules
+            chosen_by += needed_for((name for rule in model.rules for name in rule.tree.columns), model.formulas)[1]
+        checks = feed_checks(model, [(self.source.name, self.feed)], chosen_by)
         return [*checks, *self.notices, *self.training_file_note()]
 
     def numbers(self, column: str) -> Numbers:
@@ -150,7 +154,7 @@ def read_book(
             rejected = rejected + len(scored.bad)
             first_bad = first_bad or next(iter(scored.bad), None)
             outcomes.note(scored, scorer.schema)
-            feed += FeedTally.of(scorer.model.watched, scored.conditions, len(scored.scores))
+            feed += FeedTally.of(scorer.model, scored.assessed)
             parts.append(scored.rows)
             ids += [file.ids(scored)] if file.has_ids else []
             cells.append(scored.batch.cells.select(found).rename_columns(list(beside)))

@@ -9,15 +9,17 @@ import pyarrow as pa
 
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.cells import code_text
-from svmscore.columns.values import Column, Levels
+from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.documents import Records
-from svmscore.features.summary import ColumnSummary, NumberColumn
+from svmscore.features.bins import OTHER_LEVELS
+from svmscore.features.summary import CategoryColumn, Presence, Watched
 from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model
 from svmscore.model.lending import rule_weights
 from svmscore.model.reasons import top_reasons
-from svmscore.model.wording import NO_CODE, SavedReason, code_places
+from svmscore.model.referrals import referral_weights, referring_fields
+from svmscore.model.wording import NO_CODE, TO_CHECK, SavedReason, code_places
 
 MOST_WORDS = 12
 
@@ -27,27 +29,21 @@ class Citations:
     """A model with no reason codes has its columns' names for codes."""
 
     model: Model
-    parts: Floats  # columns x rows
+    parts: Floats  # watched columns x rows
     top_columns: Indices  # ranks x rows; -1 where fewer raise the score
     codes: Indices  # columns x rows: the place in `names`, from 1, of the code that the column would give
     top_codes: Indices  # ranks x rows, from 1; 0 for none
 
     @classmethod
     def of(cls, model: Model, rows: Assessed, count: int) -> "Citations":
-        parts = model.reason_parts(rows.columns)
+        own = model.reason_parts(rows)
+        referrals = referring_fields(model, rows) * np.array(referral_weights(model))[:, None]
+        parts = np.where(referrals > 0, referrals, np.pad(own, ((0, len(model.sources)), (0, 0))))
         top_columns = top_reasons(parts, count)
         if not model.code_texts:
-            own = np.broadcast_to(np.arange(1, len(parts) + 1)[:, None], parts.shape)
-            return cls(model, parts, top_columns, own, top_columns + 1)
-        places = code_places(model.code_texts)
-        everyone = np.arange(len(rows))
-        codes = np.zeros(parts.shape, np.int32)
-        sums = np.zeros((len(places), len(rows)))
-        for rule, truths, weight in zip(model.rules, rows.truths, rule_weights(model.rules), strict=True):
-            sums[places[rule.code], truths == TRUE] += weight
-        for position, (reason, feature) in enumerate(zip(model.reason_codes, model.encoder.columns, strict=False)):
-            codes[position] = reason.codes(feature, rows.columns[feature.column], places)
-            sums[codes[position], everyone] += parts[position]
+            places = np.broadcast_to(np.arange(1, len(parts) + 1)[:, None], parts.shape)
+            return cls(model, parts, top_columns, places, top_columns + 1)
+        codes, sums = _by_code(model, rows, own, referrals)
         return cls(model, parts, top_columns, codes, top_reasons(sums[1:], count) + 1)
 
     @classmethod
@@ -55,22 +51,41 @@ class Citations:
         """Where only the rules have codes, the columns' names stand in for theirs."""
         if model.rules and not model.reason_codes:
             names = [SavedReason(code=name, text="", blank_code=name, blank_text="") for name in model.encoder.names]
-            model = model.model_copy(update={"reason_codes": names})
+            model = model.model_validate(model.parts | {"reason_codes": names})
         return cls.of(model, rows, count)
 
     @property
     def names(self) -> list[str]:
-        return list(self.model.code_texts) or self.model.encoder.names
+        return list(self.model.code_texts) or [each.column for each in self.model.watched]
 
     def output_columns(self) -> dict[str, pa.Array]:
         """Empty where fewer columns, or codes, raise the score."""
-        names = pa.array(["", *self.model.encoder.names])
+        names = pa.array(["", *(each.column for each in self.model.watched)])
         columns = {f"reason_{rank}": names.take(chosen + 1) for rank, chosen in enumerate(self.top_columns, 1)}
         if texts := self.model.code_texts:
             for rank, chosen in enumerate(self.top_codes, 1):
                 columns[f"reason_code_{rank}"] = pa.array(["", *texts]).take(chosen)
                 columns[f"reason_text_{rank}"] = pa.array(["", *texts.values()]).take(chosen)
         return columns
+
+
+def _by_code(model: Model, rows: Assessed, parts: Floats, referrals: Floats) -> tuple[Indices, Floats]:
+    """The place of the code that each column gives each row; and codes x rows, the weight behind each code."""
+    places = code_places(model.code_texts)
+    everyone = np.arange(len(rows))
+    codes = np.zeros(referrals.shape, np.int32)
+    sums = np.zeros((len(places), len(rows)))
+    for rule, truths, weight in zip(model.rules, rows.truths, rule_weights(model.rules), strict=True):
+        sums[places[rule.code], truths == TRUE] += weight
+    for position in np.flatnonzero(referrals.any(axis=1)).tolist():
+        is_blank = rows.conditions.get((model.watched[position].column, "blank"), False)
+        codes[position] = np.where(is_blank, places[model.blank_codes[position].code], places[TO_CHECK.code])
+        sums[codes[position], everyone] += referrals[position]
+    for position, (reason, feature) in enumerate(zip(model.reason_codes, model.encoder.columns, strict=False)):
+        own = reason.codes(feature, rows.columns[feature.column], places)
+        sums[own, everyone] += parts[position]
+        codes[position] = np.where(referrals[position] > 0, codes[position], own)
+    return codes, sums
 
 
 @dataclass(frozen=True)
@@ -82,10 +97,14 @@ class Held:
     words: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, feature: ColumnSummary, values: Column) -> "Held":
-        if isinstance(values, Levels):
-            return cls(words=frozenset(level or "blank" for level in values.mass()))
-        assert isinstance(feature, NumberColumn)
+    def of(cls, feature: Watched, values: Column) -> "Held":
+        if isinstance(feature, Presence):  # only its blank can be a reason
+            return cls(words=frozenset({"blank"}))
+        if isinstance(feature, CategoryColumn):
+            assert isinstance(values, Levels)
+            names = {level: level for level in feature.levels} | {MISSING_LEVEL: "blank"}
+            return cls(words=frozenset(names.get(level, OTHER_LEVELS) for level in values.mass()))
+        values = np.asarray(values)
         ordinary = feature.ordinary(values)
         words = ("blank" if np.isnan(each) else f"code {code_text(each)}" for each in np.unique(values[~ordinary]))
         return cls(values[ordinary].min(initial=math.inf), values[ordinary].max(initial=-math.inf), frozenset(words))
@@ -119,7 +138,7 @@ class ReasonTally:
             self.any.update(by_code)
             if rank == 0:
                 self.first.update(by_code)
-        for feature, parts, codes in zip(cited.model.encoder.columns, cited.parts, cited.codes, strict=True):
+        for feature, parts, codes in zip(cited.model.watched, cited.parts, cited.codes, strict=True):
             given = chosen[(parts[chosen] > 0) & (codes[chosen] > 0) & (codes[chosen] == top).any(axis=0)]
             for code in np.flatnonzero(np.bincount(codes[given])).tolist():
                 values = rows.columns[feature.column][given[codes[given] == code]]

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.schema import Typed
 from svmscore.errors import InputError
 from svmscore.files.batch import BadRow, Batch, Source, with_texts
@@ -18,7 +18,7 @@ from svmscore.files.names import find_column, require_column
 from svmscore.files.reader import open_source
 from svmscore.formulas.where import keep_where
 from svmscore.model.assessed import Assessed
-from svmscore.model.feed import Conditions, all_blank
+from svmscore.model.flags import Conditions, all_blank, flagged
 from svmscore.risk.observed import Observed
 from svmscore.scoring.scorer import Scorer
 
@@ -107,6 +107,9 @@ class ScoredFile:
             faults["every column of the model is blank"] = all_blank(
                 model.scored_inputs, assessed.conditions, len(batch)
             )
+        faults["the file ends here with no line ending, and an odd value, so it may be cut off"] = self._cut_off(
+            batch, assessed
+        )
         for cause, rows in faults.items():
             for row in np.flatnonzero(rows).tolist():
                 typed.bad.setdefault(row, BadRow(int(batch.lines[row]), cause, "Mend the row, or remove it."))
@@ -119,6 +122,17 @@ class ScoredFile:
         typed = typed[good]
         batch = Batch(batch.cells.take(good), batch.lines[good], filtered=batch.filtered)
         return Scored(batch, numbers[good], typed, assessed[good], sorted(bad, key=lambda each: each.line))
+
+    def _cut_off(self, batch: Batch, rows: Assessed) -> Mask:
+        """A cut anywhere but in the last field would leave too few of them."""
+        cut_off = np.zeros(len(batch), bool)
+        if len(batch) and batch.lines[-1] == self.source.unended_line:
+            flags = flagged(self.scorer.model.watched, rows.conditions)
+            last = self.source.columns[-1]
+            cut_off[-1] = any(
+                mask[-1] and self._reader.found.get(column) == last for (column, _), mask in flags.items()
+            )
+        return cut_off
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from svmscore.columns.schema import Schema, unknown_labels_warning
+from svmscore.errors import quoted
 from svmscore.notices import Notice
 from svmscore.scoring.file import Scored
 from svmscore.scoring.scorer import Scorer
@@ -36,4 +37,7 @@ class OutcomeTally:
         if self.unknown_labels:
             yield unknown_labels_warning(scorer.schema, self.unknown_labels)
         if self.unweighted:
-            yield Notice("no-weights", "the data lacks the model's weight column, so each row counts once.")
+            assert scorer.schema.weight
+            finding = f"the data lacks the model's weight column, {quoted(scorer.schema.weight.name)}."
+            remedy = "Add it; or, if these rows are a whole book and each counts once: --set data.weight="
+            yield Notice("no-weights", finding, remedy=remedy)

@@ -5,8 +5,8 @@ import pyarrow as pa
 
 from svmscore.columns.values import Levels
 from svmscore.model.assessed import Assessed
-from svmscore.model.feed import flag_texts, flagged
 from svmscore.model.fitted import Model
+from svmscore.model.flags import flag_texts, flagged
 from svmscore.scoring.citations import Citations
 
 

@@ -68,13 +68,11 @@ class Scorer:
     def settings(self) -> Settings:
         """How this file is read, with what training said of derived columns, special codes and categories."""
         trained = self.model.trained_with
-        kept = {
-            key: trained[f"data.{key}"] for key in ("derive", "special", "categorical") if trained.get(f"data.{key}")
-        }
+        kept = {key: trained[f"data.{key}"] for key in ("derive", "categorical") if trained.get(f"data.{key}")}
         return Settings(data=self.data.model_copy(update=kept))
 
     def reader(self, source: Source) -> SchemaReader:
-        categories = [each for each in self.model.watched if isinstance(each, CategoryColumn)]
+        categories = [each for each in self.model.guarded if isinstance(each, CategoryColumn)]
         return SchemaReader(
             self.schema, source, self.data, levels={each.column: {*each.levels, *each.rare} for each in categories}
         )
@@ -88,7 +86,7 @@ class Scorer:
         if mean:
             message = f"the mean row weight is {mean:,.4g}, so tests and intervals take the weights for amounts."
             remedy = "If they are: --set data.weight_kind=relative ; if they are counts: --set data.weight_kind=count"
-            notices.append(Notice("weight-scale", f"{message} {remedy}"))
+            notices.append(Notice("weight-scale", message, remedy=remedy))
         relative = (kind == "relative" or bool(mean)) and bool((rows.weights != 1).any())
         return replace(rows, borrowers=borrowers, relative=relative), notices
 

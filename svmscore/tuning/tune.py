@@ -1,6 +1,6 @@
 """`tune`: compare candidates by cross-validation, from a grid or by search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from svmscore.config.loading import GridFile
@@ -47,6 +47,7 @@ def tune(
     scheduler: str | None = None,
     progress: Progress = silent,
     announce: Callable[[list[Notice]], list[Notice]] = list,
+    allow: Sequence[str] = (),
 ) -> Tuning:
     """`grid` is a grid file; True for the config's grid or the default one; False to search."""
     listed = None
@@ -55,7 +56,7 @@ def tune(
     elif grid and settings.tune.grid is not None:
         listed = expand(settings.tune.grid, "tune.grid")
     progress("reading", 0, 1)
-    data = load_dataset(settings)
+    data = load_dataset(settings, allow)
     data.notices.extend(announce(slow_fit_note(data.train, settings)))
     if not grid and settings.tune.grid is not None:
         data.notices.append(Notice("unused-input", "tune.grid is used only with --grid, so tune searched by itself."))

@@ -7,7 +7,7 @@ import pyarrow as pa
 from svmscore.errors import InputError, quoted
 from svmscore.files.mixed import as_text
 from svmscore.model.fitted import RiskModel
-from svmscore.model.lending import APPROVE, DECLINE
+from svmscore.model.lending import APPROVE
 from svmscore.scoring.citations import Citations, ReasonTally
 from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.rows import scored_columns, scored_schema
@@ -26,7 +26,7 @@ class RowBuilder:
         }
         self.copied = list(copied.values())
         self.cited = ReasonTally()  # among those not approved
-        self.unexplained = 0  # declines with no reason
+
         fields = [("file", pa.string())] if self.path else []
         if not self.id:
             fields.append(("row", pa.int64()))
@@ -49,6 +49,5 @@ class RowBuilder:
             decisions = model.decide(rows)
             tallied = cited if model.reason_codes or not model.rules else Citations.to_tally(model, rows, self.reasons)
             self.cited.note(tallied, rows, decisions != APPROVE)
-            if model.policy:
-                self.unexplained += int(((tallied.top_codes[0] == 0) & (decisions == DECLINE)).sum())
+
         return [*columns, *scored_columns(model, rows, cited).values()]

@@ -52,6 +52,7 @@ def bucket(
     from svmscore.scoring.scorer import Scorer
 
     fitted = read_model(model)
+    output.allow(fitted.allow)
     if not data:
         if destination or keep or reasons or rejects or assignments or scheduler:
             raise InputError("these options are for scoring, but there is no DATA.\nName the file to score.")
@@ -75,7 +76,13 @@ def bucket(
     request = workflow.Request(parts, destination, tuple(keep or ()), reasons, rejects, max_rejects, raw_text, notices)
     with output.progress() as progress:
         result = workflow.bucket(scorer, request, output.strictness, jobs or 1, scheduler, progress)
-    output.result(result.notices, partial(view.show, result), view.document(result), group_records(data=result.table))
+    output.result(
+        result.notices,
+        partial(view.show, result),
+        view.document(result),
+        group_records(data=result.table),
+        view.COUNTED,
+    )
     if result.failure:
         raise result.failure
     output.wrote(destination not in to_stdout and destination)

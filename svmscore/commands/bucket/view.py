@@ -6,6 +6,8 @@ from svmscore.render.decisions import decision_facts, reason_grid
 from svmscore.render.screen import Screen
 from svmscore.render.tables import STYLES, table_document
 
+COUNTED = ("skipped-lines", "filtered-rows", "rejected-rows")  # the codes whose counts `show` gives
+
 
 def show(result: Bucketing, screen: Screen) -> None:
     rows = f"{result.feed.rows:,} scored, {result.rejected:,} rejected, {result.skipped:,} lines skipped"

@@ -19,16 +19,16 @@ from svmscore.files.batch import no_rows
 from svmscore.files.folder import Part
 from svmscore.files.reader import display_name
 from svmscore.files.writer import PartWriter, join_parts, row_format
-from svmscore.model.feed import FeedTally, flag_name
+from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import Model, RiskModel
+from svmscore.model.flags import flag_name
 from svmscore.model.lending import decision_counts
-from svmscore.notices import FEED_CHECKS, Notice, Strictness
+from svmscore.notices import Notice, Strictness
 from svmscore.progress import Progress, silent
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.citations import ReasonTally
 from svmscore.scoring.file import open_scored
-from svmscore.scoring.guard import feed_checks
 from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scorer import Scorer
 
@@ -88,7 +88,7 @@ class _FileResult:
     skipped: int = 0
     filtered: int = 0
     guarded: int = 0
-    unexplained: int = 0
+    chosen_by: list[str] = field(default_factory=list)  # the columns that --where reads
 
 
 def bucket(
@@ -152,7 +152,7 @@ def _score_file(job: _Job, position: int) -> _FileResult:
             bool(request.rejects), "\nTo set faulty rows aside and score the rest: --rejects FILE"
         ):
             result.by_group += scored.rows.by_group(model.cuts)[0]
-            result.feed += FeedTally.of(model.watched, scored.conditions, len(scored.scores))
+            result.feed += FeedTally.of(model, scored.assessed)
             result.outcomes.note(scored, job.scorer.schema)
             if (known := scored.rows.is_known).any():
                 result.known.append(scored.rows[known])
@@ -171,7 +171,7 @@ def _score_file(job: _Job, position: int) -> _FileResult:
         skipped=file.source.skipped,
         filtered=file.source.filtered,
         notices=file.source.notices,
-        unexplained=rows.unexplained,
+        chosen_by=file.source.where_columns,
         cited=rows.cited,
         guarded=sum(each.guarded for each in writers.values()),
     )
@@ -197,6 +197,8 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
     notices = strictness.apply(
         [*job.request.notices, *_feed_notices(job, files, feed, rejected), *outcomes.notices(job.scorer), *notices]
     )
+    if any(each.code == "unknown-labels" and not each.allowed for each in notices):  # the scores don't need them
+        known = Observed.joined([])
     table = model.table(known, np.sum([each.by_group for each in files], axis=0))
     decisions = Counter[str]()
     cited = ReasonTally()
@@ -219,7 +221,7 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
 
 def _feed_notices(job: _Job, files: list[_FileResult], feed: FeedTally, rejected: int) -> Iterator[Notice]:
     request = job.request
-    yield from feed_checks(job.scorer.model, [(each.name, each.feed) for each in files], FEED_CHECKS)
+    yield from feed_checks(job.scorer.model, [(each.name, each.feed) for each in files], files[0].chosen_by)
     for each in files:
         yield from each.notices
     if feed.flagged_rows:
@@ -229,12 +231,10 @@ def _feed_notices(job: _Job, files: list[_FileResult], feed: FeedTally, rejected
         share = rejected / (rejected + feed.rows)
         message = f"{rejected:,} faulty rows ({share:.2%}) went to {request.rejects}"
         if share > request.max_rejects:
-            yield Notice("too-many-rejects", f"{message}: more than --max-rejects {request.max_rejects:g}.", stops=True)
+            yield Notice("too-many-rejects", f"{message}: more than --max-rejects {request.max_rejects:g}.")
         else:
             yield Notice("rejected-rows", f"{message}.")
-    if unexplained := sum(each.unexplained for each in files):
-        causes = "nothing in them is worse than in the average non-defaulter, or what is worse has no code"
-        yield Notice("no-reason", f"{unexplained:,} declines have no reason: {causes}.")
+
     if guarded := sum(each.guarded for each in files):
         yield Notice(
             "formula-text",

@@ -14,16 +14,18 @@ from svmscore.columns.values import MISSING_LEVEL
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.mixed import as_text
 from svmscore.files.names import natural_key
-from svmscore.model.feed import FeedTally, all_blank
+from svmscore.model.feed import FeedTally
 from svmscore.model.fitted import RiskModel
+from svmscore.model.flags import all_blank
 from svmscore.notices import Notice
 from svmscore.risk.approval import Ladder, equal_approval
-from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error
+from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error, auc_interval
 from svmscore.risk.groups import assign, equal_cuts
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
 from svmscore.scoring.book import APPROVED, RULED_OUT, Book, Derive, read_book, standings
 from svmscore.scoring.file import Scored, ScoredFile
+from svmscore.scoring.guard import immature_outcomes
 from svmscore.scoring.scorer import Scorer
 
 MOST_VALUES = 20  # a column with more is cut in tenths
@@ -103,12 +105,12 @@ def compare(
     side = (
         _column_side(book, rival) if isinstance(rival, RivalColumn) else _model_side(rival.risk_model, book.derived[1])
     )
-    notices = book.vetted()
+    notices = book.vetted() + immature_outcomes(model, book.rows, book.source.name, decide=False)
     if isinstance(rival, Scorer):
         said = {each.key for each in notices} - {"training-file"}
         as_rival = replace(book, scorer=rival, feed=sum(rival_feed, FeedTally()), notices=[])
         own = [each for each in as_rival.vetted() if each.key not in said]
-        notices += [replace(each, message=f"for {side.name}: {each.message}") for each in own]
+        notices += [replace(each, finding=f"for {side.name}: {each.finding}") for each in own]
     if blank := int(np.isnan(side.risk).sum()):
         notices.append(
             Notice(
@@ -164,9 +166,10 @@ def _order_note(side: Side, rows: Observed) -> list[Notice]:
     if chdtrc(len(rates) - 1, misfit) > CHANCE:
         return []
     message = f"the default rates clearly go against the order of {side.name}, safest first: {listed(side.labels, 20)}."
-    return [
-        Notice("rival-order", f"{message} Check --higher-is, or list its values from lowest to highest in --order.")
-    ]
+    seen = replace(rows, scores=side.risk).known
+    is_backwards = auc_interval(seen, Ranking.of(seen.scores, seen.outcomes, seen.weights))[1] < 0.5
+    remedy = "Check --higher-is, or list its values from lowest to highest in --order."
+    return [Notice("rival-order", message, remedy=remedy, mild=not is_backwards)]
 
 
 def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> list[Notice]:
@@ -189,7 +192,7 @@ def _deriving(rival: Scorer | RivalColumn, rival_feed: list[FeedTally], file: Sc
         theirs = other.score(scored.batch, 0)
         if theirs.bad:
             raise other.error(theirs.bad[0])
-        rival_feed.append(FeedTally.of(rival.model.watched, theirs.conditions, len(theirs.scores)))
+        rival_feed.append(FeedTally.of(rival.model, theirs.assessed))
         blank = all_blank(rival.model.scored_inputs, theirs.conditions, len(theirs.scores))
         return np.array([standings(model, scored), np.where(blank, np.nan, theirs.scores)])
 

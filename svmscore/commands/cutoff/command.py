@@ -33,11 +33,13 @@ def cutoff(
     if sum(each is not None for each in (approve, bad_rate, max_pd)) > 1:
         raise InputError("--approve, --bad-rate and --max-pd each choose the cut-off.\nGive one of them.")
     scorer = Scorer.from_file(model, assignments, "cutoff")
+    output.allow(scorer.model.allow)
     request = workflow.Request(approve, bad_rate, max_pd, exposure, lgd, margin)
     check_outputs([report], [data, model])
     with output.progress() as progress:
         progress("scoring", 0, 1)
         result = workflow.trade_off(scorer, data, request, max_rejects)
+        result = replace(result, notices=output.strictness.apply(result.notices))
         if output.strictness.stops(result.notices):
             result = replace(result, chosen=None, choice=None)
         if report:

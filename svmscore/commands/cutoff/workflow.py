@@ -10,13 +10,13 @@ from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.errors import InputError
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import DECISIONS, OPEN_POLICY
-from svmscore.notices import FEED_CHECKS, Notice
+from svmscore.notices import Notice
 from svmscore.risk.approval import SLACK, Ladder
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
 from svmscore.scoring.book import Book, read_book
 from svmscore.scoring.file import Scored
-from svmscore.scoring.guard import thinning, unranked_outcomes
+from svmscore.scoring.guard import immature_outcomes, thinning, unranked_outcomes
 from svmscore.scoring.scorer import Scorer
 
 LARGEST_SHARE = 5  # costs can take a loss past the exposure, but 45 is a percentage
@@ -32,6 +32,10 @@ class Request:
     exposure: str | None
     lgd: str  # a number, or a column
     margin: str | None
+
+    @property
+    def chooses(self) -> bool:
+        return any(each is not None for each in (self.approve, self.bad_rate, self.max_pd, self.margin))
 
     @property
     def rests_on_outcomes(self) -> bool:
@@ -82,8 +86,11 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
     model = scorer.risk_model
     whole = _book(scorer, path, request, max_rejects)
     file = whole.source.name
-    notices = whole.vetted(FEED_CHECKS)
-    notices += unranked_outcomes(model, whole.rows, file, stops=request.rests_on_outcomes)
+    notices = [
+        replace(each, mild=not request.chooses) if each.code == "no-weights" else each for each in whole.vetted()
+    ]
+    notices += unranked_outcomes(model, whole.rows, file, request.rests_on_outcomes)
+    notices += immature_outcomes(model, whole.rows, file, request.rests_on_outcomes)
     ruled_out = whole.derived[1] > 0
     if ruled_out.all():
         raise InputError(f"{file}: policy.rules declines or refers every row, so there is no cut-off to choose.")
@@ -105,13 +112,14 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
     if rows.is_known.any():
         more = " Nor are they in the loss or the profit, though they are in the exposure and the expected figures."
         notices = [
-            replace(each, message=each.message + more) if each.code == "no-outcome" else each for each in notices
+            replace(each, finding=each.finding + more) if each.code == "no-outcome" else each for each in notices
         ]
 
     cutoffs = [_at(figures, ladder.step_for(percent / 100)) for percent in range(1, 101)]
     step = _chosen_step(request, ladder, deciding)
     if step == -1:
-        notices.append(Notice("target-unmet", "no cut-off that approves anyone meets the target, so none is chosen."))
+        finding = "no cut-off that approves anyone meets the target, so none is chosen."
+        notices.append(Notice("target-unmet", finding, remedy="Ease the target."))
     if step is None or step == -1:
         return TradeOff(model, file, request, barred, cutoffs, None, None, notices)
     choice = _choice(model, whole, ladder, step, float(deciding["bad_rate"][step]) if thin else None)
@@ -136,7 +144,7 @@ def _book(scorer: Scorer, path: str, request: Request, max_rejects: float) -> Bo
 def _choice(model: RiskModel, book: Book, ladder: Ladder, step: int, estimated_bad_rate: float | None) -> Choice:
     """The limit lies between two scores, so that no export can put a borrower on the other side."""
     last = float(ladder.scores[step])
-    following = float(ladder.scores[step + 1]) if step + 1 < len(ladder.scores) else last + 0.01
+    following = float(ladder.scores[step + 1]) if step + 1 < len(ladder.scores) else last + 100 * CLEARANCE
     room = min(CLEARANCE, (following - last) / 4)
     limit = shortest_decimal(last + room, following - room)
     setting = f"policy.max_score={limit!r}"
@@ -178,7 +186,7 @@ def _share(book: Book, text: str, option: str, notices: list[Notice]) -> Floats 
     typical = float(np.median(shares))
     if typical > PERCENT_LIKE[option] and not signed:
         message = f"{option} {text} is read as {typical:.0%} of the exposure."
-        notices.append(Notice("percent-like", f"{message} For {typical:g}%, give {typical / 100:g}."))
+        notices.append(Notice("percent-like", message, remedy=f"For {typical:g}%, give {typical / 100:g}."))
     return shares
 
 

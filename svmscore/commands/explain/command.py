@@ -41,6 +41,8 @@ def explain(
     from svmscore.scoring.scorer import Scorer
 
     fitted = read_model(model)
+    output.allow(fitted.allow)
+    reminders = fitted.provenance.reminders
     if (change and target_pd is None) or (target_pd is not None and borrower_id is None and row is None):
         raise InputError("--target-pd is for one borrower, and --change goes with it.\nGive it with --id or --row.")
     if blanks and directions:
@@ -53,7 +55,7 @@ def explain(
         tally, notices = blank_gains(Scorer.of(fitted, parse_assignments(assignments or [])), data)
         records = [{"column": name, "helped": share} for name, share in tally.shares.items()]
         found: Document = {"model_id": fitted.id, "declined": tally.declined, "blanks": records}
-        output.result(notices, partial(view.show_blanks, tally), found, records)
+        output.result(reminders + notices, partial(view.show_blanks, tally), found, records)
         return
     if directions and data:
         from svmscore.commands.explain.directions import wrong_way_moves
@@ -62,20 +64,29 @@ def explain(
             moves, notices = wrong_way_moves(Scorer.of(fitted, parse_assignments(assignments or [])), data, progress)
         records = list(map(asdict, moves))
         output.result(
-            notices, partial(view.show_directions, moves), {"model_id": fitted.id, "directions": records}, records
+            reminders + notices,
+            partial(view.show_directions, moves),
+            {"model_id": fitted.id, "directions": records},
+            records,
         )
         return
     if borrower_id is None and row is None:
         document = view.explanation_document(fitted)
         records = view.importance_records(fitted)
         unread = Notice("unused-input", f"{data} was not read: to explain a borrower, give --id or --row.")
-        output.result([unread] if data else [], lambda screen: view.show_explanation(screen, fitted), document, records)
+        output.result(
+            [*reminders, unread] if data else reminders,
+            lambda screen: view.show_explanation(screen, fitted),
+            document,
+            records,
+        )
         return
     if data is None or (borrower_id is not None and row is not None):
         raise InputError("to explain a borrower, give DATA and one of --id and --row.")
-    borrower = explain_borrower(Scorer.of(fitted, parse_assignments(assignments or [])), data, borrower_id, row)
+    borrower, notices = explain_borrower(
+        Scorer.of(fitted, parse_assignments(assignments or [])), data, borrower_id, row
+    )
     changed = None
-    notices = []
     records = list(map(asdict, borrower.contributions))
     if target_pd is not None:
         changed = counterfactual(require_risk_model(fitted, "--target-pd"), borrower.columns, target_pd, change or ())
@@ -84,11 +95,11 @@ def explain(
             for each in changed.changes
         ]
         message = (
-            "any number could change, and some may not be the borrower's to change. Name those that are with --change."
+            "any number but age could change, though some may not be in the borrower's hands. Name those with --change."
         )
-        notices = [] if change else [Notice("any-column", message)]
+        notices += [] if change else [Notice("any-column", message)]
     output.result(
-        notices,
+        reminders + notices,
         partial(view.show_borrower, borrower, changed),
         view.borrower_document(fitted, borrower, changed),
         records,

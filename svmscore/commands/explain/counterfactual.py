@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmscore.arrays import Floats, Indices
+from svmscore.columns.protected import is_personal_age, is_protected
 from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels, column_of
 from svmscore.errors import InputError, listed, quoted
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import ColumnSummary, NumberColumn, Presence
+from svmscore.features.summary import ColumnSummary, NumberColumn, Presence, Watched
 from svmscore.files.names import find_column, require_column
 from svmscore.formulas.tree import sources_of
 from svmscore.model.fitted import RiskModel
@@ -56,7 +57,7 @@ class _Changeable:
 
 
 def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Sequence[str]) -> Counterfactual:
-    """`row` has one borrower. With no `changeable`, any number may change."""
+    """`row` has one borrower. With no `changeable`, any number but their age may change."""
     allowed = _allowed(model, changeable)
     changed = {name: row[name] for name in model.columns.input_names}
     limit = model.calibration.first_score_above(target) - ROUNDING
@@ -88,17 +89,19 @@ def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Se
 
 
 def _allowed(model: RiskModel, changeable: Sequence[str]) -> list[_Changeable]:
-    ranks = {each.summary.column: each.ranks for each in model.sources}
-    for feature, profile in zip(model.encoder.columns, model.baseline.profiles, strict=True):
-        ranks[feature.column] = profile.training_ranks(feature) if isinstance(feature, NumberColumn) else None
+
     raw = [each for each in model.watched if each.column in model.scored_inputs and not isinstance(each, Presence)]
     for name in changeable:
         if found := find_column(name, [each.name for each in model.formulas]):
             sources = listed(sources_of(found, model.formulas))
             raise InputError(f"--change: {quoted(found)} is derived.\nName its sources instead: {sources}.")
     names = {require_column(name, [each.column for each in raw], "the model", "--change") for name in changeable}
-    chosen = (each for each in raw if each.column in names or (not names and isinstance(each, NumberColumn)))
-    return [_Changeable(each, ranks[each.column]) for each in chosen]
+    chosen = (each for each in raw if each.column in names or (not names and _is_in_their_hands(each)))
+    return [_Changeable(each, model.ranks.get(each.column)) for each in chosen]
+
+
+def _is_in_their_hands(column: Watched) -> bool:
+    return isinstance(column, NumberColumn) and not is_personal_age(column.column) and not is_protected(column.column)
 
 
 def _best_moves(moves: _Moves, needed: float, most: int) -> list[int]:

@@ -11,8 +11,9 @@ from svmscore.columns.values import Column, Columns, Levels
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.mixed import as_text
 from svmscore.model.blanks import BlankTally
-from svmscore.model.feed import flag_name, flagged
+from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import require_risk_model
+from svmscore.model.flags import flag_name, flagged
 from svmscore.model.reasons import MAX_REASONS
 from svmscore.notices import Notice
 from svmscore.scoring.book import read_book
@@ -43,7 +44,11 @@ class Borrower:
     columns: Columns
 
 
-def explain_borrower(scorer: Scorer, path: str, borrower_id: str | None, row: int | None) -> Borrower:
+def explain_borrower(
+    scorer: Scorer, path: str, borrower_id: str | None, row: int | None
+) -> tuple[Borrower, list[Notice]]:
+    """With the feed checks of the rows that were read to find them."""
+    feed = FeedTally()
     scorer.model.explained("explain")
     found = []
     unscored = 0
@@ -61,6 +66,7 @@ def explain_borrower(scorer: Scorer, path: str, borrower_id: str | None, row: in
                     False
                 )
             found += [_borrower(file, scored, position) for position in np.flatnonzero(matches)[:10]]
+            feed += FeedTally.of(scorer.model, scored.assessed)
             first = total
             unscored = unscored + len(scored.bad)
             total += len(scored.scores) + len(scored.bad) + len(scored.batch.filtered)
@@ -77,7 +83,7 @@ def explain_borrower(scorer: Scorer, path: str, borrower_id: str | None, row: in
         raise InputError(
             f"id {quoted(borrower_id)} is on rows {listed(each.row for each in found)}.\nChoose one with --row N."
         )
-    return found[0]
+    return found[0], feed_checks(scorer.model, [(file.source.name, feed)], file.source.where_columns)
 
 
 def _why_unscored(file: ScoredFile, scored: Scored, place: int) -> InputError:

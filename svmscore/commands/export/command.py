@@ -43,16 +43,18 @@ def export(
     from svmscore.model.file import read_model
 
     fitted = read_model(model)
+    output.allow(fitted.allow)
     if test_cases == Path("-"):
         raise InputError("the test cases can't go to standard output, which carries the result.\nName a file.")
     check_outputs([destination, test_cases], [model])
     request = workflow.Request(to.value, dialect, table, keep or [], reasons, flags, test_cases is not None)
     exported, cases = workflow.export(fitted, request)
-    output.stop_on(exported.notices)
+    notices = [*fitted.provenance.reminders, *exported.notices]
+    output.stop_on(notices)
     files: Files = {test_cases: cases} if test_cases and cases else {}
     if destination != "-" or output.format == Format.table:
         files[destination] = exported.text
     write_texts(files)
     document: Document = {"model_id": fitted.id, **exported.facts, to.value: exported.text}
-    output.result(exported.notices, lambda screen: None, document, [document])
+    output.result(notices, lambda screen: None, document, [document])
     output.wrote(destination != "-" and destination, test_cases)

@@ -45,7 +45,7 @@ def export(model: Model, request: Request) -> tuple[Exported, str | None]:
 
 
 def _brief(model: Model, program: ex.Program, request: Request) -> ex.Program:
-    left_out = ["model_id", *model.minor_outputs]
+    left_out = list(model.minor_outputs)
     if not request.flags:
         left_out.append("flags")
     return program.giving(name for name in program.outputs if name not in left_out)

@@ -26,6 +26,7 @@ def fairness(
     from svmscore.scoring.scorer import Scorer
 
     scorer = Scorer.from_file(model, assignments, "fairness")
+    output.allow(scorer.model.allow)
     edges = None if bands is None else workflow.band_edges(bands)
     check_outputs([report], [data, model])
     with output.progress() as progress:

@@ -32,7 +32,9 @@ def init(
     if sample:
         data = str(workflow.SAMPLE_PATH)
         target = "default"
-    plan = workflow.plan(gather_settings(None, assignments, data, target, bad, method), destination, sample, force)
+    settings = gather_settings(None, assignments, data, target, bad, method)
+    output.allow(settings.allow)
+    plan = workflow.plan(settings, destination, sample, force, output.strictness.allow)
     written = [] if output.strictness.failure(plan.notices) else list(map(str, workflow.carry_out(plan)))
     command = "svmscore train" + ("" if destination == Path("configs/default.yaml") else f" --config {destination}")
     facts = [("Wrote", ", ".join(written) or "nothing"), ("Next", command)]

@@ -1,5 +1,6 @@
 """`init`: a commented config, checked against its data; or one with made-up data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +23,7 @@ class Plan:
     notices: list[Notice]
 
 
-def plan(settings: Settings, destination: Path, sample: bool, force: bool) -> Plan:
+def plan(settings: Settings, destination: Path, sample: bool, force: bool, allow: Sequence[str]) -> Plan:
     files = {}
     notices = []
     if sample:
@@ -33,7 +34,7 @@ def plan(settings: Settings, destination: Path, sample: bool, force: bool) -> Pl
         if path.exists() and not force:
             raise InputError(f"{path} is already there.\nReplace it with --force, or choose another --output.")
     if not sample:
-        data = load_dataset(settings)
+        data = load_dataset(settings, allow)
         labels = data.schema.labels
         notices = data.notices
         settings = override(

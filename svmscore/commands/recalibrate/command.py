@@ -37,13 +37,16 @@ def recalibrate(
     if destination == Path("-"):
         raise InputError("a model can't go to standard output, which carries the result.\nName a file.")
     parent = require_risk_model(read_model(model), "recalibrate")
-    check_outputs([destination, previous_path(destination) if destination.is_file() else None], [data, model, config])
+    previous = previous_path(destination) if destination.is_file() else None
+    check_outputs([], [data, model, config], models=[destination, previous])
     with output.progress() as progress:
         progress("recalibrating", 0, 1)
         result = workflow.recalibrate(
             parent, data, read_config(config) if config else {}, parse_assignments(assignments or []), max_rejects
         )
-    files = {} if output.strictness.failure(result.notices) else model_files(result.model, destination)
+    output.allow(result.model.allow)
+    recorded = result.model.recording(output.strictness.apply(result.notices))
+    files = {} if output.strictness.failure(result.notices) else model_files(recorded, destination)
     write_texts(files)
     output.result(result.notices, partial(view.show, result), view.document(result), view.records(result))
     output.wrote(*files)

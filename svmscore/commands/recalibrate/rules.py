@@ -12,7 +12,8 @@ from svmscore.files.reader import Table
 from svmscore.formulas.scope import Scope, cell_types
 from svmscore.formulas.tree import Rule
 from svmscore.model.fitted import RiskModel
-from svmscore.model.sources import saved_sources
+from svmscore.model.sources import ranks_of, source_summary
+from svmscore.model.wording import source_codes
 from svmscore.scoring.book import Book
 
 
@@ -40,6 +41,7 @@ def rule_columns(parent: RiskModel, settings: Settings) -> list[str]:
 
 def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tuple[dict[str, object], list[Rule]]:
     """The model's parts that follow from its rules, and the rules. A `book` has kept each of the `rule_columns`."""
+    settings = settings.with_data(special=parent.reading.special or settings.data.special)
     new = rule_columns(parent, settings)
     known = {each.name: each for each in parent.columns.inputs}
     if new and not book:
@@ -60,12 +62,25 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     trees = [each.tree for each in rules]
     types = known | scope.types
     schema, formulas = with_sources(parent.columns, parent.encoder.names, trees, list(scope.formulas.values()), types)
-    sources = {each.summary.column: each for each in parent.sources}
+    sources = {each.column: each for each in parent.sources}
+    ranks = dict(parent.ranks)
     if book and new:
         added = schema.model_copy(update={"sources": [types[name] for name in new]})
         kept = replace(book.source, columns=book.beside.cells.column_names)
         columns = (
             ColumnReader(added.sources, kept.separator, kept, book.scorer.data).apply_strictly(book.beside).columns
         )
-        sources |= dict(zip(new, saved_sources(added, columns, book.rows.weights, settings.data), strict=True))
-    return {"columns": schema, "formulas": formulas, "sources": [sources[each.name] for each in schema.sources]}, rules
+        all_trees = [*trees, *(each.tree for each in formulas)]
+        summaries = [
+            source_summary(each, columns[each.name], book.rows.weights, settings, all_trees) for each in added.sources
+        ]
+        sources |= dict(zip(new, summaries, strict=True))
+        ranks |= ranks_of(summaries, columns, book.rows.weights)
+    names = [each.name for each in schema.sources]
+    return {
+        "columns": schema,
+        "formulas": formulas,
+        "sources": [sources[name] for name in names],
+        "ranks": {name: own for name, own in ranks.items() if name in (*schema.names, *names)},
+        "source_codes": source_codes(settings.reasons, names),
+    }, rules

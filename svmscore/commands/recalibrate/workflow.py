@@ -1,37 +1,38 @@
 """`recalibrate`: all that follows the score, set or fitted again."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
+from svmscore.commands.recalibrate.refit import refit
 from svmscore.commands.recalibrate.rules import rule_columns, with_rules
 from svmscore.commands.validate.workflow import profile_bins
 from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
-from svmscore.config.schema import Settings, departures
-from svmscore.data.derivation import unknown_level_notes
+from svmscore.config.schema import Policy, Settings, departures
+from svmscore.data.derivation import levels_in, protected_sources, unknown_level_notes
 from svmscore.documents import Document
-from svmscore.errors import InputError
-from svmscore.fitting.diagnostics import protected_attributes
-from svmscore.fitting.risk_diagnostics import FEW_DEFAULTS, idle_referral_note, no_default_note
-from svmscore.fitting.risk_model import auc_figures, lending_parts
-from svmscore.formulas.tree import needed_for
-from svmscore.model.fitted import Baseline, RiskModel
+from svmscore.errors import CheckFailed, InputError
+from svmscore.features.summary import CategoryColumn
+from svmscore.fitting.risk_diagnostics import FEW_DEFAULTS, idle_referral_note, too_weak_to_decide
+from svmscore.fitting.risk_model import lending_parts
+from svmscore.formulas.tree import Formula, needed_for
+from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import decision_counts
 from svmscore.model.wording import saved_reasons
 from svmscore.model.wording_notes import wording_notes
-from svmscore.notices import FEED_CHECKS, Notice
-from svmscore.risk.calibration import Calibration, Curve
+from svmscore.notices import Notice, message_of
+from svmscore.risk.calibration import Calibration
 from svmscore.risk.discrimination import class_sizes
-from svmscore.risk.group_rules import TrainingScores, group_rule
-from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.book import Book, read_book
-from svmscore.scoring.guard import FEED_WARNINGS, thinning, unranked_outcomes
+from svmscore.scoring.guard import immature_outcomes, unranked_outcomes
 from svmscore.scoring.scorer import Scorer
 
-_FREE = ("policy.", "points.", "reasons", "validation.")
+_FREE = ("policy.", "points.", "reasons", "allow", "validation.")
 _WITH_DATA = ("groups.scale", "probability.floor", "probability.long_run_rate")
 _NO_PART = ("data.path", "split.test_path", "tune.")  # a training config has these, and no model depends on them
 
@@ -54,11 +55,12 @@ def recalibrate(
         parent, merged(config, {key: each for key, each in assigned.items() if key not in reading}), bool(path)
     )
     origin = parent.provenance.model_copy(update={"parent": parent.id})
-    parts = _fields(parent) | {
+    parts = parent.parts | {
         "settings": settings.model_dump(),
         "thresholds": settings.validation.model_dump(),
         "reason_codes": saved_reasons(parent.columns.codebook.applied_to_reasons(settings.reasons), parent.effects),
         "provenance": origin,
+        "allow": settings.allow,
     }
     if path is None:
         model = _built(parts, settings, parent.calibration, parent, None)
@@ -68,70 +70,81 @@ def recalibrate(
         return Recalibration(parent, model, table, table, _policy_notices(parent, model))
 
     beside = dict.fromkeys(rule_columns(parent, settings), "policy.rules")
-    if settings.policy.rules or settings.policy.required:  # these decide by more than the score
+    if settings.policy != Policy():  # it decides by more than the score
         beside |= dict.fromkeys(parent.columns.input_names, "the model")
     scorer = Scorer.of(parent, reading)
     book = read_book(
         scorer, path, beside, lambda file: lambda scored: profile_bins(parent, scored.assessed.columns), max_rejects
     )
     seen = book.rows.known
-    notices = _vetted(parent, book)
+    file = book.source.name
+    notices = book.vetted()
+    notices += unranked_outcomes(parent, book.rows, file, decide=True)
+    notices += immature_outcomes(parent, book.rows, file, decide=True)
     if not settings.task_traits.trainable(seen.outcomes):
+        if any(each.code in ("unknown-labels", "immature-outcomes") for each in notices):
+            raise CheckFailed(message_of([each for each in notices if each.is_warning]))
         raise InputError(
             f"{book.source.name} lacks defaulters or non-defaulters, so no PDs can be fitted to it.\n"
             "Use a book whose outcomes are in."
         )
-    rule = group_rule(settings)
-    curve = Curve(parent.traits.pd_curve)
-    cuts = parent.cuts
-    if settings.groups.scale:  # grades follow the PDs; other groups stay where they were
-        cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.mu, parent.sigma, None, curve))
-    calibration = rule.calibrate(seen, assign(seen.scores, cuts), seen.scores, cuts, curve)
-    calibration = calibration.model_copy(update={"out_of_fold": book.source.sha256 != origin.sha256})
+    refitted = refit(parent, book, settings)
+    calibration = refitted.calibration.model_copy(update={"out_of_fold": book.source.sha256 != origin.sha256})
     parts |= {
-        "cuts": cuts,
-        "baseline": _baseline(parent, book, cuts),
+        "cuts": refitted.cuts,
+        "baseline": refitted.baseline,
         "provenance": origin.model_copy(
             update={"recalibrated_on": book.source.sha256, "recalibrated_where": book.source.where}
         ),
     }
     model = _built(parts, settings, calibration, parent, book)
     before, after = (each.table(seen, book.rows.by_group(each.cuts)[0]) for each in (parent, model))
-    notices += _policy_notices(parent, model)
     decisions = None
+    levels = None
     if beside:
         assessed = book.assessed(Scorer.of(model, reading))
         decisions = decision_counts(model.decide(assessed))
-        notices += unknown_level_notes([each.tree for each in model.rules], assessed.columns)
-    elif model.policy:
-        decisions = decision_counts(model.policy.by_score(book.rows.scores))
+        levels = levels_in(assessed.columns)
+    notices += _policy_notices(parent, model, levels)
     if (defaults := class_sizes(seen)[1]) < FEW_DEFAULTS:
-        notices.append(
-            Notice("few-defaults", f"{book.source.name} has only {defaults:.0f} defaults, so the new PDs are rough.")
-        )
-    return Recalibration(
-        parent,
-        model,
-        before,
-        after,
-        [*notices, *no_default_note(seen, assign(seen.scores, cuts), calibration)],
-        decisions,
-    )
+        finding = f"{file} has only {defaults:.0f} defaults, so the new PDs are rough."
+        notices.append(Notice("few-defaults", finding, remedy="Wait for more.", mild=not model.has_cut_off))
+    return Recalibration(parent, model, before, after, [*notices, *refitted.notices], decisions)
 
 
-def _policy_notices(parent: RiskModel, model: RiskModel) -> list[Notice]:
+def _policy_notices(
+    parent: RiskModel, model: RiskModel, levels: Mapping[str, Sequence[str]] | None = None
+) -> list[Notice]:
+    """Of what has changed. `levels` are those of DATA's categories."""
+    known = {each.column: [*each.levels, *each.rare] for each in parent.watched if isinstance(each, CategoryColumn)}
+    known |= {name: [*known.get(name, []), *own] for name, own in (levels or {}).items()}
     new_rules = [rule for rule in model.rules if rule.when not in {each.when for each in parent.rules}]
-    return [*idle_referral_note(model), *wording_notes(model), *protected_attributes([], model.formulas, new_rules)]
+    accepted = {(each.code, each.column) for each in parent.provenance.doubts if each.level == "accepted"}
+    same_reasons = model.reason_codes == parent.reason_codes
+    return [
+        *idle_referral_note(model),
+        *(
+            replace(each, mild=True) if same_reasons and (each.code, each.column) in accepted else each
+            for each in wording_notes(model)
+        ),
+        *protected_sources([], model.formulas, new_rules, known),
+        *unknown_level_notes([each.tree for each in new_rules], known),
+        *_awaiting_policy(parent, model),
+    ]
 
 
-def _vetted(parent: RiskModel, book: Book) -> list[Notice]:
-    """Every doubt stops the run, as it writes a live model."""
-    notices = book.vetted({*FEED_CHECKS, *FEED_WARNINGS})
-    notices += unranked_outcomes(parent, book.rows, book.source.name, stops=True)
-    if thin := thinning(parent, book.rows):
-        message = f"{book.source.name}: {thin}. The PDs beyond would be guesses. Use loans that all have outcomes."
-        notices.append(Notice("thin-outcomes", message, stops=True))
-    return notices
+def _awaiting_policy(parent: RiskModel, model: RiskModel) -> list[Notice]:
+    """What training said that matters only once the model decides."""
+    if not model.policy or not model.has_cut_off:
+        return []
+    was_required = parent.policy.required if parent.policy else []
+    found = [] if parent.has_cut_off else list(too_weak_to_decide(model))
+    for doubt in parent.provenance.doubts:
+        is_new = not parent.has_cut_off or doubt.column in was_required
+        if doubt.code in ("blank-helps", "folds-failed") and is_new and doubt.column not in model.policy.required:
+            mend = {"policy.required": [*model.policy.required, doubt.column]} if doubt.column else {}
+            found.append(Notice(doubt.code, doubt.finding, doubt.column, doubt.remedy, mend))
+    return found
 
 
 def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
@@ -153,7 +166,7 @@ def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
         if key not in _WITH_DATA and (key, str(value).lower()) != ("groups.rule", "pd"):
             raise InputError(
                 f"{key} can't change without a new fit.\nRun `svmscore train` with it. Here you can set policy, "
-                f"points, reasons and validation; with DATA, {', '.join(_WITH_DATA)} too."
+                f"points, reasons, allow and validation; with DATA, {', '.join(_WITH_DATA)} too."
             )
         if not has_data:
             raise InputError(
@@ -167,34 +180,16 @@ def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
     return build_settings(merged({key: value for key, value in was.items() if key not in replaced}, changes))
 
 
-def _baseline(parent: RiskModel, book: Book, cuts: list[float]) -> Baseline:
-    """The same bins, with this book's counts. A shaped model's default rates by bin stay with its explanation."""
-    rows = book.rows
-    profiles = [
-        each.model_copy(update={"current": np.bincount(bins, rows.weights, len(each.counts)).tolist()})
-        for each, bins in zip(parent.baseline.profiles, book.derived, strict=True)
-    ]
-    return Baseline(
-        **auc_figures(rows.known.by_borrower),
-        auc_source="recalibration",
-        group_rows=rows.by_group(cuts)[0].tolist(),
-        profiles=profiles,
-        design_effect=rows.design_effect(),
-        defaults=float(rows.weights[rows.outcomes == 1].sum()),
-    )
-
-
 def _built(
     parts: dict[str, object], settings: Settings, calibration: Calibration, parent: RiskModel, book: Book | None
 ) -> RiskModel:
     reading, rules = with_rules(parent, settings, book)
     watched = [*parent.encoder.names, *needed_for(parent.encoder.names, parent.formulas)[1]]
-    lending = reading | lending_parts(settings, calibration, parent.card, [], list(dict.fromkeys(watched)), rules)
+    formulas = cast(list[Formula], reading["formulas"])
+    lending = reading | lending_parts(
+        settings, calibration, parent.card, [], list(dict.fromkeys(watched)), rules, formulas
+    )
     decisions = parent.decisions if lending["policy"] == parent.policy else None
     model = RiskModel.model_validate(parts | lending | {"calibration": calibration, "decisions": decisions})
-    same_outputs = model.id == RiskModel.model_validate(_fields(parent)).id
+    same_outputs = model.id == RiskModel.model_validate(parent.parts).id
     return model.with_id(parent.id) if same_outputs else model
-
-
-def _fields(model: RiskModel) -> dict[str, object]:
-    return {name: getattr(model, name) for name in RiskModel.model_fields}

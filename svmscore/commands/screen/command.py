@@ -22,18 +22,20 @@ def screen(
 ) -> None:
     """Judge each column before any model is fitted."""
     from svmscore.commands.screen import view, workflow
-    from svmscore.commands.settings import choose_config, gather_settings
+    from svmscore.commands.settings import choose_config, gather_settings, unused_config
+    from svmscore.render.model_view import COUNTED
 
-    config, notices = choose_config(data, config)
+    config = choose_config(data, config)
     settings = gather_settings(config, assignments, data, target, bad, None, test)
     check_outputs([report], [config, settings.data.path, settings.split.test_path])
+    output.allow(settings.allow)
     with output.progress() as progress, using_threads(None):
-        result = workflow.screen(settings, progress, ratios)
-    notices = output.strictness.apply(notices + result.notices)
+        result = workflow.screen(settings, progress, ratios, output.strictness.allow)
+    notices = output.strictness.apply(unused_config(config, settings) + result.notices)
     if report:
         from svmscore.commands.screen.page import screening_report
 
         write_texts({report: screening_report(result, settings, notices)})
     records = view.records(result)
-    output.result(notices, partial(view.show, result), view.document(result), records)
+    output.result(notices, partial(view.show, result), view.document(result), records, COUNTED)
     output.wrote(report)

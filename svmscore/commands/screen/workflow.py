@@ -1,30 +1,24 @@
 """`screen`: a line for each column. Only the training rows are judged against the outcome."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from svmscore.columns.cells import code_text
 from svmscore.columns.inference import Inference
 from svmscore.columns.values import MISSING_LEVEL
 from svmscore.config.schema import Direction, Settings
-from svmscore.data.column_notes import special_option
 from svmscore.data.dataset import Dataset, dataset_from, training_table
-from svmscore.data.source_leaks import source_leaks
-from svmscore.errors import InputError, listed
-from svmscore.features.codes import likely_codes
+from svmscore.data.leaks import screened_leaks
+from svmscore.errors import InputError
 from svmscore.features.profile import Profile
 from svmscore.features.selection import Binned, root_shares_of
 from svmscore.features.summary import ColumnSummary, NumberColumn
-from svmscore.features.tallies import NumberTally
 from svmscore.features.trend import trend_of
-from svmscore.formulas.tree import sources_of
 from svmscore.notices import Notice
 from svmscore.progress import Progress
-from svmscore.risk.discrimination import Ranking
-from svmscore.risk.screening import TOO_GOOD, information_value, suspected_leaks
+from svmscore.risk.screening import information_value
 from svmscore.risk.stability import psi
 
 if TYPE_CHECKING:  # it needs the solver
@@ -63,39 +57,30 @@ class Screening:
     settings: Settings
 
 
-def screen(settings: Settings, progress: Progress, with_ratios: bool = False) -> Screening:
+def screen(settings: Settings, progress: Progress, with_ratios: bool = False, allow: Sequence[str] = ()) -> Screening:
     if not settings.task_traits.weighs_classes:
         raise InputError(f"screen does not apply to task: {settings.task}, which has no defaults to rank.")
     progress("reading", 0, 1)
     table = training_table(settings)
-    data = dataset_from(table, settings)
+    data = dataset_from(table, settings, allow)
     settings = data.resolved(settings)
     train = data.train
     root_shares = root_shares_of(data.train.weights)
-    codes = {}
     lines = {}
     profiles = {}
-    counts = {}
-    bins = {}
     evidence = np.empty((len(train.columns), len(train)), np.float32)
     for position, name in enumerate(train.columns):
         progress("screening", position, len(train.columns))
         binned = Binned.of(train.tallies, name, settings)
-        profiles[name] = binned.summary, Profile.learn(binned.tally)
-        counts[name] = binned.rows, binned.defaults
-        if isinstance(binned.tally, NumberTally) and (found := likely_codes(binned.tally)):
-            codes[name] = found
-        lines[name] = _alone(binned, profiles[name][1], data, information_value(*counts[name]))
-        bins[name] = binned.bins.astype(np.int16)
+        profiles[name] = binned.summary, Profile.learn(binned.tally, binned.summary)
+        lines[name] = _alone(binned, profiles[name][1], data, information_value(binned.rows, binned.defaults))
         evidence[position] = binned.standardised(root_shares)
-    for name, why in suspected_leaks(counts, lambda name, rows: bins[name][rows], train.outcomes).items():
-        lines[name] = replace(lines[name], suspect=f"leak: {why}")
-    for leak in source_leaks(train, data.derivation.formulas, settings):
-        lines[leak.derived] = replace(lines[leak.derived], suspect=f"leak: of its source {leak.source}, {leak.why}")
-    for name in lines:
-        for source in sources_of(name, data.derivation.formulas):
-            if source in lines and lines[source].suspect and not lines[name].suspect:
-                lines[name] = replace(lines[name], suspect=f"leak: its source {source} is a suspect")
+    for leak in screened_leaks(train, data.derivation.formulas, settings):
+        why = leak.suspicion.why
+        suspects = dict.fromkeys(leak.through, f"leak: of its source {leak.column}, {why}") | {
+            leak.column: f"leak: {why}"
+        }
+        lines |= {name: replace(lines[name], suspect=text) for name, text in suspects.items() if name in lines}
     ratios = None
     if with_ratios:
         from svmscore.commands.screen.ratios import suggest_ratios
@@ -112,24 +97,15 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False) ->
     for name, why in data.provenance.left_out_columns.items():
         if name in table.source.columns:
             lines[name] = _left_out(Inference(table, settings.data), name, why)
-    notices = [*data.notices, *_codes_note(codes, list(train.columns), settings)]
+
     return Screening(
         data,
         [lines[name] for name in (*table.source.columns, *settings.data.derive) if name in lines],
         profiles,
-        notices,
+        data.notices,
         ratios,
         settings,
     )
-
-
-def _codes_note(codes: dict[str, list[float]], columns: list[str], settings: Settings) -> Iterator[Notice]:
-    if not codes:
-        return
-    texts = {name: list(map(code_text, own)) for name, own in codes.items()}
-    distinct = ", ".join(map(code_text, sorted({code for own in codes.values() for code in own})))
-    message = f"{distinct} look like special codes in {listed(codes, 5)}, but are read as amounts."
-    yield Notice("possible-special", f"{message} If they are codes: {special_option(texts, columns, settings)}")
 
 
 def _alone(binned: Binned, profile: Profile, data: Dataset, iv: float) -> Screened:
@@ -139,23 +115,21 @@ def _alone(binned: Binned, profile: Profile, data: Dataset, iv: float) -> Screen
     name = summary.column
     outcomes = train.outcomes
     weights = train.weights
-    auc = Ranking.of(binned.evidence[binned.bins], outcomes, weights).auc
+
     trend = None
     if isinstance(summary, NumberColumn):
         values = np.asarray(train.columns[name])
         ordinary = summary.ordinary(values)
         trend = trend_of(values[ordinary], outcomes[ordinary], weights[ordinary])
-        by_value = Ranking.of(np.where(ordinary, values, summary.median), outcomes, weights).auc
-        auc = max(auc, by_value, 1 - by_value)
+
     return Screened(
         column=name,
         type="number" if trend else "category",
         missing=summary.usual["blank"],
         iv=iv,
-        auc=auc,
+        auc=binned.auc,
         trend=trend,
         psi=psi(profile.count(summary, test.columns[name], test.weights), np.array(profile.counts)) if test else None,
-        suspect=f"leak: alone it has an AUC of {auc:.3f}" if auc > TOO_GOOD else None,
     )
 
 

@@ -27,19 +27,21 @@ def train(
     ] = None,
 ) -> None:
     """Fit a model and print each group's default rate."""
-    from svmscore.commands.settings import choose_config, gather_settings
+    from svmscore.commands.settings import choose_config, gather_settings, unused_config
     from svmscore.commands.train.keeping import check_destinations, kept_files
     from svmscore.data.dataset import load_dataset
     from svmscore.fitting.develop import develop
     from svmscore.fitting.limits import slow_fit_note
-    from svmscore.render.model_view import view_of
+    from svmscore.render.model_view import COUNTED, view_of
 
-    config, notices = choose_config(data, config)
+    config = choose_config(data, config)
     settings = gather_settings(config, assignments, data, target, bad, method, test)
     check_destinations(settings, [config], model, report)
+    output.allow(settings.allow)
+    notices = output.announce_first(unused_config(config, settings))
     with output.progress() as progress, using_threads(jobs):
         progress("reading", 0, 1)
-        dataset = load_dataset(settings)
+        dataset = load_dataset(settings, output.strictness.allow)
         notices += output.announce_first(slow_fit_note(dataset.train, settings))
         development = develop(dataset, settings, progress)
         notices = output.strictness.apply(notices + development.notices)
@@ -48,5 +50,5 @@ def train(
         files = {} if output.strictness.failure(notices) else kept_files(dataset, development, notices, model, report)
         write_texts(files)
     view = view_of(development.model, development.fit.solved.seconds)
-    output.result(notices, view.show, view.document(), view.records())
+    output.result(notices, view.show, view.document(), view.records(), COUNTED)
     output.wrote(*files)

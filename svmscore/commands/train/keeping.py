@@ -21,7 +21,7 @@ def check_destinations(settings: Settings, inputs: list[Path | None], model: Pat
             "a model, report or config can't go to standard output, which carries the result.\nName a file."
         )
     previous = previous_path(model) if model and model.is_file() and not is_stream(model) else None
-    check_outputs([model, previous, *others], [*inputs, settings.data.path, settings.split.test_path])
+    check_outputs(others, [*inputs, settings.data.path, settings.split.test_path], models=[model, previous])
 
 
 def kept_files(
@@ -32,7 +32,7 @@ def kept_files(
     report: Path | None,
     tuning: "Section | None" = None,
 ) -> Files:
-    files = model_files(development.model, model) if model else {}
+    files = model_files(development.model.recording(notices), model) if model else {}
     if report:
         from svmscore.commands.train.report.page import development_report
 

@@ -48,26 +48,37 @@ def tune(
     report: o.Report = None,
 ) -> None:
     """Choose the model's settings by cross-validation."""
-    from svmscore.commands.settings import choose_config, gather_settings
+    from svmscore.commands.settings import choose_config, gather_settings, unused_config
     from svmscore.commands.train.keeping import check_destinations
     from svmscore.commands.tune import view
     from svmscore.config.loading import GridFile
     from svmscore.config.yaml_text import read_yaml
     from svmscore.executors import default_jobs
+    from svmscore.render.model_view import COUNTED
     from svmscore.tuning import tune as workflow
 
-    config, notices = choose_config(data, config)
+    config = choose_config(data, config)
     grid_file = Path(grid) if grid else None
     on_grid = GridFile(str(grid_file), read_yaml(grid_file)) if grid_file else grid is not None
     settings = gather_settings(config, assignments, data, target, bad, method, test, on_grid)
     check_destinations(settings, [config, grid_file], model, report, save_config)
+    output.allow(settings.allow)
+    notices = output.announce_first(unused_config(config, settings))
     with output.progress() as progress:
-        tuning = workflow.tune(settings, on_grid, jobs or default_jobs(), scheduler, progress, output.announce_first)
+        tuning = workflow.tune(
+            settings,
+            on_grid,
+            jobs or default_jobs(),
+            scheduler,
+            progress,
+            output.announce_first,
+            output.strictness.allow,
+        )
         notices = output.strictness.apply(notices + tuning.notices)
         failure = tuning.failure or output.strictness.failure(notices)
         files = {} if failure else _winners_files(tuning, notices, model, report, save_config)
         write_texts(files)
-    output.result(notices, partial(view.show, tuning), view.document(tuning), view.records(tuning))
+    output.result(notices, partial(view.show, tuning), view.document(tuning), view.records(tuning), COUNTED)
     output.wrote(*files)
     if failure:
         raise failure

@@ -17,6 +17,8 @@ from svmscore.risk.stability import psi_parts
 
 
 def _validation_summary(result: Validation) -> Iterator[str]:
+    if not result.table.known:
+        yield "No outcome was read, so only drift was checked. This says nothing of the ranking or the PDs."
     yield f"The model was checked on {words.count(result.table.rows)} borrowers from {result.file}."
     for status in ("red", "amber"):
         names = [
@@ -30,8 +32,6 @@ def _validation_summary(result: Validation) -> Iterator[str]:
         yield f"{sentence}: {'; '.join(names)}." if names else f"{sentence}."
     if result.table.known:
         yield pd_against_rate(result.table)
-    else:
-        yield "No outcomes are known, so only stability and concentration could be checked."
 
 
 def validation_report(result: Validation, notices: list[Notice]) -> str:

@@ -13,6 +13,7 @@ _EXCUSES = {
     "sampling": "the figure from development has a sampling error too, which would explain the difference",
     "by design": "a slice along a predictor differs from the whole book by construction",
     "repeat": "it repeats the jeffreys test, which gives the colour",
+    "allowed": "it failed, and `allow` accepts that",
 }
 
 
@@ -74,11 +75,11 @@ def show(result: Validation, screen: Screen) -> None:
         screen.heading("By segment")
         screen.table(*segment_grid(result.checks))
     screen.line()
-    screen.line(f"Status: {result.status}", result.status)
+    screen.line(f"Status: {result.verdict}", result.status)
 
 
 def check_records(result: Validation) -> Records:
-    keys = ("name", "subject", "value", "p_value", "status", "expected", "adjusted_p", "segment")
+    keys = ("name", "subject", "value", "p_value", "status", "expected", "adjusted_p", "segment", "green_because")
     return [{key: getattr(check, key) for key in keys} for check in result.checks]
 
 
@@ -86,10 +87,9 @@ def document(result: Validation) -> Document:
     return {
         "status": result.status,
         "model_id": result.model.id,
-        "checks": [
-            record | {"green_because": check.green_because}
-            for record, check in zip(check_records(result), result.checks, strict=True)
-        ],
+        "drift_only": not len(result.known.scores),
+        "verdict": result.verdict,
+        "checks": check_records(result),
         "data": table_document(result.table),
         "rejected": result.rejected,
     }

@@ -1,6 +1,6 @@
 """`validate`: does the model still work on these borrowers?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from svmscore.columns.values import Columns
 from svmscore.config.schema import Thresholds
 from svmscore.files.names import find_column
 from svmscore.model.fitted import RiskModel, require_risk_model
-from svmscore.notices import Notice
+from svmscore.notices import Notice, is_among
 from svmscore.risk import checks
 from svmscore.risk.checks import Check, Status
 from svmscore.risk.groups import assign
@@ -39,8 +39,16 @@ class Validation:
     notices: list[Notice]
     book: Book
 
+    @property
+    def verdict(self) -> str:
+        return (
+            self.status if len(self.known.scores) else f"{self.status}, but only drift was checked: no outcome was read"
+        )
 
-def validate(scorer: Scorer, path: str, by: str | None, limits: Thresholds, max_rejects: float) -> Validation:
+
+def validate(
+    scorer: Scorer, path: str, by: str | None, limits: Thresholds, max_rejects: float, allow: Sequence[str]
+) -> Validation:
     model = require_risk_model(scorer.model, "validate")
     beside = {by: "--by"} if by else {}
     book = read_book(
@@ -48,6 +56,7 @@ def validate(scorer: Scorer, path: str, by: str | None, limits: Thresholds, max_
     )
     found = list(book_checks(model, book.rows, book.derived, limits))
     found = checks.judged([*found, *(_segment_checks(model, book, by, limits) if by else ())], limits)
+    found = [_excused(check, allow) for check in found]
     known = book.rows.known
     notices = [*book.notices, *book.training_file_note(), *_skipped(found)]
     if any(each.name == "no_skill" and each.segment is None for each in found):
@@ -56,6 +65,12 @@ def validate(scorer: Scorer, path: str, by: str | None, limits: Thresholds, max_
     return Validation(
         model, book.source.name, limits, checks.worst_status(found), found, table, known, book.rejected, notices, book
     )
+
+
+def _excused(check: Check, allow: Sequence[str]) -> Check:
+    if check.status != "green" and is_among(check.name, check.subject, allow):
+        return replace(check, status="green", green_because="allowed")
+    return check
 
 
 def book_checks(model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds) -> Iterator[Check]:

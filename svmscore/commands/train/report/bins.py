@@ -90,7 +90,7 @@ def binned_columns(dossier: Dossier) -> list[BinnedColumn]:
     tallies = dossier.train.sample.tallies
     binnings = {}
     for feature in model.encoder.columns:
-        profile = Profile.learn(tallies.of(ColumnRules.of(feature.column, dossier.settings)))
+        profile = Profile.learn(tallies.of(ColumnRules.of(feature.column, dossier.settings)), feature)
         binnings[feature.column] = binning_of(feature, profile, on_card=model.traits.is_table)
     effects = _effects(dossier, binnings)
     columns = {}

@@ -10,16 +10,13 @@ from svmscore.commands.train.report.bins import BinnedColumn, bin_label, effect_
 from svmscore.commands.train.report.column_chart import MOST_BINS, THIN_BIN, column_chart
 from svmscore.commands.train.report.correlations import Correlations
 from svmscore.commands.train.report.dossier import Dossier
-from svmscore.features.bins import BLANK
 from svmscore.features.rules import ColumnRules
-from svmscore.features.summary import CategoryColumn, NumberColumn
+from svmscore.features.summary import NumberColumn
 from svmscore.files.names import find_column
 from svmscore.model.fitted import Model
 from svmscore.render.page import Block, Panel, Section, Tabulated, Text
 from svmscore.render.shapes import shape_tables
 from svmscore.render.words import count, fixed, grid_of, percent
-
-MOST_RARE_NAMED = 200
 
 LEGEND = (
     "WoE, the weight of evidence, is the log of a bin's share of the non-defaulters over its share of the defaulters, "
@@ -108,10 +105,8 @@ def _remarks(dossier: Dossier, column: BinnedColumn) -> Iterator[str]:
             yield f"Derived as {formula.text}."
     if imposed := _imposed(dossier, column):
         yield "Imposed by the modeller: " + "; ".join(f"{name} {value}" for name, value in imposed.items()) + "."
-    if isinstance(column.feature, CategoryColumn) and column.feature.rare:
-        rare = [level or BLANK for level in column.feature.rare]
-        named = ", ".join(rare) if len(rare) <= MOST_RARE_NAMED else f"{len(rare):,} levels, which the model file lists"
-        yield f"Too rare for a value of their own: {named}."
+    if rare := column.feature.usual.get("unseen"):
+        yield f"{percent(rare)} of the training rows hold a level that is too rare for a value of its own."
     if len(column.filled) > MOST_BINS:
         yield f"The chart has the {MOST_BINS} largest bins, and the table has all {len(column.filled):,}."
 

@@ -1,0 +1,139 @@
+"""The one table of codes: what each means, how loudly it is said, and which commands it stops."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# A count is routine, and goes in the summary. A note advises, or says what was done. A warning is of a poor result.
+Level = Literal["count", "note", "warning"]
+
+FITTING = ("train", "tune")
+DECIDING = ("bucket", "explain", "cutoff", "compare", "fairness", "recalibrate")
+JUDGING = ("validate", "cutoff", "compare", "fairness", "recalibrate")
+SETTING_POLICY = (*FITTING, "recalibrate")
+READING = (*FITTING, "screen", "validate", *DECIDING)
+UNDER_A_POLICY = "the model gets a policy"
+
+CHECKS = ("psi", "auc_fall", "jeffreys", "hosmer_lemeshow", "too_few_defaults", "largest_share", "no_skill")
+
+
+@dataclass(frozen=True)
+class Code:
+    level: Level  # where it does not stop the run
+    meaning: str
+    stops: tuple[str, ...] = ()  # commands
+    when: str = "always"  # a notice that does not meet this is `mild`
+
+
+CODES = {
+    # The file
+    "skipped-files": Code("note", "Some files in the folder were not read", READING, "one of them holds data"),
+    "skipped-lines": Code("count", "Some lines of the file are not rows"),
+    "filtered-rows": Code("count", "A filter left rows out"),
+    "left-out-rows": Code("count", "Some rows could not be used"),
+    "left-out-columns": Code("count", "Some columns could not be used"),
+    "duplicate-rows": Code("count", "Some rows are repeats"),
+    "rare-levels": Code("count", "Some levels are too rare to have a value of their own"),
+    "repeated-ids": Code("count", "Some borrowers have several rows"),
+    "shared-ids": Code("note", "Some borrowers are in both the training and the test rows"),
+    "unended-line": Code("note", "The file may have been cut off"),
+    "nested-column": Code("warning", "A column holds nested data"),
+    "mixed-column": Code("warning", "A column mixes a few numbers with words"),
+    "code-as-number": Code("note", "Numbers that are codes were read as categories"),
+    "possible-special": Code("note", "Some numbers look like special codes"),
+    "kinds-of-missing": Code("note", "Different kinds of missing value are treated alike"),
+    "divided-counts": Code("note", "Rows that stand for many borrowers were divided"),
+    "weight-scale": Code("warning", "The weights may not be counts of borrowers", FITTING),
+    # The settings
+    "unused-config": Code(
+        "warning", "The default config was not read", FITTING, "it holds settings that the run lacks"
+    ),
+    "unused-setting": Code("note", "A setting has no effect"),
+    "unused-input": Code("note", "An input was not used"),
+    "unknown-level": Code(
+        "note", "A formula names a level that training never met", SETTING_POLICY, "it is a near miss of a known level"
+    ),
+    "protected-attribute": Code(
+        "note", "A column may be a protected attribute", SETTING_POLICY, "a formula or a rule names it"
+    ),
+    # The fit
+    "leak": Code(
+        "warning", "The outcome seems to have leaked into the predictors", FITTING, "it is not a regression's R2"
+    ),
+    "possible-leak": Code("warning", "A column may be known only after the loan is made", FITTING),
+    "test-overlap": Code("warning", "The test file repeats training rows", FITTING),
+    "test-unlike-training": Code(
+        "warning", "The test file is unlike the training file", FITTING, "it would stop bucket"
+    ),
+    "no-skill": Code("warning", "The model may rank no better than chance", SETTING_POLICY, UNDER_A_POLICY),
+    "few-defaults": Code("warning", "There are too few defaults for reliable figures", SETTING_POLICY, UNDER_A_POLICY),
+    "folds-failed": Code(
+        "warning", "The PDs are too favourable, as cross-validation failed", SETTING_POLICY, UNDER_A_POLICY
+    ),
+    "blank-helps": Code("note", "An applicant can gain by leaving a value out", SETTING_POLICY, UNDER_A_POLICY),
+    "cuts-out-of-order": Code("warning", "The groups are not cut as the method intends"),
+    "crowded-group": Code("warning", "One group holds most of the borrowers"),
+    "rates-out-of-order": Code("warning", "A safer group defaults more than a riskier one"),
+    "fewer-groups": Code("warning", "The data supports fewer groups than were asked for"),
+    "pd-misses-test": Code("warning", "The PDs miss the test rows' default rate"),
+    "label-order": Code("warning", "It is not clear which label is the default"),
+    "overfit": Code("note", "The model fits its training rows much better than others"),
+    "weak-column": Code("note", "A column adds no more than chance"),
+    "direction-contradicted": Code("note", "The data goes against a direction that was imposed"),
+    "empty-safest-group": Code("note", "The safest group is nearly empty"),
+    "no-default-group": Code("note", "The lowest PDs rest on no defaults"),
+    "in-sample-pd": Code("note", "The PDs are too favourable, as they come from the rows that were fitted"),
+    "uncertified": Code("note", "The fit is not proved to be the best one"),
+    "slow-fit": Code("note", "The fit is slow"),
+    "private-model": Code("note", "The model file holds borrowers' rows"),
+    # Reasons
+    "reason-wording": Code(
+        "note", "A reason's wording can be false for some applicants", SETTING_POLICY, "the column is a number"
+    ),
+    "reason-side": Code("note", "A reason's wording should be checked against the side that gets it"),
+    # The feed
+    "feed-blank": Code("warning", "A column is blank far more often than in training", DECIDING),
+    "feed-unseen": Code("warning", "A column often holds levels that training never met", DECIDING),
+    "feed-constant": Code("warning", "A column that varied now has one value", DECIDING),
+    "special-codes": Code("warning", "Special codes are far commoner than in training", DECIDING),
+    "out-of-range": Code(
+        "warning",
+        "A column's values are unlike those in training",
+        DECIDING,
+        "its typical size has changed several-fold, or it was training's filter",
+    ),
+    "too-many-rejects": Code("warning", "Too many rows are faulty", ("bucket",)),
+    "rejected-rows": Code("count", "Faulty rows were set aside"),
+    "flagged-rows": Code("count", "Some rows hold values unlike those in training"),
+    "formula-text": Code("count", "Some text was marked so that a spreadsheet won't run it"),
+    # Outcomes
+    "unknown-labels": Code("warning", "Some outcomes are neither good nor bad", (*FITTING, *JUDGING)),
+    "immature-outcomes": Code(
+        "warning", "Many defaults may not have happened yet", ("cutoff", "recalibrate"), "outcomes decide the result"
+    ),
+    "unranked-outcomes": Code(
+        "warning", "The scores don't rank these outcomes", ("cutoff", "recalibrate"), "outcomes decide the result"
+    ),
+    "no-weights": Code(
+        "note",
+        "The weights are absent, so each row counts once",
+        ("cutoff", "recalibrate"),
+        "PDs are fitted, or a cut-off is chosen",
+    ),
+    "thin-outcomes": Code("note", "The riskier applicants have no outcomes"),
+    "no-outcome": Code("count", "Some rows have no outcome"),
+    "training-file": Code("note", "The model is judged on rows that it learned from"),
+    "skipped-check": Code("note", "The data could not support some checks"),
+    # One command's own
+    "percent-like": Code("warning", "A share may have been given as a percentage", ("cutoff",)),
+    "target-unmet": Code("warning", "No cut-off meets the target", ("cutoff",)),
+    "rival-order": Code(
+        "note", "The rival's default rates go against its order", ("compare",), "it clearly ranks backwards"
+    ),
+    "blank-comparison": Code("count", "Some rows have no value for the rival"),
+    "coarse-approval": Code("note", "Tied scores keep the approval rate from its target"),
+    "small-segments": Code("note", "No segment is large enough to compare with"),
+    "any-column": Code("note", "Any number was allowed to change"),
+    "beside-table": Code("note", "The points table alone does not give the decision"),
+    "renamed-output": Code("note", "An output was renamed"),
+    "untested-dialect": Code("note", "This SQL dialect is not tested"),
+}

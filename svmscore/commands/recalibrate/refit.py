@@ -1,0 +1,87 @@
+"""A model's PDs, groups and baseline, after a later book."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmscore.config.schema import Settings
+from svmscore.fitting.risk_diagnostics import no_default_note
+from svmscore.fitting.risk_model import auc_figures, score_parts
+from svmscore.model.fitted import Baseline, RiskModel
+from svmscore.notices import Notice
+from svmscore.risk.calibration import LEAST_PD, Calibration, Curve
+from svmscore.risk.group_rules import MasterScale, TrainingScores, group_rule
+from svmscore.risk.groups import assign
+from svmscore.risk.observed import Observed
+from svmscore.scoring.book import Book
+from svmscore.scoring.guard import developed_scores, lacks_the_risky
+
+
+@dataclass(frozen=True)
+class Refit:
+    calibration: Calibration
+    cuts: list[float]
+    baseline: Baseline
+    notices: list[Notice]
+
+
+def refit(parent: RiskModel, book: Book, settings: Settings) -> Refit:
+    if why := lacks_the_risky(parent, book.rows):
+        return _shifted(parent, book, settings, why)
+    seen = book.rows.known
+    rule = group_rule(settings)
+    curve = Curve(parent.traits.pd_curve)
+    cuts = parent.cuts
+    if settings.groups.scale:  # grades follow the PDs; other groups stay where they were
+        cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.mu, parent.sigma, None, curve))
+    groups = assign(seen.scores, cuts)
+    calibration = rule.calibrate(seen, groups, seen.scores, cuts, curve)
+    return Refit(calibration, cuts, _baseline(parent, book, cuts), list(no_default_note(seen, groups, calibration)))
+
+
+def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Refit:
+    """The safer loans show the level of risk, but not how it climbs beyond them. So the old curve keeps its shape."""
+    scores = developed_scores(parent)
+    developed = Observed(scores, np.full(len(scores), np.nan), np.ones(len(scores)))
+    seen = book.rows.known
+    calibration = parent.calibration.model_copy(update={"floor": max(settings.probability.floor, LEAST_PD)})
+    if rate := settings.probability.long_run_rate:
+        shift = calibration.shift_to(rate, developed.scores, developed.weights)
+    else:
+        shift = calibration.shift_to(seen.mean(seen.outcomes), seen.scores, seen.weights)
+    calibration = calibration.shifted(shift)
+    cuts = parent.cuts
+    baseline = parent.baseline.model_copy(update={"group_pd_high": []})
+    if settings.groups.scale:
+        cuts = [calibration.first_score_above(limit) for limit in list(settings.groups.scale.values())[:-1]]
+        # Each grade's interval is from those of the old groups that it lies across.
+        middles = (
+            np.clip([cuts[0], *cuts], scores[0], scores[-1]) / 2 + np.clip([*cuts, cuts[-1]], scores[0], scores[-1]) / 2
+        )
+        old_groups = assign(middles, parent.cuts)
+        intervals = {
+            name: np.take(getattr(calibration, name), old_groups).tolist() for name in ("group_pd_low", "group_pd_high")
+        }
+        calibration = MasterScale(settings).with_grade_pds(calibration.model_copy(update=intervals), developed, cuts)
+        group_rows = developed.by_group(cuts)[0] / len(scores) * sum(baseline.group_rows)
+        baseline = baseline.model_copy(update={"group_rows": group_rows.tolist()})
+    done = f"So the old PDs were shifted, by {np.exp(shift):.2f} times in their odds, and development's baseline stays."
+    return Refit(calibration, cuts, baseline, [Notice("thin-outcomes", f"{book.source.name}: {why}. {done}")])
+
+
+def _baseline(parent: RiskModel, book: Book, cuts: list[float]) -> Baseline:
+    """The same bins, with this book's counts. A shaped model's default rates by bin stay with its explanation."""
+    rows = book.rows
+    profiles = [
+        each.model_copy(update={"current": np.bincount(bins, rows.weights, len(each.counts)).tolist()})
+        for each, bins in zip(parent.baseline.profiles, book.derived, strict=True)
+    ]
+    return Baseline(
+        **auc_figures(rows.known.by_borrower),
+        auc_source="recalibration",
+        group_rows=rows.by_group(cuts)[0].tolist(),
+        scores=score_parts(rows),
+        profiles=profiles,
+        design_effect=rows.design_effect(),
+        defaults=float(rows.weights[rows.outcomes == 1].sum()),
+    )

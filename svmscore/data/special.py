@@ -1,0 +1,55 @@
+"""The special codes that the training rows show, though nobody declared them."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from svmscore.arrays import Indices
+from svmscore.columns.cells import code_text, recoding, special_codes
+from svmscore.columns.values import Columns
+from svmscore.config.schema import Data
+from svmscore.errors import quoted
+from svmscore.features.codes import likely_codes
+from svmscore.files.names import find_column, for_column
+from svmscore.notices import Notice
+from svmscore.threads import on_threads
+
+
+def found_codes(columns: Columns, rows: Indices, data: Data) -> dict[str, list[str]]:
+    """A column with its own entry in `data.special`, even an empty one, has been answered for."""
+    answered = list(data.special) if isinstance(data.special, dict) else []
+    names = [
+        name for name, values in columns.items() if isinstance(values, np.ndarray) and not find_column(name, answered)
+    ]
+
+    def codes_of(name: str) -> list[str]:
+        values = np.asarray(columns[name])[rows]
+        known = [*special_codes(data, name), *recoding(data, name).values()]
+        return list(map(code_text, likely_codes(np.where(np.isin(values, known), np.nan, values) if known else values)))
+
+    return {name: codes for name, codes in zip(names, on_threads(codes_of, names), strict=True) if codes}
+
+
+def with_codes(data: Data, found: Mapping[str, list[str]], columns: Iterable[str]) -> list[str] | dict[str, list[str]]:
+    """`data.special`, with these codes too. `columns` are those that one list for all would reach."""
+    if not found:
+        return data.special
+    declared = (
+        data.special if isinstance(data.special, dict) else dict.fromkeys(columns if data.special else (), data.special)
+    )
+    return declared | {name: [*for_column(data.special, name), *codes] for name, codes in found.items()}
+
+
+def found_codes_notes(found: Mapping[str, list[str]], are_taken: bool) -> list[Notice]:
+    notices = []
+    for name, codes in found.items():
+        values = ", ".join(codes)
+        if are_taken:
+            finding = f"column {quoted(name)} has {values} as special codes, which are scored apart from its amounts."
+            remedy = "If they are amounts:"
+        else:
+            finding = f"column {quoted(name)} has {values} as amounts, though they look like special codes."
+            remedy = "If they are codes:"
+        mend = {"data.special": {name: [] if are_taken else codes}}
+        notices.append(Notice("possible-special", finding, name, remedy, mend))
+    return notices

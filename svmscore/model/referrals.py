@@ -1,0 +1,68 @@
+"""The fields for which an applicant is referred. They are the first reasons, after any rule that fired."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from svmscore import expressions as ex
+from svmscore.arrays import Mask
+from svmscore.formulas.tree import UNKNOWN, needed_for
+from svmscore.model.assessed import Assessed
+from svmscore.model.fitted import Model
+from svmscore.model.flags import Described
+from svmscore.model.lending import REFER
+
+_ABSENT = ("blank", "special")  # either leaves a rule undecided
+
+
+def referral_weights(model: Model) -> list[float]:
+    """For each watched column: more than any contribution, less than any rule, and more than any later column."""
+    return [1e12 * (len(model.watched) - position) for position in range(len(model.watched))]
+
+
+def referring_fields(model: Model, rows: Assessed) -> Mask:
+    """Watched columns x rows."""
+    causes = np.zeros((len(model.watched), len(rows)), bool)
+    if not model.decides:
+        return causes
+    positions = {each.column: position for position, each in enumerate(model.watched)}
+    readers = _rules_reading(model)
+    for (column, name), mask in rows.conditions.items():
+        if model.decides.refers_on(column, name):
+            causes[positions[column]] |= mask
+        elif name in _ABSENT and column in readers:
+            causes[positions[column]] |= mask & (rows.truths[readers[column]] == UNKNOWN).any(axis=0)
+    return causes & (model.decides.decisions(rows) == REFER)
+
+
+def describe_referring_fields(
+    model: Model, conditions: Described, truths: Sequence[ex.Ref]
+) -> tuple[list[ex.Stage], dict[str, ex.Ref]]:
+    """The stages; and for each column that can refer, a value that is 1 where it does."""
+    if not model.decides:
+        return [], {}
+    readers = _rules_reading(model)
+    causes: dict[str, list[ex.Condition]] = {}
+    for (column, name), each in conditions.items():
+        if model.decides.refers_on(column, name):
+            causes.setdefault(column, []).append(ex.holds(each))
+        elif name in _ABSENT and column in readers:
+            undecided = ex.AnyOf([ex.Among(truths[rule], [UNKNOWN]) for rule in readers[column]])
+            causes.setdefault(column, []).append(ex.AllOf([ex.holds(each), undecided]))
+    referred = ex.Ref("referred")
+    fields = {column: ex.Ref(f"refers{place}") for place, column in enumerate(causes, 1)}
+    values: dict[str, ex.Expression] = {
+        fields[column].name: ex.Case([(ex.AllOf([ex.holds(referred), ex.AnyOf(own)]), 1)], 0)
+        for column, own in causes.items()
+    }
+    decided = {referred.name: model.decides.describe(ex.Ref("score"), conditions, truths, [0, 1, 0])}
+    return [("decided", decided), ("cited", values)], fields
+
+
+def _rules_reading(model: Model) -> dict[str, list[int]]:
+    """By raw column."""
+    readers: dict[str, list[int]] = {}
+    for position, rule in enumerate(model.rules):
+        for name in needed_for(rule.tree.columns, model.formulas)[1]:
+            readers.setdefault(name, []).append(position)
+    return readers
