@@ -17,18 +17,27 @@ SETS: dict[str, dict[str, Any]] = {
     "gmsc": {"data.target": "SeriousDlqin2yrs"},
     "taiwan": {"data.target": "default_payment_next_month"},
     "hmeq": {"data.target": "BAD"},
-    "heloc": {"data.target": "RiskPerformance", "data.special": [-7, -8, -9]},
+    "heloc": {"data.target": "RiskPerformance"},
     "germancredit": {"data.target": "creditability"},
     "polish_5year": {"data.target": "class"},
     "homecredit": {"data.target": "bad"},
 }
+MORE = (
+    "thomas pakdd2010 polish_1year auto_accepts sas_cs_accepts kaggle_credit_risk vub_romania superlender bondora "
+    "lendingclub2018 mortgage_dcr sba_ca taiwan_firms us_listed us_compustat"
+).split()
+SETS |= {name: {"data.target": "bad"} for name in MORE}
+
+
+def path_of(name: str) -> Path:
+    path = next(FOLDER.rglob(f"{name}.csv*"), None)
+    if path is None:
+        raise SystemExit(f"{name} is missing. Point SVMSCORE_DATA at the folder of data sets; see docs/benchmarks.md.")
+    return path
 
 
 def real(name: str, **values: Any) -> Settings:
-    path = next(FOLDER.glob(f"{name}.csv*"), FOLDER / f"{name}.csv")
-    if not path.exists():
-        raise SystemExit(f"{path} is missing. Point SVMSCORE_DATA at the folder of data sets; see docs/benchmarks.md.")
-    return build_settings({"data.path": str(path)} | SETS[name] | values)
+    return build_settings({"data.path": str(path_of(name))} | SETS[name] | values)
 
 
 def generated(rows: int, folder: Path) -> Settings:

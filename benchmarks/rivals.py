@@ -49,9 +49,10 @@ def weights_of_evidence(
     categories = list(frames[0].select_dtypes("category"))
     frames = [each.astype(dict.fromkeys(categories, object)) for each in frames]
     names = list(frames[0])
-    codes = {str(code): [code] for code in special_codes(settings.data, "")}
+
     by_column = {name: dict(options) for name in names}
-    for name in names:
+    for name, column in zip(names, train.columns, strict=True):
+        codes = {str(code): [code] for code in special_codes(settings.data, column)}
         if codes and name not in categories:
             by_column[name]["special_codes"] = codes
     binning = BinningProcess(names, categorical_variables=categories, binning_fit_params=by_column)
