@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import print_header, print_row
-from svmscore.commands.validate.workflow import book_checks, profile_bins
+from svmscore.commands.validate.workflow import baseline_places, book_checks
 from svmscore.config.loading import build_settings
 from svmscore.data.synthetic import borrowers
 from svmscore.estimator.frames import as_table, frame_dataset, score_table
@@ -58,9 +58,9 @@ def one_run(size: tuple[int, str], seed: int) -> list[str]:
     ):
         book, weights = in_form(book, form, random)
         table = as_table(book.assign(**{slipped: book[slipped] * unit}, sample_weight=weights))
-        scored = score_table(model, table)[0]
+        scored = score_table(model, table, scoring_blank_rows=True)[0]
         seen = Scorer.of(model, {}).judged(scored.rows, table["id"], "the book")[0]
-        checks = book_checks(model, seen, profile_bins(model, scored.assessed.columns), settings.validation)
+        checks = book_checks(model, seen, baseline_places(model, scored.assessed.columns), settings.validation)
         statuses.append(worst_status(judged(list(checks), settings.validation)))
     return statuses
 

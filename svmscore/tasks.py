@@ -6,7 +6,6 @@ import numpy as np
 
 from svmscore.arrays import Floats, Mask, mean_and_sd
 
-AUTO_C = 5.0  # over the number of non-defaulters, so that a fit means the same at any size of book
 LEAST_SIGMA = 1e-6  # below this a spread is rounding, and no scale to stretch by
 
 AUTO_EPSILON = 0.1  # in units of the target's scale
@@ -43,7 +42,7 @@ class Task(ABC):
         """What the solver calls y."""
 
     @abstractmethod
-    def auto_costs(self, outcomes: Floats, weights: Floats) -> tuple[float, float]:
+    def auto_costs(self, outcomes: Floats, weights: Floats, usual_cost: float = 1.0) -> tuple[float, float]:
         """C: auto and delta: balanced."""
 
     @abstractmethod
@@ -85,9 +84,9 @@ class Classification(Task):
     def targets(self, outcomes: Floats) -> Floats:
         return 2 * outcomes - 1
 
-    def auto_costs(self, outcomes: Floats, weights: Floats) -> tuple[float, float]:
+    def auto_costs(self, outcomes: Floats, weights: Floats, usual_cost: float = 1.0) -> tuple[float, float]:
         good = self.cost_divisor(outcomes, weights)
-        return AUTO_C / good, good / float(weights[outcomes == 1].sum())
+        return usual_cost / good, good / float(weights[outcomes == 1].sum())
 
     def tube(self, epsilon: float | str, outcomes: Floats, weights: Floats) -> float | None:
         return None
@@ -129,7 +128,7 @@ class Regression(Task):
     def targets(self, outcomes: Floats) -> Floats:
         return outcomes
 
-    def auto_costs(self, outcomes: Floats, weights: Floats) -> tuple[float, float]:
+    def auto_costs(self, outcomes: Floats, weights: Floats, usual_cost: float = 1.0) -> tuple[float, float]:
         return self._scale(outcomes, weights), 1.0
 
     def tube(self, epsilon: float | str, outcomes: Floats, weights: Floats) -> float | None:

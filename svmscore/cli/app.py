@@ -135,7 +135,7 @@ def _options(
 ) -> None:
     """Credit-default scoring with an exact quadratic SVM.
 
-    Start with: svmscore train loans.csv --target default --method shaped
+    Start with: svmscore train loans.csv --target default
     """
 
 

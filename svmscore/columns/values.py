@@ -9,6 +9,7 @@ from svmscore.arrays import Floats, Indices, Mask
 from svmscore.threads import on_threads
 
 MISSING_LEVEL = ""
+NOISE = 1e-13  # numbers that differ by a smaller share of their size differ only by rounding
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Sorted:
 
     distinct: Floats
     codes: Indices
+    is_noisy: bool = False  # whether numbers that differed only by rounding were taken as one
 
     @classmethod
     def of(cls, values: Floats) -> "Sorted":
@@ -52,12 +54,17 @@ class Sorted:
         ordered = keys.take(order)
         is_new = np.append(True, ordered[1:] != ordered[:-1])[: len(values)]
         distinct = ordered[is_new & (ordered < np.inf)]
+        gaps = np.diff(distinct / 2)
+        is_noise = (gaps < NOISE * np.abs(distinct[1:] / 2)) & (gaps < 0.25)
+        if is_noise.any():  # the greatest stands for each run, but the least of all stays, so that the range does
+            is_new[np.flatnonzero(is_new)[1 : len(distinct)][is_noise]] = False
+            distinct = np.append(distinct[0], distinct[np.append(~is_noise, True)][1:])
         codes = np.empty(len(values), np.min_scalar_type(len(distinct) + 1))
         codes[order] = np.cumsum(is_new, dtype=codes.dtype) - 1
-        return cls(np.append(distinct, np.nan), codes)
+        return cls(np.append(distinct, np.nan), codes, bool(is_noise.any()))
 
     def __getitem__(self, rows: Indices) -> "Sorted":
-        return Sorted(self.distinct, self.codes.take(rows))
+        return Sorted(self.distinct, self.codes.take(rows), self.is_noisy)
 
 
 class SortedColumns(Mapping[str, Column]):

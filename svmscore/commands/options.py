@@ -41,7 +41,8 @@ Method = Annotated[
     str | None,
     Option(
         metavar="classic|shaped|scorecard",
-        help="scorecard: a points table. shaped: a curve for each column. classic, the default: the textbook SVM.",
+        help="classic, the default: the quadratic SVM. shaped: for a little more ranking power. scorecard: for a table "
+        "of points that people add up.",
     ),
 ]
 Set = Annotated[

@@ -33,15 +33,12 @@ def check_combination(settings: Settings) -> None:
 
 
 def method_needed(values: Document) -> str | None:
-    """The first that takes all these settings, if the default does not."""
-    changed = departures(values)
-    if any(key in changed for key in _TABLE_KEYS):
-        return "scorecard"
-    return "shaped" if any(key in changed for key in _SHAPE_KEYS) else None
+    """The one that takes all these settings, if the default does not."""
+    return "scorecard" if any(key in departures(values) for key in _TABLE_KEYS) else None
 
 
 def _is_for_another_svm(key: str, traits: Traits) -> bool:
-    if not traits.has_shapes or key in ("model.delta", "model.tol"):
+    if traits.has_costs or key in ("model.delta", "model.tol"):
         return False
     if key == "model.interaction":
         return traits.is_table
@@ -71,7 +68,9 @@ def _exclusions(settings: Settings) -> Iterator[tuple[bool, tuple[str, ...], str
     split = settings.split
     kernel = f"to model.kernel: {model.kernel}"
     yield True, settings.task_traits.unused_keys, f"to task: {settings.task}"
-    yield not settings.traits.has_shapes, _SHAPE_KEYS, f"to method: {settings.method}"
+    scale = settings.features.numeric
+    unshaped = f"to {settings.without_shapes if scale == 'auto' else f'features.numeric: {scale}'}, which has no shapes"
+    yield not settings.traits.has_shapes, _SHAPE_KEYS, unshaped
     yield not settings.traits.is_table, _TABLE_KEYS, f"to method: {settings.method}"
     yield model.margin == "hard", ("model.C", "model.loss", *_CLASS_WEIGHTS), "to model.margin: hard"
     yield model.C_pos is not None, ("model.C", "model.delta"), "when model.C_pos and model.C_neg are given"
@@ -95,6 +94,10 @@ def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
     groups = settings.groups
     split = settings.split
     data = settings.data
+    yield (
+        settings.features.numeric == "shape" and settings.without_shapes is not None,
+        f"features.numeric: shape does not go with {settings.without_shapes}.\nRemove one of the two settings.",
+    )
     yield ((model.C_pos is None) != (model.C_neg is None), "model.C_pos and model.C_neg go together.\nGive both.")
     yield ((split.date is None) != (split.test_from is None), "split.date and split.test_from go together.\nGive both.")
     remedy = "Set model.landmarks (rbf, poly), or use the quadratic or linear kernel."

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from svmscore.documents import Document, Json, dotted_values
-from svmscore.methods import TRAITS, Traits
+from svmscore.methods import MethodName, Traits, traits_of
 from svmscore.record import Record
 from svmscore.tasks import TASKS, Task
 
@@ -81,8 +81,8 @@ class Split(Record):
 
 
 class Features(Record):
-    numeric: Annotated[Literal["auto", "rank", "standard", "none"], AnyCase] = "auto"
-    categories: Annotated[Literal["woe", "onehot"], AnyCase] = "woe"
+    numeric: Annotated[Literal["auto", "shape", "rank", "standard", "none"], AnyCase] = "auto"
+    categories: Annotated[Literal["woe", "onehot"] | None, AnyCase] = None
     ramps: int = Field(default=0, ge=0, le=100)
     directions: dict[Name, Annotated[Direction | Turn, AnyCase]] = {}
     other_directions: Annotated[Literal["auto", "free"], AnyCase] = "auto"
@@ -93,7 +93,7 @@ class Features(Record):
     keep: Texts = []
     max_columns: PositiveInt | None = None
     max_bins: int = Field(default=8, ge=2, le=50)
-    min_bin: float = Field(default=0.02, ge=0, le=0.5)
+    min_bin: Annotated[Annotated[float, Field(ge=0, le=0.5)] | Literal["auto"], AnyCase] = "auto"
 
     @property
     def by_column(self) -> dict[str, list[str]]:
@@ -110,7 +110,7 @@ class Svm(Record):
     delta: Annotated[PositiveFloat | Literal["auto", "balanced"], AnyCase] = "auto"
     C_pos: PositiveFloat | None = None
     C_neg: PositiveFloat | None = None
-    interaction: NonNegativeFloat = 1.0
+    interaction: Annotated[NonNegativeFloat | Literal["auto"], AnyCase] = "auto"
     gamma: Annotated[PositiveFloat | Literal["scale", "auto"], AnyCase] = "scale"
     coef0: float = 1.0
     degree: int = Field(default=2, ge=1, le=10)
@@ -206,7 +206,7 @@ class Thresholds(Record):
 
 class Settings(Record):
     task: Annotated[Literal["classification", "regression"], AnyCase] = "classification"
-    method: Annotated[Literal["classic", "shaped", "scorecard"], AnyCase] = "classic"
+    method: Annotated[MethodName, AnyCase] = "classic"
     data: Data = Field(default_factory=Data)
     split: Split = Field(default_factory=Split)
     features: Features = Field(default_factory=Features)
@@ -228,7 +228,24 @@ class Settings(Record):
     @property
     def traits(self) -> Traits:
         """What the method can do."""
-        return TRAITS[self.method]
+        on_shapes = self.features.numeric == "shape" or (self.features.numeric == "auto" and not self.without_shapes)
+        return traits_of(self.method, on_shapes)
+
+    @property
+    def without_shapes(self) -> str | None:
+        """A setting with which the classic method can't use shapes."""
+        obstacles = {
+            f"task: {self.task}": not self.task_traits.weighs_classes,
+            f"model.kernel: {self.model.kernel}": self.model.kernel not in ("quadratic", "linear"),
+            "model.margin: hard": self.model.margin == "hard",
+            "features.ramps": self.features.ramps > 0,
+            "features.categories": self.features.categories is not None,
+        }
+        return next(filter(obstacles.get, obstacles), None)
+
+    @property
+    def interaction(self) -> float:
+        return self.traits.usual_interaction if self.model.interaction == "auto" else self.model.interaction
 
     @property
     def most_columns(self) -> int | None:

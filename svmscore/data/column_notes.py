@@ -9,7 +9,7 @@ from svmscore.config.schema import Settings
 from svmscore.data.roles import could_be_category
 from svmscore.data.special import with_codes
 from svmscore.errors import listed, quoted, set_option
-from svmscore.features.categorical import common_levels
+from svmscore.features.rules import common_levels
 from svmscore.files.batch import Source
 from svmscore.files.names import find_column
 from svmscore.notices import Notice

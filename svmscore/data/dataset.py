@@ -25,7 +25,7 @@ from svmscore.data.sample import Sample
 from svmscore.data.special import found_codes, found_codes_notes, with_codes
 from svmscore.data.splitting import dated, has_counts_to_divide, split_sample
 from svmscore.errors import InputError, listed, quoted
-from svmscore.features.categorical import common_levels
+from svmscore.features.rules import ColumnRules, common_levels
 from svmscore.files.batch import Source
 from svmscore.files.mixed import as_text
 from svmscore.files.names import find_column, require_column
@@ -123,7 +123,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     numbers = {name: derivation.sources[name] for name, each in derivation.types.items() if each.kind == "number"}
     training_lines = np.asarray(split_sample(rows, inference, roles, settings, weight_kind)[0].lines)
     codes = found_codes(numbers | raw, training_lines, settings.data)
-    taken_codes = codes if settings.features.numeric == "auto" else {}
+    taken_codes = codes if settings.features.numeric in ("auto", "shape") else {}
     if taken_codes.keys() & numbers:  # a formula must not do arithmetic on them
         with_taken = settings.with_data(special=with_codes(settings.data, taken_codes, source.columns))
         derivation = Derivation.of(inference, with_taken, roles)
@@ -139,7 +139,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     useless = {
         name: why
         for name, values in train.columns.items()
-        if not keep_constants and (why := _why_unusable(values, train.weights))
+        if not keep_constants and (why := _why_unusable(values, train.weights, ColumnRules.of(name, settings)))
     }
     used = [name for name in columns if name not in useless]
     left_out = {
@@ -343,11 +343,15 @@ def _outcomes(inference: Inference, roles: Roles, settings: Settings) -> Outcome
     return Outcomes(ColumnType(name=roles.target, kind="category"), labels, labels.outcomes(levels), weight, weights)
 
 
-def _why_unusable(values: Column, weights: Floats) -> str | None:
+def _why_unusable(values: Column, weights: Floats, rules: ColumnRules) -> str | None:
+    if isinstance(values, Levels) and rules.merged:
+        grouped = [rules.group_of(name)[0] for name in values.names]
+        names, codes = np.unique(grouped, return_inverse=True)
+        values = Levels(codes[values.codes], names.tolist())
     why = why_useless(values)
     if not isinstance(values, Levels):
         return why
-    if why is None and not common_levels(values.mass(weights)):
+    if why is None and not rules.order and not common_levels(values.mass(weights)):
         why = "every level is rare"
     return NESTED if why and are_objects(values) else why
 

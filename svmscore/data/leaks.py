@@ -9,7 +9,9 @@ from svmscore.columns.values import Column, Levels, SortedColumns
 from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
 from svmscore.errors import listed, quoted, set_option
-from svmscore.features.selection import Binned
+from svmscore.features.bin_table import BinTable
+from svmscore.features.bins import Bins
+from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import Tallies
 from svmscore.formulas.tree import Formula, sources_of
 from svmscore.notices import Notice
@@ -40,8 +42,9 @@ def screened_leaks(sample: Sample, formulas: Sequence[Formula], settings: Settin
     effect = sample.observed(sample.outcomes).design_effect(sample.outcomes)
 
     def power(name: str) -> Power:
-        binned = Binned.of(tallies[name], name, settings)
-        return Power(binned.rows / effect, binned.defaults / effect, binned.auc)
+        rules = ColumnRules.of(name, settings)
+        tally = tallies[name].of(rules)
+        return Power.of(tally, BinTable.of(tally, Bins.usual(tally, rules)).scaled(1 / effect))
 
     found = suspected_leaks(dict(zip(tallies, on_threads(power, tallies), strict=True)))
     return [Leak(name, suspicion, through.get(name, [])) for name, suspicion in found.items()]

@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from svmscore.arrays import Floats, Indices
-from svmscore.columns.values import Column, Columns, SortedColumns
+from svmscore.columns.values import Column, Columns, SortedColumns, by_value
+from svmscore.features.bin_table import BinTable
+from svmscore.features.bins import Bins
 from svmscore.features.tallies import Tallies
 from svmscore.risk.observed import Observed
 from svmscore.tasks import Task
@@ -58,6 +60,9 @@ class Sample:
     @cached_property
     def tallies(self) -> Tallies:
         return Tallies(SortedColumns.of(self.columns), self.outcomes, self.weights)
+
+    def table(self, name: str, bins: Bins) -> BinTable:
+        return BinTable.of_places(bins, by_value(self.columns, name, bins.place), self.outcomes, self.weights)
 
     def observed(self, scores: Floats) -> Observed:
         return Observed(scores, self.outcomes, self.weights, self.units if self.by_id else None, self.relative)

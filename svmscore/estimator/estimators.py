@@ -29,7 +29,7 @@ from svmscore.model.file import model_files, read_model
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.reasons import MAX_REASONS
 from svmscore.notices import Notice, Strictness, by_line, message_of
-from svmscore.render.model_view import view_of
+from svmscore.render.model_view import facts_of
 from svmscore.render.output import notices_document
 from svmscore.risk.groups import assign
 from svmscore.scoring.file import Scored
@@ -155,7 +155,7 @@ class _Estimator(BaseEstimator):
         self._model = model
         self._notices = notices
         self.cuts_ = np.array(model.cuts)
-        self.summary_ = view_of(model).document() | notices_document(notices)
+        self.summary_ = facts_of(model).document() | notices_document(notices)
 
     def _strictness(self, command: str) -> Strictness:
         return Strictness(command, allow=(self.allow,) if isinstance(self.allow, str) else tuple(self.allow or ()))
@@ -231,7 +231,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         C_neg: float | None = None,
         margin: str = _DEFAULT.model.margin,
         loss: str = _DEFAULT.model.loss,
-        interaction: float = _DEFAULT.model.interaction,
+        interaction: float | str = _DEFAULT.model.interaction,
         gamma: float | str = _DEFAULT.model.gamma,
         coef0: float = _DEFAULT.model.coef0,
         degree: int = _DEFAULT.model.degree,
@@ -239,7 +239,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         tol: float = _DEFAULT.model.tol,
         max_seconds: float = _DEFAULT.model.max_seconds,
         numeric: str = _DEFAULT.features.numeric,
-        categories: str = _DEFAULT.features.categories,
+        categories: str | None = None,
         ramps: int = _DEFAULT.features.ramps,
         directions: Mapping[str, str | Mapping[str, float]] | None = None,
         other_directions: str = _DEFAULT.features.other_directions,
@@ -249,7 +249,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         keep: Names = None,
         max_columns: int | None = None,
         max_bins: int = _DEFAULT.features.max_bins,
-        min_bin: float = _DEFAULT.features.min_bin,
+        min_bin: float | str = _DEFAULT.features.min_bin,
         rule: str = _DEFAULT.groups.rule,
         count: int = _DEFAULT.groups.count,
         min_share: float = _DEFAULT.groups.min_share,
@@ -366,7 +366,7 @@ class SVMRegressor(RegressorMixin, _Estimator):
         C: float | str = _DEFAULT.model.C,
         epsilon: float | str = _DEFAULT.model.epsilon,
         margin: str = _DEFAULT.model.margin,
-        interaction: float = _DEFAULT.model.interaction,
+        interaction: float | str = _DEFAULT.model.interaction,
         gamma: float | str = _DEFAULT.model.gamma,
         coef0: float = _DEFAULT.model.coef0,
         degree: int = _DEFAULT.model.degree,
@@ -374,7 +374,7 @@ class SVMRegressor(RegressorMixin, _Estimator):
         tol: float = _DEFAULT.model.tol,
         max_seconds: float = _DEFAULT.model.max_seconds,
         numeric: str = _DEFAULT.features.numeric,
-        categories: str = _DEFAULT.features.categories,
+        categories: str | None = None,
         ramps: int = _DEFAULT.features.ramps,
         keep: Names = None,
         max_columns: int | None = None,

@@ -21,10 +21,9 @@ from svmscore.features.rules import ColumnRules
 from svmscore.features.shapes import TURNING, AnyShape, CategoryShape, NumberShape, midpoints, signs_at
 from svmscore.features.summary import FEWEST_TO_LEARN, CategoryColumn
 from svmscore.features.tallies import LevelTally, NumberTally, Tallies, level_places
-from svmscore.features.trend import tallied_trend, turning_point
+from svmscore.features.trend import trend_of, turning_point
 
 KNOT_LEVELS = np.union1d(np.linspace(0, 1, 13), [0.005, 0.02, 0.95, 0.98, 0.995])
-MOST_LEVELS = 60
 LEAST_RISE = 1e-10  # a smaller one is what rounding left of a flat segment
 LEAST_WIDTH = 1e-3  # of a segment between given cuts, on the rank scale
 
@@ -64,7 +63,7 @@ def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
     knots = _knots(tally, rules)
     count = len(knots.ranks)
     places = knots.place_of(tally.values)
-    trend = tallied_trend(tally.rows, tally.running, tally.defaults, tally.defaults.sum())
+    trend = trend_of(tally)
     direction = rules.direction or trend
     rows = tally.absent_rows
     defaults = tally.absent_defaults
@@ -179,7 +178,7 @@ def without_rounding(heights: Floats, signs: Floats) -> Floats:
 
 
 def _category(tally: LevelTally, rules: ColumnRules) -> tuple[Basis, Floats]:
-    groups = _groups_with_a_value(tally, rules)
+    groups = list(rules.groups_with_a_value(tally.rows).values())
     rows, defaults = tally.of(groups)
     blank = BlankNode(rules.blanks, len(groups), rows, defaults)
     indicators = Terms(np.eye(len(groups) + 1, len(groups)), np.empty((0, len(groups))))
@@ -202,16 +201,6 @@ def _category(tally: LevelTally, rules: ColumnRules) -> tuple[Basis, Floats]:
     return Basis(terms, np.zeros(terms.heights.shape[1], bool), shape), tally.by_row(groups).astype(float)
 
 
-def _groups_with_a_value(tally: LevelTally, rules: ColumnRules) -> list[list[str]]:
-    """Each merged group, and each of the largest other levels."""
-    taken = {level for group in rules.merged.values() for level in group}
-    if rules.blanks != "learned":
-        taken.add(MISSING_LEVEL)
-    largest = sorted((level for level in tally.rows if level not in taken), key=lambda level: -tally.rows[level])
-    alone = [[level] for level in largest[:MOST_LEVELS] if tally.rows[level] >= FEWEST_TO_LEARN]
-    return sorted([*rules.merged.values(), *alone])
-
-
 def _summary(tally: LevelTally, rules: ColumnRules, levels: list[str]) -> CategoryColumn:
     summary = CategoryColumn.summarise(rules.column, tally.rows, levels, sum(tally.rows.values()))
     return summary if rules.blanks == "learned" else summary.model_copy(update={"unlearned": []})
@@ -219,7 +208,7 @@ def _summary(tally: LevelTally, rules: ColumnRules, levels: list[str]) -> Catego
 
 def _ordered(tallies: Tallies, tally: LevelTally, rules: ColumnRules) -> tuple[Basis, Floats]:
     """A number, by each level's place in the order."""
-    groups = [group for group, _ in itertools.groupby(map(rules.group_of, rules.order))]
+    groups = list(rules.groups_with_a_value(tally.rows).values())
     positions = np.append(np.arange(len(groups)), np.nan)
     as_numbers = tallies.of_numbers(rules.column, Sorted(positions, tally.by_row(groups)), [])
     basis, places = _number(as_numbers, replace(rules, direction="up"))

@@ -1,21 +1,20 @@
-"""A column's bins as people read them, with the rows and defaults that development saw in each."""
+"""Where each value of a column goes. `screen`, `explain`, the reports, `validate` and the card all ask here."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
-from typing import Literal, Protocol
+from typing import Literal
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
-from svmscore.columns.cells import code_text
-from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels, by_value, column_of
+from svmscore import expressions as ex
+from svmscore.arrays import Floats, Indices, running_positions
+from svmscore.columns.cells import code_number, code_text
+from svmscore.columns.values import MISSING_LEVEL, NOISE, Column, Levels, column_of
 from svmscore.errors import quoted
-from svmscore.features.profile import Profile, up_to
-from svmscore.features.shapes import CategoryShape, NumberSteps
-from svmscore.features.summary import CategoryColumn, ColumnSummary
-from svmscore.features.tallies import level_places
+from svmscore.features.rules import ColumnRules
+from svmscore.features.tallies import LevelTally, NumberTally, level_places
 from svmscore.record import Record
 
 OTHER_LEVELS = "(any other)"
@@ -23,120 +22,125 @@ BLANK = "missing"
 
 
 class Bin(Record):
-    """On a card, a range holds `low` and not `high`."""
+    """A range lies between `low` and `high`. A level or a special code holds what `members` lists."""
 
     label: str
     kind: Literal["range", "level", "special", "blank", "other"]
-    low: float | None = None
-    high: float | None = None
-    level: str | None = None
-    height: float = 0.0  # the mean of the column's shape
-    rows: float | None = None  # None in a model from before its bins were kept
-    defaults: float | None = None
-    test_rows: float | None = None
-    test_defaults: float | None = None
+    low: float | None
+    high: float | None
+    members: list[str]
+
+
+class Bins(Record):
+    """A number has its ranges, its special codes and then a blank. A category has its levels, a blank and any other."""
+
+    edges: list[float] | None  # None for a category
+    holds_low: bool  # whether a value on an edge goes in the higher range
+    slack: float  # a value this near under an edge is on it, but for rounding
+    groups: list[tuple[str, list[str]]]  # the levels, or the special codes, under each label
+
+    @classmethod
+    def of_ranges(cls, edges: Sequence[float], special: Sequence[float], holds_low: bool, slack: float = 0.0) -> "Bins":
+        groups = [(f"code {text}", [text]) for text in map(code_text, special)]
+        return cls(edges=list(edges), holds_low=holds_low, slack=slack, groups=groups)
+
+    @classmethod
+    def of_levels(cls, groups: Mapping[str, Sequence[str]]) -> "Bins":
+        stated = {label: [each for each in levels if each != MISSING_LEVEL] for label, levels in groups.items()}
+        labelled = [(quoted(label) if label == BLANK else label, levels) for label, levels in stated.items() if levels]
+        return cls(edges=None, holds_low=False, slack=0.0, groups=labelled)
+
+    @classmethod
+    def usual(cls, tally: NumberTally | LevelTally, rules: ColumnRules) -> "Bins":
+        """The modeller's cuts, or tenths; or each level that can have a value of its own."""
+        if isinstance(tally, LevelTally):
+            return cls.of_levels(rules.groups_with_a_value(tally.rows))
+        if rules.cuts:
+            return cls.of_ranges(rules.cuts, rules.special, holds_low=True, slack=rounding_slack(tally, rules))
+        return cls.of_ranges(tally.tenths().tolist(), rules.special, holds_low=False)
+
+    def __len__(self) -> int:
+        return len(self.groups) + 2 + len(self.edges or ())
+
+    @cached_property
+    def lines(self) -> list[Bin]:
+        def line(
+            label: str, kind: str, ends: Sequence[float | None] = (None, None), members: Sequence[str] = ()
+        ) -> Bin:
+            return Bin.model_validate(
+                {"label": label, "kind": kind, "low": ends[0], "high": ends[1], "members": members}
+            )
+
+        if self.edges is None:
+            levels = [line(label, "level", members=members) for label, members in self.groups]
+            return [*levels, line(BLANK, "blank"), line(OTHER_LEVELS, "other")]
+        ranges = [line(self._range_label(*ends), "range", ends) for ends in pairwise([None, *self.edges, None])]
+        return [
+            *ranges,
+            *(line(label, "special", members=members) for label, members in self.groups),
+            line(BLANK, "blank"),
+        ]
 
     @property
-    def rate(self) -> float | None:
-        return (self.defaults or 0) / self.rows if self.rows else None
+    def labels(self) -> list[str]:
+        return [each.label for each in self.lines]
 
-    @property
-    def test_rate(self) -> float | None:
-        return (self.test_defaults or 0) / self.test_rows if self.test_rows else None
+    def _range_label(self, low: float | None, high: float | None) -> str:
+        start, end = (f"{edge or 0:,.15g}" if self.holds_low else f"{edge or 0:,.10g}" for edge in (low, high))
+        if low is None and high is None:
+            return "any value"
+        if low is None:
+            return f"under {end}" if self.holds_low else f"up to {end}"
+        if high is None:
+            return f"{start} and up" if self.holds_low else f"over {start}"
+        return f"{start} to under {end}" if self.holds_low else f"over {start}, up to {end}"
 
-
-@dataclass(frozen=True)
-class Binning:
-    bins: list[Bin]
-    of_values: Callable[[Column], Indices]
-    examples: Column  # a value from each bin
-
-
-def binning_of(feature: ColumnSummary, profile: Profile, on_card: bool) -> Binning:
-    """A card's own bins; else the modeller's cuts, or tenths. Each special code and each level stands alone."""
-    if isinstance(feature, CategoryColumn):
-        return _of_levels(feature, on_card)
-    side: Literal["left", "right"] = "right"
-    edges = feature.edges if isinstance(feature, NumberSteps) else getattr(feature, "cuts", [])
-    ends = list(pairwise([None, *edges, None]))
-    labels = [range_label(*each) for each in ends]
-    inside = [feature.low, *edges]
-    if not on_card and not edges:
-        side = "left"
-        edges = profile.edges
-        inside = [*profile.edges, feature.high]
-        ends = list(pairwise([None, *edges, None]))
-        labels = list(map(up_to, inside))
-    bins = [Bin(label=label, kind="range", low=low, high=high) for label, (low, high) in zip(labels, ends, strict=True)]
-    bins += [Bin(label=f"code {code_text(code)}", kind="special", level=code_text(code)) for code in feature.special]
-    bins.append(Bin(label=BLANK, kind="blank"))
-
-    def of_values(values: Column) -> Indices:
-        values = np.asarray(values)
-        found = np.searchsorted(edges, values, side=side)
-        for position, code in enumerate(feature.special, len(ends)):
-            found[values == code] = position
-        found[np.isnan(values)] = len(bins) - 1
+    def place(self, values: Column) -> Indices:
+        """Each value's bin."""
+        if isinstance(values, Levels):
+            return level_places(values.names, self._level_groups)[values.codes]
+        found = np.searchsorted(self._thresholds, values, side="right" if self.holds_low else "left")
+        for position, (_, members) in enumerate(self.groups, len(self._thresholds) + 1):
+            found[np.isin(values, list(map(code_number, members)))] = position
+        found[np.isnan(values)] = len(self) - 1
         return found
 
-    # A special code may lie on an edge, and the next number up is then in the same range.
-    inside = [math.nextafter(each, np.inf) if each in feature.special else each for each in inside]
-    return Binning(bins, of_values, np.array([*inside, *feature.special, np.nan]))
-
-
-def _of_levels(feature: CategoryColumn, on_card: bool) -> Binning:
-    groups = feature.groups if isinstance(feature, CategoryShape) else {level: [level] for level in feature.levels}
-    named_groups = [(name, [each for each in group if each != MISSING_LEVEL]) for name, group in groups.items()]
-    if on_card:  # a clerk looks up one level
-        named_groups = [
-            (level if name == level else f"{name}: {level}", [level]) for name, group in named_groups for level in group
-        ]
-    named_groups = [(name, group) for name, group in named_groups if group]
-    bins = [
-        Bin(label=quoted(name) if name == BLANK else name, kind="level", level=group[0]) for name, group in named_groups
-    ]
-    bins += [Bin(label=BLANK, kind="blank"), Bin(label=OTHER_LEVELS, kind="other")]
-    members = [*(group for _, group in named_groups), [MISSING_LEVEL]]
-
-    def of_values(values: Column) -> Indices:
-        assert isinstance(values, Levels)
-        return level_places(values.names, members)[values.codes]
-
-    return Binning(bins, of_values, column_of([*(group[0] for group in members), OTHER_LEVELS.upper()]))
-
-
-def range_label(low: float | None, high: float | None) -> str:
-    if low is None:
-        return "any value" if high is None else f"under {high:,.15g}"
-    return f"{low:,.15g} and up" if high is None else f"{low:,.15g} to under {high:,.15g}"
-
-
-class Counted(Protocol):
-    @property
-    def columns(self) -> Columns: ...
+    def count(self, tally: NumberTally | LevelTally) -> tuple[Floats, Floats]:
+        """The rows and the sum of their outcomes in each bin."""
+        if isinstance(tally, LevelTally):
+            return tally.of(self._level_groups)
+        rows, defaults = tally.between(
+            np.searchsorted(tally.values, self._thresholds, "left" if self.holds_low else "right")
+        )
+        blank = len(self._thresholds) + 1  # a tally has it before the special codes
+        order = [*range(blank), *range(blank + 1, len(rows)), blank]
+        return rows[order], defaults[order]
 
     @property
-    def outcomes(self) -> Floats: ...
+    def examples(self) -> Column:
+        """A value from each bin."""
+        if self.edges is None:
+            return column_of([*(group[0] for group in self._level_groups), OTHER_LEVELS.upper()])
+        codes = [code_number(members[0]) for _, members in self.groups]
+        inside = [-ex.HUGE, *self.edges] if self.holds_low else [*self.edges, ex.HUGE]
+        # A special code may lie on an edge, and the next number inwards is then in the same range.
+        inwards = math.inf if self.holds_low else -math.inf
+        return np.array(
+            [*(math.nextafter(each, inwards) if each in codes else each for each in inside), *codes, np.nan]
+        )
 
     @property
-    def weights(self) -> Floats: ...
+    def _thresholds(self) -> Floats:
+        return np.array(self.edges, float) - self.slack
+
+    @property
+    def _level_groups(self) -> list[list[str]]:
+        return [*(members for _, members in self.groups), [MISSING_LEVEL]]
 
 
-def counted_bins(name: str, binning: Binning, train: Counted, test: Counted | None, heights: Floats) -> list[Bin]:
-    """`heights` are the training rows'."""
-    count = len(binning.bins)
-    found = by_value(train.columns, name, binning.of_values)
-    rows = np.bincount(found, train.weights, count)
-    figures = {
-        "rows": rows,
-        "defaults": np.bincount(found, train.weights * train.outcomes, count),
-        "height": np.bincount(found, train.weights * heights, count) / np.where(rows > 0, rows, 1),
-    }
-    if test:
-        found = by_value(test.columns, name, binning.of_values)
-        figures["test_rows"] = np.bincount(found, test.weights, count)
-        figures["test_defaults"] = np.bincount(found, test.weights * test.outcomes, count)
-    return [
-        each.model_copy(update={key: float(values[position]) for key, values in figures.items()})
-        for position, each in enumerate(binning.bins)
-    ]
+def rounding_slack(tally: NumberTally, rules: ColumnRules) -> float:
+    """Division leaves noise in the last digit, so that 0.8 can come out a hair under an edge at 0.8."""
+    if not (rules.is_derived or tally.column.is_noisy) or not (tally.values[:1000] % 1).any():
+        return 0.0
+    typical = float(np.abs(tally.values[running_positions(tally.running, np.array([0.05, 0.95]))]).max())
+    return float(f"{10 * NOISE * typical:.0e}")

@@ -9,6 +9,7 @@ from svmscore import expressions as ex
 from svmscore.arrays import Floats
 from svmscore.columns.values import Column, Levels
 from svmscore.config.schema import Features
+from svmscore.features.rules import common_levels
 from svmscore.features.summary import CategoryColumn
 from svmscore.features.terms import Term
 from svmscore.tasks import Task
@@ -34,7 +35,8 @@ class CategoryFeature(CategoryColumn):
         count = len(feature.levels) + 1
         rows = np.bincount(slots, weights, count)
         sums = np.bincount(slots, weights * outcomes, count)
-        evidence = smoothed_evidence(rows, sums, np.average(outcomes, weights=weights), task)
+        base = float(np.average(outcomes, weights=weights))
+        evidence = task.evidence((sums + SMOOTHING_ROWS * base) / (rows + SMOOTHING_ROWS), base)
         return feature.model_copy(update={"evidence": evidence.tolist()})
 
     @cached_property
@@ -58,14 +60,3 @@ class CategoryFeature(CategoryColumn):
     def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
         """An expression for each term."""
         return [self.lookup(source, table) for table in self._tables]
-
-
-def common_levels(mass: dict[str, float]) -> list[str]:
-    """Levels with at least sqrt(rows) / 2 rows. So few levels are left that they can't memorise the labels."""
-    least = np.sqrt(sum(mass.values())) / 2
-    return [name for name, weight in mass.items() if weight >= least]
-
-
-def smoothed_evidence(rows: Floats, sums: Floats, base: float, task: Task) -> Floats:
-    """From each bin's rows and the sum of their outcomes, and the mean outcome of all."""
-    return task.evidence((sums + SMOOTHING_ROWS * base) / (rows + SMOOTHING_ROWS), base)

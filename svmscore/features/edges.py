@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, Mask
+from svmscore.features.summary import FEWEST_TO_LEARN
 
 LEVELS = np.union1d(np.arange(1, 50) / 50, [0.005, 0.01, 0.99, 0.995])
 MOST_SHIFT = 0.01  # of the rows, which rounding an edge may move; in a tail, a third of the tail
 COMMON = 0.01  # a value with this share of the rows may have a bin to itself
 FEW_COUNTS = 30
+BEYOND_DOUBT = 16  # a chi-square; there are many runs of cells to try
 
 
 def round_edges(values: Floats, rows: Floats) -> Floats:
@@ -46,15 +48,19 @@ class BinLimits:
     most: int
     least_rows: float
     charge: float  # a bin must save this much squared error
+    keeps_distinct: bool  # whether a smaller bin stays if its default rate is clearly its own
 
 
-def best_runs(rows: Floats, weights: Floats, sums: Floats, limits: BinLimits) -> Indices:
+def best_runs(rows: Floats, defaults: Floats, weights: Floats, sums: Floats, limits: BinLimits) -> Indices:
     """Where runs of cells start, after the first, so that each run's mean fits its cells' heights best.
 
     `sums` are of the heights times `weights`. In this dynamic programme, [start, end] is cells start to end - 1.
     """
     size, weight, total = (_in_each_run(each) for each in (rows, weights, sums))
-    allowed = (weight > 0) & (size >= limits.least_rows * (1 - 1e-12))
+    allowed = size >= limits.least_rows * (1 - 1e-12)
+    if limits.keeps_distinct:
+        allowed |= _is_distinct(size, _in_each_run(defaults), allowed)
+    allowed &= weight > 0
     gains = np.where(allowed, total**2 / np.where(allowed, weight, 1), -np.inf) - limits.charge
     best = [gains[0]]
     previous = []
@@ -68,6 +74,23 @@ def best_runs(rows: Floats, weights: Floats, sums: Floats, limits: BinLimits) ->
         end = choice[end]
         starts.append(end)
     return np.array(starts[::-1], int)
+
+
+def _is_distinct(size: Floats, defaults: Floats, is_large: Mask) -> Mask:
+    """For each run, whether its rate differs beyond doubt from that of the nearest large run on either side."""
+    ends = np.arange(len(size))
+    before = np.where(is_large.any(axis=0), len(size) - 1 - is_large[::-1].argmax(axis=0), 0)
+    after = np.where(is_large.any(axis=1), is_large.argmax(axis=1), ends[-1])
+    distinct = size >= FEWEST_TO_LEARN
+    for others, theirs in (
+        (size[before, ends][:, None], defaults[before, ends][:, None]),
+        (size[ends, after], defaults[ends, after]),
+    ):
+        with np.errstate(all="ignore"):
+            pooled = (defaults + theirs) / (size + others)
+            chi_square = (defaults / size - theirs / others) ** 2 / (pooled * (1 - pooled) * (1 / size + 1 / others))
+        distinct &= (others == 0) | (chi_square > BEYOND_DOUBT)
+    return distinct
 
 
 def _in_each_run(cells: Floats) -> Floats:

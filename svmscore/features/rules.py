@@ -1,12 +1,18 @@
 """What the modeller says of each column: its direction, cuts, merged levels and blanks."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from svmscore.columns.cells import special_codes
 from svmscore.columns.spelling import level_name
+from svmscore.columns.values import MISSING_LEVEL
 from svmscore.config.schema import BlankRule, Direction, Features, Settings
+from svmscore.features.summary import FEWEST_TO_LEARN
 from svmscore.files.names import find_column, named
 from svmscore.formulas.blanks import blank_rule
+
+MOST_LEVELS = 60
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,8 @@ class ColumnRules:
     order: list[str] = field(default_factory=list)  # safest first
     blanks: BlankRule = "learned"
     kept: bool = False
+    is_derived: bool = False
+    has_shape: bool = True
 
     @classmethod
     def of(cls, column: str, settings: Settings) -> "ColumnRules":
@@ -38,6 +46,8 @@ class ColumnRules:
             order=list(map(level_name, named(column, features.order) or [])),
             blanks=blank_rule(column, features),
             kept=find_column(column, features.keep) is not None,
+            is_derived=column in settings.data.derive,
+            has_shape=settings.traits.has_shapes,
         )
 
     def group_of(self, level: str) -> list[str]:
@@ -47,9 +57,31 @@ class ColumnRules:
                 return levels
         return [level]
 
+    def groups_with_a_value(self, rows: Mapping[str, float]) -> dict[str, list[str]]:
+        """By name, from each level's rows: the modeller's own, and each of the largest other levels alone."""
+        if not self.has_shape:
+            return {level: [level] for level in common_levels(rows)}
+        names = {tuple(levels): name for name, levels in self.merged.items()}
+        if self.order:
+            groups = list(map(self.group_of, self.order))
+        else:
+            taken = {level for group in self.merged.values() for level in group}
+            if self.blanks != "learned":
+                taken.add(MISSING_LEVEL)
+            largest = sorted((level for level in rows if level not in taken), key=lambda level: -rows[level])
+            alone = [[level] for level in largest[:MOST_LEVELS] if rows[level] >= FEWEST_TO_LEARN]
+            groups = sorted([*self.merged.values(), *alone])
+        return {names.get(tuple(group), group[0]): group for group in groups}
+
 
 def _direction_and_turn(column: str, features: Features) -> tuple[Direction | None, float | None]:
     given = named(column, features.directions)
     if isinstance(given, dict):
         return next(iter(given.items()))
     return given, None
+
+
+def common_levels(mass: Mapping[str, float]) -> list[str]:
+    """Levels with at least sqrt(rows) / 2 rows. So few levels are left that they can't memorise the labels."""
+    least = math.sqrt(sum(mass.values())) / 2
+    return [name for name, weight in mass.items() if weight >= least]

@@ -1,4 +1,4 @@
-"""Each column by itself, in a few bins; and the best few columns together."""
+"""How far the columns say the same, by their weights of evidence; and the best few of them together."""
 
 import itertools
 from collections.abc import Sequence
@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, mean_and_sd
+from svmscore.columns.values import by_value
 from svmscore.config.schema import Settings
-from svmscore.features.categorical import common_levels, smoothed_evidence
-from svmscore.features.rules import ColumnRules
-from svmscore.features.summary import CategoryColumn, ColumnSummary
-from svmscore.features.tallies import LevelTally, NumberTally, Tallies
+from svmscore.features.bin_table import usual_table
+from svmscore.features.tallies import Tallies
 from svmscore.files.names import find_column
 from svmscore.threads import on_threads
 
@@ -21,74 +20,11 @@ COLLINEAR = 1e-3  # a column with less of its variance left repeats those chosen
 
 
 @dataclass(frozen=True)
-class Binned:
-    tally: NumberTally | LevelTally
-    summary: ColumnSummary
-    bins: Indices  # for each row
-    rows: Floats  # for each bin, as are the next two
-    defaults: Floats
-    evidence: Floats
-
-    @classmethod
-    def of(cls, tallies: Tallies, name: str, settings: Settings) -> "Binned":
-        tally = tallies.of(ColumnRules.of(name, settings))
-        summary: ColumnSummary
-        if isinstance(tally, LevelTally):
-            summary = CategoryColumn.summarise(name, tally.rows, common_levels(tally.rows), sum(tally.rows.values()))
-            groups = [[level] for level in summary.levels]
-            bins = tally.by_row(groups)
-            rows, defaults = tally.of(groups)
-        else:
-            summary = tally.summary
-            starts = np.searchsorted(tally.values, tally.tenths(), side="right")
-            ordinary = np.repeat(np.arange(len(starts) + 1, dtype=np.int8), np.diff([0, *starts, len(tally.values)]))
-            absent = len(starts) + 1 + (np.arange(len(tally.absent_rows)) > 0)  # the special codes share a bin
-            bins = tally.by_row(ordinary, absent)
-            pooled = np.append(np.arange(len(starts) + 1), absent)
-            rows, defaults = (np.bincount(pooled, each) for each in tally.between(starts))
-        evidence = smoothed_evidence(rows, defaults, defaults.sum() / rows.sum(), settings.task_traits)
-        return cls(tally, summary, bins, rows, defaults, evidence)
-
-    def standardised(self, root_shares: Floats) -> Floats:
-        """Each row's evidence, scaled so that the product of two columns' is their correlation."""
-        mean, sd = mean_and_sd(self.evidence, self.rows)
-        scaled = (self.evidence - mean) * (1 / sd if sd > 1e-12 else 0.0)
-        return (scaled.take(self.bins) * root_shares).astype(np.float32)
-
-    @property
-    def auc(self) -> float:
-        """By its bins' default rates; or by its values, either way, if that is higher."""
-        order = np.argsort(self.evidence)
-        auc = _auc(self.rows[order], self.defaults[order])
-        if isinstance(self.tally, LevelTally):
-            return auc
-        tally = self.tally
-        middle = np.searchsorted(tally.values, tally.summary.median)  # the absent count as typical
-        rows = np.insert(tally.rows, middle, tally.absent_rows.sum())
-        by_value = _auc(rows, np.insert(tally.defaults, middle, tally.absent_defaults.sum()))
-        return max(auc, by_value, 1 - by_value)
-
-    @property
-    def degrees(self) -> int:
-        """Of freedom: more bins fit more noise."""
-        return int(np.count_nonzero(self.rows)) - 1
-
-
-def _auc(rows: Floats, defaults: Floats) -> float:
-    others = rows - defaults
-    return float(defaults @ (np.cumsum(others) - others / 2) / (defaults.sum() * others.sum()))
-
-
-def root_shares_of(weights: Floats) -> Floats:
-    return np.sqrt(weights / weights.sum())
-
-
-@dataclass(frozen=True)
 class Evidence:
     """Every column's weight of evidence, as far as choosing among the columns needs it."""
 
     names: list[str]
-    by_row: Floats  # columns x rows, standardised
+    by_row: Floats  # columns x rows, scaled so that the product of two columns' is their correlation
     with_outcome: Floats  # each column's correlation
     degrees: Indices
     rows: float
@@ -97,13 +33,17 @@ class Evidence:
     @classmethod
     def of(cls, tallies: Tallies, settings: Settings) -> "Evidence":
         names = list(tallies.columns)
-        root_shares = root_shares_of(tallies.weights)
+        root_shares = np.sqrt(tallies.weights / tallies.weights.sum())
         by_row = np.empty((len(names), len(root_shares)), np.float32)
 
         def fill(position: int) -> int:
-            binned = Binned.of(tallies, names[position], settings)
-            by_row[position] = binned.standardised(root_shares)
-            return binned.degrees
+            table = usual_table(tallies, names[position], settings)
+            risk = -table.woe if settings.task_traits.weighs_classes else np.nan_to_num(table.rates)
+            mean, sd = mean_and_sd(risk, np.array(table.rows))
+            scaled = ((risk - mean) * (1 / sd if sd > 1e-12 * (abs(mean) + 1) else 0.0)).astype(np.float32)
+            values = by_value(tallies.columns, names[position], lambda own: scaled.take(table.bins.place(own)))
+            np.multiply(values, root_shares, out=by_row[position], casting="same_kind")
+            return table.degrees
 
         degrees = np.array(on_threads(fill, range(len(names))))
         mean, sd = mean_and_sd(tallies.outcomes, tallies.weights)
@@ -152,6 +92,14 @@ class Strength:
     degrees: Indices
     rows: float
     variance: float
+
+    def closest(self, name: str) -> tuple[str, float] | None:
+        """The column that is most correlated with this one."""
+        position = self.names.index(name)
+        others = self.correlations[position].copy()
+        others[position] = 0
+        nearest = int(np.abs(others).argmax())
+        return (self.names[nearest], round(float(others[nearest]), 4)) if others[nearest] else None
 
     def at_chance(self, names: list[str]) -> list[str]:
         """Those of `names` that show no more than chance would, either alone or beside the others."""

@@ -13,6 +13,7 @@ from svmscore.columns.cells import code_text
 from svmscore.columns.values import MISSING_LEVEL, Column
 from svmscore.config.schema import BlankRule, Direction
 from svmscore.errors import quoted
+from svmscore.features.bins import Bins
 from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.features.terms import Term
 from svmscore.record import Extended
@@ -190,6 +191,7 @@ class NumberSteps(NumberTable):
 
     kind: Literal["number_steps"] = "number_steps"
     edges: list[float]
+    slack: float  # a value this near under an edge is on it, but for rounding
 
     @model_validator(mode="after")
     def _is_a_table(self) -> Self:
@@ -206,10 +208,15 @@ class NumberSteps(NumberTable):
         return self.edges
 
     def at_ordinary(self, values: Floats) -> Floats:
-        return np.take(self.heights, np.searchsorted(self.edges, values, side="right"))
+        return np.take(self.heights, np.searchsorted(np.subtract(self.edges, self.slack), values, side="right"))
+
+    @property
+    def lines(self) -> Bins:
+        return Bins.of_ranges(self.edges, self.special, holds_low=True, slack=self.slack)
 
     def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
-        edges = [int(edge) if edge.is_integer() and abs(edge) < 1e15 else edge for edge in self.edges]
+        thresholds = (edge - self.slack for edge in self.edges)
+        edges = [int(edge) if edge.is_integer() and abs(edge) < 1e15 else edge for edge in thresholds]
         below = ((ex.Compare(source, "<", edge), height) for edge, height in zip(edges, self.heights, strict=False))
         return [ex.Case([*self.describe_absent(source), *below], self.heights[-1])]
 
@@ -274,6 +281,12 @@ class CategoryShape(CategoryColumn, Shape):
         return self.model_validate(
             self.model_dump() | {"levels": list(heights), "heights": list(heights.values()), "other": other}
         )
+
+    @property
+    def lines(self) -> Bins:
+        """As on a card, where a clerk looks up one level."""
+        members = ((name, level) for name, levels in self.groups.items() for level in levels)
+        return Bins.of_levels({level if name == level else f"{name}: {level}": [level] for name, level in members})
 
     def at(self, values: Column) -> Floats:
         return self.by_slot[self.slots(values)]

@@ -8,6 +8,7 @@ import numpy as np
 from svmscore.arrays import Floats
 from svmscore.columns.values import MISSING_LEVEL, Column
 from svmscore.features.basis import Basis, held_to, with_indicators, without_rounding
+from svmscore.features.bins import rounding_slack
 from svmscore.features.blanks import BlankNode, Terms, worst_candidates
 from svmscore.features.edges import BinLimits, best_runs, round_edges
 from svmscore.features.rules import ColumnRules
@@ -32,23 +33,25 @@ def _number(
     smooth: NumberShape, tally: NumberTally, rules: ColumnRules, delta: float, limits: BinLimits
 ) -> tuple[Basis, Floats]:
     costs = tally.rows + (delta - 1) * tally.defaults
-    running = [np.append(0, np.cumsum(each)) for each in (tally.rows, costs, costs * smooth.at_ordinary(tally.values))]
+    by_value = tally.rows, tally.defaults, costs, costs * smooth.at_ordinary(tally.values)
+    running = [np.append(0, np.cumsum(each)) for each in by_value]
+    slack = rounding_slack(tally, rules)
 
     def in_bins(edges: Floats) -> list[Floats]:
-        ends = [0, *np.searchsorted(tally.values, edges), len(tally.values)]
+        ends = [0, *np.searchsorted(tally.values, edges - slack), len(tally.values)]
         return [np.diff(each[ends]) for each in running]
 
     edges = np.array(rules.cuts)
     if not rules.cuts:
         candidates = round_edges(tally.values, tally.rows)
-        rows, weights, sums = in_bins(candidates)
-        edges = candidates[best_runs(rows, weights, sums, limits) - 1]
-    _, weights, sums = in_bins(edges)
+        rows, defaults, weights, sums = in_bins(candidates)
+        edges = candidates[best_runs(rows, defaults, weights, sums, limits) - 1]
+    *_, weights, sums = in_bins(edges)
     if_empty = smooth.at_ordinary(np.append(smooth.low, edges))
     means = np.divide(sums, weights, out=if_empty, where=weights > 0)
 
     count = len(means)
-    starts = np.searchsorted(tally.values, edges)
+    starts = np.searchsorted(tally.values, edges - slack)
     has_indicator = tally.absent_rows >= FEWEST_TO_LEARN
     has_indicator[0] &= rules.blanks == "learned"
     heights = with_indicators(np.eye(count), has_indicator)
@@ -64,7 +67,7 @@ def _number(
     def shape(coefficients: Floats) -> NumberSteps:
         at_nodes = terms.heights @ coefficients
         at_nodes[:count] = without_rounding(at_nodes[:count], signs)
-        own = {"edges": edges.tolist(), "heights": at_nodes[:count].tolist(), "cuts": rules.cuts}
+        own = {"edges": edges.tolist(), "heights": at_nodes[:count].tolist(), "cuts": rules.cuts, "slack": slack}
         absent = {"blank": blank.height(at_nodes), "coded": at_nodes[count + 1 :].tolist()}
         return NumberSteps.model_validate(smooth.model_dump(exclude={"kind", "knots"}) | own | absent)
 
@@ -80,7 +83,7 @@ def _category(smooth: CategoryShape, tally: LevelTally, delta: float, limits: Bi
     rows, defaults = (each[:-1] for each in tally.of(groups))
     costs = np.maximum(rows + (delta - 1) * defaults, 1e-9)
     sums = costs * [height_of[group[0]] for group in groups]
-    runs = list(pairwise([0, *best_runs(rows, costs, sums, limits), len(groups)])) if groups else []
+    runs = list(pairwise([0, *best_runs(rows, defaults, costs, sums, limits), len(groups)])) if groups else []
     bins = [[level for group in groups[start:end] for level in group] for start, end in runs]
     centre = [sums[start:end].sum() / costs[start:end].sum() for start, end in runs]
     signs = np.full(max(len(bins) - 1, 0), SIGNS[smooth.direction])

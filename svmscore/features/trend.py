@@ -4,33 +4,25 @@ import numpy as np
 
 from svmscore.arrays import Floats
 from svmscore.config.schema import Direction
+from svmscore.features.bins import Bins
 from svmscore.features.shapes import SIGNS
+from svmscore.features.tallies import NumberTally
 
-BINS = 10
 LEAST_EXPLAINED = 10  # as a chi-square; noise seldom reaches it
 MOST_UNEXPLAINED = 0.1  # of the total, or else
 SPARE_DEGREES = 3  # about what chance leaves: the number of bins, and these
 
 
-def trend_of(values: Floats, outcomes: Floats, weights: Floats) -> Direction:
-    if not len(values) or outcomes.min() == outcomes.max():
-        return "free"
-    positions = np.unique(values, return_inverse=True)[1]
-    sums = weights * outcomes
-    mass = np.bincount(positions, weights)
-    return tallied_trend(mass, np.cumsum(mass), np.bincount(positions, sums), sums @ outcomes)
-
-
-def tallied_trend(mass: Floats, running: Floats, sums: Floats, squares: float) -> Direction:
-    """By isotonic regression over tenths of the rows. By rising value: rows, their running sum, and outcomes."""
-    mean = sums.sum() / running[-1]
-    variance = squares / running[-1] - mean**2
+def trend_of(tally: NumberTally, squares: float | None = None) -> Direction:
+    """By isotonic regression over its tenths. `squares` is the sum of the squared outcomes, unless they are 0 or 1."""
+    total_rows = tally.running[-1]
+    mean = tally.defaults.sum() / total_rows
+    variance = (mean if squares is None else squares / total_rows) - mean**2
     if variance <= 1e-12 * mean**2:
         return "free"
-    starts = np.unique(np.searchsorted(running - mass / 2, np.arange(BINS) * running[-1] / BINS))
-    starts = starts[starts < len(mass)]
-    rows = np.add.reduceat(mass, starts)
-    means = np.add.reduceat(sums, starts) / rows
+    tenths = Bins.of_ranges(tally.tenths().tolist(), tally.summary.special, holds_low=False)
+    rows, sums = (each[: len(tenths.edges or ()) + 1] for each in tenths.count(tally))
+    means = sums / rows
     total = rows @ (means - mean) ** 2 / variance
     rising = _misfit(means, rows) / variance
     falling = _misfit(-means, rows) / variance

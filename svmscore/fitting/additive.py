@@ -91,7 +91,7 @@ class AdditiveProblem:
         if max(x.max(), -x.min()) < FLAT:
             raise ConstantScores("every column's shape is flat").explained(_flat_remedy(encoder))
         intercept = float(solution.theta[-1] + sum(encoder.centres))
-        decision = Polynomial(intercept=intercept, linear=[1.0] * len(x), quadratic=[])
+        decision = Polynomial(intercept=intercept, linear=[1.0] * len(x), quadratic=[], factors=[])
         solved = solved_as(decision, solution, sample, perf_counter() - began, [stage])
         solved = replace(solved, scores=intercept + x.sum(axis=0))  # the unlearned values have moved
         return Fit(sample, encoder, x, solved, Costs(1.0, start.delta), settings.task_traits)

@@ -26,6 +26,7 @@ class Backend(ABC):
     def __init__(self, x: Floats, terms: list[Term], sample: Sample, settings: Settings) -> None:
         self.x = x
         self.model = settings.model
+        self.interaction = settings.interaction
         self.tube = settings.task_traits.tube(settings.model.epsilon, sample.outcomes, sample.weights)
         self.y = settings.task_traits.targets(sample.outcomes)
         self.gamma = _gamma(settings.model, x, sample.weights)
@@ -91,7 +92,7 @@ class ExplicitMap(_Newton):
             cross = float(np.sqrt(2) * gamma)
             self.map = QuadraticMap(len(x), curved, linear, gamma, cross)
         else:
-            self.map = QuadraticMap(len(x), curved, square=model.interaction, cross=model.interaction)
+            self.map = QuadraticMap(len(x), curved, square=self.interaction, cross=self.interaction)
 
     def decision(self, w: Floats, intercept: float) -> Decision:
         return Polynomial.of(intercept, *self.map.coefficients(w))
@@ -133,7 +134,7 @@ def backend_for(model: Svm) -> type[Backend]:
 
 def curved_terms(terms: list[Term], model: Svm) -> int:
     """How many terms are squared and multiplied."""
-    quadratic = model.explicit and model.kernel != "linear" and model.interaction > 0
+    quadratic = model.explicit and model.kernel != "linear" and model.interaction != 0
     return sum(term.curved for term in terms) if quadratic else 0
 
 

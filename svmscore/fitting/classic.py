@@ -1,4 +1,4 @@
-"""The classic method: an SVM on the columns' ranks and weights of evidence."""
+"""The classic method without shapes: an SVM on the columns' ranks and weights of evidence."""
 
 from dataclasses import dataclass, replace
 
@@ -9,10 +9,11 @@ from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
 from svmscore.errors import NoModel, NotConverged, NotSeparable
 from svmscore.features.encoder import Encoder, learn_encoder, learn_features, terms_of
+from svmscore.features.terms import Term
 from svmscore.fitting.backends import backend_for
 from svmscore.fitting.columns import best_of
 from svmscore.fitting.limits import check_limits
-from svmscore.fitting.results import Costs, Fit, Method, counted_after
+from svmscore.fitting.results import Costs, Fit, Method, Solved, counted_after
 from svmscore.svm.problem import Start
 
 
@@ -42,21 +43,32 @@ class Classic(Method):
         return counted_after(previous, lower) if previous.solved.start else lower
 
     def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
-        whole = settings.task_traits.cost_divisor(final.sample.outcomes, final.sample.weights)
-        own = settings.task_traits.cost_divisor(self.sample.outcomes, self.sample.weights)
+
         start = final.solved.start
         own_terms, final_terms = ([term.column for term in each.terms] for each in (self.encoder, final.encoder))
         same_terms = settings.model.explicit and own_terms == final_terms
         start = replace(start, cost_share=np.asarray(start.cost_share)[rows]) if start and same_terms else None
-        return self.at(settings, Costs(final.costs.C * whole / own, final.costs.delta), start)
+        return self.at(settings, fold_costs(final, self.sample), start)
 
     def at(self, settings: Settings, costs: Costs, start: Start | None = None) -> Fit:
-        backend = backend_for(settings.model)(self.x, self.encoder.terms, self.sample, settings)
-        try:
-            solved = backend.solve(costs.by_row(self.sample), start)
-        except NoModel as error:
-            raise error.explained(_remedy(error, settings, costs, backend.tube)) from None
+        solved = solve_classic(self.x, self.encoder.terms, self.sample, settings, costs, start)
         return Fit(self.sample, self.encoder, self.x, solved, costs, settings.task_traits)
+
+
+def solve_classic(
+    x: Floats, terms: list[Term], sample: Sample, settings: Settings, costs: Costs, start: Start | None
+) -> Solved:
+    backend = backend_for(settings.model)(x, terms, sample, settings)
+    try:
+        return backend.solve(costs.by_row(sample), start)
+    except NoModel as error:
+        raise error.explained(_remedy(error, settings, costs, backend.tube)) from None
+
+
+def fold_costs(final: Fit, fold: Sample) -> Costs:
+    """C keeps its product with the number of non-defaulters."""
+    whole, own = (final.task.cost_divisor(each.outcomes, each.weights) for each in (final.sample, fold))
+    return Costs(final.costs.C * whole / own, final.costs.delta)
 
 
 def initial_costs(sample: Sample, settings: Settings) -> Costs:
@@ -65,7 +77,7 @@ def initial_costs(sample: Sample, settings: Settings) -> Costs:
         return Costs(1.0, 1.0)
     if model.C_pos and model.C_neg:
         return Costs(model.C_neg, model.C_pos / model.C_neg)
-    auto, balanced = settings.task_traits.auto_costs(sample.outcomes, sample.weights)
+    auto, balanced = settings.task_traits.auto_costs(sample.outcomes, sample.weights, settings.traits.usual_cost)
     return Costs(
         auto if isinstance(model.C, str) else model.C, balanced if isinstance(model.delta, str) else model.delta
     )
@@ -82,7 +94,7 @@ def _remedy(error: NoModel, settings: Settings, costs: Costs, tube: float | None
             return "Unscaled features are the usual cause: set features.numeric to rank or standard."
         if model.uses_libsvm:
             return "Lower model.C, raise model.max_seconds, or approximate the kernel with model.landmarks."
-        return "Lower model.C, use features.numeric: rank, or loosen model.tol."
+        return "Lower model.C, or loosen model.tol."
     kernel = "" if model.explicit else " With this kernel, also try model.gamma: scale and a larger model.C."
     if tube is not None:
         return f"Lower model.epsilon (now {tube:g}), or add columns that predict the target.{kernel}"

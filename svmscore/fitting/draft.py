@@ -11,6 +11,8 @@ from svmscore.data.dataset import Dataset
 from svmscore.data.derivation import with_sources
 from svmscore.data.sample import Sample
 from svmscore.errors import InputError
+from svmscore.features.bin_table import BinTable
+from svmscore.features.bins import Bins
 from svmscore.features.ranks import Ranks
 from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import LevelTally, NumberTally
@@ -53,6 +55,12 @@ class Draft:
         tallies = self.fit.sample.tallies
         return on_threads(lambda name: tallies.of(ColumnRules.of(name, self.settings)), self.fit.encoder.names)
 
+    @cached_property
+    def tables(self) -> list[BinTable]:
+        """For each predictor, in its usual bins."""
+        rules = (ColumnRules.of(name, self.settings) for name in self.fit.encoder.names)
+        return [BinTable.of(tally, Bins.usual(tally, own)) for tally, own in zip(self.tallies, rules, strict=True)]
+
     def _predictors_ranks(self) -> dict[str, Ranks]:
         numbers = (each for each in self.tallies if isinstance(each, NumberTally))
         return {each.summary.column: Ranks.of(each.values, each.rows) for each in numbers}
@@ -81,6 +89,7 @@ class Draft:
         record["data"]["path"] = record["split"]["test_path"] = record["tune"]["grid"] = None
         return {
             "settings": record | {"data": record["data"] | {"special": self.data.declared_codes}},
+            "method": settings.method,
             "allow": settings.allow,
             "reading": {key: record["data"][key] for key in SavedReading.model_fields}
             | {"weight_kind": self.data.weight_kind},
@@ -121,7 +130,9 @@ def optimum_of(final: Fit, settings: Settings) -> Optimum:
     margin = final.task.least_margin(final.sample.outcomes, solved.scores)
     return Optimum(
         method=solved.solver,
-        C=final.costs.C if soft and not solved.stages else None,
+        C=final.costs.C if soft and settings.traits.has_costs else None,
+        interaction=solved.interaction,
+        features=[[final.encoder.names[each] for each in own] for own in solved.features] if solved.features else None,
         delta=final.costs.delta if soft and final.task.weighs_classes else None,
         objective=solved.certificate.primal,
         dual_objective=solved.certificate.dual,

@@ -7,9 +7,11 @@ from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
 from svmscore.errors import ConstantScores, NotConverged
 from svmscore.fitting.classic import Classic
+from svmscore.fitting.on_shapes import OnShapes
 from svmscore.fitting.results import Fit, Method
 from svmscore.fitting.scorecard import Scorecard
 from svmscore.fitting.shaped import Shaped
+from svmscore.methods import ON_SCALED_COLUMNS, ON_SHAPES, SCORECARD, SHAPED, Traits
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.groups import sigma_cuts_in_order
 
@@ -17,16 +19,21 @@ DELTA_STEP, DELTA_STEPS = 0.9, 20
 LEAST_GROUP_6 = 0.005
 
 
-METHODS: dict[str, type[Classic | Shaped | Scorecard]] = {"classic": Classic, "shaped": Shaped, "scorecard": Scorecard}
+METHODS: dict[Traits, type[OnShapes | Classic | Shaped | Scorecard]] = {
+    ON_SHAPES: OnShapes,
+    ON_SCALED_COLUMNS: Classic,
+    SHAPED: Shaped,
+    SCORECARD: Scorecard,
+}
 
 
 def prepare(sample: Sample, settings: Settings) -> Method:
-    return METHODS[settings.method].of(sample, settings)
+    return METHODS[settings.traits].of(sample, settings)
 
 
 def finish(final: Fit, settings: Settings, held_out: Floats | None) -> Fit:
     """Without out-of-fold scores, its own serve."""
-    return METHODS[settings.method].finished(settings, final, final.solved.scores if held_out is None else held_out)
+    return METHODS[settings.traits].finished(settings, final, final.solved.scores if held_out is None else held_out)
 
 
 def fit(method: Method, settings: Settings) -> Fit:

@@ -16,6 +16,7 @@ from svmscore.fitting.fit import prepare
 from svmscore.fitting.limits import folds_in_memory, is_large
 from svmscore.fitting.results import Fit, Method
 from svmscore.memory import release_freed
+from svmscore.methods import Traits
 from svmscore.progress import Progress, silent
 from svmscore.risk.group_rules import TrainingScores, group_rule
 from svmscore.risk.groups import assign, sigma_cuts
@@ -46,7 +47,7 @@ class Fold:
 
 @dataclass
 class _Cache:
-    features: tuple[str, Features] | None  # with the method
+    features: tuple[Traits, Features] | None
     whole: Method | None = None
     fold_numbers: dict[int, Indices] = field(default_factory=dict)  # by the count of folds
     folds: dict[tuple[int, int], Fold] = field(default_factory=dict)
@@ -100,8 +101,8 @@ class CrossValidation:
 
     def _cache_for(self, settings: Settings) -> _Cache:
         cache = self._cache  # one read, as a cluster's threads may share this object
-        if cache.features != (settings.method, settings.features) or not self._caching:
-            cache = _Cache((settings.method, settings.features))
+        if cache.features != (settings.traits, settings.features) or not self._caching:
+            cache = _Cache((settings.traits, settings.features))
         if self._caching:
             self._cache = cache
         return cache

@@ -27,7 +27,7 @@ def check_limits(terms: list[Term], rows: int, model: Svm) -> None:
     if curved > MAX_QUADRATIC_FEATURES:
         raise InputError(
             f"the columns make {curved:,} features, over the limit of {MAX_QUADRATIC_FEATURES} for the quadratic map.\n"
-            "Use the shaped method, the linear kernel, or fewer columns: --set features.max_columns=40"
+            "Use features.numeric: shape, the linear kernel, or fewer columns: --set features.max_columns=40"
         )
     if model.uses_libsvm and rows > MAX_EXACT_KERNEL_ROWS:
         raise InputError(
@@ -43,7 +43,7 @@ def check_limits(terms: list[Term], rows: int, model: Svm) -> None:
 def check_shaped_limits(terms: int, columns: int, rows: int) -> None:
     if terms > MAX_SHAPED_TERMS:
         raise InputError(
-            f"the columns make {terms:,} terms, over the limit of {MAX_SHAPED_TERMS:,} for the shaped method.\n"
+            f"the columns make {terms:,} terms, over the limit of {MAX_SHAPED_TERMS:,} for shapes.\n"
             "Keep the best columns: --set features.max_columns=200"
         )
     _require_memory(
@@ -83,7 +83,7 @@ def slow_fit_note(sample: Sample, settings: Settings) -> list[Notice]:
         size = f"{rows:,} rows and about {terms:,.0f} terms will take minutes, or longer"
         remedy = "--set features.max_columns=40"
         if settings.task_traits.weighs_classes:
-            remedy = f"--method shaped or {remedy}"
+            remedy = f"features.numeric: shape, or {remedy}"
         return [Notice("slow-fit", f"{size}. Use {remedy}")]
     if model.uses_libsvm and rows > SLOW_KERNEL_ROWS:
         return [Notice("slow-fit", f"an exact kernel on {rows:,} rows will take minutes. {_kernel_remedy(model)}")]

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, mean_and_sd
+from svmscore.arrays import Floats, Indices, Mask, mean_and_sd
 from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
 from svmscore.features.encoder import Encoder
@@ -47,7 +47,9 @@ class Solved:
     squared_norm: float | None  # None where the penalties differ by term, so that w has no one length
     seconds: float  # with those of the fits it was warm-started from
     start: Start | None  # for a nearby problem on the same features
-    stages: Sequence[StageOptimum] = ()  # of a shaped fit
+    stages: Sequence[StageOptimum] = ()  # those with estimated penalties
+    interaction: float | None = None  # where the fit settled it
+    features: list[list[int]] | None = None  # on shapes, those that add up to each feature
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Fit:
     solved: Solved
     costs: Costs
     task: Task
+    shapes_margin: Mask | None = None  # the rows that had a loss in stage 1, from which a fold starts
     card: CardPoints | None = None  # once the shapes are in whole points
 
     @cached_property

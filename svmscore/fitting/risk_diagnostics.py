@@ -187,7 +187,7 @@ def _overfit(model: RiskModel) -> Iterator[Notice]:
         held_out = "on the test rows" if model.baseline.auc_source == "test" else "out of fold"
         if model.train.effective is not None:
             held_out += ", counting each borrower once"
-        remedy = "Lower features.max_columns." if model.traits.has_shapes else "Tune it, or use --method shaped"
+        remedy = "Lower features.max_columns." if model.traits.has_shapes else "Tune it, or use shapes."
         yield Notice("overfit", f"the AUC is {train:.3f} on the training rows, but {auc:.3f} {held_out}. {remedy}")
 
 

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, quantiles
+from svmscore.columns.values import by_value
 from svmscore.config.schema import Settings
-from svmscore.data.sample import Sample
 from svmscore.errors import InputError, quoted
-from svmscore.features.bins import Bin, binning_of, counted_bins
-from svmscore.features.profile import Profile
+from svmscore.features.bin_table import BinTable, ShapeBins
+from svmscore.features.shapes import NumberShape
 from svmscore.files.names import find_column
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.folds import cuts_and_groups
-from svmscore.fitting.results import Fit
 from svmscore.fitting.risk_diagnostics import no_default_note, risk_notices
 from svmscore.formulas.blanks import blank_rule
 from svmscore.formulas.tree import Formula, Rule, needed_for
@@ -54,7 +53,7 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     # Weights of an unknown kind are fitted as counts, but `validate` must not be told that amounts were borrowers.
     judged = partial(replace, relative=train.relative or draft.data.weights_in_doubt)
     baseline = _baseline(
-        list(map(Profile.learn, draft.tallies, final.encoder.columns)),
+        draft.tables,
         judged(train),
         groups,
         len(cuts) + 1,
@@ -75,7 +74,7 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
         "test": default_table(cuts, draft.test, calibration).graded(grades) if draft.test else None,
     }
     if settings.traits.has_shapes:
-        own["bins"] = bin_tables(final, baseline.profiles, draft.data.test, final.x)
+        own["bins"] = on_threads(partial(_shape_bins, draft), range(len(draft.tables)))
     parts = draft.parts()
     rules = draft.data.derivation.rules
     watched = [*final.encoder.names, *(each.name for each in draft.schema.sources)]
@@ -88,15 +87,22 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     return model, [*risk_notices(draft, model), *no_default_note(held_out, groups, calibration)]
 
 
-def bin_tables(final: Fit, profiles: list[Profile], test: Sample | None, heights: Floats) -> list[list[Bin]]:
-    """`heights` are columns x rows."""
-
-    def table(position: int) -> list[Bin]:
-        feature = final.encoder.columns[position]
-        binning = binning_of(feature, profiles[position], on_card=final.card is not None)
-        return counted_bins(feature.column, binning, final.sample, test, heights[position])
-
-    return on_threads(table, range(len(profiles)))
+def _shape_bins(draft: Draft, position: int) -> ShapeBins:
+    shape = draft.fit.encoder.shapes[position]
+    tally = draft.tallies[position]
+    table = draft.tables[position]
+    if draft.fit.card:
+        assert not isinstance(shape, NumberShape)
+        table = BinTable.of(tally, shape.lines)
+    train = draft.fit.sample
+    places = by_value(train.columns, shape.column, table.bins.place)
+    heights = table.means(np.bincount(places, train.weights * draft.fit.x[position], len(table.bins)))
+    test = draft.data.test
+    return ShapeBins(
+        train=table,
+        test=test.table(shape.column, table.bins) if test else None,
+        heights=np.nan_to_num(heights).tolist(),
+    )
 
 
 def _decision_counts(model: RiskModel, draft: Draft) -> dict[str, int]:
@@ -135,7 +141,7 @@ def lending_parts(
 
 
 def _baseline(
-    profiles: list[Profile],
+    tables: list[BinTable],
     train: Observed,
     groups: Indices,
     count: int,
@@ -149,7 +155,7 @@ def _baseline(
         Baseline,
         group_rows=group_rows,
         scores=score_parts(train),
-        profiles=profiles,
+        tables=tables,
         design_effect=train.design_effect(),
     )
     good, bad = class_sizes(test) if test else (0, 0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, mean_and_sd
+from svmscore.arrays import Floats, mean_and_sd
 from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
 from svmscore.errors import ConstantScores
@@ -15,8 +15,9 @@ from svmscore.features.encoder import Encoder
 from svmscore.features.rules import ColumnRules
 from svmscore.features.selection import Evidence, Strength
 from svmscore.features.steps import in_points, step_basis
-from svmscore.fitting.additive import AdditiveProblem, WarmStart, first_start, in_margin_of, spreads_of
-from svmscore.fitting.results import Fit, Method, for_folds
+from svmscore.fitting.additive import AdditiveProblem, WarmStart, in_margin_of, spreads_of
+from svmscore.fitting.results import Fit
+from svmscore.fitting.shapes_first import ShapesFirst
 from svmscore.model.decision import Polynomial
 from svmscore.risk.calibration import line_intercept, logistic_slope
 from svmscore.risk.points import CardPoints
@@ -26,6 +27,7 @@ SHARE_KEPT = 0.7  # at each round of dropping the smallest shapes
 CHOOSING_TOL = 1e-3  # of the fits that only rank the columns
 BIN_CHARGE = 2e-4  # of the score's variance
 BIN_PENALTY = 1e4
+USUAL_MIN_BIN = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +36,7 @@ class _Binned(Fit):
 
 
 @dataclass(frozen=True)
-class Scorecard(Method):
-    candidates: AdditiveProblem
+class Scorecard(ShapesFirst):
     strength: Strength
 
     @classmethod
@@ -51,27 +52,16 @@ class Scorecard(Method):
         )
         return cls(smooth, strength)
 
-    @property
-    def nbytes(self) -> int:
-        return self.candidates.design.nbytes
-
-    def first(self, settings: Settings) -> Fit:
-        start = first_start(self.candidates.sample, settings)
-        return _on_bins(self._smooth(settings, start), settings, start.delta)
+    def combined(self, shapes: Fit, settings: Settings, like: Fit | None) -> Fit:
+        return _on_bins(shapes, settings, (like or shapes).costs.delta)
 
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
         assert isinstance(previous, _Binned)
         return _solved(previous.bins, previous, settings, delta)
 
-    def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
-        settings = for_folds(settings)
-        first, second = final.solved.stages
-        smooth = self._smooth(settings, WarmStart(first.delta, in_margin_of(final)[rows], first.penalties))
-        return _on_bins(smooth, settings, second.delta)
-
-    def _smooth(self, settings: Settings, start: WarmStart) -> Fit:
+    def shapes(self, settings: Settings, start: WarmStart) -> Fit:
         """Fits the candidates, drops those with the smallest shapes, and repeats until few enough are left."""
-        problem = self.candidates
+        problem = self.problem
         wanted = settings.most_columns or 0
         rough = settings.model_copy(update={"model": settings.model.model_copy(update={"tol": CHOOSING_TOL})})
         penalties = start.penalties
@@ -111,9 +101,9 @@ class Scorecard(Method):
         at_base = line_intercept(per_point * heights, sample.observed(heights), settings.probability)
         base_points = round(scale.base - (at_base + math.log(scale.odds)) / per_point)
         card = CardPoints(**dict(scale), base_points=base_points, base_score=intercept, step=step)
-        decision = Polynomial(intercept=intercept, linear=[step] * len(shapes), quadratic=[])
+        decision = Polynomial(intercept=intercept, linear=[step] * len(shapes), quadratic=[], factors=[])
         solved = replace(final.solved, decision=decision, scores=intercept + step * heights)
-        return Fit(sample, encoder, x, solved, final.costs, final.task, card)
+        return Fit(sample, encoder, x, solved, final.costs, final.task, card=card)
 
 
 def _must_stay(name: str, settings: Settings) -> bool:
@@ -136,7 +126,9 @@ def _on_bins(smooth: Fit, settings: Settings, delta: float) -> Fit:
     first_delta = smooth.costs.delta
     costs = smooth.costs.by_row(sample)
     charge = BIN_CHARGE * mean_and_sd(smooth.solved.scores, costs)[1] ** 2 * costs.sum()
-    limits = BinLimits(features.max_bins, features.min_bin * sample.weights.sum(), charge)
+    min_bin = USUAL_MIN_BIN if features.min_bin == "auto" else features.min_bin
+    keeps_distinct = features.min_bin == "auto"
+    limits = BinLimits(features.max_bins, min_bin * sample.weights.sum(), charge, keeps_distinct)
     shapes = {each.column: each for each in smooth.encoder.shapes}
     tallies = sample.tallies
 
@@ -151,4 +143,4 @@ def _solved(bins: AdditiveProblem, earlier: Fit, settings: Settings, delta: floa
     fit = bins.solved(settings, WarmStart(delta, in_margin_of(earlier), {"bins": BIN_PENALTY}))
     stages = [earlier.solved.stages[0], *fit.solved.stages]
     solved = replace(fit.solved, stages=stages, seconds=earlier.solved.seconds + fit.solved.seconds)
-    return _Binned(fit.sample, fit.encoder, fit.x, solved, fit.costs, fit.task, bins=bins)
+    return _Binned(fit.sample, fit.encoder, fit.x, solved, fit.costs, fit.task, earlier.shapes_margin, bins=bins)

@@ -1,27 +1,22 @@
 """The shaped method: an additive SVM gives each column a shape, and a quadratic SVM then combines the shapes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
 
-from svmscore.arrays import Indices
 from svmscore.config.schema import Settings
-from svmscore.data.sample import Sample
-from svmscore.features.rules import ColumnRules
 from svmscore.fitting.additive import (
     FLAT,
-    AdditiveProblem,
     WarmStart,
-    first_start,
     in_margin_of,
     solve_stage,
     solved_as,
     spreads_of,
 )
-from svmscore.fitting.columns import best_of
-from svmscore.fitting.results import Costs, Fit, Method, counted_after, for_folds
+from svmscore.fitting.results import Costs, Fit, counted_after
+from svmscore.fitting.shapes_first import ShapesFirst
 from svmscore.model.decision import Polynomial
 from svmscore.svm.constrained import UNPENALISED
 from svmscore.svm.constraints import RisingOnBox
@@ -30,41 +25,26 @@ from svmscore.svm.products import Products
 PAIRED_SHAPES = 20  # so that stage 2 has at most 190 products, however wide the file is
 
 
-@dataclass(frozen=True)
-class Shaped(Method):
-    problem: AdditiveProblem
-
-    @classmethod
-    def of(cls, sample: Sample, settings: Settings) -> "Shaped":
-        sample = best_of(sample.sorted(), settings)
-        return cls(AdditiveProblem.smooth(sample, lambda name: ColumnRules.of(name, settings)))
-
-    @property
-    def nbytes(self) -> int:
-        return self.problem.design.nbytes
-
-    def first(self, settings: Settings) -> Fit:
-        start = first_start(self.problem.sample, settings)
-        return _combined(self.problem.solved(settings, start), settings, start.delta, None)
+class Shaped(ShapesFirst):
+    def combined(self, shapes: Fit, settings: Settings, like: Fit | None) -> Fit:
+        if like is None:
+            return _combined(shapes, settings, shapes.costs.delta, None)
+        later = like.solved.stages[1:]
+        return _combined(shapes, settings, later[0].delta, later[0].penalties) if later else shapes
 
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
         """The shapes stay, if there is a stage 2 to take the change."""
         first, *later = previous.solved.stages
         if later:
             return _combined(previous, settings, delta, later[0].penalties)
-        start = WarmStart(delta, in_margin_of(previous), first.penalties)
-        return counted_after(previous, self.problem.solved(settings, start))
-
-    def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
-        settings = for_folds(settings)
-        first, *later = final.solved.stages
-        shapes = self.problem.solved(settings, WarmStart(first.delta, in_margin_of(final)[rows], first.penalties))
-        return _combined(shapes, settings, later[0].delta, later[0].penalties) if later else shapes
+        return counted_after(
+            previous, self._shapes(settings, WarmStart(delta, in_margin_of(previous), first.penalties))
+        )
 
 
 def _combined(shapes: Fit, settings: Settings, delta: float, penalties: Mapping[str, float] | None) -> Fit:
     """Stage 2, where there is anything for it to add."""
-    if not settings.model.interaction:
+    if not settings.interaction:
         return shapes
     began = perf_counter()
     sample = shapes.sample
@@ -80,7 +60,7 @@ def _combined(shapes: Fit, settings: Settings, delta: float, penalties: Mapping[
 
     # A product's term is s_j s_k / (sqrt(sd_j sd_k) sd_max). The total is in units of sd_max too, for conditioning.
     unit = spreads.max()
-    scales = np.sqrt(settings.model.interaction / (spreads[paired] * unit))
+    scales = np.sqrt(settings.interaction / (spreads[paired] * unit))
     total /= unit
     design = Products(x if len(paired) == len(x) else x[paired], scales, total)
     lows, highs = (each[paired] * scales for each in shapes.encoder.spans)
@@ -89,8 +69,7 @@ def _combined(shapes: Fit, settings: Settings, delta: float, penalties: Mapping[
     start = WarmStart(delta, in_margin_of(shapes), penalties)
     solution, stage = solve_stage(design, cone, families, ("products",), sample, settings, start)
 
-    upper = np.zeros((paired[-1] + 1,) * 2)
-    upper[np.ix_(paired, paired)] = design.upper(solution.theta)
-    decision = Polynomial.of(float(solution.theta[-1]), np.full(len(x), solution.theta[-2] / unit), upper)
+    linear = np.full(len(x), solution.theta[-2] / unit)
+    decision = Polynomial.of(float(solution.theta[-1]), linear, design.upper(solution.theta), paired[:, None].tolist())
     solved = solved_as(decision, solution, sample, perf_counter() - began, [shapes.solved.stages[0], stage])
     return counted_after(shapes, replace(shapes, solved=solved, costs=Costs(1.0, delta)))

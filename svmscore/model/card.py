@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from svmscore.documents import Document, Records
-from svmscore.features.bins import Bin, binning_of
+from svmscore.features.bins import Bin
 from svmscore.model.fitted import RiskModel
 from svmscore.model.wording import NO_CODE, code_places
 from svmscore.risk.table import as_count
+
+Counts = tuple[float, float]  # rows and defaults
 
 
 @dataclass(frozen=True)
@@ -15,38 +17,44 @@ class CardLine:
     bin: Bin
     points: int
     code: str  # of the reason that it would give
+    train: Counts
+    test: Counts | None
 
 
 def card_lines(model: RiskModel) -> list[CardLine]:
     """Each column's, in the model's order. The base is not among them."""
     lines = []
     places = code_places(model.code_texts)
-    for shape, profile, bins in zip(model.encoder.shapes, model.baseline.profiles, model.bins, strict=True):
-        examples = binning_of(shape, profile, on_card=True).examples
+    for shape, seen in zip(model.encoder.shapes, model.bins, strict=True):
+        bins = seen.train.bins
         codes = [NO_CODE] * len(bins)
         if reason := model.reasons.get(shape.column):
-            codes = [list(places)[each] for each in reason.codes(shape, examples, places)]
-        for each, height, code in zip(bins, shape.at(examples), codes, strict=True):
-            lines.append(CardLine(shape.column, each, -int(height), code))
+            codes = [list(places)[each] for each in reason.codes(shape, bins.examples, places)]
+        for place, (line, height, code) in enumerate(zip(bins.lines, shape.at(bins.examples), codes, strict=True)):
+            train = seen.train.rows[place], seen.train.defaults[place]
+            test = (seen.test.rows[place], seen.test.defaults[place]) if seen.test else None
+            lines.append(CardLine(shape.column, line, -int(height), code, train, test))
     return lines
 
 
 def card_records(model: RiskModel) -> Records:
     """The base, and then every line, with the development rows that fell on it."""
     assert model.card
-
-    def figures(rows: float | None, defaults: float | None) -> Document | None:
-        if rows is None or defaults is None:
-            return None
-        return {"rows": as_count(rows), "defaults": as_count(defaults), "rate": defaults / rows if rows else None}
-
     base: Document = dict.fromkeys(("column", "kind", "low", "high", "level", "points", "code"))
-    base |= {"kind": "base", "points": model.card.base_points, "train": figures(model.train.rows, model.train.defaults)}
-    records = [base | {"test": figures(model.test.rows, model.test.defaults) if model.test else None}]
+    base |= {"kind": "base", "points": model.card.base_points}
+    for name, table in (("train", model.train), ("test", model.test)):
+        base[name] = _figures((table.rows, table.defaults or 0) if table else None)
+    records = [base]
     for line in card_lines(model):
         own = line.bin
         record: Document = {"column": line.column, "kind": own.kind, "low": own.low, "high": own.high}
-        record |= {"level": own.level, "points": line.points, "code": line.code or None}
-        record |= {"train": figures(own.rows, own.defaults), "test": figures(own.test_rows, own.test_defaults)}
-        records.append(record)
+        record |= {"level": next(iter(own.members), None), "points": line.points, "code": line.code or None}
+        records.append(record | {"train": _figures(line.train), "test": _figures(line.test)})
     return records
+
+
+def _figures(counts: Counts | None) -> Document | None:
+    if counts is None:
+        return None
+    rows, defaults = counts
+    return {"rows": as_count(rows), "defaults": as_count(defaults), "rate": defaults / rows if rows else None}

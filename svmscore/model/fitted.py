@@ -18,15 +18,14 @@ from svmscore.config.combinations import APPROVAL_LIMITS
 from svmscore.config.schema import dotted_settings
 from svmscore.documents import Document
 from svmscore.errors import InputError, quoted
-from svmscore.features.bins import Bin
+from svmscore.features.bin_table import BinTable, ShapeBins
 from svmscore.features.encoder import Encoder
-from svmscore.features.profile import Profile
 from svmscore.features.ranks import Ranks
 from svmscore.features.summary import Watched
 from svmscore.formulas.blanks import stays_blank
 from svmscore.formulas.evaluation import derived, evaluate
 from svmscore.formulas.tree import Formula, Node, Rule, needed_for, sources_of
-from svmscore.methods import TRAITS, Traits
+from svmscore.methods import MethodName, Traits, traits_of
 from svmscore.model.assessed import Assessed
 from svmscore.model.decision import Decision, Expansion, Polynomial
 from svmscore.model.flags import Described, conditions_of
@@ -77,6 +76,8 @@ class Optimum(Record):
     functional_margin: float | None
     geometric_margin: float | None
     stages: list[StageOptimum] = []
+    interaction: float | None = None  # on shapes, the one at which the directions were proved
+    features: list[list[str]] | None = None  # on shapes, the columns that add up to each
 
 
 class Baseline(Record):
@@ -86,7 +87,7 @@ class Baseline(Record):
     auc_low: float | None
     auc_source: Literal["test", "out-of-fold", "recalibration"] | None
     group_rows: list[float]
-    profiles: list[Profile]
+    tables: list[BinTable]  # for each predictor
     design_effect: float = 1.0  # the counts here, over the independent borrowers that they were worth
     defaults: float | None = None  # behind the PDs, if those are not the training rows'
     scores: list[float] | None = None  # the middle of each of SCORE_PARTS equal parts of the rows
@@ -97,6 +98,7 @@ class Fitted(Record):
     minor_outputs: ClassVar[tuple[str, ...]] = ()  # which SQL and PMML leave out
 
     settings: dict[str, JsonValue]  # provenance: shown to people, and never used to score
+    method: MethodName
     reading: SavedReading
     thresholds: dict[str, float]  # for `validate`
     columns: Schema
@@ -191,9 +193,7 @@ class Fitted(Record):
 
     @property
     def traits(self) -> Traits:
-        if self.card:
-            return TRAITS["scorecard"]
-        return TRAITS["shaped" if self.encoder.shapes else "classic"]
+        return traits_of(self.method, bool(self.encoder.shapes))
 
     @property
     def card(self) -> CardPoints | None:
@@ -362,7 +362,7 @@ class RiskModel(Fitted):
     grades: list[str] = []  # a name for each group, under the pd rule
     policy: SavedPolicy | None = None
     decisions: dict[str, int] | None = None  # counts of the rows that this policy was last tried on
-    bins: list[list[Bin]] = []  # for each shape
+    bins: list[ShapeBins] = []  # for each shape
 
     @model_validator(mode="after")
     def _card_adds_up(self) -> Self:
@@ -370,7 +370,7 @@ class RiskModel(Fitted):
             shapes = self.encoder.shapes
             count = len(self.encoder.columns)
             heights = [each for shape in shapes for each in (*shape.heights, *shape.span, shape.blank_height)]
-            formula = Polynomial(intercept=card.base_score, linear=[card.step] * count, quadratic=[])
+            formula = Polynomial(intercept=card.base_score, linear=[card.step] * count, quadratic=[], factors=[])
             same_formula = self.decision.model_dump() == formula.model_dump()
             unscaled = (self.encoder.centres, self.encoder.scales) == ([0] * count, [1] * count)
             if not (same_formula and unscaled and len(self.bins) == count) or any(each % 1 for each in heights):

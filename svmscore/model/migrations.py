@@ -38,6 +38,7 @@ def _from_format_2(content: Content) -> Content:
 
 def _from_format_3(content: Content) -> Content:
     """Format 3 approved applicants on values that training said nothing about, and gave a blank a value's wording."""
+    content["method"] = content["settings"].get("method", "classic")
     columns = content["encoder"]["columns"]
     profiles = content.get("baseline", {}).get("profiles") or [{} for _ in columns]
     sources = content.get("sources", [])
@@ -49,17 +50,42 @@ def _from_format_3(content: Content) -> Content:
             feature["pools_unseen"] = False
         if own := profile.pop("ranks", None) or _estimated_ranks(feature, profile):
             ranks[feature["column"]] = own
+        if feature["kind"] == "number_steps":
+            feature["slack"] = 0.0
+    if "baseline" in content:
+        tables = list(map(_profile_table, columns, content["baseline"].pop("profiles")))
+        lines: list[list[Content]] = content.get("bins") or [[] for _ in columns]
+        shown = zip(columns, profiles, tables, lines, strict=True)
+        content["bins"] = [_shape_bins(*each, content["method"]) for each in shown if "heights" in each[0]]
+        later = (
+            _profile_table(feature, profile, "current") for feature, profile in zip(columns, profiles, strict=True)
+        )
+        content["baseline"]["tables"] = list(later)
     reasons = content["settings"].get("reasons") or {}
     for feature, reason in zip(columns, content.get("reason_codes", []), strict=False):
         _word_the_absent(reason, feature, named(feature["column"], reasons) or {})
     if content.get("policy"):
         content["policy"]["stated"] = _filled_by_rules(content)
     settings = content["settings"]
-    if settings.get("method", "classic") != "classic":  # these two were then defaults, and had no part in it
-        settings["features"]["numeric"] = "auto"
-    if content["task"] == "classification":
-        settings["model"]["epsilon"] = "auto"
+
+    _as_now_defaults(settings, content["task"])
+    if (decision := content["decision"])["kind"] == "polynomial":
+        decision["factors"] = [[each] for each in range(len(decision["quadratic"]))]
     return content | {"ranks": ranks, "sources": [each["summary"] for each in sources]}
+
+
+def _as_now_defaults(settings: Content, task: str) -> None:
+    """Old defaults that now read as choices, and so could be refused, though they mean the same."""
+    if settings.get("method", "classic") != "classic":
+        settings["features"]["numeric"] = "auto"
+    if settings["features"]["categories"] == "woe":
+        settings["features"]["categories"] = None
+    if settings["model"]["interaction"] == 1:
+        settings["model"]["interaction"] = "auto"
+    if settings["features"].get("min_bin") == 0.02:
+        settings["features"]["min_bin"] = "auto"
+    if task == "classification":
+        settings["model"]["epsilon"] = "auto"
 
 
 def _unlearned(feature: Content, rows: float, profile: Content, bins: list[Content]) -> list[str]:
@@ -104,6 +130,56 @@ def _estimated_ranks(feature: Content, profile: Content) -> Content | None:
         "shares": ((np.cumsum(mass) - mass / 2) / mass.sum()).tolist(),
         "only_these": False,
     }
+
+
+def _profile_table(feature: Content, profile: Content, counts: str = "counts") -> Content:
+    """A profile pooled the special codes, and had bins for what was out of range, unseen or a small level."""
+    rows = profile.get(counts) or profile["counts"]
+    defaults = profile.get("defaults") or [0] * len(rows)
+    return {
+        "bins": _profile_bins(feature, profile),
+        "rows": _rebinned(feature, rows),
+        "defaults": _rebinned(feature, defaults),
+    }
+
+
+def _profile_bins(feature: Content, profile: Content) -> Content:
+    if "levels" in feature:
+        groups = [(level, [level]) for level in profile["levels"]]
+        return {"edges": None, "holds_low": False, "slack": 0, "groups": groups}
+    codes = list(map(code_text, feature["special"]))
+    groups = [(f"code {', '.join(codes)}", codes)] if codes else []
+    return {"edges": profile["edges"], "holds_low": False, "slack": 0, "groups": groups}
+
+
+def _rebinned(feature: Content, counts: list[float]) -> list[float]:
+    *ordinary, pooled, strange, blank = counts
+    if "levels" in feature:
+        return [*ordinary, blank, pooled + strange]
+    ordinary[-1] += strange
+    return [*ordinary, pooled, blank] if feature["special"] else [*ordinary, blank]
+
+
+def _shape_bins(feature: Content, profile: Content, table: Content, lines: list[Content], method: str) -> Content:
+    if not lines:  # format 2 kept only the profile, where the bins that `_rebinned` joins had no training rows
+        return {"train": table, "test": None, "heights": _rebinned(feature, profile["shapes"])}
+    members = feature.get("merged", {}) if method != "scorecard" else {}
+    groups = [
+        (each["label"], members.get(each["label"], [each["level"]])) for each in lines if each["level"] is not None
+    ]
+    edges = None if "levels" in feature else [each["low"] for each in lines if each["low"] is not None]
+    bins = {
+        "edges": edges,
+        "holds_low": method == "scorecard" or bool(feature.get("cuts")),
+        "slack": 0,
+        "groups": groups,
+    }
+
+    def counted(prefix: str) -> Content:
+        return {"bins": bins} | {key: [each[prefix + key] for each in lines] for key in ("rows", "defaults")}
+
+    test = None if lines[0]["test_rows"] is None else counted("test_")
+    return {"train": counted(""), "test": test, "heights": [each["height"] for each in lines]}
 
 
 def _word_the_absent(reason: Content, feature: Content, given: Content) -> None:

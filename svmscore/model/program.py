@@ -40,7 +40,7 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
         scoring, terms = _added_up(model, model.card, sources)
     else:
         scoring, terms = model.encoder.describe(sources)
-        scoring.append(("scored", {"score": polynomial.describe(terms)}))
+        scoring += polynomial.describe(terms)
     rating, outputs = model.describe_outputs(ex.Ref("score"), conditions, truths)
     flags = ex.Joined([(ex.holds(each), flag_name(*key)) for key, each in flagged(model.watched, conditions).items()])
     ranking, ranked = _reasons(model, sources, terms, truths, conditions, reasons)

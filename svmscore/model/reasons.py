@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from svmscore.record import Record
 MAX_REASONS = 4
 SUMMARY_ROWS = 20_000
 STRONGEST = 10
+MOST_PAIRS = 100
 AS_GOOD = 1e-9  # a shape this near its best is at its best
 
 
@@ -116,21 +116,25 @@ def explain_model(
         interaction_share=round((products / spread) ** 2, 12) if encoder.shapes and spread else None,
         reference=reference.tolist(),
         importance={encoder.names[column]: importance[column] for column in np.argsort(-importance, kind="stable")},
-        interactions=_interactions(encoder, decision.upper, x - reference[:, None], shares),
+        interactions=_interactions(encoder, decision.coupling, x - reference[:, None], shares),
     )
 
 
-def _interactions(encoder: Encoder, upper: Floats, offsets: Floats, shares: Floats) -> list[Interaction]:
-    if not upper.any():
-        return []
-    starts = np.searchsorted(encoder.owners[: len(upper)], np.arange(len(encoder.columns) + 1))
-    spans = [slice(start, end) for start, end in pairwise(starts)]
+def _interactions(encoder: Encoder, coupling: Floats, offsets: Floats, shares: Floats) -> list[Interaction]:
+    """Among the columns that could be in the strongest pairs."""
+    terms = [np.flatnonzero(encoder.owners == owner) for owner in range(len(encoder.columns))]
+    spreads = np.sqrt(offsets**2 @ shares)
+    reach = np.abs(coupling) * np.outer(spreads, spreads)
+    by_column = np.array([reach[own].sum(axis=0) for own in terms])
+    by_pair = np.triu(np.array([by_column[:, own].sum(axis=1) for own in terms]), 1)
+    likeliest = np.argsort(-by_pair, axis=None, kind="stable")[: min(MOST_PAIRS, np.count_nonzero(by_pair))]
     found = []
-    for (first, rows), (second, columns) in combinations(zip(encoder.names, spans, strict=True), 2):
-        if not upper[rows, columns].any():
-            continue
-        joint = (np.dot(upper[rows, columns], offsets[columns]) * offsets[rows]).sum(axis=0)
-        found.append((float(np.sqrt(max(joint**2 @ shares - (joint @ shares) ** 2, 0))), first, second))
+    for first, second in zip(*np.unravel_index(likeliest, by_pair.shape), strict=True):
+        joint = (coupling[np.ix_(terms[first], terms[second])] @ offsets[terms[second]] * offsets[terms[first]]).sum(
+            axis=0
+        )
+        strength = float(np.sqrt(max(joint**2 @ shares - (joint @ shares) ** 2, 0)))
+        found.append((strength, encoder.names[first], encoder.names[second]))
     strongest = sorted(found, reverse=True)[:STRONGEST]
     return [Interaction(first=first, second=second, strength=size) for size, first, second in strongest if size > 0]
 

@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -15,14 +16,17 @@ from matplotlib.ticker import PercentFormatter
 
 from svmscore.arrays import Floats
 from svmscore.errors import printable
-from svmscore.risk.calibration import Calibration
+from svmscore.features.bin_table import BinTable
+from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration
 from svmscore.risk.discrimination import Ranking
 from svmscore.risk.observed import Observed
+from svmscore.risk.points import CardPoints
 from svmscore.risk.table import GroupTable, calibration_points
 
 BLUE, ORANGE, GREY = "#2b6a99", "#d1651b", "#777777"
 SMALL = 3.3, 2.4  # inches, for three across
 SHOWN_COLUMNS = 24
+SHOWN_BINS = 14
 _STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "svmscore",  # the same input gives the same bytes
@@ -57,10 +61,16 @@ def _floats(values: Sequence[float | None]) -> np.ndarray:
 
 
 @chart
-def score_distribution(seen: Observed, cuts: list[float]) -> Figure:
-    figure, axes = new_axes("score (higher is riskier)", "share of the class")
+def score_distribution(seen: Observed, cuts: list[float], card: CardPoints | None) -> Figure:
+    figure, axes = new_axes("points (higher is safer)" if card else "score (higher is riskier)", "share of the class")
+    cuts = [cut for cut in cuts if abs(cut) < BEYOND_ANY_SCORE]
+    if card:
+        seen = replace(seen, scores=np.rint((card.score_at_zero - seen.scores) / card.step))
+        cuts = [(card.score_at_zero - cut) / card.step for cut in cuts]
     low, high = np.quantile(seen.scores, [0.002, 0.998])
     edges = np.linspace(min([low, *cuts]) - 0.05, max([high, *cuts]) + 0.05, 61)
+    if card:  # each bar holds as many totals as the next
+        edges = np.arange(np.floor(edges[0]) - 0.5, edges[-1] + 1, np.ceil(edges[1] - edges[0]))
     for outcome, label, colour in ((0, "non-defaulters", BLUE), (1, "defaulters", ORANGE)):
         own = seen[seen.outcomes == outcome]
         if len(own.scores):
@@ -152,6 +162,14 @@ def by_bin(labels: list[str], rows: Floats, rates: Floats, mean_pds: Floats | No
     right.tick_params(colors=ORANGE)
     right.yaxis.set_major_formatter(PercentFormatter(1))
     return figure
+
+
+def of_table(table: BinTable, mean_pds: Floats | None = None) -> str:
+    """Its largest bins."""
+    rows = np.array(table.rows)
+    shown = np.intersect1d(table.filled, np.argsort(-rows, kind="stable")[:SHOWN_BINS])
+    labels = [table.bins.labels[each].rpartition(", up ")[2] for each in shown]
+    return by_bin(labels, rows[shown], table.rates[shown], None if mean_pds is None else mean_pds[shown])
 
 
 def name_places(axes: Axes, places: Floats, labels: list[str]) -> None:

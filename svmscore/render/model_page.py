@@ -1,13 +1,10 @@
 """The sections about a model that several pages share."""
 
-from collections.abc import Sequence
-
 from svmscore.config.combinations import settings_in_use
 from svmscore.model.fitted import Model, RiskModel
-from svmscore.notices import Notice
-from svmscore.render import charts
-from svmscore.render.model_view import view_of
-from svmscore.render.page import FactList, Figures, Page, Section, Tabulated
+from svmscore.render.blocks import Cover, FactList, Figures, OnPage, Section, Tabulated, Text
+from svmscore.render.model_view import facts_of
+from svmscore.render.tables import group_table
 from svmscore.render.words import percent
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
@@ -23,35 +20,34 @@ GRANTED_ONLY = (
 )
 
 
-def model_page(
-    title: str, model: Model, summary: Sequence[str], sections: Sequence[Section], notices: list[Notice]
-) -> str:
-    """A page about using a model, which ends with what the model is."""
-    settings = settings_in_use(model.trained_with, ["validation", "tune"])
-    return Page(
-        title, subject_of(model), [*summary, GRANTED_ONLY], [*sections, origin_section(model)], notices, settings
-    ).html()
+def model_cover(title: str, model: Model) -> Cover:
+    return Cover(title, subject_of(model), settings_in_use(model.trained_with, ["validation", "tune"]))
+
+
+def about_the_model(model: Model) -> OnPage:
+    """How a page about using a model ends."""
+    return OnPage(lambda: [("", [Text(GRANTED_ONLY, "plain")]), origin_section(model)])
 
 
 def origin_section(model: Model) -> Section:
-    facts = [*view_of(model).facts(), ("SHA-256", model.provenance.sha256 or "not from a file")]
+    facts = [*facts_of(model).facts(), ("SHA-256", model.provenance.sha256 or "not from a file")]
     facts += [(each.level.capitalize(), f"{each.finding} ({each.code})") for each in model.provenance.doubts]
     return "The training data and the model", [FactList(facts)]
 
 
 def group_tables(model: Model, tables: dict[str, GroupTable]) -> list[Tabulated]:
-    view = view_of(model)
-    style = view.style
-    by_set = [
-        Tabulated(style.grid(each), style.title(name, each), style.measures(each)) for name, each in tables.items()
-    ]
-    return [*by_set, *(Tabulated(grid, title) for title, grid in view.more_grids().items())]
+    return [*(group_table(model, name, each) for name, each in tables.items()), *facts_of(model).more_tables()]
 
 
 def risk_charts(model: RiskModel, tables: dict[str, GroupTable], sets: dict[str, Observed]) -> Figures:
+    from svmscore.render import charts
+
     name, seen = list(sets.items())[-1]
     images = [
-        (f"Scores by class, with the cuts ({name.lower()})", charts.score_distribution(seen, model.cuts)),
+        (
+            f"{'Points' if model.card else 'Scores'} by class, with the cuts ({name.lower()})",
+            charts.score_distribution(seen, model.cuts, model.card),
+        ),
         ("Default rate by group", charts.rates_by_group(tables, model.calibration.group_pd)),
         ("ROC curve", charts.roc(sets)),
         (f"Calibration, by tenth of the scores ({name.lower()})", charts.calibration_plot(seen, model.calibration)),

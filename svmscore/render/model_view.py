@@ -5,41 +5,38 @@ from collections.abc import Iterator
 
 from svmscore.columns.schema import Schema
 from svmscore.config.schema import departures
-from svmscore.documents import Document, Records
+from svmscore.documents import Document
 from svmscore.features.shapes import CategoryShape
 from svmscore.model.card import card_records
 from svmscore.model.fitted import Model, RiskModel, StageOptimum
 from svmscore.model.history import Provenance
-from svmscore.render.card import group_points, show_card
+from svmscore.render.blocks import Block, FactList, Tabulated, View
+from svmscore.render.card import card_table
 from svmscore.render.decisions import decision_facts
-from svmscore.render.screen import Screen
-from svmscore.render.tables import STYLES, group_records, table_document
-from svmscore.render.words import Facts, Grid, count, interval, percent, short
+from svmscore.render.tables import group_points, group_records, group_table, table_document
+from svmscore.render.words import Facts, count, interval, percent, short
 from svmscore.risk.calibration import BEYOND_ANY_SCORE
 
-MOST_NAMED = 20  # columns left out for one reason; the JSON has them all
+MOST_NAMED = 20  # columns in one list; the JSON has them all
 COUNTED = ("left-out-columns", "left-out-rows", "filtered-rows")  # the codes whose counts `data_facts` gives
 
 _SHOWN_OPTIONS = re.compile(r"features\.(?!directions|order|cuts|merge|blanks|keep)|model\.(?!C|delta|kernel|margin)")
 
 
-class ModelView:
+class ModelFacts:
     def __init__(self, model: Model, seconds: float | None = None) -> None:
         self.model = model
         self.seconds = seconds
-        self.style = STYLES[model.task]
+
         self.tables = {name: table for name, table in (("Train", model.train), ("Test", model.test)) if table}
 
-    def show(self, screen: Screen) -> None:
-        screen.facts(self.facts())
-        for name, table in self.tables.items():
-            self.style.show(screen, name, table)
-        for title, grid in self.more_grids().items():
-            screen.heading(title)
-            screen.table(*grid)
+    def view(self) -> View:
+        records = group_records(train=self.model.train, test=self.model.test)
+        return View(self.blocks(), self.document(), records, counted=COUNTED)
 
-    def records(self) -> Records:
-        return group_records(train=self.model.train, test=self.model.test)
+    def blocks(self) -> list[Block]:
+        tables = [group_table(self.model, name, table) for name, table in self.tables.items()]
+        return [FactList(self.facts()), *tables, *self.more_tables()]
 
     def document(self) -> Document:
         model = self.model
@@ -87,7 +84,7 @@ class ModelView:
             *imposed_facts(model),
             *self.score_facts(),
             *self.policy_facts(),
-            *self.solver_facts(),
+            ("Proof", self._proof()),
         ]
 
     def model_facts(self) -> Facts:
@@ -95,7 +92,9 @@ class ModelView:
 
     def _description(self) -> str:
         model = self.model
-        words = [model.traits.name if model.traits.has_shapes else model.kernel]
+        words = [model.traits.name if not model.traits.has_costs else model.kernel]
+        if model.traits.has_costs and model.traits.has_shapes:
+            words = [f"{model.kernel} on shapes"]
         if model.trained_with.get("model.margin") == "hard":
             words.append("hard margin")
         options: Document = {"C": model.optimum.C, "delta": model.optimum.delta}
@@ -105,15 +104,22 @@ class ModelView:
         words += [f"{key} {short(value)}" for key, value in options.items() if value is not None]
         return f"{', '.join(words)}; id {model.id}"
 
+    def _proof(self) -> str:
+        optimum = self.model.optimum
+        if optimum.gap is None:
+            return "none, as this kernel is not convex"
+        proof = f"within {optimum.gap:.0e} of the optimum" if optimum.gap > 1e-12 else "at the optimum"
+        return f"{proof}; the directions hold for every borrower" if self.model.traits.has_shapes else proof
+
     def solver_facts(self) -> Facts:
         optimum = self.model.optimum
         facts = [(f"Stage {number}", _stage(stage)) for number, stage in enumerate(optimum.stages, 1)]
-        if not facts:
+        if self.model.traits.has_costs:
             gap = "no certificate" if optimum.gap is None else f"gap {optimum.gap:.1e}"
-            facts = [("Solver", f"primal {optimum.objective:.8g}, dual {optimum.dual_objective:.8g}, {gap}")]
-        if self.seconds is not None:
-            name, text = facts[-1]
-            facts[-1] = name, f"{text}, {self.seconds:.2f} s"
+            facts.append(("Solver", f"primal {optimum.objective:.8g}, dual {optimum.dual_objective:.8g}, {gap}"))
+        if optimum.features:
+            features = "; ".join(" + ".join(columns) for columns in optimum.features)
+            facts.append(("Features", f"{features}. Their interaction is {short(optimum.interaction)}"))
         margins = {"functional": optimum.functional_margin, "geometric": optimum.geometric_margin}
         known = ", ".join(f"{name} {short(value)}" for name, value in margins.items() if value is not None)
         vectors = f"{optimum.support_vectors:,} support vectors"
@@ -125,18 +131,15 @@ class ModelView:
     def policy_facts(self) -> Facts:
         return []
 
-    def more_grids(self) -> dict[str, Grid]:
-        """By title."""
-        return {}
+    def more_tables(self) -> list[Tabulated]:
+        return []
 
 
-class RiskView(ModelView):
+class RiskFacts(ModelFacts):
     model: RiskModel
 
-    def show(self, screen: Screen) -> None:
-        super().show(screen)
-        if self.model.card:
-            show_card(screen, self.model)
+    def blocks(self) -> list[Block]:
+        return [*super().blocks(), card_table(self.model)] if self.model.card else super().blocks()
 
     def document(self) -> Document:
         calibration = self.model.calibration
@@ -160,7 +163,7 @@ class RiskView(ModelView):
             facts.append(("Parent", f"recalibrated from {parent}; the train and test tables are from development"))
         return facts
 
-    def more_grids(self) -> dict[str, Grid]:
+    def more_tables(self) -> list[Tabulated]:
         calibration = self.model.calibration
         rate = self.model.trained_with.get("probability.long_run_rate")
         source = "from out-of-fold scores" if calibration.out_of_fold else "IN-SAMPLE, so too favourable"
@@ -168,7 +171,7 @@ class RiskView(ModelView):
         shifted = f", shifted to a mean of {percent(rate, 2)}" if isinstance(rate, float) else ""
         points = [f"{self.model.points_at(pd):.0f}" for pd in calibration.group_pd]
         if self.model.card:
-            points = group_points(self.model)
+            points = group_points(self.model.card, self.model.cuts)
         groups = zip(calibration.group_pd, calibration.group_pd_low, calibration.group_pd_high, strict=True)
         rows = [
             [
@@ -179,16 +182,12 @@ class RiskView(ModelView):
             ]
             for group, (pd, low, high) in enumerate(groups)
         ]
-        return {
-            f"Default probabilities, {source}{shifted}": (
-                ["Grade" if self.model.grades else "Group", "PD", "95% interval", "Points"],
-                rows,
-            )
-        }
+        header = ["Grade" if self.model.grades else "Group", "PD", "95% interval", "Points"]
+        return [Tabulated((header, rows), f"Default probabilities, {source}{shifted}")]
 
 
-def view_of(model: Model, seconds: float | None = None) -> ModelView:
-    return (RiskView if isinstance(model, RiskModel) else ModelView)(model, seconds)
+def facts_of(model: Model, seconds: float | None = None) -> ModelFacts:
+    return (RiskFacts if isinstance(model, RiskModel) else ModelFacts)(model, seconds)
 
 
 def policy_sentence(model: RiskModel) -> str:
@@ -236,7 +235,7 @@ def data_facts(schema: Schema, origin: Provenance) -> Facts:
         left_out.append(f"{origin.filtered_rows:,} rows (data.where)")
     if origin.left_out_rows > origin.filtered_rows:
         left_out.append(f"{origin.left_out_rows - origin.filtered_rows:,} rows (no outcome, weight or predictor)")
-    return [target, ("Columns", ", ".join(schema.names)), ("Left out", "; ".join(left_out) or "nothing")]
+    return [target, ("Columns", _some_of(schema.names)), ("Left out", "; ".join(left_out) or "nothing")]
 
 
 def _some_of(names: list[str]) -> str:
@@ -258,7 +257,7 @@ def _direction_facts(model: Model) -> Iterator[tuple[str, str]]:
                 turn = "" if shape.turn is None else f" at {shape.turn:,.6g}"
                 names.append(f"{shape.column}{turn} (given)" if shape.source == "given" else shape.column)
         if names:
-            yield title, ("with " if direction in ("up", "down") else "") + ", ".join(names)
+            yield title, ("with " if direction in ("up", "down") else "") + _some_of(names)
 
 
 def imposed_facts(model: Model) -> Iterator[tuple[str, str]]:

@@ -4,23 +4,20 @@ import io
 import json
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from enum import StrEnum
+from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING
 
 from svmscore.codes import CODES
 from svmscore.documents import Document, Json, Records
 from svmscore.errors import listed, printable
-from svmscore.files.atomic import writing_to_stdout
+from svmscore.files.atomic import write_texts, writing_to_stdout
 from svmscore.notices import Notice, Strictness, by_line, message_of
 from svmscore.progress import Progress, silent
+from svmscore.render.blocks import Block, FactList, Text, View
 from svmscore.signals import stop_if_signalled
-
-if TYPE_CHECKING:  # every command's signature needs this module, and --help must stay quick
-    from svmscore.render.screen import Screen
-
 
 LOG_SECONDS = 30
 
@@ -63,45 +60,34 @@ class Output:
         """A config's or a model's own list."""
         self.strictness = self.strictness.allowing(entries)
 
-    def result(
-        self,
-        notices: list[Notice],
-        show: Callable[["Screen"], None],
-        document: Document,
-        records: Records,
-        counted: Collection[str] = (),
-    ) -> None:
-        """`counted` are the codes whose counts `show` gives already."""
+    def result(self, notices: list[Notice], view: View, report: Path | None = None) -> None:
+        """What only one format needs is imported here, as --help must stay quick."""
         from svmscore.files.writer import csv_text
 
         stop_if_signalled()
         notices = self.strictness.apply(notices)
+        if report:
+            from svmscore.render.page import Page
+
+            write_texts({report: Page.of(view, notices).html()})
         if self.format == Format.json:
-            text = json.dumps(document | notices_document(notices), indent=2, allow_nan=False) + "\n"
+            text = json.dumps(view.document | notices_document(notices), indent=2, allow_nan=False) + "\n"
         elif self.format == Format.csv:
-            header = list(dict.fromkeys(key for record in records for key in record))
-            text = csv_text([header, *([_cell(record.get(key)) for key in header] for record in records)])
+            header = list(dict.fromkeys(key for record in view.records for key in record))
+            text = csv_text([header, *([_cell(record.get(key)) for key in header] for record in view.records)])
             if isinstance(self.stream, io.TextIOWrapper):  # a file for a program, whatever the terminal's encoding
                 self.stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         else:
-            text = self._drawn(show, [each for each in notices if each.code not in counted])
+            text = self._drawn([*view.blocks, *_closing([each for each in notices if each.code not in view.counted])])
         with writing_to_stdout():
             self.stream.write(text)
         self.announce(notices)
+        self.wrote(report)
 
-    def _drawn(self, show: Callable[["Screen"], None], notices: list[Notice]) -> str:
+    def _drawn(self, blocks: list[Block]) -> str:
         from svmscore.render.screen import Screen
 
-        screen = Screen(buffer := io.StringIO(), like=self.stream)
-        show(screen)
-        if counts := by_line(each for each in notices if each.is_count):
-            screen.line()
-            screen.facts(("" if place else "Counts", message_of(line)) for place, line in enumerate(counts))
-        for line in by_line(each for each in notices if each.stops):
-            columns = [each.column for each in line if each.column]
-            where = f": {listed(columns)}" if columns else ""
-            screen.line()
-            screen.line(f"STOPPED [{line[0].code}]. {CODES[line[0].code].meaning}{where}. Nothing was saved.", "red")
+        Screen(buffer := io.StringIO(), like=self.stream).draw(blocks)
         return "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())
 
     def announce(self, notices: list[Notice]) -> None:
@@ -151,6 +137,15 @@ def _logged_progress() -> Iterator[Progress]:
         yield report
     finally:
         ended.set()
+
+
+def _closing(notices: list[Notice]) -> Iterator[Block]:
+    if counts := by_line(each for each in notices if each.is_count):
+        yield FactList([("" if place else "Counts", message_of(line)) for place, line in enumerate(counts)])
+    for line in by_line(each for each in notices if each.stops):
+        columns = [each.column for each in line if each.column]
+        where = f": {listed(columns)}" if columns else ""
+        yield Text(f"STOPPED [{line[0].code}]. {CODES[line[0].code].meaning}{where}. Nothing was saved.", colour="red")
 
 
 def notices_document(notices: Sequence[Notice]) -> Document:

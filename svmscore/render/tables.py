@@ -1,11 +1,18 @@
 """The table of groups, in the words of each task."""
 
+import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
 
 from svmscore.documents import Document, Records
-from svmscore.render.screen import Screen
-from svmscore.render.words import Grid, count, fixed, interval, percent, short
+from svmscore.model.fitted import Model
+from svmscore.render.blocks import Tabulated
+from svmscore.render.words import count, fixed, grid_of, interval, percent, short
 from svmscore.risk.calibration import BEYOND_ANY_SCORE
+from svmscore.risk.points import CardPoints
 from svmscore.risk.table import GroupRow, GroupTable
 
 
@@ -43,26 +50,19 @@ class TableStyle(ABC):
             title += f", {count(table.known)} with an outcome"
         return title if table.defaults is None else f"{title}, {count(table.defaults)} defaults ({percent(table.rate)})"
 
-    def grid(self, table: GroupTable) -> Grid:
-        cuts = [row.score_to for row in table.groups[:-1]]
+    def block(self, name: str, table: GroupTable, card: CardPoints | None = None) -> Tabulated:
+        """A card's groups are given in points."""
+        cuts = [row.score_to for row in table.groups[:-1] if row.score_to is not None]
         digits = next((each for each in range(2, 9) if len({fixed(cut, each) for cut in cuts}) == len(set(cuts))), 9)
-        own = [self.own_cells(row, bool(table.known)) for row in table.groups]
-        return ["Grade" if table.groups[0].grade else self.header[0], *self.header[1:], "Share", *own[0]], [
-            [
-                row.grade or str(row.group),
-                _score_range(row, digits),
-                count(row.rows),
-                percent(row.share),
-                *cells.values(),
-            ]
-            for row, cells in zip(table.groups, own, strict=True)
-        ]
-
-    def show(self, screen: Screen, name: str, table: GroupTable) -> None:
-        screen.heading(self.title(name, table))
-        screen.table(*self.grid(table), [self.outcome(row) if table.known else row.share for row in table.groups])
-        if measures := self.measures(table):
-            screen.line(measures)
+        ranges = group_points(card, cuts) if card else [_score_range(row, digits) for row in table.groups]
+        group, score, size = self.header
+        rows = []
+        for row, span in zip(table.groups, ranges, strict=True):
+            cells = {"Grade": row.grade} if row.grade else {group: str(row.group)}
+            cells |= {"Points" if card else score: span, size: count(row.rows), "Share": percent(row.share)}
+            rows.append(cells | self.own_cells(row, bool(table.known)))
+        bars = [self.outcome(row) if table.known else row.share for row in table.groups]
+        return Tabulated(grid_of(rows), self.title(name, table), self.measures(table), bars=bars)
 
 
 class _DefaultRates(TableStyle):
@@ -121,6 +121,17 @@ class _Means(TableStyle):
 
 
 STYLES: dict[str, TableStyle] = {"classification": _DefaultRates(), "regression": _Means()}
+
+
+def group_table(model: Model, name: str, table: GroupTable) -> Tabulated:
+    return STYLES[model.task].block(name, table, model.card)
+
+
+def group_points(card: CardPoints, cuts: Sequence[float]) -> list[str]:
+    """The totals in each group. A score on a cut is in the riskier one."""
+    least = [card.least_points(math.nextafter(cut, -math.inf)) for cut in np.clip(cuts, -1e6, 1e6)]
+    between = [f"{low} to {high - 1}" if low < high else "none" for high, low in pairwise(least)]
+    return [f"{least[0]} and up", *between, f"under {least[-1]}"] if least else ["all"]
 
 
 def table_document(table: GroupTable | None) -> Document | None:

@@ -14,12 +14,12 @@ from scipy.special import ndtr
 
 from svmscore.arrays import Floats
 from svmscore.config.schema import Thresholds
+from svmscore.features.stability import psi
 from svmscore.risk import binomial
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.discrimination import Z_95, Ranking, auc_error, class_sizes, could_be_chance
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
-from svmscore.risk.stability import concentration, psi
 
 Status = Literal["green", "amber", "red"]
 Excuse = Literal["immaterial", "many tests", "sampling", "by design", "repeat", "allowed"]
@@ -59,6 +59,15 @@ def stability_check(subject: str, now: Floats, then: Floats, limits: Thresholds,
     worst = _colour(value >= limits.psi_amber, value >= max(limits.psi_red, limits.psi_amber))
     by_bin = binomial.homogeneity_p(now, then, np.maximum(bin_effects, 1))
     return Check("psi", subject, value, binomial.homogeneity_p(now, then), worst=worst, two_sample_p=by_bin)
+
+
+def concentration(counts: Floats) -> tuple[float, float, float]:
+    """The largest share, the shares' coefficient of variation, and the Herfindahl index (0 even, 1 all in one)."""
+    share = counts / counts.sum()
+    groups = len(counts)
+    variation = np.sqrt(groups * ((share - 1 / groups) ** 2).sum())
+    index = 1 + np.log((variation**2 + 1) / groups) / np.log(groups) if groups > 1 else 1.0
+    return float(share.max()), float(variation), float(index)
 
 
 def concentration_checks(rows: Floats, limits: Thresholds) -> Iterator[Check]:

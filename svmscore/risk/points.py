@@ -59,6 +59,9 @@ class CardPoints(PointScale):
     def score_at(self, points: float) -> float:
         return self.score_at_zero - self.step * points
 
+    def points_at(self, score: float) -> float:
+        return (self.score_at_zero - score) / self.step
+
     def of_scores(self, scores: Floats, calibration: Calibration) -> Floats:
         return np.rint((self.score_at_zero - scores) / self.step).astype(np.int64)
 

@@ -6,12 +6,14 @@ A suspicion stops `train`, so each test needs enough defaults, and allows for th
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.features.bin_table import BinTable
+from svmscore.features.tallies import LevelTally, NumberTally
 from svmscore.files.names import words_of
-from svmscore.risk.stability import psi
+from svmscore.risk.discrimination import Ranking
 
 TOO_GOOD = 0.97  # an AUC
 BEST_SOUND_AUC = 0.9  # of one column; accounting ratios come near it
@@ -33,31 +35,39 @@ _BEFORE_THE_LOAN = re.compile(r"\b(prior|prev|previous|past|before|within|since|
 
 @dataclass(frozen=True)
 class Power:
-    """A column's counts by bin, in independent borrowers; and its AUC alone."""
+    """A column's table, in independent borrowers; and its AUC alone."""
 
-    rows: Floats
-    defaults: Floats
+    table: BinTable
     auc: float
 
-    @property
+    @classmethod
+    def of(cls, tally: NumberTally | LevelTally, table: BinTable) -> "Power":
+        """The AUC is by its bins' default rates; or by its values, either way, if that is higher."""
+        rows, defaults = table.counts
+        order = np.argsort(-table.woe)
+        auc = Ranking(defaults[order], (rows - defaults)[order]).auc
+        if isinstance(tally, LevelTally):
+            return cls(table, auc)
+        middle = np.searchsorted(tally.values, tally.summary.median)  # the absent count as typical
+        rows = np.insert(tally.rows, middle, tally.absent_rows.sum())
+        defaults = np.insert(tally.defaults, middle, tally.absent_defaults.sum())
+        by_value = Ranking(defaults, rows - defaults).auc
+        return cls(table, max(auc, by_value, 1 - by_value))
+
+    @cached_property
     def iv(self) -> float:
-        return information_value(self.rows, self.defaults)
+        return self.table.iv
 
     @property
     def fewer(self) -> float:
         """The size of the smaller class."""
-        return float(min(self.defaults.sum(), (self.rows - self.defaults).sum()))
+        return min(sum(self.table.defaults), sum(self.table.rows) - sum(self.table.defaults))
 
 
 @dataclass(frozen=True)
 class Suspicion:
     why: str
     is_plain: bool = False  # it all but gives the outcome alone
-
-
-def information_value(rows: Floats, defaults: Floats) -> float:
-    """From counts by bin. It is the stability index between the defaulters and the rest."""
-    return psi(defaults, np.maximum(rows - defaults, 0))
 
 
 def is_too_good(auc: float, fewer: float, tries: int = 1, sound: float = BEST_SOUND_AUC) -> bool:
@@ -87,8 +97,7 @@ def suspected_leaks(powers: Mapping[str, Power]) -> dict[str, Suspicion]:
 
 
 def _only_with_default(power: Power, rate: float, share: float) -> bool:
-    rows = power.rows
-    defaults = power.defaults
+    rows, defaults = power.table.counts
     is_large = defaults >= TELLING_ROWS / 3
     telling = defaults[is_large & (defaults >= rate * rows)].sum()
     # A strong sound column climbs to such a rate, so some of its other values come near it.
@@ -98,9 +107,10 @@ def _only_with_default(power: Power, rate: float, share: float) -> bool:
 
 def _never_with_default(power: Power) -> float:
     """The defaults that the safest bin lacks, if they are far beyond a top grade's step from the next; otherwise 0."""
-    large = power.rows >= 0.01 * power.rows.sum()
-    rows = power.rows[large]
-    rates = power.defaults[large] / rows
+    rows = np.array(power.table.rows)
+    large = rows >= 0.01 * rows.sum()
+    rows = rows[large]
+    rates = power.table.rates[large]
     if len(rows) < 2:
         return 0.0
     safest, following = np.argsort(rates)[:2]
@@ -116,8 +126,8 @@ def _is_named_for_later(name: str) -> bool:
 def _is_informative(power: Power, tries: int) -> bool:
     from svmscore.risk.binomial import homogeneity_p
 
-    others = np.maximum(power.rows - power.defaults, 0)
-    return power.iv > WEAK_IV and homogeneity_p(power.defaults, others) * tries < 0.01
+    rows, defaults = power.table.counts
+    return power.iv > WEAK_IV and homogeneity_p(defaults, np.maximum(rows - defaults, 0)) * tries < 0.01
 
 
 def _dominant(powers: Mapping[str, Power]) -> dict[str, Suspicion]:
@@ -130,7 +140,7 @@ def _dominant(powers: Mapping[str, Power]) -> dict[str, Suspicion]:
         below = powers[names[count]].iv
         # The root of an IV is a difference of means in standard deviations, so its error is that of a mean.
         fewer = max(weakest.fewer, 1e-9)
-        root = np.sqrt(max(weakest.iv - len(weakest.rows) / fewer, 0)) + ndtri(0.01 / len(names)) / np.sqrt(fewer)
+        root = np.sqrt(max(weakest.iv - weakest.table.degrees / fewer, 0)) + ndtri(0.01 / len(names)) / np.sqrt(fewer)
         if max(root, 0) ** 2 > DOMINANT_IV and weakest.iv > min(DOMINANT_RATIO * below, below + DOMINANT_IV):
             others = f"no unsuspected column's is over {below:.1f}"
             return {name: Suspicion(f"its IV is {powers[name].iv:.1f}, and {others}") for name in names[:count]}

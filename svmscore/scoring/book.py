@@ -1,7 +1,7 @@
 """A whole file as a scored book: each row's score, outcome and weight, with whatever else a command asks for."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +24,7 @@ from svmscore.model.lending import APPROVE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
-from svmscore.scoring.outcomes import OutcomeTally
+from svmscore.scoring.scan import scan
 from svmscore.scoring.scorer import Scorer
 
 MAX_SEGMENTS = 200
@@ -130,6 +130,28 @@ class Book:
         return levels
 
 
+@dataclass
+class _Kept:
+    """Of each batch. No other cell outlives it."""
+
+    file: ScoredFile
+    columns: dict[str, str]  # the name that each is asked by, and the file's
+    derive: Derive
+    rows: list[Observed] = field(default_factory=list)
+    ids: list[pa.Array] = field(default_factory=list)
+    cells: list[pa.Table] = field(default_factory=list)
+    lines: list[Indices] = field(default_factory=list)
+    derived: list[np.ndarray] = field(default_factory=list)
+
+    def collect(self, scored: Scored) -> None:
+        self.rows.append(scored.rows)
+        if self.file.has_ids:
+            self.ids.append(self.file.ids(scored))
+        self.cells.append(scored.batch.cells.select(list(self.columns.values())).rename_columns(list(self.columns)))
+        self.lines.append(scored.batch.lines if self.columns else np.empty(0, int))
+        self.derived.append(self.derive(scored))
+
+
 def read_book(
     scorer: Scorer,
     path: str,
@@ -137,43 +159,27 @@ def read_book(
     deriving: Callable[[ScoredFile], Derive] | None = None,
     max_rejects: float = 0,
 ) -> Book:
-    """`beside` maps each column to keep to the option that asks for it. No other cell outlives its batch."""
-    outcomes = OutcomeTally()
-    feed = FeedTally()
-    rejected = 0
-    first_bad = None
-    parts = []
-    cells = []
-    lines = []
-    derived = []
-    ids = []
+    """`beside` maps each column to keep to the option that asks for it."""
     with open_scored(scorer, path, hashed=True) as file:
-        found = [file.column(name, asked_by) for name, asked_by in beside.items()]
-        derive = deriving(file) if deriving else lambda scored: np.empty(0)
-        for scored in file.batches(max_rejects > 0, REJECTS_ADVICE):
-            rejected = rejected + len(scored.bad)
-            first_bad = first_bad or next(iter(scored.bad), None)
-            outcomes.note(scored, scorer.schema)
-            feed += FeedTally.of(scorer.model, scored.assessed)
-            parts.append(scored.rows)
-            ids += [file.ids(scored)] if file.has_ids else []
-            cells.append(scored.batch.cells.select(found).rename_columns(list(beside)))
-            lines.append(scored.batch.lines if beside else np.empty(0, int))
-            derived.append(derive(scored))
+        columns = {name: file.column(name, asked_by) for name, asked_by in beside.items()}
+        kept = _Kept(file, columns, deriving(file) if deriving else lambda scored: np.empty(0))
+        found = scan(file, [kept.collect], max_rejects > 0, REJECTS_ADVICE)
     source = file.source
-    rows = Observed.joined(parts)
-    if first_bad and rejected > max_rejects * (rejected + len(rows.scores)):
+    rows = Observed.joined(kept.rows)
+    rejected = found.rejected
+    if found.first_rejected and rejected > max_rejects * (rejected + len(rows.scores)):
         excess = f"\nThere are {rejected:,} faulty rows, more than --max-rejects {max_rejects:g}."
-        raise file.error(first_bad, excess)
+        raise file.error(found.first_rejected, excess)
+    if not len(rows.weights):
+        raise no_rows(source.name, source.filtered)
     if not rows.weights.any():
-        if not len(rows.weights):
-            raise no_rows(source.name, source.filtered)
         raise InputError(f"{source.name} has a weight of 0 in every row.")
-    rows, notices = scorer.judged(rows, pa.chunked_array(ids) if ids else None, source.name)
-    notices += [*source.notices, *outcomes.notices(scorer)]
-    notices += [Notice("rejected-rows", f"{rejected:,} faulty rows were left out.")] if rejected else []
-    kept = Batch(joined_cells(cells), np.concatenate(lines))
-    return Book(scorer, source, rows, kept, np.concatenate(derived, axis=-1), rejected, notices, feed)
+    rows, notices = scorer.judged(rows, pa.chunked_array(kept.ids) if kept.ids else None, source.name)
+    notices += [*source.notices, *found.outcomes.notices(scorer)]
+    if rejected:
+        notices.append(Notice("rejected-rows", f"{rejected:,} faulty rows were left out."))
+    cells = Batch(joined_cells(kept.cells), np.concatenate(kept.lines))
+    return Book(scorer, source, rows, cells, np.concatenate(kept.derived, axis=-1), rejected, notices, found.feed)
 
 
 def standings(model: RiskModel, scored: Scored) -> Indices:

@@ -36,7 +36,7 @@ def expand(grid: Mapping[str, Json], where: str) -> list[Params]:
 
 def default_grid(sample: Sample, settings: Settings) -> Document:
     """C around its automatic value, and delta from balanced downwards. A value that the user fixed stays."""
-    if settings.traits.has_shapes:
+    if not settings.traits.has_costs:
         return _shaped_grid(sample, settings)
     costs = initial_costs(sample, settings)
     model = settings.model
@@ -65,7 +65,7 @@ def _shaped_grid(sample: Sample, settings: Settings) -> Document:
         given = "max_bins" in features.model_fields_set
         return grid | {"features.max_bins": [features.max_bins] if given else [5, features.max_bins]}
     given = "interaction" in model.model_fields_set
-    return grid | {"interaction": [model.interaction] if given else [0.0, model.interaction]}
+    return grid | {"interaction": [model.interaction] if given else [0.0, settings.interaction]}
 
 
 def rounded(value: float) -> float:

@@ -31,7 +31,8 @@ def search(sample: Sample, settings: Settings, run: Runner) -> tuple[list[Candid
     held_delta = {"delta": "balanced"} if walks_delta(settings) else {}
     metric = settings.task_traits.score_metric
     ladders = _free_ladders(sample, settings)
-    plain = {key: settings.flat()[dotted(key)] for key in ladders} | held_delta
+    given = settings.flat() | {"model.interaction": settings.interaction}
+    plain = {key: given[dotted(key)] for key in ladders} | held_delta
     tried = _climb(plain, ladders, metric, run)
     form = _simplest(tried, metric, lambda each: _complexity(each.params, plain), any_order=True)
     if form is None or not held_delta:

@@ -6,14 +6,14 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from svmscore.config.schema import Points, Probability, Thresholds
+from svmscore.features.stability import psi
 from svmscore.risk import binomial
 from svmscore.risk.calibration import calibrate
-from svmscore.risk.checks import Check, judged
+from svmscore.risk.checks import Check, concentration, judged
 from svmscore.risk.discrimination import Ranking, auc_difference_error, auc_interval
 from svmscore.risk.groups import assign, monotone_cuts, sigma_cuts
 from svmscore.risk.observed import Observed
 from svmscore.risk.points import PointScale
-from svmscore.risk.stability import concentration, psi
 
 
 def book(rows, seed=0):

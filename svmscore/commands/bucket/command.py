@@ -1,5 +1,4 @@
 import sys
-from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
@@ -47,8 +46,7 @@ def bucket(
     from svmscore.config.loading import parse_assignments
     from svmscore.files.folder import parts_of
     from svmscore.model.file import read_model
-    from svmscore.render.model_view import view_of
-    from svmscore.render.tables import group_records
+    from svmscore.render.model_view import facts_of
     from svmscore.scoring.scorer import Scorer
 
     fitted = read_model(model)
@@ -56,8 +54,7 @@ def bucket(
     if not data:
         if destination or keep or reasons or rejects or assignments or scheduler:
             raise InputError("these options are for scoring, but there is no DATA.\nName the file to score.")
-        stored = view_of(fitted)
-        output.result([], stored.show, stored.document(), stored.records())
+        output.result([], facts_of(fitted).view())
         return
     if reasons:
         fitted.explained("--reasons")
@@ -78,10 +75,7 @@ def bucket(
         result = workflow.bucket(scorer, request, output.strictness, jobs or 1, scheduler, progress)
     output.result(
         result.notices,
-        partial(view.show, result),
-        view.document(result),
-        group_records(data=result.table),
-        view.COUNTED,
+        view.of(result),
     )
     if result.failure:
         raise result.failure

@@ -2,22 +2,24 @@
 
 from svmscore.commands.bucket.workflow import Bucketing
 from svmscore.documents import Document
+from svmscore.render.blocks import Block, FactList, Tabulated, View
 from svmscore.render.decisions import decision_facts, reason_grid
-from svmscore.render.screen import Screen
-from svmscore.render.tables import STYLES, table_document
+from svmscore.render.tables import group_records, group_table, table_document
+from svmscore.scoring.citations import MOST_WORDS
 
-COUNTED = ("skipped-lines", "filtered-rows", "rejected-rows")  # the codes whose counts `show` gives
+COUNTED = ("skipped-lines", "filtered-rows", "rejected-rows")  # the codes whose counts the summary gives
 
 
-def show(result: Bucketing, screen: Screen) -> None:
+def of(result: Bucketing) -> View:
     rows = f"{result.feed.rows:,} scored, {result.rejected:,} rejected, {result.skipped:,} lines skipped"
     if result.filtered:
         rows += f", {result.filtered:,} left out by --where"
-    screen.facts([("Model", result.model.id), ("Rows", rows), *decision_facts(result.decisions)])
-    STYLES[result.model.task].show(screen, "Data", result.table)
+    facts = [("Model", result.model.id), ("Rows", rows), *decision_facts(result.decisions)]
+    blocks: list[Block] = [FactList(facts), group_table(result.model, "Data", result.table)]
     if result.cited and result.cited.records():
-        screen.heading("Reasons given to those not approved: as the first reason, and at any rank")
-        screen.table(*reason_grid(result.cited, result.model.code_texts, width=54))
+        title = "Reasons given to those not approved: as the first reason, and at any rank"
+        blocks.append(Tabulated(reason_grid(result.cited, result.model.code_texts, MOST_WORDS), title))
+    return View(blocks, document(result), group_records(data=result.table), counted=COUNTED)
 
 
 def document(result: Bucketing) -> Document:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from svmscore.files.folder import Part
 from svmscore.files.reader import display_name
 from svmscore.files.writer import PartWriter, join_parts, row_format
 from svmscore.model.feed import FeedTally, feed_checks
-from svmscore.model.fitted import Model, RiskModel
+from svmscore.model.fitted import Model
 from svmscore.model.flags import flag_name
 from svmscore.model.lending import decision_counts
 from svmscore.notices import Notice, Strictness
@@ -28,8 +29,9 @@ from svmscore.progress import Progress, silent
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.citations import ReasonTally
-from svmscore.scoring.file import open_scored
+from svmscore.scoring.file import Scored, ScoredFile, open_scored
 from svmscore.scoring.outcomes import OutcomeTally
+from svmscore.scoring.scan import Collector, Scan, scan
 from svmscore.scoring.scorer import Scorer
 
 _REJECTS = pa.schema([("file", pa.string()), ("line", pa.int64()), ("cause", pa.string()), ("row", pa.string())])
@@ -77,18 +79,25 @@ class _FileResult:
     by_group: Floats
     header: list[str]
     parts: dict[str, Path]
-    feed: FeedTally = field(default_factory=FeedTally)
-    outcomes: OutcomeTally = field(default_factory=OutcomeTally)
+    scan: Scan = field(default_factory=Scan)
     known: list[Observed] = field(default_factory=list)  # the rows with an outcome, for the rates and the AUC
     ids: list[pa.Array | None] = field(default_factory=list)  # theirs
     notices: list[Notice] = field(default_factory=list)
     decisions: Counter[str] = field(default_factory=Counter)
     cited: ReasonTally = field(default_factory=ReasonTally)
-    rejected: int = 0
     skipped: int = 0
     filtered: int = 0
     guarded: int = 0
     chosen_by: list[str] = field(default_factory=list)  # the columns that --where reads
+
+    def collect(self, file: ScoredFile, scored: Scored) -> None:
+        model = file.scorer.model
+        self.by_group += scored.rows.by_group(model.cuts)[0]
+        if (known := scored.rows.is_known).any():
+            self.known.append(scored.rows[known])
+            self.ids.append(file.ids(scored).filter(known) if file.has_ids else None)
+        if model.decides:
+            self.decisions.update(decision_counts(model.decides.decisions(scored.assessed)))
 
 
 def bucket(
@@ -128,7 +137,7 @@ def bucket(
 def _score_file(job: _Job, position: int) -> _FileResult:
     request = job.request
     model = job.scorer.model
-    policy = model.policy if isinstance(model, RiskModel) else None
+
     own = request.parts[position]
     path = own.path if own.path == STANDARD_STREAM else display_name(own.path)
     with open_scored(job.scorer, replace(own, path=os.path.join(job.folder, own.path))) as file, ExitStack() as stack:
@@ -148,24 +157,13 @@ def _score_file(job: _Job, position: int) -> _FileResult:
         result = _FileResult(
             path if job.folder else file.source.name, np.zeros(len(model.cuts) + 1), rows.schema.names, parts
         )
-        for scored in file.batches(
-            bool(request.rejects), "\nTo set faulty rows aside and score the rest: --rejects FILE"
-        ):
-            result.by_group += scored.rows.by_group(model.cuts)[0]
-            result.feed += FeedTally.of(model, scored.assessed)
-            result.outcomes.note(scored, job.scorer.schema)
-            if (known := scored.rows.is_known).any():
-                result.known.append(scored.rows[known])
-                result.ids.append(file.ids(scored).filter(known) if file.has_ids else None)
-            if policy:
-                result.decisions.update(decision_counts(policy.decisions(scored.assessed)))
-            result.rejected += len(scored.bad)
-            if request.output:
-                writers[request.output].write(rows.columns(scored))
-            if request.rejects and scored.bad:
-                writers[request.rejects].write(
-                    list(zip(*((path, bad.line, bad.cause, bad.text) for bad in scored.bad), strict=True))
-                )
+        collectors: list[Collector] = [partial(result.collect, file)]
+        if output := writers.get(request.output or ""):
+            collectors.append(lambda scored: output.write(rows.columns(scored)))
+        if request.rejects:
+            collectors.append(partial(_write_rejects, writers[request.rejects], path))
+        advice = "\nTo set faulty rows aside and score the rest: --rejects FILE"
+        result.scan = scan(file, collectors, bool(request.rejects), advice)
     return replace(
         result,
         skipped=file.source.skipped,
@@ -177,11 +175,16 @@ def _score_file(job: _Job, position: int) -> _FileResult:
     )
 
 
+def _write_rejects(writer: PartWriter, path: str, scored: Scored) -> None:
+    if scored.bad:
+        writer.write(list(zip(*((path, bad.line, bad.cause, bad.text) for bad in scored.bad), strict=True)))
+
+
 def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> Bucketing:
     model = job.scorer.model
-    feed = sum((each.feed for each in files), FeedTally())
-    outcomes = sum((each.outcomes for each in files), OutcomeTally())
-    rejected = sum(each.rejected for each in files)
+    feed = sum((each.scan.feed for each in files), FeedTally())
+    outcomes = sum((each.scan.outcomes for each in files), OutcomeTally())
+    rejected = sum(each.scan.rejected for each in files)
     if not feed.rows + rejected:
         raise no_rows(files[0].name, sum(each.filtered for each in files))
     for each in files:
@@ -221,7 +224,7 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
 
 def _feed_notices(job: _Job, files: list[_FileResult], feed: FeedTally, rejected: int) -> Iterator[Notice]:
     request = job.request
-    yield from feed_checks(job.scorer.model, [(each.name, each.feed) for each in files], files[0].chosen_by)
+    yield from feed_checks(job.scorer.model, [(each.name, each.scan.feed) for each in files], files[0].chosen_by)
     for each in files:
         yield from each.notices
     if feed.flagged_rows:

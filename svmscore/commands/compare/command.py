@@ -1,5 +1,4 @@
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +6,7 @@ from typer import Option
 
 from svmscore.commands import options as o
 from svmscore.errors import InputError
-from svmscore.files.atomic import check_outputs, write_texts
+from svmscore.files.atomic import check_outputs
 from svmscore.render.output import Output
 
 
@@ -57,9 +56,4 @@ def compare(
     with output.progress() as progress:
         progress("scoring", 0, 1)
         result = workflow.compare(scorer, rival, data, approve, exposure, max_rejects)
-        if report:
-            from svmscore.commands.compare.page import comparison_report
-
-            write_texts({report: comparison_report(result, output.strictness.apply(result.notices))})
-    output.result(result.notices, partial(view.show, result), view.document(result), view.swap_records(result))
-    output.wrote(report)
+    output.result(result.notices, view.of(result), report)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, fields
+from functools import partial
 
 from svmscore.commands.compare.workflow import Comparison, Difference, Tally
 from svmscore.documents import Document, Records
-from svmscore.render.screen import Screen
+from svmscore.render.blocks import Block, FactList, OnPage, Section, Tabulated, Text, View
+from svmscore.render.model_page import about_the_model, model_cover
 from svmscore.render.words import DASH, Grid, comparison, count, grid_of, p_text, percent
 
 _SETS = {"both": "Both approve", "in": "Only this model (in)", "out": "Only the rival (out)", "neither": "Neither"}
@@ -80,15 +82,26 @@ def migration_grid(result: Comparison, rates: bool = False) -> Grid:
     return ["Rival", *(result.model.group_name(group).partition(" ")[2] for group in groups)], rows
 
 
-def show(result: Comparison, screen: Screen) -> None:
-    screen.facts([("Model", result.model.id), ("Rival", result.rival.name), ("Data", result.file)])
-    screen.heading("Borrowers by the rival's group (down) and the model's (across), safest first")
-    screen.table(*migration_grid(result))
-    screen.heading("Swap sets, at equal approval")
-    screen.table(*swap_grid(result))
-    screen.line()
-    for sentence in sentences(result):
-        screen.line(sentence)
+def of(result: Comparison) -> View:
+    migration = "Borrowers by the rival's group (down) and the model's (across), safest first"
+    blocks: list[Block] = [
+        FactList([("Model", result.model.id), ("Rival", result.rival.name), ("Data", result.file)]),
+        Tabulated(migration_grid(result), migration),
+        Tabulated(swap_grid(result), "Swap sets, at equal approval"),
+        OnPage(partial(_with_outcomes, result)),
+        *(Text(sentence, "summary") for sentence in sentences(result)),
+        about_the_model(result.model),
+    ]
+    return View(blocks, document(result), swap_records(result), model_cover("Comparison report", result.model))
+
+
+def _with_outcomes(result: Comparison) -> list[Section]:
+    from svmscore.commands.compare.charts import figures
+
+    if not result.difference:
+        return []
+    rates = Tabulated(migration_grid(result, rates=True), "Default rates by the rival's group and the model's")
+    return [("", [figures(result), rates])]
 
 
 def _rate(tally: Tally, digits: int = 2) -> str:

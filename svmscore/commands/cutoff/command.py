@@ -1,12 +1,11 @@
 from dataclasses import replace
-from functools import partial
 from typing import Annotated
 
 from typer import Option
 
 from svmscore.commands import options as o
 from svmscore.errors import InputError
-from svmscore.files.atomic import check_outputs, write_texts
+from svmscore.files.atomic import check_outputs
 from svmscore.render.output import Output
 
 
@@ -42,9 +41,4 @@ def cutoff(
         result = replace(result, notices=output.strictness.apply(result.notices))
         if output.strictness.stops(result.notices):
             result = replace(result, chosen=None, choice=None)
-        if report:
-            from svmscore.commands.cutoff.page import cutoff_report
-
-            write_texts({report: cutoff_report(result, model, output.strictness.apply(result.notices))})
-    output.result(result.notices, partial(view.show, result, model), view.document(result, model), view.records(result))
-    output.wrote(report)
+    output.result(result.notices, view.of(result, model), report)

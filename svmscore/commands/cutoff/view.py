@@ -2,11 +2,13 @@
 
 import shlex
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from svmscore.commands.cutoff.workflow import Request, TradeOff, share_text
 from svmscore.documents import Document, Records
-from svmscore.render.screen import Screen
+from svmscore.render.blocks import Block, FactList, OnPage, Pasteable, Section, Tabulated, Text, View
+from svmscore.render.model_page import about_the_model, model_cover
 from svmscore.render.words import DASH, Facts, Grid, count, fixed, percent
 
 
@@ -87,22 +89,27 @@ def choice_sentence(result: TradeOff) -> str:
     return f"{sentence} The whole policy would approve {approve}, refer {refer} and decline {decline}."
 
 
-def show(result: TradeOff, model: Path, screen: Screen) -> None:
-    screen.facts(
-        [
-            ("Model", result.model.id),
-            ("Data", f"{result.file}, {count(result.cutoffs[-1].rows + result.ruled_out)} borrowers"),
-        ]
-    )
+def of(result: TradeOff, model: Path) -> View:
+    borrowers = count(result.cutoffs[-1].rows + result.ruled_out)
+    facts = [("Model", result.model.id), ("Data", f"{result.file}, {borrowers} borrowers")]
     if result.ruled_out:
-        screen.facts([("Rules", f"decline or refer {count(result.ruled_out)} of them, whom no cut-off approves")])
-    screen.facts(term_facts(result.request))
-    screen.line()
-    screen.table(*cutoff_grid(result))
-    screen.line()
-    screen.line(choice_sentence(result))
+        facts.append(("Rules", f"decline or refer {count(result.ruled_out)} of them, whom no cut-off approves"))
+    blocks: list[Block] = [
+        FactList(facts + term_facts(result.request)),
+        OnPage(partial(_charts, result)),
+        Tabulated(cutoff_grid(result)),
+        Text(choice_sentence(result), "summary"),
+    ]
     if command := storing_command(result, model):
-        screen.command("To store it as the policy:", command)
+        blocks.append(Pasteable("To store it as the policy:", command))
+    blocks.append(about_the_model(result.model))
+    return View(blocks, document(result, model), records(result), model_cover("Cut-off report", result.model))
+
+
+def _charts(result: TradeOff) -> list[Section]:
+    from svmscore.commands.cutoff.charts import figures
+
+    return [("", [figures(result)])]
 
 
 def _amount(value: float | None) -> str:

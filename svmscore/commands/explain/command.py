@@ -1,11 +1,8 @@
-from dataclasses import asdict
-from functools import partial
 from typing import Annotated
 
 from typer import Argument, Option
 
 from svmscore.commands import options as o
-from svmscore.documents import Document, Records
 from svmscore.errors import InputError
 from svmscore.notices import Notice
 from svmscore.render.output import Output
@@ -50,36 +47,21 @@ def explain(
     if (blanks or directions) and (data is None or borrower_id is not None or row is not None):
         option = "--blanks" if blanks else "--directions"
         raise InputError(f"{option} is judged over a whole file.\nGive DATA, and neither --id nor --row.")
-    records: Records
+
     if blanks and data:
         tally, notices = blank_gains(Scorer.of(fitted, parse_assignments(assignments or [])), data)
-        records = [{"column": name, "helped": share} for name, share in tally.shares.items()]
-        found: Document = {"model_id": fitted.id, "declined": tally.declined, "blanks": records}
-        output.result(reminders + notices, partial(view.show_blanks, tally), found, records)
+        output.result(reminders + notices, view.of_blanks(fitted, tally))
         return
     if directions and data:
         from svmscore.commands.explain.directions import wrong_way_moves
 
         with output.progress() as progress:
             moves, notices = wrong_way_moves(Scorer.of(fitted, parse_assignments(assignments or [])), data, progress)
-        records = list(map(asdict, moves))
-        output.result(
-            reminders + notices,
-            partial(view.show_directions, moves),
-            {"model_id": fitted.id, "directions": records},
-            records,
-        )
+        output.result(reminders + notices, view.of_directions(fitted, moves))
         return
     if borrower_id is None and row is None:
-        document = view.explanation_document(fitted)
-        records = view.importance_records(fitted)
         unread = Notice("unused-input", f"{data} was not read: to explain a borrower, give --id or --row.")
-        output.result(
-            [*reminders, unread] if data else reminders,
-            lambda screen: view.show_explanation(screen, fitted),
-            document,
-            records,
-        )
+        output.result([*reminders, unread] if data else reminders, view.of_model(fitted))
         return
     if data is None or (borrower_id is not None and row is not None):
         raise InputError("to explain a borrower, give DATA and one of --id and --row.")
@@ -87,20 +69,12 @@ def explain(
         Scorer.of(fitted, parse_assignments(assignments or [])), data, borrower_id, row
     )
     changed = None
-    records = list(map(asdict, borrower.contributions))
+
     if target_pd is not None:
         changed = counterfactual(require_risk_model(fitted, "--target-pd"), borrower.columns, target_pd, change or ())
-        records = [
-            {"column": each.column, "from": each.before, "to": each.after, "reached": changed.reached}
-            for each in changed.changes
-        ]
+
         message = (
             "any number but age could change, though some may not be in the borrower's hands. Name those with --change."
         )
         notices += [] if change else [Notice("any-column", message)]
-    output.result(
-        reminders + notices,
-        partial(view.show_borrower, borrower, changed),
-        view.borrower_document(fitted, borrower, changed),
-        records,
-    )
+    output.result(reminders + notices, view.of_borrower(fitted, borrower, changed))

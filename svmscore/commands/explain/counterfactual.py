@@ -152,11 +152,9 @@ def _moves(model: RiskModel, raw: Columns, allowed: list[_Changeable]) -> _Moves
     if not values:
         return None
     moved = np.vstack(shifts)
-    curved = len(polynomial.upper)
-    coupling = np.zeros((len(x), len(x)))
-    coupling[:curved, :curved] = polynomial.upper + polynomial.upper.T
+
     gains = polynomial.scores(x + moved.T) - polynomial.scores(x)
-    return _Moves(np.array(owners), values, np.concatenate(costs), moved, gains, coupling)
+    return _Moves(np.array(owners), values, np.concatenate(costs), moved, gains, polynomial.coupling)
 
 
 def _search(moves: _Moves, needed: float, width: int, depth: int) -> tuple[list[int], bool]:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmscore.arrays import Floats, quantiles
-from svmscore.columns.values import MISSING_LEVEL, Column, Levels
+from svmscore.columns.values import MISSING_LEVEL, Column, Levels, Sorted, SortedColumns
 from svmscore.config.schema import Direction
 from svmscore.errors import InputError, quoted
 from svmscore.features.shapes import SIGNS, Shape, signs_at
 from svmscore.features.summary import ColumnSummary, NumberColumn, Presence
+from svmscore.features.tallies import Tallies
 from svmscore.features.trend import trend_of
 from svmscore.notices import Notice
 from svmscore.progress import Progress
@@ -34,7 +35,7 @@ def wrong_way_moves(scorer: Scorer, path: str, progress: Progress) -> tuple[list
     book = read_book(scorer, path, dict.fromkeys(model.columns.input_names, "the model"))
     if not model.traits.has_shapes and not len(book.rows.known.scores):
         raise InputError(
-            f"{book.source.name} has no outcomes, from which a classic model's directions are judged.\n"
+            f"{book.source.name} has no outcomes, from which directions are judged in a model without shapes.\n"
             f"Use a file with the column {quoted(scorer.schema.target.name)}."
         )
     rows = book.assessed(scorer)
@@ -70,7 +71,9 @@ def _trend(feature: ColumnSummary, values: Column, rows: Observed) -> Direction:
     if not isinstance(feature, NumberColumn):
         return "free"
     by_value = replace(rows, scores=np.asarray(values))[feature.ordinary(values)].known
-    return trend_of(by_value.scores, by_value.outcomes, by_value.weights)
+    tallies = Tallies(SortedColumns({}), by_value.outcomes, by_value.weights)
+    tally = tallies.of_numbers(feature.column, Sorted.of(by_value.scores), [])
+    return trend_of(tally, by_value.weights @ by_value.outcomes**2)
 
 
 def _stepped(feature: ColumnSummary, values: Column, weights: Floats) -> tuple[Column, Floats]:

@@ -1,5 +1,6 @@
-"""An explanation, for a person and for a program."""
+"""An explanation, for a person and for a program. A card's is in points."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from svmscore.commands.explain.counterfactual import Counterfactual
@@ -9,135 +10,139 @@ from svmscore.documents import Document, Records
 from svmscore.model.blanks import BlankTally
 from svmscore.model.card import card_records
 from svmscore.model.fitted import Model, require_risk_model
+from svmscore.model.reasons import Explanation
 from svmscore.render import words
-from svmscore.render.card import show_card
+from svmscore.render.blocks import Block, FactList, Tabulated, Text, View
+from svmscore.render.card import card_table
 from svmscore.render.model_view import formula_facts
-from svmscore.render.screen import Screen
-from svmscore.render.shapes import interaction_sentence, shape_tables
+from svmscore.render.shapes import ShapeTable, importance_text, interaction_sentence, shape_tables
 
 
-def show_borrower(borrower: Borrower, changed: Counterfactual | None, screen: Screen) -> None:
+def of_borrower(model: Model, borrower: Borrower, changed: Counterfactual | None) -> View:
+    facts = [
+        ("Borrower", f"row {borrower.row}" + (f", id {borrower.id}" if borrower.id else "")),
+        ("Result", _result(borrower)),
+        ("Reasons", ", ".join(borrower.reasons) or "none"),
+        ("Flags", ", ".join(borrower.flags) or "none"),
+        *(("Code", f"{each['code']} {each['text']}") for each in borrower.reason_codes),
+    ]
+    blocks: list[Block] = [FactList(facts), _contributions(borrower)]
+    own = {key: value for key, value in asdict(borrower).items() if key != "columns"}
+    records: Records = list(map(asdict, borrower.contributions))
+    if changed:
+        blocks += _counterfactual(changed)
+        changes: Records = [{"column": each.column, "from": each.before, "to": each.after} for each in changed.changes]
+        own["counterfactual"] = {"reached": changed.reached, "pd": changed.pd, "changes": changes}
+        records = [each | {"reached": changed.reached} for each in changes]
+    return View(blocks, {"model_id": model.id} | own.pop("outputs") | own, records)
+
+
+def _result(borrower: Borrower) -> str:
     outputs = borrower.outputs
-    score = borrower.outputs["score"]
-    result = f"score {score:.4f}, group {outputs['group']}"
+    parts = [f"score {outputs['score']:.4f}"] if borrower.base_points is None else []
+    parts.append(f"group {outputs['group']}")
     if "pd" in outputs:
-        result += f", PD {words.percent(outputs['pd'], 2)}, {outputs['points']:.0f} points"
+        parts += [f"PD {words.percent(outputs['pd'], 2)}", f"{outputs['points']:.0f} points"]
     if "grade" in outputs:
-        result += f", grade {outputs['grade']}"
+        parts.append(f"grade {outputs['grade']}")
+    result = ", ".join(parts)
     if "decision" in outputs:
         result += f": {outputs['decision']}"
-    if outputs.get("rule"):
-        result += f", by rule {outputs['rule']}"
-    facts = [("Borrower", f"row {borrower.row}" + (f", id {borrower.id}" if borrower.id else "")), ("Result", result)]
-    screen.facts(
-        [*facts, ("Reasons", ", ".join(borrower.reasons) or "none"), ("Flags", ", ".join(borrower.flags) or "none")]
-    )
-    screen.facts(("Code", f"{each['code']} {each['text']}") for each in borrower.reason_codes)
-    screen.line()
-    rows = [[each.column, each.value[:24] or "(blank)", f"{each.contribution:+.4f}"] for each in borrower.contributions]
-    header = ["Column", "Value", "Contribution"]
-    if borrower.base_points is not None:
-        header.append("Points")
-        rows = [[*row, str(each.points)] for row, each in zip(rows, borrower.contributions, strict=True)]
-    screen.table(header, rows, [max(each.contribution, 0) for each in borrower.contributions])
-    if borrower.base_points is not None:
-        screen.line(f"Base {borrower.base_points} + these points = {outputs['points']} points")
-    screen.line(
-        f"Reference {borrower.reference_score:.4f} + contributions {score - borrower.reference_score:.4f} = score "
-        f"{score:.4f}"
-    )
-    if changed:
-        _show_counterfactual(screen, changed)
+    return f"{result}, by rule {outputs['rule']}" if outputs.get("rule") else result
 
 
-def _show_counterfactual(screen: Screen, changed: Counterfactual) -> None:
+def _contributions(borrower: Borrower) -> Tabulated:
+    parts = borrower.contributions
+    if borrower.base_points is None:
+        heading, figures = "Contribution", [f"{each.contribution:+.4f}" for each in parts]
+        score = borrower.outputs["score"]
+        reference = borrower.reference_score
+        total = f"Reference {reference:.4f} + contributions {score - reference:.4f} = score {score:.4f}"
+    else:
+        heading, figures = "Points", [str(each.points) for each in parts]
+        total = f"Base {borrower.base_points} + these points = {borrower.outputs['points']} points"
+    rows = [[each.column, each.value[:24] or "(blank)", figure] for each, figure in zip(parts, figures, strict=True)]
+    return Tabulated(
+        (["Column", "Value", heading], rows), footer=total, bars=[max(each.contribution, 0) for each in parts]
+    )
+
+
+def _counterfactual(changed: Counterfactual) -> Iterator[Block]:
     target = words.percent(changed.target, 2)
     pd = words.percent(changed.pd, 2)
     if not changed.reached:
-        screen.heading(f"No change was found that reaches a PD of {target}. The best reaches {pd}.")
-        screen.line("Blanks and special codes are left alone, and numbers stay in their training range.")
+        yield Text(f"No change was found that reaches a PD of {target}. The best reaches {pd}.")
+        yield Text("Blanks and special codes are left alone, and numbers stay in their training range.")
     elif changed.changes:
-        screen.heading(f"The smallest change that reaches a PD of {target}. It gives {pd}.")
+        yield Text(f"The smallest change that reaches a PD of {target}. It gives {pd}.")
     else:
-        screen.heading(f"No change is needed: the PD is already within {target}.")
+        yield Text(f"No change is needed: the PD is already within {target}.")
     rows = [
         [each.column, *(value if isinstance(value, str) else f"{value:,.10g}" for value in (each.before, each.after))]
         for each in changed.changes
     ]
     if rows:
-        screen.table(["Column", "From", "To"], rows)
+        yield Tabulated((["Column", "From", "To"], rows))
 
 
-def show_explanation(screen: Screen, model: Model) -> None:
+def of_model(model: Model) -> View:
     explanation = model.explained("explain")
-    screen.facts([("Model", model.id), ("Reference", f"score {model.reference_score:.4f}"), *formula_facts(model)])
-    screen.heading("Importance: mean absolute contribution over the training rows")
-    rows = [[name, f"{size:.4f}"] for name, size in explanation.importance.items()]
-    screen.table(["Column", "Importance"], rows, list(explanation.importance.values()))
-    if model.card:
-        show_card(screen, require_risk_model(model, "a card"))
-    elif model.traits.has_shapes:
-        _show_shapes(screen, model)
-        screen.line()
-        screen.line(interaction_sentence(model))
-    if explanation.interactions:
-        screen.heading("Strongest interactions: standard deviation of the pair's own term")
-        screen.table(
-            ["Column", "With", "Strength"],
-            [[each.first, each.second, f"{each.strength:.4f}"] for each in explanation.interactions],
-        )
-
-
-def _show_shapes(screen: Screen, model: Model) -> None:
-    for table in shape_tables(model):
-        screen.heading(table.title)
-        bins = table.bins
-        rows = [
-            [each.label[:30], words.count(each.rows), words.percent(each.rate), f"{each.height:+.3f}"] for each in bins
-        ]
-        lowest = min(each.height for each in bins)
-        screen.table(["Bin", "Rows", "Default rate", "Shape"], rows, [each.height - lowest for each in bins])
-
-
-def show_blanks(tally: BlankTally, screen: Screen) -> None:
-    screen.line(
-        f"Of {words.count(tally.declined)} declined borrowers, the share approved if one column alone were blank"
-    )
-    shares = dict(sorted(tally.shares.items(), key=lambda each: -(each[1] or 0)))
-    screen.table(
-        ["Column", "Helped"], [[name, words.percent(each)] for name, each in shares.items()], [*shares.values()]
-    )
-
-
-def show_directions(moves: list[Moves], screen: Screen) -> None:
-    screen.line("The share of borrowers whose score moves the wrong way when one column alone moves a step")
-    rows = [[each.column, each.direction, words.percent(each.against, 2)] for each in moves]
-    screen.table(["Column", "Direction", "Against"], rows, [each.against for each in moves])
-
-
-def borrower_document(model: Model, borrower: Borrower, changed: Counterfactual | None) -> Document:
-    facts = {key: value for key, value in asdict(borrower).items() if key != "columns"}
-    if changed:
-        changes = [{"column": each.column, "from": each.before, "to": each.after} for each in changed.changes]
-        facts["counterfactual"] = {"reached": changed.reached, "pd": changed.pd, "changes": changes}
-    return {"model_id": model.id} | facts.pop("outputs") | facts
-
-
-def importance_records(model: Model) -> Records:
-    return [{"column": name, "importance": size} for name, size in model.explained("explain").importance.items()]
-
-
-def explanation_document(model: Model) -> Document:
-    pairs: Records = [
-        {"columns": [each.first, each.second], "strength": each.strength}
-        for each in model.explained("explain").interactions
-    ]
-    return {
+    importance: Records = [{"column": name, "importance": size} for name, size in explanation.importance.items()]
+    document: Document = {
         "model_id": model.id,
         "reference_score": model.reference_score,
-        "importance": importance_records(model),
-        "interactions": pairs,
-        "interaction_share": model.explained("explain").interaction_share,
+        "importance": importance,
+        "interactions": [
+            {"columns": [each.first, each.second], "strength": each.strength} for each in explanation.interactions
+        ],
+        "interaction_share": explanation.interaction_share,
         "shapes": [each.document() for each in shape_tables(model)],
         "scorecard": card_records(require_risk_model(model, "a card")) if model.card else None,
     }
+    return View(list(_model_blocks(model, explanation)), document, importance)
+
+
+def _model_blocks(model: Model, explanation: Explanation) -> Iterator[Block]:
+    card = model.card
+    reference = f"{card.points_at(model.reference_score):.0f} points" if card else f"score {model.reference_score:.4f}"
+    yield FactList([("Model", model.id), ("Reference", reference), *formula_facts(model)])
+    rows = [[name, importance_text(model, size)] for name, size in explanation.importance.items()]
+    title = f"Importance: mean absolute contribution{', in points,' if card else ''} over the training rows"
+    yield Tabulated((["Column", "Importance"], rows), title, bars=list(explanation.importance.values()))
+    if card:
+        yield card_table(require_risk_model(model, "a card"))
+    elif model.traits.has_shapes:
+        yield from map(_shape, shape_tables(model))
+        yield Text(interaction_sentence(model))
+    if explanation.interactions:
+        rows = [[each.first, each.second, f"{each.strength:.4f}"] for each in explanation.interactions]
+        yield Tabulated(
+            (["Column", "With", "Strength"], rows), "Strongest interactions: standard deviation of the pair's own term"
+        )
+
+
+def _shape(table: ShapeTable) -> Tabulated:
+    rows = [
+        [label, words.count(size), words.percent(rate), f"{effect:+.3f}"] for label, size, rate, effect in table.bins
+    ]
+    effects = [effect for *_, effect in table.bins]
+    return Tabulated(
+        (["Bin", "Rows", "Default rate", "Shape"], rows), table.title, bars=[each - min(effects) for each in effects]
+    )
+
+
+def of_blanks(model: Model, tally: BlankTally) -> View:
+    records: Records = [{"column": name, "helped": share} for name, share in tally.shares.items()]
+    shares = dict(sorted(tally.shares.items(), key=lambda each: -(each[1] or 0)))
+    rows = [[name, words.percent(each)] for name, each in shares.items()]
+    title = f"Of {words.count(tally.declined)} declined borrowers, the share approved if one column alone were blank"
+    table = Tabulated((["Column", "Helped"], rows), title, bars=list(shares.values()))
+    return View([table], {"model_id": model.id, "declined": tally.declined, "blanks": records}, records)
+
+
+def of_directions(model: Model, moves: list[Moves]) -> View:
+    records: Records = list(map(asdict, moves))
+    rows = [[each.column, each.direction, words.percent(each.against, 2)] for each in moves]
+    title = "The share of borrowers whose score moves the wrong way when one column alone moves a step"
+    table = Tabulated((["Column", "Direction", "Against"], rows), title, bars=[each.against for each in moves])
+    return View([table], {"model_id": model.id, "directions": records}, records)

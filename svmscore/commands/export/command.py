@@ -8,6 +8,7 @@ from svmscore.commands import options as o
 from svmscore.documents import Document
 from svmscore.errors import InputError
 from svmscore.files.atomic import Files, check_outputs, write_texts
+from svmscore.render.blocks import View
 from svmscore.render.output import Format, Output
 
 
@@ -56,5 +57,5 @@ def export(
         files[destination] = exported.text
     write_texts(files)
     document: Document = {"model_id": fitted.id, **exported.facts, to.value: exported.text}
-    output.result(notices, lambda screen: None, document, [document])
+    output.result(notices, View([], document, [document]))
     output.wrote(destination != "-" and destination, test_cases)

@@ -1,10 +1,9 @@
-from functools import partial
 from typing import Annotated
 
 from typer import Option
 
 from svmscore.commands import options as o
-from svmscore.files.atomic import check_outputs, write_texts
+from svmscore.files.atomic import check_outputs
 from svmscore.render.output import Output
 
 
@@ -32,9 +31,4 @@ def fairness(
     with output.progress() as progress:
         progress("scoring", 0, 1)
         result = workflow.measure(scorer, data, by, edges, approve, max_rejects)
-        if report:
-            from svmscore.commands.fairness.page import fairness_report
-
-            write_texts({report: fairness_report(result, output.strictness.apply(result.notices))})
-    output.result(result.notices, partial(view.show, result), view.document(result), view.records(result))
-    output.wrote(report)
+    output.result(result.notices, view.of(result), report)

@@ -1,12 +1,15 @@
 """The segments, for a person and for a program."""
 
 from dataclasses import asdict
+from functools import partial
 
 from svmscore.commands.fairness.workflow import Fairness, Segment
 from svmscore.documents import Document, Records
 from svmscore.errors import quoted
-from svmscore.render.screen import Screen
-from svmscore.render.words import Facts, Grid, count, fixed, percent
+from svmscore.render.blocks import Block, FactList, OnPage, Section, Tabulated, Text, View
+from svmscore.render.model_page import about_the_model, model_cover
+from svmscore.render.words import Grid, count, fixed, percent
+from svmscore.risk.points import CardPoints
 
 NO_VERDICT = "These are measurements. Whether a gap is lawful depends on the law that applies, and on its cause."
 
@@ -43,8 +46,10 @@ def segment_grid(result: Fairness) -> Grid:
     return ["Segment", "Rows", "Approved", "Ratio", "95% interval", "Rate", "PD", "AUC"], rows
 
 
-def driver_facts(result: Fairness) -> Facts:
-    return [(each.segment, _drivers(each)) for each in result.segments if each.drivers]
+def driver_facts(result: Fairness) -> FactList:
+    card = result.model.card
+    title = f"The columns behind each gap in mean {'points' if card else 'score'} from the reference"
+    return FactList([(each.segment, _drivers(each, card)) for each in result.segments if each.drivers], title)
 
 
 def sentences(result: Fairness) -> list[str]:
@@ -55,17 +60,25 @@ def sentences(result: Fairness) -> list[str]:
     return [*found, NO_VERDICT]
 
 
-def show(result: Fairness, screen: Screen) -> None:
-    screen.facts([("Model", result.model.id), ("Data", result.file)])
-    screen.line()
-    screen.table(*segment_grid(result))
-    if drivers := driver_facts(result):
-        screen.heading("The columns behind each gap in mean score from the reference")
-        for name, text in drivers:
-            screen.line(f"{name}: {text}")
-    screen.line()
-    screen.line(" ".join(sentences(result)))
+def of(result: Fairness) -> View:
+    blocks: list[Block] = [
+        FactList([("Model", result.model.id), ("Data", result.file)]),
+        OnPage(partial(_charts, result)),
+        Tabulated(segment_grid(result), f"By {result.by}"),
+    ]
+    if (drivers := driver_facts(result)).facts:
+        blocks.append(drivers)
+    blocks += [Text(" ".join(sentences(result)), "summary"), about_the_model(result.model)]
+    return View(blocks, document(result), records(result), model_cover("Fairness report", result.model))
 
 
-def _drivers(segment: Segment) -> str:
+def _charts(result: Fairness) -> list[Section]:
+    from svmscore.commands.fairness.charts import figures
+
+    return [("", [figures(result)])]
+
+
+def _drivers(segment: Segment, card: CardPoints | None = None) -> str:
+    if card:
+        return ", ".join(f"{each.column} {-each.gap / card.step:+.1f}" for each in segment.drivers)
     return ", ".join(f"{each.column} {each.gap:+.3f}" for each in segment.drivers)

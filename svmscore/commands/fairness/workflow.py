@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 
@@ -11,12 +10,12 @@ from svmscore.columns.cells import code_text
 from svmscore.columns.numbers import number_cells
 from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.errors import InputError, quoted
+from svmscore.features.bins import Bins
 from svmscore.files.mixed import as_text
 from svmscore.model.fitted import RiskModel
 from svmscore.notices import Notice
 from svmscore.risk.approval import Ladder, ratio_interval
 from svmscore.risk.discrimination import Ranking
-from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
 from svmscore.scoring.book import APPROVED, RULED_OUT, Book, Derive, read_book, standings
@@ -135,16 +134,11 @@ def _segments(book: Book, by: str, edges: list[float] | None) -> Levels:
     numbers = book.numbers(by)
     book.require(~numbers.unreadable, by, "which is not a number", "If that means missing, list it in data.missing.")
     special = book.special_codes(by)
-    shown = [f"{each:.15g}" for each in edges or ()]
-    blank = np.isnan(numbers.values) | np.isin(numbers.values, special)
     if edges is not None:
-        names = [
-            f"under {shown[0]}",
-            *(f"{start} to under {end}" for start, end in pairwise(shown)),
-            f"{shown[-1]} and over",
-        ]
-        codes = np.where(blank, len(names) + np.searchsorted(special, numbers.values), assign(numbers.values, edges))
-        return Levels(codes, [*names, *(f"code {code_text(each)}" for each in special), MISSING_LEVEL])
+        bands = Bins.of_ranges(edges, special, holds_low=True)
+        names = [label.replace(",", "").replace(" and up", " and over") for label in bands.labels[:-1]]
+        return Levels(bands.place(numbers.values), [*names, MISSING_LEVEL])
+    blank = np.isnan(numbers.values) | np.isin(numbers.values, special)
     distinct = np.unique(numbers.values[~blank])
     if len(distinct) > MOST_VALUES:
         quartiles = ",".join(

@@ -5,6 +5,7 @@ from typer import Option
 
 from svmscore.commands import options as o
 from svmscore.errors import InputError
+from svmscore.render.blocks import FactList, View
 from svmscore.render.output import Output
 
 
@@ -38,6 +39,4 @@ def init(
     written = [] if output.strictness.failure(plan.notices) else list(map(str, workflow.carry_out(plan)))
     command = "svmscore train" + ("" if destination == Path("configs/default.yaml") else f" --config {destination}")
     facts = [("Wrote", ", ".join(written) or "nothing"), ("Next", command)]
-    output.result(
-        plan.notices, lambda screen: screen.facts(facts), {"written": written}, [{"written": each} for each in written]
-    )
+    output.result(plan.notices, View([FactList(facts)], {"written": written}, [{"written": each} for each in written]))

@@ -1,4 +1,3 @@
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -48,5 +47,5 @@ def recalibrate(
     recorded = result.model.recording(output.strictness.apply(result.notices))
     files = {} if output.strictness.failure(result.notices) else model_files(recorded, destination)
     write_texts(files)
-    output.result(result.notices, partial(view.show, result), view.document(result), view.records(result))
+    output.result(result.notices, view.of(result))
     output.wrote(*files)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmscore.config.schema import Settings
+from svmscore.features.bin_table import BinTable
 from svmscore.fitting.risk_diagnostics import no_default_note
 from svmscore.fitting.risk_model import auc_figures, score_parts
 from svmscore.model.fitted import Baseline, RiskModel
@@ -72,16 +73,16 @@ def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Ref
 def _baseline(parent: RiskModel, book: Book, cuts: list[float]) -> Baseline:
     """The same bins, with this book's counts. A shaped model's default rates by bin stay with its explanation."""
     rows = book.rows
-    profiles = [
-        each.model_copy(update={"current": np.bincount(bins, rows.weights, len(each.counts)).tolist()})
-        for each, bins in zip(parent.baseline.profiles, book.derived, strict=True)
+    tables = [
+        BinTable.of_places(each.bins, places, rows.outcomes, rows.weights)
+        for each, places in zip(parent.baseline.tables, book.derived, strict=True)
     ]
     return Baseline(
         **auc_figures(rows.known.by_borrower),
         auc_source="recalibration",
         group_rows=rows.by_group(cuts)[0].tolist(),
         scores=score_parts(rows),
-        profiles=profiles,
+        tables=tables,
         design_effect=rows.design_effect(),
         defaults=float(rows.weights[rows.outcomes == 1].sum()),
     )

@@ -3,12 +3,12 @@
 from svmscore.commands.recalibrate.workflow import Recalibration
 from svmscore.config.schema import Settings
 from svmscore.documents import Document, Records
+from svmscore.render.blocks import Block, FactList, Tabulated, View
 from svmscore.render.card import line_sentence
 from svmscore.render.decisions import decision_facts
 from svmscore.render.model_view import policy_sentence
-from svmscore.render.screen import Screen
-from svmscore.render.tables import STYLES, group_records, table_document
-from svmscore.render.words import percent, short
+from svmscore.render.tables import group_records, group_table, table_document
+from svmscore.render.words import grid_of, percent, short
 
 
 def document(result: Recalibration) -> Document:
@@ -20,7 +20,7 @@ def records(result: Recalibration) -> Records:
     return group_records(before=result.before, after=result.after)
 
 
-def show(result: Recalibration, screen: Screen) -> None:
+def of(result: Recalibration) -> View:
     parent = result.parent
     model = result.model
     unchanged = ", as no output changes" if model.id == parent.id else ""
@@ -41,12 +41,14 @@ def show(result: Recalibration, screen: Screen) -> None:
         facts.append(("Changed", "; ".join(changes)))
     if model.card:
         facts.append(("Points", line_sentence(model)))
-    screen.facts([*facts, *decision_facts(result.decisions)])
+    blocks: list[Block] = [FactList([*facts, *decision_facts(result.decisions)])]
     for name, own, table in (("Before", parent, result.before), ("After", model, result.after)):
         mean_pd = "" if table.mean_pd is None else f", mean PD {percent(table.mean_pd, 2)}"
-        screen.heading(STYLES[own.task].title(name, table) + mean_pd)
-        header, rows = STYLES[own.task].grid(table)
-        more = ([percent(row.pd, 2), f"{own.points_at(row.pd or 0.5):.0f}"] for row in table.groups)
-        screen.table(
-            [*header[:-1], "PD", "Points"], [cells[:-1] + extra for cells, extra in zip(rows, more, strict=True)]
-        )
+        plain = group_table(own, name, table)
+        header, rows = plain.grid
+        lines = [dict(zip(header[:-1], cells, strict=False)) for cells in rows]
+        for cells, row in zip(lines, table.groups, strict=True):
+            cells["PD"] = percent(row.pd, 2)
+            cells.setdefault("Points", f"{own.points_at(row.pd or 0.5):.0f}")
+        blocks.append(Tabulated(grid_of(lines), plain.title + mean_pd))
+    return View(blocks, document(result), records(result))

@@ -8,7 +8,7 @@ import numpy as np
 
 from svmscore.commands.recalibrate.refit import refit
 from svmscore.commands.recalibrate.rules import rule_columns, with_rules
-from svmscore.commands.validate.workflow import profile_bins
+from svmscore.commands.validate.workflow import baseline_places
 from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
 from svmscore.config.schema import Policy, Settings, departures
@@ -74,7 +74,7 @@ def recalibrate(
         beside |= dict.fromkeys(parent.columns.input_names, "the model")
     scorer = Scorer.of(parent, reading)
     book = read_book(
-        scorer, path, beside, lambda file: lambda scored: profile_bins(parent, scored.assessed.columns), max_rejects
+        scorer, path, beside, lambda file: lambda scored: baseline_places(parent, scored.assessed.columns), max_rejects
     )
     seen = book.rows.known
     file = book.source.name

@@ -1,10 +1,9 @@
-from functools import partial
 from typing import Annotated
 
 from typer import Option
 
 from svmscore.commands import options as o
-from svmscore.files.atomic import check_outputs, write_texts
+from svmscore.files.atomic import check_outputs
 from svmscore.render.output import Output
 from svmscore.threads import using_threads
 
@@ -23,7 +22,6 @@ def screen(
     """Judge each column before any model is fitted."""
     from svmscore.commands.screen import view, workflow
     from svmscore.commands.settings import choose_config, gather_settings, unused_config
-    from svmscore.render.model_view import COUNTED
 
     config = choose_config(data, config)
     settings = gather_settings(config, assignments, data, target, bad, None, test)
@@ -32,10 +30,4 @@ def screen(
     with output.progress() as progress, using_threads(None):
         result = workflow.screen(settings, progress, ratios, output.strictness.allow)
     notices = output.strictness.apply(unused_config(config, settings) + result.notices)
-    if report:
-        from svmscore.commands.screen.page import screening_report
-
-        write_texts({report: screening_report(result, settings, notices)})
-    records = view.records(result)
-    output.result(notices, partial(view.show, result), view.document(result), records, COUNTED)
-    output.wrote(report)
+    output.result(notices, view.of(result), report)

@@ -4,22 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from svmscore.columns.inference import Inference
 from svmscore.columns.values import MISSING_LEVEL
 from svmscore.config.schema import Direction, Settings
 from svmscore.data.dataset import Dataset, dataset_from, training_table
 from svmscore.data.leaks import screened_leaks
 from svmscore.errors import InputError
-from svmscore.features.profile import Profile
-from svmscore.features.selection import Binned, root_shares_of
-from svmscore.features.summary import ColumnSummary, NumberColumn
+from svmscore.features.bin_table import BinTable
+from svmscore.features.bins import BLANK, Bins
+from svmscore.features.rules import ColumnRules
+from svmscore.features.selection import Evidence
+from svmscore.features.tallies import NumberTally
 from svmscore.features.trend import trend_of
 from svmscore.notices import Notice
 from svmscore.progress import Progress
-from svmscore.risk.screening import information_value
-from svmscore.risk.stability import psi
+from svmscore.risk.screening import Power
 
 if TYPE_CHECKING:  # it needs the solver
     from svmscore.commands.screen.ratios import Ratio
@@ -51,7 +50,7 @@ class Screened:
 class Screening:
     data: Dataset
     columns: list[Screened]  # in the file's order
-    profiles: dict[str, tuple[ColumnSummary, Profile]]
+    tables: dict[str, BinTable]
     notices: list[Notice]
     ratios: list["Ratio"] | None  # None unless they were asked for
     settings: Settings
@@ -65,16 +64,11 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
     data = dataset_from(table, settings, allow)
     settings = data.resolved(settings)
     train = data.train
-    root_shares = root_shares_of(data.train.weights)
     lines = {}
-    profiles = {}
-    evidence = np.empty((len(train.columns), len(train)), np.float32)
+    tables = {}
     for position, name in enumerate(train.columns):
         progress("screening", position, len(train.columns))
-        binned = Binned.of(train.tallies, name, settings)
-        profiles[name] = binned.summary, Profile.learn(binned.tally, binned.summary)
-        lines[name] = _alone(binned, profiles[name][1], data, information_value(binned.rows, binned.defaults))
-        evidence[position] = binned.standardised(root_shares)
+        lines[name], tables[name] = _alone(name, data, settings)
     for leak in screened_leaks(train, data.derivation.formulas, settings):
         why = leak.suspicion.why
         suspects = dict.fromkeys(leak.through, f"leak: of its source {leak.column}, {why}") | {
@@ -88,12 +82,10 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
         progress("trying ratios", 0, 1)
         aucs = {name: each.auc or 0.5 for name, each in lines.items()}
         ratios = suggest_ratios(data, settings, aucs)
-    correlations = evidence @ evidence.T
-    names = list(lines)
-    np.fill_diagonal(correlations, 0)
-    for name, row in zip(names, correlations, strict=True):
-        if row[closest := int(np.abs(row).argmax())]:
-            lines[name] = replace(lines[name], closest=names[closest], correlation=round(float(row[closest]), 4))
+    strength = Evidence.of(train.tallies, settings).strength(list(lines))
+    for name in lines:
+        if closest := strength.closest(name):
+            lines[name] = replace(lines[name], closest=closest[0], correlation=closest[1])
     for name, why in data.provenance.left_out_columns.items():
         if name in table.source.columns:
             lines[name] = _left_out(Inference(table, settings.data), name, why)
@@ -101,36 +93,27 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
     return Screening(
         data,
         [lines[name] for name in (*table.source.columns, *settings.data.derive) if name in lines],
-        profiles,
+        tables,
         data.notices,
         ratios,
         settings,
     )
 
 
-def _alone(binned: Binned, profile: Profile, data: Dataset, iv: float) -> Screened:
-    summary = binned.summary
-    train = data.train
-    test = data.test
-    name = summary.column
-    outcomes = train.outcomes
-    weights = train.weights
-
-    trend = None
-    if isinstance(summary, NumberColumn):
-        values = np.asarray(train.columns[name])
-        ordinary = summary.ordinary(values)
-        trend = trend_of(values[ordinary], outcomes[ordinary], weights[ordinary])
-
-    return Screened(
+def _alone(name: str, data: Dataset, settings: Settings) -> tuple[Screened, BinTable]:
+    rules = ColumnRules.of(name, settings)
+    tally = data.train.tallies.of(rules)
+    table = BinTable.of(tally, Bins.usual(tally, rules))
+    line = Screened(
         column=name,
-        type="number" if trend else "category",
-        missing=summary.usual["blank"],
-        iv=iv,
-        auc=binned.auc,
-        trend=trend,
-        psi=psi(profile.count(summary, test.columns[name], test.weights), np.array(profile.counts)) if test else None,
+        type="number" if isinstance(tally, NumberTally) else "category",
+        missing=table.rows[table.bins.labels.index(BLANK)] / sum(table.rows),
+        iv=table.iv,
+        auc=Power.of(tally, table).auc,
+        trend=trend_of(tally) if isinstance(tally, NumberTally) else None,
+        psi=data.test.table(name, table.bins).psi_from(table) if data.test else None,
     )
+    return line, table
 
 
 def _left_out(inference: Inference, name: str, why: str) -> Screened:

@@ -32,7 +32,7 @@ def train(
     from svmscore.data.dataset import load_dataset
     from svmscore.fitting.develop import develop
     from svmscore.fitting.limits import slow_fit_note
-    from svmscore.render.model_view import COUNTED, view_of
+    from svmscore.render.model_view import facts_of
 
     config = choose_config(data, config)
     settings = gather_settings(config, assignments, data, target, bad, method, test)
@@ -49,6 +49,5 @@ def train(
             progress("writing the report", 0, 1)
         files = {} if output.strictness.failure(notices) else kept_files(dataset, development, notices, model, report)
         write_texts(files)
-    view = view_of(development.model, development.fit.solved.seconds)
-    output.result(notices, view.show, view.document(), view.records(), COUNTED)
+    output.result(notices, facts_of(development.model, development.fit.solved.seconds).view())
     output.wrote(*files)

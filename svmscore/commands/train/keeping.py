@@ -12,7 +12,7 @@ from svmscore.model.file import model_files, previous_path
 from svmscore.notices import Notice
 
 if TYPE_CHECKING:
-    from svmscore.render.page import Section
+    from svmscore.render.blocks import Section
 
 
 def check_destinations(settings: Settings, inputs: list[Path | None], model: Path | None, *others: Path | None) -> None:

@@ -1,4 +1,3 @@
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -54,7 +53,6 @@ def tune(
     from svmscore.config.loading import GridFile
     from svmscore.config.yaml_text import read_yaml
     from svmscore.executors import default_jobs
-    from svmscore.render.model_view import COUNTED
     from svmscore.tuning import tune as workflow
 
     config = choose_config(data, config)
@@ -78,7 +76,7 @@ def tune(
         failure = tuning.failure or output.strictness.failure(notices)
         files = {} if failure else _winners_files(tuning, notices, model, report, save_config)
         write_texts(files)
-    output.result(notices, partial(view.show, tuning), view.document(tuning), view.records(tuning), COUNTED)
+    output.result(notices, view.of(tuning))
     output.wrote(*files)
     if failure:
         raise failure
@@ -93,7 +91,7 @@ def _winners_files(
     assert tuning.winner
     section = None
     if report:
-        from svmscore.commands.tune.page import tuning_section
+        from svmscore.commands.tune.charts import tuning_section
 
         section = tuning_section(tuning)
     files = kept_files(tuning.data, tuning.winner, notices, model, report, section)

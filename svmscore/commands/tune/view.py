@@ -1,11 +1,12 @@
 """A tuning's candidates, for a person and for a program."""
 
 from svmscore.documents import Document, Records
-from svmscore.render.model_view import data_facts
-from svmscore.render.screen import Screen
+from svmscore.errors import set_option
+from svmscore.render.blocks import Block, FactList, Pasteable, Tabulated, Text, View
+from svmscore.render.model_view import COUNTED, data_facts
 from svmscore.render.tables import STYLES, group_records, table_document
 from svmscore.render.words import DASH, Grid, fixed, short
-from svmscore.tuning.candidates import Candidate
+from svmscore.tuning.candidates import Candidate, dotted
 from svmscore.tuning.tune import Tuning
 
 _SHORT_NAMES = {"features.ramps": "ramps", "interaction": "inter."}
@@ -60,15 +61,23 @@ def verdict(tuning: Tuning, best: Candidate) -> str:
     return f"Winner (*): {values}. It is {how} in cross-validation on the training rows{among}."
 
 
-def show(tuning: Tuning, screen: Screen) -> None:
-    screen.facts(data_facts(tuning.data.schema, tuning.data.provenance))
-    screen.heading(f"Candidates, by {tuning.settings.tune.folds}-fold cross-validation on the training rows")
-    screen.table(*candidate_grid(tuning))
+def winning_options(best: Candidate) -> str:
+    return " ".join(set_option(dotted(key), value) for key, value in best.params.items())
+
+
+def of(tuning: Tuning) -> View:
+    title = f"Candidates, by {tuning.settings.tune.folds}-fold cross-validation on the training rows"
+    blocks: list[Block] = [
+        FactList(data_facts(tuning.data.schema, tuning.data.provenance)),
+        Tabulated(candidate_grid(tuning), title),
+    ]
     if tuning.best:
-        screen.heading(STYLES[tuning.settings.task].outcome_title)
-        screen.table(*rate_grid(tuning))
-        screen.line()
-        screen.line(verdict(tuning, tuning.best))
+        blocks += [
+            Tabulated(rate_grid(tuning), STYLES[tuning.settings.task].outcome_title),
+            Text(verdict(tuning, tuning.best), "summary"),
+            Pasteable("To use it, give tune --model FILE; or add this to train:", winning_options(tuning.best)),
+        ]
+    return View(blocks, document(tuning), records(tuning), counted=COUNTED)
 
 
 def _candidate(each: Candidate, metric: str) -> Document:
@@ -89,6 +98,7 @@ def document(tuning: Tuning) -> Document:
         "metric": tuning.metric,
         "candidates": [_candidate(each, tuning.metric) for each in tuning.candidates],
         "best": best,
+        "options": winning_options(tuning.best) if tuning.best else None,
     }
 
 

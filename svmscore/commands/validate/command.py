@@ -1,4 +1,3 @@
-from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -6,7 +5,7 @@ from typer import Option
 from svmscore.commands import options as o
 from svmscore.documents import dotted_values
 from svmscore.errors import CheckFailed
-from svmscore.files.atomic import check_outputs, write_texts
+from svmscore.files.atomic import check_outputs
 from svmscore.render.output import Output
 
 
@@ -40,12 +39,6 @@ def validate(
     with output.progress() as progress:
         progress("validating", 0, 1)
         result = workflow.validate(Scorer.of(fitted, changes), data, by, limits, max_rejects, output.strictness.allow)
-        notices = output.strictness.apply(result.notices)
-        if report:
-            from svmscore.commands.validate.page import validation_report
-
-            write_texts({report: validation_report(result, notices)})
-    output.result(notices, partial(view.show, result), view.document(result), view.check_records(result))
-    output.wrote(report)
+    output.result(result.notices, view.of(result), report)
     if result.status == "red":
         raise CheckFailed(f"validation is red: {sum(check.status == 'red' for check in result.checks)} checks failed.")

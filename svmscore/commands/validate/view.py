@@ -1,9 +1,14 @@
 """A validation for the terminal and for a program."""
 
+from collections.abc import Iterator
+from types import ModuleType
+
 from svmscore.commands.validate.workflow import Validation
-from svmscore.documents import Document, Records
-from svmscore.render.screen import Screen
-from svmscore.render.tables import STYLES, table_document
+from svmscore.config.combinations import settings_in_use
+from svmscore.documents import Document, Records, dotted_values
+from svmscore.render.blocks import Block, Cover, FactList, OnPage, Tabulated, Text, View
+from svmscore.render.model_page import pd_against_rate, subject_of
+from svmscore.render.tables import group_table, table_document
 from svmscore.render.words import DASH, Grid, fixed, p_text, percent
 from svmscore.risk.checks import Check, worst_status
 
@@ -63,19 +68,45 @@ def segment_grid(checks: list[Check]) -> Grid:
     return ["Segment", "AUC", "Rate", "PD", "PSI", "Status", "Check"], rows
 
 
-def show(result: Validation, screen: Screen) -> None:
-    screen.facts([("Model", result.model.id), ("Data", result.file)])
-    STYLES[result.model.task].show(screen, "Data", result.table)
-    screen.heading("Checks")
+def of(result: Validation) -> View:
+    model = result.model
     shown = [each for each in result.checks if each.segment is None and each.name != "binomial"]
-    screen.table(*check_grid(shown))
-    for sentence in excuses(shown):
-        screen.line(sentence)
+    blocks: list[Block] = [
+        FactList([("Model", model.id), ("Data", result.file)]),
+        OnPage(lambda: _page().opening(result)),
+        group_table(model, "Data", result.table),
+        Tabulated(check_grid(shown), "Checks", "\n".join(excuses(shown))),
+    ]
     if any(each.segment for each in result.checks):
-        screen.heading("By segment")
-        screen.table(*segment_grid(result.checks))
-    screen.line()
-    screen.line(f"Status: {result.verdict}", result.status)
+        blocks.append(Tabulated(segment_grid(result.checks), "By segment"))
+    blocks.append(OnPage(lambda: _page().detail(result)))
+    blocks += [Text(sentence, "summary") for sentence in _findings(result)]
+    blocks.append(Text(f"Status: {result.verdict}", "summary", result.status))
+    settings = settings_in_use(model.trained_with, ["tune"]) | dotted_values({"validation": result.limits.model_dump()})
+    return View(
+        blocks,
+        document(result),
+        check_records(result),
+        Cover("Validation report", subject_of(model), settings, result.status),
+    )
+
+
+def _page() -> ModuleType:
+    from svmscore.commands.validate import charts
+
+    return charts
+
+
+def _findings(result: Validation) -> Iterator[str]:
+    for status in ("red", "amber"):
+        own = [each for each in result.checks if each.status == status]
+        names = [" ".join(filter(None, (each.name, each.subject, each.segment))) for each in own]
+        if len(names) > 8:
+            names[8:] = ["..."]
+        if own:
+            yield f"{len(own)} of {len(result.checks)} checks are {status}: {'; '.join(names)}."
+    if result.table.known:
+        yield pd_against_rate(result.table)
 
 
 def check_records(result: Validation) -> Records:

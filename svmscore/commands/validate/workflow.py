@@ -20,10 +20,11 @@ from svmscore.scoring.book import Book, read_book
 from svmscore.scoring.scorer import Scorer
 
 
-def profile_bins(model: RiskModel, columns: Columns) -> Indices:
-    """Columns x rows: all that the checks need of the predictors."""
-    pairs = zip(model.encoder.columns, model.baseline.profiles, strict=True)
-    return np.array([profile.bins(feature, columns[feature.column]) for feature, profile in pairs], np.int8)
+def baseline_places(model: RiskModel, columns: Columns) -> Indices:
+    """Columns x rows, each row's bin: all that the checks need of the predictors."""
+    pairs = zip(model.encoder.names, model.baseline.tables, strict=True)
+    kind = np.min_scalar_type(max(len(table.bins) for table in model.baseline.tables))
+    return np.array([table.bins.place(columns[name]) for name, table in pairs], kind)
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def validate(
     model = require_risk_model(scorer.model, "validate")
     beside = {by: "--by"} if by else {}
     book = read_book(
-        scorer, path, beside, lambda file: lambda scored: profile_bins(model, scored.assessed.columns), max_rejects
+        scorer, path, beside, lambda file: lambda scored: baseline_places(model, scored.assessed.columns), max_rejects
     )
     found = list(book_checks(model, book.rows, book.derived, limits))
     found = checks.judged([*found, *(_segment_checks(model, book, by, limits) if by else ())], limits)
@@ -101,7 +102,7 @@ def _stability_checks(model: RiskModel, rows: Observed, bins: Indices, limits: T
         weighings.append(replace(rows, weights=(rows.weights > 0).astype(float)))
     effects = [each.design_effect() for each in weighings]
     names = ["groups", *model.encoder.names]
-    trained = [baseline.group_rows, *(each.expected for each in baseline.profiles)]
+    trained = [baseline.group_rows, *(each.rows for each in baseline.tables)]
     for name, counts, own in zip(names, trained, (assign(rows.scores, model.cuts), *bins), strict=True):
         then = np.array(counts) / baseline.design_effect
         found = []

@@ -6,6 +6,7 @@ from svmscore import expressions as ex
 from svmscore.columns.cells import code_number
 from svmscore.export.pmml.elements import constant, element
 from svmscore.export.pmml.writer import Writer
+from svmscore.features.bins import Bins
 from svmscore.features.shapes import CategoryShape
 from svmscore.model.card import CardLine, card_lines
 from svmscore.model.fitted import RiskModel
@@ -29,7 +30,7 @@ def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], El
             name = f"level{position + 1}"
             fields.append(writer.derived(name, writer.value(level), "string"))
         own = sorted((each for each in lines if each.column == shape.column), key=lambda each: each.bin.kind == "range")
-        attributes = [_attribute(each, writer.field_name(name), isinstance(shape, CategoryShape)) for each in own]
+        attributes = [_attribute(each, writer.field_name(name), model.bins[position].train.bins) for each in own]
         # No line as good as the best that a borrower can state is a reason.
         baseline = min(-reference, -min(shape.ordinary_heights, default=0))
         characteristics.append(
@@ -49,19 +50,21 @@ def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], El
     return fields, element("Characteristics", *characteristics)
 
 
-def _attribute(line: CardLine, field: str, is_category: bool) -> Element:
+def _attribute(line: CardLine, field: str, bins: Bins) -> Element:
     def test(operator: str, value: object) -> Element:
         return element("SimplePredicate", field=field, operator=operator, value=str(value))
 
     own = line.bin
-    if is_category:
-        predicate = test("equal", {"blank": _BLANK, "other": _OTHER}.get(own.kind, own.level))
+    if bins.edges is None:
+        predicate = test("equal", {"blank": _BLANK, "other": _OTHER}.get(own.kind) or own.members[0])
     elif own.kind == "blank":
         predicate = element("SimplePredicate", field=field, operator="isMissing")
     elif own.kind == "special":
-        predicate = test("equal", code_number(str(own.level)))
+        predicate = test("equal", code_number(own.members[0]))
     else:
         ends = {"greaterOrEqual": own.low, "lessThan": own.high}
-        tests = [test(operator, end) for operator, end in ends.items() if end is not None] or [element("True")]
+        tests = [test(operator, end - bins.slack) for operator, end in ends.items() if end is not None] or [
+            element("True")
+        ]
         predicate = element("CompoundPredicate", *tests, booleanOperator="and") if len(tests) > 1 else tests[0]
     return element("Attribute", predicate, partialScore=str(line.points), reasonCode=line.code or line.column)

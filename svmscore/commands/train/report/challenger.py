@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from svmscore.config.schema import Features, Settings
 from svmscore.data.dataset import Dataset
 from svmscore.features.encoder import learn_encoder, learn_features
 from svmscore.fitting.develop import Development
-from svmscore.render.page import Tabulated
+from svmscore.render.blocks import Tabulated
 from svmscore.render.words import comparison, fixed
 from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error
 from svmscore.risk.table import GroupTable
@@ -34,6 +35,7 @@ def challenger_of(data: Dataset, development: Development) -> Challenger | None:
     encoder = final.encoder
     x = final.x
     if settings.traits.has_shapes:  # a regression on our own shapes would be no independent check
+        settings = Settings(data=settings.data, features=Features(numeric="rank"))
         features = learn_features(final.sample.columns, final.sample.outcomes, final.sample.weights, settings)
         encoder, x = learn_encoder(features, final.sample.columns, final.sample.weights, settings)
     with one_thread():
@@ -56,7 +58,7 @@ def challenger_table(test: GroupTable, challenger: Challenger) -> Tabulated:
     figures = (("This model", test.auc, test.brier), ("Logistic regression", challenger.auc, challenger.brier))
     rows = [[name, fixed(auc, 4), fixed(brier, 4)] for name, auc, brier in figures]
     legend = (
-        "An untuned logistic regression on the classic features of the same columns and rows, "
+        "An untuned logistic regression on the ranks and weights of evidence of the same columns and rows, "
         "without class weights. A higher AUC and a lower Brier score are better."
     )
     return Tabulated((["Model", "Test AUC", "Test Brier score"], rows), "Challenger", legend)

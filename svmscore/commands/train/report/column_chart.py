@@ -1,5 +1,6 @@
 """One column's chart: a line for each bin, with its rows, its default rates and what the model makes of it."""
 
+import textwrap
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from svmscore.arrays import Indices
-from svmscore.commands.train.report.bins import BinnedColumn, bin_label
+from svmscore.commands.train.report.bins import BinnedColumn
 from svmscore.errors import printable
 from svmscore.render.charts import BLUE, GREY, ORANGE, chart
 
@@ -22,7 +23,7 @@ _SETS = {"Train": (BLUE, -0.19), "Test": (ORANGE, 0.19)}  # colour, and offset f
 def column_chart(column: BinnedColumn, effect: str, effect_range: tuple[float, float], is_rate: bool) -> Figure:
     largest = np.argsort(-column.train.rows[column.filled], kind="stable")[:MOST_BINS]
     shown = column.filled[np.sort(largest)]
-    labels = [bin_label(column.binning.bins[each]) for each in shown]
+    labels = [column.bins.labels[each] for each in shown]
     figure, (volumes, rates, effects) = _panels(labels)
     _draw_volumes(volumes, column, shown)
     if is_rate:
@@ -45,7 +46,9 @@ def _panels(labels: list[str]) -> tuple[Figure, list[Axes]]:
     for axes in panels:
         axes.set(ylim=(len(labels) - 0.3, -0.7), yticks=[])
         axes.xaxis.set_major_locator(MaxNLocator(4))
-    panels[0].set_yticks(range(len(labels)), [printable(each)[:32] for each in labels], fontsize=8)
+    panels[0].set_yticks(
+        range(len(labels)), [textwrap.shorten(printable(each), 48, placeholder="...") for each in labels], fontsize=8
+    )
     figure.supylabel("bin", fontsize=9, x=0.002)
     return figure, panels
 
@@ -65,7 +68,7 @@ def _draw_rates(axes: Axes, column: BinnedColumn, shown: Indices) -> None:
     end = 1.1 * max(tops, default=1.0)
     for name, figures in column.by_set.items():
         colour, offset = _SETS[name]
-        rates = figures.rates[shown]
+        rates = figures.table.rates[shown]
         lines = places + offset
         low, high = figures.rate_interval
         filled = figures.rows[shown] > 0
@@ -85,6 +88,6 @@ def _draw_means(axes: Axes, column: BinnedColumn, shown: Indices) -> None:
     places = np.arange(len(shown))
     for name, figures in column.by_set.items():
         colour, offset = _SETS[name]
-        axes.plot(figures.rates[shown], places + offset, "o", color=colour, markersize=4, label=name.lower())
+        axes.plot(figures.table.rates[shown], places + offset, "o", color=colour, markersize=4, label=name.lower())
     axes.plot(column.train.expected[shown], places, "k|", markersize=11, label="mean prediction in training")
     axes.set_xlabel("actual mean")

@@ -6,30 +6,32 @@ import numpy as np
 
 from svmscore.arrays import Floats
 from svmscore.columns.cells import code_text
-from svmscore.commands.train.report.bins import BinnedColumn, bin_label, effect_name
+from svmscore.commands.train.report.bins import BinnedColumn, effect_name
 from svmscore.commands.train.report.column_chart import MOST_BINS, THIN_BIN, column_chart
-from svmscore.commands.train.report.correlations import Correlations
+from svmscore.commands.train.report.correlations import correlation_figure
 from svmscore.commands.train.report.dossier import Dossier
 from svmscore.features.rules import ColumnRules
+from svmscore.features.selection import Evidence
 from svmscore.features.summary import NumberColumn
 from svmscore.files.names import find_column
 from svmscore.model.fitted import Model
-from svmscore.render.page import Block, Panel, Section, Tabulated, Text
-from svmscore.render.shapes import shape_tables
+from svmscore.render.blocks import Block, Panel, Section, Tabulated, Text
+from svmscore.render.shapes import importance_text, shape_tables
 from svmscore.render.words import count, fixed, grid_of, percent
 
 LEGEND = (
     "WoE, the weight of evidence, is the log of a bin's share of the non-defaulters over its share of the defaulters, "
     "so higher is safer. IV, the information value, sums it up: under 0.02 is weak. PSI, the population stability "
-    "index, is the shift from the training rows to the test rows: over 0.1 is usually worth a look. All three are of "
-    "the bins shown, and one that lacks defaulters or non-defaulters has no WoE. In IV and PSI, an empty count is "
+    "index, is the shift from the training rows to the test rows: over 0.1 is usually worth a look. A bin that "
+    "lacks defaulters or non-defaulters has no WoE. In IV and PSI, an empty count is "
     "taken as half a row, or as the other side's share of the bin if that is less."
 )
 
 
 def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
     model = dossier.model
-    correlations = Correlations.of(dossier, [each.name for each in columns])
+    names = [each.name for each in columns]
+    correlations = Evidence.of(dossier.train.sample.only(names).tallies, dossier.settings).strength(names)
     shapes = {each.column: each for each in model.encoder.shapes}
     rows = []
     for column in columns:
@@ -37,7 +39,7 @@ def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
         if column.name in shapes:
             cells["Direction"] = shapes[column.name].direction
         if model.explanation:
-            cells["Importance"] = fixed(model.explanation.importance[column.name])
+            cells["Importance"] = importance_text(model, model.explanation.importance[column.name])
         cells["Blank"] = percent(column.feature.usual["blank"], 0)
         cells |= _measures(dossier, column)
         if closest := correlations.closest(column.name):
@@ -49,10 +51,10 @@ def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
     if dossier.risk_model:
         legend += " IV is how much it says about default."
     if model.explanation:
-        legend += " Importance is the mean size of a column's part in the score."
+        legend += " Importance is the mean size of a column's part in the " + ("points." if model.card else "score.")
     blocks: list[Block] = [Text(legend), Tabulated(grid_of(rows), links=list(map(_anchor, range(len(rows)))))]
     if len(columns) > 1:
-        blocks.append(correlations.figure())
+        blocks.append(correlation_figure(correlations))
     return "The columns", blocks
 
 
@@ -79,7 +81,7 @@ def _anchor(position: int) -> str:
 
 def _effect_legend(model: Model) -> str:
     if model.card:
-        return "The bins are the card's own. More points are safer."
+        return "The bins are the card's own, though IV and PSI are of tenths, as in `screen`. More points are safer."
     bins = "A number is cut into tenths of the training rows, or at the modeller's cuts."
     if model.traits.has_shapes:
         return f"{bins} The effect is the column's shape, averaged over the bin: above 0 it adds risk."
@@ -91,7 +93,7 @@ def _effect_legend(model: Model) -> str:
 def _measures(dossier: Dossier, column: BinnedColumn) -> dict[str, str]:
     measures = {}
     if dossier.risk_model:
-        measures = {f"{name} IV": fixed(figures.iv) for name, figures in column.by_set.items()}
+        measures = {f"{name} IV": fixed(own.iv if own.has_both_classes else None) for name, own in column.usual.items()}
     if column.psi is not None:
         measures["PSI"] = fixed(column.psi)
     return measures
@@ -134,15 +136,15 @@ def _imposed(dossier: Dossier, column: BinnedColumn) -> dict[str, str]:
 
 def _bins_table(dossier: Dossier, column: BinnedColumn) -> Tabulated:
     model = dossier.model
-    by_heading = {"Bin": [bin_label(each) for each in column.binning.bins]}
+    by_heading = {"Bin": column.bins.labels}
     for name, figures in column.by_set.items():
         by_heading[f"{name} rows"] = list(map(count, figures.rows))
         if dossier.risk_model:
-            by_heading[f"{name} defaults"] = list(map(count, figures.totals))
-            by_heading[f"{name} rate"] = [percent(each) for each in _known(figures.rates)]
+            by_heading[f"{name} defaults"] = list(map(count, figures.table.defaults))
+            by_heading[f"{name} rate"] = [percent(each) for each in _known(figures.table.rates)]
             by_heading[f"{name} WoE"] = [fixed(each) for each in _known(figures.woe)]
         else:
-            by_heading[f"{name} mean"] = [fixed(each) for each in _known(figures.rates)]
+            by_heading[f"{name} mean"] = [fixed(each) for each in _known(figures.table.rates)]
     by_heading[effect_name(model)] = [fixed(each, 0 if model.card else 3) for each in _known(column.effects)]
     rows = [[cells[each] for cells in by_heading.values()] for each in column.filled]
     return Tabulated((list(by_heading), rows))

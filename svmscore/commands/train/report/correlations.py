@@ -1,46 +1,22 @@
-"""How far the columns say the same thing, as `screen` measures it."""
-
-from dataclasses import dataclass
+"""A map of how far the columns say the same thing."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from svmscore.arrays import Floats
-from svmscore.commands.train.report.dossier import Dossier
 from svmscore.errors import printable
-from svmscore.features.selection import Binned, root_shares_of
+from svmscore.features.selection import Strength
+from svmscore.render.blocks import Figures
 from svmscore.render.charts import chart, new_axes
-from svmscore.render.page import Figures
 
 MAPPED_COLUMNS = 20
 
 
-@dataclass(frozen=True)
-class Correlations:
-    names: list[str]
-    matrix: Floats
-
-    @classmethod
-    def of(cls, dossier: Dossier, names: list[str]) -> "Correlations":
-        train = dossier.train.sample
-        root_shares = root_shares_of(train.weights)
-        by_column = np.empty((len(names), len(train)), np.float32)
-        for position, name in enumerate(names):
-            by_column[position] = Binned.of(train.tallies, name, dossier.settings).standardised(root_shares)
-        return cls(names, by_column @ by_column.T)
-
-    def closest(self, name: str) -> tuple[str, float] | None:
-        position = self.names.index(name)
-        others = self.matrix[position].copy()
-        others[position] = 0
-        nearest = int(np.abs(others).argmax())
-        return (self.names[nearest], float(others[nearest])) if others[nearest] else None
-
-    def figure(self) -> Figures:
-        names = self.names[:MAPPED_COLUMNS]
-        which = "the columns" if names == self.names else f"the first {len(names)} columns"
-        caption = f"Correlations between the weights of evidence of {which}, in training"
-        return Figures([(caption, _heat_map(names, self.matrix[: len(names), : len(names)]))], across=1)
+def correlation_figure(strength: Strength) -> Figures:
+    names = strength.names[:MAPPED_COLUMNS]
+    which = "the columns" if names == strength.names else f"the first {len(names)} columns"
+    caption = f"Correlations between the weights of evidence of {which}, in training"
+    return Figures([(caption, _heat_map(names, strength.correlations[: len(names), : len(names)]))], across=1)
 
 
 @chart

@@ -17,7 +17,7 @@ def standing_limits(dossier: Dossier) -> Iterator[str]:
     elif not split.date and not split.test_path:
         yield "The test rows were drawn at random from the same period, so they don't show how the model will age."
     if not model.traits.has_shapes:
-        yield "The classic method holds no column to a direction: a worse value can earn a better score."
+        yield "Without shapes, no column is held to a direction: a worse value can earn a better score."
     if free := [
         each.column for each in model.encoder.shapes if each.direction == "free" and isinstance(each, NumberColumn)
     ]:

@@ -16,9 +16,10 @@ from svmscore.data.dataset import Dataset
 from svmscore.fitting.develop import Development
 from svmscore.model.fitted import Model
 from svmscore.notices import Notice
+from svmscore.render.blocks import Cover, FactList, Section, Tabulated, Text
 from svmscore.render.model_page import pd_against_rate, subject_of
-from svmscore.render.model_view import view_of
-from svmscore.render.page import FactList, Page, Section, Tabulated, Text
+from svmscore.render.model_view import facts_of
+from svmscore.render.page import Page
 from svmscore.render.words import counted, fixed, percent, short
 from svmscore.risk.table import GroupRow, GroupTable
 
@@ -38,13 +39,12 @@ def development_report(data: Dataset, development: Development, notices: list[No
     hidden = ["validation"] if tuning else ["validation", "tune"]
     if dossier.settings.split.test_path:  # a model does not keep paths, so it can't tell
         hidden.append("split.test_size")
+    title = "Tuning report" if tuning else "Development report"
     page = Page(
-        title="Tuning report" if tuning else "Development report",
-        subject=subject_of(model),
+        cover=Cover(title, subject_of(model), settings_in_use(model.trained_with, hidden)),
         summary=list(_summary(dossier, challenger)),
         sections=sections,
         notices=notices,
-        settings=settings_in_use(model.trained_with, hidden),
         limits=list(standing_limits(dossier)),
         closing=[_sign_off_section(model), each_column_section(dossier, columns), _solver_section(model)],
     )
@@ -99,4 +99,4 @@ def _solver_section(model: Model) -> Section:
         "The primal is what the fit minimises, and the dual is a floor that no model of this form can go below. "
         "The gap between them, as a share of the primal, shows how near this fit is to the best one."
     )
-    return "Appendix: the solver", [Text(legend), FactList(view_of(model).solver_facts())]
+    return "Appendix: the solver", [Text(legend), FactList(facts_of(model).solver_facts())]

@@ -1,12 +1,14 @@
 """The model: what it is, how well it ranks, its groups and its card."""
 
+from dataclasses import replace
+
 from svmscore.commands.train.report.challenger import Challenger, challenger_table
 from svmscore.commands.train.report.dossier import Dossier
 from svmscore.render import charts
-from svmscore.render.card import card_grid, line_sentence
+from svmscore.render.blocks import Block, FactList, Figures, Section, Tabulated, Text
+from svmscore.render.card import card_table
 from svmscore.render.model_page import group_tables, risk_charts
-from svmscore.render.model_view import view_of
-from svmscore.render.page import Block, FactList, Figures, Section, Tabulated, Text
+from svmscore.render.model_view import facts_of
 from svmscore.render.shapes import interaction_sentence
 from svmscore.render.words import DASH, fixed, grid_of, percent
 from svmscore.risk.table import GroupTable
@@ -15,7 +17,7 @@ from svmscore.risk.table import GroupTable
 def model_section(dossier: Dossier, challenger: Challenger | None) -> Section:
     model = dossier.model
     risk_model = dossier.risk_model
-    blocks: list[Block] = [FactList(view_of(model).model_facts())]
+    blocks: list[Block] = [FactList(facts_of(model).model_facts())]
     if model.traits.has_shapes and not model.card:
         blocks.append(Text(interaction_sentence(model), "plain"))
     if risk_model:
@@ -28,7 +30,7 @@ def model_section(dossier: Dossier, challenger: Challenger | None) -> Section:
     if challenger and model.test:
         blocks.append(challenger_table(model.test, challenger))
     if risk_model and risk_model.card:
-        blocks.append(Tabulated(card_grid(risk_model), "The scorecard", line_sentence(risk_model)))
+        blocks.append(replace(card_table(risk_model), title="The scorecard"))
     return "The model", blocks
 
 

@@ -11,9 +11,9 @@ from svmscore.formulas.tree import TRUE, UNKNOWN
 from svmscore.model.blanks import BlankTally
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import APPROVE, DECISIONS
+from svmscore.render.blocks import Block, Section, Tabulated, Text
 from svmscore.render.decisions import reason_grid
 from svmscore.render.model_view import policy_sentence
-from svmscore.render.page import Block, Section, Tabulated, Text
 from svmscore.render.words import count, grid_of, percent
 from svmscore.risk.observed import Observed
 from svmscore.scoring.citations import Citations, ReasonTally

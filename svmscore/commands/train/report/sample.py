@@ -7,7 +7,7 @@ import numpy as np
 from svmscore.commands.train.report.dossier import Dossier
 from svmscore.data.intake import Intake
 from svmscore.model.history import Provenance
-from svmscore.render.page import Block, FactList, Section, Tabulated
+from svmscore.render.blocks import Block, FactList, Section, Tabulated
 from svmscore.render.words import DASH, count, grid_of, percent
 
 

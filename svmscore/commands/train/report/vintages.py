@@ -13,12 +13,12 @@ from svmscore.columns.values import Column
 from svmscore.commands.train.report.bins import BinnedColumn
 from svmscore.commands.train.report.dossier import Dossier
 from svmscore.commands.train.report.performance import gini_cells
+from svmscore.features.stability import psi
 from svmscore.features.summary import NumberColumn
+from svmscore.render.blocks import Block, Figures, Section, Tabulated, Text
 from svmscore.render.charts import BLUE, ORANGE, chart, name_places, new_axes
-from svmscore.render.page import Block, Figures, Section, Tabulated, Text
 from svmscore.render.words import count, fixed, grid_of, percent, short
 from svmscore.risk.observed import Observed
-from svmscore.risk.stability import psi
 from svmscore.risk.table import GroupTable
 
 MOST_VINTAGES = 20
@@ -178,4 +178,4 @@ def _ordered(column: BinnedColumn, values: Column) -> Floats:
     """As numbers, with NaN for those that have no place in the order."""
     if isinstance(column.feature, NumberColumn):
         return np.where(column.feature.ordinary(values), np.asarray(values), np.nan)
-    return column.train.rates[column.binning.of_values(values)]
+    return column.train.table.rates[column.bins.place(values)]

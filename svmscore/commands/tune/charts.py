@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from svmscore.commands.tune import view
+from svmscore.render.blocks import Figures, Section, Tabulated, Text
 from svmscore.render.charts import chart, new_axes
-from svmscore.render.page import Figures, Section, Tabulated, Text
 from svmscore.render.words import short
 from svmscore.tuning.candidates import Candidate
 from svmscore.tuning.tune import Tuning

@@ -1,30 +1,19 @@
-"""The cut-off report."""
-
-from pathlib import Path
+"""The trade-off, drawn."""
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from svmscore.commands.cutoff import view
 from svmscore.commands.cutoff.workflow import TradeOff
-from svmscore.notices import Notice
 from svmscore.render import charts
-from svmscore.render.model_page import model_page
-from svmscore.render.page import FactList, Figures, Section, Tabulated
+from svmscore.render.blocks import Figures
 
 
-def cutoff_report(result: TradeOff, model: Path, notices: list[Notice]) -> str:
+def figures(result: TradeOff) -> Figures:
     money = "profit" if result.request.margin else "loss"
-    images = [("Bad rate of the approved", curve(result, "bad_rate")), (money.capitalize(), curve(result, money))]
-    terms = view.term_facts(result.request)
-    terms += [("To store", command)] if (command := view.storing_command(result, model)) else []
-    sections: list[Section] = [
-        ("", [Figures(images)]),
-        ("The trade-off", [Tabulated(view.cutoff_grid(result)), FactList(terms)]),
-    ]
-    summary = [f"The cut-offs are applied to {result.file}.", view.choice_sentence(result)]
-    return model_page("Cut-off report", result.model, summary, sections, notices)
+    return Figures(
+        [("Bad rate of the approved", curve(result, "bad_rate")), (money.capitalize(), curve(result, money))]
+    )
 
 
 @charts.chart

@@ -1,0 +1,100 @@
+"""A column's counts by bin, and all that is worked out from them."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from svmscore.arrays import Floats, Indices
+from svmscore.config.schema import Settings
+from svmscore.features.bins import Bins
+from svmscore.features.rules import ColumnRules
+from svmscore.features.stability import psi, shares
+from svmscore.features.tallies import LevelTally, NumberTally, Tallies
+from svmscore.record import Record
+
+
+class BinTable(Record):
+    """Counts are sums of weights. In regression, `defaults` are sums of the target."""
+
+    bins: Bins
+    rows: list[float]
+    defaults: list[float]
+
+    @model_validator(mode="after")
+    def _has_each_bin(self) -> Self:
+        if not len(self.bins) == len(self.rows) == len(self.defaults):
+            raise ValueError("a column's counts do not match its bins")
+        return self
+
+    @classmethod
+    def of(cls, tally: NumberTally | LevelTally, bins: Bins) -> "BinTable":
+        rows, defaults = bins.count(tally)
+        return cls(bins=bins, rows=rows.round(100).tolist(), defaults=defaults.tolist())
+
+    @classmethod
+    def of_places(cls, bins: Bins, places: Indices, outcomes: Floats, weights: Floats) -> "BinTable":
+        """`places` are each row's bin. An unknown outcome counts as no default."""
+        rows = np.bincount(places, weights, len(bins))
+        defaults = np.bincount(places, weights * np.nan_to_num(outcomes), len(bins))
+        return cls(bins=bins, rows=rows.tolist(), defaults=defaults.tolist())
+
+    @property
+    def counts(self) -> tuple[Floats, Floats]:
+        return np.array(self.rows), np.array(self.defaults)
+
+    @property
+    def filled(self) -> Indices:
+        return np.flatnonzero(self.rows)
+
+    @property
+    def rates(self) -> Floats:
+        """NaN where a bin is empty."""
+        return self.means(np.array(self.defaults))
+
+    def means(self, totals: Floats) -> Floats:
+        rows = np.array(self.rows)
+        return totals / np.where(rows > 0, rows, np.nan)
+
+    @property
+    def has_both_classes(self) -> bool:
+        return 0 < sum(self.defaults) < sum(self.rows)
+
+    @property
+    def woe(self) -> Floats:
+        """The weight of evidence: the log of a bin's share of the non-defaulters over its share of the defaulters."""
+        rows, defaults = self.counts
+        good, bad = shares(np.maximum(rows - defaults, 0), defaults)
+        return np.log(good / bad)
+
+    @property
+    def iv(self) -> float:
+        """The information value is the stability index between the defaulters and the rest."""
+        rows, defaults = self.counts
+        return psi(defaults, np.maximum(rows - defaults, 0))
+
+    def psi_from(self, earlier: "BinTable") -> float:
+        return psi(np.array(self.rows), np.array(earlier.rows))
+
+    @property
+    def degrees(self) -> int:
+        """Of freedom: more bins fit more noise."""
+        return len(self.filled) - 1
+
+    def scaled(self, factor: float) -> "BinTable":
+        rows, defaults = self.counts
+        return BinTable(bins=self.bins, rows=(rows * factor).tolist(), defaults=(defaults * factor).tolist())
+
+
+class ShapeBins(Record):
+    """What development saw of one shape: in a card's own bins, or the usual ones."""
+
+    train: BinTable
+    test: BinTable | None
+    heights: list[float]  # the shape's mean over each bin's training rows
+
+
+def usual_table(tallies: Tallies, name: str, settings: Settings) -> BinTable:
+    rules = ColumnRules.of(name, settings)
+    tally = tallies.of(rules)
+    return BinTable.of(tally, Bins.usual(tally, rules))

@@ -1,0 +1,60 @@
+"""The recipe of every method with shapes: select the columns, learn a basis, solve for the shapes, and combine them.
+
+A subclass says only how to combine them: by the classic SVM, by products, or in steps.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from svmscore.arrays import Indices
+from svmscore.config.schema import Settings
+from svmscore.data.sample import Sample
+from svmscore.features.rules import ColumnRules
+from svmscore.fitting.additive import AdditiveProblem, WarmStart, first_start, in_margin_of
+from svmscore.fitting.columns import best_of
+from svmscore.fitting.results import Fit, Method, for_folds
+
+
+@dataclass(frozen=True)
+class ShapesFirst(Method):
+    problem: AdditiveProblem
+    _solved: dict[float, Fit] = field(default_factory=dict, kw_only=True)  # the last shapes, for `tune`, by delta
+
+    @classmethod
+    def of(cls, sample: Sample, settings: Settings) -> Self:
+        sample = best_of(sample.sorted(), settings)
+        return cls(AdditiveProblem.smooth(sample, lambda name: ColumnRules.of(name, settings)))
+
+    @abstractmethod
+    def combined(self, shapes: Fit, settings: Settings, like: Fit | None) -> Fit:
+        """A fold's is `like` the final fit, in all that it does not learn again."""
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * self.problem.design.nbytes
+
+    def first(self, settings: Settings) -> Fit:
+        shapes = self._shapes(settings, self.start(settings))
+        return self.combined(shapes, settings, None)
+
+    def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
+        settings = for_folds(settings)
+        stage = final.solved.stages[0]
+        assert final.shapes_margin is not None
+        shapes = self._shapes(settings, WarmStart(stage.delta, final.shapes_margin[rows], stage.penalties))
+        return self.combined(shapes, settings, final)
+
+    def start(self, settings: Settings) -> WarmStart:
+        return first_start(self.problem.sample, settings)
+
+    def shapes(self, settings: Settings, start: WarmStart) -> Fit:
+        return self.problem.solved(settings, start)
+
+    def _shapes(self, settings: Settings, start: WarmStart) -> Fit:
+        if (shapes := self._solved.get(start.delta)) is None:
+            shapes = self.shapes(settings, start)
+            shapes = replace(shapes, shapes_margin=in_margin_of(shapes))
+            self._solved.clear()
+            self._solved[start.delta] = shapes
+        return shapes
