@@ -55,7 +55,7 @@ def one_split(methods: list[str], case: tuple[str, int]) -> list[tuple[float, fl
         else:
             ours = developed(method, data, settings)
             scores = ours.test.scores
-            pd = ours.model.calibration.pd(ours.test.scores)
+            pd = ours.model.rating.calibration.pd(ours.test.scores)
         miss = (pd.mean() - outcomes.mean()) / (outcomes.std() / np.sqrt(len(outcomes)))
         results.append((roc_auc_score(outcomes, scores), brier_score_loss(outcomes, pd), miss))
     return results

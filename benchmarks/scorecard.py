@@ -96,7 +96,7 @@ def our_card(data: Dataset, settings: Settings, columns: int | None) -> Result:
     """Bins are counted as optbinning's are: the different values that the training rows get."""
     card = develop(data, override(settings, {"method": "scorecard", "features.max_columns": columns}))
     bins = sum(len(np.unique(column)) for column in card.fit.x)
-    return judged(data.test.outcomes, card.model.calibration.pd(card.test.scores), bins)
+    return judged(data.test.outcomes, card.model.rating.calibration.pd(card.test.scores), bins)
 
 
 def judged(outcomes: Floats, pd: Floats, bins: int) -> Result:

@@ -1,8 +1,8 @@
 """The base of everything that is read from a config or a model file."""
 
-from typing import ClassVar
+from typing import Self
 
-from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, ConfigDict
 
 
 class Record(BaseModel):
@@ -10,16 +10,6 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
-
-class Extended(Record):
-    """Its `later_fields` are saved only where they are used, so that a model without them keeps its id."""
-
-    later_fields: ClassVar[tuple[str, ...]] = ()
-
-    @model_serializer(mode="wrap")
-    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> object:
-        values = dump(self)
-        for name in self.later_fields:
-            if getattr(self, name) == type(self).model_fields[name].default:
-                values.pop(name, None)
-        return values
+    def replaced(self, **changes: object) -> Self:
+        """Checked anew; and unlike a copy, without what was worked out from the old fields."""
+        return self.model_validate({name: getattr(self, name) for name in type(self).model_fields} | changes)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from pydantic import ValidationError
-
 from svmscore.config.schema import Settings, departures
 from svmscore.documents import Document, nested
 from svmscore.errors import InputError, listed
@@ -48,10 +46,7 @@ def _is_for_another_svm(key: str, traits: Traits) -> bool:
 def settings_in_use(values: Document, hidden: Sequence[str] = ()) -> Document:
     """Of a model's settings, those that had any part in it. `hidden` are sections that a page has no use for."""
     known = Settings().flat()
-    try:
-        settings = Settings.model_validate(nested({key: value for key, value in values.items() if key in known}))
-    except ValidationError:  # from a release with other rules
-        return values
+    settings = Settings.model_validate(nested({key: value for key, value in values.items() if key in known}))
     unused = [*hidden, *(key for applies, keys, _ in _exclusions(settings) if applies for key in keys)]
     unused += [key for key in values if _is_for_another_svm(key, settings.traits)]
     return {

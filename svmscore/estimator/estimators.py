@@ -85,14 +85,13 @@ class _Estimator(BaseEstimator):
         strictness = self._strictness("train")
         _raise_stops(strictness.apply(self._notices))
         check_outputs([], [], models=[Path(path)])
-        model = self._model.recording(strictness.apply(self._notices)).model_copy(
-            update={"allow": list(strictness.allow)}
-        )
-        write_texts(model_files(model, Path(path)))
+        model = self._model.recording(strictness.apply(self._notices))
+        lending = model.lending.replaced(allow=list(strictness.allow))
+        write_texts(model_files(model.replaced(lending=lending).with_id(model.id), Path(path)))
 
     def predict_group(self, X: Rows) -> np.ndarray:
         """Each row's group, from 1 (the lowest scores)."""
-        return assign(self._vetted(X).scores, self._model.cuts) + 1
+        return assign(self._vetted(X).scores, self._model.rating.cuts) + 1
 
     def score_frame(self, X: Rows, reasons: int = 0) -> pd.DataFrame:
         """The rows that `svmscore bucket --output` writes, with X's index in place of an id."""
@@ -154,7 +153,7 @@ class _Estimator(BaseEstimator):
     def _adopt(self, model: Model, notices: Sequence[Notice] = ()) -> None:
         self._model = model
         self._notices = notices
-        self.cuts_ = np.array(model.cuts)
+        self.cuts_ = np.array(model.rating.cuts)
         self.summary_ = facts_of(model).document() | notices_document(notices)
 
     def _strictness(self, command: str) -> Strictness:
@@ -185,7 +184,9 @@ class _Estimator(BaseEstimator):
         names = getattr(self, "feature_names_in_", None)
         frame = frames.as_frame(X)
         table = None if frame is None else frames.as_table(frame)
-        if table is None or (names is None and not set(self._model.columns.input_names) <= set(table.column_names)):
+        if table is None or (
+            names is None and not set(self._model.inputs.columns.input_names) <= set(table.column_names)
+        ):
             return self._matrix(X, names)
         return table
 
@@ -317,8 +318,8 @@ class SVMScorer(ClassifierMixin, _Estimator):
 
     def _adopt(self, model: Model, notices: Sequence[Notice] = ()) -> None:
         super()._adopt(model, notices)
-        self.mu_ = self._model.mu
-        self.sigma_ = self._model.sigma
+        self.mu_ = self._model.rating.mu
+        self.sigma_ = self._model.rating.sigma
 
     def decision_function(self, X: Rows) -> np.ndarray:
         """The score g(x); or minus it, where the default is the first of `classes_`."""
@@ -333,19 +334,19 @@ class SVMScorer(ClassifierMixin, _Estimator):
     def predict_proba(self, X: Rows) -> np.ndarray:
         """A column for each of `classes_`."""
         scores = self._scores(X)
-        pds = self._model.calibration.pd(scores)
+        pds = self._model.rating.calibration.pd(scores)
         return np.column_stack([1 - pds, pds] if self._default else [pds, 1 - pds])
 
     def predict_pd(self, X: Rows) -> np.ndarray:
         """Each row's probability of default."""
         scores = self._vetted(X).scores
-        return self._model.calibration.pd(scores)
+        return self._model.rating.calibration.pd(scores)
 
     def margins(self, X: Rows, y: ArrayLike) -> pd.DataFrame:
         """Each row's functional margin y g(x), geometric margin, and slack max(0, 1 - y g(x))."""
         scores = self._scores(X)
         functional = scores * (2 * frames.outcomes_of(self._model, y) - 1)
-        geometric = functional / (self._model.optimum.weight_norm or np.nan)
+        geometric = functional / (self._model.history.optimum.weight_norm or np.nan)
         columns = {"functional": functional, "geometric": geometric, "slack": np.maximum(1 - functional, 0)}
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
@@ -406,15 +407,15 @@ def load(path: str | PathLike[str]) -> SVMScorer | SVMRegressor:
     """The fitted estimator in a model file, whether `save` or the command line wrote it."""
     model = read_model(Path(path))
     estimator = SVMScorer() if isinstance(model, RiskModel) else SVMRegressor()
-    changed = departures(model.trained_with)
-    changed["allow"] = model.allow or None
+    changed = departures(model.history.trained_with)
+    changed["allow"] = model.lending.allow or None
     estimator.set_params(**{name: changed[_KEYS[name]] for name in estimator.get_params() if _KEYS[name] in changed})
     estimator._adopt(model)
-    estimator.n_features_in_ = len(model.columns.input_names)
-    if model.reading.header:
-        estimator.feature_names_in_ = np.array(model.columns.input_names, object)
-    if isinstance(estimator, SVMScorer) and model.columns.labels:
-        good, bad = good_and_bad = frames.typed_labels(model.columns.labels)
+    estimator.n_features_in_ = len(model.inputs.columns.input_names)
+    if model.inputs.reading.header:
+        estimator.feature_names_in_ = np.array(model.inputs.columns.input_names, object)
+    if isinstance(estimator, SVMScorer) and model.inputs.columns.labels:
+        good, bad = good_and_bad = frames.typed_labels(model.inputs.columns.labels)
         estimator.classes_ = np.sort(good_and_bad)
         estimator._default = int(bad > good)
         estimator._is_clear = True

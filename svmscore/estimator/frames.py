@@ -84,23 +84,27 @@ def score_table(model: Model, table: pa.Table, scoring_blank_rows: bool) -> tupl
 def positional_names(model: Model, width: int) -> list[str]:
     """For a matrix and a model with no header: its predictors in order, or all the columns that it was trained from."""
     numbered = [
-        name for name in (*model.columns.input_names, *model.provenance.left_out_columns) if re.fullmatch(r"c\d+", name)
+        name
+        for name in (*model.inputs.columns.input_names, *model.history.provenance.left_out_columns)
+        if re.fullmatch(r"c\d+", name)
     ]
     choices = (
-        sorted(each, key=lambda name: (len(name), name)) for each in (numbered, [*numbered, model.columns.target.name])
+        sorted(each, key=lambda name: (len(name), name))
+        for each in (numbered, [*numbered, model.inputs.columns.target.name])
     )
     return next(
-        (each for each in (model.columns.input_names, *choices) if len(each) == width), model.columns.input_names
+        (each for each in (model.inputs.columns.input_names, *choices) if len(each) == width),
+        model.inputs.columns.input_names,
     )
 
 
 def with_python_classes(model: RiskModel, classes: np.ndarray) -> RiskModel:
-    assert model.columns.labels
+    assert model.inputs.columns.labels
     values = classes.tolist()
-    labels = model.columns.labels.model_copy(
+    labels = model.inputs.columns.labels.model_copy(
         update={"python_classes": (type(values[0]).__name__, list(map(str, values)))}
     )
-    return model.model_copy(update={"columns": model.columns.model_copy(update={"labels": labels})})
+    return model.replaced(inputs=model.inputs.replaced(columns=model.inputs.columns.replaced(labels=labels)))
 
 
 def typed_labels(labels: Labels) -> np.ndarray:
@@ -140,8 +144,10 @@ def default_class(y: pd.Series, weights: Floats, bad: Values) -> tuple[np.ndarra
 
 
 def outcomes_of(model: Model, y: ArrayLike) -> Floats:
-    assert model.columns.labels
-    return model.columns.labels.outcomes(_levels(pd.Series(np.ravel(y)), model.reading, model.columns.target.name))
+    assert model.inputs.columns.labels
+    return model.inputs.columns.labels.outcomes(
+        _levels(pd.Series(np.ravel(y)), model.inputs.reading, model.inputs.columns.target.name)
+    )
 
 
 def _levels(y: pd.Series, reading: MarkerSettings, target: str) -> Levels:

@@ -35,7 +35,7 @@ Row = list[Value]
 def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reasons: int, own_marks: bool) -> str:
     """As CSV, with an `expected_` column for each output. With `own_marks`, decimals are written as in training."""
     random = np.random.default_rng(0)
-    names = model.columns.input_names
+    names = model.inputs.columns.input_names
     features = [each for each in model.watched if each.column in names]
     sources = [program.columns[name] for name in names]
     choices = [
@@ -61,7 +61,7 @@ def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reason
     (scored,) = ScoredFile(scorer, typed_source("the test cases", table), scoring_blank_rows=True).batches()
     expected = with_reasons(model, scored.assessed, reasons)
     near_cut = (np.abs(scored.scores[:, None] - model.thresholds_in_score) < CLEAR_OF_CUTS).any(axis=1)
-    clear = np.flatnonzero(~near_cut & ~all_blank(model.scored_inputs, scored.conditions, len(cells)))
+    clear = np.flatnonzero(~near_cut & ~all_blank(model.inputs.scored_inputs, scored.conditions, len(cells)))
     keys = [name for name in dict.fromkeys([KEY, *kept]) if name not in names]
     lines: list[Sequence[object]] = [
         list(map(spreadsheet_safe, [*keys, *names, *(f"expected_{name}" for name in program.outputs)]))
@@ -90,7 +90,7 @@ def _with_formula_values(model: Model, choices: list[Value], source: ex.Input) -
     nodes = [
         node
         for tree in model.trees
-        if source.column in needed_for(tree.columns, model.formulas)[1]
+        if source.column in needed_for(tree.columns, model.inputs.formulas)[1]
         for node in tree.walk()
     ]
     numbers = [number for node in nodes for number in node.numbers]
@@ -106,7 +106,7 @@ def _with_formula_values(model: Model, choices: list[Value], source: ex.Input) -
 
 def _formula_rows(model: Model, sources: list[ex.Input], choices: list[list[Value]], typical: Row) -> Iterator[Row]:
     """Each source alone at 0 and blank; then all of them equal, which makes a difference 0."""
-    read = needed_for((name for tree in model.trees for name in tree.columns), model.formulas)[1]
+    read = needed_for((name for tree in model.trees for name in tree.columns), model.inputs.formulas)[1]
     places = [place for place, source in enumerate(sources) if source.column in read]
     for place in places:
         for value in choices[place]:
@@ -140,9 +140,9 @@ def _aimed_rows(
     model: Model, choices: list[list[Value]], rows: list[Row], random: np.random.Generator
 ) -> Iterator[Row]:
     """A row for each group, decision and stretch of the PD curve that a search can reach."""
-    by_column = zip(model.columns.input_names, zip(*rows, strict=True), strict=True)
+    by_column = zip(model.inputs.columns.input_names, zip(*rows, strict=True), strict=True)
     scores = model.assess({name: column_of(values) for name, values in by_column}).scores
-    edges = np.unique([-np.inf, *model.thresholds_in_score, *model.bends_in_score, np.inf])
+    edges = np.unique([-np.inf, *model.thresholds_in_score, *model.rating.bends_in_score, np.inf])
     for low, high in pairwise(edges):
         margin = min((high - low) / 10, 1e-3)
         if ((scores > low + margin) & (scores < high - margin)).any():
@@ -156,11 +156,11 @@ def _aimed_rows(
 
 def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, high: float) -> Row | None:
     """Moves one column at a time towards a score between these two, until it is there or gets no nearer."""
-    names = model.columns.input_names
+    names = model.inputs.columns.input_names
     row = list(start)
     features = [each for each in model.watched if each.column in names]
-    columns = derived(model.formulas, {name: column_of([value]) for name, value in zip(names, row, strict=True)})
-    x = model.encoder.transform(columns)
+    columns = derived(model.inputs.formulas, {name: column_of([value]) for name, value in zip(names, row, strict=True)})
+    x = model.score.encoder.transform(columns)
     miss = np.inf
     stuck = 0
     place = 0
@@ -171,11 +171,13 @@ def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, h
             reach = (feature.high - feature.low) * np.geomspace(1e-6, 1, 100)
             values += _spacing(feature).real(np.concatenate([now - reach, now + reach])).tolist()
         trials = np.repeat(x, len(values), axis=1)
-        repeated = {name: own[np.zeros(len(values), int)] for name, own in columns.items()} if model.formulas else {}
-        changed = model.changes(repeated, feature.column, column_of(values))
-        terms, parts = model.encoder.terms_for(changed, len(values))
+        repeated = (
+            {name: own[np.zeros(len(values), int)] for name, own in columns.items()} if model.inputs.formulas else {}
+        )
+        changed = model.inputs.changes(repeated, feature.column, column_of(values))
+        terms, parts = model.score.encoder.terms_for(changed, len(values))
         trials[terms] = parts
-        scores: Floats = model.decision.scores(trials)
+        scores: Floats = model.score.decision.scores(trials)
         misses = np.maximum(low - scores, scores - high)
         best = int(misses.argmin())
         stuck = 0 if misses[best] < miss - 1e-12 else stuck + 1

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -16,7 +16,7 @@ from svmscore.errors import quoted
 from svmscore.features.bins import Bins
 from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.features.terms import Term
-from svmscore.record import Extended
+from svmscore.record import Record
 
 SIGNS: dict[Direction, int] = {"up": 1, "down": -1, "free": 0, "valley": 1, "peak": -1}  # beyond any turn
 TURNING = ("valley", "peak")
@@ -33,10 +33,8 @@ def midpoints(values: Sequence[float] | Floats) -> Floats:
     return halves[:-1] + halves[1:]
 
 
-class Shape(Extended):
+class Shape(Record):
     """The table proves its direction and its rule for blanks, and both are checked whenever it is read."""
-
-    later_fields: ClassVar[tuple[str, ...]] = ("turn", "blanks")
 
     column: str
     direction: Direction  # how risk moves as the value rises
@@ -102,8 +100,6 @@ class Shape(Extended):
 class NumberTable(NumberColumn, Shape):
     """A number's `heights` are for its ordinary values. A blank and each special code have their own."""
 
-    later_fields: ClassVar[tuple[str, ...]] = (*Shape.later_fields, "cuts")
-
     blank: float
     coded: list[float]  # for each special code
     cuts: list[float] = []  # the modeller's own
@@ -133,7 +129,7 @@ class NumberTable(NumberColumn, Shape):
         absent = {"blank": self.blank} | dict(zip(map(code_text, self.special), self.coded, strict=True))
         learned = [height for kind, height in absent.items() if kind not in self.unlearned]
         blank, *coded = (absent | dict.fromkeys(self.unlearned, max([*self.heights, *learned]))).values()
-        return self.model_copy(update={"blank": blank, "coded": coded})
+        return self.replaced(blank=blank, coded=coded)
 
     def at(self, values: Column) -> Floats:
         values = np.asarray(values)
@@ -223,8 +219,6 @@ class NumberSteps(NumberTable):
 
 class CategoryShape(CategoryColumn, Shape):
     """`heights` for `levels`, and `other` for rare and unseen ones. Ordered levels are listed safest first."""
-
-    later_fields: ClassVar[tuple[str, ...]] = (*Shape.later_fields, "other", "merged")
 
     kind: Literal["category_shape"] = "category_shape"
     other: float = 0.0  # for a blank too, unless that is among the levels

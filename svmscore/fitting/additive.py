@@ -18,7 +18,7 @@ from svmscore.features.rules import ColumnRules
 from svmscore.fitting.limits import check_shaped_limits, make_room
 from svmscore.fitting.results import Costs, Fit, Solved
 from svmscore.model.decision import Polynomial
-from svmscore.model.fitted import StageOptimum
+from svmscore.model.history import StageOptimum
 from svmscore.svm.additive import Additive, block_diagonal
 from svmscore.svm.constrained import UNPENALISED, ConstrainedProblem, ConstrainedSolution, solve_constrained
 from svmscore.svm.constraints import Cone, Inequalities

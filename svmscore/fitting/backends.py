@@ -11,7 +11,7 @@ from svmscore.data.sample import Sample
 from svmscore.features.terms import Term
 from svmscore.fitting.results import Solved
 from svmscore.model.decision import Decision, Expansion, Polynomial
-from svmscore.model.fitted import SolverName
+from svmscore.model.history import SolverName
 from svmscore.svm.hard_margin import solve_hard
 from svmscore.svm.kernels import Kernel, nystroem
 from svmscore.svm.libsvm import fit_libsvm

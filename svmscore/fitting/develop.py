@@ -58,7 +58,7 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
             *diagnostics.of_draft(draft, model),
             *fold_notices,
             *notices,
-            *diagnostics.of_certificate(model.optimum),
+            *diagnostics.of_certificate(model.history.optimum),
         ]
         return Development(model, settings, final, draft.train, draft.test, [*data.notices, *notices])
 

@@ -13,7 +13,8 @@ from svmscore.features.summary import CategoryColumn
 from svmscore.features.tallies import LevelTally
 from svmscore.fitting.draft import Draft
 from svmscore.model.feed import FeedTally, feed_checks
-from svmscore.model.fitted import Model, Optimum
+from svmscore.model.fitted import Model
+from svmscore.model.history import Optimum
 from svmscore.notices import Notice
 
 MOST_SLIPS = 100  # rare levels that are compared with the common ones
@@ -31,7 +32,7 @@ def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
             "if they are counts: --set data.weight_kind=count",
         )
     yield from _rare_levels(draft)
-    if model.holds_rows:
+    if model.score.holds_rows:
         why = "a kernel model holds some training borrowers' rows"
         yield Notice("private-model", f"{why}, so only its owner can read its file.")
     for shape in encoder.shapes:
@@ -64,8 +65,8 @@ def _rare_levels(draft: Draft) -> Iterator[Notice]:
 
 def _test_file_checks(model: Model, test: Sample, file: str) -> Iterator[Notice]:
     """What would stop `bucket` makes the test figures unsound too."""
-    tally = FeedTally.of(model, model.assess(test.raw(model.columns.input_names)))
-    for each in feed_checks(model, [(file, tally)], [each.name for each in model.columns.filters]):
+    tally = FeedTally.of(model, model.assess(test.raw(model.inputs.columns.input_names)))
+    for each in feed_checks(model, [(file, tally)], [each.name for each in model.inputs.columns.filters]):
         yield replace(each, code="test-unlike-training")
 
 
@@ -86,7 +87,9 @@ def _weak_columns(draft: Draft) -> Iterator[Notice]:
 
 def too_good_a_model(model: Model, measure: str, figure: float) -> Notice:
     """Where no one column gives the outcome away."""
-    leaning = f" It leans most on {listed(list(model.explanation.importance)[:4])}." if model.explanation else ""
+    leaning = (
+        f" It leans most on {listed(list(model.score.explanation.importance)[:4])}." if model.score.explanation else ""
+    )
     finding = f"the model's {measure} of {figure:.3f} is too good to be true: its columns probably hold the outcome."
     return Notice("leak", finding + leaning, remedy="List those filled in after the loan is made in data.drop.")
 

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.columns.schema import Schema
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset
 from svmscore.data.derivation import with_sources
@@ -18,13 +17,14 @@ from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import LevelTally, NumberTally
 from svmscore.fitting.folds import HeldOut
 from svmscore.fitting.results import Fit
-from svmscore.formulas.tree import Formula
 from svmscore.model.decision import Expansion, Polynomial
-from svmscore.model.fitted import Optimum
+from svmscore.model.history import History, Optimum
+from svmscore.model.inputs import Inputs
+from svmscore.model.rating import Bands
 from svmscore.model.reading import SavedReading
-from svmscore.model.reasons import Effects, explain_model
+from svmscore.model.reasons import explain_model
+from svmscore.model.score import Score
 from svmscore.model.sources import ranks_of, source_summary
-from svmscore.model.wording import saved_reasons, source_codes
 from svmscore.risk.observed import Observed
 from svmscore.threads import on_threads
 
@@ -39,17 +39,6 @@ class Draft:
     test: Observed | None
 
     @cached_property
-    def _schema_and_formulas(self) -> tuple[Schema, list[Formula]]:
-        derivation = self.data.derivation
-        trees = [each.tree for each in derivation.rules]
-        return with_sources(self.data.schema, self.fit.encoder.names, trees, derivation.formulas, derivation.types)
-
-    @property
-    def schema(self) -> Schema:
-        """With only the columns that the model reads."""
-        return self._schema_and_formulas[0]
-
-    @cached_property
     def tallies(self) -> list[NumberTally | LevelTally]:
         """For each predictor."""
         tallies = self.fit.sample.tallies
@@ -61,52 +50,56 @@ class Draft:
         rules = (ColumnRules.of(name, self.settings) for name in self.fit.encoder.names)
         return [BinTable.of(tally, Bins.usual(tally, own)) for tally, own in zip(self.tallies, rules, strict=True)]
 
-    def _predictors_ranks(self) -> dict[str, Ranks]:
+    @cached_property
+    def inputs(self) -> Inputs:
+        """With only the columns that the model reads."""
+        derivation = self.data.derivation
+        rule_trees = [each.tree for each in derivation.rules]
+        schema, formulas = with_sources(
+            self.data.schema, self.fit.encoder.names, rule_trees, derivation.formulas, derivation.types
+        )
+        trees = [*rule_trees, *(each.tree for each in formulas)]
+        raw = self.data.train.sources
+        weights = self.fit.sample.weights
+        sources, filters = (
+            [source_summary(each, raw[each.name], weights, self.settings, trees) for each in types]
+            for types in (schema.sources, schema.filters)
+        )
         numbers = (each for each in self.tallies if isinstance(each, NumberTally))
-        return {each.summary.column: Ranks.of(each.values, each.rows) for each in numbers}
+        ranks = {each.summary.column: Ranks.of(each.values, each.rows) for each in numbers}
+        reading = self.settings.data.model_dump(include=set(SavedReading.model_fields))
+        return Inputs(
+            reading=SavedReading.model_validate(reading | {"weight_kind": self.data.weight_kind}),
+            columns=schema,
+            formulas=formulas,
+            sources=sources,
+            filters=filters,
+            ranks=ranks | ranks_of(sources, raw, weights),
+        )
 
-    def parts(self) -> dict[str, object]:
-        settings = self.settings
+    @cached_property
+    def score(self) -> Score:
         final = self.fit
-        decision = self.fit.solved.decision
+        decision = final.solved.decision
         explanation = None
         if isinstance(decision, Polynomial):
             explanation = explain_model(final.encoder, decision, final.x, final.sample.weights, final.reference_weights)
-        schema = self.data.schema
+        return Score(method=self.settings.method, encoder=final.encoder, decision=decision, explanation=explanation)
+
+    def history(self, rating: Bands) -> History:
+        settings = self.settings.with_data(path=None, special=self.data.declared_codes).model_dump()
+        settings["split"]["test_path"] = settings["tune"]["grid"] = None
+        why = "not chosen for the card" if self.settings.traits.is_table else "beyond features.max_columns"
         origin = self.data.provenance
-        record = settings.model_dump()
-        why = "not chosen for the card" if settings.traits.is_table else "beyond features.max_columns"
-        passed_over = {name: why for name in schema.names if name not in final.sample.columns}
-        schema, formulas = self._schema_and_formulas
-        trees = [*(each.tree for each in formulas), *(each.tree for each in self.data.derivation.rules)]
-        sources, filters = (
-            [
-                source_summary(each, self.data.train.sources[each.name], final.sample.weights, settings, trees)
-                for each in types
-            ]
-            for types in (schema.sources, schema.filters)
+        passed_over = {name: why for name in self.data.schema.names if name not in self.fit.sample.columns}
+        return History(
+            settings=settings,
+            thresholds=settings["validation"],
+            optimum=optimum_of(self.fit, self.settings),
+            provenance=origin.replaced(left_out_columns=origin.left_out_columns | passed_over),
+            train=rating.table(self.train),
+            test=rating.table(self.test) if self.test else None,
         )
-        record["data"]["path"] = record["split"]["test_path"] = record["tune"]["grid"] = None
-        return {
-            "settings": record | {"data": record["data"] | {"special": self.data.declared_codes}},
-            "method": settings.method,
-            "allow": settings.allow,
-            "reading": {key: record["data"][key] for key in SavedReading.model_fields}
-            | {"weight_kind": self.data.weight_kind},
-            "thresholds": record["validation"],
-            "columns": schema,
-            "formulas": formulas,
-            "sources": sources,
-            "filters": filters,
-            "ranks": self._predictors_ranks() | ranks_of(sources, self.data.train.sources, final.sample.weights),
-            "source_codes": source_codes(settings.reasons, (each.name for each in schema.sources)),
-            "encoder": final.encoder,
-            "decision": decision,
-            "optimum": optimum_of(final, settings),
-            "explanation": explanation,
-            "reason_codes": saved_reasons(settings.reasons, Effects.of(final.encoder, decision, explanation)),
-            "provenance": origin.model_copy(update={"left_out_columns": origin.left_out_columns | passed_over}),
-        }
 
 
 def observe(final: Fit, test: Sample | None) -> tuple[Observed, Observed | None]:

@@ -9,16 +9,17 @@ from svmscore.errors import quoted
 from svmscore.fitting import diagnostics
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.folds import cuts_and_groups
-from svmscore.model.fitted import Model, RegressionModel
+from svmscore.model.fitted import Model
+from svmscore.model.lending import Lending
+from svmscore.model.rating import Bands
 from svmscore.notices import Notice
 from svmscore.risk.screening import TOO_GOOD
-from svmscore.risk.table import regression_table
 
 
 def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
-    cuts = cuts_and_groups(draft.settings, draft.fit, None)[0]
-    tables = {"train": regression_table(cuts, draft.train), "test": draft.test and regression_table(cuts, draft.test)}
-    model = RegressionModel.model_validate(draft.parts() | tables | {"cuts": cuts})
+    bands = Bands(cuts=cuts_and_groups(draft.settings, draft.fit, None)[0])
+    lending = Lending.of(draft.settings, draft.inputs, draft.score, None)
+    model = Model(inputs=draft.inputs, score=draft.score, rating=bands, lending=lending, history=draft.history(bands))
     return model, list(_leaks(draft, model))
 
 
@@ -32,5 +33,5 @@ def _leaks(draft: Draft, model: Model) -> Iterator[Notice]:
             finding = f"column {quoted(term.column)} alone has a correlation of {correlation:.3f} with the target."
             remedy = "Drop it if it is filled in after the loan is made."
             yield Notice("leak", finding, term.column, remedy, {"data.drop": [*drop, term.column]})
-    if (r2 := (model.test or model.train).r2 or 0.0) > TOO_GOOD:
+    if (r2 := (model.history.test or model.history.train).r2 or 0.0) > TOO_GOOD:
         yield replace(diagnostics.too_good_a_model(model, "R2", r2), mild=True)

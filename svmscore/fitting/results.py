@@ -12,7 +12,7 @@ from svmscore.config.schema import Settings
 from svmscore.data.sample import Sample
 from svmscore.features.encoder import Encoder
 from svmscore.model.decision import Decision
-from svmscore.model.fitted import SolverName, StageOptimum
+from svmscore.model.history import SolverName, StageOptimum
 from svmscore.risk.calibration import Curve
 from svmscore.risk.points import CardPoints
 from svmscore.svm.problem import Certificate, Start

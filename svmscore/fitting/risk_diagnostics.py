@@ -61,26 +61,26 @@ def _leaks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     """If the model reads one, all are named: the others would take its place."""
     sample = draft.data.train
     leaks = screened_leaks(sample, draft.data.derivation.formulas, draft.settings)
-    if any(each.column in (*model.encoder.names, *model.scored_inputs) for each in leaks):
+    if any(each.column in (*model.score.encoder.names, *model.inputs.scored_inputs) for each in leaks):
         yield from leak_notices(leaks, sample, draft.settings)
         return
-    table = model.train if model.baseline.auc_source != "test" else model.test
+    table = model.history.train if model.history.baseline.auc_source != "test" else model.history.test
     assert table and table.defaults is not None
-    auc = model.baseline.auc or 0.0
+    auc = model.history.baseline.auc or 0.0
     fewer = min(table.defaults, table.rows - table.defaults) * (table.effective or table.rows) / table.rows
     if is_too_good(auc, fewer, sound=BEST_SOUND_MODEL):
         yield diagnostics.too_good_a_model(model, "AUC", auc)
 
 
 def _elderly(model: RiskModel) -> Iterator[Notice]:
-    for position, feature in enumerate(model.encoder.columns):
+    for position, feature in enumerate(model.score.encoder.columns):
         if not isinstance(feature, NumberColumn) or not is_personal_age(feature.column):
             continue
         if not 14 <= feature.low < ELDERLY <= feature.high <= 130:
             continue
-        ages = model.effects.grid(position)
-        effects = model.effects.at(position, ages)
-        if effects[ages >= ELDERLY].max() > effects[ages < ELDERLY].min() + SLIGHT * model.sigma:
+        ages = model.score.effects.grid(position)
+        effects = model.score.effects.at(position, ages)
+        if effects[ages >= ELDERLY].max() > effects[ages < ELDERLY].min() + SLIGHT * model.rating.sigma:
             finding = f"by {quoted(feature.column)}, some people of {ELDERLY} and over score worse than younger ones."
             remedy = "US law forbids that. There, set its direction to down in features.directions, or drop it."
             yield Notice("protected-attribute", finding, feature.column, remedy, mild=True)
@@ -98,9 +98,9 @@ def no_default_note(held_out: Observed, groups: Indices, calibration: Calibratio
 def idle_referral_note(model: RiskModel) -> Iterator[Notice]:
     for key in REFERRAL_LIMITS:
         if (
-            model.policy
-            and model.policy.refer_to == model.policy.approve_to
-            and model.trained_with.get(key) is not None
+            model.lending.policy
+            and model.lending.policy.refer_to == model.lending.policy.approve_to
+            and model.history.trained_with.get(key) is not None
         ):
             remedy = "Raise it." if key.endswith("pd") else "Lower it."
             yield Notice("unused-setting", f"{key} has no effect, as every score within it is approved. {remedy}")
@@ -108,24 +108,24 @@ def idle_referral_note(model: RiskModel) -> Iterator[Notice]:
 
 def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     """Of the blanks that training did learn. Any other is scored as the worst, or referred."""
-    features = enumerate(model.encoder.columns)
+    features = enumerate(model.score.encoder.columns)
     better = [each.column for position, each in features if _is_blank_better(model, position, draft.fit)]
     # A blank source makes a blank of what is derived from it.
-    better = list(dict.fromkeys(needed_for(better, model.formulas)[1]))
-    better += [name for name in model.scored_inputs if name not in better and _filling_formula(name, model)]
+    better = list(dict.fromkeys(needed_for(better, model.inputs.formulas)[1]))
+    better += [name for name in model.inputs.scored_inputs if name not in better and _filling_formula(name, model)]
     if not better:
         return
     scores = draft.train.scores
-    rows = np.flatnonzero(scores > model.policy.refer_to if model.policy else scores >= 0)
-    most = MOST_KERNEL_DECLINES if model.holds_rows else MOST_DECLINES
+    rows = np.flatnonzero(scores > model.lending.policy.refer_to if model.lending.policy else scores >= 0)
+    most = MOST_KERNEL_DECLINES if model.score.holds_rows else MOST_DECLINES
     declined = draft.data.train[rows[:: 1 + len(rows) // most]]
-    tally = BlankTally.of(model, model.assess(declined.raw(model.columns.input_names)), declined.weights, better)
+    tally = BlankTally.of(model, model.assess(declined.raw(model.inputs.columns.input_names)), declined.weights, better)
     given = draft.settings.features.blanks
     for name, share in tally.shares.items():
         if (share or 0) < HELPS_MANY:
             continue
         finding = f"leaving {quoted(name)} blank would get {share:.0%} of the declined training rows approved."
-        mend: Mend = {"policy.required": [*draft.settings.policy.required, name]} if model.has_cut_off else {}
+        mend: Mend = {"policy.required": [*draft.settings.policy.required, name]} if model.history.has_cut_off else {}
         remedy = "Refer those who do, by policy.required."
         if formula := _filling_formula(name, model):
             finding += f" The formula for {quoted(formula)} fills that blank in."
@@ -134,7 +134,7 @@ def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
             remedy = "Make it `worst` in features.blanks, or refer it by policy.required."
         # A blank that falls at random scores better than the average half the time, and its PD is right.
         may_be_luck = (share or 0) < HELPS_CLEARLY and not formula and not _blanks_default_less(draft.data.train, name)
-        yield Notice("blank-helps", finding, name, remedy, mend, mild=not model.has_cut_off, quiet=may_be_luck)
+        yield Notice("blank-helps", finding, name, remedy, mend, mild=not model.history.has_cut_off, quiet=may_be_luck)
 
 
 def _blanks_default_less(sample: Sample, name: str) -> bool:
@@ -145,47 +145,53 @@ def _blanks_default_less(sample: Sample, name: str) -> bool:
 
 def _filling_formula(source: str, model: RiskModel) -> str | None:
     """A derived column that has a value though this source is blank."""
-    for each in model.formulas:
-        if source in sources_of(each.name, model.formulas) and not stays_blank(each.name, source, model.formulas):
+    for each in model.inputs.formulas:
+        if source in sources_of(each.name, model.inputs.formulas) and not stays_blank(
+            each.name, source, model.inputs.formulas
+        ):
             return each.name
     return None
 
 
 def _is_blank_better(model: RiskModel, position: int, final: Fit) -> bool:
     """Than the average non-defaulter who gave a value."""
-    feature = model.encoder.columns[position]
+    feature = model.score.encoder.columns[position]
     if "blank" in feature.unlearned or getattr(feature, "blanks", "learned") != "learned":
         return False
     rows = np.flatnonzero(final.reference_weights)
-    rows = rows[:: 1 + len(rows) // (MOST_KERNEL_DECLINES if model.holds_rows else 2000)]
+    rows = rows[:: 1 + len(rows) // (MOST_KERNEL_DECLINES if model.score.holds_rows else 2000)]
     values = final.sample.columns[feature.column][rows]
     stated = final.reference_weights[rows] * ~feature.conditions(values)["blank"]
     blank = column_of([MISSING_LEVEL if isinstance(values, Levels) else np.nan])
-    typical = model.effects.at(position, values) @ stated / (stated.sum() or 1)
-    return bool(model.effects.at(position, blank)[0] < typical - 1e-9)
+    typical = model.score.effects.at(position, values) @ stated / (stated.sum() or 1)
+    return bool(model.score.effects.at(position, blank)[0] < typical - 1e-9)
 
 
 def too_weak_to_decide(model: RiskModel) -> Iterator[Notice]:
-    mild = not model.has_cut_off
-    auc = model.baseline.auc
-    low = model.baseline.auc_low
-    if auc is not None and low is not None and could_be_chance(auc, low, model.test.auc_low if model.test else None):
-        finding = f"the {model.baseline.auc_source} AUC of {auc:.3f} is not clearly better than chance."
+    mild = not model.history.has_cut_off
+    auc = model.history.baseline.auc
+    low = model.history.baseline.auc_low
+    if (
+        auc is not None
+        and low is not None
+        and could_be_chance(auc, low, model.history.test.auc_low if model.history.test else None)
+    ):
+        finding = f"the {model.history.baseline.auc_source} AUC of {auc:.3f} is not clearly better than chance."
         yield Notice(
             "no-skill", finding, remedy="Check that the outcomes belong to these rows, or add columns.", mild=mild
         )
-    if (model.train.defaults or 0) < FEW_DEFAULTS:
-        finding = f"training has only {model.train.defaults:g} defaults, so the rates and PDs are rough."
+    if (model.history.train.defaults or 0) < FEW_DEFAULTS:
+        finding = f"training has only {model.history.train.defaults:g} defaults, so the rates and PDs are rough."
         yield Notice("few-defaults", finding, remedy="Train on more loans.", mild=mild)
 
 
 def _overfit(model: RiskModel) -> Iterator[Notice]:
-    auc = model.baseline.auc
-    low = model.baseline.auc_low
-    train = model.train.auc
+    auc = model.history.baseline.auc
+    low = model.history.baseline.auc_low
+    train = model.history.train.auc
     if auc is not None and low is not None and train is not None and train - auc > max(OVERFIT, 1.5 * (auc - low)):
-        held_out = "on the test rows" if model.baseline.auc_source == "test" else "out of fold"
-        if model.train.effective is not None:
+        held_out = "on the test rows" if model.history.baseline.auc_source == "test" else "out of fold"
+        if model.history.train.effective is not None:
             held_out += ", counting each borrower once"
         remedy = "Lower features.max_columns." if model.traits.has_shapes else "Tune it, or use shapes."
         yield Notice("overfit", f"the AUC is {train:.3f} on the training rows, but {auc:.3f} {held_out}. {remedy}")
@@ -193,13 +199,13 @@ def _overfit(model: RiskModel) -> Iterator[Notice]:
 
 def _groups(model: RiskModel, settings: Settings) -> Iterator[Notice]:
     rule = group_rule(settings)
-    train = model.train
-    if not model.ordered:
+    train = model.history.train
+    if not model.rating.ordered:
         remedy = "No lower delta put them in order; use" if walks_delta(settings) else "Use model.delta: auto, or"
         yield Notice(
             "cuts-out-of-order",
-            f"mu + sigma = {model.mu + model.sigma:.3f} is not below 0, so the cuts were out of order and have "
-            "been sorted. "
+            f"mu + sigma = {model.rating.mu + model.rating.sigma:.3f} is not below 0, "
+            "so the cuts were out of order and have been sorted. "
             f"Group 7 is only a part of the predicted defaulters. {remedy} groups.rule: monotone.",
         )
     largest = max(train.groups, key=lambda group: group.rows)
@@ -208,7 +214,7 @@ def _groups(model: RiskModel, settings: Settings) -> Iterator[Notice]:
         yield Notice("crowded-group", f"{message} {rule.crowding_remedy}")
     yield from rule.notices(train)
 
-    for name, table in (("train", train), ("test", model.test)):
+    for name, table in (("train", train), ("test", model.history.test)):
         if table and (pair := _reversed_pair(table)):
             message = f"on {name}, group {pair[0]} defaults significantly more often than the riskier group {pair[1]}."
             yield Notice("rates-out-of-order", f"{message} Use groups.rule: monotone, or tune the model.")
@@ -216,11 +222,14 @@ def _groups(model: RiskModel, settings: Settings) -> Iterator[Notice]:
 
 def _pd_level(model: RiskModel) -> Iterator[Notice]:
     """The mean PD is itself an estimate from the training rows, so this is a test of two samples."""
-    test = model.test
+    test = model.history.test
     if not test or test.mean_pd is None or test.defaults is None:
         return
     rate = test.defaults / test.rows
-    sides = (test.effective or test.rows, rate), (model.train.effective or model.train.rows, test.mean_pd)
+    sides = (
+        (test.effective or test.rows, rate),
+        (model.history.train.effective or model.history.train.rows, test.mean_pd),
+    )
     seen, predicted = (rows * np.array([share, 1 - share]) for rows, share in sides)
     if not 1 / PD_MISS <= rate / test.mean_pd <= PD_MISS and homogeneity_p(seen, predicted) < 0.001:
         yield Notice(

@@ -6,11 +6,11 @@ levels, from 1. A condition is FALSE, UNKNOWN or TRUE, so that AND is the least 
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
-from svmscore.record import Extended, Record
+from svmscore.record import Record
 
 FALSE, UNKNOWN, TRUE = 0.0, 0.5, 1.0
 LARGEST, SMALLEST = 1e150, 1e-150  # so that no product or quotient of two results can overflow or underflow
@@ -29,10 +29,8 @@ _ARGUMENTS = {
 }
 
 
-class Node(Extended):
+class Node(Record):
     """A `case` has a condition and a value for each branch, and then its ELSE."""
-
-    later_fields: ClassVar[tuple[str, ...]] = ("args", "column", "numbers", "levels")
 
     op: Operator
     args: list["Node"] = []

@@ -21,7 +21,7 @@ class BlankTally:
         declined = np.flatnonzero(model.decide(rows) == DECLINE)
         rows = rows[declined]
         weights = weights[declined]
-        x = model.encoder.transform(rows.columns)
+        x = model.score.encoder.transform(rows.columns)
         helped = {}
         for name in names:
             blank = Levels(np.zeros(len(rows), int), [MISSING_LEVEL])

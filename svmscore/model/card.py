@@ -25,7 +25,7 @@ def card_lines(model: RiskModel) -> list[CardLine]:
     """Each column's, in the model's order. The base is not among them."""
     lines = []
     places = code_places(model.code_texts)
-    for shape, seen in zip(model.encoder.shapes, model.bins, strict=True):
+    for shape, seen in zip(model.score.encoder.shapes, model.history.bins, strict=True):
         bins = seen.train.bins
         codes = [NO_CODE] * len(bins)
         if reason := model.reasons.get(shape.column):
@@ -42,7 +42,7 @@ def card_records(model: RiskModel) -> Records:
     assert model.card
     base: Document = dict.fromkeys(("column", "kind", "low", "high", "level", "points", "code"))
     base |= {"kind": "base", "points": model.card.base_points}
-    for name, table in (("train", model.train), ("test", model.test)):
+    for name, table in (("train", model.history.train), ("test", model.history.test)):
         base[name] = _figures((table.rows, table.defaults or 0) if table else None)
     records = [base]
     for line in card_lines(model):

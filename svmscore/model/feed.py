@@ -50,9 +50,9 @@ class FeedTally:
         tally = cls(len(rows), _count(np.any(list(flags.values()), axis=0)))
         tally.conditions.update({key: _count(mask) for key, mask in conditions.items()})
         tally.flags.update({key: _count(mask) for key, mask in flags.items()})
-        for name in model.columns.input_names:
-            if name in model.ranks:
-                tally._measure(name, np.asarray(rows.columns[name]), conditions, model.ranks[name])
+        for name in model.inputs.columns.input_names:
+            if name in model.inputs.ranks:
+                tally._measure(name, np.asarray(rows.columns[name]), conditions, model.inputs.ranks[name])
         return tally
 
     def _measure(self, name: str, values: Floats, conditions: Conditions, ranks: Ranks) -> None:
@@ -88,7 +88,7 @@ class FeedTally:
 
     def _commoner(self, model: Model, file: str) -> Iterator[Notice]:
         usual = {feature.column: feature.usual for feature in model.guarded}
-        filters = [each.name for each in model.columns.filters]
+        filters = [each.name for each in model.inputs.columns.filters]
         for (column, name), count in self.conditions.items():
             share = count / self.rows
             before = usual[column].get(name, 0.0)
@@ -98,14 +98,14 @@ class FeedTally:
             shares = f"{count:,} rows ({share:.0%}), against {before:.0%} in training"
             finding = f"{file}: column {quoted(column)} is {what} in {shares}."
             if column in filters:
-                finding += f" The model was trained only where {model.trained_with.get('data.where')}."
+                finding += f" The model was trained only where {model.history.trained_with.get('data.where')}."
             yield Notice(code, finding, column, _REMEDY, mild=name == "range" and column not in filters)
 
     def _rescaled(self, model: Model, file: str) -> Iterator[Notice]:
         for (column, name), count in self.sizes.items():
             nonzero = self.sizes[column, "nonzero"]
             if name in ("smaller", "larger") and 2 * count > nonzero and _is_clear(count, nonzero, TAIL):
-                limit = _usual_sizes(model.ranks[column])[name == "larger"]
+                limit = _usual_sizes(model.inputs.ranks[column])[name == "larger"]
                 side = "over" if name == "larger" else "under"
                 finding = (
                     f"column {quoted(column)} is several times {name} in {file} than in training: "
@@ -117,7 +117,7 @@ class FeedTally:
         """`chosen_by` are the columns by which these rows were picked."""
         for (column, value), count in self.repeats.items():
             stated = self.sizes[column, "stated"]
-            commonest = float(model.ranks[column].mass.max())
+            commonest = float(model.inputs.ranks[column].mass.max())
             is_constant = count >= max(ALMOST_ALL, 1 - VARIETY_LEFT * (1 - commonest)) * stated
 
             if (

@@ -4,20 +4,22 @@ import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from svmscore.documents import Document
 from svmscore.errors import InputError
 from svmscore.files.atomic import Files, Private, is_stream
-from svmscore.model.fitted import Model, TaggedModel
-from svmscore.model.migrations import FORMAT_VERSION, migrated
+from svmscore.model.fitted import Model, RiskModel
+from svmscore.model.migrations import FORMAT_VERSION, Content, migrated
+from svmscore.record import Record
 
 
 def model_text(model: Model) -> str:
-    content = {"format_version": FORMAT_VERSION, "model_id": model.id, "task": model.task} | model.model_dump(
-        mode="json"
-    )
+    content: Document = {"format_version": FORMAT_VERSION, "model_id": model.id, "task": model.task}
+    for part in model.model_dump(mode="json").values():
+        content |= part
     content["checksum"] = _checksum(json.dumps(content))
     # A line for each part: short enough to load fast, and easy to compare.
     return "{\n" + ",\n".join(f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items()) + "\n}\n"
@@ -47,13 +49,23 @@ def read_model(path: str | Path) -> Model:
     del content["format_version"]
     model_id = content.pop("model_id", None)
     try:
-        model: Model = TypeAdapter(TaggedModel).validate_python(migrated(content, version))
+        model = _in_parts(migrated(content, version))
     except (KeyError, TypeError):
         raise _damaged(path, f"it lacks a part that format {version} has") from None
     except ValidationError as error:
         first = error.errors()[0]
         raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     return model.with_id(model_id)
+
+
+def _in_parts(content: Content) -> Model:
+    """The file has the fields of all the parts side by side."""
+    kind = {each.task: each for each in (Model, RiskModel)}[content.pop("task")]
+    parts = {
+        name: {key: content.pop(key) for key in cast(type[Record], part.annotation).model_fields}
+        for name, part in kind.model_fields.items()
+    }
+    return kind.model_validate(parts | content)
 
 
 def _checksum(text: str) -> str:
@@ -76,7 +88,7 @@ def previous_path(path: Path) -> Path:
 def model_files(model: Model, path: Path) -> Files:
     """What to write: the model and, if it replaces a different one, that one as .prev."""
     text = model_text(model)
-    files: Files = {path: Private(text) if model.holds_rows else text}
+    files: Files = {path: Private(text) if model.score.holds_rows else text}
     with suppress(OSError):
         if path.is_file() and not is_stream(path) and path.read_bytes() != text.encode():
             files[previous_path(path)] = path

@@ -1,11 +1,67 @@
-"""Where a model came from, and what was said of it then."""
+"""Where a model came from, and what development found. Nothing here has a part in a score or a decision."""
 
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal
+
+from pydantic import JsonValue
 
 from svmscore.codes import CODES
+from svmscore.config.combinations import APPROVAL_LIMITS
+from svmscore.config.schema import dotted_settings
+from svmscore.documents import Document
+from svmscore.features.bin_table import BinTable, ShapeBins
 from svmscore.notices import Notice
 from svmscore.record import Record
-from svmscore.risk.table import Count
+from svmscore.risk.table import Count, GroupTable
+
+SCORE_PARTS = 500
+
+SolverName = Literal["newton", "landmarks", "libsvm"]
+
+
+class StageOptimum(Record):
+    """One of the problems whose penalties are estimated. The gap is a proof at those, with the constraints."""
+
+    delta: float
+    penalties: dict[str, float]
+    objective: float
+    dual_objective: float
+    gap: float
+
+
+class Optimum(Record):
+    """What the solver reached. `certified` means that the gap is a proof, and within model.tol."""
+
+    method: SolverName
+    C: float | None
+    delta: float | None
+    objective: float
+    dual_objective: float
+    gap: float | None
+    certified: bool
+    support_vectors: int
+    weight_norm: float | None
+    functional_margin: float | None
+    geometric_margin: float | None
+    stages: list[StageOptimum]
+    interaction: float | None  # on shapes, the one at which the directions were proved
+    features: list[list[str]] | None  # on shapes, the columns that add up to each
+
+
+class Baseline(Record):
+    """The development figures that `validate` compares with. The AUC and the groups' rows are held out."""
+
+    auc: float | None
+    auc_low: float | None
+    auc_source: Literal["test", "out-of-fold", "recalibration"] | None
+    group_rows: list[float]
+    tables: list[BinTable]  # for each predictor
+    design_effect: float  # the counts here, over the independent borrowers that they were worth
+    scores: list[float] | None  # the middle of each of SCORE_PARTS equal parts of the rows; earlier models lack them
+    contributions: dict[str, float] | None  # each column's mean; a kernel model has none either
+    defaults: float | None = None  # behind the PDs, if those are not the training rows'
+    group_pd_high: list[float] = []  # in place of the calibration's, where that took amounts for counts
 
 
 class Doubt(Record):
@@ -55,3 +111,27 @@ class Provenance(Record):
             for each in self.doubts
             if each.level != "note" and each.code in CODES
         ]
+
+
+class History(Record):
+    settings: dict[str, JsonValue]
+    thresholds: dict[str, float]  # for `validate`
+    optimum: Optimum
+    provenance: Provenance
+    train: GroupTable
+    test: GroupTable | None
+
+    @cached_property
+    def trained_with(self) -> Document:
+        """The settings by dotted key."""
+        return dotted_settings(self.settings)
+
+    @property
+    def has_cut_off(self) -> bool:
+        return any(self.trained_with.get(key) is not None for key in APPROVAL_LIMITS)
+
+
+class RiskHistory(History):
+    baseline: Baseline
+    bins: list[ShapeBins]  # for each shape
+    decisions: dict[str, int] | None  # counts of the rows that this policy was last tried on

@@ -2,33 +2,33 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
 
 import numpy as np
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices
-from svmscore.config.schema import Policy
+from svmscore.config.schema import Settings
 from svmscore.features.summary import UNSURE
 from svmscore.files.names import require_column
-from svmscore.formulas.blanks import passes_blank
+from svmscore.formulas.blanks import blank_rule, passes_blank
 from svmscore.formulas.lowering import is_true, may_be_true
-from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Rule
+from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Rule, needed_for
 from svmscore.model.assessed import Assessed
 from svmscore.model.flags import Described
-from svmscore.record import Extended
-from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration
-from svmscore.risk.points import PointScale
+from svmscore.model.inputs import Inputs
+from svmscore.model.rating import Outputs, Rating
+from svmscore.model.score import Score
+from svmscore.model.wording import Coded, SavedReason, saved_reasons, source_codes
+from svmscore.record import Record
+from svmscore.risk.calibration import BEYOND_ANY_SCORE
 
 DECISIONS = np.array(["approve", "refer", "decline"])
 APPROVE, REFER, DECLINE = range(3)
 _NOT_AS_REQUIRED = ("blank", "unseen", "range")
 
 
-class SavedPolicy(Extended):
+class SavedPolicy(Record):
     """It acts on scores, so that every export decides alike. A PD limit is the last score within it."""
-
-    later_fields: ClassVar[tuple[str, ...]] = ("rules",)
 
     approve_to: float
     refer_to: float
@@ -37,23 +37,26 @@ class SavedPolicy(Extended):
     stated: list[str] = []  # columns whose blank is `worst`, but could get past a rule that fills it in
 
     @classmethod
-    def of(
-        cls, policy: Policy, calibration: Calibration, points: PointScale, names: list[str], rules: list[Rule]
-    ) -> "SavedPolicy | None":
+    def of(cls, settings: Settings, rating: Rating, inputs: Inputs, rules: list[Rule]) -> "SavedPolicy | None":
         def limit(pd: float | None, least_points: float | None, score: float | None = None) -> float | None:
             if pd is not None:
-                score = math.nextafter(calibration.first_score_above(pd), -math.inf)
+                score = math.nextafter(rating.calibration.first_score_above(pd), -math.inf)
             if least_points is not None:
-                score = points.last_score(least_points, calibration)
-            return None if score is None else points.cut_at(score)
+                score = rating.points.last_score(least_points, rating.calibration)
+            return None if score is None else rating.points.cut_at(score)
 
+        policy = settings.policy
+        read = needed_for((name for rule in rules for name in rule.tree.columns), inputs.formulas)[1]
+        worst = [name for name in read if blank_rule(name, settings.features) == "worst"]
+        stated = filled_by_rules(worst, rules, inputs.formulas)
         approve_to = limit(policy.max_pd, policy.min_points, policy.max_score)
         refer_to = limit(policy.refer_pd, policy.refer_points)
         if approve_to is None:
-            return OPEN_POLICY.model_copy(update={"rules": rules}) if rules else None
+            return OPEN_POLICY.model_copy(update={"rules": rules, "stated": stated}) if rules else None
+        names = [*inputs.columns.names, *(each.column for each in inputs.sources)]
         required = [require_column(name, names, "the model", "policy.required") for name in policy.required]
         refer_to = approve_to if refer_to is None else max(refer_to, approve_to)
-        return cls(approve_to=approve_to, refer_to=refer_to, required=required, rules=rules)
+        return cls(approve_to=approve_to, refer_to=refer_to, required=required, rules=rules, stated=stated)
 
     def decisions(self, rows: Assessed) -> Indices:
         """Positions in DECISIONS."""
@@ -109,6 +112,45 @@ class SavedPolicy(Extended):
 
 
 OPEN_POLICY = SavedPolicy(approve_to=BEYOND_ANY_SCORE, refer_to=BEYOND_ANY_SCORE, required=[])
+
+
+class Lending(Record):
+    """A regression has no policy, but it may have reasons."""
+
+    policy: SavedPolicy | None
+    reason_codes: list[SavedReason]  # for each predictor, or none
+    source_codes: dict[str, Coded]  # the lender's wording for a source's blank
+    allow: list[str]
+
+    @classmethod
+    def of(cls, settings: Settings, inputs: Inputs, score: Score, policy: SavedPolicy | None) -> "Lending":
+        reasons = inputs.columns.codebook.applied_to_reasons(settings.reasons)
+        return cls(
+            policy=policy,
+            reason_codes=saved_reasons(reasons, score.effects),
+            source_codes=source_codes(reasons, (each.column for each in inputs.sources)),
+            allow=settings.allow,
+        )
+
+    @property
+    def rules(self) -> list[Rule]:
+        return self.policy.rules if self.policy else []
+
+    def decisions(self, rows: Assessed) -> Indices:
+        """Positions in DECISIONS. Without a policy, the scores under 0 are approved and the rest declined."""
+        return self.policy.decisions(rows) if self.policy else np.where(rows.scores < 0, APPROVE, DECLINE)
+
+    def outputs(self, rows: Assessed) -> Outputs:
+        if not self.policy:
+            return {}
+        decisions = {"decision": DECISIONS[self.policy.decisions(rows)]}
+        return decisions | {"rule": self.policy.fired(rows.truths)} if self.rules else decisions
+
+    def describe(self, score: ex.Ref, conditions: Described, truths: list[ex.Ref]) -> dict[str, ex.Expression]:
+        if not self.policy:
+            return {}
+        decisions = {"decision": self.policy.describe(score, conditions, truths, DECISIONS.tolist())}
+        return decisions | {"rule": self.policy.describe_fired(truths)} if self.rules else decisions
 
 
 def rule_weights(rules: Sequence[Rule]) -> list[float]:

@@ -71,7 +71,43 @@ def _from_format_3(content: Content) -> Content:
     _as_now_defaults(settings, content["task"])
     if (decision := content["decision"])["kind"] == "polynomial":
         decision["factors"] = [[each] for each in range(len(decision["quadratic"]))]
-    return content | {"ranks": ranks, "sources": [each["summary"] for each in sources]}
+    return _completed(content | {"ranks": ranks, "sources": [each["summary"] for each in sources]})
+
+
+def _completed(content: Content) -> Content:
+    """Earlier formats left out whatever a model did not use. Format 4 has every field."""
+    _fill(content, policy=None, reason_codes=[], source_codes={}, allow=[], formulas=[], filters=[])
+    schema = _fill(content["columns"], sources=[], filters=[])
+    for column in filter(None, [*schema["predictors"], *schema["sources"], schema["target"], schema["weight"]]):
+        _fill(column, decimal=None, percent=False, date_spelling=None, derived=False, labels={})
+    _fill(schema["labels"], other=[], python_classes=None)
+    for summary in content["sources"]:
+        _fill(summary, **({} if "dates" in summary else {"unlearned": []}))
+    for shape in (each for each in content["encoder"]["columns"] if "heights" in each):
+        _fill(shape, turn=None, blanks="learned", **({"other": 0, "merged": {}} if "levels" in shape else {"cuts": []}))
+    for reason in content["reason_codes"]:
+        _fill(reason, best=None, low=None, high=None, levels={}, special=[])
+    rules = _fill(content["policy"], rules=[]).get("rules", [])
+    pending = [each["tree"] for each in (*content["formulas"], *rules)]
+    while pending:
+        pending += _fill(pending.pop(), args=[], column="", numbers=[], levels=[])["args"]
+    _fill(content["explanation"], interaction_share=None)
+    _fill(content["optimum"], stages=[], interaction=None, features=None)
+    _fill(content["provenance"], filtered_rows=0, parent=None, recalibrated_on=None, recalibrated_where=None, doubts=[])
+    for table in filter(None, [content["train"], content["test"]]):
+        for group in _fill(table, effective=None, ids=None)["groups"]:
+            _fill(group, grade=None)
+    if content["task"] == "classification":
+        _fill(content, grades=[], decisions=None)
+        _fill(content["baseline"], design_effect=1, defaults=None, group_pd_high=[], scores=None, contributions=None)
+    return content
+
+
+def _fill(record: Content | None, **absent: object) -> Content:
+    if record is None:
+        return {}
+    record |= absent | record
+    return record
 
 
 def _as_now_defaults(settings: Content, task: str) -> None:

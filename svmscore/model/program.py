@@ -26,10 +26,10 @@ from svmscore.risk.points import CardPoints
 
 def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
     """Its outputs are the scored rows' columns."""
-    polynomial = model.polynomial("export")
+    polynomial = model.score.polynomial("export")
     inputs, lowering, watched = _inputs_and_formulas(model)
-    sources = watched[: len(model.encoder.columns)]
-    truths = [lowering.reference(rule.tree) for rule in model.rules]
+    sources = watched[: len(model.score.encoder.columns)]
+    truths = [lowering.reference(rule.tree) for rule in model.lending.rules]
     tests: dict[str, ex.Expression] = {}
     conditions: Described = {}
     for position, (feature, source) in enumerate(zip(model.watched, watched, strict=True), 1):
@@ -39,9 +39,10 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
     if model.card:
         scoring, terms = _added_up(model, model.card, sources)
     else:
-        scoring, terms = model.encoder.describe(sources)
+        scoring, terms = model.score.encoder.describe(sources)
         scoring += polynomial.describe(terms)
-    rating, outputs = model.describe_outputs(ex.Ref("score"), conditions, truths)
+    rating, outputs = model.rating.describe(ex.Ref("score"))
+    outputs |= model.lending.describe(ex.Ref("score"), conditions, truths)
     flags = ex.Joined([(ex.holds(each), flag_name(*key)) for key, each in flagged(model.watched, conditions).items()])
     ranking, ranked = _reasons(model, sources, terms, truths, conditions, reasons)
     stages: dict[str, dict[str, ex.Expression]] = {}
@@ -60,10 +61,10 @@ def value_name(model: Model, position: int) -> str:
 def _added_up(model: Model, card: CardPoints, sources: list[ex.Ref]) -> tuple[list[ex.Stage], list[ex.Ref]]:
     """A card's stages: each column's points, their total, and the score. With the terms, which reasons need."""
     points: dict[str, ex.Expression] = {}
-    for position, (shape, source) in enumerate(zip(model.encoder.shapes, sources, strict=True)):
+    for position, (shape, source) in enumerate(zip(model.score.encoder.shapes, sources, strict=True)):
         if isinstance(shape, CategoryShape):
             stated: ex.Expression = ex.Lookup(source, _level_points(shape)[:-1], _level_points(shape)[-1])
-            if not model.columns.predictors[position].derived:
+            if not model.inputs.columns.predictors[position].derived:
                 stated = source = ex.Ref(f"{source.name}_stated")
             own = ex.Case([(ex.IsBlank(source), -int(shape.blank_height))], stated)
         else:
@@ -102,13 +103,15 @@ def _inputs_and_formulas(model: Model) -> tuple[list[ex.Input], Lowering, list[e
     nodes = [node for tree in model.trees for node in tree.walk()]
     values: dict[str, ex.Ref] = {}
     for position, (kind, summary) in enumerate(
-        zip([*model.columns.predictors, *model.columns.sources], model.watched, strict=True)
+        zip([*model.inputs.columns.predictors, *model.inputs.columns.sources], model.watched, strict=True)
     ):
         if kind.derived:
             continue
         name = value_name(model, position)
         slots = getattr(summary, "slot_levels", []) if kind.kind == "category" else None
-        source = replace(_input(name, kind, slots, model.reading), decisive=kind.name in model.scored_inputs)
+        source = replace(
+            _input(name, kind, slots, model.inputs.reading), decisive=kind.name in model.inputs.scored_inputs
+        )
         values[kind.name] = numbers[kind.name] = ex.Ref(name)
         if model.card and isinstance(summary, CategoryShape):  # its levels lead straight to their points
             inputs.append(replace(source, name=f"{name}_stated", slot_values=_level_points(summary)))
@@ -116,12 +119,14 @@ def _inputs_and_formulas(model: Model) -> tuple[list[ex.Input], Lowering, list[e
         inputs.append(source)
         if slots is not None and any(node.column == kind.name for node in nodes):
             sought = {level_key(each): each for node in nodes if node.column == kind.name for each in node.levels}
-            among = _input(f"{name}_sought", kind, [[each] for each in sought.values()], model.reading)
+            among = _input(f"{name}_sought", kind, [[each] for each in sought.values()], model.inputs.reading)
             inputs.append(replace(among, decisive=False, required=False))
             levels[kind.name] = ex.Ref(among.name), list(sought.values())
     lowering = Lowering(numbers, levels)
-    slots_of = {each.column: each.slot_levels for each in model.encoder.columns if isinstance(each, CategoryColumn)}
-    for formula in model.formulas:
+    slots_of = {
+        each.column: each.slot_levels for each in model.score.encoder.columns if isinstance(each, CategoryColumn)
+    }
+    for formula in model.inputs.formulas:
         values[formula.name] = lowering.derive(formula, slots_of.get(formula.name))
     return inputs, lowering, [values[each.column] for each in model.watched]
 
@@ -175,7 +180,7 @@ def _reasons(
 
     places = code_places(texts)
     by_code: dict[str, list[ex.Expression]] = {code: [] for code in texts}
-    for rule, truth, weight in zip(model.rules, truths, rule_weights(model.rules), strict=True):
+    for rule, truth, weight in zip(model.lending.rules, truths, rule_weights(model.lending.rules), strict=True):
         by_code[rule.code].append(ex.Case([(is_true(truth), weight)], 0.0))
     for name, if_blank, weight in zip(names, model.blank_codes, referral_weights(model), strict=True):
         if name in fields:
@@ -184,7 +189,9 @@ def _reasons(
             by_code[if_blank.code].append(ex.Case([(is_blank, referral)], 0.0))
             by_code[TO_CHECK.code].append(ex.Case([(is_blank, 0.0)], referral))
     given: dict[str, ex.Expression] = {}
-    for reason, feature, source, part in zip(model.reason_codes, model.encoder.columns, sources, parts, strict=False):
+    for reason, feature, source, part in zip(
+        model.lending.reason_codes, model.score.encoder.columns, sources, parts, strict=False
+    ):
         own = ex.Ref(f"{part.name}_code")
         given[own.name] = reason.describe_codes(feature, source, places)
         for code in reason.texts:
@@ -197,25 +204,27 @@ def _reasons(
 
 
 def _reason_parts(model: Model, sources: list[ex.Ref], terms: list[ex.Ref]) -> tuple[list[ex.Stage], list[ex.Ref]]:
-    """As `Fitted.reason_parts`."""
-    encoder = model.encoder
-    reference = np.array(model.explained("--reasons").reference)
-    shares = model.polynomial("--reasons").describe_shapley(terms, reference)
+    """As `Score.reason_parts`."""
+    encoder = model.score.encoder
+    reference = np.array(model.score.explained("--reasons").reference)
+    shares = model.score.polynomial("--reasons").describe_shapley(terms, reference)
     summed: list[ex.Expression] = [
         ex.Sum([shares[each] for each in np.flatnonzero(encoder.owners == owner)]) for owner in range(len(sources))
     ]
     places = range(1, len(sources) + 1)
     parts = [ex.Ref(f"contribution{place}") for place in places]
-    if not model.decides:
+    if not model.lending.policy:
         citable = describe_citable(encoder, summed, terms, sources)
         return [("scored", {part.name: each for part, each in zip(parts, citable, strict=True)})], parts
 
     whole = {f"share{place}": each for place, each in zip(places, summed, strict=True)}
     largest = ex.Greatest(describe_citable(encoder, list(map(ex.Ref, whole)), terms, sources))
-    unexplained = ex.AllOf([ex.Compare(ex.Ref("score"), ">", model.decides.approve_to), ex.Compare(largest, "<=", 0)])
+    unexplained = ex.AllOf(
+        [ex.Compare(ex.Ref("score"), ">", model.lending.policy.approve_to), ex.Compare(largest, "<=", 0)]
+    )
     lifted: list[ex.Expression] = [
         ex.Sum([ex.Ref(name), ex.Product(lift, ex.Ref("unexplained"))])
-        for name, lift in zip(whole, model.lifts, strict=True)
+        for name, lift in zip(whole, model.score.lifts, strict=True)
     ]
     citable = describe_citable(encoder, lifted, terms, sources)
     return [

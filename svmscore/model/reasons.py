@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices, Mask, mean_and_sd
+from svmscore.arrays import Floats, Indices, Mask, blocks, mean_and_sd
 from svmscore.columns.values import MISSING_LEVEL, Column, Columns, column_of
 from svmscore.features.encoder import Encoder
 from svmscore.features.summary import NumberColumn
-from svmscore.model.decision import Decision, Polynomial
+from svmscore.model.decision import BLOCK_ROWS, Decision, Polynomial
 from svmscore.record import Record
 
 MAX_REASONS = 4
@@ -39,6 +40,17 @@ def contributions(encoder: Encoder, decision: Polynomial, reference: Floats, x: 
     for owner, share in zip(encoder.owners, decision.shapley(x, reference), strict=True):
         by_column[owner] += share
     return by_column
+
+
+def mean_contributions(
+    encoder: Encoder, decision: Polynomial, explanation: Explanation, x: Floats, weights: Floats
+) -> Floats:
+    reference = np.array(explanation.reference)
+    sums = (
+        contributions(encoder, decision, reference, x[:, rows]) @ weights[rows]
+        for rows in blocks(len(weights), BLOCK_ROWS)
+    )
+    return reduce(np.add, sums) / weights.sum()
 
 
 def best_terms(encoder: Encoder) -> list[float]:

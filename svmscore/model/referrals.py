@@ -23,28 +23,28 @@ def referral_weights(model: Model) -> list[float]:
 def referring_fields(model: Model, rows: Assessed) -> Mask:
     """Watched columns x rows."""
     causes = np.zeros((len(model.watched), len(rows)), bool)
-    if not model.decides:
+    if not model.lending.policy:
         return causes
     positions = {each.column: position for position, each in enumerate(model.watched)}
     readers = _rules_reading(model)
     for (column, name), mask in rows.conditions.items():
-        if model.decides.refers_on(column, name):
+        if model.lending.policy.refers_on(column, name):
             causes[positions[column]] |= mask
         elif name in _ABSENT and column in readers:
             causes[positions[column]] |= mask & (rows.truths[readers[column]] == UNKNOWN).any(axis=0)
-    return causes & (model.decides.decisions(rows) == REFER)
+    return causes & (model.lending.policy.decisions(rows) == REFER)
 
 
 def describe_referring_fields(
     model: Model, conditions: Described, truths: Sequence[ex.Ref]
 ) -> tuple[list[ex.Stage], dict[str, ex.Ref]]:
     """The stages; and for each column that can refer, a value that is 1 where it does."""
-    if not model.decides:
+    if not model.lending.policy:
         return [], {}
     readers = _rules_reading(model)
     causes: dict[str, list[ex.Condition]] = {}
     for (column, name), each in conditions.items():
-        if model.decides.refers_on(column, name):
+        if model.lending.policy.refers_on(column, name):
             causes.setdefault(column, []).append(ex.holds(each))
         elif name in _ABSENT and column in readers:
             undecided = ex.AnyOf([ex.Among(truths[rule], [UNKNOWN]) for rule in readers[column]])
@@ -55,14 +55,14 @@ def describe_referring_fields(
         fields[column].name: ex.Case([(ex.AllOf([ex.holds(referred), ex.AnyOf(own)]), 1)], 0)
         for column, own in causes.items()
     }
-    decided = {referred.name: model.decides.describe(ex.Ref("score"), conditions, truths, [0, 1, 0])}
+    decided = {referred.name: model.lending.policy.describe(ex.Ref("score"), conditions, truths, [0, 1, 0])}
     return [("decided", decided), ("cited", values)], fields
 
 
 def _rules_reading(model: Model) -> dict[str, list[int]]:
     """By raw column."""
     readers: dict[str, list[int]] = {}
-    for position, rule in enumerate(model.rules):
-        for name in needed_for(rule.tree.columns, model.formulas)[1]:
+    for position, rule in enumerate(model.lending.rules):
+        for name in needed_for(rule.tree.columns, model.inputs.formulas)[1]:
             readers.setdefault(name, []).append(position)
     return readers

@@ -1,7 +1,7 @@
 """The lender's reason codes: which one each borrower gets for a column."""
 
 from collections.abc import Iterable, Mapping
-from typing import ClassVar, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from svmscore.errors import InputError, listed, quoted, suggestion
 from svmscore.features.summary import CategoryColumn, ColumnSummary, NumberColumn
 from svmscore.files.names import named
 from svmscore.model.reasons import Effects
-from svmscore.record import Extended, Record
+from svmscore.record import Record
 
 NO_CODE = ""
 
@@ -41,9 +41,7 @@ def unusual_level(column: str) -> Coded:
     return Coded(code=f"other:{column}", text=f"The answer for {column} is not one of the usual ones")
 
 
-class SavedReason(Extended):
-    later_fields: ClassVar[tuple[str, ...]] = ("best", "low", "high", "levels", "special")
-
+class SavedReason(Record):
     code: str
     text: str
     blank_code: str  # for a blank, or a special code that has none of its own

@@ -18,15 +18,17 @@ MOST_CITED = 0.75  # of the training rows; "low" is hardly true of anyone past t
 
 
 def wording_notes(model: RiskModel) -> Iterator[Notice]:
-    if not model.explanation or not model.reason_codes:
+    if not model.score.explanation or not model.lending.reason_codes:
         return
-    effects = model.effects
+    effects = model.score.effects
     # A policy that declines the reference borrower cites any value short of the best.
-    is_strict = model.policy and model.policy.approve_to < model.reference_score
-    for position, (feature, reason) in enumerate(zip(model.encoder.columns, model.reason_codes, strict=True)):
+    is_strict = model.lending.policy and model.lending.policy.approve_to < model.score.reference_score
+    for position, (feature, reason) in enumerate(
+        zip(model.score.encoder.columns, model.lending.reason_codes, strict=True)
+    ):
         if isinstance(feature, NumberColumn):
-            lift = model.lifts[position] if is_strict else 0.0
-            yield from _sides(feature, model.ranks[feature.column], reason, effects, position, lift)
+            lift = model.score.lifts[position] if is_strict else 0.0
+            yield from _sides(feature, model.inputs.ranks[feature.column], reason, effects, position, lift)
         else:
             yield from _levels(feature, reason, effects, position)
 

@@ -13,8 +13,16 @@ from svmscore.render.words import Grid, count, percent
 def card_grid(model: RiskModel) -> Grid:
     """Levels with the same points share a line."""
     assert model.card
-    rows = [["(base)", "everyone", str(model.card.base_points), count(model.train.rows), percent(model.train.rate)]]
-    rows[0].append(percent(model.test.rate if model.test else None))
+    rows = [
+        [
+            "(base)",
+            "everyone",
+            str(model.card.base_points),
+            count(model.history.train.rows),
+            percent(model.history.train.rate),
+        ]
+    ]
+    rows[0].append(percent(model.history.test.rate if model.history.test else None))
     for column, lines in itertools.groupby(card_lines(model), lambda line: line.column):
         tied: dict[object, list[CardLine]] = {}
         for line in lines:
@@ -26,12 +34,12 @@ def card_grid(model: RiskModel) -> Grid:
             label = ", ".join(line.bin.label for line in own)
             rows.append(["" if position else column, label, str(own[0].points), count(train[0]), *rates])
     header = ["Column", "Bin", "Points", "Rows", "Rate", "Test rate"]
-    return (header, rows) if model.test else (header[:-1], [row[:-1] for row in rows])
+    return (header, rows) if model.history.test else (header[:-1], [row[:-1] for row in rows])
 
 
 def line_sentence(model: RiskModel) -> str:
     assert model.card
-    line = model.card.line(model.calibration)
+    line = model.card.line(model.rating.calibration)
     return (
         f"Add the base and one line from each column. At {line.base:.2f} points the odds of repaying are "
         f"{line.odds:g} to 1, and each {line.pdo:.2f} points more double them."

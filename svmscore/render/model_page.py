@@ -11,7 +11,7 @@ from svmscore.risk.table import GroupTable
 
 
 def subject_of(model: Model) -> str:
-    return f"Model {model.id} for {model.columns.target.name}"
+    return f"Model {model.id} for {model.inputs.columns.target.name}"
 
 
 GRANTED_ONLY = (
@@ -21,7 +21,7 @@ GRANTED_ONLY = (
 
 
 def model_cover(title: str, model: Model) -> Cover:
-    return Cover(title, subject_of(model), settings_in_use(model.trained_with, ["validation", "tune"]))
+    return Cover(title, subject_of(model), settings_in_use(model.history.trained_with, ["validation", "tune"]))
 
 
 def about_the_model(model: Model) -> OnPage:
@@ -30,8 +30,8 @@ def about_the_model(model: Model) -> OnPage:
 
 
 def origin_section(model: Model) -> Section:
-    facts = [*facts_of(model).facts(), ("SHA-256", model.provenance.sha256 or "not from a file")]
-    facts += [(each.level.capitalize(), f"{each.finding} ({each.code})") for each in model.provenance.doubts]
+    facts = [*facts_of(model).facts(), ("SHA-256", model.history.provenance.sha256 or "not from a file")]
+    facts += [(each.level.capitalize(), f"{each.finding} ({each.code})") for each in model.history.provenance.doubts]
     return "The training data and the model", [FactList(facts)]
 
 
@@ -46,11 +46,14 @@ def risk_charts(model: RiskModel, tables: dict[str, GroupTable], sets: dict[str,
     images = [
         (
             f"{'Points' if model.card else 'Scores'} by class, with the cuts ({name.lower()})",
-            charts.score_distribution(seen, model.cuts, model.card),
+            charts.score_distribution(seen, model.rating.cuts, model.card),
         ),
-        ("Default rate by group", charts.rates_by_group(tables, model.calibration.group_pd)),
+        ("Default rate by group", charts.rates_by_group(tables, model.rating.calibration.group_pd)),
         ("ROC curve", charts.roc(sets)),
-        (f"Calibration, by tenth of the scores ({name.lower()})", charts.calibration_plot(seen, model.calibration)),
+        (
+            f"Calibration, by tenth of the scores ({name.lower()})",
+            charts.calibration_plot(seen, model.rating.calibration),
+        ),
     ]
     return Figures(images)
 

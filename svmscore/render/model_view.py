@@ -8,8 +8,8 @@ from svmscore.config.schema import departures
 from svmscore.documents import Document
 from svmscore.features.shapes import CategoryShape
 from svmscore.model.card import card_records
-from svmscore.model.fitted import Model, RiskModel, StageOptimum
-from svmscore.model.history import Provenance
+from svmscore.model.fitted import Model, RiskModel
+from svmscore.model.history import Provenance, StageOptimum
 from svmscore.render.blocks import Block, FactList, Tabulated, View
 from svmscore.render.card import card_table
 from svmscore.render.decisions import decision_facts
@@ -27,11 +27,14 @@ class ModelFacts:
     def __init__(self, model: Model, seconds: float | None = None) -> None:
         self.model = model
         self.seconds = seconds
+        self.kernel = str(model.history.trained_with.get("model.kernel"))
 
-        self.tables = {name: table for name, table in (("Train", model.train), ("Test", model.test)) if table}
+        self.tables = {
+            name: table for name, table in (("Train", model.history.train), ("Test", model.history.test)) if table
+        }
 
     def view(self) -> View:
-        records = group_records(train=self.model.train, test=self.model.test)
+        records = group_records(train=self.model.history.train, test=self.model.history.test)
         return View(self.blocks(), self.document(), records, counted=COUNTED)
 
     def blocks(self) -> list[Block]:
@@ -40,27 +43,28 @@ class ModelFacts:
 
     def document(self) -> Document:
         model = self.model
-        optimum = model.optimum.model_dump()
-        origin = model.provenance
-        labels = model.columns.labels
+        optimum = model.history.optimum.model_dump()
+        origin = model.history.provenance
+        labels = model.inputs.columns.labels
         costs = {name: optimum.pop(name) for name in ("C", "delta")}
         return {
             "model_id": model.id,
-            "model": {"id": model.id, "task": model.task, "method": model.traits.name, "kernel": model.kernel} | costs,
+            "model": {"id": model.id, "task": model.task, "method": model.traits.name, "kernel": self.kernel} | costs,
             "target": {
-                "column": model.columns.target.name,
+                "column": model.inputs.columns.target.name,
                 "bad": labels.bad if labels else None,
                 "good": labels.good if labels else None,
                 "rows": origin.rows,
                 "defaults": origin.defaults,
                 "share": None if origin.defaults is None else origin.defaults / origin.rows,
             },
-            "columns": model.columns.names,
-            "inputs": model.columns.input_names,
-            "derived": {each.name: each.text for each in model.formulas},
-            "where": model.trained_with.get("data.where"),
+            "columns": model.inputs.columns.names,
+            "inputs": model.inputs.columns.input_names,
+            "derived": {each.name: each.text for each in model.inputs.formulas},
+            "where": model.history.trained_with.get("data.where"),
             "directions": [
-                each.model_dump(include={"column", "direction", "source", "turn"}) for each in model.encoder.shapes
+                each.model_dump(include={"column", "direction", "source", "turn"})
+                for each in model.score.encoder.shapes
             ],
             "left_out": {
                 "rows": origin.left_out_rows,
@@ -68,16 +72,16 @@ class ModelFacts:
                 "columns": origin.left_out_columns,
             },
             "solver": optimum | {"seconds": self.seconds},
-            "cuts": model.cuts,
+            "cuts": model.rating.cuts,
             **dict.fromkeys(("mu", "sigma", "ordered", "group_pd", "group_pd_low", "group_pd_high", "pd_out_of_fold")),
-            "train": table_document(model.train),
-            "test": table_document(model.test),
+            "train": table_document(model.history.train),
+            "test": table_document(model.history.test),
         }
 
     def facts(self) -> Facts:
         model = self.model
         return [
-            *data_facts(model.columns, model.provenance),
+            *data_facts(model.inputs.columns, model.history.provenance),
             *formula_facts(model),
             ("Model", self._description()),
             *_direction_facts(model),
@@ -92,27 +96,27 @@ class ModelFacts:
 
     def _description(self) -> str:
         model = self.model
-        words = [model.traits.name if not model.traits.has_costs else model.kernel]
+        words = [model.traits.name if not model.traits.has_costs else self.kernel]
         if model.traits.has_costs and model.traits.has_shapes:
-            words = [f"{model.kernel} on shapes"]
-        if model.trained_with.get("model.margin") == "hard":
+            words = [f"{self.kernel} on shapes"]
+        if model.history.trained_with.get("model.margin") == "hard":
             words.append("hard margin")
-        options: Document = {"C": model.optimum.C, "delta": model.optimum.delta}
-        for key, value in departures(model.trained_with).items():
+        options: Document = {"C": model.history.optimum.C, "delta": model.history.optimum.delta}
+        for key, value in departures(model.history.trained_with).items():
             if _SHOWN_OPTIONS.match(key):
                 options[key.partition(".")[2]] = value
         words += [f"{key} {short(value)}" for key, value in options.items() if value is not None]
         return f"{', '.join(words)}; id {model.id}"
 
     def _proof(self) -> str:
-        optimum = self.model.optimum
+        optimum = self.model.history.optimum
         if optimum.gap is None:
             return "none, as this kernel is not convex"
         proof = f"within {optimum.gap:.0e} of the optimum" if optimum.gap > 1e-12 else "at the optimum"
         return f"{proof}; the directions hold for every borrower" if self.model.traits.has_shapes else proof
 
     def solver_facts(self) -> Facts:
-        optimum = self.model.optimum
+        optimum = self.model.history.optimum
         facts = [(f"Stage {number}", _stage(stage)) for number, stage in enumerate(optimum.stages, 1)]
         if self.model.traits.has_costs:
             gap = "no certificate" if optimum.gap is None else f"gap {optimum.gap:.1e}"
@@ -142,47 +146,52 @@ class RiskFacts(ModelFacts):
         return [*super().blocks(), card_table(self.model)] if self.model.card else super().blocks()
 
     def document(self) -> Document:
-        calibration = self.model.calibration
-        own = self.model.model_dump(include={"mu", "sigma", "ordered"}) | {"pd_out_of_fold": calibration.out_of_fold}
-        own |= {"decisions": self.model.decisions, "scorecard": card_records(self.model) if self.model.card else None}
+        calibration = self.model.rating.calibration
+        own = self.model.rating.model_dump(include={"mu", "sigma", "ordered"}) | {
+            "pd_out_of_fold": calibration.out_of_fold
+        }
+        own |= {
+            "decisions": self.model.history.decisions,
+            "scorecard": card_records(self.model) if self.model.card else None,
+        }
         return super().document() | own | calibration.model_dump(include={"group_pd", "group_pd_low", "group_pd_high"})
 
     def score_facts(self) -> Facts:
         model = self.model
-        rule = model.trained_with.get("groups.rule")
+        rule = model.history.trained_with.get("groups.rule")
         cuts = f"{rule} cuts"
         if rule == "sigma":
-            cuts = "cuts in order" if model.ordered else "cuts OUT OF ORDER"
-        return [("Scores", f"mu {model.mu:.4f}, sigma {model.sigma:.4f} over non-defaulters; {cuts}")]
+            cuts = "cuts in order" if model.rating.ordered else "cuts OUT OF ORDER"
+        return [("Scores", f"mu {model.rating.mu:.4f}, sigma {model.rating.sigma:.4f} over non-defaulters; {cuts}")]
 
     def policy_facts(self) -> Facts:
         model = self.model
-        facts = [("Policy", policy_sentence(model))] if model.policy else []
-        facts += decision_facts(model.decisions)
-        if parent := model.provenance.parent:
+        facts = [("Policy", policy_sentence(model))] if model.lending.policy else []
+        facts += decision_facts(model.history.decisions)
+        if parent := model.history.provenance.parent:
             facts.append(("Parent", f"recalibrated from {parent}; the train and test tables are from development"))
         return facts
 
     def more_tables(self) -> list[Tabulated]:
-        calibration = self.model.calibration
-        rate = self.model.trained_with.get("probability.long_run_rate")
+        calibration = self.model.rating.calibration
+        rate = self.model.history.trained_with.get("probability.long_run_rate")
         source = "from out-of-fold scores" if calibration.out_of_fold else "IN-SAMPLE, so too favourable"
-        source = "refitted to later data" if self.model.provenance.recalibrated_on else source
+        source = "refitted to later data" if self.model.history.provenance.recalibrated_on else source
         shifted = f", shifted to a mean of {percent(rate, 2)}" if isinstance(rate, float) else ""
-        points = [f"{self.model.points_at(pd):.0f}" for pd in calibration.group_pd]
+        points = [f"{self.model.rating.points_at(pd):.0f}" for pd in calibration.group_pd]
         if self.model.card:
-            points = group_points(self.model.card, self.model.cuts)
+            points = group_points(self.model.card, self.model.rating.cuts)
         groups = zip(calibration.group_pd, calibration.group_pd_low, calibration.group_pd_high, strict=True)
         rows = [
             [
-                self.model.group_name(group).partition(" ")[2],
+                self.model.rating.group_name(group).partition(" ")[2],
                 percent(pd, 2),
                 interval(low, high, 2),
                 points[group],
             ]
             for group, (pd, low, high) in enumerate(groups)
         ]
-        header = ["Grade" if self.model.grades else "Group", "PD", "95% interval", "Points"]
+        header = ["Grade" if self.model.rating.grades else "Group", "PD", "95% interval", "Points"]
         return [Tabulated((header, rows), f"Default probabilities, {source}{shifted}")]
 
 
@@ -191,8 +200,8 @@ def facts_of(model: Model, seconds: float | None = None) -> ModelFacts:
 
 
 def policy_sentence(model: RiskModel) -> str:
-    policy = model.policy
-    given = model.trained_with
+    policy = model.lending.policy
+    given = model.history.trained_with
     if policy is None:
         return "none"
 
@@ -218,8 +227,8 @@ def policy_sentence(model: RiskModel) -> str:
 
 
 def formula_facts(model: Model) -> Facts:
-    facts = [("Derived", f"{each.name} = {each.text}") for each in model.formulas]
-    where = model.trained_with.get("data.where")
+    facts = [("Derived", f"{each.name} = {each.text}") for each in model.inputs.formulas]
+    where = model.history.trained_with.get("data.where")
     return [("Where", str(where)), *facts] if where else facts
 
 
@@ -252,7 +261,7 @@ def _direction_facts(model: Model) -> Iterator[tuple[str, str]]:
     titles = {"up": "Risk up", "down": "Risk down", "valley": "Valley", "peak": "Peak", "free": "Free"}
     for direction, title in titles.items():
         names = []
-        for shape in model.encoder.shapes:
+        for shape in model.score.encoder.shapes:
             if shape.direction == direction:
                 turn = "" if shape.turn is None else f" at {shape.turn:,.6g}"
                 names.append(f"{shape.column}{turn} (given)" if shape.source == "given" else shape.column)
@@ -261,7 +270,7 @@ def _direction_facts(model: Model) -> Iterator[tuple[str, str]]:
 
 
 def imposed_facts(model: Model) -> Iterator[tuple[str, str]]:
-    shapes = model.encoder.shapes
+    shapes = model.score.encoder.shapes
     if cut := [each.column for each in shapes if getattr(each, "cuts", None)]:
         yield "Own cuts", ", ".join(cut)
     if merged := [

@@ -73,20 +73,20 @@ def shape_tables(model: Model) -> list[ShapeTable]:
     if not model.traits.has_shapes:
         return []
     model = require_risk_model(model, "shapes")
-    encoder = model.encoder
-    explanation = model.explained("shapes")
-    slopes = model.polynomial("shapes").linear
+    encoder = model.score.encoder
+    explanation = model.score.explained("shapes")
+    slopes = model.score.polynomial("shapes").linear
     tables = {}
     for position, shape in enumerate(encoder.shapes):
         centre = encoder.centres[position]
 
         reference = explanation.reference[position] if model.card else 0.0  # a card's heights are not centred
-        tables[shape.column] = ShapeTable(shape, model.bins[position], reference, centre, slopes[position])
+        tables[shape.column] = ShapeTable(shape, model.history.bins[position], reference, centre, slopes[position])
     return [tables[name] for name in explanation.importance]
 
 
 def interaction_sentence(model: Model) -> str:
-    return f"Interactions carry {percent(model.explained('shapes').interaction_share)} of the score's variance."
+    return f"Interactions carry {percent(model.score.explained('shapes').interaction_share)} of the score's variance."
 
 
 def importance_text(model: Model, size: float) -> str:

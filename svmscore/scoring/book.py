@@ -50,7 +50,9 @@ class Book:
         model = self.scorer.model
         chosen_by = list(self.source.where_columns)
         if self.rows.is_known.any():  # they may be booked loans, which have all passed the rules
-            chosen_by += needed_for((name for rule in model.rules for name in rule.tree.columns), model.formulas)[1]
+            chosen_by += needed_for(
+                (name for rule in model.lending.rules for name in rule.tree.columns), model.inputs.formulas
+            )[1]
         checks = feed_checks(model, [(self.source.name, self.feed)], chosen_by)
         return [*checks, *self.notices, *self.training_file_note()]
 
@@ -107,7 +109,7 @@ class Book:
         return scorer.model.assess(scorer.reader(kept).apply_strictly(self.beside).columns)
 
     def training_file_note(self) -> list[Notice]:
-        origin = self.scorer.model.provenance
+        origin = self.scorer.model.history.provenance
         use = {origin.recalibrated_on: "recalibrated", origin.sha256: "trained"}.get(self.source.sha256)
         message = f"{self.source.name} is the file that the model was {use} on, so these figures flatter it."
         if self.source.where:

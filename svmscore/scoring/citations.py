@@ -36,9 +36,10 @@ class Citations:
 
     @classmethod
     def of(cls, model: Model, rows: Assessed, count: int) -> "Citations":
-        own = model.reason_parts(rows)
+        policy = model.lending.policy
+        own = model.score.reason_parts(rows.columns, rows.scores > (policy.approve_to if policy else np.inf))
         referrals = referring_fields(model, rows) * np.array(referral_weights(model))[:, None]
-        parts = np.where(referrals > 0, referrals, np.pad(own, ((0, len(model.sources)), (0, 0))))
+        parts = np.where(referrals > 0, referrals, np.pad(own, ((0, len(model.inputs.sources)), (0, 0))))
         top_columns = top_reasons(parts, count)
         if not model.code_texts:
             places = np.broadcast_to(np.arange(1, len(parts) + 1)[:, None], parts.shape)
@@ -49,9 +50,11 @@ class Citations:
     @classmethod
     def to_tally(cls, model: Model, rows: Assessed, count: int) -> "Citations":
         """Where only the rules have codes, the columns' names stand in for theirs."""
-        if model.rules and not model.reason_codes:
-            names = [SavedReason(code=name, text="", blank_code=name, blank_text="") for name in model.encoder.names]
-            model = model.model_validate(model.parts | {"reason_codes": names})
+        if model.lending.rules and not model.lending.reason_codes:
+            names = [
+                SavedReason(code=name, text="", blank_code=name, blank_text="") for name in model.score.encoder.names
+            ]
+            model = model.replaced(lending=model.lending.replaced(reason_codes=names))
         return cls.of(model, rows, count)
 
     @property
@@ -75,13 +78,15 @@ def _by_code(model: Model, rows: Assessed, parts: Floats, referrals: Floats) -> 
     everyone = np.arange(len(rows))
     codes = np.zeros(referrals.shape, np.int32)
     sums = np.zeros((len(places), len(rows)))
-    for rule, truths, weight in zip(model.rules, rows.truths, rule_weights(model.rules), strict=True):
+    for rule, truths, weight in zip(model.lending.rules, rows.truths, rule_weights(model.lending.rules), strict=True):
         sums[places[rule.code], truths == TRUE] += weight
     for position in np.flatnonzero(referrals.any(axis=1)).tolist():
         is_blank = rows.conditions.get((model.watched[position].column, "blank"), False)
         codes[position] = np.where(is_blank, places[model.blank_codes[position].code], places[TO_CHECK.code])
         sums[codes[position], everyone] += referrals[position]
-    for position, (reason, feature) in enumerate(zip(model.reason_codes, model.encoder.columns, strict=False)):
+    for position, (reason, feature) in enumerate(
+        zip(model.lending.reason_codes, model.score.encoder.columns, strict=False)
+    ):
         own = reason.codes(feature, rows.columns[feature.column], places)
         sums[own, everyone] += parts[position]
         codes[position] = np.where(referrals[position] > 0, codes[position], own)

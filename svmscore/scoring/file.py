@@ -105,7 +105,7 @@ class ScoredFile:
         faults = {"a value is too large to score": ~np.isfinite(assessed.scores)}
         if not self._scoring_blank_rows:
             faults["every column of the model is blank"] = all_blank(
-                model.scored_inputs, assessed.conditions, len(batch)
+                model.inputs.scored_inputs, assessed.conditions, len(batch)
             )
         faults["the file ends here with no line ending, and an odd value, so it may be cut off"] = self._cut_off(
             batch, assessed
@@ -138,5 +138,7 @@ class ScoredFile:
 @contextmanager
 def open_scored(scorer: Scorer, data: str | Part, hashed: bool = False) -> Iterator[ScoredFile]:
     with open_source(data, scorer.data, scorer.schema.input_names, hashed) as source:
-        keep_where(source, scorer.settings, {each.name: each for each in scorer.schema.inputs}, scorer.model.formulas)
+        keep_where(
+            source, scorer.settings, {each.name: each for each in scorer.schema.inputs}, scorer.model.inputs.formulas
+        )
         yield ScoredFile(scorer, source)

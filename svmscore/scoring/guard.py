@@ -3,7 +3,8 @@
 import numpy as np
 
 from svmscore.arrays import Floats
-from svmscore.model.fitted import SCORE_PARTS, RiskModel
+from svmscore.model.fitted import RiskModel
+from svmscore.model.history import SCORE_PARTS
 from svmscore.notices import Notice
 from svmscore.risk.approval import Ladder
 from svmscore.risk.checks import FAR_FEWER
@@ -26,7 +27,7 @@ def unranked_outcomes(model: RiskModel, rows: Observed, file: str, decide: bool)
         return []
     auc = ranking.auc
     low, high = auc_interval(seen, ranking)
-    developed = model.baseline.auc or model.train.auc or 0.5
+    developed = model.history.baseline.auc or model.history.train.auc or 0.5
     lost = low <= 0.5 or auc - 0.5 < LEAST_GINI_KEPT * (developed - 0.5)
     if auc > 0.5 and not (lost and high < developed):
         return []
@@ -43,7 +44,7 @@ def immature_outcomes(model: RiskModel, rows: Observed, file: str, decide: bool)
     if not len(seen.scores):
         return []
     rate = seen.mean(seen.outcomes)
-    expected = seen.mean(model.calibration.pd(seen.scores))
+    expected = seen.mean(model.rating.calibration.pd(seen.scores))
     count = seen.weights.sum() / seen.design_effect(seen.outcomes)
     if 1 - jeffreys_p(rate * count, count, FAR_FEWER * expected) > IMMATURE_CHANCE or expected * count < 10:
         return []
@@ -69,21 +70,21 @@ def lacks_the_risky(model: RiskModel, rows: Observed) -> str | None:
         before = np.mean(developed > limit)
         now = seen.mean(seen.scores > limit)
         if now < THIN * before and binomial_p((1 - now) * count, count, 1 - before) < ABSENT_CHANCE:
-            pd = model.calibration.pd(np.array([limit]))[0]
+            pd = model.rating.calibration.pd(np.array([limit]))[0]
             return f"{now:.1%} of the loans have a PD over {pd:.1%}, against {before:.0%} at development"
-    if model.policy and seen.scores.max() <= model.policy.refer_to < developed[-1]:
+    if model.lending.policy and seen.scores.max() <= model.lending.policy.refer_to < developed[-1]:
         return "the policy declines none of the loans"
     return None
 
 
 def developed_scores(model: RiskModel) -> Floats:
     """Equally likely, and rising. A model that did not record them has its groups' sizes to go by."""
-    if model.baseline.scores:
-        return np.array(model.baseline.scores)
-    low, high = model.mu - 2 * model.sigma, model.mu + 4 * model.sigma
-    cuts = np.clip(model.cuts, 2 * low - high, 2 * high - low)
-    ends = [min([low, *cuts]), *cuts, max([high, *(cuts + model.sigma)])]
-    running = np.append(0, np.cumsum(model.baseline.group_rows))
+    if model.history.baseline.scores:
+        return np.array(model.history.baseline.scores)
+    low, high = model.rating.mu - 2 * model.rating.sigma, model.rating.mu + 4 * model.rating.sigma
+    cuts = np.clip(model.rating.cuts, 2 * low - high, 2 * high - low)
+    ends = [min([low, *cuts]), *cuts, max([high, *(cuts + model.rating.sigma)])]
+    running = np.append(0, np.cumsum(model.history.baseline.group_rows))
     return np.interp((np.arange(SCORE_PARTS) + 0.5) / SCORE_PARTS, running / running[-1], ends)
 
 
@@ -104,7 +105,7 @@ def thinning(model: RiskModel, rows: Observed) -> str | None:
     if chdtrc(1, 2 * (fits.max() - _log_likelihood(safer_known[-1], safer[-1]))) > CHANCE:
         return None
     step = steps[fits.argmax()]
-    pd = model.calibration.pd(ladder.scores[[step]])[0]
+    pd = model.rating.calibration.pd(ladder.scores[[step]])[0]
     return (
         f"outcomes thin out from a PD of {pd:.1%}: of the riskiest {riskier[step] / safer[-1]:.0%} of the rows, "
         f"{riskier_known[step] / riskier[step]:.0%} have one, against {safer_known[step] / safer[step]:.0%} of the rest"

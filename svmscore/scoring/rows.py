@@ -27,6 +27,6 @@ def with_reasons(model: Model, rows: Assessed, count: int) -> dict[str, pa.Array
 def scored_schema(model: Model, reasons: int) -> pa.Schema:
     columns = {
         each.name: Levels(np.empty(0, int), []) if each.kind == "category" else np.empty(0)
-        for each in model.columns.inputs
+        for each in model.inputs.columns.inputs
     }
     return pa.table(with_reasons(model, model.assess(columns), reasons)).schema

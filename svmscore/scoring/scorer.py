@@ -43,8 +43,8 @@ class Scorer:
                 f"--set {settled[0]} can't change once a model is trained.\n"
                 f"Here you can set {', '.join(sorted(_SCORING_KEYS))}."
             )
-        schema = model.columns
-        saved = dotted_values({"data": model.reading.model_dump()})
+        schema = model.inputs.columns
+        saved = dotted_values({"data": model.inputs.reading.model_dump()})
         saved["data.weight"] = schema.weight.name if schema.weight else None
         if "data.weight" in changes:  # another column may be of another kind
             saved["data.weight_kind"] = None
@@ -67,7 +67,7 @@ class Scorer:
     @property
     def settings(self) -> Settings:
         """How this file is read, with what training said of derived columns, special codes and categories."""
-        trained = self.model.trained_with
+        trained = self.model.history.trained_with
         kept = {key: trained[f"data.{key}"] for key in ("derive", "categorical") if trained.get(f"data.{key}")}
         return Settings(data=self.data.model_copy(update=kept))
 
@@ -93,13 +93,13 @@ class Scorer:
 
 def _with_trained_words(data: Data, given: Reading, model: Model, changes: Document) -> Data:
     """Words given now are added to those that training had, not put in their place."""
-    trained = model.reading
+    trained = model.inputs.reading
     recode = {name: words for name, words in trained.recode.items() if not find_column(name, list(given.recode))}
     for name, words in given.recode.items():
         recode[name] = (named(name, trained.recode) or {}) | words
     update: dict[str, object] = {"recode": recode}
     if "data.missing" in changes:
-        names = [*model.columns.input_names, data.target or model.columns.target.name]
+        names = [*model.inputs.columns.input_names, data.target or model.inputs.columns.target.name]
         if data.weight:
             names.append(data.weight)
         update["missing"] = {name: for_column(trained.missing, name) + for_column(data.missing, name) for name in names}

@@ -90,7 +90,7 @@ def test_hopeless_settings_end_certified_or_with_a_remedy(settings, frame):
     values = parse_assignments([*settings, "probability.folds=0", "model.delta=balanced", "split.test_size=0.8"])
     try:
         chosen = build_settings(values | {"data.path": str(SAMPLE), "data.target": "default"})
-        assert develop(load_dataset(chosen), chosen).model.optimum.gap <= 1e-6
+        assert develop(load_dataset(chosen), chosen).model.history.optimum.gap <= 1e-6
     except NotConverged as error:
         assert "features.numeric" in str(error)
 

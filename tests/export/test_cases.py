@@ -23,7 +23,7 @@ def cases(cli, frame, train):
 def test_they_reach_every_part_of_the_model_and_hold_no_borrower(method, cases, frame):
     found, model = cases(method), read_model("model.json")
     assert set(found.expected_group) == set("1234567") and found.expected_decision.nunique() == 3
-    for feature in model.encoder.columns:
+    for feature in model.score.encoder.columns:
         cells = set(found[feature.column])
         if isinstance(feature, NumberColumn):
             assert set(map(float, cells - {""})) > {*feature.bends, *feature.special} and "" in cells

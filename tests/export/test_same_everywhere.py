@@ -55,8 +55,8 @@ def drawn_lending(random, book, seed):
 
 def awkward_rows(random, book, model):
     """Blanks, unseen levels, knots and values out of range, in random cells; and rows on each side of each cut."""
-    rows = book.iloc[:300].drop(columns=model.columns.target.name).copy()
-    for feature in model.encoder.columns:
+    rows = book.iloc[:300].drop(columns=model.inputs.columns.target.name).copy()
+    for feature in model.score.encoder.columns:
         if isinstance(feature, NumberColumn):
             span = feature.high - feature.low
             odd = [*feature.bends, *feature.special, feature.low - span, feature.high + span, 0.0, *[np.nan] * 4]

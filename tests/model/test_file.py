@@ -17,7 +17,17 @@ def test_released_models_give_the_same_scores(path, cli):
     rows = path.parent / ("recoveries.tsv" if path.stem.startswith("regression") else "borrowers.tsv")
     reasons = ["--reasons", "2"] if "reason_1" in expected else []
     cli("bucket", rows, "--model", path, "--output", "o.csv", *reasons)
-    pd.testing.assert_frame_equal(pd.read_csv("o.csv", dtype={"model_id": str})[list(expected)], expected, rtol=1e-10)
+    found = pd.read_csv("o.csv", dtype={"model_id": str})[list(expected)]
+    # An applicant with a value that training never met may now be referred, and told so.
+    revised = [name for name in expected if name.startswith(("decision", "reason"))]
+    is_plain = expected["flags"].isna() & pd.read_csv(rows, sep="\t").notna().all(axis=1)
+    pd.testing.assert_frame_equal(found.drop(columns=revised), expected.drop(columns=revised), rtol=1e-10)
+    pd.testing.assert_frame_equal(found[is_plain], expected[is_plain], rtol=1e-10, check_dtype=False)
+    if "decision" in expected:
+        assert set(zip(expected.decision, found.decision, strict=True)) <= {
+            *((each, each) for each in ("approve", "refer", "decline")),
+            ("approve", "refer"),
+        }
     assert "Train:" in cli("bucket", "--model", path).out
 
 
@@ -51,14 +61,15 @@ def test_released_models_keep_their_id_and_save_whole(path, tmp_path):
     opened = read_model(path)
     (tmp_path / "again.json").write_text(model_text(opened))
     assert read_model(tmp_path / "again.json").model_dump() == opened.model_dump()
+    assert opened.model_dump(exclude_unset=True) == opened.model_dump(), "a default of today's has filled a field"
     assert opened.id == json.loads(path.read_text())["model_id"]
 
 
 def test_the_settings_are_only_provenance(frame, model, cli, score):
     """As if a later release had added a key, and changed a default."""
     opened = read_model(model)
-    settings = opened.settings | {"future": {"key": 1}, "data": {"missing": ["rent"], "new": True}, "model": {}}
-    Path("later.json").write_text(model_text(opened.model_copy(update={"settings": settings})))
+    settings = opened.history.settings | {"future": {"key": 1}, "data": {"missing": ["rent"], "new": True}, "model": {}}
+    Path("later.json").write_text(model_text(opened.replaced(history=opened.history.replaced(settings=settings))))
     assert score(frame, using="later.json").equals(score(frame))
     cli("validate", "new.csv", "--model", "later.json")
     cli("bucket", "--model", "later.json")

@@ -17,16 +17,18 @@ def test_contributions_are_shapley_values(frame, train):
     model = read_model("model.json")
     columns = {"income": np.array([np.nan]), "utilisation": np.array([0.9]), "debt_ratio": np.array([0.6])}
     columns["housing"] = Levels(np.array([0]), ["rent"])
-    x, reference = model.encoder.transform(columns), np.array(model.explanation.reference)[:, None]
+    x, reference = model.score.encoder.transform(columns), np.array(model.score.explanation.reference)[:, None]
 
     def worth(present):
-        return model.decision.scores(np.where(np.isin(model.encoder.owners, present)[:, None], x, reference))[0]
+        return model.score.decision.scores(
+            np.where(np.isin(model.score.encoder.owners, present)[:, None], x, reference)
+        )[0]
 
     gains = np.zeros(4)
     for order in permutations(range(4)):
         for place, column in enumerate(order):
             gains[column] += (worth(order[: place + 1]) - worth(order[:place])) / 24
-    assert model.contributions(columns)[:, 0] == pytest.approx(gains)
+    assert model.score.contributions(columns)[:, 0] == pytest.approx(gains)
 
 
 def test_explain_adds_up_and_matches_bucket(frame, model, cli, score):

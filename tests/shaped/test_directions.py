@@ -68,13 +68,13 @@ def test_no_move_goes_the_wrong_way(seed):
 @pytest.mark.parametrize("tamper", ["shape", "product", "slope"])
 def test_loading_checks_the_proof(tamper, shaped_model, cli):
     model = read_model(shaped_model)
-    shape = next(each for each in model.encoder.shapes if each.direction == "up")
+    shape = next(each for each in model.score.encoder.shapes if each.direction == "up")
     if tamper == "shape":
         shape.heights[-1] = shape.heights[-2] - 1e-9
     elif tamper == "product":
-        model.decision.quadratic[0][1] = 100.0
+        model.score.decision.quadratic[0][1] = 100.0
     else:
-        model.decision.linear[0] = -0.1
+        model.score.decision.linear[0] = -0.1
     Path("model.json").write_text(model_text(model))
     assert re.search("does not move up|do not prove its directions", cli("bucket", code=2).err)
 
@@ -82,9 +82,9 @@ def test_loading_checks_the_proof(tamper, shaped_model, cli):
 def test_reasons_add_up_and_cite_only_what_is_worse_than_the_reference(shaped_model):
     model = read_model(shaped_model)
     columns = load_dataset(build_settings({"data.path": str(SAMPLE), "data.target": "default"})).test.columns
-    parts, shapes = model.contributions(columns), model.encoder.transform(columns)
-    assert parts.sum(axis=0) + model.reference_score == pytest.approx(model.scores(columns), abs=1e-12)
-    assert ((parts > 0) == (shapes > np.array(model.explanation.reference)[:, None])).all()
+    parts, shapes = model.score.contributions(columns), model.score.encoder.transform(columns)
+    assert parts.sum(axis=0) + model.score.reference_score == pytest.approx(model.score.of(columns), abs=1e-12)
+    assert ((parts > 0) == (shapes > np.array(model.score.explanation.reference)[:, None])).all()
 
 
 def test_the_pd_rises_strictly_between_its_floors(shaped_model):

@@ -43,8 +43,8 @@ def test_the_strongest_shapes_are_paired(train):
     book = with_noise(loan_book(), 24)
     train(book[book.columns[::-1]], SHAPED)
     model = read_model("model.json")
-    products = model.decision.upper + model.decision.upper.T
-    paired = {model.encoder.names[each] for each in np.flatnonzero(products.any(axis=0))}
+    products = model.score.decision.upper + model.score.decision.upper.T
+    paired = {model.score.encoder.names[each] for each in np.flatnonzero(products.any(axis=0))}
     assert {"usage", "arrears", "income", "age"} <= paired and len(paired) <= 20
 
 

@@ -67,8 +67,8 @@ def test_a_neutral_blank_is_the_non_defaulters_mean_and_never_a_reason(method, s
 def test_loading_checks_the_proof_for_blanks(method, cli):
     fitted(method, blanks={"usage": "worst"})[0].save("model.json")
     model = read_model("model.json")
-    shape = model.encoder.columns[1]
-    model.encoder.columns[1] = shape.model_copy(update={"blank": shape.span[0]})
+    shape = model.score.encoder.columns[1]
+    model.score.encoder.columns[1] = shape.model_copy(update={"blank": shape.span[0]})
     Path("model.json").write_text(model_text(model))
     assert "not its worst value" in cli("bucket", code=2).err
 

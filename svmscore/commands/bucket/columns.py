@@ -47,7 +47,11 @@ class RowBuilder:
         cited = Citations.of(model, rows, self.reasons) if self.reasons else None
         if cited and isinstance(model, RiskModel):
             decisions = model.decide(rows)
-            tallied = cited if model.reason_codes or not model.rules else Citations.to_tally(model, rows, self.reasons)
+            tallied = (
+                cited
+                if model.lending.reason_codes or not model.lending.rules
+                else Citations.to_tally(model, rows, self.reasons)
+            )
             self.cited.note(tallied, rows, decisions != APPROVE)
 
         return [*columns, *scored_columns(model, rows, cited).values()]

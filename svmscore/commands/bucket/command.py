@@ -50,14 +50,14 @@ def bucket(
     from svmscore.scoring.scorer import Scorer
 
     fitted = read_model(model)
-    output.allow(fitted.allow)
+    output.allow(fitted.lending.allow)
     if not data:
         if destination or keep or reasons or rejects or assignments or scheduler:
             raise InputError("these options are for scoring, but there is no DATA.\nName the file to score.")
         output.result([], facts_of(fitted).view())
         return
     if reasons:
-        fitted.explained("--reasons")
+        fitted.score.explained("--reasons")
     if (keep or reasons) and not destination:
         raise InputError("--keep and --reasons add columns to the scored rows.\nSay where those go: --output FILE")
     to_stdout = [each for each in (destination, rejects) if each and descriptor_of(each) == 1]

@@ -92,12 +92,12 @@ class _FileResult:
 
     def collect(self, file: ScoredFile, scored: Scored) -> None:
         model = file.scorer.model
-        self.by_group += scored.rows.by_group(model.cuts)[0]
+        self.by_group += scored.rows.by_group(model.rating.cuts)[0]
         if (known := scored.rows.is_known).any():
             self.known.append(scored.rows[known])
             self.ids.append(file.ids(scored).filter(known) if file.has_ids else None)
-        if model.decides:
-            self.decisions.update(decision_counts(model.decides.decisions(scored.assessed)))
+        if model.lending.policy:
+            self.decisions.update(decision_counts(model.lending.policy.decisions(scored.assessed)))
 
 
 def bucket(
@@ -155,7 +155,7 @@ def _score_file(job: _Job, position: int) -> _FileResult:
                 closing(PartWriter(part, schema, row_format(each), position == 0, request.raw_text))
             )
         result = _FileResult(
-            path if job.folder else file.source.name, np.zeros(len(model.cuts) + 1), rows.schema.names, parts
+            path if job.folder else file.source.name, np.zeros(len(model.rating.cuts) + 1), rows.schema.names, parts
         )
         collectors: list[Collector] = [partial(result.collect, file)]
         if output := writers.get(request.output or ""):
@@ -202,7 +202,7 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
     )
     if any(each.code == "unknown-labels" and not each.allowed for each in notices):  # the scores don't need them
         known = Observed.joined([])
-    table = model.table(known, np.sum([each.by_group for each in files], axis=0))
+    table = model.rating.table(known, np.sum([each.by_group for each in files], axis=0))
     decisions = Counter[str]()
     cited = ReasonTally()
     for each in files:

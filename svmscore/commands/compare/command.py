@@ -41,11 +41,11 @@ def compare(
     from svmscore.scoring.scorer import Scorer
 
     scorer = Scorer.from_file(model, assignments, "compare")
-    output.allow(scorer.model.allow)
+    output.allow(scorer.model.lending.allow)
     rival: Scorer | workflow.RivalColumn
     if against and not (against_column or higher_is or order):
         rival = Scorer.from_file(against, assignments, "compare --against")
-        output.allow(rival.model.allow)
+        output.allow(rival.model.lending.allow)
     elif against_column and higher_is and not against:
         rival = workflow.RivalColumn(against_column, higher_is == Sense.riskier, order.split(",") if order else None)
     else:

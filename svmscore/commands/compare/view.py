@@ -68,7 +68,7 @@ def swap_grid(result: Comparison) -> Grid:
 
 def migration_grid(result: Comparison, rates: bool = False) -> Grid:
     """A line for each of the rival's groups, and a column for each of the model's."""
-    groups = range(len(result.model.cuts) + 1)
+    groups = range(len(result.model.rating.cuts) + 1)
 
     def cell(group: int, other: int) -> str:
         found = result.migration.get((group, other))
@@ -79,7 +79,7 @@ def migration_grid(result: Comparison, rates: bool = False) -> Grid:
     rows = [
         [str(label)[:20], *(cell(group, other) for group in groups)] for other, label in enumerate(result.rival.labels)
     ]
-    return ["Rival", *(result.model.group_name(group).partition(" ")[2] for group in groups)], rows
+    return ["Rival", *(result.model.rating.group_name(group).partition(" ")[2] for group in groups)], rows
 
 
 def of(result: Comparison) -> View:

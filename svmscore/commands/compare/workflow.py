@@ -136,7 +136,10 @@ def compare(
     swap = dict(zip(("neither", "out", "in", "both"), _tallies(rows, 2 * ours + theirs, 4, amounts), strict=True))
     width = len(side.labels)
     cells = _tallies(
-        rows, assign(rows.scores, model.cuts) * width + side.groups, (len(model.cuts) + 1) * width, amounts
+        rows,
+        assign(rows.scores, model.rating.cuts) * width + side.groups,
+        (len(model.rating.cuts) + 1) * width,
+        amounts,
     )
     migration = {divmod(cell, width): each for cell, each in enumerate(cells) if each.rows}
     return Comparison(
@@ -193,7 +196,7 @@ def _deriving(rival: Scorer | RivalColumn, rival_feed: list[FeedTally], file: Sc
         if theirs.bad:
             raise other.error(theirs.bad[0])
         rival_feed.append(FeedTally.of(rival.model, theirs.assessed))
-        blank = all_blank(rival.model.scored_inputs, theirs.conditions, len(theirs.scores))
+        blank = all_blank(rival.model.inputs.scored_inputs, theirs.conditions, len(theirs.scores))
         return np.array([standings(model, scored), np.where(blank, np.nan, theirs.scores)])
 
     return derive
@@ -201,7 +204,10 @@ def _deriving(rival: Scorer | RivalColumn, rival_feed: list[FeedTally], file: Sc
 
 def _model_side(model: RiskModel, scores: Floats) -> Side:
     return Side(
-        f"model {model.id}", scores, assign(scores, model.cuts), [*(model.grades or range(1, len(model.cuts) + 2))]
+        f"model {model.id}",
+        scores,
+        assign(scores, model.rating.cuts),
+        [*(model.rating.grades or range(1, len(model.rating.cuts) + 2))],
     )
 
 

@@ -32,7 +32,7 @@ def cutoff(
     if sum(each is not None for each in (approve, bad_rate, max_pd)) > 1:
         raise InputError("--approve, --bad-rate and --max-pd each choose the cut-off.\nGive one of them.")
     scorer = Scorer.from_file(model, assignments, "cutoff")
-    output.allow(scorer.model.allow)
+    output.allow(scorer.model.lending.allow)
     request = workflow.Request(approve, bad_rate, max_pd, exposure, lgd, margin)
     check_outputs([report], [data, model])
     with output.progress() as progress:

@@ -107,7 +107,9 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
     if thin:
         notices.append(Notice("thin-outcomes", f"{file}: {thin}. In choosing, PDs stand in for the absent outcomes."))
     if thin or not rows.is_known.any():
-        filled = replace(rows, outcomes=np.where(rows.is_known, rows.outcomes, model.calibration.pd(rows.scores)))
+        filled = replace(
+            rows, outcomes=np.where(rows.is_known, rows.outcomes, model.rating.calibration.pd(rows.scores))
+        )
         deciding = _figures(model, filled, ladder, exposure, at_risk, margin)
     if rows.is_known.any():
         more = " Nor are they in the loss or the profit, though they are in the exposure and the expected figures."
@@ -128,7 +130,7 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
 
 def _book(scorer: Scorer, path: str, request: Request, max_rejects: float) -> Book:
     """With the decision that the policy gives each row at best, and whether a rule has a say in it."""
-    policy = scorer.risk_model.policy or OPEN_POLICY
+    policy = scorer.risk_model.lending.policy or OPEN_POLICY
     columns = {request.exposure: "--exposure"} if request.exposure else {}
     for option, text in (("--lgd", request.lgd), ("--margin", request.margin)):
         if text and _constant(text, option) is None:
@@ -151,9 +153,9 @@ def _choice(model: RiskModel, book: Book, ladder: Ladder, step: int, estimated_b
     if model.card:
         limit = model.card.cut_at(last)
         setting = f"policy.min_points={model.card.least_points(last)}"
-    old = model.policy or OPEN_POLICY
-    refers = any(model.trained_with.get(key) is not None for key in REFERRAL_LIMITS)
-    refer_points = model.trained_with.get("policy.refer_points")
+    old = model.lending.policy or OPEN_POLICY
+    refers = any(model.history.trained_with.get(key) is not None for key in REFERRAL_LIMITS)
+    refer_points = model.history.trained_with.get("policy.refer_points")
     if model.card and isinstance(refer_points, float) and refer_points >= model.card.least_points(last):
         setting += " policy.refer_points="  # no one is left to refer
     policy = old.model_copy(update={"approve_to": limit, "refer_to": max(limit, old.refer_to) if refers else limit})
@@ -207,7 +209,7 @@ def _figures(
     margin: Floats | float | None,
 ) -> dict[str, Floats]:
     """Each field of a Cutoff, at every step; NaN where unknown."""
-    pd = model.calibration.pd(rows.scores)
+    pd = model.rating.calibration.pd(rows.scores)
     unknown = np.full(len(ladder.scores), np.nan)
     bad, good = np.nan_to_num(rows.outcomes), np.nan_to_num(1 - rows.outcomes)
     approved = ladder.running(1.0)
@@ -217,8 +219,8 @@ def _figures(
     expected_loss = ladder.running(pd * at_risk)
     return {
         "score": ladder.scores,
-        "pd": model.calibration.pd(ladder.scores),
-        "points": model.points.of_scores(ladder.scores, model.calibration),
+        "pd": model.rating.calibration.pd(ladder.scores),
+        "points": model.rating.points.of_scores(ladder.scores, model.rating.calibration),
         "rows": approved,
         "approved": ladder.shares,
         "defaults": defaults,

@@ -38,8 +38,8 @@ def explain(
     from svmscore.scoring.scorer import Scorer
 
     fitted = read_model(model)
-    output.allow(fitted.allow)
-    reminders = fitted.provenance.reminders
+    output.allow(fitted.lending.allow)
+    reminders = fitted.history.provenance.reminders
     if (change and target_pd is None) or (target_pd is not None and borrower_id is None and row is None):
         raise InputError("--target-pd is for one borrower, and --change goes with it.\nGive it with --id or --row.")
     if blanks and directions:

@@ -59,11 +59,11 @@ class _Changeable:
 def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Sequence[str]) -> Counterfactual:
     """`row` has one borrower. With no `changeable`, any number but their age may change."""
     allowed = _allowed(model, changeable)
-    changed = {name: row[name] for name in model.columns.input_names}
-    limit = model.calibration.first_score_above(target) - ROUNDING
+    changed = {name: row[name] for name in model.inputs.columns.input_names}
+    limit = model.rating.calibration.first_score_above(target) - ROUNDING
     costs: dict[int, float] = {}
     # The search adds up the moves' effects, which is exact unless two of them meet in a formula. Then it goes on.
-    for _ in range(ROUNDS if model.formulas else 1):
+    for _ in range(ROUNDS if model.inputs.formulas else 1):
         score = model.assess(changed).scores[0]
         moves = _moves(model, changed, allowed)
         if score <= limit or not moves:
@@ -79,7 +79,7 @@ def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Se
                 break
     for owner in sorted(costs, key=lambda each: -costs[each]):
         changed = _taken_back(model, row, changed, allowed[owner], target)
-    pd = float(model.calibration.pd(model.assess(changed).scores)[0])
+    pd = float(model.rating.calibration.pd(model.assess(changed).scores)[0])
     changes = [
         Change(name, _value(row[name]), _value(values))
         for name, values in changed.items()
@@ -90,14 +90,16 @@ def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Se
 
 def _allowed(model: RiskModel, changeable: Sequence[str]) -> list[_Changeable]:
 
-    raw = [each for each in model.watched if each.column in model.scored_inputs and not isinstance(each, Presence)]
+    raw = [
+        each for each in model.watched if each.column in model.inputs.scored_inputs and not isinstance(each, Presence)
+    ]
     for name in changeable:
-        if found := find_column(name, [each.name for each in model.formulas]):
-            sources = listed(sources_of(found, model.formulas))
+        if found := find_column(name, [each.name for each in model.inputs.formulas]):
+            sources = listed(sources_of(found, model.inputs.formulas))
             raise InputError(f"--change: {quoted(found)} is derived.\nName its sources instead: {sources}.")
     names = {require_column(name, [each.column for each in raw], "the model", "--change") for name in changeable}
     chosen = (each for each in raw if each.column in names or (not names and _is_in_their_hands(each)))
-    return [_Changeable(each, model.ranks.get(each.column)) for each in chosen]
+    return [_Changeable(each, model.inputs.ranks.get(each.column)) for each in chosen]
 
 
 def _is_in_their_hands(column: Watched) -> bool:
@@ -130,8 +132,8 @@ def _choices(column: _Changeable, now: Column) -> tuple[list[float] | list[str],
 
 def _moves(model: RiskModel, raw: Columns, allowed: list[_Changeable]) -> _Moves | None:
     row = model.assess(raw).columns
-    polynomial = model.polynomial("explain")
-    x = model.encoder.transform(row)
+    polynomial = model.score.polynomial("explain")
+    x = model.score.encoder.transform(row)
     owners = []
     values = list[float | str]()
     costs = []
@@ -140,8 +142,8 @@ def _moves(model: RiskModel, raw: Columns, allowed: list[_Changeable]) -> _Moves
         choices, sizes = _choices(column, row[column.summary.column])
         if not choices:
             continue
-        changed = model.changes(_repeated(row, len(choices)), column.summary.column, column_of(choices))
-        terms, parts = model.encoder.terms_for(changed, len(choices))
+        changed = model.inputs.changes(_repeated(row, len(choices)), column.summary.column, column_of(choices))
+        terms, parts = model.score.encoder.terms_for(changed, len(choices))
         shift = np.zeros((len(choices), len(x)))
         shift[:, terms] = (parts - x[terms]).T
         useful = np.flatnonzero((shift < 0).any(axis=1) if model.traits.has_shapes else shift.any(axis=1))
@@ -224,7 +226,7 @@ def _taken_back(
         values = np.append(ranks.real(np.linspace(near, far, 1000)), far)
         values = values[~np.isin(values, feature.special)]
         trials = _repeated(changed, len(values)) | {feature.column: values}
-        enough = model.calibration.pd(model.assess(trials).scores) <= target
+        enough = model.rating.calibration.pd(model.assess(trials).scores) <= target
         if not enough.any():
             return changed
         near = values[max(int(enough.argmax()) - 1, 0)]

@@ -32,7 +32,7 @@ class Moves:
 def wrong_way_moves(scorer: Scorer, path: str, progress: Progress) -> tuple[list[Moves], list[Notice]]:
     """A raw column moves with all that is derived from it. A derived one moves alone, as its proof has it."""
     model = scorer.model
-    book = read_book(scorer, path, dict.fromkeys(model.columns.input_names, "the model"))
+    book = read_book(scorer, path, dict.fromkeys(model.inputs.columns.input_names, "the model"))
     if not model.traits.has_shapes and not len(book.rows.known.scores):
         raise InputError(
             f"{book.source.name} has no outcomes, from which directions are judged in a model without shapes.\n"
@@ -41,22 +41,26 @@ def wrong_way_moves(scorer: Scorer, path: str, progress: Progress) -> tuple[list
     rows = book.assessed(scorer)
     weights = book.rows.weights
     found = []
-    x = model.encoder.transform(rows.columns)
-    behind_score = {*model.encoder.names, *model.scored_inputs}
+    x = model.score.encoder.transform(rows.columns)
+    behind_score = {*model.score.encoder.names, *model.inputs.scored_inputs}
     for position, feature in enumerate(model.watched):
         name = feature.column
         if isinstance(feature, Presence) or name not in behind_score:
             continue
         progress("moving each column", position, len(model.watched))
         values = rows.columns[name]
-        is_source = name not in model.encoder.names
+        is_source = name not in model.score.encoder.names
         direction = feature.direction if isinstance(feature, Shape) else _trend(feature, values, book.rows)
         if not SIGNS[direction] and not (is_source and isinstance(feature, NumberColumn)):
             found.append(Moves(name, direction, None))
             continue
         moved, step = _stepped(feature, values, weights)
-        changed = model.changes(rows.columns, name, moved) if name in model.scored_inputs else {name: moved}
-        rise = step * (model.decision.moved(x, rows.scores, *model.encoder.terms_for(changed, len(rows))) - rows.scores)
+        changed = (
+            model.inputs.changes(rows.columns, name, moved) if name in model.inputs.scored_inputs else {name: moved}
+        )
+        rise = step * (
+            model.score.decision.moved(x, rows.scores, *model.score.encoder.terms_for(changed, len(rows))) - rows.scores
+        )
         if not SIGNS[direction]:  # nothing was promised of this source, so the way that most scores move stands in
             direction = "up" if weights @ np.sign(rise) >= 0 else "down"
         signs: Floats | int = SIGNS[direction]

@@ -86,11 +86,11 @@ def _counterfactual(changed: Counterfactual) -> Iterator[Block]:
 
 
 def of_model(model: Model) -> View:
-    explanation = model.explained("explain")
+    explanation = model.score.explained("explain")
     importance: Records = [{"column": name, "importance": size} for name, size in explanation.importance.items()]
     document: Document = {
         "model_id": model.id,
-        "reference_score": model.reference_score,
+        "reference_score": model.score.reference_score,
         "importance": importance,
         "interactions": [
             {"columns": [each.first, each.second], "strength": each.strength} for each in explanation.interactions
@@ -104,7 +104,11 @@ def of_model(model: Model) -> View:
 
 def _model_blocks(model: Model, explanation: Explanation) -> Iterator[Block]:
     card = model.card
-    reference = f"{card.points_at(model.reference_score):.0f} points" if card else f"score {model.reference_score:.4f}"
+    reference = (
+        f"{card.points_at(model.score.reference_score):.0f} points"
+        if card
+        else f"score {model.score.reference_score:.4f}"
+    )
     yield FactList([("Model", model.id), ("Reference", reference), *formula_facts(model)])
     rows = [[name, importance_text(model, size)] for name, size in explanation.importance.items()]
     title = f"Importance: mean absolute contribution{', in points,' if card else ''} over the training rows"

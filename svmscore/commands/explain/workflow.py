@@ -49,7 +49,7 @@ def explain_borrower(
 ) -> tuple[Borrower, list[Notice]]:
     """With the feed checks of the rows that were read to find them."""
     feed = FeedTally()
-    scorer.model.explained("explain")
+    scorer.model.score.explained("explain")
     found = []
     unscored = 0
     total = 0
@@ -100,14 +100,19 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
     one = np.array([position])
 
     def cell(name: str) -> str:
-        if any(each.name == name for each in model.formulas):
+        if any(each.name == name for each in model.inputs.formulas):
             return _as_shown(scored.assessed[one].columns[name])
         return as_text(scored.batch.column(file.column(name, "the model")).take(one))[0].as_py()
 
     assessed = scored.assessed[one]
     columns = assessed.columns
     conditions = assessed.conditions
-    figures = zip(model.encoder.names, model.contributions(columns), model.encoder.transform(columns), strict=False)
+    figures = zip(
+        model.score.encoder.names,
+        model.score.contributions(columns),
+        model.score.encoder.transform(columns),
+        strict=False,
+    )
     parts = [
         Contribution(name, cell(name), float(own[0]), -int(x[0]) if model.card else None) for name, own, x in figures
     ]
@@ -119,7 +124,7 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
         row=int(scored.numbers[position]),
         id=cell(file.id_column) if file.id_column else None,
         outputs={name: values.tolist()[0] for name, values in model.outputs(assessed).items()},
-        reference_score=model.reference_score,
+        reference_score=model.score.reference_score,
         contributions=sorted(parts, key=lambda each: -each.contribution),
         reasons=[name for rank in ranks if (name := ranked[f"reason_{rank}"])],
         reason_codes=[
@@ -138,7 +143,7 @@ def blank_gains(scorer: Scorer, path: str) -> tuple[BlankTally, list[Notice]]:
     tallies = []
 
     def measure(scored: Scored) -> Floats:
-        tallies.append(BlankTally.of(model, scored.assessed, scored.rows.weights, model.columns.input_names))
+        tallies.append(BlankTally.of(model, scored.assessed, scored.rows.weights, model.inputs.columns.input_names))
         return np.empty(0)
 
     book = read_book(scorer, path, {}, lambda file: measure)

@@ -44,13 +44,13 @@ def export(
     from svmscore.model.file import read_model
 
     fitted = read_model(model)
-    output.allow(fitted.allow)
+    output.allow(fitted.lending.allow)
     if test_cases == Path("-"):
         raise InputError("the test cases can't go to standard output, which carries the result.\nName a file.")
     check_outputs([destination, test_cases], [model])
     request = workflow.Request(to.value, dialect, table, keep or [], reasons, flags, test_cases is not None)
     exported, cases = workflow.export(fitted, request)
-    notices = [*fitted.provenance.reminders, *exported.notices]
+    notices = [*fitted.history.provenance.reminders, *exported.notices]
     output.stop_on(notices)
     files: Files = {test_cases: cases} if test_cases and cases else {}
     if destination != "-" or output.format == Format.table:

@@ -35,7 +35,7 @@ def export(model: Model, request: Request) -> tuple[Exported, str | None]:
     if request.target != "sql" and (request.dialect or request.table):
         raise InputError(f"--dialect and --table do not apply to --to {request.target}.\nRemove them.")
     program = scoring_program(model, request.reasons)
-    kept = list(dict.fromkeys(filter(None, [model.columns.id, *request.keep])))
+    kept = list(dict.fromkeys(filter(None, [model.inputs.columns.id, *request.keep])))
     exported = _TARGETS[request.target](model, program, kept, request)
     if not request.test_cases:
         return exported, None
@@ -116,8 +116,8 @@ def _table(model: Model, program: ex.Program, kept: list[str], request: Request)
     if request.keep or request.reasons or request.flags:
         raise InputError("--keep, --reasons and --flags do not apply to --to table.\nRemove them.")
     card_model = require_risk_model(model, "a card")
-    beside = [f"{each.name} = {each.text}" for each in model.formulas]
-    if card_model.policy:
+    beside = [f"{each.name} = {each.text}" for each in model.inputs.formulas]
+    if card_model.lending.policy:
         beside.append(policy_sentence(card_model))
     notices = [Notice("beside-table", f"a clerk also needs these: {'; '.join(beside)}")] if beside else []
     return Exported(to_table(card_model), _brief(model, program, request), notices=notices)

@@ -25,7 +25,7 @@ def fairness(
     from svmscore.scoring.scorer import Scorer
 
     scorer = Scorer.from_file(model, assignments, "fairness")
-    output.allow(scorer.model.allow)
+    output.allow(scorer.model.lending.allow)
     edges = None if bands is None else workflow.band_edges(bands)
     check_outputs([report], [data, model])
     with output.progress() as progress:

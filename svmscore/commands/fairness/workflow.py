@@ -98,7 +98,7 @@ def measure(
             )
         gaps = means[:, code] - means[:, reference]
         largest = np.argsort(-np.abs(gaps), kind="stable")[:DRIVERS]
-        drivers = [Driver(model.encoder.names[each], gaps[each]) for each in largest if gaps[each]]
+        drivers = [Driver(model.score.encoder.names[each], gaps[each]) for each in largest if gaps[each]]
         outcomes = _outcomes(model, rows[segments.codes == code])
         found.append(
             Segment(segments.names[code] or BLANK, as_count(sizes[code]), rates[code], *ratios, *outcomes, drivers)
@@ -116,11 +116,11 @@ def measure(
 def _outcomes(model: RiskModel, rows: Observed) -> tuple[float | None, float, float | None]:
     """The default rate, the mean PD and the AUC, over the same rows: those with an outcome, if any has one."""
     if not len((known := rows.known).scores):
-        return None, rows.mean(model.calibration.pd(rows.scores)), None
+        return None, rows.mean(model.rating.calibration.pd(rows.scores)), None
     ranking = Ranking.of(known.scores, known.outcomes, known.weights)
     return (
         known.mean(known.outcomes),
-        known.mean(model.calibration.pd(known.scores)),
+        known.mean(model.rating.calibration.pd(known.scores)),
         ranking.auc if ranking.has_both_classes else None,
     )
 
@@ -168,7 +168,9 @@ class _Contributions:
         def derive(scored: Scored) -> Indices:
             codes = as_text(scored.batch.column(column)).dictionary_encode().indices.to_numpy()
             firsts = np.unique(codes, return_index=True)[1]
-            parts = model.contributions(scored.assessed.columns) if model.explanation else ()  # a kernel model has none
+            parts = (
+                model.score.contributions(scored.assessed.columns) if model.score.explanation else ()
+            )  # a kernel model has none
             sums = [np.bincount(codes, scored.rows.weights * each, len(firsts)) for each in parts]
             self.sums.append(np.reshape(sums, (len(parts), len(firsts))))
             self.firsts.append(self.done + firsts)

@@ -43,7 +43,7 @@ def recalibrate(
         result = workflow.recalibrate(
             parent, data, read_config(config) if config else {}, parse_assignments(assignments or []), max_rejects
         )
-    output.allow(result.model.allow)
+    output.allow(result.model.lending.allow)
     recorded = result.model.recording(output.strictness.apply(result.notices))
     files = {} if output.strictness.failure(result.notices) else model_files(recorded, destination)
     write_texts(files)

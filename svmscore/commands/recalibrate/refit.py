@@ -8,7 +8,8 @@ from svmscore.config.schema import Settings
 from svmscore.features.bin_table import BinTable
 from svmscore.fitting.risk_diagnostics import no_default_note
 from svmscore.fitting.risk_model import auc_figures, score_parts
-from svmscore.model.fitted import Baseline, RiskModel
+from svmscore.model.fitted import RiskModel
+from svmscore.model.history import Baseline
 from svmscore.notices import Notice
 from svmscore.risk.calibration import LEAST_PD, Calibration, Curve
 from svmscore.risk.group_rules import MasterScale, TrainingScores, group_rule
@@ -26,18 +27,24 @@ class Refit:
     notices: list[Notice]
 
 
-def refit(parent: RiskModel, book: Book, settings: Settings) -> Refit:
+def refit(parent: RiskModel, book: Book, settings: Settings, contributions: dict[str, float] | None) -> Refit:
+    """`contributions` are each column's mean in the book."""
     if why := lacks_the_risky(parent, book.rows):
         return _shifted(parent, book, settings, why)
     seen = book.rows.known
     rule = group_rule(settings)
     curve = Curve(parent.traits.pd_curve)
-    cuts = parent.cuts
+    cuts = parent.rating.cuts
     if settings.groups.scale:  # grades follow the PDs; other groups stay where they were
-        cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.mu, parent.sigma, None, curve))
+        cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.rating.mu, parent.rating.sigma, None, curve))
     groups = assign(seen.scores, cuts)
     calibration = rule.calibrate(seen, groups, seen.scores, cuts, curve)
-    return Refit(calibration, cuts, _baseline(parent, book, cuts), list(no_default_note(seen, groups, calibration)))
+    return Refit(
+        calibration,
+        cuts,
+        _baseline(parent, book, cuts, contributions),
+        list(no_default_note(seen, groups, calibration)),
+    )
 
 
 def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Refit:
@@ -45,21 +52,21 @@ def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Ref
     scores = developed_scores(parent)
     developed = Observed(scores, np.full(len(scores), np.nan), np.ones(len(scores)))
     seen = book.rows.known
-    calibration = parent.calibration.model_copy(update={"floor": max(settings.probability.floor, LEAST_PD)})
+    calibration = parent.rating.calibration.model_copy(update={"floor": max(settings.probability.floor, LEAST_PD)})
     if rate := settings.probability.long_run_rate:
         shift = calibration.shift_to(rate, developed.scores, developed.weights)
     else:
         shift = calibration.shift_to(seen.mean(seen.outcomes), seen.scores, seen.weights)
     calibration = calibration.shifted(shift)
-    cuts = parent.cuts
-    baseline = parent.baseline.model_copy(update={"group_pd_high": []})
+    cuts = parent.rating.cuts
+    baseline = parent.history.baseline.model_copy(update={"group_pd_high": []})
     if settings.groups.scale:
         cuts = [calibration.first_score_above(limit) for limit in list(settings.groups.scale.values())[:-1]]
         # Each grade's interval is from those of the old groups that it lies across.
         middles = (
             np.clip([cuts[0], *cuts], scores[0], scores[-1]) / 2 + np.clip([*cuts, cuts[-1]], scores[0], scores[-1]) / 2
         )
-        old_groups = assign(middles, parent.cuts)
+        old_groups = assign(middles, parent.rating.cuts)
         intervals = {
             name: np.take(getattr(calibration, name), old_groups).tolist() for name in ("group_pd_low", "group_pd_high")
         }
@@ -70,18 +77,19 @@ def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Ref
     return Refit(calibration, cuts, baseline, [Notice("thin-outcomes", f"{book.source.name}: {why}. {done}")])
 
 
-def _baseline(parent: RiskModel, book: Book, cuts: list[float]) -> Baseline:
+def _baseline(parent: RiskModel, book: Book, cuts: list[float], contributions: dict[str, float] | None) -> Baseline:
     """The same bins, with this book's counts. A shaped model's default rates by bin stay with its explanation."""
     rows = book.rows
     tables = [
         BinTable.of_places(each.bins, places, rows.outcomes, rows.weights)
-        for each, places in zip(parent.baseline.tables, book.derived, strict=True)
+        for each, places in zip(parent.history.baseline.tables, book.derived, strict=True)
     ]
     return Baseline(
         **auc_figures(rows.known.by_borrower),
         auc_source="recalibration",
         group_rows=rows.by_group(cuts)[0].tolist(),
         scores=score_parts(rows),
+        contributions=contributions,
         tables=tables,
         design_effect=rows.design_effect(),
         defaults=float(rows.weights[rows.outcomes == 1].sum()),

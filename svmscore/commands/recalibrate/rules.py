@@ -12,8 +12,8 @@ from svmscore.files.reader import Table
 from svmscore.formulas.scope import Scope, cell_types
 from svmscore.formulas.tree import Rule
 from svmscore.model.fitted import RiskModel
+from svmscore.model.inputs import Inputs
 from svmscore.model.sources import ranks_of, source_summary
-from svmscore.model.wording import source_codes
 from svmscore.scoring.book import Book
 
 
@@ -24,7 +24,7 @@ def rule_columns(parent: RiskModel, settings: Settings) -> list[str]:
     from svmscore.formulas.syntax import Written
 
     derive = settings.data.derive
-    known = [*parent.columns.input_names, parent.columns.target.name]
+    known = [*parent.inputs.columns.input_names, parent.inputs.columns.target.name]
     pending = [Written("policy.rules", each.when) for each in settings.policy.rules]
     seen = set[str]()
     found = list[str]()
@@ -39,11 +39,11 @@ def rule_columns(parent: RiskModel, settings: Settings) -> list[str]:
     return found
 
 
-def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tuple[dict[str, object], list[Rule]]:
-    """The model's parts that follow from its rules, and the rules. A `book` has kept each of the `rule_columns`."""
-    settings = settings.with_data(special=parent.reading.special or settings.data.special)
+def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tuple[Inputs, list[Rule]]:
+    """What the model must read for its rules, and the rules. A `book` has kept each of the `rule_columns`."""
+    settings = settings.with_data(special=parent.inputs.reading.special or settings.data.special)
     new = rule_columns(parent, settings)
-    known = {each.name: each for each in parent.columns.inputs}
+    known = {each.name: each for each in parent.inputs.columns.inputs}
     if new and not book:
         raise InputError(
             f"policy.rules names {listed(new)}, which the model does not read.\n"
@@ -56,14 +56,16 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
         inference = Inference(Table(book.source, book.beside), book.scorer.data)
         return cell_types(inference, {}, settings.data.categorical)(name, expected)
 
-    target = parent.columns.target.name
-    scope = Scope(settings, [*known, *new, target], type_of, target, parent.formulas)
+    target = parent.inputs.columns.target.name
+    scope = Scope(settings, [*known, *new, target], type_of, target, parent.inputs.formulas)
     rules = scope.rules()
     trees = [each.tree for each in rules]
     types = known | scope.types
-    schema, formulas = with_sources(parent.columns, parent.encoder.names, trees, list(scope.formulas.values()), types)
-    sources = {each.column: each for each in parent.sources}
-    ranks = dict(parent.ranks)
+    schema, formulas = with_sources(
+        parent.inputs.columns, parent.score.encoder.names, trees, list(scope.formulas.values()), types
+    )
+    sources = {each.column: each for each in parent.inputs.sources}
+    ranks = dict(parent.inputs.ranks)
     if book and new:
         added = schema.model_copy(update={"sources": [types[name] for name in new]})
         kept = replace(book.source, columns=book.beside.cells.column_names)
@@ -77,10 +79,6 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
         sources |= dict(zip(new, summaries, strict=True))
         ranks |= ranks_of(summaries, columns, book.rows.weights)
     names = [each.name for each in schema.sources]
-    return {
-        "columns": schema,
-        "formulas": formulas,
-        "sources": [sources[name] for name in names],
-        "ranks": {name: own for name, own in ranks.items() if name in (*schema.names, *names)},
-        "source_codes": source_codes(settings.reasons, names),
-    }, rules
+    ranks = {name: own for name, own in ranks.items() if name in (*schema.names, *names)}
+    kept_sources = [sources[name] for name in names]
+    return parent.inputs.replaced(columns=schema, formulas=formulas, sources=kept_sources, ranks=ranks), rules

@@ -28,8 +28,8 @@ def of(result: Recalibration) -> View:
         ("Before", f"{parent.id}; policy: {policy_sentence(parent)}"),
         ("After", f"{model.id}{unchanged}; policy: {policy_sentence(model)}"),
     ]
-    before = Settings().flat() | parent.trained_with
-    after = model.trained_with
+    before = Settings().flat() | parent.history.trained_with
+    after = model.history.trained_with
     changes = [
         key
         if isinstance(after[key], dict) or key == "policy.rules"
@@ -49,6 +49,6 @@ def of(result: Recalibration) -> View:
         lines = [dict(zip(header[:-1], cells, strict=False)) for cells in rows]
         for cells, row in zip(lines, table.groups, strict=True):
             cells["PD"] = percent(row.pd, 2)
-            cells.setdefault("Points", f"{own.points_at(row.pd or 0.5):.0f}")
+            cells.setdefault("Points", f"{own.rating.points_at(row.pd or 0.5):.0f}")
         blocks.append(Tabulated(grid_of(lines), plain.title + mean_pd))
     return View(blocks, document(result), records(result))

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 
+from svmscore.arrays import Indices
 from svmscore.commands.recalibrate.refit import refit
 from svmscore.commands.recalibrate.rules import rule_columns, with_rules
 from svmscore.commands.validate.workflow import baseline_places
@@ -17,18 +17,18 @@ from svmscore.documents import Document
 from svmscore.errors import CheckFailed, InputError
 from svmscore.features.summary import CategoryColumn
 from svmscore.fitting.risk_diagnostics import FEW_DEFAULTS, idle_referral_note, too_weak_to_decide
-from svmscore.fitting.risk_model import lending_parts
-from svmscore.formulas.tree import Formula, needed_for
 from svmscore.model.fitted import RiskModel
-from svmscore.model.lending import decision_counts
-from svmscore.model.wording import saved_reasons
+from svmscore.model.history import RiskHistory
+from svmscore.model.lending import Lending, SavedPolicy, decision_counts
+from svmscore.model.rating import Rating
 from svmscore.model.wording_notes import wording_notes
-from svmscore.notices import Notice, message_of
-from svmscore.risk.calibration import Calibration
+from svmscore.notices import Notice
 from svmscore.risk.discrimination import class_sizes
 from svmscore.risk.observed import Observed
+from svmscore.risk.points import PointScale
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.book import Book, read_book
+from svmscore.scoring.file import Scored
 from svmscore.scoring.guard import immature_outcomes, unranked_outcomes
 from svmscore.scoring.scorer import Scorer
 
@@ -51,54 +51,49 @@ def recalibrate(
     parent: RiskModel, path: str | None, config: Document, assigned: Document, max_rejects: float
 ) -> Recalibration:
     reading = {key: value for key, value in assigned.items() if key.startswith("data.") and path}
-    settings = _settings(
-        parent, merged(config, {key: each for key, each in assigned.items() if key not in reading}), bool(path)
+    changes = merged(config, {key: each for key, each in assigned.items() if key not in reading})
+    settings = _settings(parent, changes, bool(path))
+    history = parent.history.replaced(
+        settings=settings.model_dump(),
+        thresholds=settings.validation.model_dump(),
+        provenance=parent.history.provenance.replaced(parent=parent.id),
     )
-    origin = parent.provenance.model_copy(update={"parent": parent.id})
-    parts = parent.parts | {
-        "settings": settings.model_dump(),
-        "thresholds": settings.validation.model_dump(),
-        "reason_codes": saved_reasons(parent.columns.codebook.applied_to_reasons(settings.reasons), parent.effects),
-        "provenance": origin,
-        "allow": settings.allow,
-    }
-    if path is None:
-        model = _built(parts, settings, parent.calibration, parent, None)
-        table = parent.test or parent.train
-        if origin.recalibrated_on:  # the development tables have the PDs, and perhaps the groups, of their time
-            table = parent.table(Observed.joined([]), np.array(parent.baseline.group_rows))
-        return Recalibration(parent, model, table, table, _policy_notices(parent, model))
+    if path:
+        return _with_data(parent, path, reading, settings, history, max_rejects)
+    model = _built(parent, settings, parent.rating, history, None)
+    table = history.test or history.train
+    if history.provenance.recalibrated_on:  # the development tables have the PDs, and perhaps the groups, of their time
+        table = parent.rating.table(Observed.joined([]), np.array(history.baseline.group_rows))
+    return Recalibration(parent, model, table, table, _policy_notices(parent, model))
 
+
+def _with_data(
+    parent: RiskModel, path: str, reading: Document, settings: Settings, history: RiskHistory, max_rejects: float
+) -> Recalibration:
     beside = dict.fromkeys(rule_columns(parent, settings), "policy.rules")
     if settings.policy != Policy():  # it decides by more than the score
-        beside |= dict.fromkeys(parent.columns.input_names, "the model")
-    scorer = Scorer.of(parent, reading)
-    book = read_book(
-        scorer, path, beside, lambda file: lambda scored: baseline_places(parent, scored.assessed.columns), max_rejects
-    )
-    seen = book.rows.known
+        beside |= dict.fromkeys(parent.inputs.columns.input_names, "the model")
+    book, contributions = _book(Scorer.of(parent, reading), path, beside, max_rejects)
     file = book.source.name
+    seen = book.rows.known
     notices = book.vetted()
     notices += unranked_outcomes(parent, book.rows, file, decide=True)
     notices += immature_outcomes(parent, book.rows, file, decide=True)
     if not settings.task_traits.trainable(seen.outcomes):
         if any(each.code in ("unknown-labels", "immature-outcomes") for each in notices):
-            raise CheckFailed(message_of([each for each in notices if each.is_warning]))
+            raise CheckFailed("\n".join(f"[{each.code}] {each.message}" for each in notices if each.is_warning))
         raise InputError(
-            f"{book.source.name} lacks defaulters or non-defaulters, so no PDs can be fitted to it.\n"
+            f"{file} lacks defaulters or non-defaulters, so no PDs can be fitted to it.\n"
             "Use a book whose outcomes are in."
         )
-    refitted = refit(parent, book, settings)
-    calibration = refitted.calibration.model_copy(update={"out_of_fold": book.source.sha256 != origin.sha256})
-    parts |= {
-        "cuts": refitted.cuts,
-        "baseline": refitted.baseline,
-        "provenance": origin.model_copy(
-            update={"recalibrated_on": book.source.sha256, "recalibrated_where": book.source.where}
-        ),
-    }
-    model = _built(parts, settings, calibration, parent, book)
-    before, after = (each.table(seen, book.rows.by_group(each.cuts)[0]) for each in (parent, model))
+
+    refitted = refit(parent, book, settings, contributions)
+    calibration = refitted.calibration.replaced(out_of_fold=book.source.sha256 != history.provenance.sha256)
+    origin = history.provenance.replaced(recalibrated_on=book.source.sha256, recalibrated_where=book.source.where)
+    rating = parent.rating.replaced(cuts=refitted.cuts, calibration=calibration)
+    model = _built(parent, settings, rating, history.replaced(baseline=refitted.baseline, provenance=origin), book)
+    before, after = (each.table(seen, book.rows.by_group(each.cuts)[0]) for each in (parent.rating, model.rating))
+
     decisions = None
     levels = None
     if beside:
@@ -108,8 +103,27 @@ def recalibrate(
     notices += _policy_notices(parent, model, levels)
     if (defaults := class_sizes(seen)[1]) < FEW_DEFAULTS:
         finding = f"{file} has only {defaults:.0f} defaults, so the new PDs are rough."
-        notices.append(Notice("few-defaults", finding, remedy="Wait for more.", mild=not model.has_cut_off))
+        notices.append(Notice("few-defaults", finding, remedy="Wait for more.", mild=not settings.has_cut_off))
     return Recalibration(parent, model, before, after, [*notices, *refitted.notices], decisions)
+
+
+def _book(
+    scorer: Scorer, path: str, beside: dict[str, str], max_rejects: float
+) -> tuple[Book, dict[str, float] | None]:
+    """With each row's bins; and each column's mean contribution, unless the model is a kernel's."""
+    model = scorer.risk_model
+    sums = []
+
+    def places(scored: Scored) -> Indices:
+        if model.score.explanation:
+            sums.append(model.score.contributions(scored.assessed.columns) @ scored.rows.weights)
+        return baseline_places(model, scored.assessed.columns)
+
+    book = read_book(scorer, path, beside, lambda file: places, max_rejects)
+    if not sums:
+        return book, None
+    means = np.sum(sums, axis=0) / book.rows.weights.sum()
+    return book, dict(zip(model.score.encoder.names, means.tolist(), strict=True))
 
 
 def _policy_notices(
@@ -118,16 +132,16 @@ def _policy_notices(
     """Of what has changed. `levels` are those of DATA's categories."""
     known = {each.column: [*each.levels, *each.rare] for each in parent.watched if isinstance(each, CategoryColumn)}
     known |= {name: [*known.get(name, []), *own] for name, own in (levels or {}).items()}
-    new_rules = [rule for rule in model.rules if rule.when not in {each.when for each in parent.rules}]
-    accepted = {(each.code, each.column) for each in parent.provenance.doubts if each.level == "accepted"}
-    same_reasons = model.reason_codes == parent.reason_codes
+    new_rules = [rule for rule in model.lending.rules if rule.when not in {each.when for each in parent.lending.rules}]
+    accepted = {(each.code, each.column) for each in parent.history.provenance.doubts if each.level == "accepted"}
+    same_reasons = model.lending.reason_codes == parent.lending.reason_codes
     return [
         *idle_referral_note(model),
         *(
             replace(each, mild=True) if same_reasons and (each.code, each.column) in accepted else each
             for each in wording_notes(model)
         ),
-        *protected_sources([], model.formulas, new_rules, known),
+        *protected_sources([], model.inputs.formulas, new_rules, known),
         *unknown_level_notes([each.tree for each in new_rules], known),
         *_awaiting_policy(parent, model),
     ]
@@ -135,21 +149,25 @@ def _policy_notices(
 
 def _awaiting_policy(parent: RiskModel, model: RiskModel) -> list[Notice]:
     """What training said that matters only once the model decides."""
-    if not model.policy or not model.has_cut_off:
+    if not model.lending.policy or not model.history.has_cut_off:
         return []
-    was_required = parent.policy.required if parent.policy else []
-    found = [] if parent.has_cut_off else list(too_weak_to_decide(model))
-    for doubt in parent.provenance.doubts:
-        is_new = not parent.has_cut_off or doubt.column in was_required
-        if doubt.code in ("blank-helps", "folds-failed") and is_new and doubt.column not in model.policy.required:
-            mend = {"policy.required": [*model.policy.required, doubt.column]} if doubt.column else {}
+    was_required = parent.lending.policy.required if parent.lending.policy else []
+    found = [] if parent.history.has_cut_off else list(too_weak_to_decide(model))
+    for doubt in parent.history.provenance.doubts:
+        is_new = not parent.history.has_cut_off or doubt.column in was_required
+        if (
+            doubt.code in ("blank-helps", "folds-failed")
+            and is_new
+            and doubt.column not in model.lending.policy.required
+        ):
+            mend = {"policy.required": [*model.lending.policy.required, doubt.column]} if doubt.column else {}
             found.append(Notice(doubt.code, doubt.finding, doubt.column, doubt.remedy, mend))
     return found
 
 
 def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
     """The parent's, with the changes. A key that stays as it was is no change, so a training config serves."""
-    was = departures(parent.trained_with)
+    was = departures(parent.history.trained_with)
     changes = {key: value for key, value in given.items() if not key.startswith(_NO_PART)}
     if changes.get("groups.scale") and "groups.rule" not in changes:
         changes["groups.rule"] = "pd"
@@ -180,16 +198,14 @@ def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
     return build_settings(merged({key: value for key, value in was.items() if key not in replaced}, changes))
 
 
-def _built(
-    parts: dict[str, object], settings: Settings, calibration: Calibration, parent: RiskModel, book: Book | None
-) -> RiskModel:
-    reading, rules = with_rules(parent, settings, book)
-    watched = [*parent.encoder.names, *needed_for(parent.encoder.names, parent.formulas)[1]]
-    formulas = cast(list[Formula], reading["formulas"])
-    lending = reading | lending_parts(
-        settings, calibration, parent.card, [], list(dict.fromkeys(watched)), rules, formulas
-    )
-    decisions = parent.decisions if lending["policy"] == parent.policy else None
-    model = RiskModel.model_validate(parts | lending | {"calibration": calibration, "decisions": decisions})
-    same_outputs = model.id == RiskModel.model_validate(parent.parts).id
+def _built(parent: RiskModel, settings: Settings, rating: Rating, history: RiskHistory, book: Book | None) -> RiskModel:
+    inputs, rules = with_rules(parent, settings, book)
+    points = parent.card or PointScale(**dict(settings.points))
+    rating = rating.replaced(points=points, grades=list(settings.groups.scale or ()))
+    policy = SavedPolicy.of(settings, rating, inputs, rules)
+    if policy != parent.lending.policy:
+        history = history.replaced(decisions=None)
+    lending = Lending.of(settings, inputs, parent.score, policy)
+    model = parent.replaced(inputs=inputs, rating=rating, lending=lending, history=history)
+    same_outputs = model.id == parent.replaced().id
     return model.with_id(parent.id) if same_outputs else model

@@ -35,7 +35,9 @@ def _drift_section(result: Validation) -> list[Section]:
         for each in result.checks
         if each.name == "psi" and not each.segment and each.status != "green"
     }
-    for feature, table, bins in zip(model.encoder.columns, model.baseline.tables, result.book.derived, strict=True):
+    for feature, table, bins in zip(
+        model.score.encoder.columns, model.history.baseline.tables, result.book.derived, strict=True
+    ):
         if feature.column in coloured:
             now = np.bincount(bins, rows.weights, len(table.bins))
             then = np.array(table.rows)
@@ -58,13 +60,13 @@ def _predictors_section(result: Validation) -> list[Section]:
     model = result.model
     seen = result.known
     images = []
-    order = list(model.explanation.importance) if model.explanation else model.encoder.names
-    pd = model.calibration.pd(seen.scores)
+    order = list(model.score.explanation.importance) if model.score.explanation else model.score.encoder.names
+    pd = model.rating.calibration.pd(seen.scores)
     is_known = result.book.rows.is_known
-    for position in map(model.encoder.names.index, order[: charts.SHOWN_COLUMNS] if len(pd) else []):
+    for position in map(model.score.encoder.names.index, order[: charts.SHOWN_COLUMNS] if len(pd) else []):
         places = result.book.derived[position][is_known]
-        table = BinTable.of_places(model.baseline.tables[position].bins, places, seen.outcomes, seen.weights)
+        table = BinTable.of_places(model.history.baseline.tables[position].bins, places, seen.outcomes, seen.weights)
         mean_pds = table.means(np.bincount(places, seen.weights * pd, len(table.bins)))
-        images.append((model.encoder.names[position], charts.of_table(table, mean_pds)))
+        images.append((model.score.encoder.names[position], charts.of_table(table, mean_pds)))
     legend = "Bars: borrowers. On the right-hand scale, dots are the observed default rate and dashes are the mean PD."
     return [("Each predictor", [Text(legend), Figures(images, across=3)])] if images else []

@@ -31,11 +31,11 @@ def validate(
     from svmscore.scoring.scorer import Scorer
 
     fitted = require_risk_model(read_model(model), "validate")
-    output.allow(fitted.allow)
+    output.allow(fitted.lending.allow)
     check_outputs([report], [data, model])
     changes = parse_assignments(assignments or [])
     thresholds = {key: changes.pop(key) for key in list(changes) if key.startswith("validation.")}
-    limits = build_settings(dotted_values({"validation": fitted.thresholds}) | thresholds).validation
+    limits = build_settings(dotted_values({"validation": fitted.history.thresholds}) | thresholds).validation
     with output.progress() as progress:
         progress("validating", 0, 1)
         result = workflow.validate(Scorer.of(fitted, changes), data, by, limits, max_rejects, output.strictness.allow)

@@ -82,7 +82,9 @@ def of(result: Validation) -> View:
     blocks.append(OnPage(lambda: _page().detail(result)))
     blocks += [Text(sentence, "summary") for sentence in _findings(result)]
     blocks.append(Text(f"Status: {result.verdict}", "summary", result.status))
-    settings = settings_in_use(model.trained_with, ["tune"]) | dotted_values({"validation": result.limits.model_dump()})
+    settings = settings_in_use(model.history.trained_with, ["tune"]) | dotted_values(
+        {"validation": result.limits.model_dump()}
+    )
     return View(
         blocks,
         document(result),

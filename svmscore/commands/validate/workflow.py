@@ -22,8 +22,8 @@ from svmscore.scoring.scorer import Scorer
 
 def baseline_places(model: RiskModel, columns: Columns) -> Indices:
     """Columns x rows, each row's bin: all that the checks need of the predictors."""
-    pairs = zip(model.encoder.names, model.baseline.tables, strict=True)
-    kind = np.min_scalar_type(max(len(table.bins) for table in model.baseline.tables))
+    pairs = zip(model.score.encoder.names, model.history.baseline.tables, strict=True)
+    kind = np.min_scalar_type(max(len(table.bins) for table in model.history.baseline.tables))
     return np.array([table.bins.place(columns[name]) for name, table in pairs], kind)
 
 
@@ -62,7 +62,7 @@ def validate(
     notices = [*book.notices, *book.training_file_note(), *_skipped(found)]
     if any(each.name == "no_skill" and each.segment is None for each in found):
         notices.append(Notice("no-skill", "the model ranks no better than chance here, and did not at development."))
-    table = model.table(known, book.rows.by_group(model.cuts)[0])
+    table = model.rating.table(known, book.rows.by_group(model.rating.cuts)[0])
     return Validation(
         model, book.source.name, limits, checks.worst_status(found), found, table, known, book.rejected, notices, book
     )
@@ -78,32 +78,32 @@ def book_checks(model: RiskModel, rows: Observed, bins: Indices, limits: Thresho
     if len(rows.known.scores):
         yield from _outcome_checks(model, rows.known, limits)
     yield from _stability_checks(model, rows, bins, limits)
-    yield from checks.concentration_checks(rows.by_group(model.cuts)[0], limits)
+    yield from checks.concentration_checks(rows.by_group(model.rating.cuts)[0], limits)
 
 
 def _outcome_checks(model: RiskModel, known: Observed, limits: Thresholds) -> Iterator[Check]:
-    baseline = model.baseline
+    baseline = model.history.baseline
     auc = None if baseline.auc is None or baseline.auc_low is None else (baseline.auc, baseline.auc_low)
-    yield from checks.discrimination_checks(known, model.cuts, auc, limits)
+    yield from checks.discrimination_checks(known, model.rating.cuts, auc, limits)
     developed = checks.Developed(
-        defaults=(baseline.defaults or model.train.defaults or 1) / baseline.design_effect,
+        defaults=(baseline.defaults or model.history.train.defaults or 1) / baseline.design_effect,
         group_rows=np.array(baseline.group_rows) / baseline.design_effect,
-        group_pd_high=np.array(baseline.group_pd_high or model.calibration.group_pd_high),
+        group_pd_high=np.array(baseline.group_pd_high or model.rating.calibration.group_pd_high),
     )
-    names = [model.group_name(group) for group in range(len(baseline.group_rows))]
-    yield from checks.calibration_checks(known, model.cuts, model.calibration, developed, names, limits)
+    names = [model.rating.group_name(group) for group in range(len(baseline.group_rows))]
+    yield from checks.calibration_checks(known, model.rating.cuts, model.rating.calibration, developed, names, limits)
 
 
 def _stability_checks(model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds) -> Iterator[Check]:
-    baseline = model.baseline
+    baseline = model.history.baseline
     weighings = [rows]
     # Amounts would shift any column that goes with size, if training had none. Then both ways of counting must agree.
-    if rows.relative and model.columns.weight is None:
+    if rows.relative and model.inputs.columns.weight is None:
         weighings.append(replace(rows, weights=(rows.weights > 0).astype(float)))
     effects = [each.design_effect() for each in weighings]
-    names = ["groups", *model.encoder.names]
+    names = ["groups", *model.score.encoder.names]
     trained = [baseline.group_rows, *(each.rows for each in baseline.tables)]
-    for name, counts, own in zip(names, trained, (assign(rows.scores, model.cuts), *bins), strict=True):
+    for name, counts, own in zip(names, trained, (assign(rows.scores, model.rating.cuts), *bins), strict=True):
         then = np.array(counts) / baseline.design_effect
         found = []
         for weighed, effect in zip(weighings, effects, strict=True):
@@ -115,7 +115,7 @@ def _stability_checks(model: RiskModel, rows: Observed, bins: Indices, limits: T
 
 def _segment_checks(model: RiskModel, book: Book, by: str, limits: Thresholds) -> Iterator[Check]:
     segments = book.segments(by)
-    by_predictor = find_column(by, model.encoder.names) is not None
+    by_predictor = find_column(by, model.score.encoder.names) is not None
     for name in segments.mass(book.rows.weights):
         rows = np.flatnonzero(segments.isin([name]))
         for check in book_checks(model, book.rows[rows], book.derived[:, rows], limits):

@@ -22,7 +22,7 @@ def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], El
     lines = card_lines(model)
     values = watched_values(model)
     for position, (shape, reference) in enumerate(
-        zip(model.encoder.shapes, model.effects.reference[:, 0], strict=True)
+        zip(model.score.encoder.shapes, model.score.effects.reference[:, 0], strict=True)
     ):
         name = values[position].name
         if isinstance(shape, CategoryShape):
@@ -30,7 +30,9 @@ def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], El
             name = f"level{position + 1}"
             fields.append(writer.derived(name, writer.value(level), "string"))
         own = sorted((each for each in lines if each.column == shape.column), key=lambda each: each.bin.kind == "range")
-        attributes = [_attribute(each, writer.field_name(name), model.bins[position].train.bins) for each in own]
+        attributes = [
+            _attribute(each, writer.field_name(name), model.history.bins[position].train.bins) for each in own
+        ]
         # No line as good as the best that a borrower can state is a reason.
         baseline = min(-reference, -min(shape.ordinary_heights, default=0))
         characteristics.append(

@@ -77,30 +77,31 @@ def binned_columns(dossier: Dossier) -> list[BinnedColumn]:
     """The most important first."""
     model = dossier.model
     usual = {
-        name: usual_table(dossier.train.sample.tallies, name, dossier.settings).bins for name in model.encoder.names
+        name: usual_table(dossier.train.sample.tallies, name, dossier.settings).bins
+        for name in model.score.encoder.names
     }
     shown = usual | {each.shape.column: each.seen.train.bins for each in shape_tables(model)}
     effects = _effects(dossier, shown)
     columns = {}
-    for feature in model.encoder.columns:
+    for feature in model.score.encoder.columns:
         name = feature.column
         by_set = {each.name: BinFigures.of(each, name, shown[name]) for each in dossier.sets}
         tables = {each.name: each.sample.table(name, usual[name]) for each in dossier.sets}
         columns[name] = BinnedColumn(feature, shown[name], by_set, tables, effects[name])
-    order = model.explanation.importance if model.explanation else columns
+    order = model.score.explanation.importance if model.score.explanation else columns
     return [columns[name] for name in order]
 
 
 def effect_name(model: Model) -> str:
     if model.card:
         return "Points"
-    return "Effect on score" if model.explanation else "Mean score"
+    return "Effect on score" if model.score.explanation else "Mean score"
 
 
 def _effects(dossier: Dossier, bins: dict[str, Bins]) -> dict[str, Floats]:
     model = dossier.model
     if model.card:
-        return {each.column: 0 - each.at(bins[each.column].examples) for each in model.encoder.shapes}
+        return {each.column: 0 - each.at(bins[each.column].examples) for each in model.score.encoder.shapes}
     if model.traits.has_shapes:
         return {each.shape.column: each.effects for each in shape_tables(model)}
     return _mean_contributions(dossier, bins)
@@ -111,7 +112,11 @@ def _mean_contributions(dossier: Dossier, bins: dict[str, Bins]) -> dict[str, Fl
     model = dossier.model
     totals = {name: np.zeros(len(each)) for name, each in bins.items()}
     for batch in dossier.train.batches():
-        parts = model.contributions(batch.columns) if model.explanation else [model.scores(batch.columns)] * len(bins)
+        parts = (
+            model.score.contributions(batch.columns)
+            if model.score.explanation
+            else [model.score.of(batch.columns)] * len(bins)
+        )
         for (name, own), part in zip(bins.items(), parts, strict=True):
             totals[name] += np.bincount(own.place(batch.columns[name]), batch.weights * part, len(own))
     return {name: dossier.train.sample.table(name, own).means(totals[name]) for name, own in bins.items()}

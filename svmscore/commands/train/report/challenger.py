@@ -30,7 +30,12 @@ def challenger_of(data: Dataset, development: Development) -> Challenger | None:
     final = development.fit
     seen = development.test
     settings = development.settings
-    if data.test is None or seen is None or development.model.test is None or development.model.test.auc is None:
+    if (
+        data.test is None
+        or seen is None
+        or development.model.history.test is None
+        or development.model.history.test.auc is None
+    ):
         return None
     encoder = final.encoder
     x = final.x
@@ -43,7 +48,7 @@ def challenger_of(data: Dataset, development: Development) -> Challenger | None:
         regression.fit(x.T, final.sample.outcomes, final.sample.weights)
         pd = regression.predict_proba(encoder.transform(data.test.columns).T)[:, 1]
     auc = Ranking.of(pd, seen.outcomes, seen.weights).auc
-    lead = development.model.test.auc - auc
+    lead = development.model.history.test.auc - auc
     reach = Z_95 * auc_difference_error(seen, pd)
     return Challenger(auc, seen.mean((pd - seen.outcomes) ** 2), lead, lead - reach, lead + reach)
 

@@ -32,14 +32,14 @@ def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
     model = dossier.model
     names = [each.name for each in columns]
     correlations = Evidence.of(dossier.train.sample.only(names).tallies, dossier.settings).strength(names)
-    shapes = {each.column: each for each in model.encoder.shapes}
+    shapes = {each.column: each for each in model.score.encoder.shapes}
     rows = []
     for column in columns:
         cells = {"Column": column.name}
         if column.name in shapes:
             cells["Direction"] = shapes[column.name].direction
-        if model.explanation:
-            cells["Importance"] = importance_text(model, model.explanation.importance[column.name])
+        if model.score.explanation:
+            cells["Importance"] = importance_text(model, model.score.explanation.importance[column.name])
         cells["Blank"] = percent(column.feature.usual["blank"], 0)
         cells |= _measures(dossier, column)
         if closest := correlations.closest(column.name):
@@ -50,7 +50,7 @@ def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
     legend = "Each name leads to that column's bins. PSI is its shift from the training rows to the test rows."
     if dossier.risk_model:
         legend += " IV is how much it says about default."
-    if model.explanation:
+    if model.score.explanation:
         legend += " Importance is the mean size of a column's part in the " + ("points." if model.card else "score.")
     blocks: list[Block] = [Text(legend), Tabulated(grid_of(rows), links=list(map(_anchor, range(len(rows)))))]
     if len(columns) > 1:
@@ -85,7 +85,7 @@ def _effect_legend(model: Model) -> str:
     bins = "A number is cut into tenths of the training rows, or at the modeller's cuts."
     if model.traits.has_shapes:
         return f"{bins} The effect is the column's shape, averaged over the bin: above 0 it adds risk."
-    if model.explanation:
+    if model.score.explanation:
         return f"{bins} The effect is the column's mean part in the scores of the bin's training rows."
     return f"{bins} This kernel's score can't be divided among the columns, so the whole score is shown."
 
@@ -102,7 +102,7 @@ def _measures(dossier: Dossier, column: BinnedColumn) -> dict[str, str]:
 def _remarks(dossier: Dossier, column: BinnedColumn) -> Iterator[str]:
     if measures := _measures(dossier, column):
         yield ", ".join(f"{name} {value}" for name, value in measures.items()) + "."
-    for formula in dossier.model.formulas:
+    for formula in dossier.model.inputs.formulas:
         if formula.name == column.name:
             yield f"Derived as {formula.text}."
     if imposed := _imposed(dossier, column):

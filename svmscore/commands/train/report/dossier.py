@@ -44,12 +44,12 @@ class Dossier:
         risk_model = model if isinstance(model, RiskModel) else None
 
         def scored(name: str, sample: Sample, seen: Observed, table: GroupTable) -> ScoredSet:
-            expected = risk_model.calibration.pd(seen.scores) if risk_model else seen.scores
+            expected = risk_model.rating.calibration.pd(seen.scores) if risk_model else seen.scores
             return ScoredSet(name, sample, seen, table, expected)
 
-        sets = [scored("Train", data.train, development.train, model.train)]
-        if data.test and development.test and model.test:
-            sets.append(scored("Test", data.test, development.test, model.test))
+        sets = [scored("Train", data.train, development.train, model.history.train)]
+        if data.test and development.test and model.history.test:
+            sets.append(scored("Test", data.test, development.test, model.history.test))
         return cls(data, development.settings, model, risk_model, sets)
 
     @property

@@ -19,6 +19,8 @@ def standing_limits(dossier: Dossier) -> Iterator[str]:
     if not model.traits.has_shapes:
         yield "Without shapes, no column is held to a direction: a worse value can earn a better score."
     if free := [
-        each.column for each in model.encoder.shapes if each.direction == "free" and isinstance(each, NumberColumn)
+        each.column
+        for each in model.score.encoder.shapes
+        if each.direction == "free" and isinstance(each, NumberColumn)
     ]:
         yield f"These numbers are held to no direction, so risk may rise and fall along them: {', '.join(free)}."

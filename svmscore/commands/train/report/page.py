@@ -41,7 +41,7 @@ def development_report(data: Dataset, development: Development, notices: list[No
         hidden.append("split.test_size")
     title = "Tuning report" if tuning else "Development report"
     page = Page(
-        cover=Cover(title, subject_of(model), settings_in_use(model.trained_with, hidden)),
+        cover=Cover(title, subject_of(model), settings_in_use(model.history.trained_with, hidden)),
         summary=list(_summary(dossier, challenger)),
         sections=sections,
         notices=notices,
@@ -53,11 +53,11 @@ def development_report(data: Dataset, development: Development, notices: list[No
 
 def _summary(dossier: Dossier, challenger: Challenger | None) -> Iterator[str]:
     model = dossier.model
-    table = model.test or model.train
-    judged_on = counted(table.rows, "test row") if model.test else "those rows, which flatter it"
+    table = model.history.test or model.history.train
+    judged_on = counted(table.rows, "test row") if model.history.test else "those rows, which flatter it"
     yield (
-        f"The {model.traits.name} model was fitted to {counted(model.train.rows, 'row')} and "
-        f"{counted(len(model.columns.names), 'column')}. It is judged here on {judged_on}."
+        f"The {model.traits.name} model was fitted to {counted(model.history.train.rows, 'row')} and "
+        f"{counted(len(model.inputs.columns.names), 'column')}. It is judged here on {judged_on}."
     )
     if dossier.risk_model:
         yield from _risk_summary(table)

@@ -27,8 +27,8 @@ def model_section(dossier: Dossier, challenger: Challenger | None) -> Section:
         image = charts.predicted_against_actual(dossier.tables)
         blocks.append(Figures([("Predicted against actual, by band", image)]))
     blocks += group_tables(model, dossier.tables)
-    if challenger and model.test:
-        blocks.append(challenger_table(model.test, challenger))
+    if challenger and model.history.test:
+        blocks.append(challenger_table(model.history.test, challenger))
     if risk_model and risk_model.card:
         blocks.append(replace(card_table(risk_model), title="The scorecard"))
     return "The model", blocks

@@ -38,11 +38,11 @@ class Trial:
         return trial
 
     def _decide(self, model: RiskModel, batch: Sample) -> Indices:
-        inputs = model.columns.input_names
+        inputs = model.inputs.columns.input_names
         rows = model.assess(batch.raw(inputs))
         decisions = model.decide(rows)
         self.truths.append(rows.truths.astype(np.float32))
-        if model.explanation:  # a kernel model gives no reasons, and would score every row again for each column
+        if model.score.explanation:  # a kernel model gives no reasons, and would score every row again for each column
             self.cited.note(Citations.to_tally(model, rows, REASONS_GIVEN), rows, decisions != APPROVE, batch.weights)
             self.blanks += BlankTally.of(model, rows, batch.weights, inputs)
         return decisions
@@ -51,12 +51,12 @@ class Trial:
 def policy_section(model: RiskModel, sets: list[ScoredSet]) -> Section:
     trial = Trial.of(model, sets)
     opening = "The model has no policy. Below, a score of 0 or more counts as a decline, and any other as an approval."
-    if model.policy:
+    if model.lending.policy:
         opening = f"The policy is: {policy_sentence(model)}."
     blocks: list[Block] = [Text(opening, "plain"), _decisions_table(trial, sets)]
-    if model.rules:
+    if model.lending.rules:
         blocks.append(_rules_table(model, trial, sets))
-    if not model.explanation:
+    if not model.score.explanation:
         blocks.append(Text("This kernel gives no reasons. `svmscore explain DATA --blanks` tries the blanks."))
     if +trial.cited.any:
         legend = (
@@ -91,7 +91,7 @@ def _decisions_table(trial: Trial, sets: list[ScoredSet]) -> Tabulated:
 def _rules_table(model: RiskModel, trial: Trial, sets: list[ScoredSet]) -> Tabulated:
     everyone = Observed.joined([each.seen for each in sets])
     rows = []
-    for rule, truths in zip(model.rules, np.concatenate(trial.truths, axis=1), strict=True):
+    for rule, truths in zip(model.lending.rules, np.concatenate(trial.truths, axis=1), strict=True):
         fired = everyone[np.flatnonzero(truths == TRUE)]
         cells = {"Code": rule.code, "When": rule.when, "Then": rule.then, "Wording": rule.text}
         cells["Fired"] = count(fired.weights.sum())
@@ -109,10 +109,10 @@ def _blanks_block(model: RiskModel, tally: BlankTally) -> Block:
         return Text(
             f"Blanks are worth nothing: none of {declined} would be approved for leaving one column blank.", "plain"
         )
-    rules = {each.column: each.blanks for each in model.encoder.shapes}
+    rules = {each.column: each.blanks for each in model.score.encoder.shapes}
     rows = []
     for name in helping:
-        rule = rules.get(name, "learned") if name in model.encoder.names else "by its formulas"
+        rule = rules.get(name, "learned") if name in model.score.encoder.names else "by its formulas"
         rows.append([name, rule, count(tally.helped[name]), percent(tally.shares[name])])
     legend = (
         f"Those of {declined}, in training and test together, who would be approved if that column alone were blank. "

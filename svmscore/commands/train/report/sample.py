@@ -16,13 +16,13 @@ def sample_section(dossier: Dossier) -> Section:
     for intake in dossier.data.intakes:
         blocks.append(_steps_table(intake))
     blocks.append(_sets_table(dossier))
-    if dossier.model.provenance.left_out_columns:
-        blocks.append(_left_out_table(dossier.model.provenance))
+    if dossier.model.history.provenance.left_out_columns:
+        blocks.append(_left_out_table(dossier.model.history.provenance))
     return "The sample", blocks
 
 
 def _facts(dossier: Dossier) -> Iterator[tuple[str, str]]:
-    schema = dossier.model.columns
+    schema = dossier.model.inputs.columns
     data = dossier.settings.data
     if schema.labels:
         yield "Default", f"{schema.target.name} = {' or '.join(schema.labels.bad)}"
@@ -50,7 +50,7 @@ def _split_sentence(dossier: Dossier) -> str:
     if dossier.risk_model:
         sentence += ", in each class"
     if dossier.train.sample.by_id:
-        sentence += f". Rows with the same {dossier.model.columns.id} stay together"
+        sentence += f". Rows with the same {dossier.model.inputs.columns.id} stay together"
     return sentence + "."
 
 
@@ -69,7 +69,7 @@ def _sets_table(dossier: Dossier) -> Tabulated:
     rows = []
     for each in dossier.sets:
         cells = {"Set": each.name, "Rows": count(len(np.unique(np.asarray(each.sample.lines))))}
-        if dossier.model.columns.weight:
+        if dossier.model.inputs.columns.weight:
             cells["Weight"] = count(each.table.rows)
         if dossier.risk_model:
             cells |= {"Defaults": count(each.table.defaults), "Rate": percent(each.table.rate, 2)}

@@ -72,14 +72,14 @@ def _name(period: int, length: int) -> str:
 
 def _performance(dossier: Dossier, vintages: list[Vintage]) -> list[Block]:
     model = dossier.model
-    developed = np.array([row.rows for row in model.train.groups], float)
+    developed = np.array([row.rows for row in model.history.train.groups], float)
     rows = []
     tables = {}
     for place, vintage in enumerate(vintages):
         for scored, own in zip(dossier.sets, vintage.rows, strict=True):
             if not len(own):
                 continue
-            table = tables[scored.name, place] = model.table(scored.seen[own])
+            table = tables[scored.name, place] = model.rating.table(scored.seen[own])
             cells = {"Vintage": vintage.name, "Set": scored.name, "Rows": count(table.rows)}
             if dossier.risk_model:
                 cells |= {"Defaults": count(table.defaults), "Rate": percent(table.rate)}
@@ -136,7 +136,7 @@ def _rate_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> 
 
 
 def _reversals(dossier: Dossier, columns: list[BinnedColumn], vintages: list[Vintage]) -> Block:
-    directions = {each.column: each.direction for each in dossier.model.encoder.shapes}
+    directions = {each.column: each.direction for each in dossier.model.score.encoder.shapes}
     everyone = Observed.joined([each.seen for each in dossier.sets])
     train = dossier.train.seen
     borrowers = everyone.weights / train.design_effect(train.outcomes)

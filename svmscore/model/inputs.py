@@ -1,0 +1,55 @@
+"""What a model reads: how the cells are typed, what is derived from them, and what training saw there."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from svmscore.columns.schema import Schema
+from svmscore.columns.values import Column, Columns
+from svmscore.errors import quoted
+from svmscore.features.ranks import Ranks
+from svmscore.features.summary import Watched
+from svmscore.formulas.blanks import stays_blank
+from svmscore.formulas.evaluation import derived
+from svmscore.formulas.tree import Formula, Rule, needed_for, sources_of
+from svmscore.model.reading import SavedReading
+from svmscore.record import Record
+
+
+class Inputs(Record):
+    reading: SavedReading
+    columns: Schema
+    formulas: list[Formula]  # each after those that it uses
+    sources: list[Watched]  # for each of columns.sources
+    filters: list[Watched]  # for each of columns.filters
+    ranks: dict[str, Ranks]  # of the numbers among the predictors and the sources
+
+    @cached_property
+    def scored_inputs(self) -> list[str]:
+        """The raw columns behind the score."""
+        behind = needed_for(self.columns.names, self.formulas)[1]
+        return [name for name in self.columns.input_names if name in behind]
+
+    def changes(self, columns: Columns, name: str, values: Column) -> dict[str, Column]:
+        """One column at other values, and each column that is derived from it."""
+        changed = {name: values}
+        for formula in self.formulas:
+            if changed.keys() & formula.tree.columns:
+                changed[formula.name] = derived([formula], {**columns, **changed})[formula.name]
+        return changed
+
+    def require_to_feed(self, rules: Sequence[Rule], blank_rules: Mapping[str, str]) -> None:
+        """Every formula has its columns, and passes on a blank that must be the worst."""
+        is_category = {each.name: each.kind == "category" for each in self.columns.inputs}
+        named_trees = [(each.name, each.tree, bool(each.levels)) for each in self.formulas]
+        for name, tree, gives_levels in (*named_trees, *(("", rule.tree, False) for rule in rules)):
+            if any(node.column and is_category.get(node.column) != (node.op != "column") for node in tree.walk()):
+                raise ValueError("a formula reads a column that the model lacks")
+            is_category[name] = gives_levels
+        if set(self.columns.names) - set(is_category) or len(self.sources) != len(self.columns.sources):
+            raise ValueError("a derived column has no formula")
+        for name in (each.name for each in self.formulas if each.name in blank_rules):
+            for source in sources_of(name, self.formulas):
+                if blank_rules.get(source) != "worst":
+                    continue
+                if blank_rules[name] != "worst" or not stays_blank(name, source, self.formulas):
+                    raise ValueError(f"a blank in {quoted(source)} is not its worst value in {quoted(name)}")

@@ -1,0 +1,113 @@
+"""From the score to groups; and for a classifier, to PDs, points and grades."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from svmscore import expressions as ex
+from svmscore.arrays import Floats
+from svmscore.record import Record
+from svmscore.risk.calibration import Calibration
+from svmscore.risk.groups import assign, describe_groups
+from svmscore.risk.observed import Observed
+from svmscore.risk.points import CardPoints, PointScale
+from svmscore.risk.table import GroupTable, default_table, regression_table
+
+Outputs = dict[str, np.ndarray]
+DescribedOutputs = tuple[list[ex.Stage], dict[str, ex.Expression]]  # the stages after the score, and the same columns
+
+
+class Bands(Record):
+    """A regression's."""
+
+    cuts: list[float]
+
+    @model_validator(mode="after")
+    def _cuts_rise(self) -> Self:
+        if self.cuts != sorted(self.cuts):
+            raise ValueError("its cuts do not rise")
+        return self
+
+    @property
+    def card(self) -> CardPoints | None:
+        return None
+
+    @property
+    def jumps_in_score(self) -> list[float]:
+        return self.cuts
+
+    @property
+    def bends_in_score(self) -> list[float]:
+        return []
+
+    def outputs(self, scores: Floats) -> Outputs:
+        return {"score": scores, "group": assign(scores, self.cuts) + 1, "prediction": scores}
+
+    def describe(self, score: ex.Ref) -> DescribedOutputs:
+        return [], {"score": score, "group": describe_groups(score, self.cuts), "prediction": score}
+
+    def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable:
+        return regression_table(self.cuts, seen, rows)
+
+
+class Rating(Bands):
+    mu: float
+    sigma: float
+    ordered: bool
+    calibration: Calibration
+    points: PointScale | CardPoints
+    grades: list[str]  # a name for each group, under the pd rule
+
+    @property
+    def card(self) -> CardPoints | None:
+        return self.points if isinstance(self.points, CardPoints) else None
+
+    @property
+    def jumps_in_score(self) -> list[float]:
+        return [*self.cuts, 0.0]
+
+    @property
+    def bends_in_score(self) -> list[float]:
+        return self.calibration.knots
+
+    def points_at(self, pd: float) -> float:
+        return self.points.at_pd(pd, self.calibration)
+
+    def group_name(self, group: int) -> str:
+        """From 0."""
+        return f"grade {self.grades[group]}" if self.grades else f"group {group + 1}"
+
+    def outputs(self, scores: Floats) -> Outputs:
+        groups = assign(scores, self.cuts)
+        outputs = {
+            "score": scores,
+            "group": groups + 1,
+            "prediction": (scores >= 0).astype(np.int64),
+            "pd": self.calibration.pd(scores),
+            "group_pd": np.array(self.calibration.group_pd)[groups],
+        }
+        outputs["points"] = (
+            self.points.of_scores(scores, self.calibration) if self.card else self.points.of(outputs["pd"])
+        )
+        if self.grades:
+            outputs["grade"] = np.array(self.grades, object)[groups]
+        return outputs
+
+    def describe(self, score: ex.Ref) -> DescribedOutputs:
+        pd = ex.Ref("pd")
+        group = ex.Ref("risk_group")
+        outputs: dict[str, ex.Expression] = {
+            "score": score,
+            "group": group,
+            "prediction": ex.Case([(ex.Compare(score, ">=", 0), 1)], 0),
+            "pd": pd,
+            "group_pd": ex.Lookup(group, self.calibration.group_pd, 0.0),
+            "points": self.points.describe(pd),
+        }
+        if self.grades:
+            outputs["grade"] = ex.Lookup(group, self.grades, "")
+        return [*self.calibration.describe(score), ("rated", {group.name: describe_groups(score, self.cuts)})], outputs
+
+    def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable:
+        return default_table(self.cuts, seen, self.calibration, rows).graded(self.grades)

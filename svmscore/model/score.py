@@ -1,0 +1,97 @@
+"""From columns to the score g, and each column's part in it."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from svmscore.arrays import Floats, Mask
+from svmscore.columns.values import Columns
+from svmscore.errors import InputError
+from svmscore.features.encoder import Encoder
+from svmscore.methods import MethodName, Traits, traits_of
+from svmscore.model.decision import Decision, Expansion, Polynomial
+from svmscore.model.reasons import AS_GOOD, Effects, Explanation, citable, contributions
+from svmscore.record import Record
+
+
+class Score(Record):
+    method: MethodName
+    encoder: Encoder
+    decision: Decision
+    explanation: Explanation | None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.decision.features != len(self.encoder.owners):
+            raise ValueError("its features and coefficients do not fit together")
+        if self.traits.has_shapes and not self._rises_with_every_shape():
+            raise ValueError("its coefficients do not prove its directions")
+        return self
+
+    def _rises_with_every_shape(self) -> bool:
+        """For any borrower at all. Each shape has checked its own direction."""
+        all_shapes = len(self.encoder.shapes) == len(self.encoder.columns) and min(self.encoder.scales) > 0
+        return (
+            all_shapes
+            and isinstance(self.decision, Polynomial)
+            and self.decision.least_slopes(*self.encoder.spans).min() >= 0
+        )
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.method, bool(self.encoder.shapes))
+
+    @property
+    def holds_rows(self) -> bool:
+        return isinstance(self.decision, Expansion)
+
+    def of(self, columns: Columns) -> Floats:
+        """Not finite for a value so large that the arithmetic overflows."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self.decision.scores(self.encoder.transform(columns))
+
+    def polynomial(self, wanted_for: str) -> Polynomial:
+        if not isinstance(self.decision, Polynomial):
+            raise InputError(
+                f"{wanted_for} needs a model that is one formula, and this one has the {self.decision.kernel.name} "
+                "kernel.\nTrain with model.kernel: quadratic, linear, or poly of degree 2."
+            )
+        return self.decision
+
+    def explained(self, wanted_for: str) -> Explanation:
+        self.polynomial(wanted_for)
+        assert self.explanation
+        return self.explanation
+
+    @property
+    def effects(self) -> Effects:
+        return Effects.of(self.encoder, self.decision, self.explanation)
+
+    @property
+    def reference_score(self) -> float:
+        return float(self.decision.scores(np.array(self.explained("explain").reference)[:, None])[0])
+
+    def contributions(self, columns: Columns) -> Floats:
+        return self._contributions(self.encoder.transform(columns))
+
+    def _contributions(self, x: Floats) -> Floats:
+        reference = np.array(self.explained("giving reasons").reference)
+        return contributions(self.encoder, self.polynomial("giving reasons"), reference, x)
+
+    def reason_parts(self, columns: Columns, is_refused: Mask) -> Floats:
+        """The contributions that can be reasons. Where a refusal has none, each column's shortfall from its best."""
+        x = self.encoder.transform(columns)
+        by_column = self._contributions(x)
+        parts = citable(self.encoder, by_column, x, columns)
+        if (unexplained := is_refused & (parts.max(axis=0) <= 0)).any():
+            shortfalls = citable(self.encoder, by_column + np.array(self.lifts)[:, None], x, columns)
+            parts[:, unexplained] = shortfalls[:, unexplained]
+        return parts
+
+    @cached_property
+    def lifts(self) -> list[float]:
+        """What each column's best value takes off the reference borrower's score. The first of equals is cited."""
+        positions = range(len(self.encoder.columns))
+        return [-self.effects.least(position) - AS_GOOD * (position + 1) for position in positions]
