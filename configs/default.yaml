@@ -1,7 +1,8 @@
 # svmscore settings. A line that is commented out shows the default.
 # task: classification          # or regression
-# method: classic               # classic; shaped, where risk moves one way with each column; or scorecard, a table of points
+# method: classic               # classic; shaped, which ranks a little better; or scorecard, a table of points
 # reasons: {}                   # the lender's codes, such as {income: {code: R01, text: Income is low}}
+# allow: []                     # stops and warnings to accept, in every command, such as [out-of-range:rate]
 
 data:
   path: ../data/sample/borrowers.csv  # relative to this file
@@ -37,9 +38,9 @@ split:
   # test_from:                  # ... and the first test date
 
 features:
-  # numeric: rank               # rank, standard or none
-  # categories: woe             # woe (weight of evidence) or onehot
-  # ramps: 0                    # such as 8: a curve of its own for each number
+  # numeric: auto               # shape, rank, standard or none; auto is shape where the model can have them
+  # categories:                 # without shapes: woe (weight of evidence, the default) or onehot
+  # ramps: 0                    # without shapes: such as 8, for a curve of its own for each number
   # directions: {}              # how risk moves as a value rises: up, down, valley, peak or free, as in {income: down}
   # other_directions: auto      # for numbers not listed, auto (from the data) or free
   # order: {}                   # levels from safest to riskiest, such as {grade: [A, B, C]}
@@ -49,21 +50,21 @@ features:
   # keep: []                    # columns that stay, whatever max_columns would choose
   # max_columns:                # keep only the best so many; 15 on a scorecard
   # max_bins: 8                 # on a scorecard, for each column, beside blanks and special codes
-  # min_bin: 0.02               # on a scorecard, the least share of the rows in a bin
+  # min_bin: auto               # on a scorecard, a bin's least share of the rows; auto is 0.02, unless its rate stands out
 
 model:
   # kernel: quadratic           # quadratic, linear, poly, rbf or sigmoid
   # margin: soft                # soft or hard
   # loss: hinge                 # hinge or squared_hinge
-  # C: auto                     # the cost of a row's loss; auto is 5 / non-defaulters, or 1 in regression
+  # C: auto                     # the cost of a row's loss; auto suits the number of rows, or the target's scale
   # delta: auto                 # a defaulter's weight: a number, balanced or auto
   # C_pos:                      # a defaulter's cost; with C_neg, in place of C and delta
   # C_neg:                      # a non-defaulter's cost; with C_pos
-  # interaction: 1.0            # scales the second-order terms
+  # interaction: auto           # scales the second-order terms; on shapes, the most that is tried
   # gamma: scale                # the scale of a poly, rbf or sigmoid kernel
   # coef0: 1.0                  # the constant in a poly or sigmoid kernel
   # degree: 2                   # of a poly kernel
-  # epsilon: 0.1                # in regression, half the tube's width
+  # epsilon: auto               # in regression, half the tube's width; auto is 0.1 for a share
   # landmarks:                  # approximate an rbf or poly kernel with this many, for large data
   # tol: 1e-06                  # the relative duality gap
   # max_seconds: 600            # for one libsvm fit

@@ -1,5 +1,5 @@
 # For: svmscore tune --grid configs/grid.yaml
 # Every combination is tried. A bare key is model.KEY; features keys take their prefix.
-C: [2e-4, auto, 4e-3]
+C: [2e-3, auto, 2e-2]
 delta: [6, 9, balanced]
-features.ramps: [0, 8]
+loss: [hinge, squared_hinge]

@@ -19,7 +19,16 @@ from tests.support import SAMPLE, clarabel_optimum, phi, sets
 pytestmark = pytest.mark.filterwarnings("ignore::svmscore.SvmscoreWarning")
 
 
-@parametrize_with_checks([SVMScorer(tol=1e-10), SVMScorer(method="shaped", tol=1e-10), SVMRegressor(tol=1e-10)])
+def expected_failures(estimator):
+    if not isinstance(estimator, SVMScorer) or estimator.method == "classic":
+        return {}
+    return {"check_classifiers_train": "predict cuts at a score of 0, which the class weight keeps from a PD of 50%"}
+
+
+@parametrize_with_checks(
+    [SVMScorer(tol=1e-10), SVMScorer(method="shaped", tol=1e-10), SVMRegressor(tol=1e-10)],
+    expected_failed_checks=expected_failures,
+)
 def test_scikit_learn_checks(estimator, check):
     if version("scikit-learn").startswith("1.6.") and "sample_weight_equivalence" in str(check):
         pytest.skip("this version's check gives the two fits of a binary classifier different labels")
@@ -52,7 +61,7 @@ def borrowers():
 )
 def test_kernels_agree_with_svc_and_survive_saving(textbook, moons, tmp_path):
     x, standardised, y = moons
-    ours = SVMScorer(numeric="standard", delta=1, tol=1e-9, **textbook).fit(x, y)
+    ours = SVMScorer(numeric="standard", delta=1, tol=1e-9, allow=["leak", "possible-leak"], **textbook).fit(x, y)
     expected = SVC(tol=1e-9, **textbook).fit(standardised, y).decision_function(standardised)
     assert ours.decision_function(x) == pytest.approx(expected, abs=1e-3 * expected.std())
     ours.save(tmp_path / "model.json")
@@ -62,9 +71,9 @@ def test_kernels_agree_with_svc_and_survive_saving(textbook, moons, tmp_path):
 @pytest.mark.parametrize(
     "textbook",
     [
-        {"kernel": "linear", "epsilon": 1.5},
+        {"kernel": "linear", "C": 1, "epsilon": 1.5},
         {"kernel": "poly", "degree": 2, "coef0": 0, "C": 100, "epsilon": 0.5},
-        {"kernel": "rbf", "C": 3},
+        {"kernel": "rbf", "C": 3, "epsilon": 0.1},
     ],
     ids=str,
 )
@@ -125,7 +134,7 @@ def test_it_equals_the_command_line_both_ways(borrowers, cli, score):
         assert (estimator.predict(table) == rows.prediction).all()
     ours.save("saved.json")
     assert score(table, using="saved.json").equals(rows)
-    assert not hasattr(ours, "predict_proba")
+    assert (ours.predict_proba(table)[:, 1] == rows.pd).all()
 
 
 def test_in_a_pipeline_and_a_grid_search(moons):
@@ -139,11 +148,11 @@ def test_in_a_pipeline_and_a_grid_search(moons):
 def test_the_score_is_risk_whatever_the_labels(borrowers):
     table, y = borrowers
     expected = SVMScorer(folds=0).fit(table, y).decision_function(table)
-    with pytest.warns(SvmscoreWarning, match="label-order"):
-        words = SVMScorer(folds=0).fit(table, y.map({1: "bad", 0: "good"}))
-    assert (words.decision_function(table) == expected).all()
+    words = SVMScorer(folds=0).fit(table, y.map({1: "bad", 0: "good"}))
+    assert (words.score_frame(table).score == expected).all()
+    assert list(words.classes_) == ["bad", "good"] and (words.decision_function(table) == -expected).all()
     assert (words.predict(table) == np.where(expected >= 0, "bad", "good")).all()
-    assert (SVMScorer(folds=0, bad=0).fit(table, 1 - y).decision_function(table) == expected).all()
+    assert (SVMScorer(folds=0, bad=0).fit(table, 1 - y).score_frame(table).score == expected).all()
 
 
 def test_a_broken_frame_is_not_scored_in_silence(borrowers):
@@ -177,7 +186,7 @@ def test_labels_keep_their_type(labels, borrowers, tmp_path):
     y = y.map(dict(enumerate(labels)))
     SVMScorer(folds=0).fit(table, y).save(tmp_path / "m.json")
     loaded = load(tmp_path / "m.json")
-    assert [(each, type(each)) for each in loaded.classes_.tolist()] == [(each, type(each)) for each in labels]
+    assert [(each, type(each)) for each in loaded.classes_.tolist()] == [(each, type(each)) for each in sorted(labels)]
     assert loaded.score(table, y) > 0.7
 
 

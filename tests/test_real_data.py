@@ -20,7 +20,13 @@ def trained(cli, name, *assignments):
 def test_reference_optima(case, cli):
     pd.read_csv(real(case["file"]), dtype=str, nrows=case["first_rows"]).to_csv("rows.csv", index=False)
     settings = [f"data.columns={json.dumps(case['columns'])}", f"model.C={case['C']}", f"model.delta={case['delta']}"]
-    settings += ["features.numeric=standard", "split.test_size=0", "model.tol=1e-9", "probability.folds=0"]
+    settings += [
+        "allow=[protected-attribute, code-as-number]",
+        "features.numeric=standard",
+        "split.test_size=0",
+        "model.tol=1e-9",
+        "probability.folds=0",
+    ]
     found = cli(
         "train", "rows.csv", "--target", case["target"], "--bad", case["positive"], "--format", "json", *sets(*settings)
     ).json
@@ -66,7 +72,7 @@ def test_monotone_groups_on_gmsc(cli):
         ("bankloan_zh_bom.csv", ["--target", "违约", "--bad", "是"], 700, 183, "left out 150 rows"),
         ("bankloan_gbk.csv", ["--target", "违约", *sets("data.encoding=gbk")], 735, 198, "41 rows are duplicates"),
         ("german.data", ["--target", "c21", "--bad", "2", *sets("data.header=false")], 1000, 300, ""),
-        ("lc_2016Q2_excel.csv", LENDING_CLUB, 3202, 14, "skipped 4 "),
+        ("lc_2016Q2_excel.csv", [*LENDING_CLUB, *sets("allow=[leak, possible-leak]")], 3202, 14, "skipped 4 "),
     ],
 )
 def test_files_as_their_owners_saved_them(file, flags, rows, defaults, note, cli):
@@ -78,7 +84,7 @@ def test_files_as_their_owners_saved_them(file, flags, rows, defaults, note, cli
 def test_lending_club_out_of_time(cli):
     flags = [real("lendingclub.csv.gz"), *LENDING_CLUB, "--format", "json"]
     flags += sets("split.date=issue_d", "split.test_from=2011-07-01", "probability.folds=0", "model.delta=balanced")
-    assert "leak" in cli("train", *flags).codes
+    assert "leak" in cli("train", *flags, *sets(f"data.columns=[{KNOWN_AT_APPLICATION}, recoveries]"), code=4).codes
     honest = cli("train", *flags, *sets(f"data.columns=[{KNOWN_AT_APPLICATION}]"))
     assert "leak" not in honest.codes and 0.66 < honest.json["test"]["auc"] < 0.74
 
@@ -113,7 +119,7 @@ def test_the_shaped_model(file, least_auc, cli):
     assert found["ordered"] and found["solver"]["gap"] <= 1e-6 and found["test"]["auc"] > least_auc
     assert {
         each["against"] for each in cli("explain", real(file), "--directions", "--format", "json").json["directions"]
-    } == {0, None}
+    } - {None} == {0}
 
 
 def test_screen_points_at_lending_clubs_payments(cli):

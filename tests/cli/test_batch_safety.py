@@ -70,7 +70,7 @@ def test_an_unwritable_folder_is_found_before_the_data_is_read(cli):
 
 def test_two_jobs_at_once(cli):
     jobs = [start("train", SAMPLE, "--target", "default", *sets(f"model.C={C}")) for C in (0.001, 0.002)]
-    assert [job.wait() for job in jobs] == [0, 0] and read_model("model.json").optimum.C in (0.001, 0.002)
+    assert [job.wait() for job in jobs] == [0, 0] and read_model("model.json").history.optimum.C in (0.001, 0.002)
 
 
 def test_piped_into_head(model):
@@ -102,7 +102,7 @@ TRAIN = ["train", "file", "--target", "default"]
             ["tune", "--grid", "--config", "file"],
             "10,000",
         ),
-        (lambda: wide(301), TRAIN, "300"),
+        (lambda: wide(301), [*TRAIN, *sets("features.numeric=rank")], "300"),
         (lambda: wide(2, 75_000), [*TRAIN, *sets("model.kernel=rbf")], "50,000"),
         (lambda: wide(2, 75_000), [*TRAIN, *sets("model.kernel=rbf", "model.landmarks=5000")], "GB"),
     ],

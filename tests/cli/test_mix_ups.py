@@ -32,14 +32,14 @@ def test_a_regression_target_in_another_unit(cli):
     assert scored.codes == ["unknown-labels"] and scored.json["data"]["mae"] is None
     assert scored.json["scored"] == len(losses)
     losses.assign(lgd=losses.lgd * 1e5).to_csv("amounts.csv", index=False)
-    assert cli("train", "amounts.csv", *flags).codes == ["target-scale"]
-    advised = cli("train", "amounts.csv", *flags, "--set", "model.C=1e5", "--set", "model.epsilon=1e4")
-    assert advised.codes == [] and advised.json["test"]["r2"] > 0.55
+    amounts = cli("train", "amounts.csv", *flags)
+    assert amounts.codes == [] and amounts.json["test"]["r2"] > 0.55
 
 
 def test_amounts_as_weights(frame, train):
     named = frame.assign(name=[f"person {row}x" for row in frame.index], exposure=frame.loan_amount)
-    assert "weight-scale" in train(named, "data.weight=exposure").codes
+    assert "weight-scale" in train(named, "data.weight=exposure", code=4).codes
+    train(named, "data.weight=exposure", "data.weight_kind=relative")
     assert "person" not in Path("model.json").read_text()
 
 
@@ -53,13 +53,14 @@ def test_a_branch_is_not_the_borrower(settings, frame, train):
 
 
 def test_a_test_file_is_checked(frame, train):
-    def warnings_with(test):
+    def warnings_with(test, code):
         test.to_csv("test.csv", index=False)
-        return {code for code in train(frame[:1400], flags=["--test", "test.csv"]).codes if code.startswith("test-")}
+        found = train(frame[:1400], flags=["--test", "test.csv"], code=code).codes
+        return {each for each in found if each.startswith("test-")}
 
-    assert warnings_with(frame[1400:]) == set()
-    assert warnings_with(frame[1200:]) == {"test-overlap"}
-    assert warnings_with(frame[1400:].assign(utilisation="")) == {"test-unlike-training"}
+    assert warnings_with(frame[1400:], 0) == set()
+    assert warnings_with(frame[1200:], 4) == {"test-overlap"}
+    assert warnings_with(frame[1400:].assign(utilisation=""), 4) == {"test-unlike-training"}
 
 
 def test_rows_alike_by_chance_are_no_overlap(frame, train):

@@ -54,17 +54,20 @@ CASES = {
     "second header": (two_headers, [*TRAIN[:3], "X11"], "second header", 1),
     "dates": (first_of_the_month, [*TRAIN, *sets("split.date=opened", "split.test_from=2024-01-05")], "could be", 2),
     "continuous target": (lambda frame: frame.assign(default=frame.pop("debt_ratio")), TRAIN, "labels", 1),
-    "strict": (lambda frame: frame.assign(**{"it's $sex": ["f", "m"] * 1000}), [*TRAIN, "--strict"], "--strict met", 1),
-    "weights": (lambda frame: frame.assign(w=frame.loan_amount), [*TRAIN, *sets("data.weight=w")], "weight-scale", 2),
-    "weights when scoring": (lambda frame: frame, [*BUCKET, *sets("data.weight=loan_amount")], "weight-scale", 2),
-    "sampling weight": (lambda frame: frame.assign(w=np.where(frame.default == "1", 1, 10)), TRAIN, "[leak]", 1),
-    "postcode": (
-        lambda frame: frame.assign(ZIP=frame.index % 5 * 1111),
-        [*TRAIN, *sets("data.categorical=[purpose]")],
-        "code-as-number",
-        1,
+    "weights": (
+        lambda frame: frame.assign(w=frame.loan_amount),
+        [*TRAIN, *sets("data.weight=w")],
+        "stop [weight-scale",
+        3,
     ),
-    "branch": (lambda frame: frame.assign(branch_id=frame.index % 20), TRAIN, '"id", "branch_id"', 1),
+    "weights when scoring": (lambda frame: frame, [*BUCKET, *sets("data.weight=loan_amount")], "weight-scale", 2),
+    "sampling weight": (
+        lambda frame: frame.assign(w=np.where(frame.default == "1", 1, 2)),
+        TRAIN,
+        "stop [leak]",
+        3,
+    ),
+    "leak": (lambda frame: frame.assign(**{"it's $paid": frame.default + "7"}), TRAIN, "stop [leak]", 2),
     "screen": (lambda frame: frame.assign(recovered=frame.default), ["screen", *TRAIN[1:4]], "To leave them out", 1),
 }
 
@@ -82,7 +85,8 @@ def test_each_remedy_works(case, frame, model, cli, monkeypatch):
         words = subprocess.run(["sh", "-c", f"printf '%s\\0' {remedy}"], capture_output=True, text=True).stdout.split(
             "\0"
         )[:-1]
-        mended = cli(*command, *words)
+        kept = command[: command.index("--target")] if words[0] == "--target" else command
+        mended = cli(*kept, *words)
         assert fault not in (mended.err if case != "screen" else mended.out)
 
 
@@ -92,7 +96,7 @@ def test_remedies_for_limits(frame, train, monkeypatch):
     wide = frame.join(pd.DataFrame(np.random.default_rng(0).random((2000, 40)).round(2)).add_prefix("x"))
     for table, settings in (
         (frame, ["model.kernel=rbf", "model.C=0.1"]),
-        (wide, ["model.delta=balanced", "probability.folds=0"]),
+        (wide, ["features.numeric=rank", "model.delta=balanced", "probability.folds=0"]),
     ):
         (remedy,) = PASTED.findall(train(table, *settings, code=2).err.partition("error:")[2])
         train(table, *settings, flags=shlex.split(remedy))

@@ -46,7 +46,7 @@ def test_the_groups_follow_from_the_scores(frame, train, score):
     rows, sound = score(frame, using="model.json"), frame.default == "0"
     mu, sigma = rows.score[sound].mean(), rows.score[sound].std(ddof=0)
     assert found["cuts"] == pytest.approx([mu - sigma, mu - sigma / 2, mu, mu + sigma / 2, mu + sigma, 0])
-    assert found["model"]["C"] == 5 / sound.sum() and found["test"] is None
+    assert found["model"]["C"] == 30 / sound.sum() and found["test"] is None
     assert [each["defaults"] for each in found["train"]["groups"]] == (~sound).groupby(rows.group).sum().tolist()
     assert ((rows.group == 7) == (rows.prediction == 1)).all() and ((rows.score >= 0) == (rows.prediction == 1)).all()
 
@@ -92,7 +92,7 @@ def test_hopeless_settings_end_certified_or_with_a_remedy(settings, frame):
         chosen = build_settings(values | {"data.path": str(SAMPLE), "data.target": "default"})
         assert develop(load_dataset(chosen), chosen).model.history.optimum.gap <= 1e-6
     except NotConverged as error:
-        assert "features.numeric" in str(error)
+        assert "Lower model.C" in str(error) or "features.numeric" in str(error)
 
 
 @pytest.mark.parametrize(
@@ -104,8 +104,10 @@ def test_weight_2_is_the_row_written_twice(extra, frame, train):
     weighted = train(frame.assign(w=weights), "data.weight=w", *settings).json
     repeated = train(frame.loc[frame.index.repeat(weights)], *settings).json
     assert weighted["solver"]["objective"] == pytest.approx(repeated["solver"]["objective"], rel=1e-9)
-    for key in ("mu", "sigma", "group_pd"):
+    for key in ("mu", "sigma"):
         assert weighted[key] == pytest.approx(repeated[key], abs=1e-5)
+    # A prudent PD, for a group with no defaults, takes repeated rows for one borrower.
+    assert weighted["group_pd"][2:] == pytest.approx(repeated["group_pd"][2:], abs=1e-5)
     assert [each["rate"] for each in weighted["train"]["groups"]] == [
         each["rate"] for each in repeated["train"]["groups"]
     ]
@@ -179,10 +181,17 @@ def test_none_no_and_na_are_what_the_settings_say(frame, train):
 def test_warnings_strict_and_allow(frame, train):
     frame = frame.assign(Sex=["f", "m"] * 1000, recovered=frame.default.astype(int) * 100 + np.arange(2000) % 7)
     warnings = {(each["code"], each["column"]) for each in train(frame, flags=["--strict"], code=4).json["warnings"]}
-    assert {("protected-attribute", "Sex"), ("leak", "recovered"), ("leak", None)} <= warnings
+    assert ("leak", "recovered") in warnings
     assert not Path("model.json").exists()
-    train(frame, "data.drop=[recovered]", flags=["--strict", "--allow", "protected-attribute:age"], code=4)
-    assert train(frame, "data.drop=[recovered]", flags=["--strict", "--allow", "protected-attribute:Sex"]).codes == []
+    train(
+        frame,
+        "data.drop=[recovered]",
+        flags=["--deny", "protected-attribute", "--allow", "protected-attribute:age"],
+        code=4,
+    )
+    assert "Sex" not in train(frame, "data.drop=[recovered]").json["columns"]
+    allowed = train(frame, "data.drop=[recovered]", flags=["--strict", "--allow", "protected-attribute:Sex"])
+    assert allowed.codes == [] and "Sex" in allowed.json["columns"]
 
 
 def test_nothing_is_learned_from_test_rows(frame, train, cli):
@@ -234,8 +243,12 @@ def test_the_same_bytes_again_and_a_different_model_is_kept(frame, train):
 
 
 def test_pds_are_out_of_fold(frame, train):
-    overfit = train(frame.head(700), "model.C=100", "model.delta=balanced", "probability.folds=5").json
-    flattered = train(frame.head(700), "model.C=100", "model.delta=balanced", "probability.folds=0").json
+    overfit = train(
+        frame.head(700), "features.numeric=rank", "model.C=100", "model.delta=balanced", "probability.folds=5"
+    ).json
+    flattered = train(
+        frame.head(700), "features.numeric=rank", "model.C=100", "model.delta=balanced", "probability.folds=0"
+    ).json
     assert overfit["pd_out_of_fold"] and not flattered["pd_out_of_fold"]
     assert overfit["group_pd"][1] > 10 * flattered["group_pd"][1]
 

@@ -18,7 +18,12 @@ from tests.support import RECOVERIES, ROOT, sets
 def tune(cli, frame):
     frame.to_csv("a.csv", index=False)
     Path("grid.yaml").write_text("kernel: [linear, quadratic]\nC: [1e-3, auto]\ndelta: [0.01, 7, 40]\n")
-    return lambda *flags, code=0: cli("tune", "a.csv", "--target", "default", "--format", "json", *flags, code=code)
+
+    def run(*flags, code=0):
+        as_json = [] if "--format" in flags else ["--format", "json"]
+        return cli("tune", "a.csv", "--target", "default", *as_json, *flags, code=code)
+
+    return run
 
 
 @pytest.fixture
@@ -52,13 +57,19 @@ def test_the_test_rows_do_not_choose(tune, frame):
     results = []
     for labels in (frame.default, frame.default[::-1].to_numpy()):
         frame.assign(default=labels).to_csv("t.csv", index=False)
-        results.append(tune("--grid", "--test", "t.csv", "--jobs", "1").json)
+        results.append(tune("--grid", "--test", "t.csv", "--jobs", "1", "--allow", "test-overlap").json)
     assert [each["cv"] for each in results[0]["candidates"]] == [each["cv"] for each in results[1]["candidates"]]
     assert results[0]["best"]["params"] == results[1]["best"]["params"]
 
 
+def test_the_search_runs_on_the_default_model(tune):
+    found = tune("--jobs", "1", *sets("tune.folds=2")).json
+    tried = [str(each["params"]) for each in found["candidates"]]
+    assert len(set(tried)) == len(tried) and len({each["params"]["interaction"] for each in found["candidates"]}) > 1
+
+
 def test_the_search_leaves_fixed_values_alone(tune):
-    found = tune("--jobs", "1", *sets("model.loss=hinge", "features.ramps=0")).json
+    found = tune("--jobs", "1", *sets("model.loss=hinge", "features.numeric=rank", "features.ramps=0")).json
     assert all(each["params"].keys() == {"C", "delta", "interaction"} for each in found["candidates"])
     assert found["best"]["ordered"] and len({each["params"]["C"] for each in found["candidates"]}) > 1
 

@@ -39,7 +39,7 @@ def test_a_sound_book(book, validate):
 def test_broken_books_are_red_and_still_reported(book, validate):
     more = pd.concat([book, *[book[book.default == 1]] * 2])
     assert ("jeffreys", "overall", None) in coloured(validate(more, "--report", "r.html", code=4), "red")
-    assert "Traffic lights" in Path("r.html").read_text()
+    assert "jeffreys" in Path("r.html").read_text()
     shuffled = book.assign(default=np.random.default_rng(0).permutation(book.default))
     assert ("auc_fall", "scores", None) in coloured(validate(shuffled, code=4), "red")
 

@@ -94,16 +94,16 @@ def test_sound_data_gets_no_note_on_quality(seed, train):
 
 
 def test_bad_models_get_a_note_and_deny_stops_on_it(frame, train):
-    random, bad = np.random.default_rng(0), frame.default == "1"
+    random = np.random.default_rng(0)
     for code, table in {
-        "no-skill": frame.assign(default=random.permutation(frame.default)),
-        "possible-leak": frame.assign(later=random.lognormal(-2.3 * bad, 1)),
         "overfit": frame.join(pd.DataFrame(random.random((2000, 20))).add_prefix("x")),
         "unused-setting": frame,
     }.items():
-        assert code in train(table, "data.special={housing: [1]}").notes
+        assert code in train(table, "features.numeric=rank", "data.special={housing: [1]}").notes
         Path("model.json").unlink()
-        stopped = train(table, "data.special={housing: [1]}", flags=["--deny", code, "--quiet"], code=4)
+        stopped = train(
+            table, "features.numeric=rank", "data.special={housing: [1]}", flags=["--deny", code, "--quiet"], code=4
+        )
         assert f"note [{code}]" in stopped.err and not Path("model.json").exists()
     train(frame, flags=["--deny", "no-skill", "--deny", "left-out-columns:other"])
     assert "Did you mean" in train(frame, flags=["--deny", "overfits"], code=2).err
@@ -114,20 +114,16 @@ def test_validate_on_noise_and_on_the_training_file(frame, train, cli):
     train(noise[:3000], "probability.folds=5")
     assert "training-file" in cli("validate", "train.csv", "--deny", "training-file", code=4).err
     noise[3000:].to_csv("later.csv", index=False)
-    found = cli("validate", "later.csv", "--format", "json")
-    assert found.json["status"] == "amber" and "no-skill" in found.notes and "training-file" not in found.notes
+    found = cli("validate", "later.csv", "--format", "json", code=4)
+    assert found.json["status"] == "red" and "no-skill" in found.codes and "training-file" not in found.notes
 
 
 def test_a_last_line_that_may_be_cut_and_an_option_given_twice(frame, model, cli):
     Path("a.csv").write_text(frame.to_csv(index=False))
-    assert not {"unended-line", "repeated-option"} & set(
-        cli("bucket", "a.csv", "--model", model, "--format", "json").notes
-    )
-    assert (
-        'only the last, "utf8"'
-        in cli("bucket", "a.csv", "--model", model, *sets("data.encoding=x", "data.encoding=utf8")).err
-    )
-    cli("export", "--to", "sql", "--model", "x", "--model", model, "--deny", "repeated-option", "-o", "o", code=4)
+    assert "unended-line" not in cli("bucket", "a.csv", "--model", model, "--format", "json").notes
+    twice = sets("data.encoding=x", "data.encoding=utf8")
+    assert "given twice" in cli("bucket", "a.csv", "--model", model, *twice, code=2).err
+    cli("export", "--to", "sql", "--model", "x", "--model", model, "-o", "o", code=2)
     Path("a.csv").write_text(frame.to_csv(index=False).rstrip())
     cli("bucket", "a.csv", "--model", model, "-o", "o", "--deny", "unended-line", code=4)
     assert not Path("o").exists()

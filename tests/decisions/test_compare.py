@@ -68,7 +68,7 @@ def test_a_coarse_rival_is_noted_with_its_next_step(book, ask):
 def test_special_codes_are_not_ranked_or_banded(frame, train, cli):
     frame.loc[:99, "credit_lines"] = "-9"
     train(frame, "data.special=[-9]")
-    rival = ["--against-column", "credit_lines", "--higher-is", "safer"]
+    rival = ["--against-column", "credit_lines", "--higher-is", "riskier"]
     assert cli("compare", "train.csv", *rival, "--format", "json").json["blank"] == 100
     segments = cli("fairness", "train.csv", "--by", "credit_lines", "--bands", 5, "--format", "json").json["segments"]
     assert [each["segment"] for each in segments] == ["under 5", "5 and over", "code -9"] and segments[2]["rows"] == 100

@@ -19,6 +19,7 @@ def advice(cli, row, target, *columns):
 
 def smallest(scorer, book, row, target):
     """How many columns must change, and the least total move in rank."""
+    scorer.set_params(allow=["feed-constant", "out-of-range"])
     for count in (1, 2):
         costs = []
         for names in combinations(COLUMNS, count):

@@ -63,8 +63,8 @@ def test_the_printed_line_stores_the_choice(book, cli):
 
 
 def test_a_target_that_nothing_meets(book, ask):
-    result = ask("cutoff", "--max-pd", 1e-6)
-    assert result.json["chosen"] is None and "target-unmet" in result.notes
+    result = ask("cutoff", "--max-pd", 1e-6, code=4)
+    assert result.json["chosen"] is None and "target-unmet" in result.codes
 
 
 @pytest.mark.parametrize("value", [None, -5])

@@ -45,15 +45,15 @@ def on(cli, lending_model):
 def test_a_broken_feed_writes_no_live_model(code, on):
     assert code in on(BROKEN[code], "recalibrate", "-o", "new.json", code=4).codes
     assert not Path("new.json").exists()
-    on(BROKEN[code], "recalibrate", "-o", "new.json", "--allow", code)
+    on(BROKEN[code], "recalibrate", "-o", "new.json", "--allow", code, "--allow", "immature-outcomes")
 
 
 @pytest.mark.parametrize("code", BROKEN)
 def test_every_decision_command_sees_a_broken_feed(code, on):
-    stopped = on(BROKEN[code], "cutoff", "--approve", 0.8, code=4 if code == "feed-blank" else 0)
-    assert code in stopped.codes and (stopped.json["command"] is None) == (code == "feed-blank")
-    assert code in on(BROKEN[code], "fairness", "--by", "home").codes
-    assert code in on(BROKEN[code], "compare", "--against-column", "age", "--higher-is", "safer").codes
+    stopped = on(BROKEN[code], "cutoff", "--approve", 0.8, code=4)
+    assert code in stopped.codes and stopped.json["command"] is None
+    assert code in on(BROKEN[code], "fairness", "--by", "home", code=4).codes
+    assert code in on(BROKEN[code], "compare", "--against-column", "age", "--higher-is", "safer", code=4).codes
 
 
 def test_a_sound_file_passes(on):
@@ -70,7 +70,7 @@ def test_the_declined_have_no_outcome(on):
     declined = (RECENT.arrears >= 2) | (RECENT.usage > 0.6)
     thin = on(RECENT.assign(default=RECENT.default.mask(declined)), "cutoff", "--bad-rate", 0.09)
     whole = on(RECENT, "cutoff", "--bad-rate", 0.09).json["chosen"]["approved"]
-    assert thin.codes == ["thin-outcomes"] and thin.json["chosen"]["approved"] == pytest.approx(whole, abs=0.06)
+    assert "thin-outcomes" in thin.notes and thin.json["chosen"]["approved"] == pytest.approx(whole, abs=0.06)
 
 
 def test_a_special_code_is_no_exposure(on):
@@ -83,7 +83,7 @@ def test_a_special_code_is_no_exposure(on):
 
 @pytest.mark.parametrize(("margin", "codes"), [("4", ["percent-like"]), ("4%", []), ("0.04", [])])
 def test_a_margin_in_percent(margin, codes, on):
-    assert on(RECENT, "cutoff", "--margin", margin).codes == codes
+    assert on(RECENT, "cutoff", "--margin", margin, code=4 if codes else 0).codes == codes
 
 
 def test_the_printed_policy_does_what_cutoff_says(on, cli):
@@ -116,7 +116,7 @@ def test_grades_rank_in_natural_order(on):
         as_text.json["against_auc"] == on(RECENT.assign(grade=grades), "compare", *rival, "riskier").json["against_auc"]
     )
     assert "rival-order" not in as_text.notes
-    assert "rival-order" in on(RECENT.assign(grade=grades), "compare", *rival, "safer").notes
+    assert "rival-order" in on(RECENT.assign(grade=grades), "compare", *rival, "safer", code=4).codes
 
 
 def test_a_panel_is_no_surer_of_fairness_than_its_borrowers(on):

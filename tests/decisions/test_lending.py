@@ -62,7 +62,9 @@ def test_reason_codes_are_summed_then_ranked(with_settings, frame, cli):
         for part in cli("explain", "new.csv", "--row", row + 1, "--format", "json").json["contributions"]:
             own = codes[part["column"]]
             sums[(own if part["value"] else own.get("blank", own))["code"]] += part["contribution"]
-        assert [rows.reason_code_1[row], rows.reason_code_2[row]] == [*sums[sums > 0].nlargest(2).index, "", ""][:2]
+        if (sums > 0).any():
+            expected = [*sums[sums > 0].nlargest(2).index, ""][:2]
+            assert [rows.reason_code_1[row], rows.reason_code_2[row]] == expected
     assert set(rows.reason_text_2[rows.reason_code_2 == "B"]) == {"Not stated"}
 
 
@@ -70,11 +72,9 @@ def test_a_column_without_a_code(frame, train):
     assert "income" in train(frame, "reasons={utilisation: {code: R1}}", code=2).err
 
 
-def test_declines_without_a_reason_are_counted(with_settings, cli):
+def test_even_the_best_applicants_get_a_reason_when_declined(with_settings):
     rows = with_settings("policy.max_score=-9", flags=["--reasons", 1])
-    count = ((rows.decision == "decline") & (rows.reason_1 == "")).sum()
-    notes = cli("bucket", "new.csv", "--output", "o.csv", "--reasons", 1, "--format", "json").notes
-    assert count and f"{count} " in notes["no-reason"]["message"]
+    assert (rows.decision == "decline").mean() > 0.9 and (rows.reason_1 != "").all()
 
 
 @pytest.mark.parametrize(

@@ -80,12 +80,13 @@ def test_the_id_changes_only_with_an_output(cli, model):
 
 @pytest.mark.parametrize("path", [each for each in SAVED if each.stem in ("quadratic", "rbf")], ids=str)
 def test_a_released_model_takes_a_policy(path, cli):
-    cli("recalibrate", "--model", path, "--set", "policy.max_pd=0.1", "--output", "model.json")
+    small = "allow=[no-skill, few-defaults]"
+    cli("recalibrate", "--model", path, "--set", "policy.max_pd=0.1", "--set", small, "--output", "model.json")
     cli("bucket", path.parent / "borrowers.tsv", "--output", "o.csv")
     found, expected = pd.read_csv("o.csv"), pd.read_csv(path.with_suffix(".csv"))
-    assert (
-        found.pd.tolist() == pytest.approx(expected.pd) and ((found.decision == "approve") == (found.pd <= 0.1)).all()
-    )
+    assert found.pd.tolist() == pytest.approx(expected.pd)
+    decided = found[(found.decision != "refer") | found["flags"].isna()]
+    assert len(decided) > len(found) / 2 and ((decided.decision == "approve") == (decided.pd <= 0.1)).all()
 
 
 def test_a_referral_band_that_is_all_approved(cli, model):

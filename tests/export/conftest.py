@@ -86,7 +86,8 @@ def once(trained, cli):
 
     def train(key, *arguments):
         if key not in trained:
-            cli("train", *arguments, *sets("probability.folds=0") * (key != "regression"))
+            folds = sets("probability.folds=0") * (key != "regression")
+            cli("train", *arguments, *folds, "--allow", "reason-wording", "--allow", "blank-helps")
             trained[key] = Path("model.json").read_text()
         Path("model.json").write_text(trained[key])
 

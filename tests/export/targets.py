@@ -68,7 +68,7 @@ def in_pmml(cli, table, flags, types):
 
     model, names = (
         Model.fromString(cli("export", "--to", "pmml", *flags).out),
-        read_model("model.json").columns.input_names,
+        read_model("model.json").inputs.columns.input_names,
     )
     found = json.loads(model.predict(json.dumps(records(table[names]))))
     return pd.DataFrame(found).rename(columns=lambda name: name.removeprefix("svmscore_"))
@@ -105,9 +105,12 @@ def in_estimator(cli, table, flags, types):
     return svmscore.load("model.json").score_frame(table, reasons=reasons)
 
 
+FEED_CHECKS = ["feed-unseen", "feed-blank", "feed-constant", "special-codes", "out-of-range"]
+
+
 def bucketed(cli, table, reasons):
     table.to_csv("rows.csv", index=False)
-    lenient = ["--allow", "feed-unseen", "--allow", "feed-blank", *["--reasons", reasons] * bool(reasons)]
+    lenient = [*(f"--allow={each}" for each in FEED_CHECKS), *["--reasons", reasons] * bool(reasons)]
     cli("bucket", "rows.csv", "--output", "expected.parquet", *lenient)
     return pd.read_parquet("expected.parquet")
 

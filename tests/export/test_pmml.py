@@ -39,7 +39,7 @@ def test_a_regression_is_valid(schema, cli):
 
 def test_the_output_fields(model, cli):
     fields = exported(cli, "--model", model).iter("{*}OutputField")
-    assert [each.get("name") for each in fields] == ["score", "group", "pd", "points"]
+    assert [each.get("name") for each in fields] == ["score", "group", "pd", "points", "model_id"]
 
 
 def test_a_control_character_is_refused(frame, train, cli):
@@ -55,7 +55,7 @@ def test_a_card_is_a_scorecard_whose_own_reason_codes_are_buckets(schema, frame,
     document = exported(cli)
     schema.assertValid(document)
     assert len(document.findall("{*}Scorecard/{*}Characteristics/{*}Characteristic")) == len(
-        read_model("model.json").encoder.names
+        read_model("model.json").score.encoder.names
     )
     own = '<OutputField name="own" feature="reasonCode" rank="1" dataType="string" optype="categorical"/></Output>'
     evaluator = targets.jpmml_evaluator(cli("export", "--to", "pmml").out.replace("</Output>", own))

@@ -79,6 +79,7 @@ def beside_cuts(rows, column):
         return (scored.group.astype(str) + scored.decision).to_numpy()
 
     scorer, low, high = load("model.json"), np.full(len(rows), 0.05), np.full(len(rows), 0.95)
+    scorer.set_params(allow=["feed-constant", "out-of-range"])
     start = classes(low)
     for _ in range(22):
         same = classes(middle := (low + high) / 2) == start
@@ -123,7 +124,7 @@ def test_real_data(name, method, target, once, agrees, trained):
         path, options = real(f"{name}.csv"), ["--target", TARGETS[name], *sets("data.special=[-7,-8,-9]")]
     once((name, method), path, *options, "--method", method, *sets("policy.max_pd=0.15", "model.delta=balanced"))
     if (name, method, "rows") not in trained:
-        rows = pd.read_csv(path, usecols=read_model("model.json").encoder.names, nrows=6000).dropna(how="all")
+        rows = pd.read_csv(path, usecols=read_model("model.json").score.encoder.names, nrows=6000).dropna(how="all")
         trained[name, method, "rows"] = rows[:: len(rows) // 500].reset_index(drop=True)
     agrees(target, trained[name, method, "rows"], reasons=3)
 

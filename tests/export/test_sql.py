@@ -20,7 +20,7 @@ def query(cli, model, dialect, *flags, **options):
 def test_a_dialect_that_is_not_run_says_so(dialect, model, cli):
     result = query(cli, model, dialect, "--format", "json")
     (statement,) = sqlglot.parse(result.json["sql"], dialect)
-    assert statement.named_selects == ["id", "score", "group", "pd", "points"]
+    assert statement.named_selects == ["id", "score", "group", "pd", "points", "model_id"]
     assert "untested" in result.json["sql"].splitlines()[0] and "untested-dialect" in result.notes
 
 
@@ -42,7 +42,7 @@ def test_oracle_has_no_clob_no_long_trim_and_no_empty_string(model, cli):
 
 
 def test_tsql_keeps_letters_outside_the_code_page(frame, train, cli):
-    train(frame.assign(housing=frame.housing.replace("rent", "łódź")))
+    train(frame.assign(housing=frame.housing.replace("rent", "łódź")), "data.columns=[housing, utilisation]")
     text = query(cli, "model.json", "tsql").out
     assert "N'łódź'" in text and "(VARCHAR" not in text.replace(" VARCHAR", "(VARCHAR")
 

@@ -36,7 +36,7 @@ def test_weight_of_evidence_and_one_hot():
     rate = (20 + 20 * 0.2) / (60 + 20)
     assert woe.x[0, 0] == pytest.approx(np.log(rate / (1 - rate) / (0.2 / 0.8)))
     assert woe.x[0, 96] == woe.x[0, 99] != woe.x[0, 60]
-    assert woe.encoder.transform({"x": Levels(np.array([0]), ["new"])}).item() == 0
+    assert woe.encoder.transform({"x": Levels(np.array([0]), ["new"])}).item() == woe.x[0, 96]
     one_hot = prepared(levels, outcomes, features_numeric="none", features_categories="onehot").x
     assert one_hot.sum(axis=1).tolist() == [36, 60, 4]
 

@@ -14,7 +14,7 @@ from tests.support import loan_book, sets
 @pytest.fixture
 def fit(cli):
     def train(path, *settings, flags=()):
-        settings = sets("probability.folds=0", "method=shaped", *settings)
+        settings = sets("probability.folds=0", "method=shaped", "allow=[possible-leak]", *settings)
         return cli("train", path, "--target", "default", "--format", "json", *settings, *flags)
 
     return train
@@ -108,8 +108,6 @@ def test_a_marker_matches_in_single_precision(form, cli):
 
 def test_the_encoding_is_honoured(fit):
     stored = "租房".encode("gbk").decode("latin-1")
-    loan_book(600).replace({"rent": stored}).rename(columns={"default": "bad"}).to_stata(
-        "loans.dta", version=114, write_index=False
-    )
-    fit("loans.dta", "data.encoding=gbk", flags=["--target", "bad"])
+    loan_book(600).replace({"rent": stored}).to_stata("loans.dta", version=114, write_index=False)
+    fit("loans.dta", "data.encoding=gbk")
     assert "\\u79df\\u623f" in Path("model.json").read_text()

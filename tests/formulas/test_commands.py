@@ -73,7 +73,9 @@ def test_a_where_that_keeps_nothing(book, train):
 
 def test_the_estimator_takes_raw_columns(book):
     rules = [{"when": "age < 25", "then": "decline", "code": "K1"}]
-    scorer = SVMScorer(derive={"burden": "loan / income"}, where="age < 60", rules=rules, folds=0)
+    scorer = SVMScorer(
+        derive={"burden": "loan / income"}, where="age < 60", rules=rules, folds=0, allow=["out-of-range"]
+    )
     scorer.fit(book.drop(columns="default"), book.default)
     assert book.age[scorer.support_].max() < 60
     assert list(scorer.score_frame(book).decision == "decline") == list(book.age < 25)
@@ -87,7 +89,7 @@ def test_rules_decide_in_every_command(book, train, score, cli):
     )
     assert list(scored.decision) == list(expected)
     assert set(scored.rule[(book.branch == "") & (book.age < 25)]) == {"K1;K2?"}
-    assert set(scored.reason_code_1[(book.branch == "") & (book.age >= 25)]) == {""}
+    assert set(scored.reason_code_1[(book.branch == "") & (book.age >= 25)]) <= {"", "missing:branch"}
     approved = (expected == "approve").mean()
     assert cli("fairness", "new.csv", "--by", "home", "--format", "json").json["approved"] == pytest.approx(approved)
     rival = ["--against-column", "usage", "--higher-is", "riskier", "--format", "json"]
@@ -117,7 +119,7 @@ def test_recalibrate_changes_the_rules(book, train, cli):
 def test_feed_checks_watch_the_sources(book, train, cli):
     train(book, *RATIO)
     book.assign(income=book.income * 1000, loan=book.loan * 1000).to_csv("new.csv", index=False)
-    assert {each["column"] for each in cli("bucket", "new.csv", "--format", "json").json["warnings"]} == {
+    assert {each["column"] for each in cli("bucket", "new.csv", "--format", "json", code=4).json["warnings"]} == {
         "loan",
         "income",
     }
@@ -125,7 +127,7 @@ def test_feed_checks_watch_the_sources(book, train, cli):
 
 def test_a_source_is_flagged_through_its_formula(book, train):
     book = book.assign(gender=book.index % 2, closed=book.default)
-    warned = train(book, "data.derive={mix: usage + gender + closed / 100}", "data.drop=[gender, closed]").json[
+    warned = train(book, "data.derive={mix: usage + gender + closed / 100}", "data.drop=[gender, closed]", code=4).json[
         "warnings"
     ]
     assert {("protected-attribute", "gender"), ("leak", "closed")} <= {
@@ -203,11 +205,9 @@ def test_a_bad_formula(formula, words, book, train):
     assert words in refusal and "data.derive.x" in refusal
 
 
-def test_a_misspelt_level_is_noted(book, train):
-    assert (
-        'Did you mean "rent"'
-        in train(book, "policy.rules=[{when: home = 'rnet', then: refer, code: K}]").notes["unknown-level"]["message"]
-    )
+def test_a_misspelt_level_stops(book, train):
+    stopped = train(book, "policy.rules=[{when: home = 'rnet', then: refer, code: K}]", code=4)
+    assert stopped.codes == ["unknown-level"] and 'Did you mean "rent"' in stopped.err
 
 
 def test_screen_finds_a_ratio_where_there_is_one(book, cli):
@@ -220,7 +220,8 @@ def test_screen_finds_a_ratio_where_there_is_one(book, cli):
     loan = (book.income * random.lognormal(0, 0.1 + 0.2 * book.default)).round()  # an odd ratio, high or low, is risky
     (found, *_) = ratios(book.drop(columns="loan").assign(**{"the loan": loan}))
     assert found["formula"] in ('"the loan" / income', 'income / "the loan"')
-    printed = cli("screen", "loans.csv", "--target", "default", "--ratios").out.splitlines()[-1]
+    lines = cli("screen", "loans.csv", "--target", "default", "--ratios").out.splitlines()
+    (printed,) = [each for each in lines if each.strip().startswith("--set")]
     assert (
         found["name"]
         in cli("train", "loans.csv", "--target", "default", *shlex.split(printed), "--format", "json").json["columns"]
@@ -241,4 +242,4 @@ def test_the_remedy_for_a_helpful_blank_can_be_pasted(frame, train):
     derived = "data.derive={used: 'COALESCE(utilisation, 0) + 0'}", "data.drop=[utilisation]", "method=shaped"
     notes = {each["column"]: each["message"] for each in train(frame, *derived).json["notes"]}
     assert "fills that blank in" in notes["utilisation"]
-    train(frame, *derived, flags=shlex.split(notes["debt_ratio"].partition("fewer: ")[2]))
+    train(frame, *derived, flags=shlex.split(notes["years_employed"].partition("required. ")[2]))

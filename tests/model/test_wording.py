@@ -27,8 +27,16 @@ def book():
     return book
 
 
-def lend(train, book, method, reasons):
-    return train(book, f"method={method}", "data.special=[-9]", "policy.max_pd=0.15", f"reasons={json.dumps(reasons)}")
+def lend(train, book, method, reasons, code=0):
+    return train(
+        book,
+        f"method={method}",
+        "data.special=[-9]",
+        "policy.max_pd=0.15",
+        f"reasons={json.dumps(reasons)}",
+        "allow=[possible-leak, blank-helps]",
+        code=code,
+    )
 
 
 @pytest.mark.parametrize("method", ["shaped", "scorecard"])
@@ -61,20 +69,16 @@ def test_who_gets_each_code(method, book, train, score, cli):
     assert cli("recalibrate", "new.csv", "-o", "new.json", "--format", "json").json["decisions"]["refer"] == 0
 
 
-def test_a_wording_that_can_be_false_is_noted_until_it_is_mended(book, train, cli):
-    def noted(result):
-        return {(each["code"], each["column"]) for each in result.json["notes"] if each["code"].startswith("reason-")}
+def test_a_wording_that_can_be_false_stops_until_it_is_mended(book, train, cli):
+    def doubted(notices):
+        return {each["column"] for each in notices if each["code"] == "reason-wording"}
 
-    expected = {
-        ("reason-wording", "age"),
-        ("reason-wording", "home"),
-        ("reason-blank", "income"),
-        ("reason-blank", "home"),
-    }
-    assert noted(lend(train, book, "shaped", PLAIN)) == expected
-    again = ["recalibrate", "-o", "new.json", "--format", "json"]
-    assert noted(cli(*again)) == expected
-    assert not noted(cli(*again, *sets(f"reasons={json.dumps(WORDED)}")))
+    stopped = lend(train, book, "shaped", PLAIN, code=4).json
+    assert doubted(stopped["warnings"]) == {"age"} and doubted(stopped["notes"]) == {"home"}
+    mended = lend(train, book, "shaped", WORDED).json
+    assert not doubted(mended["warnings"] + mended["notes"])
+    again = cli("recalibrate", "-o", "new.json", "--format", "json", *sets(f"reasons={json.dumps(PLAIN)}"), code=4)
+    assert doubted(again.json["warnings"]) == {"age"}
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,7 @@ def test_the_policy_is_buckets(pack):
     first = used.reason_code_1.fillna(used.reason_1)[used.decision != "approve"].value_counts()
     assert numbers(reasons.First[first.index]) == list(first)
     helped = table_after(page, "What a blank is worth")
-    assert "late_payments" in helped.index and "utilisation" not in helped.index
+    assert "income" in helped.index and "utilisation" not in helped.index
 
 
 def test_the_limitations_come_before_the_solver(pack):

@@ -46,7 +46,7 @@ def test_the_report_in_a_browser(frame, train, tmp_path):
         [browser, *flags, "--dump-dom", (tmp_path / "probe.html").as_uri()], capture_output=True, text=True, timeout=90
     ).stdout
     assert "<title>drawn 14</title>" in shown  # four charts, the correlations, and each of nine columns
-    assert "<h3>&lt;script&gt;</h3>" in shown and "Logistic regression" in shown and shown.count("<script>") <= 2
+    assert "&lt;script&gt;" in shown and "Logistic regression" in shown and shown.count("<script>") <= 2
     assert set(re.findall(r'href="#(.*?)"', shown)) <= set(re.findall(r' id="(.*?)"', shown))
 
 

@@ -73,12 +73,12 @@ def test_a_fit_on_relative_weights_does_not_depend_on_their_unit(frame, train):
 
 
 def test_a_model_trained_on_amounts_remembers_how_few_borrowers_it_saw(frame, train):
-    train(frame.assign(w=frame.loan_amount), "data.weight=w")
+    train(frame.assign(w=frame.loan_amount), "data.weight=w", "allow=[weight-scale]")
     saved = read_model("model.json")
-    assert 600 < sum(saved.baseline.group_rows) / saved.baseline.design_effect < 1400
+    assert 600 < sum(saved.history.baseline.group_rows) / saved.history.baseline.design_effect < 1400
     assert (
-        saved.baseline.auc - saved.baseline.auc_low > 0.02
-        and saved.baseline.group_pd_high[-1] > saved.calibration.group_pd[-1] + 0.02
+        saved.history.baseline.auc - saved.history.baseline.auc_low > 0.02
+        and saved.history.baseline.group_pd_high[-1] > saved.rating.calibration.group_pd[-1] + 0.02
     )
 
 

@@ -36,7 +36,7 @@ def test_directions_are_printed_and_a_contradiction_is_noted(frame, train, cli):
         ([SHAPED, "model.loss=hinge"], "model.loss does not apply"),
         ([SHAPED, "features.ramps=4"], "features.ramps does not apply"),
         ([SHAPED, "task=regression"], "task: regression"),
-        (["features.directions={income: down}"], "features.directions does not apply to method: classic"),
+        (["features.numeric=rank", "features.directions={income: down}"], "features.directions does not apply"),
         ([SHAPED, "features.directions={incme: down}"], 'Did you mean "income"'),
         ([SHAPED, "features.directions={income: sideways}"], "'up', 'down', 'free'"),
         ([SHAPED, "features.directions={housing: up}"], "features.order"),
@@ -89,7 +89,7 @@ def test_folds_choose_their_columns_again(method, train):
     random = np.random.default_rng(0)
     noise = pd.DataFrame(random.integers(0, 2, (300, 600))).add_prefix("x").assign(default=np.arange(300) % 3 // 2)
     found = train(noise, f"method={method}", "features.max_columns=10", "split.test_size=0", "probability.folds=5").json
-    assert found["train"]["auc"] > 0.72 and read_model("model.json").baseline.auc < 0.6
+    assert found["train"]["auc"] > 0.72 and read_model("model.json").history.baseline.auc < 0.6
 
 
 def test_tuning(frame, cli):
@@ -160,9 +160,11 @@ def test_a_slow_classic_fit_says_so_first(frame, train, monkeypatch):
     assert "slow-fit" not in train(frame).err
     monkeypatch.setattr(limits, "SLOW_UNKNOWNS", 10)
     monkeypatch.setattr(limits, "SLOW_CELLS", 10)
-    said = train(frame, "model.margin=hard", code=3).err
+    said = train(frame, "features.numeric=rank", "model.margin=hard", code=3).err
     assert (
-        said.startswith("note [slow-fit]") and "--method shaped" in said and "slow-fit" not in train(frame, SHAPED).err
+        said.startswith("note [slow-fit]")
+        and "features.numeric: shape" in said
+        and "slow-fit" not in train(frame, SHAPED).err
     )
 
 
@@ -177,7 +179,7 @@ def test_a_grid_of_methods_with_directions_set(frame, cli):
     frame.to_csv("a.csv", index=False)
     given = sets("features.directions={income: down}", "tune={grid: {method: [classic, shaped]}, folds: 2}")
     found = cli("tune", "a.csv", "--target", "default", "--grid", "--jobs", 1, "--format", "json", *given).json
-    assert [each["status"] for each in found["candidates"]] == ["invalid", "ok"]
+    assert [each["status"] for each in found["candidates"]] == ["ok", "ok"]
 
 
 @pytest.mark.skipif(not Path("/dev/fd").exists(), reason="names a pipe by its descriptor")
@@ -189,7 +191,7 @@ def test_a_piped_grid_of_methods_with_directions_set(frame, cli):
     given = [f"--grid=/dev/fd/{reading}", *sets("features.directions={income: down}", "tune.folds=2")]
     found = cli("tune", "a.csv", "--target", "default", "--jobs", 1, "--format", "json", *given).json
     os.close(reading)
-    assert [each["status"] for each in found["candidates"]] == ["invalid", "ok"]
+    assert [each["status"] for each in found["candidates"]] == ["ok", "ok"]
 
 
 def test_max_columns_prefers_a_weak_new_column_to_a_near_copy(train):

@@ -8,8 +8,12 @@ import pandas as pd
 import pytest
 
 from svmscore import SVMScorer
+from svmscore.columns.values import SortedColumns
 from svmscore.config.loading import build_settings
+from svmscore.config.schema import Settings
 from svmscore.data.dataset import load_dataset
+from svmscore.features.rules import ColumnRules
+from svmscore.features.tallies import Tallies
 from svmscore.features.trend import trend_of
 from svmscore.model.file import model_text, read_model
 from tests.support import SAMPLE
@@ -88,7 +92,7 @@ def test_reasons_add_up_and_cite_only_what_is_worse_than_the_reference(shaped_mo
 
 
 def test_the_pd_rises_strictly_between_its_floors(shaped_model):
-    pds = read_model(shaped_model).calibration.pd(np.linspace(-30, 30, 60_001))
+    pds = read_model(shaped_model).rating.calibration.pd(np.linspace(-30, 30, 60_001))
     assert (pds[0], pds[-1]) == (0.0005, 0.9995) and (np.diff(pds[(pds > pds[0]) & (pds < pds[-1])]) > 0).all()
 
 
@@ -99,10 +103,13 @@ def test_trends(slope, bend, expected):
     random = np.random.default_rng(0)
     values = random.standard_normal(5000)
     outcomes = (slope * values + bend * values**2 + random.logistic(size=5000) > 2) * 1.0
-    assert trend_of(values, outcomes, np.ones(5000)) == expected
+    tallies = Tallies(SortedColumns.of({"x": values}), outcomes, np.ones(5000))
+    assert trend_of(tallies.of(ColumnRules.of("x", Settings()))) == expected
 
 
-def test_explain_shows_wrong_way_moves(model, shaped_model, frame, cli, score):
+def test_explain_shows_wrong_way_moves(shaped_model, frame, train, cli, score):
+    train(frame, "features.numeric=rank")
+    model = "model.json"
     frame.to_csv("a.csv", index=False)
     classic, shaped = (
         {
@@ -115,5 +122,7 @@ def test_explain_shows_wrong_way_moves(model, shaped_model, frame, cli, score):
     values = frame.utilisation.astype(float)
     grid = np.unique(np.quantile(values, np.linspace(0, 1, 21), method="inverted_cdf"))
     moved = np.array([min(grid[grid > each], default=grid[-2]) for each in values])
-    change = (score(frame.assign(utilisation=moved)).score - score(frame).score) * np.sign(moved - values)
+    change = (score(frame.assign(utilisation=moved), using=model).score - score(frame, using=model).score) * np.sign(
+        moved - values
+    )
     assert classic["utilisation"]["direction"] == "up" and 0 < classic["utilisation"]["against"] == (change < 0).mean()

@@ -1,6 +1,5 @@
 """The modeller's own settings hold, under both methods that take them."""
 
-import json
 import shlex
 from itertools import combinations
 from pathlib import Path
@@ -54,6 +53,7 @@ def test_under_worst_no_set_of_blanks_lowers_a_score(method, seed):
 @pytest.mark.parametrize("seed", range(2))
 def test_a_neutral_blank_is_the_non_defaulters_mean_and_never_a_reason(method, seed):
     scorer, rows, outcomes = fitted(method, seed, blanks="neutral", **{"interaction": 0} if method == "shaped" else {})
+    scorer.set_params(allow=["feed-constant", "feed-blank", "out-of-range"])
     for name in rows:
         stated = rows[name][(outcomes == 0) & rows[name].notna()]
         varied = rows.loc[[9] * (len(stated) + 1)].assign(**{name: [np.nan, *stated]})
@@ -123,7 +123,7 @@ def test_a_kept_column_stays_and_counts(method, train):
         (["directions={home: valley}"], '"home" is a category'),
         (["merge={home: {a: [own, rant]}}"], '"home" has no level "rant"'),
         (["merge={home: {a: [own, rent], b: [rent]}}"], '"home" has the level "rent" twice'),
-        (["merge={home: {own: [family, rent]}}"], '"home" has a level "own"'),
+        (["merge={home: {own: [rent]}}"], '"home" has a level "own"'),
         (["merge={age: {a: [20, 21]}}"], '"age" is a number'),
         (["merge={home: {a: [own, rent]}}", "order={home: [own, family, rent]}"], "apart in features.order"),
         (["keep=[age, home]", "max_columns=1"], "more than features.max_columns"),
@@ -135,9 +135,10 @@ def test_a_setting_that_cannot_hold_names_its_column(settings, words, train):
 
 
 @pytest.mark.parametrize("setting", ["cuts={age: [30]}", "blanks=worst", "merge={home: {a: [own]}}", "max_bins=4"])
-def test_classic_refuses_by_name(setting, train):
+def test_ranks_refuse_by_name(setting, train):
     assert (
-        f"features.{setting.split('=')[0]} does not apply" in train(loan_book(300), f"features.{setting}", code=2).err
+        f"features.{setting.split('=')[0]} does not apply"
+        in train(loan_book(300), "features.numeric=rank", f"features.{setting}", code=2).err
     )
 
 
@@ -145,7 +146,10 @@ def test_classic_refuses_by_name(setting, train):
 def test_explain_measures_what_blanks_are_worth(method, train, cli):
     rows, outcomes = gapped_book(1)
     train(
-        rows.assign(default=outcomes), f"method={method}", "policy={max_pd: 0.15, refer_pd: 0.2, required: [arrears]}"
+        rows.assign(default=outcomes),
+        f"method={method}",
+        "policy={max_pd: 0.15, refer_pd: 0.2, required: [arrears]}",
+        "allow=[blank-helps, feed-blank]",
     )
     found = cli("explain", "train.csv", "--blanks", "--format", "json").json["blanks"]
     scorer = load("model.json")
@@ -166,9 +170,10 @@ def test_following_the_note_on_hmeq_leaves_no_helpful_blank(cli):
         "json",
         *sets("method=shaped", "policy.max_pd=0.2"),
     ]
-    notes = [each for each in cli(*command).json["notes"] if each["code"] == "blank-helps"]
+    notes = [each for each in cli(*command, code=4).json["warnings"] if each["code"] == "blank-helps"]
     assert {"JOB", "DEROG"} <= {each["column"] for each in notes}
-    cli(*command, "--set", shlex.split(notes[0]["message"].split("--set ")[1])[0])
+    (mend,) = [each for each in cli(*command, code=4).err.splitlines() if each.startswith("To mend it: ")]
+    cli(*command, *shlex.split(mend.removeprefix("To mend it: ")))
     helped = {
         each["column"]: each["helped"]
         for each in cli("explain", real("hmeq.csv"), "--blanks", "--format", "json").json["blanks"]
@@ -193,6 +198,6 @@ def test_screen_points_out_undeclared_codes(cli):
     book.loc[:99, "age"], book.loc[50:99, "age"], book.loc[:29, "arrears"] = -8, -9, 98
     book.assign(change=book.income - 40_000, step=book.index % 6 - 2).to_csv("loans.csv", index=False)
     command = ["screen", "loans.csv", "--target", "default", "--format", "json"]
-    setting = shlex.split(cli(*command).notes["possible-special"]["message"].split("--set ")[1])[0]
-    assert json.loads(setting.partition("=")[2]) == {"age": ["-9", "-8"], "arrears": ["98"]}
-    assert "possible-special" not in cli(*command, "--set", setting).notes
+    found = [each for each in cli(*command).json["notes"] if each["code"] == "possible-special"]
+    assert [each["column"] for each in found] == ["age", "arrears"] and "98" in found[1]["message"]
+    assert "possible-special" not in cli(*command, "--set", "data.special={age: [], arrears: []}").notes

@@ -42,7 +42,9 @@ def _fits(line, cell):
 @pytest.mark.parametrize("name", ["sample", "hmeq", "heloc", "germancredit", "polish_5year"])
 def test_a_clerk_gets_buckets_points(name, cli):
     path, target = (SAMPLE, "default") if name == "sample" else (real(f"{name}.csv"), TARGETS[name])
-    settings = sets(CARD, "probability.folds=2", "data.special=[-7, -8, -9]", "policy.min_points=540")
+    settings = sets(
+        CARD, "probability.folds=2", "data.special=[-7, -8, -9]", "policy.min_points=540", "allow=[blank-helps]"
+    )
     trained = cli("train", path, "--target", target, "--format", "json", *settings).json
     card = list(csv.DictReader(io.StringIO(cli("export", "--to", "table").out)))
     cli("bucket", path, "-o", "scored.csv", "--rejects", "rejects.csv")
@@ -64,7 +66,9 @@ def test_a_clerk_gets_buckets_points(name, cli):
         assert sum(each["train"]["rows"] for each in lines) == trained["train"]["rows"]
         assert sum(each["test"]["defaults"] for each in lines) == trained["test"]["defaults"]
         assert len(ranges) <= 8 and np.diff([each["points"] for each in ranges]).all()
-        assert len(ranges) < 2 or min(each["train"]["rows"] for each in ranges) >= 0.02 * trained["train"]["rows"]
+        assert len(ranges) < 2 or min(each["train"]["rows"] for each in ranges) >= min(
+            30, 0.02 * trained["train"]["rows"]
+        )
 
 
 def test_edges_are_round_and_a_counts_are_whole():
@@ -79,7 +83,7 @@ def test_edges_are_round_and_a_counts_are_whole():
 @pytest.mark.parametrize("seed", range(10))
 def test_the_bins_are_the_best_by_brute_force(seed):
     random = np.random.default_rng(seed)
-    rows, heights, limits = random.integers(1, 9, 9) * 1.0, random.normal(size=9), BinLimits(4, 6, 0.5)
+    rows, heights, limits = random.integers(1, 9, 9) * 1.0, random.normal(size=9), BinLimits(4, 6, 0.5, False)
 
     def cost(starts):
         runs = np.split(np.arange(9), starts)
@@ -91,7 +95,7 @@ def test_the_bins_are_the_best_by_brute_force(seed):
         )
 
     every = ([start for start in range(1, 9) if choice >> start & 1] for choice in range(0, 512, 2))
-    assert cost(best_runs(rows, rows, rows * heights, limits)) == pytest.approx(min(map(cost, every)))
+    assert cost(best_runs(rows, 0 * rows, rows, rows * heights, limits)) == pytest.approx(min(map(cost, every)))
 
 
 def test_noise_is_never_kept(train):

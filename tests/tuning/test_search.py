@@ -16,7 +16,7 @@ def searched(merit):
             for each, own in zip(candidates, folds, strict=True)
         ]
 
-    return search(sample, build_settings({}), run)[1].params
+    return search(sample, build_settings({"features.numeric": "rank"}), run)[1].params
 
 
 def test_the_search_climbs_to_the_peak():
