@@ -48,6 +48,7 @@ bench-export: .venv/demo.stamp
 
 accuracy: .venv-bench/stamp
 	$(BENCH) -m benchmarks.accuracy
+	$(BENCH) -m benchmarks.near_copies
 
 sweep simulation stops: .venv/demo.stamp
 	$(BIN)/python -m benchmarks.$@

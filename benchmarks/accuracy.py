@@ -1,4 +1,4 @@
-"""Test AUC and Brier score on seven public sets over five seeded splits, beside the usual rivals."""
+"""Test AUC and Brier score on 22 public sets over three seeded splits, beside the usual rivals."""
 
 import argparse
 from itertools import product
@@ -13,29 +13,27 @@ from svmscore.commands.screen.workflow import screen
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset, load_dataset
-from svmscore.executors import default_jobs, executor
+from svmscore.executors import executor
 from svmscore.fitting.develop import Development, develop
 from svmscore.progress import silent
-from svmscore.tuning.tune import tune_dataset
+from svmscore.threads import default_jobs
 
-NAMES = ("gmsc", "taiwan", "hmeq", "heloc", "germancredit", "polish_5year", "homecredit")
-SEEDS = range(5)
+NAMES = tuple(datasets.SETS)
+SEEDS = range(3)
 OURS: dict[str, dict[str, object]] = {
-    "svmscore, shaped": {"method": "shaped"},
-    "svmscore, shaped, neutral blanks": {"method": "shaped", "features.blanks": "neutral"},
-    "svmscore, shaped, worst blanks": {"method": "shaped", "features.blanks": "worst"},
-    "svmscore, shaped, with ratios": {"method": "shaped"},
-    "svmscore, scorecard": {"method": "scorecard"},
-    "svmscore, classic": {},
-    "svmscore, classic, tuned": {},
+    "default": {},
+    "shaped": {"method": "shaped"},
+    "card": {"method": "scorecard"},
+    "on ranks": {"features.numeric": "rank"},
+    "shaped, neutral blanks": {"method": "shaped", "features.blanks": "neutral"},
+    "shaped, worst blanks": {"method": "shaped", "features.blanks": "worst"},
+    "shaped, with ratios": {"method": "shaped"},
 }
 METHODS = (*OURS, *RIVALS)
 
 
 def developed(method: str, data: Dataset, settings: Settings) -> Development:
     settings = override(settings, OURS[method])
-    if method.endswith("tuned"):
-        return tune_dataset(data, settings, None, 1, None, silent).winner
     if method.endswith("with ratios"):
         ratios = screen(settings, silent, with_ratios=True).ratios or []
         settings = override(settings, {"data.derive": {each.name: each.formula for each in ratios}})
@@ -51,7 +49,7 @@ def one_split(methods: list[str], case: tuple[str, int]) -> list[tuple[float, fl
     outcomes = data.test.outcomes
     for method in methods:
         if method in RIVALS:
-            scores = pd = RIVALS[method](data, settings)
+            scores = pd = RIVALS[method](data, data.resolved(settings))
         else:
             ours = developed(method, data, settings)
             scores = ours.test.scores
@@ -69,13 +67,13 @@ def main() -> None:
         results = np.array(list(mapper(one_split, product(NAMES, SEEDS)))).reshape(
             len(NAMES), len(SEEDS), len(methods), 3
         )
-    for measure, title in enumerate(("test AUC", "Brier score")):
-        print_header(title, *NAMES, "mean")
-        for method, means in zip(methods, results[..., measure].mean(axis=1).T, strict=True):
-            print_row(method, *(f"{each:.4f}" for each in (*means, means.mean())))
-    print_header("worst miss of the mean PD, in standard errors", *NAMES)
-    for method, misses in zip(methods, np.abs(results[..., 2]).max(axis=1).T, strict=True):
-        print_row(method, *(f"{each:.1f}" for each in misses))
+    aucs, briers, misses = results.transpose(3, 0, 1, 2)
+    print_header("test AUC", *methods)
+    for name, means in zip(NAMES, aucs.mean(axis=1), strict=True):
+        print_row(name, *(f"{each:.3f}" for each in means))
+    print_row("mean", *(f"{each:.4f}" for each in aucs.mean(axis=(0, 1))))
+    print_row("mean Brier score", *(f"{each:.4f}" for each in briers.mean(axis=(0, 1))))
+    print_row("worst miss of the mean PD", *(f"{each:.1f}" for each in np.abs(misses).max(axis=(0, 1))))
 
 
 if __name__ == "__main__":

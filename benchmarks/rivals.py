@@ -17,8 +17,16 @@ from svmscore.features.shapes import SIGNS
 from svmscore.fitting.classic import Classic
 from svmscore.fitting.fit import prepare
 
+CAREFUL_TREES: dict[str, object] = {
+    "learning_rate": 0.03,
+    "feature_fraction": 0.7,
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "num_threads": 1,
+}
 
-def _frame(sample: Sample) -> pd.DataFrame:
+
+def frame_of(sample: Sample) -> pd.DataFrame:
     """The raw columns, under names that every library accepts."""
     return pd.DataFrame(
         {
@@ -34,7 +42,7 @@ def logistic(data: Dataset, settings: Settings) -> Floats:
     """On our own rank features, which suit it far better than the raw columns."""
     from sklearn.linear_model import LogisticRegression
 
-    prepared = Classic.of(data.train, settings)
+    prepared = Classic.of(data.train, override(settings, {"features.numeric": "rank"}))
     model = LogisticRegression(solver="newton-cholesky").fit(prepared.x.T, data.train.outcomes)
     return model.predict_proba(prepared.encoder.transform(data.test.columns).T)[:, 1]
 
@@ -45,7 +53,7 @@ def weights_of_evidence(
     """By optbinning, from `train`: rows x columns for each sample, and the filled bins of each column."""
     from optbinning import BinningProcess
 
-    frames = [_frame(each) for each in (train, *others)]
+    frames = [frame_of(each) for each in (train, *others)]
     categories = list(frames[0].select_dtypes("category"))
     frames = [each.astype(dict.fromkeys(categories, object)) for each in frames]
     names = list(frames[0])
@@ -75,7 +83,7 @@ def boosting_machine(data: Dataset, settings: Settings) -> Floats:
 
     model = ExplainableBoostingClassifier(outer_bags=4, n_jobs=1, random_state=0)
     with warnings.catch_warnings(action="ignore"):
-        return model.fit(_frame(data.train), data.train.outcomes).predict_proba(_frame(data.test))[:, 1]
+        return model.fit(frame_of(data.train), data.train.outcomes).predict_proba(frame_of(data.test))[:, 1]
 
 
 def boosted_trees(train: Sample, options: dict[str, object], patience: int):
@@ -83,20 +91,13 @@ def boosted_trees(train: Sample, options: dict[str, object], patience: int):
     import lightgbm as lgb
 
     options = {"objective": "binary", "metric": "auc", "num_leaves": 15, "verbose": -1, "seed": 0} | options
-    rows = lgb.Dataset(_frame(train), train.outcomes, free_raw_data=False)
+    rows = lgb.Dataset(frame_of(train), train.outcomes, free_raw_data=False)
     history = lgb.cv(options, rows, 3000, nfold=5, callbacks=[lgb.early_stopping(patience, verbose=False)])
     return lgb.train(options, rows, len(history["valid auc-mean"]))
 
 
 def lightgbm(data: Dataset, settings: Settings, **options: object) -> Floats:
-    options |= {
-        "learning_rate": 0.03,
-        "feature_fraction": 0.7,
-        "bagging_fraction": 0.8,
-        "bagging_freq": 1,
-        "num_threads": 1,
-    }
-    return np.asarray(boosted_trees(data.train, options, 100).predict(_frame(data.test)))
+    return np.asarray(boosted_trees(data.train, CAREFUL_TREES | options, 100).predict(frame_of(data.test)))
 
 
 def monotone_lightgbm(data: Dataset, settings: Settings) -> Floats:

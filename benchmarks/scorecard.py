@@ -1,4 +1,4 @@
-"""The scorecard against optbinning, on the splits of the accuracy benchmark. With --speed, run nothing else."""
+"""The scorecard against optbinning, on the first split of the accuracy benchmark. With --speed, run nothing else."""
 
 import argparse
 from itertools import product
@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks import datasets, rivals
-from benchmarks.accuracy import NAMES, SEEDS
+from benchmarks.accuracy import NAMES
 from benchmarks.datasets import print_header, print_row, ratio
 from benchmarks.speed import describe_machine, timed
 from svmscore.arrays import Floats
@@ -17,13 +17,13 @@ from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset, load_dataset
 from svmscore.data.sample import Sample
-from svmscore.executors import default_jobs, executor
+from svmscore.executors import executor
 from svmscore.fitting.develop import develop
 from svmscore.fitting.fit import fit, prepare
-from svmscore.svm.threads import one_thread
-from svmscore.threads import using_threads
+from svmscore.threads import default_jobs, one_thread, using_threads
 
 FEW = 10
+SEEDS = range(1)  # tuning optbinning takes half an hour a split
 BINNINGS: list[dict[str, object]] = [
     {},
     {"min_prebin_size": 0.02, "max_n_prebins": 30, "monotonic_trend": "auto_heuristic"},  # "auto" is too slow here
@@ -107,7 +107,7 @@ def one_split(_: None, case: tuple[str, int]) -> list[Result]:
     settings = datasets.real(case[0], **{"split.seed": case[1]})
     data = load_dataset(settings)
     with one_thread():
-        theirs_few, theirs_all = best_optbinning(data, settings)
+        theirs_few, theirs_all = best_optbinning(data, data.resolved(settings))
     return [our_card(data, settings, FEW), theirs_few, our_card(data, settings, None), theirs_all]
 
 
@@ -115,10 +115,11 @@ def accuracy() -> None:
     with executor(None, default_jobs(), None) as mapper:
         results = np.array(list(mapper(one_split, product(NAMES, SEEDS))))
     by_set = results.reshape(len(NAMES), len(SEEDS), len(CARDS), 3).mean(axis=1)
-    print_header("test AUC", *NAMES, "mean", "log loss", "bins")
-    for position, card in enumerate(CARDS):
-        auc, loss, bins = by_set[:, position].mean(axis=0)
-        print_row(card, *(f"{each:.4f}" for each in (*by_set[:, position, 0], auc, loss)), f"{bins:.0f}")
+    print_header("test AUC", *CARDS)
+    for name, aucs in zip(NAMES, by_set[..., 0], strict=True):
+        print_row(name, *(f"{each:.3f}" for each in aucs))
+    for title, means in zip(("mean", "log loss", "bins"), by_set.mean(axis=0).T, strict=True):
+        print_row(title, *(f"{each:.4g}" for each in means))
 
 
 def speed_on(name: str) -> tuple[float, float, float]:
@@ -135,8 +136,8 @@ def speed_on(name: str) -> tuple[float, float, float]:
 
 def speed() -> None:
     describe_machine()
-    theirs, one_fit, whole = np.array([speed_on(name) for name in NAMES]).T
-    print_header("", *NAMES, "mean")
+    theirs, one_fit, whole = np.array([speed_on(name) for name in datasets.FIRST_SETS]).T
+    print_header("", *datasets.FIRST_SETS, "mean")
     print_row("optbinning, seconds", *(f"{each:.2f}" for each in (*theirs, theirs.mean())))
     for title, ours in (("over our fit", one_fit), ("over our fit, folds and PDs", whole)):
         print_row(title, *map(ratio, [*(theirs / ours), (theirs / ours).mean()]))

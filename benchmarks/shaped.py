@@ -15,11 +15,11 @@ from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import load_dataset
 from svmscore.fitting.fit import fit, prepare
-from svmscore.svm.threads import one_thread
+from svmscore.threads import one_thread
 
 QUICK_TREES = {"learning_rate": 0.05, "num_threads": os.cpu_count()}  # faster than those in the accuracy benchmark
 PATIENCE = 50
-ROUNDS = 5
+ROUNDS = 3
 LARGE = (1_000_000, 3_000_000, 10_000_000)
 
 
@@ -30,11 +30,11 @@ def one_fit(settings: Settings) -> float:
         return timed(lambda: fit(prepare(sample, shaped), shaped), 3)
 
 
-def train(settings: Settings, folder: Path, *options: str) -> tuple[float, float]:
+def train(settings: Settings, folder: Path, *options: str, command: str = "train") -> tuple[float, float]:
     """Seconds and peak megabytes of the whole command."""
     data = [str(Path(settings.data.path).resolve()), "--target", settings.data.target]
     data += ["--set", f"split.test_size={settings.split.test_size}"]
-    return commands.run(folder, "-m", "svmscore", "train", *data, *options)[:2]
+    return commands.run(folder, "-m", "svmscore", command, *data, *options)[:2]
 
 
 def against_trees(name: str, settings: Settings, folder: Path) -> None:
@@ -60,6 +60,20 @@ def against_trees(name: str, settings: Settings, folder: Path) -> None:
         print_row(f"{name}: {work}", f"{ours:.1f} s", f"{theirs:.1f} s", ratio(theirs / ours), f"{peak:,.0f} MB")
 
 
+def against_shaped(name: str, folder: Path) -> None:
+    settings = datasets.real(name)
+    rounds = [
+        [
+            train(settings, folder, "--method", "shaped")[0],
+            train(settings, folder)[0],
+            train(settings, folder, "--grid", command="tune")[0],
+        ]
+        for _ in range(3)
+    ]
+    shaped, default, tuning = map(median, zip(*rounds, strict=True))
+    print_row(name, f"{shaped:.1f} s", ratio(default / shaped), ratio(tuning / shaped))
+
+
 def large_books(folder: Path) -> None:
     print_header("rows x 10 columns", "all of `train`", "against the first", "peak memory")
     first = None
@@ -78,6 +92,9 @@ def main() -> None:
         if (datasets.FOLDER / "gmsc.csv").exists():
             against_trees("gmsc", datasets.real("gmsc"), folder)
         against_trees("50,000 x 150", datasets.bureau(50_000, 150, folder), folder)
+        print_header("data", "shaped `train`", "default / shaped", "`tune --grid` / shaped")
+        for name in ("gmsc", "lendingclub2018", "bondora") if datasets.FOLDER.exists() else ():
+            against_shaped(name, folder)
         large_books(folder)
 
 

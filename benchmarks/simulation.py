@@ -15,11 +15,12 @@ from svmscore.commands.validate.workflow import baseline_places, book_checks
 from svmscore.config.loading import build_settings
 from svmscore.data.synthetic import borrowers
 from svmscore.estimator.frames import as_table, frame_dataset, score_table
-from svmscore.executors import default_jobs, executor
+from svmscore.executors import executor
 from svmscore.fitting.develop import develop
 from svmscore.model.fitted import require_risk_model
 from svmscore.risk.checks import judged, worst_status
 from svmscore.scoring.scorer import Scorer
+from svmscore.threads import default_jobs
 
 CASES = ("sound", "tripled defaults", "scores unrelated to outcomes", "a column in the wrong unit")
 FORMS = ("loans", "panel", "amounts")

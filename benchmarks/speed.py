@@ -24,7 +24,7 @@ from svmscore.svm.losses import Hinge
 from svmscore.svm.problem import Problem
 from svmscore.svm.quadratic import QuadraticMap
 from svmscore.svm.soft_margin import solve
-from svmscore.svm.threads import one_thread
+from svmscore.threads import one_thread
 
 TOLERANCES = (1e-3, 1e-6)
 INTERCEPT_SCALES = {"auto": (8, 32), 0.01: (2, 8), 1: (1, 8)}

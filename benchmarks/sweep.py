@@ -9,9 +9,10 @@ from benchmarks.datasets import print_header, print_row
 from svmscore.config.loading import override
 from svmscore.data.dataset import load_dataset
 from svmscore.errors import NoModel
-from svmscore.executors import default_jobs, executor
+from svmscore.executors import executor
 from svmscore.fitting.classic import Classic, initial_costs
 from svmscore.fitting.results import Costs
+from svmscore.threads import default_jobs
 
 CS = (1e-6, 1e-4, 1e-2, 1, 100)
 
@@ -36,7 +37,7 @@ def sweep(_: None, case: tuple[str, str]) -> list[tuple[str, float, str]]:
 
 
 def main() -> None:
-    cases = list(product(datasets.SETS, ("rank", "standard")))
+    cases = list(product(datasets.FIRST_SETS, ("rank", "standard")))
     failures = []
     print_header("data", "features", "certified", "constant", "failed", "slowest")
     with executor(None, default_jobs(), None) as mapper:

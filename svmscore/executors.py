@@ -36,11 +36,6 @@ WORKER_SECONDS = 30
 _shared: Any = None  # in a pool's worker
 
 
-def default_jobs() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, 4)  # each job holds its own copy of the data
-
-
 def executor(shared: Shared, jobs: int, scheduler: str | None) -> AbstractContextManager[Mapper[Shared]]:
     if scheduler:
         return _cluster(shared, scheduler)

@@ -1,11 +1,15 @@
-"""Independent pieces of work on several cores. Results keep their order, so none depends on the number of cores."""
+"""How the cores are used. Results keep their order, so none depends on the number of cores."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -17,6 +21,11 @@ _threads: ContextVar[int] = ContextVar("threads", default=1)
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def default_jobs() -> int:
+    """Processes, for `tune`. Each holds its own copy of the data."""
+    return min(cores(), 4)
 
 
 @contextmanager
@@ -45,15 +54,39 @@ def on_threads(work: Callable[[Item], Result], items: Iterable[Item], most: int 
         pool.shutdown(wait=False, cancel_futures=True)  # so that Ctrl-C need not wait
 
 
-@contextmanager
-def alongside(work: Callable[[], object]) -> Iterator[None]:
-    """Does work that will be wanted later on one of the threads, if one can be spared. Its errors can wait too."""
-    if thread_count() <= 1:
-        yield
-        return
-    pool = ThreadPoolExecutor(1)
-    pending = pool.submit(work)
-    pool.shutdown(wait=False)
-    with using_threads(thread_count() - 1):
-        yield
-    pending.exception()
+class _BlasLimit:
+    """The limit is the whole process's, so overlapping fits share it, and the last to leave lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._limits = ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._limits.enter_context(_controller().limit(limits=1, user_api="blas"))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limits.close()
+
+
+_BLAS_LIMIT = _BlasLimit()
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be found)
+
+    return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[None]:
+    """BLAS on one thread: numpy's and scipy's pools otherwise fight, and sums would depend on the core count."""
+    return _BLAS_LIMIT.held()

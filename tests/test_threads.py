@@ -48,3 +48,21 @@ def test_ctrl_c_stops_train_and_its_threads(cli):
     job.send_signal(signal.SIGINT)
     assert "Traceback" not in job.communicate(timeout=60)[1]
     assert job.returncode == 130 and os.listdir() == ["large.csv"]
+
+
+def test_overlapping_fits_leave_blas_as_they_found_it():
+    from threadpoolctl import threadpool_info, threadpool_limits
+
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    first, second = threads.one_thread(), threads.one_thread()
+    with threads.one_thread():  # loads every BLAS
+        pass
+    with threadpool_limits(2, "blas"):
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert counts() == {1}
+        second.__exit__(None, None, None)
+        assert counts() == {2}

@@ -57,12 +57,11 @@ def _prepare_streams() -> None:
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would go unused; see svm/threads.py
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would go unused; see threads.py
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what ended threads have freed
     _prepare_streams()
     handle_signals()
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
-    bytes(8_000_000)  # once glibc has freed a block this large, it reuses smaller ones rather than map each anew
     code = run(sys.argv[1:])
     gc.freeze()  # or leaving would search them all
     if signalled_exit_code() and threading.active_count() > 1:  # leaving would wait for each thread's work

@@ -30,7 +30,8 @@ class BinTable(Record):
     @classmethod
     def of(cls, tally: NumberTally | LevelTally, bins: Bins) -> "BinTable":
         rows, defaults = bins.count(tally)
-        return cls(bins=bins, rows=rows.round(100).tolist(), defaults=defaults.tolist())
+        rows = rows.round(100)  # an all-blank column's stand-in value is no row
+        return cls(bins=bins, rows=rows.tolist(), defaults=defaults.tolist())
 
     @classmethod
     def of_places(cls, bins: Bins, places: Indices, outcomes: Floats, weights: Floats) -> "BinTable":

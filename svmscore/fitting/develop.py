@@ -1,6 +1,5 @@
 """From a dataset to a whole model: one fit, then what its task adds to it."""
 
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from svmscore.fitting import diagnostics, regression_model, risk_model
 from svmscore.fitting.draft import Draft, observe
 from svmscore.fitting.fit import finish, fit
 from svmscore.fitting.folds import CrossValidation, HeldOut, held_out_scores
-from svmscore.fitting.limits import folds_in_memory, is_large
+from svmscore.fitting.limits import is_large
 from svmscore.fitting.results import Fit
 from svmscore.memory import release_freed
 from svmscore.model.fitted import Model
@@ -20,8 +19,7 @@ from svmscore.model.wording import require_wordings
 from svmscore.notices import Notice
 from svmscore.progress import Progress, silent
 from svmscore.risk.observed import Observed
-from svmscore.svm.threads import one_thread
-from svmscore.threads import alongside
+from svmscore.threads import one_thread
 
 _ASSEMBLERS = {"classification": risk_model.assemble, "regression": regression_model.assemble}
 
@@ -43,8 +41,7 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
             require_wordings(settings.reasons, data.schema.names)
         crossing = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
         progress("fitting", 0, 1)
-        with _learning_folds(crossing, settings):
-            final = fit(crossing.prepared(settings), settings)
+        final = fit(crossing.prepared(settings), settings)
         if is_large(crossing.sample, settings):  # its matrix is quick to make again, and the folds need the room
             final = replace(final, x=np.empty(0))
         held, fold_notices = _held_out(crossing, settings, final, progress)
@@ -61,16 +58,6 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
             *diagnostics.of_certificate(model.history.optimum),
         ]
         return Development(model, settings, final, draft.train, draft.test, [*data.notices, *notices])
-
-
-def _learning_folds(crossing: CrossValidation, settings: Settings) -> AbstractContextManager[None]:
-    """The folds learn their knots while the final fit is solved, where memory allows."""
-    folds = settings.probability.folds
-    if not folds or not folds_in_memory(crossing.sample, settings):
-        return nullcontext()
-    import scipy.optimize  # noqa: F401  (here, so that no two threads import it at once)
-
-    return alongside(lambda: crossing.learn_ahead(settings, folds))
 
 
 def _held_out(

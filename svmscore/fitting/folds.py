@@ -60,7 +60,6 @@ class CrossValidation:
         self.sample = sample
         self._caching = caching
         self._cache = _Cache(None)
-        self._ahead: dict[int, Fold] = {}
 
     def prepared(self, settings: Settings) -> Method:
         cache = self._cache_for(settings)
@@ -77,16 +76,9 @@ class CrossValidation:
             cache.fold_numbers[count] = (places * count).astype(np.int8)
         return cache.fold_numbers[count]
 
-    def learn_ahead(self, settings: Settings, count: int) -> None:
-        """What the folds learn before they are solved, which need not wait for the final fit."""
-        numbers = self.fold_numbers(settings, count)
-        for number in np.flatnonzero(np.bincount(numbers))[: folds_in_memory(self.sample, settings)].tolist():
-            self._ahead[number] = self._fold(settings, numbers == number)
-
     def fold(self, settings: Settings, numbers: Indices, count: int, number: int) -> Fold:
         cache = self._cache_for(settings)
-        known = self._ahead.pop(number, None) or cache.folds.get((count, number))
-        fold = known or self._fold(settings, numbers == number)
+        fold = cache.folds.get((count, number)) or self._fold(settings, numbers == number)
         if self._caching and fold.method.nbytes * (len(cache.folds) + 2) < CACHE_BYTES:
             cache.folds[count, number] = fold
         return fold

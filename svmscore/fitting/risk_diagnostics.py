@@ -18,7 +18,7 @@ from svmscore.fitting import diagnostics
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.fit import walks_delta
 from svmscore.fitting.results import Fit
-from svmscore.formulas.blanks import stays_blank
+from svmscore.formulas.blanks import blank_with
 from svmscore.formulas.tree import needed_for, sources_of
 from svmscore.model.blanks import BlankTally
 from svmscore.model.fitted import RiskModel
@@ -145,11 +145,11 @@ def _blanks_default_less(sample: Sample, name: str) -> bool:
 
 def _filling_formula(source: str, model: RiskModel) -> str | None:
     """A derived column that has a value though this source is blank."""
-    for each in model.inputs.formulas:
-        if source in sources_of(each.name, model.inputs.formulas) and not stays_blank(
-            each.name, source, model.inputs.formulas
-        ):
-            return each.name
+    formulas = model.inputs.formulas
+    blank = blank_with(source, formulas)
+    for formula in formulas:
+        if formula.name not in blank and source in sources_of(formula.name, formulas):
+            return formula.name
     return None
 
 

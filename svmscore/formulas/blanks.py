@@ -17,13 +17,13 @@ def blank_rule(column: str, features: Features) -> BlankRule:
     return named(column, features.blanks) or "learned"
 
 
-def stays_blank(name: str, source: str, formulas: Sequence[Formula]) -> bool:
-    """Whether the derived column is sure to be blank whenever its source is."""
+def blank_with(source: str, formulas: Sequence[Formula]) -> set[str]:
+    """The columns that are sure to be blank whenever the source is."""
     blank = {source}
     for formula in formulas:
         if _is_blank(formula.tree, blank):
             blank.add(formula.name)
-    return name in blank
+    return blank
 
 
 def passes_blank(tree: Node, source: str, formulas: Sequence[Formula]) -> bool:
@@ -35,7 +35,7 @@ def passes_blank(tree: Node, source: str, formulas: Sequence[Formula]) -> bool:
     fillers = (node for node in tree.walk() if node.op in ("coalesce", "is_null", "is_blank", "case"))
     if any(carriers.intersection(node.columns) for node in fillers):
         return False
-    return all(stays_blank(name, source, formulas) for name in carriers)
+    return carriers <= blank_with(source, formulas)
 
 
 def _is_blank(node: Node, blank: set[str]) -> bool:
@@ -70,11 +70,12 @@ def with_inherited_blanks(settings: Settings, formulas: Sequence[Formula]) -> Se
     inherited = {}
     for formula in formulas:
         key = f"data.derive.{formula.name}"
-        through = [each.name for each in needed_for([formula.name], formulas)[0][:-1]]
+        needed, _ = needed_for([formula.name], formulas)
+        through = [each.name for each in needed[:-1]]
         for source in (*sources_of(formula.name, formulas), *through):
             if blank_rule(source, features) != "worst":
                 continue
-            if not stays_blank(formula.name, source, formulas):
+            if formula.name not in blank_with(source, needed):
                 raise InputError(
                     f"{key} can fill in a blank {quoted(source)}, which features.blanks says must be worst.\n"
                     f"Keep it blank: leave out COALESCE, or start the CASE with WHEN {source} IS NULL THEN NULL."

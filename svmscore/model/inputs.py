@@ -8,7 +8,7 @@ from svmscore.columns.values import Column, Columns
 from svmscore.errors import quoted
 from svmscore.features.ranks import Ranks
 from svmscore.features.summary import Watched
-from svmscore.formulas.blanks import stays_blank
+from svmscore.formulas.blanks import blank_with
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import Formula, Rule, needed_for, sources_of
 from svmscore.model.reading import SavedReading
@@ -51,5 +51,5 @@ class Inputs(Record):
             for source in sources_of(name, self.formulas):
                 if blank_rules.get(source) != "worst":
                     continue
-                if blank_rules[name] != "worst" or not stays_blank(name, source, self.formulas):
+                if blank_rules[name] != "worst" or name not in blank_with(source, self.formulas):
                     raise ValueError(f"a blank in {quoted(source)} is not its worst value in {quoted(name)}")

@@ -185,13 +185,6 @@ def _spectrum(
 
 
 def block_diagonal(matrices: Sequence[Floats]) -> sparse.csr_array:
-    """As scipy's, without its zeros, and many times faster for a long list of small matrices."""
-    shapes = np.array([each.shape for each in matrices])
-    lengths = np.repeat(shapes[:, 1], shapes[:, 0])
-    starts = np.append(0, np.cumsum(lengths))
-    first_columns = np.repeat(np.cumsum(shapes[:, 1]) - shapes[:, 1], shapes[:, 0])
-    columns = np.arange(starts[-1]) + np.repeat(first_columns - starts[:-1], lengths)
-    entries = np.concatenate([each.ravel() for each in matrices])
-    joined = sparse.csr_array((entries, columns, starts), shape=tuple(shapes.sum(axis=0)))
+    joined = sparse.csr_array(sparse.block_diag(matrices, format="csr"))
     joined.eliminate_zeros()
     return joined

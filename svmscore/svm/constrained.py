@@ -17,7 +17,7 @@ from svmscore.errors import NotConverged
 from svmscore.svm.constraints import Cone, Projection
 from svmscore.svm.designs import Design, precision_for
 from svmscore.svm.problem import Certificate
-from svmscore.svm.threads import one_thread
+from svmscore.threads import one_thread
 
 FIRST_PENALTY = 100.0
 PENALTY_RANGE = 1e-2, 1e8  # a useless family's penalty would rise for ever

@@ -14,7 +14,7 @@ from svmscore.errors import ConstantScores, NotConverged, NotSeparable
 from svmscore.svm.hessian import NewtonSystem
 from svmscore.svm.newton import Smoothed, Stop, minimise, smooth
 from svmscore.svm.problem import Certificate, Problem, Round, Solution, Work
-from svmscore.svm.threads import one_thread
+from svmscore.threads import one_thread
 
 MAX_ROUNDS = 30
 THINNEST_MARGIN = 1e-8  # of the typical |phi|: below this, rounding decides the side

@@ -16,7 +16,7 @@ from svmscore.svm.losses import Loss
 from svmscore.svm.newton import Smoothed, Stop, minimise, smooth
 from svmscore.svm.problem import Certificate, Problem, Round, Solution, Start, Work
 from svmscore.svm.starts import from_gradients, from_sample, from_zero, thinned
-from svmscore.svm.threads import one_thread
+from svmscore.threads import one_thread
 
 MAX_ROUNDS = 40  # a fit takes under ten; the limits end a hopeless one, such as on unscaled features
 MAX_STEPS = 1500

@@ -19,7 +19,7 @@ from svmscore.risk.discrimination import Ranking
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable, default_table, regression_table
-from svmscore.svm.threads import one_thread
+from svmscore.threads import one_thread
 
 Params = Document  # a bare key, other than `method`, is model.KEY
 

@@ -102,7 +102,7 @@ def in_jpmml(cli, table, flags, types):
 
 def in_estimator(cli, table, flags, types):
     reasons = int(flags[flags.index("--reasons") + 1]) if "--reasons" in flags else 0
-    return svmscore.load("model.json").score_frame(table, reasons=reasons)
+    return svmscore.load("model.json").set_params(allow=FEED_CHECKS).score_frame(table, reasons=reasons)
 
 
 FEED_CHECKS = ["feed-unseen", "feed-blank", "feed-constant", "special-codes", "out-of-range"]

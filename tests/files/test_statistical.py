@@ -106,8 +106,10 @@ def test_a_marker_matches_in_single_precision(form, cli):
     assert {each["column"]: each["missing"] for each in columns}["income"] == 0.25
 
 
-def test_the_encoding_is_honoured(fit):
+def test_the_encoding_is_honoured(cli):
     stored = "租房".encode("gbk").decode("latin-1")
-    loan_book(600).replace({"rent": stored}).to_stata("loans.dta", version=114, write_index=False)
-    fit("loans.dta", "data.encoding=gbk")
+    loan_book(600).replace({"rent": stored}).rename(columns={"default": "bad"}).to_stata(
+        "loans.dta", version=114, write_index=False
+    )
+    cli("train", "loans.dta", "--target", "bad", *sets("data.encoding=gbk", "probability.folds=0"))
     assert "\\u79df\\u623f" in Path("model.json").read_text()

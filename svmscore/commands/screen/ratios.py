@@ -18,7 +18,7 @@ from svmscore.features.ratios import MOST_COLUMNS, Candidate, Loss, suggested
 from svmscore.files.names import find_column
 from svmscore.fitting.fit import prepare
 from svmscore.fitting.results import for_folds
-from svmscore.svm.threads import one_thread
+from svmscore.threads import one_thread
 
 MOST_ROWS = 20_000
 FEWEST_VALUES = 10

@@ -52,7 +52,7 @@ def tune(
     from svmscore.commands.tune import view
     from svmscore.config.loading import GridFile
     from svmscore.config.yaml_text import read_yaml
-    from svmscore.executors import default_jobs
+    from svmscore.threads import default_jobs
     from svmscore.tuning import tune as workflow
 
     config = choose_config(data, config)

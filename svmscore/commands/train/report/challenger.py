@@ -10,7 +10,7 @@ from svmscore.render.blocks import Tabulated
 from svmscore.render.words import comparison, fixed
 from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error
 from svmscore.risk.table import GroupTable
-from svmscore.svm.threads import one_thread
+from svmscore.threads import one_thread
 
 
 @dataclass(frozen=True)
