@@ -65,6 +65,7 @@ def measure(
     name: str, settings: Settings, problem: Problem, yardstick: tuple[str, float], folder: Path, rows: int
 ) -> None:
     data = [str(Path(str(settings.data.path)).resolve()), "--target", str(settings.data.target)]
+    data += ["--set", "features.numeric=rank"]  # the peer's problem
     C = problem.cost.min()
     delta = problem.cost.max() / problem.cost.min()
     grid = f"C: {[float(C * each) for each in (0.1, 0.3, 1, 3, 10)]}\n"

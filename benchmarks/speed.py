@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_info
 
 from benchmarks import commands, datasets, peers
 from benchmarks.datasets import print_header, print_row, ratio
+from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import load_dataset
 from svmscore.fitting.classic import Classic, initial_costs
@@ -32,6 +33,7 @@ PATIENCE = {"auto": 12, 0.01: 20, 1: 60}  # a linear peer is stopped at this man
 
 
 def problem_of(settings: Settings, C: float | str = "auto") -> Problem:
+    settings = override(settings, {"features.numeric": "rank"})
     sample = load_dataset(settings).train
     x = Classic.of(sample, settings).x
     costs = initial_costs(sample, settings)

@@ -30,7 +30,7 @@ class BinTable(Record):
     @classmethod
     def of(cls, tally: NumberTally | LevelTally, bins: Bins) -> "BinTable":
         rows, defaults = bins.count(tally)
-        rows = rows.round(100)  # an all-blank column's stand-in value is no row
+        rows = np.where(rows < 1e-100, 0.0, rows)  # an all-blank column's stand-in value is no row
         return cls(bins=bins, rows=rows.tolist(), defaults=defaults.tolist())
 
     @classmethod

@@ -73,4 +73,5 @@ def test_labels_are_whole_and_tied_levels_share_a_line(cli):
     home_lines = re.search(r"^home .*?missing", printed, re.MULTILINE | re.DOTALL)[0]
     assert ",000,000 to under " in printed
     assert "…" not in printed
+    assert not re.search(r"\d\.0 ", printed)  # counts are whole
     assert home_lines.count("%") // 2 == len(set(homes)) < 18
