@@ -15,6 +15,7 @@ from svmscore.formulas.tree import FALSE, LARGEST, SMALLEST, TRUE, UNKNOWN, Form
 
 Branches = list[tuple[ex.Condition, ex.Expression]]
 Step = ex.Ref | float
+_MOST_NESTED = 8
 
 
 class Lowering:
@@ -97,7 +98,7 @@ class Lowering:
                 least = ex.Product(-1.0, ex.Greatest([ex.Product(-1.0, each) for each in args]))
                 return self.unless_blank(args if node.op == "least" else [], least)
             case "coalesce":
-                return self._named(reduce(_or_else, reversed(args[:-1]), ex.Case([], second)))
+                return self._first_given(args)
             case "days_between" | "months_between":
                 count = _day_number if node.op == "days_between" else _month_number
                 later, earlier = (self.unless_blank([each], count(each)) for each in map(self.reference, node.args))
@@ -105,6 +106,13 @@ class Lowering:
         return self._named(
             ex.Case([(is_true(when), then) for when, then in zip(args[:-1:2], args[1::2], strict=True)], second)
         )
+
+    def _first_given(self, steps: Sequence[Step]) -> ex.Ref:
+        """A long list goes by halves, as engines allow little nesting."""
+        if len(steps) > _MOST_NESTED:
+            middle = len(steps) // 2
+            steps = [self._first_given(steps[:middle]), self._first_given(steps[middle:])]
+        return self._named(reduce(_or_else, reversed(steps[:-1]), ex.Case([], steps[-1])))
 
     def _of_column(self, node: Node) -> ex.Ref:
         if node.op == "column":

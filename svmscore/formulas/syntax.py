@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,10 @@ from svmscore.errors import InputError, quoted
 
 Sql = Any  # a sqlglot expression; its base class has changed name between versions
 MAX_CHARACTERS, MAX_DEPTH = 4000, 30
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_ALONE = r"(?<![\w.])"
+_GROUPED = rf"{_ALONE}[1-9]\d{{0,2}}(?:,\d{{3}})+(?:\.\d+)?(?![\w.])"
+_BARE_DATE = rf"{_ALONE}(?:(?:19|20)\d\d([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2(?:19|20)\d\d)(?![\w.])"
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Written:
         too_deep = self.error(f"it nests deeper than the limit of {MAX_DEPTH}", "Split it into derived columns.")
         if max(itertools.accumulate({"(": 1, ")": -1}.get(each, 0) for each in self.text), default=0) > MAX_DEPTH:
             raise too_deep
+        self._require_no_slips()
         logging.getLogger("sqlglot").setLevel(logging.ERROR)
         try:
             statements = [each for each in parse(self.text) if each]
@@ -52,6 +58,22 @@ class Written:
         if _depth(statements[0]) > MAX_DEPTH:
             raise too_deep
         return statements[0]
+
+    def _require_no_slips(self) -> None:
+        """Each of these is sound SQL, for something that nobody means."""
+        bare = _QUOTED.sub(lambda found: "_" * len(found[0]), self.text)
+        if found := re.search(r"--(?:[^\s-]|\s*[\d(])", bare):
+            raise self.error("-- starts a comment", "To subtract a negative number, write a - (-1).", found.start() + 1)
+        bare = re.sub(r"--.*", lambda found: " " * len(found[0]), bare)
+        if found := re.search(_BARE_DATE, bare):
+            cause = f"{found[0]} is arithmetic, not a date"
+            raise self.error(cause, "Write a date as DATE '2024-07-01'.", found.start() + 1)
+        for found in re.finditer(_GROUPED, bare):
+            is_list = re.search(r"\bIN\s*\([^\s()]*$", bare[: found.start()], re.IGNORECASE)
+            is_plain_list = is_list and re.match(r"[^\s()]*\s*\)", bare[found.end() :]) and ",0" not in found[0]
+            if not is_plain_list:  # as IN (100,200,300) is
+                remedy = f"Write {found[0].replace(',', '')}; or for separate values, put a space after each comma."
+                raise self.error(f"the comma in {found[0]} separates values", remedy, found.start() + 1)
 
     def column_names(self) -> list[str]:
         return [each.name for each in self.parsed().find_all(exp.Column)]
