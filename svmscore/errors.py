@@ -1,6 +1,7 @@
 """Failures that are the user's to mend, each with the exit code it ends in."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterable
@@ -80,4 +81,11 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 def set_option(key: str, value: object) -> str:
     """A remedy that can be pasted into a shell as it is: JSON is YAML, and the shell's quotes go round it."""
     text = re.sub(_CONTROLS, lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
-    return f"--set {shlex.quote(f'{key}={text}')}"
+    return f"--set {shell_word(f'{key}={text}')}"
+
+
+def shell_word(text: str) -> str:
+    """For pasting. Windows's cmd knows only double quotes."""
+    if os.name != "nt" or shlex.quote(text) == text:
+        return shlex.quote(text)
+    return '"' + text.replace('"', '""') + '"'

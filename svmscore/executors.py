@@ -52,6 +52,8 @@ def _here(shared: Shared) -> Iterator[Mapper[Shared]]:
 
 @contextmanager
 def _pool(shared: Shared, jobs: int) -> Iterator[Mapper[Shared]]:
+    if os.name == "nt":
+        jobs = min(jobs, 61)  # the most that it can wait for
     before = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker, (shared,))
 

@@ -1,6 +1,8 @@
 """The machine's memory: how much there is, and giving back what has been freed."""
 
+import ctypes
 import os
+import sys
 from contextlib import suppress
 
 import pyarrow as pa
@@ -16,6 +18,10 @@ def machine_memory() -> float:
     limits = [float("inf")]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    if sys.platform == "win32":
+        kilobytes = ctypes.c_ulonglong()
+        ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes))
+        limits.append(kilobytes.value * 1024)
     with suppress(ValueError, OSError), open("/sys/fs/cgroup/memory.max") as file:
         limits.append(int(file.read()))
     with suppress(ImportError):

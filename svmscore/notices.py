@@ -1,11 +1,10 @@
 """Stops, warnings and notes. They are values in a result; `Strictness` says what each does to a run."""
 
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from svmscore.codes import CHECKS, CODES, UNDER_A_POLICY
-from svmscore.errors import CheckFailed, InputError, listed, quoted, set_option, suggestion
+from svmscore.errors import CheckFailed, InputError, listed, quoted, set_option, shell_word, suggestion
 
 MOST_FINDINGS = 3  # that one line spells out; it only names the other columns
 
@@ -153,7 +152,7 @@ class Strictness:
         lines = [f"{cause}, so no model or scores were written."]
         if mend := mend_of(stopping):
             lines.append(f"To mend it: {mend}")
-        lines.append("To accept it as it is: " + " ".join(f"--allow {shlex.quote(key)}" for key in keys))
+        lines.append("To accept it as it is: " + " ".join(f"--allow {shell_word(key)}" for key in keys))
         return CheckFailed("\n".join(lines))
 
 

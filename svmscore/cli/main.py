@@ -1,6 +1,7 @@
 """The entry point: how a run starts, and how every failure ends."""
 
 import gc
+import glob
 import io
 import os
 import signal
@@ -56,13 +57,18 @@ def _prepare_streams() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
+def with_patterns_expanded(arguments: list[str]) -> list[str]:
+    """Windows's shells leave *.csv to the program."""
+    return [name for each in arguments for name in ("*" in each and sorted(glob.glob(each))) or [each]]
+
+
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would go unused; see threads.py
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what ended threads have freed
     _prepare_streams()
     handle_signals()
     gc.set_threshold(100_000)  # importing makes many objects and no garbage
-    code = run(sys.argv[1:])
+    code = run(with_patterns_expanded(sys.argv[1:]) if os.name == "nt" else sys.argv[1:])
     gc.freeze()  # or leaving would search them all
     if signalled_exit_code() and threading.active_count() > 1:  # leaving would wait for each thread's work
         sys.stderr.flush()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import shutil
 import stat
 import sys
@@ -54,6 +55,18 @@ def check_outputs(
             )
         with scratch_folder(output):
             pass
+        if os.name == "nt":
+            _require_not_held(output)
+
+
+def _require_not_held(path: str | Path) -> None:
+    """Windows won't replace a file that another program has open."""
+    try:
+        open(path, "rb+").close()
+    except FileNotFoundError:
+        pass
+    except PermissionError:
+        raise InputError(f"{path} is read-only, or open in a program such as Excel.\nClose it there.") from None
 
 
 def _holds_model(path: str | Path) -> bool:
@@ -67,10 +80,15 @@ def _holds_model(path: str | Path) -> bool:
 @contextmanager
 def scratch_folder(destination: str | Path) -> Iterator[Path]:
     """A folder on the destination's file system. A failure to write inside the block names the destination."""
-    beside = None if is_stream(destination) else os.path.dirname(os.path.realpath(destination))
+    beside = tempfile.gettempdir() if is_stream(destination) else os.path.dirname(os.path.realpath(destination))
+    folder = Path(beside, f".svmscore-{secrets.token_hex(8)}.tmp")
     try:
-        with tempfile.TemporaryDirectory(".tmp", ".svmscore-", beside, ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+        # On Windows a file made in an owner-only folder would stay owner-only once it was moved out.
+        folder.mkdir(0o777 if os.name == "nt" else 0o700)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise InputError(

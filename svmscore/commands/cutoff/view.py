@@ -1,12 +1,12 @@
 """The trade-off, for a person and for a program."""
 
-import shlex
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 from svmscore.commands.cutoff.workflow import Request, TradeOff, share_text
 from svmscore.documents import Document, Records
+from svmscore.errors import shell_word
 from svmscore.render.blocks import Block, FactList, OnPage, Pasteable, Section, Tabulated, Text, View
 from svmscore.render.model_page import about_the_model, model_cover
 from svmscore.render.words import DASH, Facts, Grid, count, fixed, percent
@@ -34,7 +34,7 @@ def storing_command(result: TradeOff, model: Path) -> str | None:
     stored = model.with_name(f"{model.stem}-policy.json")
     settings = [word for each in result.choice.settings for word in ("--set", each)]
     words = ["--model", str(model), *settings, "--output", str(stored)]
-    return f"svmscore recalibrate {shlex.join(words)}"
+    return f"svmscore recalibrate {' '.join(map(shell_word, words))}"
 
 
 def term_facts(request: Request) -> Facts:
