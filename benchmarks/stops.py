@@ -47,9 +47,9 @@ def tried(name: str, rows: pd.DataFrame) -> list[str]:
             return [*stops, "-", "-"]
         stops.append(run(folder, "validate", "held.csv")[0])
         allow = "allow=[blank-helps, few-defaults, no-skill]"
-        run(folder, "recalibrate", "--set", "policy.max_score=0", "--set", allow, "--output", "policy.json")
-        decisions = run(folder, "bucket", "held.csv", "--model", "policy.json")[1]["decisions"]
-    return [*stops, f"{decisions['refer'] / is_held.sum():.2%}"]
+        stop = run(folder, "recalibrate", "--set", "policy.max_score=0", "--set", allow, "--output", "policy.json")[0]
+        decisions = run(folder, "bucket", "held.csv", "--model", "policy.json")[1].get("decisions")
+    return [*stops, f"{decisions['refer'] / is_held.sum():.2%}" if decisions else stop or "-"]
 
 
 def whole_and_cut(name: str) -> list[str]:

@@ -40,6 +40,7 @@ CODES = {
     "mixed-column": Code("warning", "A column mixes a few numbers with words"),
     "code-as-number": Code("note", "Numbers that are codes were read as categories"),
     "possible-special": Code("note", "Some numbers look like special codes"),
+    "placeholder-dates": Code("note", 'Dates that stand for "never" were read as blanks'),
     "kinds-of-missing": Code("note", "Different kinds of missing value are treated alike"),
     "divided-counts": Code("note", "Rows that stand for many borrowers were divided"),
     "weight-scale": Code("warning", "The weights may not be counts of borrowers", FITTING),

@@ -8,6 +8,8 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 from itertools import pairwise
 from typing import Literal, TypeAlias
 
+from svmscore.date_text import DateStyle
+
 HUGE = 1e308
 
 Expression: TypeAlias = "float | int | str | Ref | Operation | Interpolate | Lookup | Case | Joined"
@@ -146,7 +148,7 @@ class Input:
     decimal: str | None  # the mark, if training settled it
     percent: bool
     slot_values: Sequence[int] | None = None  # what each slot gives in place of its number, and then any other level
-    is_date: bool = False  # then its number is YYYYMMDD
+    date: DateStyle | None = None  # for a date, whose number is YYYYMMDD
     required: bool = True  # whether it is read even if nothing uses it
     decisive: bool = True  # a row in which all such inputs are blank is not scored
 

@@ -11,7 +11,7 @@ SOURCES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
 # A module may import only from its own layer or those after it.
 LAYERS = (
     "__main__ cli commands estimator render export scoring tuning fitting data model risk svm features formulas "
-    "columns files config executors threads memory methods tasks expressions notices codes signals progress "
+    "columns files config executors threads memory methods tasks expressions date_text notices codes signals progress "
     "record documents arrays errors __version__"
 ).split()
 

@@ -1,31 +1,35 @@
-"""Dates in their usual spellings. Day against month is never guessed."""
+"""A column of dates, in its usual spellings. Day against month is never guessed, and nor is a century."""
 
 import re
 from collections.abc import Sequence
-from datetime import date, datetime
+from dataclasses import replace
+from datetime import date
 from itertools import product
 
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
+from svmscore.columns.centuries import first_year_for, whole_years
 from svmscore.columns.values import MISSING_LEVEL, Levels
+from svmscore.date_text import ISO, TIME, DateStyle, parse_date, without_time
 from svmscore.errors import InputError, listed, quoted, set_option
 from svmscore.files.batch import BadRow, Source
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_TIME = r"(?:[ t]\d{1,2}:\d\d.*)?"
+
 _DATE_LIKE = re.compile(
-    rf"(?:(?:19|20)\d\d[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}|\d\d?/(?:19|20)\d\d"
-    rf"|\d{{1,4}}[-/ .]*{_MONTH}(?:[-/ .,]*\d{{2,4}})?|{_MONTH}[-/ .]*\d{{1,4}}(?:[-/ ,]+\d{{2,4}})?){_TIME}"
+    rf"(?:(?:19|20)\d\d[-/.]\d\d?(?:[-/.]\d\d?)?|\d{{4}}-\d\d-\d\d|"
+    rf"\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}|\d\d?/(?:19|20)\d\d"
+    rf"|\d{{1,4}}[-/ .]*{_MONTH}(?:[-/ .,]*\d{{2,4}})?|{_MONTH}[-/ .]*\d{{1,4}}(?:[-/ ,]+\d{{2,4}})?){TIME}"
 )
 _MONTHS, _YEARS = ("%m", "%b", "%B"), ("%Y", "%y")
 _FORMATS = (
-    *("%Y %m %d", "%Y %m", "%m %Y", "%Y %b %d", "%Y %b", "%y %b", "%Y%m%d", "%Y%m", "%Y", "%d%b%Y"),
+    *(ISO, "%Y %m", "%m %Y", "%Y %b %d", "%Y %b", "%y %b", "%Y%m%d", "%Y%m", "%Y", "%d%b%Y"),
     *(f"%d {month} {year}" for month, year in product(_MONTHS, _YEARS)),
     *(f"{month} %d {year}" for month, year in product(_MONTHS, _YEARS)),
     *(f"{month} {year}" for month, year in product(_MONTHS[1:], _YEARS)),
 )
-_DIGITS = {"%Y%m%d": 8, "%Y%m": 6}  # strptime would read 201112 as 2 January
+REAL_DATES = 1900_01_02.0, 2098_12_31.0  # systems write "never" as 1900-01-01, 2099-12-31, 9999-12-31 and the like
 
 
 def looks_like_dates(names: Sequence[str]) -> bool:
@@ -34,16 +38,14 @@ def looks_like_dates(names: Sequence[str]) -> bool:
 
 
 def look_like_packed_dates(numbers: Floats) -> bool:
-    """Such as 20240131."""
-    if not 19000101 <= numbers.min() <= numbers.max() <= 21001231:
+    """Such as 20240131, beside any that stand for "never"."""
+    is_never = (numbers == 0) | ((numbers > REAL_DATES[1]) & np.isin(numbers % 10_000, (101, 1231, 9999)))
+    numbers = numbers[~is_never]
+    if not len(numbers) or not 19000101 <= numbers.min() <= numbers.max() <= 21001231:
         return False
     month = numbers // 100 % 100
     day = numbers % 100
     return bool(np.isin(month, range(1, 13)).all() and np.isin(day, range(1, 32)).all())
-
-
-def packed_date(day: date) -> float:
-    return day.year * 10_000.0 + day.month * 100 + day.day
 
 
 def iso_date(packed: float) -> str:
@@ -51,90 +53,102 @@ def iso_date(packed: float) -> str:
 
 
 class DateReader:
-    """Reads a column batch by batch. It keeps training's spelling for as long as that fits every date."""
+    """Reads a column batch by batch, in training's style, unless the file plainly has another spelling."""
 
-    def __init__(self, spelling: str | None, given_format: str | None) -> None:
-        self._given_format = given_format
-        self._spelling = given_format or spelling
+    def __init__(self, style: DateStyle) -> None:
+        self._style = style
         self._known: dict[str, float] = {MISSING_LEVEL: np.nan}
 
     def read(self, column: Levels) -> tuple[Floats, Mask]:
         """Packed dates, and where they can't be read."""
         new = [text for text in column.names if text not in self._known]
-        days = self._days(new, self._spelling)
-        if not all(days) and not self._given_format and len(self._known) == 1:  # this file may have its own
-            fitting = [each for each in _FORMATS if all(_parse(text, each, None) for text in new)]
-            if len({tuple(self._days(new, each)) for each in fitting}) == 1:
-                self._spelling, days = fitting[0], self._days(new, fitting[0])
-        self._known |= {text: packed_date(day) if day else np.inf for text, day in zip(new, days, strict=True)}
+        days = [self._style.packed(text) for text in new]
+        if None in days and not self._style.is_given and len(self._known) == 1:
+            self._style = self._own_style(new) or self._style
+            days = [self._style.packed(text) for text in new]
+        self._known |= {text: np.inf if day is None else day for text, day in zip(new, days, strict=True)}
         packed = np.array([self._known[text] for text in column.names])[column.codes]
         return np.where(np.isinf(packed), np.nan, packed), np.isinf(packed)
 
-    def _days(self, texts: list[str], spelling: str | None) -> list[date | None]:
-        own = (spelling and _parse(text, spelling, self._given_format) for text in texts)
-        return [day or _parse(text, _FORMATS[0], None) for text, day in zip(texts, own, strict=True)]
+    def _own_style(self, texts: list[str]) -> DateStyle | None:
+        texts = _without_placeholders(texts)
+        fitting = [each for each in _FORMATS if all(parse_date(text, each, False) for text in texts)]
+        if len({tuple(parse_date(text, each, False) for text in texts) for each in fitting}) != 1:
+            return None
+        swapped = _swapped(fitting[0])
+        if swapped:
+            deciding = sum(not parse_date(text, swapped, False) for text in texts)
+            # Training's order holds. Where it had none, one date among others that read both ways may be mistyped.
+            if swapped.lower() == (self._style.spelling or "").lower() or deciding == 1 < len(texts):
+                return None
+        return replace(self._style, spelling=fitting[0])
+
+
+def _swapped(spelling: str) -> str | None:
+    """With day and month the other way round, if both are numbers before the year."""
+    first = {"%d %m": "%m %d", "%m %d": "%d %m"}.get(spelling[:5])
+    return first + spelling[5:] if first else None
+
+
+def _without_placeholders(texts: Sequence[str]) -> list[str]:
+    """A system writes its "never" in its own way, whatever the spelling of the other dates."""
+    plain = DateStyle(real=REAL_DATES)
+    return [text for text in texts if text != MISSING_LEVEL and not np.isnan(plain.packed(text) or 0)]
 
 
 def read_dates(column: Levels, name: str, source: Source, lines: Indices, given_format: str | None) -> np.ndarray:
     """Each row's day, NaT where blank."""
-    days = spelling_and_days(column, name, source, lines, given_format)[1]
-    return np.array([days.get(text) for text in column.names], "datetime64[D]")[column.codes]
+    style = learn_style(column, name, source, lines, given_format)
+    packed = (style.packed(text) or np.nan for text in column.names)
+    return np.array([None if np.isnan(each) else iso_date(each) for each in packed], "datetime64[D]")[column.codes]
 
 
-def spelling_and_days(
-    column: Levels, name: str, source: Source, lines: Indices, given_format: str | None
-) -> tuple[str, dict[str, date | None]]:
-    texts = [text for text in column.names if text != MISSING_LEVEL]
+def learn_style(column: Levels, name: str, source: Source, lines: Indices, given_format: str | None) -> DateStyle:
+    def fault(text: str, why: str, remedy: str) -> InputError:
+        line = lines[column.isin([text]).argmax()]
+        return source.error(BadRow(line, f"column {quoted(name)} holds {quoted(text)}, {why}", remedy))
+
+    is_given = bool(given_format)
+    texts = _without_placeholders(column.names)
     formats = [given_format] if given_format else _FORMATS
     sample = texts[:: max(1, len(texts) // 50)]
-    plausible = [each for each in formats if any(_parse(text, each, given_format) for text in sample)]
-    readings = {each: [_parse(text, each, given_format) for text in texts] for each in plausible or formats[:1]}
+    plausible = [each for each in formats if any(parse_date(text, each, is_given) for text in sample)]
+    readings = {each: [parse_date(text, each, is_given) for text in texts] for each in plausible or formats[:1]}
     best = max(readings, key=lambda each: sum(map(bool, readings[each])))
     days = dict(zip(texts, readings[best], strict=True))
-    remedy = "Give the format, such as --set 'data.date_format=%d/%m/%Y'"
-    for text, day in days.items():
-        if day is None:
-            line = lines[column.isin([text]).argmax()]
-            cause = f"column {quoted(name)} holds {quoted(text)}, which is not a date like the others"
-            if re.fullmatch(r"\d{5}(\.\d+)?", text):
-                remedy = "If it is a spreadsheet's day number, format the column as dates and save it again"
-            raise source.error(BadRow(line, cause, remedy))
+    for text in (text for text, day in days.items() if day is None):
+        remedy = "Give the format, such as --set 'data.date_format=%d/%m/%Y'"
+        if re.fullmatch(r"\d{5}(\.\d+)?", text):
+            remedy = "If it is a spreadsheet's day number, format the column as dates and save it again"
+        raise fault(text, "which is not a date like the others", remedy)
     for other in readings.values():
         if all(other) and other != readings[best]:
             text, second = next((text, day) for text, day in zip(texts, other, strict=True) if day != days[text])
-            line = lines[column.isin([text]).argmax()]
-            cause = f"column {quoted(name)} holds {quoted(text)}, which could be {days[text]} or {second}"
             own = (_as_written(each, text) for each, found in readings.items() if found in (readings[best], other))
             remedy = "Say which: " + " or ".join(set_option("data.date_format", each) for each in own)
-            raise source.error(BadRow(line, cause, remedy))
-    return best, days
+            raise fault(text, f"which could be {days[text]} or {second}", remedy)
+
+    this_year = date.today().year
+    years = {day.year for day in readings[best] if day and 1900 < day.year < 2099}
+    if "%y" in best and years:
+        whole = whole_years({year % 100 for year in years}, this_year)
+        if whole is None:
+            raise fault(texts[0], "whose century is not plain from the other dates", "Write the years in four digits")
+        years = set(whole)
+    style = DateStyle(best, is_given, real=REAL_DATES)
+    return replace(style, first_year=first_year_for(years)) if years else style
 
 
 def read_one_date(text: str, key: str, given_format: str | None) -> np.datetime64:
-    own = _parse(text, given_format, given_format) if given_format else None
-    days = {own} if own else {day for each in _FORMATS if (day := _parse(text.strip().lower(), each, None))}
+    own = parse_date(text, given_format, True) if given_format else None
+    days = {own} if own else {day for each in _FORMATS if (day := parse_date(text.strip().lower(), each, False))}
     if len(days) != 1:
         cause = f"could be any of {listed(sorted(days))}" if days else "is not a date"
         raise InputError(f"{key}: {quoted(text)} {cause}.\nWrite it as year-month-day, such as 2024-07-01.")
     return np.datetime64(days.pop())
 
 
-def _parse(text: str, spelling: str, given_format: str | None) -> date | None:
-    if not given_format:
-        text = " ".join(re.split(r"[-/.,\s]+", re.sub(rf"{_TIME}$", "", text, count=1)))
-        if len(text) != _DIGITS.get(spelling, len(text)):
-            return None
-    elif re.fullmatch(rf"\d{{4}}-\d\d-\d\d{_TIME}", text) and not spelling.startswith("%Y-%d"):
-        text, spelling = text[:10], "%Y-%m-%d"  # as a stored date is shown, whatever the format of those typed as text
-    for attempt in (text, re.sub(rf"{_TIME}$", "", text, count=1)) if given_format else (text,):
-        try:
-            return datetime.strptime(attempt, spelling).date()
-        except (ValueError, re.error):
-            continue
-    return None
-
-
 def _as_written(spelling: str, text: str) -> str:
     """One of the formats above, with this text's own separators."""
-    separators = [*re.findall(r"[-/.,\s]+", re.sub(rf"{_TIME}$", "", text, count=1)), ""]
+    separators = [*re.findall(r"[-/.,\s]+", without_time(text)), ""]
     return "".join(code + separator for code, separator in zip(spelling.split(), separators, strict=False))

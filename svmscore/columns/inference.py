@@ -1,6 +1,5 @@
 """Working out a training file's column types."""
 
-import shlex
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,13 +7,13 @@ import numpy as np
 
 from svmscore.arrays import Mask
 from svmscore.columns.cells import as_levels, missing_markers
-from svmscore.columns.dates import spelling_and_days
+from svmscore.columns.dates import learn_style
 from svmscore.columns.numbers import NumberCells, Numbers, given_mark, likeliest_mark, number_cells
 from svmscore.columns.schema import AMBIGUOUS_REMEDY, ColumnType, lone_point_is_decimal
 from svmscore.columns.stray_words import MARK_REMEDY, StrayWords
 from svmscore.columns.values import Column, Levels
 from svmscore.config.schema import Reading
-from svmscore.errors import InputError, quoted
+from svmscore.errors import InputError, quoted, shell_word
 from svmscore.files.batch import BadRow
 from svmscore.files.mixed import MIXED, as_text, stored_numbers
 from svmscore.files.names import named
@@ -74,12 +73,14 @@ class Inference:
     def number(self, name: str) -> Inferred:
         return self._checked(name, *self._read(name))
 
-    def date_spelling(self, name: str) -> str | None:
-        """None if `data.date_format` gives it."""
+    def date(self, name: str) -> ColumnType:
         table = self.table
-        given = self.reading.date_format
-        spelling = spelling_and_days(self.levels(name), name, table.source, table.rows.lines, given)[0]
-        return None if given else spelling
+        levels = self.levels(name)
+        style = learn_style(levels, name, table.source, table.rows.lines, self.reading.date_format)
+        spelling = None if style.is_given else style.spelling
+        return ColumnType(
+            name=name, kind="date", date_spelling=spelling, first_year=style.first_year, real_dates=style.real
+        )
 
     def require_no_stray_words(self, target: str, categorical: list[str] | None) -> None:
         """For the columns typed so far. Until this is called, such a word is a blank."""
@@ -92,7 +93,7 @@ class Inference:
             sum(each[0] == 0 for each in self._strays_at) > max(1, len(self._strays_at) / 2)
             and not self._cell(target, 0).isdigit()
         ):
-            remedy = f"To read that line as the header: --target {shlex.quote(self._cell(target, 0))}"
+            remedy = f"To read that line as the header: --target {shell_word(self._cell(target, 0))}"
             raise source.error(BadRow(lines[0], "this looks like a second header", remedy))
         cause = f"column {quoted(name)} holds {quoted(self._cell(name, row))}, {why}"
         raise source.error(

@@ -14,7 +14,7 @@ from svmscore.columns.cells import MarkerSettings, as_levels, missing_markers, r
 from svmscore.columns.spelling import DECORATIONS, number_pattern
 from svmscore.columns.values import MISSING_LEVEL
 from svmscore.files.batch import USUAL_MISSING
-from svmscore.files.mixed import MIXED, as_text, numeric_codes, stored_numbers, with_exact_codes
+from svmscore.files.mixed import MIXED, as_text, numeric_codes, stored_numbers, widened
 from svmscore.files.names import for_column
 
 _MARKS = (".", ",")
@@ -152,7 +152,7 @@ def number_cells(
     markers = missing_markers(reading, column)
     if pa.types.is_float32(cells.type):
         codes = [*markers, *for_column(reading.special, column)]
-        cells = pa.array(with_exact_codes(cells.to_numpy(zero_copy_only=False), codes))
+        cells = widened(cells, codes)
     unmarked = {word: number for word, number in (words or {}).items() if word not in markers}
     return NumberCells(cells, markers, unmarked | recoding(reading, column))
 

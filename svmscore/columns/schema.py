@@ -20,6 +20,7 @@ from svmscore.columns.spelling import level_name
 from svmscore.columns.stray_words import MARK_REMEDY, MOST_WORDS, StrayWords
 from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.config.schema import Reading
+from svmscore.date_text import DateStyle
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.batch import BadRow, Batch, Source
 from svmscore.files.mixed import MIXED, as_text, numeric_codes, stored_numbers
@@ -43,9 +44,14 @@ class ColumnType(Record):
     kind: Literal["number", "category", "date"]  # a date is only ever a formula's source
     decimal: str | None = None
     percent: bool = False
-    date_spelling: str | None = None
+    date_spelling: str | None = None  # None if `data.date_format` gives it
+    first_year: int = 1969  # of the hundred that two digits stand for
+    real_dates: tuple[float, float] | None = None  # a date outside this range is a placeholder
     derived: bool = False
     labels: dict[str, str] = {}  # by code, where a statistics package had them
+
+    def date_style(self, given_format: str | None) -> DateStyle:
+        return DateStyle(given_format or self.date_spelling, bool(given_format), self.first_year, self.real_dates)
 
     @property
     def labelled_numbers(self) -> dict[str, float]:
@@ -156,7 +162,7 @@ class ColumnReader:
         self._optional: list[ColumnType] = []  # a row is scored whatever these hold
         self._saved_alike = source.separator == separator  # or else the file shows its own decimal mark
         self._marks: dict[str, str | None] = {}
-        self._dates = {each.name: DateReader(each.date_spelling, reading.date_format) for each in types}
+        self._dates = {each.name: DateReader(each.date_style(reading.date_format)) for each in types}
 
     def apply(self, batch: Batch) -> Typed:
         typed = Typed()

@@ -1,5 +1,6 @@
 """What was decided about the columns without being asked, and how to overrule it."""
 
+import math
 from collections.abc import Iterator
 
 from svmscore.columns.inference import Inference
@@ -33,6 +34,19 @@ def left_out_columns_notes(reasons: dict[str, str], inference: Inference, settin
             option = set_option("data.categorical", [*settings.data.categorical, *codes])
             remedy = f". To use {listed(codes, 5)} as categories: {option}"
         yield Notice("left-out-columns", f"left out ({why}): {listed(names, 5)}{remedy or '.'}")
+
+
+def placeholder_notes(schema: Schema, inference: Inference, settings: Settings) -> Iterator[Notice]:
+    for column in schema.sources:
+        if column.kind != "date":
+            continue
+        style = column.date_style(settings.data.date_format)
+        rows = inference.levels(column.name).mass()
+        never = [text for text in rows if math.isnan(style.packed(text) or 0)]
+        if never:
+            count = sum(rows[text] for text in never)
+            finding = f"column {quoted(column.name)} holds {listed(never)} in {count:,.0f} rows."
+            yield Notice("placeholder-dates", f'{finding} That stands for "never", so it is a blank.', column.name)
 
 
 def unused_settings_notes(schema: Schema, settings: Settings) -> Iterator[Notice]:

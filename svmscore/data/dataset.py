@@ -16,7 +16,13 @@ from svmscore.columns.spelling import level_name
 from svmscore.columns.values import Column, Columns, Levels, is_blank
 from svmscore.config.schema import Settings
 from svmscore.data.borrowers import copied_rows, linked, without_crowds
-from svmscore.data.column_notes import NESTED, left_out_columns_notes, missing_kinds_note, unused_settings_notes
+from svmscore.data.column_notes import (
+    NESTED,
+    left_out_columns_notes,
+    missing_kinds_note,
+    placeholder_notes,
+    unused_settings_notes,
+)
 from svmscore.data.derivation import Derivation, levels_in, protected_sources, unknown_level_notes, with_sources
 from svmscore.data.intake import Intake
 from svmscore.data.repeats import duplicates_note, is_cross_tabulation, overlap_warning, shared_ids_note
@@ -178,6 +184,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         *protected_sources(used, derivation.formulas, derivation.rules, levels_in(derivation.sources)),
         *found_codes_notes({name: own for name, own in codes.items() if name in schema.input_names}, bool(taken_codes)),
         *unused_settings_notes(schema, settings),
+        *placeholder_notes(schema, inference, settings),
         *missing_kinds_note(source, used, settings),
         *duplicates_note(table, {roles.id, *roles.unasked}, columns.values()),
         *(each.notice for each in roles.predictors.values() if each.notice),

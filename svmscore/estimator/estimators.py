@@ -117,7 +117,7 @@ class _Estimator(BaseEstimator):
                 raise InputError(f"X has {len(X):,} rows and y has {len(outcomes):,}.")
         else:
             X, outcomes = validate_data(
-                self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=2
+                self, X, y, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan", ensure_min_samples=2
             )
         weights = np.ones(len(X)) if sample_weight is None else check_array(sample_weight, ensure_2d=False, dtype=float)
         if weights.shape != (len(X),) or weights.min() < 0 or not weights.any():
@@ -191,7 +191,7 @@ class _Estimator(BaseEstimator):
         return table
 
     def _matrix(self, X: Rows, names: Sequence[str] | None) -> pa.Table:
-        matrix = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", estimator=self)
+        matrix = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite="allow-nan", estimator=self)
         names = frames.positional_names(self._model, matrix.shape[1]) if names is None else names
         if len(names) != matrix.shape[1] or hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False, skip_check_array=True)  # for scikit-learn's own error, or warning

@@ -81,7 +81,7 @@ def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reason
 def _as_written(cell: str, source: ex.Input, own_marks: bool) -> str:
     # A space, unlike an apostrophe, keeps a level from running as a formula and leaves it the same level.
     cell = cell if spreadsheet_safe(cell) == cell else f" {cell}"
-    is_number = source.slots is None and not source.is_date and cell not in source.recode
+    is_number = source.slots is None and not source.date and cell not in source.recode
     return cell.replace(".", ",") if is_number and own_marks and source.decimal == "," else cell
 
 
@@ -97,7 +97,7 @@ def _with_formula_values(model: Model, choices: list[Value], source: ex.Input) -
     more: list[Value]
     if source.slots is not None:
         more = [level for node in nodes if node.column == source.column for level in node.levels]
-    elif source.is_date:
+    elif source.date:
         more = [each for each in numbers if 1e7 < each < 1e8 and look_like_packed_dates(np.array([each]))]
     else:
         more = [0.0, *(number + step for number in numbers for step in (-1, 0, 1))] if nodes else []
@@ -114,13 +114,13 @@ def _formula_rows(model: Model, sources: list[ex.Input], choices: list[list[Valu
                 yield [*typical[:place], value, *typical[place + 1 :]]
     numbers = [place for place in places if sources[place].slots is None]
     if numbers:
-        same = {place: 20240229.0 if sources[place].is_date else 1.0 for place in numbers}
+        same = {place: 20240229.0 if sources[place].date else 1.0 for place in numbers}
         yield [same.get(place, value) for place, value in enumerate(typical)]
 
 
 def _choices(feature: Watched, source: ex.Input) -> list[Value]:
     if isinstance(feature, Presence):
-        return [*feature.dates, 20240229.0, np.nan] if source.is_date else [UNSEEN, MISSING_LEVEL]
+        return [*feature.dates, 20240229.0, np.nan] if source.date else [UNSEEN, MISSING_LEVEL]
     if not isinstance(feature, NumberColumn):
         return list(dict.fromkeys([*feature.levels, *feature.rare, MISSING_LEVEL, UNSEEN]))
     knots = sorted({feature.low, *feature.bends, feature.high})
@@ -194,7 +194,7 @@ def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, h
 def _cell(value: Value, source: ex.Input) -> str:
     if isinstance(value, str) or np.isnan(value):
         return value if isinstance(value, str) else ""
-    if source.is_date:
+    if source.date:
         return iso_date(value)
     text = repr(value).removesuffix(".0")
     # With three decimals, a reader that expects a decimal comma would take the point for grouping.

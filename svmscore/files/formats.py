@@ -28,6 +28,15 @@ _BINARY_READERS = {
 }
 
 
+_OTHER_FORMATS = {
+    rb"SQLite format 3\0": "a SQLite database",
+    rb"(?s).{8}DUCK@?\0": "a DuckDB database",
+    rb"(?s).{4}Standard (Jet|ACE) DB": "an Access database",
+    rb"ARROW1\0": "an Arrow or Feather file",
+    rb"%PDF-": "a PDF",
+}
+
+
 def source_of(
     file: IO[bytes],
     name: str,
@@ -53,6 +62,9 @@ def source_of(
             from svmscore.files import statistical
 
             return getattr(statistical, reader)(file, name, reading)
+    for magic, kind in _OTHER_FORMATS.items():
+        if re.match(magic, head):
+            raise InputError(f"{name} is {kind}, which svmscore does not read.\nSave the table as CSV or Parquet.")
     text = _decoded(file, reading.encoding)
     is_named_json = name.lower().endswith((".json", ".jsonl", ".ndjson"))  # so text above it is a fault, not a header
     if found := (_JSON.search if is_named_json else _JSON.match)(head):

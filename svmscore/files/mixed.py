@@ -13,8 +13,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from svmscore.arrays import Floats
-
 MIXED = pa.struct([("text", pa.string()), ("number", pa.float64())])
 
 
@@ -43,9 +41,9 @@ def stored_numbers(cells: pa.Array) -> pa.Array:
     """Null where a cell is blank, or only text."""
     if cells.type == MIXED:
         return cells.field("number")
-    return (
-        pa.nulls(len(cells), pa.float64()) if pa.types.is_string(cells.type) else cells.cast(pa.float64(), safe=False)
-    )
+    if pa.types.is_string(cells.type):
+        return pa.nulls(len(cells), pa.float64())
+    return widened(cells) if pa.types.is_float32(cells.type) else cells.cast(pa.float64(), safe=False)
 
 
 def numeric_codes(markers: Iterable[str]) -> list[float]:
@@ -57,12 +55,12 @@ def numeric_codes(markers: Iterable[str]) -> list[float]:
     return [code for code in codes if math.isfinite(code)]
 
 
-def with_exact_codes(singles: Floats, codes: Iterable[str]) -> Floats:
-    """Single precision holds 999999.4 as 999999.375. This gives each code back as it was typed."""
-    values = singles.astype(float)
+def widened(singles: pa.Array, codes: Iterable[str] = ()) -> pa.Array:
+    """Single precision holds 0.7 as 0.69999999. This gives back the shortest decimal, and each code as it was typed."""
+    values = singles.cast(pa.string()).cast(pa.float64())
     with np.errstate(over="ignore"):
         for code in numeric_codes(codes):
-            values[values == float(np.float32(code))] = code
+            values = pc.if_else(pc.equal(singles, pa.scalar(np.float32(code))), code, values)
     return values
 
 
@@ -89,4 +87,6 @@ def _shown(value: object) -> str:
 def _number(value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, Real | Decimal) or value != value:
         return None
+    if isinstance(value, np.float32):
+        return float(str(value))
     return math.inf if isinstance(value, int) and abs(value) > 1e308 else float(value)

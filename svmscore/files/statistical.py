@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,19 +21,25 @@ import pyreadstat
 from svmscore.config.schema import Reading
 from svmscore.errors import InputError, SvmscoreError
 from svmscore.files.batch import Source
-from svmscore.files.mixed import as_text, mixed, numeric_codes, stored_numbers, with_exact_codes
+from svmscore.files.mixed import as_text, mixed, numeric_codes, stored_numbers, widened
 from svmscore.files.names import for_column, natural_key
 from svmscore.files.typed import frame_column, typed_source
 
 Read = Callable[..., tuple[pd.DataFrame, Any]]  # the rows, and pyreadstat's metadata
 
-# Date formats that pyreadstat leaves as numbers: the unit that they count from 1960, and how many make a step.
-_SAS_DATES = {
-    r"DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|[BE]8601D[NTXZ]|IS8601D[NTZ]|NLDATM.*": ("s", 1),
-    r"DATE|DAY|(DDMMYY|MMDDYY|MMYY|YYMM|YYMMDD|YYQ|YYQR)[BCDNPS]?|DOWNAME|JUL[A-Z]+|MON(NAME|TH|YY)|QTRR?|NENGO"
-    r"|MINGUO|WEEK[A-Z]+|WORDDAT[EX]|YEAR|YYMON|[BE]8601DA|IS8601DA|NLDATE.*|EURDF.*": ("D", 1),
+# Date formats that pyreadstat leaves as numbers: the unit that they count, and how many make a step.
+# A lender's own formats can have any name, so these are named in full.
+DateFormats = dict[str, tuple[str, float]]
+_NATIONAL = r"(L|M|MD[LMS]?|MN|S|W|WN|YM[LMS]?|YQ[LMS]?|YR|YW)?"
+_SAS_DATES: DateFormats = {
+    r"DATETIME|DATEAMPM|MDYAMPM|DT(DATE|MONYY|WKDATX|YEAR|YYQC)|[BE]8601D[NTXZ]|IS8601D[NTZ]|EURDFDT"
+    rf"|NLDATM(AP|DT|TM|TZ|WZ|Z|{_NATIONAL})": ("s", 1),
+    r"DATE|DAY|(DDMMYY|MMDDYY|MMYY|YYMM|YYMMDD|YYQ|YYQR)[BCDNPS]?|DOWNAME|JUL(DAY|IAN)|MON(NAME|TH|YY)|QTRR?|NENGO"
+    rf"|MINGUO|WEEK(DAT[EX]|DAY|[UVW])|WORDDAT[EX]|YEAR|YYMON|[BE]8601DA|IS8601DA|NLDATE{_NATIONAL}"
+    r"|EURDF(DD|DE|DN|DWN|MN|MY|WDX|WKX)": ("D", 1),
 }
-_STATA_DATES = {
+_SPSS_DATES: DateFormats = {r"[AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR": ("s", 1)}
+_STATA_DATES: DateFormats = {
     r"%-?t[cC].*": ("ms", 1),
     r"%-?t?d.*": ("D", 1),
     r"%-?tw.*": ("D", 365.25 / 52),
@@ -43,27 +49,49 @@ _STATA_DATES = {
 }
 
 
+class Calendar(NamedTuple):
+    start: str
+    formats: DateFormats
+
+
+_SAS = Calendar("1960", _SAS_DATES)
+_STATA = Calendar("1960", _STATA_DATES)
+_SPSS = Calendar("1582-10-14", _SPSS_DATES)
+_XPORT_LINE = 80
+
+
 def read_sas(file: IO[bytes], name: str, reading: Reading) -> Source:
     with _explained(name, "SAS"):
-        return _source(name, partial(pyreadstat.read_sas7bdat, user_missing=True), file, reading)
+        return _source(name, partial(pyreadstat.read_sas7bdat, user_missing=True), _SAS, file, reading)
 
 
 def read_sas_transport(file: IO[bytes], name: str, reading: Reading) -> Source:
     with _explained(name, "SAS transport"):
-        return _source(name, pyreadstat.read_xport, file, reading)
+        _require_whole_records(file.read(), name)
+        file.seek(0)
+        return _source(name, pyreadstat.read_xport, _SAS, file, reading)
+
+
+def _require_whole_records(content: bytes, name: str) -> None:
+    """The format has no count of rows. But after the last one there are only spaces, to the end of a line."""
+    about = pyreadstat.read_xport(io.BytesIO(content), metadataonly=True, encoding="iso-8859-1")[1]
+    start = content.index(b"HEADER RECORD*******OBS") + _XPORT_LINE
+    left_over = (len(content) - start) % sum(about.variable_storage_width.values())
+    if len(content) % _XPORT_LINE or content[len(content) - left_over :].strip(b" "):
+        raise InputError(f"{name} ends in the middle of a row, so it has been cut off.\nCopy or save it again.")
 
 
 def read_stata(file: IO[bytes], name: str, reading: Reading) -> Source:
     with _explained(name, "Stata"):
-        return _source(name, partial(pyreadstat.read_dta, user_missing=True), file, reading)
+        return _source(name, partial(pyreadstat.read_dta, user_missing=True), _STATA, file, reading)
 
 
 def read_spss(file: IO[bytes], name: str, reading: Reading) -> Source:
     with _explained(name, "SPSS"):
-        return _source(name, partial(pyreadstat.read_sav, user_missing=True), file, reading)
+        return _source(name, partial(pyreadstat.read_sav, user_missing=True), _SPSS, file, reading)
 
 
-def _source(name: str, read: Read, file: IO[bytes], reading: Reading) -> Source:
+def _source(name: str, read: Read, calendar: Calendar, file: IO[bytes], reading: Reading) -> Source:
     content = file.read()
     encoding = None if reading.encoding == Reading().encoding else reading.encoding  # the file names its own
     if encoding:  # Python's own name for it, as in latin-1, may be unknown to the library
@@ -80,14 +108,15 @@ def _source(name: str, read: Read, file: IO[bytes], reading: Reading) -> Source:
     for column in frame:
         values = plain[column] if column in coded else frame[column]
         labels = {_code(code): label for code, label in about.variable_value_labels.get(column, {}).items()}
-        cells = _cells(values, about.original_variable_types.get(column), about.readstat_variable_types[column])
+        display = about.original_variable_types.get(column)
+        cells = _cells(values, display, about.readstat_variable_types[column], calendar)
         if pa.types.is_string(cells.type) or not (labels or column in coded):
             columns[column] = cells
             continue
         special = for_column(reading.special, column)
         if pa.types.is_float32(cells.type):
             codes = [*for_column(reading.missing, column), *special]
-            cells = pa.array(with_exact_codes(cells.to_numpy(zero_copy_only=False), codes), from_pandas=True)
+            cells = widened(cells, codes)
         kinds = frame[column].where(values.isna()).dropna().map(_code)
         is_named = kinds.isin(_named_codes(special, labels))
         blanked = sorted(set(kinds[~is_named]), key=natural_key)
@@ -111,14 +140,14 @@ def _named_codes(special: list[str], labels: dict[str, str]) -> list[str]:
     return [*typed, *map(_code, numeric_codes(special)), *by_label]
 
 
-def _cells(values: pd.Series, display: str | None, stored: str) -> pa.Array:
+def _cells(values: pd.Series, display: str | None, stored: str, calendar: Calendar) -> pa.Array:
     if values.dtype == object and pd.api.types.infer_dtype(values) in ("integer", "floating", "empty"):
         values = values.astype(float)
     if values.dtype.kind not in "iuf":
         return frame_column(values).cast(pa.string())
-    for pattern, (unit, step) in (_SAS_DATES | _STATA_DATES).items():
+    for pattern, (unit, step) in calendar.formats.items():
         if re.fullmatch(rf"(?:{pattern})[\d.]*", display or ""):
-            dates = np.array("1960", f"datetime64[{unit}]") + (values.to_numpy(float) * step).astype(
+            dates = np.array(calendar.start, f"datetime64[{unit}]") + (values.to_numpy(float) * step).astype(
                 f"timedelta64[{unit}]"
             )
             return pa.array(dates.astype("datetime64[D]"), from_pandas=True).cast(pa.string())

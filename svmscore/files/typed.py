@@ -22,7 +22,7 @@ def read_parquet(file: IO[bytes], name: str, constants: Mapping[str, str | None]
     """`constants` are columns with one value, from the names of the folders above a part."""
     import pyarrow.parquet as pq
 
-    parquet = pq.ParquetFile(file, pre_buffer=False)
+    parquet = pq.ParquetFile(file, pre_buffer=False, coerce_int96_timestamp_unit="us")  # nanoseconds end in 2262
     stored = parquet.schema_arrow.names
     added = {key: value for key, value in constants.items() if key not in stored}
     source = _empty_source(name, [*stored, *added])

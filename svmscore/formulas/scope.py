@@ -7,7 +7,7 @@ import numpy as np
 
 from svmscore.columns.cells import special_codes
 from svmscore.columns.codebook import Codebook
-from svmscore.columns.dates import looks_like_dates
+from svmscore.columns.dates import REAL_DATES, looks_like_dates
 from svmscore.columns.inference import Inference
 from svmscore.columns.schema import ColumnType
 from svmscore.columns.values import Levels
@@ -127,11 +127,12 @@ def cell_types(inference: Inference, known: Mapping[str, ColumnType], categorica
         if isinstance(values, Levels):
             is_date = looks_like_dates(values.names)
         elif np.isnan(values).all():
-            return ColumnType.model_validate({"name": name, "kind": expected or "number"})
+            real = REAL_DATES if expected == "date" else None
+            return ColumnType.model_validate({"name": name, "kind": expected or "number", "real_dates": real})
         else:  # such as 20240131
-            is_date = expected == "date" and values[~np.isnan(values)].min() >= 190001
+            is_date = expected == "date" and not ((values != 0) & (values < 190001)).any()
         if is_date:
-            return ColumnType(name=name, kind="date", date_spelling=inference.date_spelling(name))
+            return inference.date(name)
         return inferred.type.model_copy(update={"labels": labels})
 
     return type_of

@@ -9,8 +9,8 @@ import numpy as np
 from sqlglot import exp
 
 from svmscore.columns.cells import code_number, matching_level
-from svmscore.columns.dates import packed_date
 from svmscore.columns.spelling import level_name
+from svmscore.date_text import packed_date
 from svmscore.errors import InputError, quoted, suggestion
 from svmscore.files.mixed import numeric_codes
 from svmscore.formulas.syntax import Sql, Written
@@ -68,9 +68,7 @@ class Translation:
         return value.node
 
     def value(self, sql: Sql, expected: Kind | None = None) -> Value:
-        self._parts += 1
-        if self._parts > MAX_PARTS:
-            raise self._written.error(f"it has over {MAX_PARTS:,} parts", "Split it into derived columns.")
+        self._count(1)
         match sql:
             case exp.Paren():
                 return self.value(sql.this, expected)
@@ -106,6 +104,16 @@ class Translation:
                 return self._case(sql, expected)
         return Value("condition", self._condition(sql))
 
+    def _count(self, parts: int) -> None:
+        self._parts += parts
+        if self._parts > MAX_PARTS:
+            raise self._written.error(f"it has over {MAX_PARTS:,} parts", "Split it into derived columns.")
+
+    def _require_no_null(self, compared: list[Sql]) -> None:
+        for each in compared:
+            if isinstance(each.unnest(), exp.Null):
+                raise self._written.error("a comparison with NULL is never true", "Write IS NULL, or IS NOT NULL.")
+
     def _condition(self, sql: Sql) -> Node:
         match sql:
             case exp.And() | exp.Or():
@@ -120,6 +128,7 @@ class Translation:
             case exp.In() if sql.expressions:
                 return self._among(sql.this, sql.expressions)
             case exp.LT() | exp.LTE() | exp.GT() | exp.GTE():
+                self._require_no_null([sql.this, sql.expression])
                 return Node(op=_OPERATORS[type(sql)], args=self._alike([sql.this, sql.expression])[1])
             case exp.Between() if not sql.args.get("symmetric"):
                 ends = ([sql.args["low"], sql.this], [sql.this, sql.args["high"]])
@@ -178,6 +187,7 @@ class Translation:
         ]
 
     def _among(self, subject: Sql, choices: list[Sql]) -> Node:
+        self._require_no_null([subject, *choices])
         if _written_text(subject) is not None and len(choices) == 1:
             subject, choices = choices[0], [subject]
         texts = [text for each in choices if (text := _written_text(each)) is not None]
@@ -206,7 +216,10 @@ class Translation:
     def _is_null(self, value: Value) -> Node:
         if value.kind == "category":
             return Node(op="is_blank", column=value.node.column)
-        return Node(op="is_null", args=[as_number(value.node) if value.kind == "condition" else value.node])
+        if value.kind != "condition":
+            return Node(op="is_null", args=[value.node])
+        self._count(sum(1 for _ in value.node.walk()))  # it is written out twice
+        return Node(op="is_null", args=[as_number(value.node)])
 
     def _case(self, sql: Sql, expected: Kind | None) -> Value:
         branches = sql.args["ifs"]

@@ -80,6 +80,7 @@ def _completed(content: Content) -> Content:
     schema = _fill(content["columns"], sources=[], filters=[])
     for column in filter(None, [*schema["predictors"], *schema["sources"], schema["target"], schema["weight"]]):
         _fill(column, decimal=None, percent=False, date_spelling=None, derived=False, labels={})
+        _fill(column, first_year=1969, real_dates=None)
     _fill(schema["labels"], other=[], python_classes=None)
     for summary in content["sources"]:
         _fill(summary, **({} if "dates" in summary else {"unlearned": []}))

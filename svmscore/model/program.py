@@ -154,7 +154,7 @@ def _input(name: str, kind: ColumnType, slots: list[list[str]] | None, reading: 
         words,
         given_mark(reading) or kind.decimal,
         kind.percent,
-        is_date=kind.kind == "date",
+        date=kind.date_style(reading.date_format) if kind.kind == "date" else None,
     )
 
 

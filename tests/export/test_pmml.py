@@ -47,7 +47,7 @@ def test_a_control_character_is_refused(frame, train, cli):
     assert "control character" in cli("export", "--to", "pmml", code=2).err
 
 
-def test_a_card_is_a_scorecard_whose_own_reason_codes_are_buckets(schema, frame, train, cli, score):
+def test_a_card_is_a_scorecard_whose_own_result_is_the_points(schema, frame, train, cli, score):
     wording = {name: {"code": name[:3]} for name in frame} | {
         "housing": {"code": "H", "levels": {"rent": {"code": "T"}}}
     }
@@ -57,13 +57,9 @@ def test_a_card_is_a_scorecard_whose_own_reason_codes_are_buckets(schema, frame,
     assert len(document.findall("{*}Scorecard/{*}Characteristics/{*}Characteristic")) == len(
         read_model("model.json").score.encoder.names
     )
-    own = '<OutputField name="own" feature="reasonCode" rank="1" dataType="string" optype="categorical"/></Output>'
-    evaluator = targets.jpmml_evaluator(cli("export", "--to", "pmml").out.replace("</Output>", own))
+    evaluator = targets.jpmml_evaluator(cli("export", "--to", "pmml").out)
     found = evaluator.evaluateAll(frame[[each.getName() for each in evaluator.getInputFields()]][:200])
     expected = score(frame[:200], "--reasons", 1, using="model.json")
-    cited = expected.reason_code_1 != ""
-    assert list(found.svmscore_target) == list(expected.points) and list(found.own[cited]) == list(
-        expected.reason_code_1[cited]
-    )
+    assert list(found.svmscore_target) == list(expected.points)
     with pytest.raises(Exception, match="Undefined result"):
         evaluator.evaluate({each.getName(): None for each in evaluator.getInputFields()})

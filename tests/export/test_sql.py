@@ -10,6 +10,7 @@ import sqlglot
 from sqlglot import exp
 
 from tests.export import targets
+from tests.support import SAMPLE
 
 
 def query(cli, model, dialect, *flags, **options):
@@ -17,7 +18,10 @@ def query(cli, model, dialect, *flags, **options):
 
 
 @pytest.mark.parametrize("dialect", ["tsql", "snowflake", "bigquery", "oracle", "hive", "trino"])
-def test_a_dialect_that_is_not_run_says_so(dialect, model, cli):
+def test_a_dialect_that_is_not_run_says_so(dialect, model, once, cli):
+    if dialect == "tsql":  # which has room only for a card
+        once("card", SAMPLE, "--target", "default", "--method", "scorecard")
+        model = "model.json"
     result = query(cli, model, dialect, "--format", "json")
     (statement,) = sqlglot.parse(result.json["sql"], dialect)
     assert statement.named_selects == ["id", "score", "group", "pd", "points", "model_id"]
@@ -42,7 +46,7 @@ def test_oracle_has_no_clob_no_long_trim_and_no_empty_string(model, cli):
 
 
 def test_tsql_keeps_letters_outside_the_code_page(frame, train, cli):
-    train(frame.assign(housing=frame.housing.replace("rent", "łódź")), "data.columns=[housing, utilisation]")
+    train(frame.assign(housing=frame.housing.replace("rent", "łódź")), "method=scorecard", "features.keep=[housing]")
     text = query(cli, "model.json", "tsql").out
     assert "N'łódź'" in text and "(VARCHAR" not in text.replace(" VARCHAR", "(VARCHAR")
 

@@ -168,7 +168,7 @@ def test_worst_passes_through_a_formula(book, train):
 def test_a_later_file_may_spell_its_dates_otherwise(book, train, score, cli):
     train(book, "data.derive={since: \"days_between(DATE '2023-01-01', opened)\"}")
     expected = score(book, using="model.json")
-    for spelling in ("%Y-%m-%d", "%m/%d/%Y", "%d %b %Y"):
+    for spelling in ("%Y-%m-%d", "%b %d, %Y", "%d %b %Y"):
         assert score(
             book.assign(opened=pd.to_datetime(book.opened, dayfirst=True).dt.strftime(spelling)), using="model.json"
         ).equals(expected)

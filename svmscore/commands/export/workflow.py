@@ -52,9 +52,11 @@ def _brief(model: Model, program: ex.Program, request: Request) -> ex.Program:
 
 
 def _require_own_names(program: ex.Program, kept: list[str]) -> None:
-    if clashes := program.outputs.keys() & kept:
-        name = min(clashes)
-        raise InputError(f"column {quoted(name)} can't be kept, as the export has its own {name}.\nRename it.")
+    """Most engines ignore case."""
+    for name in kept:
+        if name.lower() in program.outputs:
+            cause = f"column {quoted(name)} can't be kept, as the export has its own {name.lower()}"
+            raise InputError(f"{cause}.\nRename it.")
 
 
 def _sql(model: Model, program: ex.Program, kept: list[str], request: Request) -> Exported:

@@ -44,8 +44,7 @@ def to_pmml(program: ex.Program, model: Model) -> str:
         tag = "Scorecard"
         own = {
             "initialScore": str(model.card.base_points),
-            "useReasonCodes": "true",
-            "reasonCodeAlgorithm": "pointsBelow",
+            "useReasonCodes": "false",  # PMML's own ranking knows nothing of rules, referrals or shared codes
         }
     else:
         more = [writer.derived("predicted", writer.if_scorable(writer.value(ex.Ref("score"))))]

@@ -21,9 +21,7 @@ def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], El
     characteristics = []
     lines = card_lines(model)
     values = watched_values(model)
-    for position, (shape, reference) in enumerate(
-        zip(model.score.encoder.shapes, model.score.effects.reference[:, 0], strict=True)
-    ):
+    for position, shape in enumerate(model.score.encoder.shapes):
         name = values[position].name
         if isinstance(shape, CategoryShape):
             level = ex.Case([(ex.IsBlank(ex.Ref(name)), _BLANK)], ex.Lookup(ex.Ref(name), shape.levels, _OTHER))
@@ -33,17 +31,7 @@ def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], El
         attributes = [
             _attribute(each, writer.field_name(name), model.history.bins[position].train.bins) for each in own
         ]
-        # No line as good as the best that a borrower can state is a reason.
-        baseline = min(-reference, -min(shape.ordinary_heights, default=0))
-        characteristics.append(
-            element(
-                "Characteristic",
-                *attributes,
-                name=shape.column,
-                reasonCode=shape.column,
-                baselineScore=repr(float(baseline)),
-            )
-        )
+        characteristics.append(element("Characteristic", *attributes, name=shape.column))
         if position == 0:  # so that an engine refuses a row that is all blank
             blank, line = next(
                 (xml, each) for xml, each in zip(attributes, own, strict=True) if each.bin.kind == "blank"
@@ -69,4 +57,4 @@ def _attribute(line: CardLine, field: str, bins: Bins) -> Element:
             element("True")
         ]
         predicate = element("CompoundPredicate", *tests, booleanOperator="and") if len(tests) > 1 else tests[0]
-    return element("Attribute", predicate, partialScore=str(line.points), reasonCode=line.code or line.column)
+    return element("Attribute", predicate, partialScore=str(line.points))

@@ -14,7 +14,7 @@ _MARKUP = "[]&<>\r\n\U00010000-\U0010ffff]"
 
 
 def has_words(source: ex.Input) -> bool:
-    return source.slots is not None or bool(source.recode) or source.percent or source.is_date
+    return source.slots is not None or bool(source.recode) or source.percent or bool(source.date)
 
 
 class Writer:
@@ -50,7 +50,7 @@ class Writer:
             if source.slots is not None:
                 yield self.derived(source.name, first_of(matches, constant(source.unseen)))
                 return
-            if source.is_date:
+            if source.date:
                 yield from self._date_fields(source, words, matches)
                 return
             digits = first_of(
@@ -67,7 +67,15 @@ class Writer:
         digits = self._replace(self.value(words), "^([0-9]{4})-([0-9]{2})-([0-9]{2}).*$", "$1$2$3")
         is_iso = apply("matches", self.value(words), self._text("^[0-9]{4}-[0-9]{2}-[0-9]{2}.*$"))
         branches = [*((when, missing("string")) for when, _ in blanks), (is_iso, digits)]
-        yield self.derived(source.name, first_of(branches, constant("1.7E308")))
+        packed = ex.Ref(f"{source.name}_packed")
+        yield self.derived(packed.name, first_of(branches, constant("1.7E308")))
+        value: ex.Expression = packed
+        if source.date and source.date.real:
+            first, last = source.date.real
+            is_late = ex.AllOf([ex.Compare(packed, ">", last), ex.Compare(packed, "<", 1e8)])
+            is_placeholder = ex.AnyOf([ex.Compare(packed, "<", first), is_late])
+            value = ex.Case([(ex.IsBlank(packed), ex.BLANK), (is_placeholder, ex.BLANK)], packed)
+        yield self.derived(source.name, self.value(value))
 
     def _text(self, text: str) -> Element:
         """PMML4S takes an empty Constant for a missing one, and drops part of one with markup. An attribute is safe."""

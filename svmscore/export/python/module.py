@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
 
+from svmscore import date_text
 from svmscore import expressions as ex
 from svmscore.columns import spelling
 from svmscore.export.python import runtime
@@ -56,7 +57,7 @@ def to_python(program: ex.Program, kept: Sequence[str]) -> str:
         *(f"{name}{table}" for name, table in writer.tables.items()),
     ]
     function = "def score(row: Mapping[str, object]) -> dict[str, Any]:\n" + _indented("\n".join(body))
-    helpers = [_definitions(spelling), inspect.getsource(loose).strip(), _definitions(runtime)]
+    helpers = [_definitions(spelling), _definitions(date_text), inspect.getsource(loose).strip(), _definitions(runtime)]
     return "\n\n\n".join([_HEAD.rstrip(), *helpers, "\n".join(constants), function]) + "\n"
 
 
@@ -71,8 +72,8 @@ def _column(source: ex.Input) -> str:
     arguments = [repr(source.column), _listed([f"{word!r}: {each!r}" for word, each in meanings(source).items()], "{}")]
     if source.slots is not None:
         return "Category" + _listed([*arguments, str(source.unseen)])
-    if source.is_date:
-        return "Date" + _listed(arguments)
+    if source.date:
+        return "Date" + _listed([*arguments, repr(source.date)])
     options = {
         "blank_codes": sorted(numeric_codes(source.markers)),
         "decimal": source.decimal,

@@ -1,6 +1,5 @@
 """The helpers that every exported file carries. They read one value as `bucket` reads a column."""
 
-import datetime
 import math
 import re
 from bisect import bisect_right
@@ -10,6 +9,7 @@ from decimal import Decimal
 from numbers import Real
 
 from svmscore.columns.spelling import DECORATIONS, level_key, level_name, number_pattern
+from svmscore.date_text import DateStyle
 from svmscore.files.names import loose
 
 _NUMBER_PATTERNS = {mark: re.compile(number_pattern(mark), re.ASCII) for mark in ".,"}
@@ -68,6 +68,8 @@ class Number(Column):
         value = self.cell(row)
         if value is None:
             return None
+        if type(value).__name__ == "float32":  # numpy's, whose 0.7 is a little under 0.7
+            value = float(str(value))
         stored = type(value) in (float, int) or (isinstance(value, Real | Decimal) and not isinstance(value, bool))
         try:
             number = float(value) if stored else math.inf  # type: ignore[arg-type]
@@ -101,17 +103,19 @@ class Number(Column):
         return readings[0] if readings else math.inf
 
 
+@dataclass
 class Date(Column):
+    style: DateStyle = field(default_factory=DateStyle)
+
     def read(self, row: Mapping[str, object]) -> float | None:
-        """As the number YYYYMMDD, from a date or from ISO text."""
+        """As the number YYYYMMDD, from a date, ISO text, or text as training had it."""
         value = self.cell(row)
         if value is None or str(value) == "NaT" or self.meaning(value, 0) is None:
             return None
-        try:
-            day = datetime.datetime.strptime(str(value).strip()[:10], "%Y-%m-%d")
-        except ValueError:
-            raise ValueError(f"column {self.name!r} holds {value!r}, which is not a date such as 2024-07-01.") from None
-        return day.year * 10_000.0 + day.month * 100 + day.day
+        packed = self.style.packed(level_name(str(value)))
+        if packed is None:
+            raise ValueError(f"column {self.name!r} holds {value!r}, which is not a date such as 2024-07-01.")
+        return None if math.isnan(packed) else packed
 
 
 def interpolate(value: float, curve: tuple[Sequence[float], Sequence[float]]) -> float:

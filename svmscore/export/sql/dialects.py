@@ -5,7 +5,7 @@ from sqlglot.dialects import DIALECT_MODULE_NAMES
 
 from svmscore.errors import InputError, quoted, suggestion
 from svmscore.export.spellings import CONTROL_SPACES, SPACES
-from svmscore.export.sql.expressions import Sql, call
+from svmscore.export.sql.expressions import Sql, call, case
 
 TESTED = ("postgres", "duckdb", "sqlite", "mysql", "spark")
 _NUMBER = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?"
@@ -27,6 +27,22 @@ class Dialect:
 
     def text(self, value: Sql) -> Sql:
         return exp.cast(value, "text")
+
+    def iso_text(self, value: Sql) -> Sql:
+        """As text, in which a DATE is year-month-day whatever the session's settings."""
+        return self.text(value.copy())
+
+    def is_single(self, value: Sql) -> Sql | None:
+        """Whether a value is stored in single precision, in an engine that has it and can tell."""
+        return None
+
+    def double(self, value: Sql) -> Sql:
+        """A single-precision 0.7 is a little under 0.7, but its text is not."""
+        plain = exp.cast(value.copy(), "double")
+        is_single = self.is_single(value.copy())
+        if is_single is None:
+            return plain
+        return case([(is_single, exp.cast(self.text(value.copy()), "double"))], plain)
 
     def trimmed(self, text: Sql) -> Sql:
         return exp.Trim(this=text, expression=self.spaces())
@@ -72,11 +88,20 @@ class TrimsByPattern(Dialect):
 class Duckdb(TrimsByPattern):
     replaces_once = True
 
+    def is_single(self, value: Sql) -> Sql:
+        return call("TYPEOF", value).eq(exp.Literal.string("FLOAT"))
+
 
 class Postgres(TrimsByPattern):
     materialises = True
     escape = "\\u{:04x}"
     replaces_once = True
+
+    def iso_text(self, value: Sql) -> Sql:
+        return call("JSONB_EXTRACT_PATH_TEXT", call("JSONB_BUILD_ARRAY", value.copy()), exp.Literal.string("0"))
+
+    def is_single(self, value: Sql) -> Sql:
+        return self.text(call("PG_TYPEOF", value)).eq(exp.Literal.string("real"))
 
 
 class Sqlite(Dialect):
@@ -98,6 +123,11 @@ class Sqlite(Dialect):
 class Spark(TrimsByPattern):
     def misread(self, value: Sql) -> Sql:
         return exp.not_(exp.RegexpLike(this=self.text(value), expression=exp.Literal.string(_NUMBER + r"\s*$")))
+
+
+class SparkItself(Spark):
+    def is_single(self, value: Sql) -> Sql:
+        return call("TYPEOF", value).eq(exp.Literal.string("float"))
 
 
 class Mysql(TrimsByPattern):
@@ -137,6 +167,9 @@ class Oracle(TrimsEachEnd):
     def text(self, value: Sql) -> Sql:
         return call("TO_CHAR", value)
 
+    def iso_text(self, value: Sql) -> Sql:
+        return call("JSON_VALUE", call("JSON_ARRAY", value.copy()), exp.Literal.string("$[0]"))
+
     def rewritten(self, node: Sql) -> Sql:
         """An empty string is NULL here, and a very large literal must be read as a double."""
         if isinstance(node, exp.Literal) and not node.is_string and float(node.name) > _LARGEST_ORACLE_NUMBER:
@@ -154,6 +187,9 @@ class Tsql(Dialect):
     def text(self, value: Sql) -> Sql:
         text = exp.Cast(this=value, to=exp.DataType.build("NVARCHAR(MAX)", dialect="tsql"))
         return exp.Collate(this=text, expression=exp.var("Latin1_General_100_BIN2"))
+
+    def iso_text(self, value: Sql) -> Sql:
+        return call("CONVERT", exp.var("NVARCHAR(MAX)"), value.copy(), exp.Literal.number(126))
 
     def rewritten(self, node: Sql) -> Sql:
         return exp.National(this=node.name) if _is_foreign(node) else node
@@ -176,7 +212,8 @@ _PLAIN = "dremio drill druid dune exasol materialize redshift risingwave snowfla
 _ENGINES: dict[str, type[Dialect]] = {
     **dict.fromkeys(_PLAIN.split(), Dialect),
     **dict.fromkeys(["bigquery", "presto", "trino"], MegabyteQueries),
-    **dict.fromkeys(["spark", "spark2", "databricks", "hive", "doris", "starrocks", "singlestore"], Spark),
+    **dict.fromkeys(["spark2", "hive", "doris", "starrocks", "singlestore"], Spark),
+    **dict.fromkeys(["spark", "databricks"], SparkItself),
     "athena": Athena,
     "clickhouse": Clickhouse,
     "teradata": Teradata,

@@ -59,10 +59,10 @@ def _words(source: ex.Input, dialect: Dialect) -> Sql:
 
 def _number(source: ex.Input, raw: Sql, words: Sql, dialect: Dialect, misread: list[Sql]) -> Sql:
     """Adds to `misread` the condition under which the cast is wrong."""
-    if source.is_date:
-        return _date(source, words, misread)
+    if source.date:
+        return _date(source, source.date.real, exp.Lower(this=dialect.trimmed(dialect.iso_text(raw))), misread)
     digits = _replaced(dialect.text(raw), "%", "") if source.percent else raw
-    value = exp.cast(digits, "double")
+    value = exp.cast(digits, "double") if source.percent else dialect.double(digits)
     branches = _matches(words, spelt(meanings(source)))
     if (wrong := dialect.misread(digits.copy())) is not None:
         misread.append(
@@ -75,14 +75,16 @@ def _number(source: ex.Input, raw: Sql, words: Sql, dialect: Dialect, misread: l
     return case(branches, value)
 
 
-def _date(source: ex.Input, words: Sql, misread: list[Sql]) -> Sql:
-    """A DATE is ISO text once it is cast."""
+def _date(source: ex.Input, real: tuple[float, float] | None, words: Sql, misread: list[Sql]) -> Sql:
     blanks = [(words.is_(exp.null()), exp.null()), *_matches(words, spelt(meanings(source)))]
     is_iso = words.like("____-__-__%")
     fine = [*(when.copy() for when, _ in blanks), is_iso.copy()]
     misread.append(case([(when, value_of(0)) for when in fine], value_of(1)).eq(1))
     digits = _replaced(exp.Substring(this=words.copy(), start=value_of(1), length=value_of(10)), "-", "")
-    return case([*blanks, (is_iso, exp.cast(digits, "double"))])
+    packed = exp.cast(digits, "double")
+    if real:
+        packed = case([(packed.copy().between(value_of(real[0]), value_of(real[1])), packed)])
+    return case([*blanks, (is_iso, packed)])
 
 
 def _slot(source: ex.Input) -> Sql:

@@ -19,8 +19,7 @@ def require_few_terms(stages: list[SqlStage], dialect: Dialect) -> None:
     sizes: dict[str, int] = {}
     for _, columns in stages:
         sizes = {name: _terms(value, sizes) for name, value in columns.items()}
-    # The outputs that follow from the score could be worked out from it in a second query; these can't.
-    largest = max((name for name in sizes if name.startswith(("score", "reason"))), key=sizes.__getitem__)
+    largest = max(sizes, key=sizes.__getitem__)
     if sizes[largest] > dialect.most_terms:
         raise PastLimit(
             f"in the {dialect.name} dialect, {quoted(largest)} would have {sizes[largest]:,} terms once the query's "

@@ -1,0 +1,56 @@
+"""How one date is written. `export --to python` copies this module: it needs the standard library only."""
+
+import datetime
+import re
+from dataclasses import dataclass
+
+TIME = r"(?:[ t]\d{1,2}:\d\d.*)?"
+ISO = "%Y %m %d"
+_DIGITS = {"%Y%m%d": 8, "%Y%m": 6}  # strptime would read 201112 as 2 January
+
+
+@dataclass(frozen=True)
+class DateStyle:
+    """What training learned of a column. Dates are the numbers YYYYMMDD."""
+
+    spelling: str | None = None
+    is_given: bool = False  # then `spelling` has its own separators
+    first_year: int = 1969  # of the hundred that two digits stand for
+    real: tuple[float, float] | None = None  # a date outside this range stands for "never", and is a blank
+
+    def packed(self, text: str) -> float | None:
+        """NaN for a placeholder, and None for what is no date. Year-month-day is always understood."""
+        if self.real and re.fullmatch(rf"0+(?:[-/.]0+)*{TIME}", text):
+            return float("nan")
+        own = parse_date(text, self.spelling, self.is_given, self.first_year) if self.spelling else None
+        day = own or parse_date(text, ISO, False)
+        if day is None:
+            return None
+        packed = packed_date(day)
+        if self.real and not self.real[0] <= packed <= self.real[1]:
+            return float("nan")
+        return packed
+
+
+def packed_date(day: datetime.date) -> float:
+    return day.year * 10_000.0 + day.month * 100 + day.day
+
+
+def without_time(text: str) -> str:
+    return re.sub(rf"{TIME}$", "", text, count=1)
+
+
+def parse_date(text: str, spelling: str, is_given: bool, first_year: int = 1969) -> datetime.date | None:
+    if not is_given:
+        text = " ".join(re.split(r"[-/.,\s]+", without_time(text)))
+        if len(text) != _DIGITS.get(spelling, len(text)):
+            return None
+    elif re.fullmatch(rf"\d{{4}}-\d\d-\d\d{TIME}", text) and not spelling.startswith("%Y-%d"):
+        text, spelling = text[:10], "%Y-%m-%d"  # as a stored date is shown, whatever the format of those typed as text
+    for attempt in (text, without_time(text)) if is_given else (text,):
+        try:
+            day = datetime.datetime.strptime(attempt, spelling).date()
+            return day.replace(year=first_year + (day.year - first_year) % 100) if "%y" in spelling else day
+        except (ValueError, re.error):
+            continue
+    return None
