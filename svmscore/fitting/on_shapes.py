@@ -18,6 +18,7 @@ from svmscore.svm.problem import Start
 
 OWN_FEATURES = 8  # more rank no better, and their products take longer
 LEAST_SPREAD = 0.02  # of the largest shape's standard deviation
+SUM_SCALE = 1 / 3  # at full size the SVM would undo the shrinking of weak shapes, and so overfit a wide file
 SHRINKING = 0.25, 0.7  # the range of one step in `interaction`
 LEAST_INTERACTION = 1e-4
 
@@ -78,8 +79,8 @@ def _proved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layo
 
 def _solved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layout: Layout, start: Start | None) -> Fit:
     features = layout.features(spreads)
-    unit = spreads.max()
-    x = np.array([reduce(np.add, (shapes.x[each] for each in members)) / unit for members in features])
+    scales = np.array([SUM_SCALE if len(members) > 1 else 1.0 for members in features]) / spreads.max()
+    x = np.array([reduce(np.add, (shapes.x[each] for each in members)) for members in features]) * scales[:, None]
     model = settings.model.model_copy(update={"interaction": layout.interaction})
     terms = [Term("", "shape")] * len(x)
     solved = solve_classic(x, terms, shapes.sample, settings.model_copy(update={"model": model}), costs, start)
@@ -87,10 +88,11 @@ def _solved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layo
     of_features = solved.decision
     assert isinstance(of_features, Polynomial)
     linear = np.zeros(len(shapes.x))
-    for members, weight in zip(features, of_features.linear, strict=True):
-        linear[members] = weight / unit
+    for members, weight in zip(features, of_features.linear * scales, strict=True):
+        linear[members] = weight
+    products = of_features.products * np.outer(scales, scales) if of_features.factors else of_features.products
     factors = features if of_features.factors else []
-    decision = Polynomial.of(of_features.intercept, linear, of_features.products / unit**2, factors)
+    decision = Polynomial.of(of_features.intercept, linear, products, factors)
     solved = replace(
         solved, decision=decision, stages=shapes.solved.stages, interaction=layout.interaction, features=features
     )

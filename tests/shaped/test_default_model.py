@@ -40,6 +40,7 @@ def test_it_is_the_optimum_that_clarabel_and_libsvm_find_on_its_features(seed, c
     shapes = dict(zip(found.model.score.encoder.names, found.fit.x, strict=True))
     unit = max(np.sqrt((shape**2).mean()) for shape in shapes.values())
     features = np.column_stack([sum(shapes[name] for name in names) / unit for names in optimum.features])
+    features[:, -1] /= 3
     terms = phi(features, optimum.interaction)
     costs = optimum.C * np.where(outcomes == 1, optimum.delta, 1)
 
