@@ -20,7 +20,7 @@ class DateStyle:
 
     def packed(self, text: str) -> float | None:
         """NaN for a placeholder, and None for what is no date. Year-month-day is always understood."""
-        if self.real and re.fullmatch(rf"0+(?:[-/.]0+)*{TIME}", text):
+        if self.real and re.fullmatch(rf"(?:0+(?:[-/.]0+)*|9{{6,}}|9+(?:[-/.]99+)+){TIME}", text):
             return float("nan")
         own = parse_date(text, self.spelling, self.is_given, self.first_year) if self.spelling else None
         day = own or parse_date(text, ISO, False)

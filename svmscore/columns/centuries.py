@@ -22,5 +22,7 @@ def whole_years(last_digits: Collection[int], this_year: int) -> list[int] | Non
         last = later[-1]
         if last > this_year + _FURTHEST:
             return None
+    if last > this_year and any(0 < (each - last) % 100 <= this_year + _FURTHEST - last for each in digits):
+        return None  # some are ahead, so later ones may be too
     last = max(last, this_year)
     return [last - (last - each) % 100 for each in digits]

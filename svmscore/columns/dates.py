@@ -29,6 +29,7 @@ _FORMATS = (
     *(f"{month} %d {year}" for month, year in product(_MONTHS, _YEARS)),
     *(f"{month} {year}" for month, year in product(_MONTHS[1:], _YEARS)),
 )
+_YEAR_FIRST = "%y %m %d"
 REAL_DATES = 1900_01_02.0, 2098_12_31.0  # systems write "never" as 1900-01-01, 2099-12-31, 9999-12-31 and the like
 
 
@@ -96,10 +97,14 @@ def _without_placeholders(texts: Sequence[str]) -> list[str]:
     return [text for text in texts if text != MISSING_LEVEL and not np.isnan(plain.packed(text) or 0)]
 
 
-def read_dates(column: Levels, name: str, source: Source, lines: Indices, given_format: str | None) -> np.ndarray:
-    """Each row's day, NaT where blank."""
-    style = learn_style(column, name, source, lines, given_format)
-    packed = (style.packed(text) or np.nan for text in column.names)
+def read_dates(
+    column: Levels, name: str, source: Source, lines: Indices, given_format: str | None, known: DateStyle | None = None
+) -> np.ndarray:
+    """Each row's day, NaT where blank. `known` is a model's style for the column."""
+    texts = Levels(np.arange(len(column.names)), column.names)
+    packed, unreadable = DateReader(known).read(texts) if known else (np.empty(0), np.ones(1, bool))
+    if unreadable.any():
+        packed, _ = DateReader(learn_style(column, name, source, lines, given_format)).read(texts)
     return np.array([None if np.isnan(each) else iso_date(each) for each in packed], "datetime64[D]")[column.codes]
 
 
@@ -121,6 +126,8 @@ def learn_style(column: Levels, name: str, source: Source, lines: Indices, given
         if re.fullmatch(r"\d{5}(\.\d+)?", text):
             remedy = "If it is a spreadsheet's day number, format the column as dates and save it again"
         raise fault(text, "which is not a date like the others", remedy)
+    if not is_given and _may_start_with_year(texts, readings[best]):
+        readings[_YEAR_FIRST] = [parse_date(text, _YEAR_FIRST, False) for text in texts]
     for other in readings.values():
         if all(other) and other != readings[best]:
             text, second = next((text, day) for text, day in zip(texts, other, strict=True) if day != days[text])
@@ -131,12 +138,31 @@ def learn_style(column: Levels, name: str, source: Source, lines: Indices, given
     this_year = date.today().year
     years = {day.year for day in readings[best] if day and 1900 < day.year < 2099}
     if "%y" in best and years:
+        if never := _short_placeholder(days, column):
+            remedy = 'If it stands for "never", list it in data.missing. If not, write the years in four digits'
+            raise fault(never, "which is far from the other dates", remedy)
         whole = whole_years({year % 100 for year in years}, this_year)
         if whole is None:
             raise fault(texts[0], "whose century is not plain from the other dates", "Write the years in four digits")
         years = set(whole)
     style = DateStyle(best, is_given, real=REAL_DATES)
     return replace(style, first_year=first_year_for(years)) if years else style
+
+
+def _may_start_with_year(texts: list[str], days: list[date | None]) -> bool:
+    """Most of d/m/y can be read as y/m/d. That is a rival only where it gives a month's days over fewer years."""
+    others = [day for text in texts if (day := parse_date(text, _YEAR_FIRST, False))]
+    if len(others) < len(texts) or len({day.day for day in others}) < 20:
+        return False
+    return len({day.year for day in others}) < len({day.year for day in days if day})
+
+
+def _short_placeholder(days: dict[str, date | None], column: Levels) -> str | None:
+    """31/12/99 or 01/01/00 on several rows, with no other date in the years around it."""
+    near = {text: day for text, day in days.items() if day and 1998 <= day.year <= 2001}
+    if not set(near.values()) <= {date(1999, 12, 31), date(2000, 1, 1)}:
+        return None
+    return next((text for text in near if column.isin([text]).sum() > 1), None)
 
 
 def read_one_date(text: str, key: str, given_format: str | None) -> np.datetime64:

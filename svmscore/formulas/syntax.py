@@ -15,8 +15,9 @@ Sql = Any  # a sqlglot expression; its base class has changed name between versi
 MAX_CHARACTERS, MAX_DEPTH = 4000, 30
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
 _ALONE = r"(?<![\w.])"
-_GROUPED = rf"{_ALONE}[1-9]\d{{0,2}}(?:,\d{{3}})+(?:\.\d+)?(?![\w.])"
-_BARE_DATE = rf"{_ALONE}(?:(?:19|20)\d\d([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2(?:19|20)\d\d)(?![\w.])"
+_GROUPED = rf"{_ALONE}[1-9]\d{{0,2}}(?:,\d{{2,3}})*,\d{{3}}(?:\.\d+)?(?![\w.])"
+_DATE = r"(?:19|20)\d\d([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2(?:19|20)\d\d|[0-3]\d/[0-3]\d/\d\d"
+_BARE_DATE = rf"{_ALONE}(?:{_DATE})(?![\w.])"
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ class Written:
     def _require_no_slips(self) -> None:
         """Each of these is sound SQL, for something that nobody means."""
         bare = _QUOTED.sub(lambda found: "_" * len(found[0]), self.text)
-        if found := re.search(r"--(?:[^\s-]|\s*[\d(])", bare):
+        bare = re.sub(r"(?s)/\*.*?\*/", lambda found: " " * len(found[0]), bare)
+        if found := re.search(r"--(?:[^\s-]|\s*\(|\s*[\d.]+\s*(?:$|[-+*/<>=)]))", bare):
             raise self.error("-- starts a comment", "To subtract a negative number, write a - (-1).", found.start() + 1)
         bare = re.sub(r"--.*", lambda found: " " * len(found[0]), bare)
         if found := re.search(_BARE_DATE, bare):

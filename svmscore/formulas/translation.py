@@ -9,6 +9,7 @@ import numpy as np
 from sqlglot import exp
 
 from svmscore.columns.cells import code_number, matching_level
+from svmscore.columns.dates import REAL_DATES
 from svmscore.columns.spelling import level_name
 from svmscore.date_text import packed_date
 from svmscore.errors import InputError, quoted, suggestion
@@ -131,6 +132,7 @@ class Translation:
                 self._require_no_null([sql.this, sql.expression])
                 return Node(op=_OPERATORS[type(sql)], args=self._alike([sql.this, sql.expression])[1])
             case exp.Between() if not sql.args.get("symmetric"):
+                self._require_no_null([sql.this, sql.args["low"], sql.args["high"]])
                 ends = ([sql.args["low"], sql.this], [sql.this, sql.args["high"]])
                 return Node(op="and", args=[Node(op="<=", args=self._alike(each)[1]) for each in ends])
             case exp.Is() if isinstance(sql.expression, exp.Null):
@@ -211,7 +213,15 @@ class Translation:
             if node.op == "column" and set(numbers) & set(node.numbers):  # against a declared code, codes are seen
                 node = Node(op="column", column=node.column)
             return Node(op="in", args=[node], numbers=numbers)
-        return Node(op="or", args=[Node(op="=", args=self._alike([subject, each])[1]) for each in choices])
+        return Node(op="or", args=[self._equal(subject, each) for each in choices])
+
+    def _equal(self, subject: Sql, choice: Sql) -> Node:
+        kind, nodes = self._alike([subject, choice])
+        written = [node.numbers[0] for node in nodes if node.op == "number"]
+        if kind == "date" and any(not REAL_DATES[0] <= each <= REAL_DATES[1] for each in written):
+            cause = 'that date stands for "never", so a column holds it as a blank'
+            raise self._written.error(cause, "Write IS NULL, or IS NOT NULL.", choice)
+        return Node(op="=", args=nodes)
 
     def _is_null(self, value: Value) -> Node:
         if value.kind == "category":

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from svmscore.arrays import Indices
 from svmscore.columns.inference import Inference
 from svmscore.columns.schema import ColumnReader, ColumnType
 from svmscore.config.schema import Settings
-from svmscore.files.batch import Batch, Source, with_texts
+from svmscore.errors import listed
+from svmscore.files.batch import BadRow, Batch, Source, with_texts
 from svmscore.files.reader import Table
 from svmscore.formulas.evaluation import derived, evaluate
 from svmscore.formulas.scope import Scope, cell_types
-from svmscore.formulas.tree import TRUE, Formula, needed_for
+from svmscore.formulas.tree import TRUE, UNKNOWN, Formula, needed_for
 
 
 def keep_where(
@@ -41,11 +43,18 @@ def _kept(
             raw = [scope.types.get(name) or known[name] for name in names]
             source.where_columns = [each.name for each in raw if each.kind != "date"]
             reader = ColumnReader(raw, source.separator, source, settings.data)
+            dates = [each.replaced(real_dates=None) for each in raw if each.real_dates]
+            literal_reader = ColumnReader(dates, source.separator, source, settings.data)
         if reader is None:
             yield batch
             continue
         typed = reader.apply(batch)
-        is_kept = evaluate(tree, derived(formulas, typed.columns), len(batch)) == TRUE
+        truths = evaluate(tree, derived(formulas, typed.columns), len(batch))
+        is_kept = truths == TRUE
+        if dates and (truths == UNKNOWN).any():
+            literal = typed.columns | literal_reader.apply(batch).columns
+            would_stay = evaluate(tree, derived(formulas, literal), len(batch)) == TRUE
+            _require_no_doubt(batch.lines[would_stay & (truths == UNKNOWN)], dates, source)
         is_bad = np.isin(np.arange(len(batch)), list(typed.bad))
         bad = with_texts(batch, typed.bad, source.separator)
         filtered = batch.lines[~is_kept & ~is_bad]
@@ -53,3 +62,12 @@ def _kept(
         source.filtered += len(filtered)
         malformed = sorted([*batch.malformed, *bad], key=lambda each: each.line)
         yield Batch(batch.cells.take(kept), batch.lines[kept], malformed, filtered)
+
+
+def _require_no_doubt(lines: Indices, dates: list[ColumnType], source: Source) -> None:
+    """An open account's 9999-12-31 is a blank, yet `closed > DATE '2024-01-01'` surely means to keep it."""
+    if len(lines):
+        names = listed([each.name for each in dates])
+        cause = f'a date in {names} stands for "never", so it is a blank, and `where` would leave the row out'
+        remedy = "Say what is meant: add OR that column IS NULL, or AND it IS NOT NULL."
+        raise source.error(BadRow(int(lines[0]), cause, remedy))

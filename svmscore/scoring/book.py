@@ -121,7 +121,10 @@ class Book:
         data = self.scorer.data
         levels = as_levels(self.beside.column(column), missing_markers(data, column))
         if looks_like_dates(levels.names):
-            days = read_dates(levels, column, self.source, self.beside.lines, data.date_format)
+            dates = {each.name: each for each in self.scorer.model.inputs.columns.sources if each.kind == "date"}
+            known = named(column, dates)
+            style = known.date_style(data.date_format) if known else None
+            days = read_dates(levels, column, self.source, self.beside.lines, data.date_format, style)
             months, codes = np.unique(days.astype("datetime64[M]"), return_inverse=True)
             levels = Levels(codes, ["" if np.isnat(month) else str(month) for month in months])
         if len(levels.names) > MAX_SEGMENTS:

@@ -38,7 +38,7 @@ def test_the_century_that_a_column_makes_plain(years):
     assert sorted(whole_years({year % 100 for year in years}, 2026)) == list(years)
 
 
-@pytest.mark.parametrize("digits", [range(30, 61), range(100)])
+@pytest.mark.parametrize("digits", [range(30, 61), range(100), [25, 26, 27, 50, 51, 52]])
 def test_a_century_that_is_not_plain_is_not_guessed(digits):
     assert whole_years(digits, 2026) is None
 
@@ -74,6 +74,7 @@ def test_one_mistyped_date_swaps_no_other(spelling, book, train, cli):
         ("%d/%m/%Y", "1899-12-30 00:00:00"),
         ("%Y%m%d", "29991231"),
         ("%Y%m%d", "0"),
+        ("%Y%m%d", "99999999"),
     ],
 )
 def test_a_placeholder_is_a_blank(spelling, never, book, train, score):
@@ -86,3 +87,32 @@ def test_a_placeholder_is_a_blank(spelling, never, book, train, score):
     assert found.json["scorecard"] == expected["scorecard"]
     assert f"{is_never.sum()} rows" in found.notes["placeholder-dates"]["message"]
     assert score(filled, using="model.json").equals(score(blank, using="model.json"))
+
+
+def test_a_two_digit_year_that_may_come_first_is_asked_about(book, train):
+    split = "split.date=issued", "split.test_from=2023-10-01"
+    assert "%y/%m/%d" in train(written(book, "%y/%m/%d"), *split, code=2).err
+    assert train(written(book, "%d/%m/%y"), *split).json["test"]["rows"] == (book.issued >= "2023-10-01").sum()
+
+
+def test_a_two_digit_placeholder_is_asked_about(book, train):
+    book = written(book.assign(first_credit=book.issued - pd.to_timedelta(book.index, "D")), "%d/%m/%y")
+    book.loc[::9, "first_credit"] = "31/12/99"
+    assert "data.missing" in train(book, *AGE, code=2).err
+    train(book, *AGE, "data.missing={first_credit: 31/12/99}")
+
+
+def test_a_filter_drops_no_open_account_in_silence(book, train):
+    book = written(book, "%Y-%m-%d").rename(columns={"first_credit": "closed"})
+    book.loc[::2, "closed"] = "9999-12-31"
+    late = "data.where=closed > DATE '2010-01-01'"
+    assert "IS NULL" in train(book, late, code=2).err
+    assert train(book, f"{late} OR closed IS NULL").json["target"]["rows"] == (book.closed > "2010-01-01").sum()
+    assert "IS NULL" in train(book, "data.where=closed = DATE '9999-12-31'", code=2).err
+
+
+def test_segments_by_a_date_keep_trainings_order(book, train, cli):
+    train(written(book, "%d/%m/%Y"), *AGE, "features.keep=[file_age]")
+    later = written(book, "%d/%m/%Y").assign(issued=["01/06/2023", "01/07/2023"] * 500)
+    found = cli("validate", saved(later, "later.csv"), "--by", "issued", "--format", "json", code=None)
+    assert "2023-06" in found.out and "2023-01" not in found.out

@@ -18,6 +18,9 @@ def rule(when):
         ("income IN (5,000)", "Write 5000"),
         ("age >= 2024-01-01", "DATE '2024-07-01'"),
         ("age >= 31/01/2024", "DATE '2024-07-01'"),
+        ("age > LEAST(income, 1,00,000)", "Write 100000"),
+        ("age > 01/07/24", "DATE '2024-07-01'"),
+        ("age NOT BETWEEN 0 AND NULL", "IS NULL"),
         ("income = NULL", "IS NULL"),
         ("NULL <> home", "IS NULL"),
         ("income > (NULL)", "IS NULL"),
@@ -31,7 +34,13 @@ def test_it_is_refused_with_the_right_spelling(when, remedy, train):
 
 
 @pytest.mark.parametrize(
-    "when", ["income IN (100,200,300)", "age < 18 -- minors", "home = '250,000--1' OR age > LEAST(income, 250, 100)"]
+    "when",
+    [
+        "income IN (100,200,300)",
+        "age < 18 -- 18 is the limit",
+        "age < 18 /* 2024-01-01, 250,000 */",
+        "home = '250,000--1' OR age > LEAST(income, 250, 100)",
+    ],
 )
 def test_what_only_looks_like_a_slip_is_taken(when, train):
     train(loan_book(900), rule(when))
