@@ -88,6 +88,13 @@ def _present(given: list[str] | None, key: str, mass: dict[str, float], where: s
     return labels
 
 
+_NEAR_EVEN = 1.5  # a sample that was balanced on purpose can fall either side of a half
+
+
+def _names_a_default(name: str) -> bool:
+    return "".join(words_of(name)) in _BAD_LABELS
+
+
 def _inferred(mass: dict[str, float], name: str, where: str) -> Labels:
     for bad, good in permutations(mass):
         if "".join(words_of(bad)) in _BAD_LABELS and "".join(words_of(good)) in _GOOD_LABELS:
@@ -97,7 +104,7 @@ def _inferred(mass: dict[str, float], name: str, where: str) -> Labels:
         if set(mass) == {bad, good}:
             if _GOOD_WORDS & set(words_of(name)) or name.lower().startswith(("good", "repaid", "nondef")):
                 doubt = f"its name suggests that {quoted(bad)} is a good outcome"
-            elif mass[bad] > mass[good]:
+            elif mass[bad] > mass[good] * (_NEAR_EVEN if _names_a_default(name) else 1):
                 doubt = f"{quoted(bad)} is the majority, which defaults seldom are"
             else:
                 return Labels(bad=[bad], good=[good])

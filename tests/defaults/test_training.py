@@ -251,3 +251,10 @@ def test_one_line_for_a_code(loans, train):
     (line,) = (each for each in train(loans).err.splitlines() if "[protected-attribute]" in each)
     assert all(name in line for name in ("sex", "race", "religion", "gender", "caste"))
     assert line.count("--allow") == 1
+
+
+def test_a_balanced_sample_is_not_stopped_for_a_few_more_defaults(train):
+    book = loan_book(3000)
+    balanced = pd.concat([book[book.default == 1][:260], book[book.default == 0][:240]])
+    assert train(balanced).json["target"]["defaults"] == 260
+    assert "majority" in train(book.assign(default=1 - book.default), code=2).err
