@@ -40,7 +40,8 @@ def one_run(size: tuple[int, str], seed: int) -> list[str]:
     rows, form = size
     random = np.random.default_rng(seed)
     frame, weights = in_form(pd.DataFrame(borrowers(rows, 2 * seed + 10)[0]).drop(columns="opened"), form, random)
-    data, settings = frame_dataset(frame, frame.pop("default"), weights, build_settings({}))
+    given = {"data.weight": "sample_weight", "data.weight_kind": "relative"} if form == "amounts" else {}
+    data, settings = frame_dataset(frame, frame.pop("default"), weights, build_settings(given))
     model = require_risk_model(develop(data, settings).model, "the simulation")
 
     columns, true_pd = borrowers(rows, 2 * seed + 11)
