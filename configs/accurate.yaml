@@ -8,6 +8,6 @@ features:
   ramps: 8                    # a curve of its own for each number
 model:
   loss: squared_hinge         # ranks within the non-defaulters too
-  interaction: 0.3            # shrinks the second-order terms
+  interaction: 0.35           # shrinks the second-order terms
 groups:
   rule: monotone              # every group is filled, and their rates rise

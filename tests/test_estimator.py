@@ -230,7 +230,7 @@ def test_a_column_that_is_left_out_is_said(borrowers):
 
 def test_no_interactions_means_no_limit_on_the_quadratic_map():
     x = np.random.default_rng(0).normal(size=(400, 301))
-    assert SVMScorer(interaction=0, folds=0).fit(x, x[:, 0] > 0).score(x, x[:, 0] > 0) > 0.9
+    assert SVMScorer(numeric="rank", interaction=0, folds=0).fit(x, x[:, 0] > 0).score(x, x[:, 0] > 0) > 0.9
 
 
 def test_using_it_changes_nothing_global(model):

@@ -49,7 +49,7 @@ def _free_ladders(sample: Sample, settings: Settings) -> Ladders:
     ladders: Ladders = {
         "loss": ["hinge", "squared_hinge"],
         "features.ramps": [0, 4, 8, 16],
-        "interaction": [0.0, 0.1, 0.2, 0.3, 0.6, 1.0],
+        "interaction": [0.0, 0.1, 0.2, 0.35, 0.6, 1.0],
         "C": [
             "auto" if factor == 1 else rounded(auto * factor) for factor in (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
         ],
@@ -70,8 +70,8 @@ def _applies(settings: Settings, key: str, values: list[Json]) -> bool:
 
 def _climb(plain: Params, ladders: Ladders, metric: str, run: Runner) -> list[Candidate]:
     """Try each option off and on, then step from the best to its neighbours while that gains."""
-    switched_on: Params = {"features.ramps": 8, "loss": "squared_hinge", "interaction": 0.3}
-    switches = {key: dict.fromkeys([plain[key], value]) for key, value in switched_on.items() if key in ladders}
+    switched_on: Params = {"features.ramps": 8, "loss": "squared_hinge", "interaction": 0.35}
+    switches = {key: (plain[key], value) for key, value in switched_on.items() if key in ladders}
     tried = run([plain | dict(zip(switches, values, strict=True)) for values in product(*switches.values())], "options")
     level = -np.inf
     while len(tried) < MAX_FORMS:

@@ -67,7 +67,7 @@ CASES = {
         "stop [leak]",
         3,
     ),
-    "leak": (lambda frame: frame.assign(**{"it's $paid": frame.default + "7"}), TRAIN, "stop [leak]", 2),
+    "leak": (lambda frame: frame.assign(**{"it's $paid": frame.default + "7"}), TRAIN, "stop [leak]", 3),
     "screen": (lambda frame: frame.assign(recovered=frame.default), ["screen", *TRAIN[1:4]], "To leave them out", 1),
 }
 

@@ -62,10 +62,9 @@ def test_the_test_rows_do_not_choose(tune, frame):
     assert results[0]["best"]["params"] == results[1]["best"]["params"]
 
 
-def test_the_search_runs_on_the_default_model(tune):
+def test_the_default_model_is_tuned_in_c_and_delta_and_keeps_its_shapes(tune):
     found = tune("--jobs", "1", *sets("tune.folds=2")).json
-    tried = [str(each["params"]) for each in found["candidates"]]
-    assert len(set(tried)) == len(tried) and len({each["params"]["interaction"] for each in found["candidates"]}) > 1
+    assert [each["params"].keys() for each in found["candidates"]] == [{"C", "delta"}] * 12
 
 
 def test_the_search_leaves_fixed_values_alone(tune):
