@@ -24,7 +24,6 @@ OURS: dict[str, dict[str, object]] = {
     "default": {},
     "shaped": {"method": "shaped"},
     "card": {"method": "scorecard"},
-    "on ranks": {"features.numeric": "rank"},
     "shaped, neutral blanks": {"method": "shaped", "features.blanks": "neutral"},
     "shaped, worst blanks": {"method": "shaped", "features.blanks": "worst"},
     "shaped, with ratios": {"method": "shaped"},
