@@ -1,6 +1,7 @@
 """How one date is written. `export --to python` copies this module: it needs the standard library only."""
 
 import datetime
+import math
 import re
 from dataclasses import dataclass
 
@@ -30,6 +31,10 @@ class DateStyle:
         if self.real and not self.real[0] <= packed <= self.real[1]:
             return float("nan")
         return packed
+
+    def is_placeholder(self, text: str) -> bool:
+        packed = self.packed(text)
+        return packed is not None and math.isnan(packed)
 
 
 def packed_date(day: datetime.date) -> float:

@@ -94,7 +94,7 @@ def _swapped(spelling: str) -> str | None:
 def _without_placeholders(texts: Sequence[str]) -> list[str]:
     """A system writes its "never" in its own way, whatever the spelling of the other dates."""
     plain = DateStyle(real=REAL_DATES)
-    return [text for text in texts if text != MISSING_LEVEL and not np.isnan(plain.packed(text) or 0)]
+    return [text for text in texts if text != MISSING_LEVEL and not plain.is_placeholder(text)]
 
 
 def read_dates(
@@ -102,10 +102,16 @@ def read_dates(
 ) -> np.ndarray:
     """Each row's day, NaT where blank. `known` is a model's style for the column."""
     texts = Levels(np.arange(len(column.names)), column.names)
-    packed, unreadable = DateReader(known).read(texts) if known else (np.empty(0), np.ones(1, bool))
-    if unreadable.any():
-        packed, _ = DateReader(learn_style(column, name, source, lines, given_format)).read(texts)
-    return np.array([None if np.isnan(each) else iso_date(each) for each in packed], "datetime64[D]")[column.codes]
+    if known:
+        packed, unreadable = DateReader(known).read(texts)
+        if not unreadable.any():
+            return _as_days(packed)[column.codes]
+    packed, _ = DateReader(learn_style(column, name, source, lines, given_format)).read(texts)
+    return _as_days(packed)[column.codes]
+
+
+def _as_days(packed: Floats) -> np.ndarray:
+    return np.array([None if np.isnan(each) else iso_date(each) for each in packed], "datetime64[D]")
 
 
 def learn_style(column: Levels, name: str, source: Source, lines: Indices, given_format: str | None) -> DateStyle:
@@ -121,13 +127,14 @@ def learn_style(column: Levels, name: str, source: Source, lines: Indices, given
     readings = {each: [parse_date(text, each, is_given) for text in texts] for each in plausible or formats[:1]}
     best = max(readings, key=lambda each: sum(map(bool, readings[each])))
     days = dict(zip(texts, readings[best], strict=True))
-    for text in (text for text, day in days.items() if day is None):
+    if None in readings[best]:
+        text = texts[readings[best].index(None)]
         remedy = "Give the format, such as --set 'data.date_format=%d/%m/%Y'"
         if re.fullmatch(r"\d{5}(\.\d+)?", text):
             remedy = "If it is a spreadsheet's day number, format the column as dates and save it again"
         raise fault(text, "which is not a date like the others", remedy)
-    if not is_given and _may_start_with_year(texts, readings[best]):
-        readings[_YEAR_FIRST] = [parse_date(text, _YEAR_FIRST, False) for text in texts]
+    if not is_given and (rival := _year_first_rival(texts, readings[best])):
+        readings[_YEAR_FIRST] = rival
     for other in readings.values():
         if all(other) and other != readings[best]:
             text, second = next((text, day) for text, day in zip(texts, other, strict=True) if day != days[text])
@@ -149,12 +156,18 @@ def learn_style(column: Levels, name: str, source: Source, lines: Indices, given
     return replace(style, first_year=first_year_for(years)) if years else style
 
 
-def _may_start_with_year(texts: list[str], days: list[date | None]) -> bool:
+def _year_first_rival(texts: list[str], days: list[date | None]) -> list[date | None] | None:
     """Most of d/m/y can be read as y/m/d. That is a rival only where it gives a month's days over fewer years."""
-    others = [day for text in texts if (day := parse_date(text, _YEAR_FIRST, False))]
-    if len(others) < len(texts) or len({day.day for day in others}) < 20:
-        return False
-    return len({day.year for day in others}) < len({day.year for day in days if day})
+    others: list[date] = []
+    for text in texts:
+        day = parse_date(text, _YEAR_FIRST, False)
+        if day is None:
+            return None
+        others.append(day)
+    has_fewer_years = len({day.year for day in others}) < len({day.year for day in days if day})
+    if has_fewer_years and len({day.day for day in others}) >= 20:
+        return list(others)
+    return None
 
 
 def _short_placeholder(days: dict[str, date | None], column: Levels) -> str | None:

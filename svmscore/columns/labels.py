@@ -97,7 +97,7 @@ def _names_a_default(name: str) -> bool:
 
 def _inferred(mass: dict[str, float], name: str, where: str) -> Labels:
     for bad, good in permutations(mass):
-        if "".join(words_of(bad)) in _BAD_LABELS and "".join(words_of(good)) in _GOOD_LABELS:
+        if _names_a_default(bad) and "".join(words_of(good)) in _GOOD_LABELS:
             return Labels(bad=[bad], good=[good])
     doubt = "it is not clear which is the default"
     for bad, good in _FLAGS:

@@ -1,6 +1,5 @@
 """What was decided about the columns without being asked, and how to overrule it."""
 
-import math
 from collections.abc import Iterator
 
 from svmscore.columns.inference import Inference
@@ -42,7 +41,7 @@ def placeholder_notes(schema: Schema, inference: Inference, settings: Settings) 
             continue
         style = column.date_style(settings.data.date_format)
         rows = inference.levels(column.name).mass()
-        never = [text for text in rows if math.isnan(style.packed(text) or 0)]
+        never = [text for text in rows if style.is_placeholder(text)]
         if never:
             count = sum(rows[text] for text in never)
             finding = f"column {quoted(column.name)} holds {listed(never)} in {count:,.0f} rows."
