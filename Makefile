@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin/python
 
-.PHONY: demo test test-lowest test-spark lint bench bench-quick bench-shaped bench-scorecard bench-formulas bench-export accuracy sweep simulation stops
+.PHONY: demo test test-lowest test-spark lint bench bench-quick bench-shaped bench-scorecard bench-formulas bench-export bench-outcomes accuracy sweep simulation stops
 
 demo: .venv/demo.stamp
 	$(BIN)/svmscore train
@@ -49,6 +49,9 @@ bench-export: .venv/demo.stamp
 accuracy: .venv-bench/stamp
 	$(BENCH) -m benchmarks.accuracy
 	$(BENCH) -m benchmarks.near_copies
+
+bench-outcomes: .venv/dev.stamp
+	$(BIN)/python -m benchmarks.outcomes
 
 sweep simulation stops: .venv/demo.stamp
 	$(BIN)/python -m benchmarks.$@

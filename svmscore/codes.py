@@ -10,10 +10,10 @@ FITTING = ("train", "tune")
 DECIDING = ("bucket", "explain", "cutoff", "compare", "fairness", "recalibrate")
 JUDGING = ("validate", "cutoff", "compare", "fairness", "recalibrate")
 SETTING_POLICY = (*FITTING, "recalibrate")
-READING = (*FITTING, "screen", "validate", *DECIDING)
+READING = (*FITTING, "outcomes", "screen", "validate", *DECIDING)
 UNDER_A_POLICY = "the model gets a policy"
 
-CHECKS = ("psi", "auc_fall", "jeffreys", "hosmer_lemeshow", "too_few_defaults", "largest_share", "no_skill")
+CHECKS = ("auc_fall", "jeffreys", "hosmer_lemeshow", "too_few_defaults", "largest_share", "no_skill")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ CODES = {
     "duplicate-rows": Code("count", "Some rows are repeats"),
     "rare-levels": Code("count", "Some levels are too rare to have a value of their own"),
     "repeated-ids": Code("count", "Some borrowers have several rows"),
+    "panel": Code("note", "The file looks like a history"),
     "shared-ids": Code("note", "Some borrowers are in both the training and the test rows"),
     "unended-line": Code("note", "The file may have been cut off"),
     "nested-column": Code("warning", "A column holds nested data"),
@@ -51,7 +52,10 @@ CODES = {
     "unused-setting": Code("note", "A setting has no effect"),
     "unused-input": Code("note", "An input was not used"),
     "unknown-level": Code(
-        "note", "A formula names a level that training never met", SETTING_POLICY, "it is a near miss of a known level"
+        "note",
+        "A formula names a level that training never met",
+        (*SETTING_POLICY, "outcomes"),
+        "it is a near miss of a known level",
     ),
     "protected-attribute": Code(
         "note", "A column may be a protected attribute", SETTING_POLICY, "a formula or a rule names it"
@@ -65,6 +69,7 @@ CODES = {
     "test-unlike-training": Code(
         "warning", "The test file is unlike the training file", FITTING, "it would stop bucket"
     ),
+    "psi": Code("warning", "A column has already shifted between the training and the test rows"),
     "no-skill": Code("warning", "The model may rank no better than chance", SETTING_POLICY, UNDER_A_POLICY),
     "few-defaults": Code("warning", "There are too few defaults for reliable figures", SETTING_POLICY, UNDER_A_POLICY),
     "folds-failed": Code(
@@ -107,9 +112,16 @@ CODES = {
     "flagged-rows": Code("count", "Some rows hold values unlike those in training"),
     "formula-text": Code("count", "Some text was marked so that a spreadsheet won't run it"),
     # Outcomes
+    "lost-loans": Code("warning", "Many loans leave the history with no outcome", ("outcomes",)),
+    "history-gaps": Code("warning", "The history has gaps"),
+    "unmatched-outcomes": Code("warning", "The outcomes' ids don't match", (*FITTING, "screen", "bucket", *JUDGING)),
+    "joined-outcomes": Code("count", "Outcomes were joined from a file of their own"),
     "unknown-labels": Code("warning", "Some outcomes are neither good nor bad", (*FITTING, *JUDGING)),
     "immature-outcomes": Code(
-        "warning", "Many defaults may not have happened yet", ("cutoff", "recalibrate"), "outcomes decide the result"
+        "warning",
+        "The loans may not have been watched for as long as the PDs assume",
+        ("cutoff", "recalibrate"),
+        "outcomes decide the result",
     ),
     "unranked-outcomes": Code(
         "warning", "The scores don't rank these outcomes", ("cutoff", "recalibrate"), "outcomes decide the result"
@@ -120,7 +132,7 @@ CODES = {
         ("cutoff", "recalibrate"),
         "PDs are fitted, or a cut-off is chosen",
     ),
-    "thin-outcomes": Code("note", "The riskier applicants have no outcomes"),
+    "thin-outcomes": Code("warning", "The riskier applicants have no outcomes"),
     "no-outcome": Code("count", "Some rows have no outcome"),
     "training-file": Code("note", "The model is judged on rows that it learned from"),
     "skipped-check": Code("note", "The data could not support some checks"),
@@ -133,6 +145,7 @@ CODES = {
     "blank-comparison": Code("count", "Some rows have no value for the rival"),
     "coarse-approval": Code("note", "Tied scores keep the approval rate from its target"),
     "small-segments": Code("note", "No segment is large enough to compare with"),
+    "new-column": Code("note", "The model now reads another column"),
     "any-column": Code("note", "Any number was allowed to change"),
     "beside-table": Code("note", "The points table alone does not give the decision"),
     "renamed-output": Code("note", "An output was renamed"),

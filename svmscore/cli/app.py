@@ -1,6 +1,7 @@
 """The commands, and the options that they all share."""
 
 import inspect
+import json
 from collections import Counter
 from collections.abc import Callable
 from itertools import chain
@@ -18,6 +19,7 @@ from svmscore.commands.explain.command import explain
 from svmscore.commands.export.command import export
 from svmscore.commands.fairness.command import fairness
 from svmscore.commands.init.command import init
+from svmscore.commands.outcomes.command import outcomes
 from svmscore.commands.recalibrate.command import recalibrate
 from svmscore.commands.screen.command import screen
 from svmscore.commands.train.command import train
@@ -28,7 +30,7 @@ from svmscore.notices import Strictness
 from svmscore.render.output import Format, Output
 
 STAGES: dict[str, list[Any]] = {  # mypy would give every command the last one's signature
-    "Develop": [init, screen, train, tune, explain],
+    "Develop": [init, outcomes, screen, train, tune, explain],
     "Decide": [cutoff, compare, fairness, recalibrate],
     "Run": [bucket, export],
     "Monitor": [validate],
@@ -77,6 +79,14 @@ def _row_options(
     """Of every command that reads DATA. It stands for --set data.where."""
 
 
+def _outcome_options(
+    outcomes: Annotated[
+        str | None, Option(metavar="FILE", help="Join the outcomes from this file, by id, in place of DATA's own.")
+    ] = None,
+) -> None:
+    """Of every command that uses outcomes. It stands for --set data.outcomes."""
+
+
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """An option that takes one value can't have two: either could be the one that was meant."""
@@ -99,11 +109,17 @@ def _with_common_options(command: Callable[..., None]) -> Callable[..., None]:
             if not where.strip():
                 raise InputError("--where is empty.\nGive a condition, such as --where 'term = 36'.")
             values["assignments"] = [*(values["assignments"] or []), f"data.where={where}"]
+        if (joined := values.pop("outcomes", None)) is not None:
+            values["assignments"] = [
+                *(values["assignments"] or []),
+                f"data.outcomes={json.dumps(joined, ensure_ascii=False)}",
+            ]
         command(output, **values)
         output.stop_on(output.reported)
 
     filtering = inspect.signature(_row_options).parameters if "data" in own else {}
-    shown = (*list(own.values())[1:], *filtering.values(), *common.values())
+    joining = inspect.signature(_outcome_options).parameters if command not in (outcomes, explain, export) else {}
+    shown = (*list(own.values())[1:], *joining.values(), *filtering.values(), *common.values())
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in shown]
     invoke.__doc__ = command.__doc__
     invoke.__annotations__ = {each.name: each.annotation for each in parameters}

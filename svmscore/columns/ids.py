@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from svmscore.arrays import Indices
+from svmscore.arrays import Indices, Mask
 from svmscore.files.batch import USUAL_MISSING
+from svmscore.files.mixed import as_text
 from svmscore.notices import Notice
 
 
@@ -18,7 +19,7 @@ def borrower_numbers(ids: pa.Array | pa.ChunkedArray) -> Indices | None:
         return None
     codes = encoded.indices.to_numpy()
     rows = np.arange(len(ids))
-    is_blank = pc.is_in(pc.utf8_lower(encoded.dictionary), pa.array(USUAL_MISSING)).to_numpy(zero_copy_only=False)
+    is_blank = are_blank_ids(encoded.dictionary)
     first = np.where(is_blank[codes], rows, np.unique(codes, return_index=True)[1][codes])
     return None if (first == rows).all() else first
 
@@ -28,3 +29,15 @@ def repeated_ids_note(borrowers: Indices | None, file: str) -> list[Notice]:
         return []
     message = f"{file}: {len(borrowers):,} rows belong to {len(np.unique(borrowers)):,} borrowers."
     return [Notice("repeated-ids", f"{message} Splits, tests and intervals keep each one's rows together.")]
+
+
+def id_keys(cells: pa.Array) -> pa.Array:
+    """Ids as two files would agree on them: without the .0 of a data frame, or the apostrophe that guards a formula."""
+    ids = as_text(cells)
+    if pc.any(pc.or_(pc.ends_with(ids, ".0"), pc.starts_with(ids, "'"))).as_py():
+        return pc.replace_substring_regex(ids, r"^(\d+)\.0$|^'([-=+@].*)$", r"\1\2")
+    return ids
+
+
+def are_blank_ids(ids: pa.Array) -> Mask:
+    return pc.is_in(pc.utf8_lower(ids), pa.array(USUAL_MISSING)).to_numpy(zero_copy_only=False)

@@ -265,11 +265,14 @@ class SchemaReader(ColumnReader):
         if schema.labels or schema.target.name not in needed:
             self._optional.append(schema.target)
 
-    def apply(self, batch: Batch) -> Typed:
+    def apply(self, batch: Batch, joined: Floats | None = None) -> Typed:
+        """`joined` outcomes take the place of the file's own."""
         schema = self.schema
         typed = super().apply(batch)
         target = typed.columns.pop(schema.target.name, None)
-        if isinstance(target, Levels) and schema.labels:
+        if joined is not None:
+            typed.outcomes = joined
+        elif isinstance(target, Levels) and schema.labels:
             typed.labels = target
             typed.outcomes = schema.labels.outcomes(target)
         elif isinstance(target, np.ndarray):

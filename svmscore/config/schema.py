@@ -59,6 +59,7 @@ class Reading(Record):
 class Data(Reading):
     path: str | None = None
     target: str | None = None
+    outcomes: Name | None = None
     bad: Texts | None = None
     good: Texts | None = None
     id: str | None = None
@@ -77,7 +78,7 @@ class Split(Record):
     seed: NonNegativeInt = 0
     test_path: str | None = None
     date: str | None = None
-    test_from: str | None = None
+    test_from: Name | None = None
 
 
 class Features(Record):
@@ -250,6 +251,11 @@ class Settings(Record):
     @property
     def most_columns(self) -> int | None:
         return self.features.max_columns or self.traits.usual_columns
+
+    @property
+    def files(self) -> list[str | None]:
+        """Those that a training run reads."""
+        return [self.data.path, self.data.outcomes, self.split.test_path]
 
     def with_data(self, **changes: object) -> "Settings":
         return self.model_copy(update={"data": self.data.model_copy(update=changes)})

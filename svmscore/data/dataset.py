@@ -25,7 +25,8 @@ from svmscore.data.column_notes import (
 )
 from svmscore.data.derivation import Derivation, levels_in, protected_sources, unknown_level_notes, with_sources
 from svmscore.data.intake import Intake
-from svmscore.data.repeats import duplicates_note, is_cross_tabulation, overlap_warning, shared_ids_note
+from svmscore.data.joining import JoinedTable, with_outcomes
+from svmscore.data.repeats import duplicates_note, is_cross_tabulation, overlap_warning, panel_note, shared_ids_note
 from svmscore.data.roles import Roles, assign_roles
 from svmscore.data.sample import Sample
 from svmscore.data.special import found_codes, found_codes_notes, with_codes
@@ -93,10 +94,10 @@ def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
 
 def training_table(settings: Settings) -> Table:
     data = settings.data
-    if data.path is None or data.target is None:
+    if data.path is None or (data.target is None and data.outcomes is None):
         missing = "no data file" if data.path is None else "no target column"
         raise InputError(f"{missing} is named.\nGive both, as in: svmscore train loans.csv --target default")
-    wanted = [data.target, *filter(None, (data.id, data.weight)), *(data.columns or []), *data.drop]
+    wanted = [*filter(None, (data.target, data.id, data.weight)), *(data.columns or []), *data.drop]
     return _table(data.path, settings, wanted, {})
 
 
@@ -114,6 +115,9 @@ def whole_table(source: Source, settings: Settings, known: Mapping[str, ColumnTy
 
 def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), keep_constants: bool = False) -> Dataset:
     """An array's columns are known by position, so with `keep_constants` none is left out."""
+    joined = JoinedTable.of(table, settings)
+    table = joined.table
+    settings = joined.settings
     source = table.source
     codebook = Codebook.of(source)
     settings = codebook.applied(settings)
@@ -177,6 +181,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         left_out_rows=len(table.rows) - len(whole) + source.filtered,
         filtered_rows=source.filtered,
         left_out_columns=left_out,
+        window=joined.file.window if joined.file else None,
     )
     notices += [
         *left_out_columns_notes(useless | roles.unasked, inference, settings),
@@ -190,13 +195,14 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         *(each.notice for each in roles.predictors.values() if each.notice),
         *(each for each in roles.notices if each.column not in useless),
         *repeated_ids_note(whole.units if whole.by_id else None, source.name),
+        *(panel_note(whole, source.name) if roles.id or roles.keys else []),
         *shared_ids_note(train, test),
     ]
     if has_counts_to_divide(whole, weight_kind):
         notices.append(_divided_counts_note(was_told=bool(settings.data.weight_kind)))
     intakes = [Intake.of(table, roles.target, outcomes.values, outcomes.weights, len(whole))]
     if settings.split.test_path:
-        test, test_intake = _test_file(table, train, settings, schema, derivation, notices)
+        test, test_intake = _test_file(joined, train, settings, schema, derivation, notices)
         intakes.append(test_intake)
     test = test and test.only(used)
     return Dataset(
@@ -290,7 +296,12 @@ def _require_no_error_cells(inference: Inference, columns: Columns) -> None:
 
 
 def _test_file(
-    training: Table, train: Sample, settings: Settings, schema: Schema, derivation: Derivation, notices: list[Notice]
+    training: JoinedTable,
+    train: Sample,
+    settings: Settings,
+    schema: Schema,
+    derivation: Derivation,
+    notices: list[Notice],
 ) -> tuple[Sample, Intake]:
     needed = [each.name for each in (schema.target, schema.weight) if each]
     table = _table(
@@ -299,6 +310,8 @@ def _test_file(
         schema.input_names + needed,
         {each.name: each for each in schema.inputs},
     )
+    if training.file:
+        table = with_outcomes(table, training.file, training.settings.data)
     formulas, inputs = needed_for(schema.names, derivation.formulas)
     levels = {name: set(values.names) for name, values in train.columns.items() if isinstance(values, Levels)}
     typed = SchemaReader(schema, table.source, settings.data, needed, levels).apply_strictly(table.rows)
@@ -318,7 +331,9 @@ def _test_file(
             "training file.\nLabel both files in one way, or set data.bad and data.good."
         )
     notices += [unknown_labels_warning(schema, unknown)] if unknown else []
-    notices += overlap_warning(training, table, [*filter(None, [schema.id]), *schema.input_names, schema.target.name])
+    notices += overlap_warning(
+        training.table, table, [*filter(None, [schema.id]), *schema.input_names, schema.target.name]
+    )
     if settings.data.date:
         date = require_column(settings.data.date, table.source.columns, file, "data.date")
         test = dated(test, Inference(table, settings.data), date)

@@ -16,6 +16,7 @@ from svmscore.notices import Notice
 
 ODD_MULTIPLIER = 0x9E3779B97F4A7C15
 LEAST_OVERLAP = 0.05
+PANEL_ROWS = 2.5  # for each id
 MOST_COMBINATIONS = 0.8  # for each row; a full table of two outcomes has 0.5
 FEW_COLUMNS = 16  # in a wide file these usually tell every row apart
 
@@ -51,6 +52,14 @@ def _possible_twins(typed: Iterable[Column], count: int) -> Indices:
 def shared_ids_note(train: Sample, test: Sample | None) -> list[Notice]:
     count = len(np.intersect1d(train.units, test.units)) if test and train.by_id else 0
     return [Notice("shared-ids", f"{count:,} ids have rows on both sides of split.test_from.")] if count else []
+
+
+def panel_note(whole: Sample, file: str) -> list[Notice]:
+    """A borrower with a second loan makes no panel."""
+    if not whole.by_id or len(whole) < PANEL_ROWS * len(np.unique(whole.units)):
+        return []
+    finding = f"{file} looks like a history, with a row for each loan and period, so each PD is for one period."
+    return [Notice("panel", finding, remedy="For one outcome for each loan, over a window, use `svmscore outcomes`.")]
 
 
 def is_cross_tabulation(table: Table, target: str, not_attributes: set[str | None]) -> bool:

@@ -27,7 +27,7 @@ class Sample:
     by_id: bool = False  # whether a unit is an id, with some ids on several rows
     relative: bool = False  # whether the weights are sizes, and not counts
     sources: Columns = field(default_factory=dict)  # the raw columns that formulas and rules read
-    days: np.ndarray | None = None  # the loans' dates, NaT where blank
+    days: np.ndarray | None = None  # the loans' dates, or their period numbers; NaN where blank
 
     def __len__(self) -> int:
         return len(self.outcomes)

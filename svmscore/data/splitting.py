@@ -1,22 +1,29 @@
 """The training rows and the test rows."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 
 from svmscore.columns.dates import read_dates, read_one_date
 from svmscore.columns.inference import Inference
+from svmscore.columns.periods import is_calendar, period_name, period_numbers
 from svmscore.config.schema import Settings
 from svmscore.data.roles import Roles
 from svmscore.data.sample import Sample, random_split, with_counts_divided
 from svmscore.errors import InputError, quoted
+
+YEARS = 1900, 2100  # such numbers are dates
 
 
 def dated(sample: Sample, inference: Inference, column: str | None) -> Sample:
     if column is None:
         return sample
     table = inference.table
-    days = read_dates(inference.levels(column), column, table.source, table.rows.lines, inference.reading.date_format)
+    levels = inference.levels(column)
+    days = period_numbers(levels)
+    if days is None or YEARS[0] <= np.nanmin(days) <= np.nanmax(days) <= YEARS[1]:
+        days = read_dates(levels, column, table.source, table.rows.lines, inference.reading.date_format)
     return replace(sample, days=days[np.asarray(sample.lines)])
 
 
@@ -46,14 +53,25 @@ def split_sample(
 
 def _split_by_date(whole: Sample, inference: Inference, column: str, test_from: str) -> tuple[Sample, Sample | None]:
     assert whole.days is not None and whole.lines is not None
-    if np.isnat(whole.days).any():
-        undated = np.isin(np.arange(len(inference.table.rows)), whole.lines[np.isnat(whole.days)])
+    if np.isnan(whole.days).any():
+        undated = np.isin(np.arange(len(inference.table.rows)), whole.lines[np.isnan(whole.days)])
         remedy = "Fill it in, or remove the row."
         raise inference.reject(undated, column, "but split.date needs a date on every row", remedy)
-    later = whole.days >= read_one_date(test_from, "split.test_from", inference.reading.date_format)
+    later = whole.days >= _first_test_date(whole.days, test_from, inference.reading.date_format)
     if later.all() or not later.any():
         raise InputError(
             f"split.test_from: {quoted(test_from)} leaves no {'training' if later.all() else 'test'} rows.\n"
-            f"The dates run from {whole.days.min()} to {whole.days.max()}."
+            f"The dates run from {period_name(whole.days.min())} to {period_name(whole.days.max())}."
         )
     return whole[np.flatnonzero(~later)], whole[np.flatnonzero(later)]
+
+
+def _first_test_date(days: np.ndarray, test_from: str, given_format: str | None) -> np.datetime64 | float:
+    if is_calendar(days):
+        return read_one_date(test_from, "split.test_from", given_format)
+    if not re.fullmatch(r"-?[0-9]+", test_from.strip()):
+        raise InputError(
+            f"split.test_from can't be {quoted(test_from)}, as split.date holds period numbers.\n"
+            f"Give the first test period, from {days.min():.0f} to {days.max():.0f}."
+        )
+    return float(test_from)

@@ -6,6 +6,7 @@ from svmscore.arrays import Floats
 from svmscore.files.writer import csv_text
 
 SAMPLE_ROWS, SAMPLE_SEED = 10_000, 1
+LAST_MONTH, LONGEST_LOAN = np.datetime64("2025-06"), 29  # of the sample's history
 _HOUSING = {"rent": (0.42, 0.25), "mortgage": (0.38, -0.15), "own": (0.15, -0.35), "other": (0.05, 0.45)}  # share, risk
 _PURPOSE = {"consolidation": (0.45, 0.05), "car": (0.22, -0.3), "home repair": (0.2, -0.1), "business": (0.13, 0.55)}
 
@@ -59,8 +60,31 @@ def as_csv(columns: dict[str, np.ndarray]) -> str:
             return ["" if np.isnan(value) else f"{value:.10g}" for value in values]
         return values.astype(str).tolist()
 
-    return csv_text([list(columns), *zip(*map(cells, columns.values()), strict=True)])
+    return csv_text([list(columns), *zip(*map(cells, columns.values()), strict=True)], raw_text=True)
 
 
 def sample_csv() -> str:
     return as_csv(borrowers(SAMPLE_ROWS, SAMPLE_SEED)[0])
+
+
+def sample_history_csv() -> str:
+    """The sample's loans by month, until June 2025. Its `default` is 90 days past due within twelve months."""
+    columns = borrowers(SAMPLE_ROWS, SAMPLE_SEED)[0]
+    random = np.random.RandomState(SAMPLE_SEED)
+    defaults = columns["default"][:, None] == 1
+    ages = np.arange(LONGEST_LOAN + 1)
+
+    def for_each_loan(low: int, high: int) -> np.ndarray:
+        return random.randint(low, high + 1, (SAMPLE_ROWS, 1))
+
+    is_late_default = random.rand(SAMPLE_ROWS, 1) < 0.02
+    default_age = np.where(defaults, for_each_loan(3, 12), np.where(is_late_default, for_each_loan(13, 18), 99))
+    repaid_age = np.where(default_age < 99, 99, for_each_loan(6, 3 * LONGEST_LOAN))
+    slips = (random.rand(SAMPLE_ROWS, len(ages)) < 0.03) & (ages > 0) & (ages != repaid_age)
+    overdue = 30 * np.maximum(ages - default_age + 3, slips)
+    months = columns["opened"].astype("datetime64[M]")[:, None] + ages
+    loans, age = np.nonzero((ages <= np.minimum(default_age, repaid_age)) & (months <= LAST_MONTH))
+    status = np.where(ages == repaid_age, "repaid", "open")
+    rows = {"month": months, "dpd": overdue, "status": status}
+    firsts = {"id": columns["id"][loans], "opened": columns["opened"][loans]}
+    return as_csv(firsts | {name: values[loans, age] for name, values in rows.items()})

@@ -120,7 +120,9 @@ def _formula_rows(model: Model, sources: list[ex.Input], choices: list[list[Valu
 
 def _choices(feature: Watched, source: ex.Input) -> list[Value]:
     if isinstance(feature, Presence):
-        return [*feature.dates, 20240229.0, np.nan] if source.date else [UNSEEN, MISSING_LEVEL]
+        if source.slots is not None:
+            return [UNSEEN, MISSING_LEVEL]
+        return [*feature.dates, 20240229.0 if source.date else 1.0, np.nan]
     if not isinstance(feature, NumberColumn):
         return list(dict.fromkeys([*feature.levels, *feature.rare, MISSING_LEVEL, UNSEEN]))
     knots = sorted({feature.low, *feature.bends, feature.high})

@@ -8,7 +8,7 @@ import re
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from svmscore.errors import InputError
+from svmscore.files.atomic import publish, scratch_folder
 
 _FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[-+]?[\d.,]+([eE][-+]?\d+)?%?$"
@@ -133,3 +134,12 @@ def join_parts(parts: Sequence[Path], destination: str) -> Path:
             with part.open("rb") as rows:
                 shutil.copyfileobj(rows, sink)
     return joined
+
+
+def write_rows(rows: pa.Table, destination: str) -> None:
+    """A table that is already whole."""
+    with scratch_folder(destination) as folder:
+        with closing(PartWriter(folder / "part", rows.schema, row_format(destination), True, False)) as writer:
+            for batch in rows.to_batches(100_000):
+                writer.write(batch.columns)
+        publish(join_parts([folder / "part"], destination), destination)

@@ -87,7 +87,7 @@ class Draft:
         return Score(method=self.settings.method, encoder=final.encoder, decision=decision, explanation=explanation)
 
     def history(self, rating: Bands) -> History:
-        settings = self.settings.with_data(path=None, special=self.data.declared_codes).model_dump()
+        settings = self.settings.with_data(path=None, outcomes=None, special=self.data.declared_codes).model_dump()
         settings["split"]["test_path"] = settings["tune"]["grid"] = None
         why = "not chosen for the card" if self.settings.traits.is_table else "beyond features.max_columns"
         origin = self.data.provenance

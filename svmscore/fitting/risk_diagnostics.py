@@ -21,11 +21,13 @@ from svmscore.fitting.results import Fit
 from svmscore.formulas.blanks import blank_with
 from svmscore.formulas.tree import needed_for, sources_of
 from svmscore.model.blanks import BlankTally
+from svmscore.model.drift import baseline_places, stability_checks
 from svmscore.model.fitted import RiskModel
 from svmscore.model.wording_notes import wording_notes
 from svmscore.notices import Mend, Notice
 from svmscore.risk.binomial import homogeneity_p, two_sample_p
 from svmscore.risk.calibration import Calibration
+from svmscore.risk.checks import judged
 from svmscore.risk.discrimination import could_be_chance
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.observed import Observed
@@ -53,6 +55,7 @@ def risk_notices(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     yield from _helpful_blanks(draft, model)
     yield from _elderly(model)
     yield from _groups(model, draft.settings)
+    yield from _shifted_columns(draft, model)
     if not draft.settings.probability.long_run_rate:
         yield from _pd_level(model)
 
@@ -70,6 +73,21 @@ def _leaks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     fewer = min(table.defaults, table.rows - table.defaults) * (table.effective or table.rows) / table.rows
     if is_too_good(auc, fewer, sound=BEST_SOUND_MODEL):
         yield diagnostics.too_good_a_model(model, "AUC", auc)
+
+
+def _shifted_columns(draft: Draft, model: RiskModel) -> Iterator[Notice]:
+    """Those that `validate` would colour from its first run. Rows drawn at random can't have shifted."""
+    split = draft.settings.split
+    if not (draft.data.test and draft.test and (split.date or split.test_path)):
+        return
+    limits = draft.settings.validation
+    _, *by_column = stability_checks(model, draft.test, baseline_places(model, draft.data.test.columns), limits)
+    for check in judged(by_column, limits):
+        if check.status != "green":
+            name = check.subject
+            finding = f"column {quoted(name)} has shifted between training and test: its PSI is {check.value:.2f}."
+            remedy = "`validate` will flag it. Drop it, train on later loans, or accept it with allow: [psi:COLUMN]."
+            yield Notice("psi", finding, name, remedy, quiet=check.status == "amber")
 
 
 def _elderly(model: RiskModel) -> Iterator[Notice]:

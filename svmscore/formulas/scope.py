@@ -127,8 +127,7 @@ def cell_types(inference: Inference, known: Mapping[str, ColumnType], categorica
         if isinstance(values, Levels):
             is_date = looks_like_dates(values.names)
         elif np.isnan(values).all():
-            real = REAL_DATES if expected == "date" else None
-            return ColumnType.model_validate({"name": name, "kind": expected or "number", "real_dates": real})
+            return unseen_type(name, "number" if expected in (None, "null") else str(expected))
         else:  # such as 20240131
             is_date = expected == "date" and not ((values != 0) & (values < 190001)).any()
         if is_date:
@@ -136,3 +135,8 @@ def cell_types(inference: Inference, known: Mapping[str, ColumnType], categorica
         return inferred.type.model_copy(update={"labels": labels})
 
     return type_of
+
+
+def unseen_type(name: str, kind: str) -> ColumnType:
+    """For a column of which no value has been seen."""
+    return ColumnType.model_validate({"name": name, "kind": kind, "real_dates": REAL_DATES if kind == "date" else None})

@@ -48,7 +48,7 @@ class Value:
 
 class Translation:
     def __init__(self, written: Written, column: Callable[[Sql, Kind | None], Value]) -> None:
-        """`column` is told what the formula expects of a column, where that is plain."""
+        """`column` is told what the formula expects of a column, where that is plain; `null` if any kind will do."""
         self._written = written
         self._column = column
         self._parts = 0
@@ -136,7 +136,7 @@ class Translation:
                 ends = ([sql.args["low"], sql.this], [sql.this, sql.args["high"]])
                 return Node(op="and", args=[Node(op="<=", args=self._alike(each)[1]) for each in ends])
             case exp.Is() if isinstance(sql.expression, exp.Null):
-                is_null = self._is_null(self.value(sql.this))
+                is_null = self._is_null(self.value(sql.this, "null"))
                 return Node(op="not", args=[is_null]) if sql.args.get("negate") else is_null
         raise self._refusal(sql)
 
@@ -195,7 +195,7 @@ class Translation:
         texts = [text for each in choices if (text := _written_text(each)) is not None]
         if isinstance(choices[0], exp.Cast):
             value = self.value(subject, "date")
-        elif any(each.is_string for each in choices):
+        elif any(each.is_string or isinstance(each, exp.Boolean) for each in choices):
             value = self.value(subject, "category")
         else:
             value = self.value(subject, None)

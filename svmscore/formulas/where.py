@@ -1,19 +1,21 @@
 """`where`: a source that gives only the rows for which a condition is true, and counts the others."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
 from svmscore.arrays import Indices
 from svmscore.columns.inference import Inference
-from svmscore.columns.schema import ColumnReader, ColumnType
+from svmscore.columns.schema import ColumnType
 from svmscore.config.schema import Settings
 from svmscore.errors import listed
 from svmscore.files.batch import BadRow, Batch, Source, with_texts
 from svmscore.files.reader import Table
-from svmscore.formulas.evaluation import derived, evaluate
+from svmscore.formulas.conditions import ConditionReader
+from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.scope import Scope, cell_types
-from svmscore.formulas.tree import TRUE, UNKNOWN, Formula, needed_for
+from svmscore.formulas.tree import TRUE, UNKNOWN, Formula, Node
 
 
 def keep_where(
@@ -33,35 +35,35 @@ def _kept(
     saved: Sequence[Formula],
 ) -> Iterator[Batch]:
     source.needed = None
-    reader = None
-    for batch in batches:
-        if reader is None and len(batch):
-            types = cell_types(Inference(Table(source, batch), settings.data), known, settings.data.categorical)
-            scope = Scope(settings, source.columns, types, None, saved)
-            tree = scope.condition("where", str(source.where))
-            formulas, names = needed_for(tree.columns, list(scope.formulas.values()))
-            raw = [scope.types.get(name) or known[name] for name in names]
-            source.where_columns = [each.name for each in raw if each.kind != "date"]
-            reader = ColumnReader(raw, source.separator, source, settings.data)
-            dates = [each.replaced(real_dates=None) for each in raw if each.real_dates]
-            literal_reader = ColumnReader(dates, source.separator, source, settings.data)
-        if reader is None:
-            yield batch
-            continue
-        typed = reader.apply(batch)
-        truths = evaluate(tree, derived(formulas, typed.columns), len(batch))
-        is_kept = truths == TRUE
-        if dates and (truths == UNKNOWN).any():
-            literal = typed.columns | literal_reader.apply(batch).columns
-            would_stay = evaluate(tree, derived(formulas, literal), len(batch)) == TRUE
-            _require_no_doubt(batch.lines[would_stay & (truths == UNKNOWN)], dates, source)
-        is_bad = np.isin(np.arange(len(batch)), list(typed.bad))
-        bad = with_texts(batch, typed.bad, source.separator)
-        filtered = batch.lines[~is_kept & ~is_bad]
-        kept = np.flatnonzero(is_kept & ~is_bad)
-        source.filtered += len(filtered)
-        malformed = sorted([*batch.malformed, *bad], key=lambda each: each.line)
-        yield Batch(batch.cells.take(kept), batch.lines[kept], malformed, filtered)
+    for first in batches:
+        if len(first):
+            break
+        yield first
+    else:
+        return
+    types = cell_types(Inference(Table(source, first), settings.data), known, settings.data.categorical)
+    scope = Scope(settings, source.columns, types, None, saved)
+    tree = scope.condition("where", str(source.where))
+    reader = ConditionReader(source, settings.data, scope, tree.columns, known)
+    source.where_columns = [each.name for each in reader.types if each.kind != "date"]
+    for batch in chain([first], batches):
+        yield _filtered(batch, tree, reader, source)
+
+
+def _filtered(batch: Batch, tree: Node, reader: ConditionReader, source: Source) -> Batch:
+    typed = reader.typed(batch)
+    truths = evaluate(tree, typed.columns, len(batch))
+    is_kept = truths == TRUE
+    if reader.dates and (truths == UNKNOWN).any():
+        would_stay = evaluate(tree, reader.with_placeholders(batch, typed), len(batch)) == TRUE
+        _require_no_doubt(batch.lines[would_stay & (truths == UNKNOWN)], reader.dates, source)
+    is_bad = np.isin(np.arange(len(batch)), list(typed.bad))
+    bad = with_texts(batch, typed.bad, source.separator)
+    filtered = batch.lines[~is_kept & ~is_bad]
+    kept = np.flatnonzero(is_kept & ~is_bad)
+    source.filtered += len(filtered)
+    malformed = sorted([*batch.malformed, *bad], key=lambda each: each.line)
+    return Batch(batch.cells.take(kept), batch.lines[kept], malformed, filtered)
 
 
 def _require_no_doubt(lines: Indices, dates: list[ColumnType], source: Source) -> None:

@@ -85,6 +85,7 @@ class Provenance(Record):
     recalibrated_on: str | None = None  # the SHA-256 of the file that its PDs were last refitted to
     recalibrated_where: str | None = None  # and which of its rows
     doubts: list[Doubt] = []
+    window: int | None = None  # the periods over which the PDs' defaults were counted, where that is known
 
     @property
     def left_out_by_reason(self) -> dict[str, list[str]]:

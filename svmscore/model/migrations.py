@@ -239,7 +239,13 @@ def _filled_by_rules(content: Content) -> list[str]:
     return filled_by_rules(worst, rules, formulas)
 
 
-_STEPS: list[Callable[[Content], Content]] = [_from_format_1, _from_format_2, _from_format_3]
+def _from_format_4(content: Content) -> Content:
+    """Format 4 knew no window."""
+    content["provenance"] |= {"window": None}
+    return content
+
+
+_STEPS: list[Callable[[Content], Content]] = [_from_format_1, _from_format_2, _from_format_3, _from_format_4]
 FORMAT_VERSION = len(_STEPS) + 1
 
 

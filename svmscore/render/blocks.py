@@ -19,6 +19,7 @@ class Text:
     text: str
     kind: Literal["plain", "quiet", "summary"] = "quiet"
     colour: str = ""
+    advice: str = ""  # what to do about it
 
 
 @dataclass(frozen=True)

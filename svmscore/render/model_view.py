@@ -54,6 +54,7 @@ class ModelFacts:
                 "column": model.inputs.columns.target.name,
                 "bad": labels.bad if labels else None,
                 "good": labels.good if labels else None,
+                "window": origin.window,
                 "rows": origin.rows,
                 "defaults": origin.defaults,
                 "share": None if origin.defaults is None else origin.defaults / origin.rows,
@@ -238,7 +239,8 @@ def data_facts(schema: Schema, origin: Provenance) -> Facts:
         share = (
             f"{count(origin.defaults)} of {count(origin.rows)} rows ({percent((origin.defaults or 0) / origin.rows)})"
         )
-        target = "Default", f"{schema.target.name} = {' or '.join(schema.labels.bad)}: {share}"
+        window = "" if origin.window is None else f", within {origin.window} periods"
+        target = "Default", f"{schema.target.name} = {' or '.join(schema.labels.bad)}{window}: {share}"
     left_out = [f"{_some_of(names)} ({why})" for why, names in origin.left_out_by_reason.items()]
     if origin.filtered_rows:
         left_out.append(f"{origin.filtered_rows:,} rows (data.where)")

@@ -15,7 +15,7 @@ from svmscore.render.blocks import Cover, OnPage, Section, Text, View
 @dataclass(frozen=True)
 class Page:
     cover: Cover
-    summary: Sequence[str]
+    summary: Sequence[Text]
     sections: Sequence[Section]
     notices: Sequence[Notice]
 
@@ -31,7 +31,7 @@ class Page:
             if isinstance(block, OnPage):
                 sections += block.sections()
             elif isinstance(block, Text) and block.kind == "summary":
-                summary.append(block.text)
+                summary.append(block)
             else:
                 sections.append(("", [block]))
         return cls(view.cover, summary, sections, notices)

@@ -40,7 +40,8 @@ class Screen:
                 self._line(title, "bold")
             match block:
                 case Text():
-                    self._line(block.text, _STYLES.get(block.colour, ""))
+                    lead = f"{block.colour.capitalize()}: " if block.advice else ""
+                    self._line(f"{lead}{block.text} {block.advice}".rstrip(), _STYLES.get(block.colour, ""))
                 case Pasteable():
                     self._line(block.lead)
                     self._console.print(Styled("  " + printable(block.text)))

@@ -5,7 +5,7 @@ checks, and a size that matters, beyond the uncertainty of the development figur
 Amber needs significance too once the sampling error of those figures is allowed for.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -17,6 +17,7 @@ from svmscore.config.schema import Thresholds
 from svmscore.features.stability import psi
 from svmscore.risk import binomial
 from svmscore.risk.calibration import Calibration
+from svmscore.risk.developed import Developed, Yardstick
 from svmscore.risk.discrimination import Z_95, Ranking, auc_error, class_sizes, could_be_chance
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
@@ -26,6 +27,7 @@ Excuse = Literal["immaterial", "many tests", "sampling", "by design", "repeat", 
 
 STATUSES: tuple[Status, ...] = ("green", "amber", "red")
 FEWEST_FOR_AUC = 10  # rows of each class; DeLong's error is unreliable below this
+MANY_FOR_AUC = 80
 FAR_FEWER = 0.5
 BEYOND_DOUBT = 10  # about as many rates are tested, and each PD may have come out low by chance
 
@@ -39,11 +41,11 @@ class Check:
     value: float
     p_value: float | None = None
     expected: float | None = None
-    worst: Status = "green"
+    worst: Status | None = None
     two_sample_p: float | None = None  # allowing for the sampling error of the development figure
     segment: str | None = None
     adjusted_p: float | None = None
-    status: Status = "green"
+    status: Status | None = None  # None for a figure that has no test
     green_because: Excuse | None = None  # where the p-value alone would suggest otherwise
 
 
@@ -78,15 +80,15 @@ def concentration_checks(rows: Floats, limits: Thresholds) -> Iterator[Check]:
 
 
 def discrimination_checks(
-    seen: Observed, cuts: list[float], developed: tuple[float, float] | None, limits: Thresholds
+    seen: Observed, cuts: list[float], developed: Yardstick | None, yardstick: Yardstick | None, limits: Thresholds
 ) -> Iterator[Check]:
-    """`developed` is the held-out AUC at development, and the low end of its interval."""
+    """`developed` is the held-out AUC at development. The fall is from the `yardstick`, which may be the same."""
     ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
     if not ranking.has_both_classes:
         return
     known, defaults = seen.by_group(cuts, seen.outcomes)
     auc = ranking.auc
-    expected = developed[0] if developed else None
+    expected = yardstick.auc if yardstick else None
     yield Check("auc", "scores", auc, expected=expected if seen.by_borrower is seen else None)
     yield Check("auc", "groups", Ranking(defaults, known - defaults).auc)
     yield Check("gini", "scores", 2 * auc - 1)
@@ -96,28 +98,23 @@ def discrimination_checks(
         ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
         auc = ranking.auc
         yield Check("auc", "each borrower once", auc, expected=expected)
-    if developed and min(class_sizes(seen)) >= FEWEST_FOR_AUC:
+    if yardstick and min(class_sizes(seen)) >= FEWEST_FOR_AUC:
         error = auc_error(seen, ranking)
-        fall = developed[0] - auc
-        worst = _colour(fall > limits.auc_fall, developed[1] - auc > limits.auc_fall)
+        fall = yardstick.auc - auc
+        worst = _colour(fall > limits.auc_fall, yardstick.low - auc > limits.auc_fall)
         p_value = float(ndtr(-fall / max(error, 1e-12)))
-        both_errors = np.hypot(error, (developed[0] - developed[1]) / Z_95)
+        both_errors = np.hypot(error, (yardstick.auc - yardstick.low) / Z_95)
         two_sample_p = float(ndtr(-fall / max(both_errors, 1e-12)))
         low = auc - Z_95 * error
         if low <= 0.5:  # scores that may not rank at all get no benefit of the doubt
             two_sample_p = p_value
-        yield Check("auc_fall", "scores", fall, p_value, worst=worst, two_sample_p=two_sample_p)
-        if low <= 0.5 and could_be_chance(*developed, low):  # so it had nothing to lose
+        yield Check("auc_fall", "scores", fall, p_value, expected, worst, two_sample_p)
+        # Among safer loans a sound AUC is so near chance that a test shared with all the others would miss its loss.
+        is_lost = yardstick != developed and p_value < limits.p_amber and min(class_sizes(seen)) >= MANY_FOR_AUC
+        if low <= 0.5 and is_lost:
+            yield Check("no_skill", "scores", auc, expected=expected, worst="red")
+        elif developed and low <= 0.5 and could_be_chance(*developed, low):  # so it had nothing to lose
             yield Check("no_skill", "scores", auc, expected=0.5, worst="amber")
-
-
-@dataclass(frozen=True)
-class Developed:
-    """How much data the PDs rest on, in independent borrowers."""
-
-    defaults: float
-    group_rows: Floats
-    group_pd_high: Floats  # the top of each PD's own interval
 
 
 def calibration_checks(
@@ -129,22 +126,21 @@ def calibration_checks(
     limits: Thresholds,
 ) -> Iterator[Check]:
     row_pd = calibration.pd(seen.scores)
-    group_pd = np.array(calibration.group_pd)
+    group_pd = developed.group_pd
     known, defaults = seen.effective_counts(assign(seen.scores, cuts), len(group_pd))
     rate = seen.mean(seen.outcomes)
     mean_pd = seen.mean(row_pd)
     rows = seen.weights.sum() / seen.design_effect(seen.outcomes)
     overall = defaults.sum() if seen.independent else rate * rows
-
     high = mean_pd * (1 + 2 / np.sqrt(developed.defaults))  # about the upper end of a Poisson interval
-    yield from _rate_checks("overall", overall, rows, mean_pd, high, developed.group_rows.sum(), limits)
+    yield from _rate_checks("overall", overall, rows, mean_pd, high, developed.rows, limits)
     fewer_p = 1 - float(binomial.jeffreys_p(overall, rows, mean_pd))
     worst = _colour(rate / mean_pd < FAR_FEWER, False)
     yield Check("too_few_defaults", "overall", rate / mean_pd, fewer_p, 1.0, worst)
 
     prudent = binomial.most_prudent_pd(defaults, known, limits.prudent_level)
     for group in np.flatnonzero(known).tolist():
-        pd = group_pd[group]
+        pd = float(group_pd[group])
         behind = developed.group_pd_high[group], developed.group_rows[group]
         yield from _rate_checks(names[group], defaults[group], known[group], pd, *behind, limits)
         if defaults[group] < limits.few_defaults:
@@ -183,7 +179,9 @@ def judged(checks: list[Check], limits: Thresholds) -> list[Check]:
     for check in checks:
         if check.p_value is None:
             check = replace(check, status=check.worst)
-        elif check.name != "binomial":
+        elif check.name == "binomial":
+            check = replace(check, status="green")
+        else:
             check = _tested(check, *next(adjusted), limits)
         if check.p_value is None or check.p_value >= limits.p_amber:
             check = replace(check, green_because=None)
@@ -193,7 +191,7 @@ def judged(checks: list[Check], limits: Thresholds) -> list[Check]:
 
 def _tested(check: Check, adjusted_p: float, two_sample_p: float, limits: Thresholds) -> Check:
     """Both p-values are after Holm's correction."""
-    check = replace(check, adjusted_p=adjusted_p)
+    check = replace(check, adjusted_p=adjusted_p, status="green")
     if check.worst == "green":
         return replace(check, green_because=check.green_because or "immaterial")
     if check.worst == "red" and adjusted_p < limits.p_red:
@@ -205,5 +203,5 @@ def _tested(check: Check, adjusted_p: float, two_sample_p: float, limits: Thresh
     return replace(check, status="amber")
 
 
-def worst_status(checks: list[Check]) -> Status:
-    return max((check.status for check in checks), key=STATUSES.index, default="green")
+def worst_status(checks: Iterable[Check]) -> Status:
+    return max((check.status for check in checks if check.status), key=STATUSES.index, default="green")

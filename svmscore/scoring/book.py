@@ -1,6 +1,6 @@
 """A whole file as a scored book: each row's score, outcome and weight, with whatever else a command asks for."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,14 +8,16 @@ import pyarrow as pa
 
 from svmscore.arrays import Indices, Mask
 from svmscore.columns.cells import as_levels, missing_markers, special_codes
-from svmscore.columns.dates import looks_like_dates, read_dates
+from svmscore.columns.dates import look_like_packed_dates, looks_like_dates
 from svmscore.columns.numbers import Numbers, given_mark, likeliest_mark, number_cells
+from svmscore.columns.periods import as_periods, dates_of_files, period_name
 from svmscore.columns.schema import AMBIGUOUS_REMEDY, lone_point_is_decimal
 from svmscore.columns.values import Levels
 from svmscore.errors import InputError, listed, quoted
-from svmscore.files.batch import BadRow, Batch, Source, no_rows
-from svmscore.files.mixed import as_text, joined_cells
+from svmscore.files.batch import Batch, Source, no_rows
+from svmscore.files.mixed import as_text, joined_cells, numeric_codes
 from svmscore.files.names import named
+from svmscore.files.origins import Origins
 from svmscore.formulas.tree import needed_for
 from svmscore.model.assessed import Assessed
 from svmscore.model.feed import FeedTally, feed_checks
@@ -24,7 +26,8 @@ from svmscore.model.lending import APPROVE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
-from svmscore.scoring.scan import scan
+from svmscore.scoring.outcomes import OutcomeTally
+from svmscore.scoring.scan import Collector, Scan, scan
 from svmscore.scoring.scorer import Scorer
 
 MAX_SEGMENTS = 200
@@ -37,13 +40,19 @@ Derive = Callable[[Scored], np.ndarray]  # more about a batch's rows, which are 
 @dataclass(frozen=True)
 class Book:
     scorer: Scorer
-    source: Source
+    origins: Origins
     rows: Observed  # every good row; an unknown outcome is NaN
+    booked: Mask | None  # None without a file of outcomes
     beside: Batch  # the cells of the columns asked for, by the names they were asked by
     derived: np.ndarray
     rejected: int
     notices: list[Notice]
     feed: FeedTally
+
+    @property
+    def source(self) -> Source:
+        """The first, if there are several."""
+        return self.origins.sources[0]
 
     def vetted(self) -> list[Notice]:
         """All that a command which decides should say of the file."""
@@ -53,7 +62,7 @@ class Book:
             chosen_by += needed_for(
                 (name for rule in model.lending.rules for name in rule.tree.columns), model.inputs.formulas
             )[1]
-        checks = feed_checks(model, [(self.source.name, self.feed)], chosen_by)
+        checks = feed_checks(model, [(self.origins.name, self.feed)], chosen_by)
         return [*checks, *self.notices, *self.training_file_note()]
 
     def numbers(self, column: str) -> Numbers:
@@ -74,15 +83,20 @@ class Book:
     def require(self, valid: Mask, column: str, why: str, remedy: str) -> None:
         if not valid.all():
             row = int(valid.argmin())
-            cause = (
-                f"column {quoted(column)} holds {quoted(as_text(self.beside.column(column)[row : row + 1])[0])}, {why}"
-            )
-            raise self.source.error(BadRow(self.beside.lines[row], cause, remedy))
+            value = as_text(self.beside.column(column)[row : row + 1])[0]
+            raise self.origins.error(row, f"column {quoted(column)} holds {quoted(value)}, {why}", remedy)
 
     def only(self, rows: Indices) -> "Book":
-        beside = Batch(self.beside.cells.take(rows), self.beside.lines[rows]) if len(self.beside) else self.beside
-        derived = self.derived[..., rows] if self.derived.size else self.derived
-        return replace(self, rows=self.rows[rows], beside=beside, derived=derived)
+        origins = self.origins[rows]
+        cells = self.beside.cells.take(rows) if self.beside.cells.num_columns else self.beside.cells
+        return replace(
+            self,
+            origins=origins,
+            rows=self.rows[rows],
+            booked=None if self.booked is None else self.booked[rows],
+            beside=Batch(cells, origins.lines),
+            derived=self.derived[..., rows] if self.derived.size else self.derived,
+        )
 
     def with_amounts(self, columns: Sequence[str], max_rejects: float) -> "Book":
         """Without the rows in which one is blank, negative, a special code or a word. Those are faulty rows."""
@@ -108,25 +122,25 @@ class Book:
         kept = replace(self.source, columns=self.beside.cells.column_names)
         return scorer.model.assess(scorer.reader(kept).apply_strictly(self.beside).columns)
 
-    def training_file_note(self) -> list[Notice]:
+    def training_file_note(self) -> Iterator[Notice]:
         origin = self.scorer.model.history.provenance
-        use = {origin.recalibrated_on: "recalibrated", origin.sha256: "trained"}.get(self.source.sha256)
-        message = f"{self.source.name} is the file that the model was {use} on, so these figures flatter it."
-        if self.source.where:
-            message = f"{self.source.name} is the file that the model was {use} on, so any rows that it saw flatter it."
-        return [Notice("training-file", message)] if use else []
+        for source in self.origins.sources:
+            if use := {origin.recalibrated_on: "recalibrated", origin.sha256: "trained"}.get(source.sha256):
+                flattering = "any rows that it saw" if source.where else "these figures"
+                message = f"{source.name} is the file that the model was {use} on, so {flattering} flatter it."
+                yield Notice("training-file", message)
 
     def segments(self, column: str) -> Levels:
         """A column beside the scores as categories; dates are cut by month."""
         data = self.scorer.data
         levels = as_levels(self.beside.column(column), missing_markers(data, column))
-        if looks_like_dates(levels.names):
+        if looks_like_dates(levels.names) or _are_packed_dates(levels.names):
             dates = {each.name: each for each in self.scorer.model.inputs.columns.sources if each.kind == "date"}
             known = named(column, dates)
             style = known.date_style(data.date_format) if known else None
-            days = read_dates(levels, column, self.source, self.beside.lines, data.date_format, style)
-            months, codes = np.unique(days.astype("datetime64[M]"), return_inverse=True)
-            levels = Levels(codes, ["" if np.isnat(month) else str(month) for month in months])
+            days = dates_of_files(levels, column, self.origins, data.date_format, style)
+            months, codes = np.unique(as_periods(days), return_inverse=True)
+            levels = Levels(codes, list(map(period_name, months)))
         if len(levels.names) > MAX_SEGMENTS:
             raise InputError(
                 f"--by {quoted(column)} makes {len(levels.names):,} segments, over the limit of {MAX_SEGMENTS}.\n"
@@ -135,56 +149,91 @@ class Book:
         return levels
 
 
+def _are_packed_dates(names: Sequence[str]) -> bool:
+    return all(name.isdecimal() for name in names if name) and look_like_packed_dates(np.array(numeric_codes(names)))
+
+
 @dataclass
 class _Kept:
     """Of each batch. No other cell outlives it."""
 
-    file: ScoredFile
-    columns: dict[str, str]  # the name that each is asked by, and the file's
-    derive: Derive
     rows: list[Observed] = field(default_factory=list)
+    booked: list[Mask] = field(default_factory=list)
     ids: list[pa.Array] = field(default_factory=list)
     cells: list[pa.Table] = field(default_factory=list)
-    lines: list[Indices] = field(default_factory=list)
+    lines: list[list[Indices]] = field(default_factory=list)  # by file
     derived: list[np.ndarray] = field(default_factory=list)
 
-    def collect(self, scored: Scored) -> None:
-        self.rows.append(scored.rows)
-        if self.file.has_ids:
-            self.ids.append(self.file.ids(scored))
-        self.cells.append(scored.batch.cells.select(list(self.columns.values())).rename_columns(list(self.columns)))
-        self.lines.append(scored.batch.lines if self.columns else np.empty(0, int))
-        self.derived.append(self.derive(scored))
+    def collector(self, file: ScoredFile, beside: Mapping[str, str], derive: Derive) -> Collector:
+        columns = [file.column(name, asked_by) for name, asked_by in beside.items()]
+        self.lines.append([np.empty(0, int)])
+
+        def collect(scored: Scored) -> None:
+            self.rows.append(scored.rows)
+            self.booked.append(scored.booked)
+            if file.has_ids:
+                self.ids.append(file.ids(scored))
+            self.cells.append(scored.batch.cells.select(columns).rename_columns(list(beside)))
+            self.lines[-1].append(scored.batch.lines)
+            self.derived.append(derive(scored))
+
+        return collect
 
 
 def read_book(
     scorer: Scorer,
-    path: str,
+    paths: str | Sequence[str],
     beside: Mapping[str, str],
     deriving: Callable[[ScoredFile], Derive] | None = None,
     max_rejects: float = 0,
 ) -> Book:
     """`beside` maps each column to keep to the option that asks for it."""
-    with open_scored(scorer, path, hashed=True) as file:
-        columns = {name: file.column(name, asked_by) for name, asked_by in beside.items()}
-        kept = _Kept(file, columns, deriving(file) if deriving else lambda scored: np.empty(0))
-        found = scan(file, [kept.collect], max_rejects > 0, REJECTS_ADVICE)
-    source = file.source
+    kept = _Kept()
+    scans: dict[ScoredFile, Scan] = {}
+    for path in [paths] if isinstance(paths, str) else paths:
+        with open_scored(scorer, path, hashed=True) as file:
+            collect = kept.collector(file, beside, deriving(file) if deriving else lambda scored: np.empty(0))
+            scans[file] = scan(file, [collect], max_rejects > 0, REJECTS_ADVICE)
+    origins = Origins.of([file.source for file in scans], list(map(np.concatenate, kept.lines)))
+    _require_no_copies(origins.sources)
+
     rows = Observed.joined(kept.rows)
-    rejected = found.rejected
-    if found.first_rejected and rejected > max_rejects * (rejected + len(rows.scores)):
-        excess = f"\nThere are {rejected:,} faulty rows, more than --max-rejects {max_rejects:g}."
-        raise file.error(found.first_rejected, excess)
+    rejected = sum(found.rejected for found in scans.values())
+    for file, found in scans.items():
+        if found.first_rejected and rejected > max_rejects * (rejected + len(rows.scores)):
+            excess = f"\nThere are {rejected:,} faulty rows, more than --max-rejects {max_rejects:g}."
+            raise file.error(found.first_rejected, excess)
     if not len(rows.weights):
-        raise no_rows(source.name, source.filtered)
+        raise no_rows(origins.name, sum(source.filtered for source in origins.sources))
     if not rows.weights.any():
-        raise InputError(f"{source.name} has a weight of 0 in every row.")
-    rows, notices = scorer.judged(rows, pa.chunked_array(kept.ids) if kept.ids else None, source.name)
-    notices += [*source.notices, *found.outcomes.notices(scorer)]
+        raise InputError(f"{origins.name} has a weight of 0 in every row.")
+
+    has_ids = all(file.has_ids for file in scans)
+    rows, notices = scorer.judged(rows, pa.chunked_array(kept.ids) if has_ids else None, origins.name)
+    notices += [each for source in origins.sources for each in source.notices]
+    notices += sum((found.outcomes for found in scans.values()), OutcomeTally()).notices(scorer, origins.name)
     if rejected:
         notices.append(Notice("rejected-rows", f"{rejected:,} faulty rows were left out."))
-    cells = Batch(joined_cells(kept.cells), np.concatenate(kept.lines))
-    return Book(scorer, source, rows, cells, np.concatenate(kept.derived, axis=-1), rejected, notices, found.feed)
+    return Book(
+        scorer,
+        origins,
+        rows,
+        np.concatenate(kept.booked) if scorer.outcomes else None,
+        Batch(joined_cells(kept.cells), origins.lines),
+        np.concatenate(kept.derived, axis=-1),
+        rejected,
+        notices,
+        sum((found.feed for found in scans.values()), FeedTally()),
+    )
+
+
+def _require_no_copies(sources: Sequence[Source]) -> None:
+    first: dict[str | None, Source] = {}
+    for source in sources:
+        if (earlier := first.setdefault(source.sha256, source)) is not source:
+            raise InputError(
+                f"{source.name} is the same file as {earlier.name}, so its rows would count twice.\nGive it once."
+            )
 
 
 def standings(model: RiskModel, scored: Scored) -> Indices:

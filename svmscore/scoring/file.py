@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.schema import Typed
+from svmscore.data.outcomes_file import ABSENT, Matches
 from svmscore.errors import InputError
 from svmscore.files.batch import BadRow, Batch, Source, with_texts
 from svmscore.files.folder import Part
@@ -32,6 +33,8 @@ class Scored:
     typed: Typed
     assessed: Assessed
     bad: list[BadRow]
+    booked: Mask  # in the file of outcomes, if there is one
+    matches: Matches
 
     @property
     def scores(self) -> Floats:
@@ -61,6 +64,7 @@ class ScoredFile:
         self._reader = scorer.reader(source)
         self._id = scorer.schema.id and find_column(scorer.schema.id, source.columns)
         source.needed = (source.needed or set()) | {*self._reader.found.values(), *filter(None, [self._id])}
+        self._key = scorer.outcomes and self.column(scorer.outcomes.file.key_in(source, scorer.schema.id), "--outcomes")
         for name, key in scorer.named.items():
             self.column(name, key)
 
@@ -100,7 +104,13 @@ class ScoredFile:
 
     def score(self, batch: Batch, done: int) -> Scored:
         model = self.scorer.model
-        typed = self._reader.apply(batch)
+        places = np.full(len(batch), ABSENT)
+        matches = Matches()
+        known = self.scorer.outcomes
+        if known:
+            places, matches = known.file.match(batch.column(str(self._key)))
+        booked = places != ABSENT
+        typed = self._reader.apply(batch, known.values[places] if known else None)
         assessed = model.assess(typed.columns)
         faults = {"a value is too large to score": ~np.isfinite(assessed.scores)}
         if not self._scoring_blank_rows:
@@ -116,12 +126,13 @@ class ScoredFile:
         malformed_before = np.searchsorted([each.line for each in batch.malformed], batch.lines)
         numbers = done + 1 + np.arange(len(batch)) + malformed_before + np.searchsorted(batch.filtered, batch.lines)
         if not typed.bad:
-            return Scored(batch, numbers, typed, assessed, batch.malformed)
+            return Scored(batch, numbers, typed, assessed, batch.malformed, booked, matches)
         bad = [*batch.malformed, *with_texts(batch, typed.bad, self.source.separator)]
         good = np.setdiff1d(np.arange(len(batch)), list(typed.bad))
         typed = typed[good]
         batch = Batch(batch.cells.take(good), batch.lines[good], filtered=batch.filtered)
-        return Scored(batch, numbers[good], typed, assessed[good], sorted(bad, key=lambda each: each.line))
+        bad.sort(key=lambda each: each.line)
+        return Scored(batch, numbers[good], typed, assessed[good], bad, booked[good], matches)
 
     def _cut_off(self, batch: Batch, rows: Assessed) -> Mask:
         """A cut anywhere but in the last field would leave too few of them."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from svmscore.columns.schema import Schema, unknown_labels_warning
+from svmscore.data.outcomes_file import Matches
 from svmscore.errors import quoted
 from svmscore.notices import Notice
 from svmscore.scoring.file import Scored
@@ -18,8 +19,10 @@ class OutcomeTally:
     without: int = 0
     unknown_labels: Counter[str] = field(default_factory=Counter)
     unweighted: bool = False
+    matches: Matches = field(default_factory=Matches)
 
     def note(self, scored: Scored, schema: Schema) -> None:
+        self.matches += scored.matches
         if scored.typed.outcomes is not None:
             self.without += int(np.isnan(scored.typed.outcomes).sum())
             self.unknown_labels.update(scored.typed.unknown_labels(schema))
@@ -27,15 +30,25 @@ class OutcomeTally:
 
     def __add__(self, other: "OutcomeTally") -> "OutcomeTally":
         labels = self.unknown_labels + other.unknown_labels
-        return OutcomeTally(self.without + other.without, labels, self.unweighted or other.unweighted)
+        unweighted = self.unweighted or other.unweighted
+        return OutcomeTally(self.without + other.without, labels, unweighted, self.matches + other.matches)
 
-    def notices(self, scorer: Scorer) -> Iterator[Notice]:
+    def notices(self, scorer: Scorer, file: str) -> Iterator[Notice]:
+        if scorer.outcomes:
+            yield from scorer.outcomes.file.notices(self.matches, file)
+        if scorer.outcomes and scorer.other_window is not None:
+            own = scorer.model.history.provenance.window
+            finding = (
+                f"{scorer.outcomes.file.name} counts defaults over {scorer.other_window} periods, and the PDs are for "
+                f"{own}. Such outcomes can judge the ranking, but not the PDs."
+            )
+            yield Notice("immature-outcomes", finding, remedy=f"Make them with --window {own}.", mild=True)
         if self.without:
             yield Notice(
                 "no-outcome", f"{self.without:,} rows have no known outcome: they are scored, but are in no rate."
             )
-        if self.unknown_labels:
-            yield unknown_labels_warning(scorer.schema, self.unknown_labels)
+        if unknown := scorer.outcomes.unknown_labels if scorer.outcomes else self.unknown_labels:
+            yield unknown_labels_warning(scorer.schema, unknown)
         if self.unweighted:
             assert scorer.schema.weight
             finding = f"the data lacks the model's weight column, {quoted(scorer.schema.weight.name)}."

@@ -20,9 +20,10 @@ from svmscore.model.file import read_model
 from svmscore.model.fitted import Model, RiskModel, require_risk_model
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed, odd_mean_weight
+from svmscore.scoring.joining import KnownOutcomes
 
 _SCORING_KEYS = {
-    f"data.{key}" for key in (*Reading.model_fields, "id", "target", "weight", "weight_kind", "bad", "good", "where")
+    f"data.{key}" for key in (*Reading.model_fields, *"id target outcomes weight weight_kind bad good where".split())
 } - {"data.special"}
 
 
@@ -35,6 +36,7 @@ class Scorer:
     schema: Schema
     named: dict[str, str]  # the columns that --set names, with their keys; every file must have them
     given: Reading  # what --set itself says of the words in the files
+    outcomes: KnownOutcomes | None
 
     @classmethod
     def of(cls, model: Model, changes: Document) -> "Scorer":
@@ -53,7 +55,12 @@ class Scorer:
         given = Reading.model_validate(words)
         data = _with_trained_words(data, given, model, changes)
         data = schema.codebook.applied_to_data(data, schema.target.name)
-        return cls(model, data, _changed_schema(schema, data, changes), _named_columns(changes), given)
+        schema = _changed_schema(schema, data, changes)
+        outcomes = KnownOutcomes.of(schema, data) if data.outcomes else None
+        named_columns = _named_columns(changes)
+        if outcomes:  # the target is that file's column
+            named_columns = {name: key for name, key in named_columns.items() if key != "data.target"}
+        return cls(model, data, schema, named_columns, given, outcomes)
 
     @classmethod
     def from_file(cls, path: Path, assignments: list[str] | None, wanted_for: str) -> "Scorer":
@@ -63,6 +70,13 @@ class Scorer:
     @property
     def risk_model(self) -> RiskModel:
         return require_risk_model(self.model, "this command")
+
+    @property
+    def other_window(self) -> int | None:
+        """That of the joined outcomes, if it is not the one that the PDs are for."""
+        own = self.model.history.provenance.window
+        given = self.outcomes.file.window if self.outcomes else None
+        return given if own is not None and given != own else None
 
     @property
     def settings(self) -> Settings:

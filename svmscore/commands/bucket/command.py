@@ -66,10 +66,10 @@ def bucket(
     found = list(map(parts_of, data))
     parts = [part for own, _ in found for part in own]
     notices = tuple(each for _, own in found for each in own)
-    check_outputs([destination, rejects], [model, *(each.path for each in parts)])
+    scorer = Scorer.of(fitted, parse_assignments(assignments or []))
+    check_outputs([destination, rejects], [model, scorer.data.outcomes, *(each.path for each in parts)])
     if to_stdout:
         output.stream = sys.stderr
-    scorer = Scorer.of(fitted, parse_assignments(assignments or []))
     request = workflow.Request(parts, destination, tuple(keep or ()), reasons, rejects, max_rejects, raw_text, notices)
     with output.progress() as progress:
         result = workflow.bucket(scorer, request, output.strictness, jobs or 1, scheduler, progress)

@@ -198,7 +198,12 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
         Observed.joined([part for each in files for part in each.known]), all_ids, "the data"
     )
     notices = strictness.apply(
-        [*job.request.notices, *_feed_notices(job, files, feed, rejected), *outcomes.notices(job.scorer), *notices]
+        [
+            *job.request.notices,
+            *_feed_notices(job, files, feed, rejected),
+            *outcomes.notices(job.scorer, "the data"),
+            *notices,
+        ]
     )
     if any(each.code == "unknown-labels" and not each.allowed for each in notices):  # the scores don't need them
         known = Observed.joined([])

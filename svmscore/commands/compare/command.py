@@ -44,7 +44,10 @@ def compare(
     output.allow(scorer.model.lending.allow)
     rival: Scorer | workflow.RivalColumn
     if against and not (against_column or higher_is or order):
-        rival = Scorer.from_file(against, assignments, "compare --against")
+        reading = [each for each in assignments or [] if not each.startswith("data.outcomes=")]
+        if scorer.outcomes:  # they are the same for both
+            reading = [each for each in reading if not each.startswith("data.target=")]
+        rival = Scorer.from_file(against, reading, "compare --against")
         output.allow(rival.model.lending.allow)
     elif against_column and higher_is and not against:
         rival = workflow.RivalColumn(against_column, higher_is == Sense.riskier, order.split(",") if order else None)
@@ -52,7 +55,7 @@ def compare(
         raise InputError(
             "compare needs one rival.\nGive --against MODEL.json, or --against-column COLUMN with --higher-is."
         )
-    check_outputs([report], [data, model, against])
+    check_outputs([report], [data, model, against, scorer.data.outcomes])
     with output.progress() as progress:
         progress("scoring", 0, 1)
         result = workflow.compare(scorer, rival, data, approve, exposure, max_rejects)

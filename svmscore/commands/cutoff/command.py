@@ -34,7 +34,7 @@ def cutoff(
     scorer = Scorer.from_file(model, assignments, "cutoff")
     output.allow(scorer.model.lending.allow)
     request = workflow.Request(approve, bad_rate, max_pd, exposure, lgd, margin)
-    check_outputs([report], [data, model])
+    check_outputs([report], [data, model, scorer.data.outcomes])
     with output.progress() as progress:
         progress("scoring", 0, 1)
         result = workflow.trade_off(scorer, data, request, max_rejects)

@@ -8,6 +8,7 @@ import numpy as np
 from svmscore.arrays import Floats, Indices, shortest_decimal
 from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.errors import InputError
+from svmscore.model.booked import thinning
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import DECISIONS, OPEN_POLICY
 from svmscore.notices import Notice
@@ -16,7 +17,7 @@ from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
 from svmscore.scoring.book import Book, read_book
 from svmscore.scoring.file import Scored
-from svmscore.scoring.guard import immature_outcomes, thinning, unranked_outcomes
+from svmscore.scoring.guard import immature_outcomes, stopping, unranked_outcomes
 from svmscore.scoring.scorer import Scorer
 
 LARGEST_SHARE = 5  # costs can take a loss past the exposure, but 45 is a percentage
@@ -86,9 +87,8 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
     model = scorer.risk_model
     whole = _book(scorer, path, request, max_rejects)
     file = whole.source.name
-    notices = [
-        replace(each, mild=not request.chooses) if each.code == "no-weights" else each for each in whole.vetted()
-    ]
+    notices = stopping(whole.vetted(), "no-weights", request.chooses)
+    notices = stopping(notices, "immature-outcomes", request.rests_on_outcomes)
     notices += unranked_outcomes(model, whole.rows, file, request.rests_on_outcomes)
     notices += immature_outcomes(model, whole.rows, file, request.rests_on_outcomes)
     ruled_out = whole.derived[1] > 0
@@ -105,7 +105,9 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
     figures = deciding = _figures(model, rows, ladder, exposure, at_risk, margin)
     thin = thinning(model, rows)
     if thin:
-        notices.append(Notice("thin-outcomes", f"{file}: {thin}. In choosing, PDs stand in for the absent outcomes."))
+        notices.append(
+            Notice("thin-outcomes", f"{file}: {thin}. In choosing, PDs stand in for the absent outcomes.", quiet=True)
+        )
     if thin or not rows.is_known.any():
         filled = replace(
             rows, outcomes=np.where(rows.is_known, rows.outcomes, model.rating.calibration.pd(rows.scores))

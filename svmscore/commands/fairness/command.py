@@ -27,7 +27,7 @@ def fairness(
     scorer = Scorer.from_file(model, assignments, "fairness")
     output.allow(scorer.model.lending.allow)
     edges = None if bands is None else workflow.band_edges(bands)
-    check_outputs([report], [data, model])
+    check_outputs([report], [data, model, scorer.data.outcomes])
     with output.progress() as progress:
         progress("scoring", 0, 1)
         result = workflow.measure(scorer, data, by, edges, approve, max_rejects)

@@ -1,24 +1,25 @@
 """`fairness`: how each segment fares. It measures, and gives no verdict."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Indices
 from svmscore.columns.cells import code_text
 from svmscore.columns.numbers import number_cells
 from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.errors import InputError, quoted
 from svmscore.features.bins import Bins
-from svmscore.files.mixed import as_text
 from svmscore.model.fitted import RiskModel
 from svmscore.notices import Notice
 from svmscore.risk.approval import Ladder, ratio_interval
 from svmscore.risk.discrimination import Ranking
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
-from svmscore.scoring.book import APPROVED, RULED_OUT, Book, Derive, read_book, standings
+from svmscore.scoring.book import APPROVED, RULED_OUT, Book, read_book, standings
+from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.scorer import Scorer
 
@@ -71,8 +72,13 @@ def measure(
     scorer: Scorer, path: str, by: str, edges: list[float] | None, share: float | None, max_rejects: float
 ) -> Fairness:
     model = scorer.risk_model
-    sums = _Contributions(by)
-    book = read_book(scorer, path, {by: "--by"}, sums.deriving, max_rejects)
+    sums = ContributionSums(model, by)
+
+    def derive(file: ScoredFile, scored: Scored) -> Indices:
+        sums.note(file, scored)
+        return standings(model, scored)
+
+    book = read_book(scorer, path, {by: "--by"}, lambda file: partial(derive, file), max_rejects)
     rows = book.rows
     segments = _segments(book, by, edges)
     approved = book.derived == APPROVED
@@ -150,37 +156,3 @@ def _segments(book: Book, by: str, edges: list[float] | None) -> Levels:
         )
     distinct = np.union1d(distinct, special)
     return Levels(np.searchsorted(distinct, numbers.values), [*map(code_text, distinct), MISSING_LEVEL])
-
-
-@dataclass
-class _Contributions:
-    """Summed by the text of the `by` cell as the batches pass, so that no row's contributions need be kept."""
-
-    by: str
-    sums: list[Floats] = field(default_factory=list)  # columns x the batch's distinct cells
-    firsts: list[Indices] = field(default_factory=list)  # the first row of the book with each of those cells
-    done: int = 0
-
-    def deriving(self, file: ScoredFile) -> Derive:
-        model = file.scorer.risk_model
-        column = file.column(self.by, "--by")
-
-        def derive(scored: Scored) -> Indices:
-            codes = as_text(scored.batch.column(column)).dictionary_encode().indices.to_numpy()
-            firsts = np.unique(codes, return_index=True)[1]
-            parts = (
-                model.score.contributions(scored.assessed.columns) if model.score.explanation else ()
-            )  # a kernel model has none
-            sums = [np.bincount(codes, scored.rows.weights * each, len(firsts)) for each in parts]
-            self.sums.append(np.reshape(sums, (len(parts), len(firsts))))
-            self.firsts.append(self.done + firsts)
-            self.done += len(codes)
-            return standings(model, scored)
-
-        return derive
-
-    def by_segment(self, segments: Levels) -> Floats:
-        sums = np.hstack(self.sums)
-        codes = segments.codes[np.concatenate(self.firsts)]
-        count = len(segments.names)
-        return np.reshape([np.bincount(codes, each, count) for each in sums], (len(sums), count))

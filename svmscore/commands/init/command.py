@@ -17,7 +17,7 @@ def init(
     method: o.Method = None,
     assignments: o.Set = None,
     sample: Annotated[
-        bool, Option("--sample", help="Write made-up borrowers to data/sample/, and a config for them.")
+        bool, Option("--sample", help="Write made-up borrowers and their history to data/sample/, and a config.")
     ] = False,
     destination: Annotated[
         Path, Option("--output", "-o", metavar="FILE", parser=o.file_path, help="Where to write the config.")

@@ -8,12 +8,13 @@ from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.config.template import config_template
 from svmscore.data.dataset import load_dataset
-from svmscore.data.synthetic import sample_csv
+from svmscore.data.synthetic import sample_csv, sample_history_csv
 from svmscore.errors import InputError
 from svmscore.files.atomic import check_outputs, write_texts
 from svmscore.notices import Notice
 
 SAMPLE_PATH = Path("data/sample/borrowers.csv")
+HISTORY_PATH = SAMPLE_PATH.with_name("history.csv")
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ def plan(settings: Settings, destination: Path, sample: bool, force: bool, allow
     files = {}
     notices = []
     if sample:
-        text = sample_csv()
-        if not (SAMPLE_PATH.is_file() and SAMPLE_PATH.read_bytes() == text.encode()):
-            files[SAMPLE_PATH] = text
+        for path, text in ((SAMPLE_PATH, sample_csv()), (HISTORY_PATH, sample_history_csv())):
+            if not (path.is_file() and path.read_bytes() == text.encode()):
+                files[path] = text
     for path in (destination, *files):
         if path.exists() and not force:
             raise InputError(f"{path} is already there.\nReplace it with --force, or choose another --output.")

@@ -37,12 +37,13 @@ def recalibrate(
         raise InputError("a model can't go to standard output, which carries the result.\nName a file.")
     parent = require_risk_model(read_model(model), "recalibrate")
     previous = previous_path(destination) if destination.is_file() else None
-    check_outputs([], [data, model, config], models=[destination, previous])
+    configured = read_config(config) if config else {}
+    assigned = parse_assignments(assignments or [])
+    outcomes = (configured | assigned).get("data.outcomes")
+    check_outputs([], [data, model, config, str(outcomes or "")], models=[destination, previous])
     with output.progress() as progress:
         progress("recalibrating", 0, 1)
-        result = workflow.recalibrate(
-            parent, data, read_config(config) if config else {}, parse_assignments(assignments or []), max_rejects
-        )
+        result = workflow.recalibrate(parent, data, configured, assigned, max_rejects)
     output.allow(result.model.lending.allow)
     recorded = result.model.recording(output.strictness.apply(result.notices))
     files = {} if output.strictness.failure(result.notices) else model_files(recorded, destination)

@@ -8,6 +8,7 @@ from svmscore.config.schema import Settings
 from svmscore.features.bin_table import BinTable
 from svmscore.fitting.risk_diagnostics import no_default_note
 from svmscore.fitting.risk_model import auc_figures, score_parts
+from svmscore.model.booked import developed_scores, lacks_the_risky
 from svmscore.model.fitted import RiskModel
 from svmscore.model.history import Baseline
 from svmscore.notices import Notice
@@ -16,7 +17,6 @@ from svmscore.risk.group_rules import MasterScale, TrainingScores, group_rule
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 from svmscore.scoring.book import Book
-from svmscore.scoring.guard import developed_scores, lacks_the_risky
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Ref
         group_rows = developed.by_group(cuts)[0] / len(scores) * sum(baseline.group_rows)
         baseline = baseline.model_copy(update={"group_rows": group_rows.tolist()})
     done = f"So the old PDs were shifted, by {np.exp(shift):.2f} times in their odds, and development's baseline stays."
-    return Refit(calibration, cuts, baseline, [Notice("thin-outcomes", f"{book.source.name}: {why}. {done}")])
+    return Refit(
+        calibration, cuts, baseline, [Notice("thin-outcomes", f"{book.source.name}: {why}. {done}", quiet=True)]
+    )
 
 
 def _baseline(parent: RiskModel, book: Book, cuts: list[float], contributions: dict[str, float] | None) -> Baseline:

@@ -1,42 +1,48 @@
 """A model's rules, set again. They may need columns that the model has never read."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from svmscore.columns.cells import misspelling_of
 from svmscore.columns.inference import Inference
 from svmscore.columns.schema import ColumnReader, ColumnType
 from svmscore.config.schema import Settings
 from svmscore.data.derivation import with_sources
-from svmscore.errors import InputError, listed, suggestion
-from svmscore.files.names import find_column
+from svmscore.errors import InputError, quoted
+from svmscore.features.summary import Presence
+from svmscore.files.names import find_column, named
 from svmscore.files.reader import Table
-from svmscore.formulas.scope import Scope, cell_types
+from svmscore.formulas.conditions import kinds_shown
+from svmscore.formulas.scope import Scope, cell_types, unseen_type
 from svmscore.formulas.tree import Rule
 from svmscore.model.fitted import RiskModel
 from svmscore.model.inputs import Inputs
 from svmscore.model.sources import ranks_of, source_summary
+from svmscore.notices import Notice
 from svmscore.scoring.book import Book
 
 
-def rule_columns(parent: RiskModel, settings: Settings) -> list[str]:
-    """The raw columns that the new rules name, and that the model does not read."""
+def rule_columns(parent: RiskModel, settings: Settings) -> dict[str, str]:
+    """The raw columns that the new rules name and the model does not read, each with the kind that they take it for."""
     if not settings.policy.rules:
-        return []
+        return {}
     from svmscore.formulas.syntax import Written
 
     derive = settings.data.derive
-    known = [*parent.inputs.columns.input_names, parent.inputs.columns.target.name]
-    pending = [Written("policy.rules", each.when) for each in settings.policy.rules]
-    seen = set[str]()
+    texts = {f"rule {each.code}": each.when for each in settings.policy.rules}
+    pending = [Written("policy.rules", text) for text in texts.values()]
     found = list[str]()
+    known = [*parent.inputs.columns.input_names, parent.inputs.columns.target.name]
     while pending:
         for name in pending.pop().column_names():
             formula = find_column(name, list(derive))
-            if formula and formula not in seen:
-                seen.add(formula)
+            if formula and formula not in texts:
+                texts[formula] = derive[formula]
                 pending.append(Written(f"data.derive.{formula}", derive[formula]))
             elif not formula and not find_column(name, [*known, *found]):
                 found.append(name)
-    return found
+    shown = kinds_shown(texts, {each.name: each for each in parent.inputs.columns.inputs})
+    return {name: named(name, shown) or "number" for name in found}
 
 
 def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tuple[Inputs, list[Rule]]:
@@ -44,11 +50,9 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     settings = settings.with_data(special=parent.inputs.reading.special or settings.data.special)
     new = rule_columns(parent, settings)
     known = {each.name: each for each in parent.inputs.columns.inputs}
-    if new and not book:
-        raise InputError(
-            f"policy.rules names {listed(new)}, which the model does not read.\n"
-            f"Give DATA, so that its type can be seen. {suggestion(new[0], known)}"
-        )
+    if not book:
+        _require_no_slip(new, parent)
+        known |= {name: unseen_type(name, "category" if kind == "null" else kind) for name, kind in new.items()}
 
     def type_of(name: str, expected: str | None) -> ColumnType:
         if name in known or not book:
@@ -57,7 +61,7 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
         return cell_types(inference, {}, settings.data.categorical)(name, expected)
 
     target = parent.inputs.columns.target.name
-    scope = Scope(settings, [*known, *new, target], type_of, target, parent.inputs.formulas)
+    scope = Scope(settings, list(dict.fromkeys([*known, *new, target])), type_of, target, parent.inputs.formulas)
     rules = scope.rules()
     trees = [each.tree for each in rules]
     types = known | scope.types
@@ -66,7 +70,9 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     )
     sources = {each.column: each for each in parent.inputs.sources}
     ranks = dict(parent.inputs.ranks)
-    if book and new:
+    if not book:  # nothing is known of how often it is blank, so no share of blanks is a broken feed
+        sources |= {name: Presence(column=name, usual={"blank": 1.0}, dates=[]) for name in new}
+    elif new:
         added = schema.model_copy(update={"sources": [types[name] for name in new]})
         kept = replace(book.source, columns=book.beside.cells.column_names)
         columns = (
@@ -82,3 +88,24 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     ranks = {name: own for name, own in ranks.items() if name in (*schema.names, *names)}
     kept_sources = [sources[name] for name in names]
     return parent.inputs.replaced(columns=schema, formulas=formulas, sources=kept_sources, ranks=ranks), rules
+
+
+def _require_no_slip(new: Iterable[str], parent: RiskModel) -> None:
+    """With no file to look in, a misspelt name would pass for a new column."""
+    known = [*parent.inputs.columns.input_names, *parent.history.provenance.left_out_columns]
+    known += [each.name for each in parent.inputs.formulas]
+    for name in new:
+        meant = None if find_column(name, known) else misspelling_of(name, known)
+        if meant:
+            raise InputError(
+                f"policy.rules names {quoted(name)}, which the model does not know.\n"
+                f"Did you mean {quoted(meant)}? If it is a new column, give DATA that has it."
+            )
+
+
+def unseen_column_notes(parent: RiskModel, model: RiskModel) -> Iterator[Notice]:
+    for each in model.inputs.columns.sources:
+        if each.name not in parent.inputs.columns.input_names:
+            kind = {"number": "a number", "category": "text", "date": "a date"}[each.kind]
+            finding = f"every file must now have column {quoted(each.name)}, which the policy takes for {kind}."
+            yield Notice("new-column", finding, each.name, "No value of it has been seen: try `bucket` on a real file.")

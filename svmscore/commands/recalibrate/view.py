@@ -13,7 +13,13 @@ from svmscore.render.words import grid_of, percent, short
 
 def document(result: Recalibration) -> Document:
     tables = {"before": table_document(result.before), "after": table_document(result.after)}
-    return {"model_id": result.model.id, "previous_id": result.parent.id, **tables, "decisions": result.decisions}
+    return {
+        "model_id": result.model.id,
+        "previous_id": result.parent.id,
+        **tables,
+        "decisions": result.decisions,
+        "development_approved": result.development_approved,
+    }
 
 
 def records(result: Recalibration) -> Records:
@@ -39,6 +45,11 @@ def of(result: Recalibration) -> View:
     ]
     if changes:
         facts.append(("Changed", "; ".join(changes)))
+    shares = result.development_approved
+    if shares["after"] is not None:
+        was = "" if shares["before"] is None else f", where it was {percent(shares['before'])}"
+        rules = ", before any rule on their columns" if any(rule.tree.columns for rule in model.lending.rules) else ""
+        facts.append(("Approval", f"{percent(shares['after'])} of development's rows{was}{rules}"))
     if model.card:
         facts.append(("Points", line_sentence(model)))
     blocks: list[Block] = [FactList([*facts, *decision_facts(result.decisions)])]

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from svmscore.arrays import Indices
 from svmscore.commands.recalibrate.refit import refit
-from svmscore.commands.recalibrate.rules import rule_columns, with_rules
-from svmscore.commands.validate.workflow import baseline_places
+from svmscore.commands.recalibrate.rules import rule_columns, unseen_column_notes, with_rules
 from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
 from svmscore.config.schema import Policy, Settings, departures
@@ -17,9 +17,10 @@ from svmscore.documents import Document
 from svmscore.errors import CheckFailed, InputError
 from svmscore.features.summary import CategoryColumn
 from svmscore.fitting.risk_diagnostics import FEW_DEFAULTS, idle_referral_note, too_weak_to_decide
+from svmscore.model.drift import baseline_places
 from svmscore.model.fitted import RiskModel
 from svmscore.model.history import RiskHistory
-from svmscore.model.lending import Lending, SavedPolicy, decision_counts
+from svmscore.model.lending import APPROVE, Lending, SavedPolicy, decision_counts
 from svmscore.model.rating import Rating
 from svmscore.model.wording_notes import wording_notes
 from svmscore.notices import Notice
@@ -28,13 +29,19 @@ from svmscore.risk.observed import Observed
 from svmscore.risk.points import PointScale
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.book import Book, read_book
-from svmscore.scoring.file import Scored
-from svmscore.scoring.guard import immature_outcomes, unranked_outcomes
+from svmscore.scoring.contributions import ContributionSums
+from svmscore.scoring.file import Scored, ScoredFile
+from svmscore.scoring.guard import immature_outcomes, stopping, unranked_outcomes
 from svmscore.scoring.scorer import Scorer
 
 _FREE = ("policy.", "points.", "reasons", "allow", "validation.")
 _WITH_DATA = ("groups.scale", "probability.floor", "probability.long_run_rate")
-_NO_PART = ("data.path", "split.test_path", "tune.")  # a training config has these, and no model depends on them
+_NO_PART = (
+    "data.path",
+    "data.outcomes",
+    "split.test_path",
+    "tune.",
+)  # a training config has these, and no model depends on them
 
 
 @dataclass(frozen=True)
@@ -46,11 +53,27 @@ class Recalibration:
     notices: list[Notice]
     decisions: dict[str, int] | None = None  # of DATA, under the new policy
 
+    @property
+    def development_approved(self) -> dict[str, float | None]:
+        scores = self.parent.history.baseline.scores
+        return {"before": _approved(self.parent, scores), "after": _approved(self.model, scores)}
+
+
+def _approved(model: RiskModel, scores: list[float] | None) -> float | None:
+    """By their scores, as no row is kept."""
+    if scores is None or model.lending.policy is None:
+        return None
+    return float(np.mean(model.lending.policy.by_score(np.array(scores)) == APPROVE))
+
 
 def recalibrate(
     parent: RiskModel, path: str | None, config: Document, assigned: Document, max_rejects: float
 ) -> Recalibration:
     reading = {key: value for key, value in assigned.items() if key.startswith("data.") and path}
+    if path and config.get("data.outcomes"):
+        reading.setdefault("data.outcomes", config["data.outcomes"])
+    if assigned.get("data.outcomes") and not path:
+        raise InputError("--outcomes is joined to DATA, but there is none.\nName the file of applications.")
     changes = merged(config, {key: each for key, each in assigned.items() if key not in reading})
     settings = _settings(parent, changes, bool(path))
     history = parent.history.replaced(
@@ -64,7 +87,9 @@ def recalibrate(
     table = history.test or history.train
     if history.provenance.recalibrated_on:  # the development tables have the PDs, and perhaps the groups, of their time
         table = parent.rating.table(Observed.joined([]), np.array(history.baseline.group_rows))
-    return Recalibration(parent, model, table, table, _policy_notices(parent, model))
+    return Recalibration(
+        parent, model, table, table, [*_policy_notices(parent, model), *unseen_column_notes(parent, model)]
+    )
 
 
 def _with_data(
@@ -76,11 +101,11 @@ def _with_data(
     book, contributions = _book(Scorer.of(parent, reading), path, beside, max_rejects)
     file = book.source.name
     seen = book.rows.known
-    notices = book.vetted()
+    notices = stopping(book.vetted(), "immature-outcomes", True)
     notices += unranked_outcomes(parent, book.rows, file, decide=True)
     notices += immature_outcomes(parent, book.rows, file, decide=True)
     if not settings.task_traits.trainable(seen.outcomes):
-        if any(each.code in ("unknown-labels", "immature-outcomes") for each in notices):
+        if any(each.code in ("unknown-labels", "immature-outcomes", "unmatched-outcomes") for each in notices):
             raise CheckFailed("\n".join(f"[{each.code}] {each.message}" for each in notices if each.is_warning))
         raise InputError(
             f"{file} lacks defaulters or non-defaulters, so no PDs can be fitted to it.\n"
@@ -90,6 +115,8 @@ def _with_data(
     refitted = refit(parent, book, settings, contributions)
     calibration = refitted.calibration.replaced(out_of_fold=book.source.sha256 != history.provenance.sha256)
     origin = history.provenance.replaced(recalibrated_on=book.source.sha256, recalibrated_where=book.source.where)
+    if book.scorer.outcomes and book.scorer.outcomes.file.window is not None:
+        origin = origin.replaced(window=book.scorer.outcomes.file.window)
     rating = parent.rating.replaced(cuts=refitted.cuts, calibration=calibration)
     model = _built(parent, settings, rating, history.replaced(baseline=refitted.baseline, provenance=origin), book)
     before, after = (each.table(seen, book.rows.by_group(each.cuts)[0]) for each in (parent.rating, model.rating))
@@ -97,7 +124,7 @@ def _with_data(
     decisions = None
     levels = None
     if beside:
-        assessed = book.assessed(Scorer.of(model, reading))
+        assessed = book.assessed(Scorer.of(model, reading | {"data.outcomes": None}))
         decisions = decision_counts(model.decide(assessed))
         levels = levels_in(assessed.columns)
     notices += _policy_notices(parent, model, levels)
@@ -112,17 +139,16 @@ def _book(
 ) -> tuple[Book, dict[str, float] | None]:
     """With each row's bins; and each column's mean contribution, unless the model is a kernel's."""
     model = scorer.risk_model
-    sums = []
+    sums = ContributionSums(model)
 
-    def places(scored: Scored) -> Indices:
-        if model.score.explanation:
-            sums.append(model.score.contributions(scored.assessed.columns) @ scored.rows.weights)
+    def places(file: ScoredFile, scored: Scored) -> Indices:
+        sums.note(file, scored)
         return baseline_places(model, scored.assessed.columns)
 
-    book = read_book(scorer, path, beside, lambda file: places, max_rejects)
-    if not sums:
+    book = read_book(scorer, path, beside, lambda file: partial(places, file), max_rejects)
+    if not model.score.explanation:
         return book, None
-    means = np.sum(sums, axis=0) / book.rows.weights.sum()
+    means = sums.whole / book.rows.weights.sum()
     return book, dict(zip(model.score.encoder.names, means.tolist(), strict=True))
 
 

@@ -25,7 +25,7 @@ def screen(
 
     config = choose_config(data, config)
     settings = gather_settings(config, assignments, data, target, bad, None, test)
-    check_outputs([report], [config, settings.data.path, settings.split.test_path])
+    check_outputs([report], [config, *settings.files])
     output.allow(settings.allow)
     with output.progress() as progress, using_threads(None):
         result = workflow.screen(settings, progress, ratios, output.strictness.allow)

@@ -21,7 +21,7 @@ def check_destinations(settings: Settings, inputs: list[Path | None], model: Pat
             "a model, report or config can't go to standard output, which carries the result.\nName a file."
         )
     previous = previous_path(model) if model and model.is_file() and not is_stream(model) else None
-    check_outputs(others, [*inputs, settings.data.path, settings.split.test_path], models=[model, previous])
+    check_outputs(others, [*inputs, *settings.files], models=[model, previous])
 
 
 def kept_files(

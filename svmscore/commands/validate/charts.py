@@ -1,7 +1,13 @@
 """What only the validation page has room for."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from svmscore.arrays import Floats
+from svmscore.commands.validate.figures import Verdicts
 from svmscore.commands.validate.workflow import Validation
 from svmscore.features.bin_table import BinTable
 from svmscore.features.stability import psi_parts
@@ -11,10 +17,64 @@ from svmscore.render.model_page import origin_section, risk_charts
 from svmscore.render.words import fixed, percent
 
 
+def trends(result: Validation) -> list[Section]:
+    segments = result.segments
+    if len(segments) < 2:
+        return []
+    yardsticks = {
+        each.segment: each.expected for each in result.checks if (each.name, each.subject) == ("auc", "scores")
+    }
+    lending = {"approved": [each.decisions and each.decisions["approve"] / each.rows for each in segments]}
+    lending["booked"] = [None if each.booked is None else each.booked / each.rows for each in segments]
+    by_chart: dict[str, dict[str, list[Any]]] = {
+        "Approval": lending,
+        "Default rate against PD": {
+            "rate": [each.rate for each in segments],
+            "PD": [each.mean_pd for each in segments],
+        },
+        "Ranking": {
+            "AUC": [each.auc for each in segments],
+            "expected": [yardsticks.get(each.segment) for each in segments],
+        },
+        "Drift": {"PSI of the groups": [each.psi for each in segments]},
+    }
+    names = [str(each.segment) for each in segments]
+    images = []
+    for place, (title, series) in enumerate(by_chart.items()):
+        lines = {
+            label: np.array(values, float)
+            for label, values in series.items()
+            if any(each is not None for each in values)
+        }
+        if lines:
+            limits = [result.limits.psi_amber, result.limits.psi_red] if title == "Drift" else []
+            images.append((title, _trend(names, lines, place < 2, limits)))
+    return [(f"By {result.by}", [Figures(images)])] if images else []
+
+
+@charts.chart
+def _trend(names: list[str], lines: dict[str, Floats], are_shares: bool, limits: list[float]) -> Figure:
+    figure, axes = charts.new_axes("", "", (4.8, 2.6))
+    places = np.arange(len(names))
+    for (label, values), colour in zip(lines.items(), (charts.ORANGE, charts.BLUE), strict=False):
+        axes.plot(places, values, "o-", color=colour, markersize=3, label=label)
+    for limit in limits:
+        axes.axhline(limit, color=charts.GREY, linestyle="--", linewidth=0.7)
+    step = 1 + len(names) // charts.SHOWN_BINS
+    charts.name_places(axes, places[::step], names[::step])
+    axes.set_xlim(-0.5, len(names) - 0.5)
+    if are_shares or limits:
+        axes.set_ylim(0, 1.1 * np.nanmax([0.01, *limits, *np.concatenate(list(lines.values()))]))
+    if are_shares:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    return figure
+
+
 def opening(result: Validation) -> list[Section]:
     if not len(result.known.scores):
         return []
-    return [("", [risk_charts(result.model, {"Data": result.table}, {"Data": result.known})])]
+    return [("The whole book", [risk_charts(result.model, {"Data": result.table}, {"Data": result.known})])]
 
 
 def detail(result: Validation) -> list[Section]:
@@ -36,7 +96,7 @@ def _drift_section(result: Validation) -> list[Section]:
         if each.name == "psi" and not each.segment and each.status != "green"
     }
     for feature, table, bins in zip(
-        model.score.encoder.columns, model.history.baseline.tables, result.book.derived, strict=True
+        model.score.encoder.columns, model.history.baseline.tables, Verdicts.of(result.book).bins, strict=True
     ):
         if feature.column in coloured:
             now = np.bincount(bins, rows.weights, len(table.bins))
@@ -64,7 +124,7 @@ def _predictors_section(result: Validation) -> list[Section]:
     pd = model.rating.calibration.pd(seen.scores)
     is_known = result.book.rows.is_known
     for position in map(model.score.encoder.names.index, order[: charts.SHOWN_COLUMNS] if len(pd) else []):
-        places = result.book.derived[position][is_known]
+        places = Verdicts.of(result.book).bins[position][is_known]
         table = BinTable.of_places(model.history.baseline.tables[position].bins, places, seen.outcomes, seen.weights)
         mean_pds = table.means(np.bincount(places, seen.weights * pd, len(table.bins)))
         images.append((model.score.encoder.names[position], charts.of_table(table, mean_pds)))

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from svmscore.commands import options as o
 from svmscore.documents import dotted_values
@@ -11,10 +11,10 @@ from svmscore.render.output import Output
 
 def validate(
     output: Output,
-    data: o.BookData,
+    data: Annotated[list[str], Argument(metavar="DATA...", help="All the applications, in one file or several.")],
     model: o.ModelIn = o.DEFAULT_MODEL,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Repeat the checks by segment, or by month for dates.")
+        str | None, Option(metavar="COLUMN", help="Repeat it all by segment; by month, for dates; or by `file`.")
     ] = None,
     report: o.Report = None,
     max_rejects: o.MaxRejects = 0,
@@ -23,7 +23,7 @@ def validate(
         Option("--set", metavar="KEY=VALUE", help="A data key, or a threshold such as validation.psi_red=0.3."),
     ] = None,
 ) -> None:
-    """Check a model on new data. Red is exit 4."""
+    """Check a live model's decisions, outcomes and drift. Red is exit 4."""
     from svmscore.commands.validate import view, workflow
     from svmscore.config.loading import build_settings, parse_assignments
     from svmscore.model.file import read_model
@@ -32,13 +32,15 @@ def validate(
 
     fitted = require_risk_model(read_model(model), "validate")
     output.allow(fitted.lending.allow)
-    check_outputs([report], [data, model])
+
     changes = parse_assignments(assignments or [])
     thresholds = {key: changes.pop(key) for key in list(changes) if key.startswith("validation.")}
     limits = build_settings(dotted_values({"validation": fitted.history.thresholds}) | thresholds).validation
+    scorer = Scorer.of(fitted, changes)
+    check_outputs([report], [*data, model, scorer.data.outcomes])
     with output.progress() as progress:
         progress("validating", 0, 1)
-        result = workflow.validate(Scorer.of(fitted, changes), data, by, limits, max_rejects, output.strictness.allow)
+        result = workflow.validate(scorer, data, by, limits, max_rejects, output.strictness.allow)
     output.result(result.notices, view.of(result), report)
     if result.status == "red":
         raise CheckFailed(f"validation is red: {sum(check.status == 'red' for check in result.checks)} checks failed.")

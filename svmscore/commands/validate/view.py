@@ -1,16 +1,21 @@
 """A validation for the terminal and for a program."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from types import ModuleType
 
+from svmscore.commands.validate.findings import findings
 from svmscore.commands.validate.workflow import Validation
 from svmscore.config.combinations import settings_in_use
 from svmscore.documents import Document, Records, dotted_values
 from svmscore.render.blocks import Block, Cover, FactList, OnPage, Tabulated, Text, View
 from svmscore.render.model_page import pd_against_rate, subject_of
+from svmscore.render.model_view import policy_sentence
 from svmscore.render.tables import group_table, table_document
-from svmscore.render.words import DASH, Grid, fixed, p_text, percent
+from svmscore.render.words import Grid, count, fixed, grid_of, p_text, percent
 from svmscore.risk.checks import Check, worst_status
+
+MOST_SHIFTS = 4
 
 _EXCUSES = {
     "immaterial": "the difference is real, but under the size that matters",
@@ -43,54 +48,90 @@ def check_grid(checks: list[Check]) -> Grid:
             value(each, each.value),
             "" if each.expected is None else value(each, each.expected),
             p_text(each.p_value),
-            each.status,
-            each.green_because or ("no test" if each.name == "most_prudent_pd" else ""),
+            each.status or "",
+            each.green_because or "",
         ]
         for each in checks
     ]
     return ["Check", "Subject", "Value", "Expected", "p", "Status", "Why"], rows
 
 
-def segment_grid(checks: list[Check]) -> Grid:
-    """A line for each segment: its main figures, its colour, and the first check with that colour."""
+def lending_grid(result: Validation) -> Grid:
+    """What was decided, and what was booked."""
     rows = []
-    for segment in dict.fromkeys(each.segment for each in checks if each.segment):
-        own = [each for each in checks if each.segment == segment]
-        found = {(each.name, each.subject): each for each in reversed(own)}
-        auc = found.get(("auc", "scores"))
-        overall = found.get(("jeffreys", "overall"))
+    for each in (*result.segments, result.figures):
+        cells = {"Segment": each.segment or "All", "Rows": count(each.rows)}
+        cells |= {name.capitalize(): percent(own / each.rows) for name, own in (each.decisions or {}).items()}
+        cells |= {f"Rule {code}": count(own) for code, own in each.rules.items()}
+        if each.booked is not None:
+            cells["Booked"] = count(each.booked)
+        if each.overrides is not None:
+            cells["Overrides"] = count(each.overrides)
+        rows.append(cells)
+    return grid_of(rows)
+
+
+def outcome_grid(result: Validation) -> Grid:
+    """With each line's colour, and the first check that has it."""
+    rows = []
+    for each in (*result.segments, result.figures):
+        own = [check for check in result.checks if check.segment == each.segment]
         status = worst_status(own)
-        causes = [f"{each.name} {each.subject}" for each in own if each.status == status != "green"]
-        rates = [percent(overall.value), percent(overall.expected)] if overall else [DASH, DASH]
-        figures = [fixed(auc.value) if auc else DASH, *rates]
-        cause = "".join(causes[:1]) + (f" +{len(causes) - 1}" if len(causes) > 1 else "")
-        rows.append([segment, *figures, fixed(found["psi", "groups"].value), status, cause])
-    return ["Segment", "AUC", "Rate", "PD", "PSI", "Status", "Check"], rows
+        causes = [f"{check.name} {check.subject}" for check in own if check.status == status != "green"]
+        cells = {"Segment": each.segment or "All", "Known": count(each.known), "Rate": percent(each.rate)}
+        cells |= {"PD": percent(each.mean_pd), "AUC": fixed(each.auc), "PSI": fixed(each.psi)}
+        cells["Status"] = status if any(check.status for check in own) else ""
+        cells["Check"] = "".join(causes[:1]) + (f" +{len(causes) - 1}" if len(causes) > 1 else "")
+        rows.append(cells)
+    return grid_of(rows)
+
+
+def shift_table(result: Validation) -> list[Tabulated]:
+    """The columns that have moved the whole book's score most, or any segment's."""
+    everyone = [each for each in (*result.segments, result.figures) if each.shifts]
+    largest = sorted((each for figures in everyone for each in figures.shifts or []), key=lambda each: -abs(each.shift))
+    names = list(dict.fromkeys(each.column for each in largest))[:MOST_SHIFTS]
+    digits = 1 if result.model.card else 3
+    rows = []
+    for figures in everyone:
+        own = {each.column: each.shift for each in figures.shifts or []}
+        shifts = [sum(own.values()), *(own[name] for name in names)]
+        rows.append([figures.segment or "All", *(f"{each:+.{digits}f}" for each in shifts)])
+    unit = "points (more is safer)" if result.model.card else "score (more is riskier)"
+    title = f"What has moved the mean {unit} since development"
+    return [Tabulated((["Segment", "In all", *names], rows), title)] if rows else []
 
 
 def of(result: Validation) -> View:
     model = result.model
     shown = [each for each in result.checks if each.segment is None and each.name != "binomial"]
-    blocks: list[Block] = [
-        FactList([("Model", model.id), ("Data", result.file)]),
-        OnPage(lambda: _page().opening(result)),
-        group_table(model, "Data", result.table),
-        Tabulated(check_grid(shown), "Checks", "\n".join(excuses(shown))),
-    ]
-    if any(each.segment for each in result.checks):
-        blocks.append(Tabulated(segment_grid(result.checks), "By segment"))
+    facts = [("Model", model.id), ("Data", result.book.origins.name)]
+    if model.lending.policy:
+        facts.append(("Policy", policy_sentence(model)))
+    blocks: list[Block] = [OnPage(lambda: _page().trends(result)), FactList(facts)]
+    if model.lending.policy or result.segments or result.figures.booked is not None:
+        legend = "Overrides were declined by the policy, yet booked." if result.figures.overrides is not None else ""
+        blocks.append(Tabulated(lending_grid(result), "Lending", legend))
+    if result.segments:
+        blocks.append(
+            Tabulated(outcome_grid(result), "By segment", "Rate, PD and AUC are of the rows with an outcome.")
+        )
+    blocks += shift_table(result)
+    blocks += [OnPage(lambda: _page().opening(result)), group_table(model, "Data", result.table)]
+    if shown:
+        blocks.append(Tabulated(check_grid(shown), "Checks", "\n".join(excuses(shown))))
     blocks.append(OnPage(lambda: _page().detail(result)))
-    blocks += [Text(sentence, "summary") for sentence in _findings(result)]
+    found = findings(result)
+    blocks += [Text(each.finding, "summary", each.status, each.advice) for each in found]
+    if not found:
+        blocks.append(Text("No check needs attention.", "summary"))
+    blocks += [Text(sentence, "summary") for sentence in _sentences(result)]
     blocks.append(Text(f"Status: {result.verdict}", "summary", result.status))
-    settings = settings_in_use(model.history.trained_with, ["tune"]) | dotted_values(
-        {"validation": result.limits.model_dump()}
-    )
-    return View(
-        blocks,
-        document(result),
-        check_records(result),
-        Cover("Validation report", subject_of(model), settings, result.status),
-    )
+
+    settings = settings_in_use(model.history.trained_with, ["tune"])
+    settings |= dotted_values({"validation": result.limits.model_dump()})
+    cover = Cover("Validation report", subject_of(model), settings, result.status)
+    return View(blocks, document(result), check_records(result), cover)
 
 
 def _page() -> ModuleType:
@@ -99,16 +140,26 @@ def _page() -> ModuleType:
     return charts
 
 
-def _findings(result: Validation) -> Iterator[str]:
-    for status in ("red", "amber"):
-        own = [each for each in result.checks if each.status == status]
-        names = [" ".join(filter(None, (each.name, each.subject, each.segment))) for each in own]
-        if len(names) > 8:
-            names[8:] = ["..."]
-        if own:
-            yield f"{len(own)} of {len(result.checks)} checks are {status}: {'; '.join(names)}."
-    if result.table.known:
-        yield pd_against_rate(result.table)
+def _sentences(result: Validation) -> Iterator[str]:
+    book = result.figures
+    if book.decisions:
+        approved = percent(book.decisions["approve"] / book.rows)
+        booked = "" if book.booked is None else f", and {percent(book.booked / book.rows)} were booked"
+        yield f"The policy approves {approved} of the {count(book.rows)} rows{booked}."
+    if book.known:
+        yield f"{count(book.known)} have an outcome. {pd_against_rate(result.table)}"
+    for check in result.checks:
+        if check.name == "auc_fall" and check.segment is None and check.expected is not None:
+            yardstick = "that the PDs expect of these loans" if result.likeness.selected else "at development"
+            yield f"The AUC is {check.expected - check.value:.3f}, against {check.expected:.3f} {yardstick}."
+    if book.override_known and book.override_defaults is not None:
+        rate = percent(book.override_defaults / book.override_known)
+        yield (
+            f"{count(book.overrides)} were declined, yet booked. Of the {count(book.override_known)} with an outcome, "
+            f"{rate} defaulted, where their PDs expect {percent(book.override_mean_pd)}."
+        )
+    elif book.overrides:
+        yield f"{count(book.overrides)} were declined, yet booked. None has an outcome yet."
 
 
 def check_records(result: Validation) -> Records:
@@ -120,9 +171,12 @@ def document(result: Validation) -> Document:
     return {
         "status": result.status,
         "model_id": result.model.id,
-        "drift_only": not len(result.known.scores),
+        "drift_only": not result.figures.known,
         "verdict": result.verdict,
+        "findings": list(map(asdict, findings(result))),
+        "book": asdict(result.figures),
+        "segments": list(map(asdict, result.segments)),
         "checks": check_records(result),
         "data": table_document(result.table),
-        "rejected": result.rejected,
+        "rejected": result.book.rejected,
     }

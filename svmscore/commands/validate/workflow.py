@@ -2,133 +2,136 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from svmscore.arrays import Indices
-from svmscore.columns.values import Columns
+from svmscore.arrays import Floats, Indices
+from svmscore.columns.values import MISSING_LEVEL, Levels
+from svmscore.commands.validate.figures import BookFigures, Verdicts, figures_of
+from svmscore.commands.validate.judging import Likeness, book_checks, excused, segment_checks
 from svmscore.config.schema import Thresholds
-from svmscore.files.names import find_column
-from svmscore.model.fitted import RiskModel, require_risk_model
-from svmscore.notices import Notice, is_among
+from svmscore.files.mixed import numeric_codes
+from svmscore.files.names import find_column, natural_key
+from svmscore.model.fitted import RiskModel
+from svmscore.notices import Notice
 from svmscore.risk import checks
 from svmscore.risk.checks import Check, Status
-from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.book import Book, read_book
+from svmscore.scoring.contributions import ContributionSums
+from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.scorer import Scorer
 
-
-def baseline_places(model: RiskModel, columns: Columns) -> Indices:
-    """Columns x rows, each row's bin: all that the checks need of the predictors."""
-    pairs = zip(model.score.encoder.names, model.history.baseline.tables, strict=True)
-    kind = np.min_scalar_type(max(len(table.bins) for table in model.history.baseline.tables))
-    return np.array([table.bins.place(columns[name]) for name, table in pairs], kind)
+BY_FILE = "file"
 
 
 @dataclass(frozen=True)
 class Validation:
     model: RiskModel
-    file: str
     limits: Thresholds
-    status: Status
+    likeness: Likeness
+    by: str | None
     checks: list[Check]
+    figures: BookFigures
+    segments: list[BookFigures]
     table: GroupTable
-    known: Observed
-    rejected: int
     notices: list[Notice]
     book: Book
 
     @property
+    def status(self) -> Status:
+        return checks.worst_status(self.checks)
+
+    @property
+    def known(self) -> Observed:
+        return self.book.rows.known
+
+    @property
     def verdict(self) -> str:
-        return (
-            self.status if len(self.known.scores) else f"{self.status}, but only drift was checked: no outcome was read"
-        )
+        if self.likeness.booked_alone:
+            checked = "only outcomes were checked" if self.figures.known else "only the feed was checked"
+            return f"{self.status}, but {checked}: booked loans alone can't show drift"
+        if not self.figures.known:
+            return f"{self.status}, but only drift was checked: no outcome was read"
+        if self.likeness.other_window:
+            return f"{self.status}, but the PDs were not checked: the outcomes are over another window"
+        return self.status
 
 
 def validate(
-    scorer: Scorer, path: str, by: str | None, limits: Thresholds, max_rejects: float, allow: Sequence[str]
+    scorer: Scorer, paths: Sequence[str], by: str | None, limits: Thresholds, max_rejects: float, allow: Sequence[str]
 ) -> Validation:
-    model = require_risk_model(scorer.model, "validate")
-    beside = {by: "--by"} if by else {}
-    book = read_book(
-        scorer, path, beside, lambda file: lambda scored: baseline_places(model, scored.assessed.columns), max_rejects
-    )
-    found = list(book_checks(model, book.rows, book.derived, limits))
-    found = checks.judged([*found, *(_segment_checks(model, book, by, limits) if by else ())], limits)
-    found = [_excused(check, allow) for check in found]
-    known = book.rows.known
-    notices = [*book.notices, *book.training_file_note(), *_skipped(found)]
-    if any(each.name == "no_skill" and each.segment is None for each in found):
-        notices.append(Notice("no-skill", "the model ranks no better than chance here, and did not at development."))
-    table = model.rating.table(known, book.rows.by_group(model.rating.cuts)[0])
-    return Validation(
-        model, book.source.name, limits, checks.worst_status(found), found, table, known, book.rejected, notices, book
-    )
+    model = scorer.risk_model
+    column = None if by == BY_FILE and len(paths) > 1 else by
+    sums = ContributionSums(model, column)
+
+    def derive(file: ScoredFile, scored: Scored) -> Indices:
+        sums.note(file, scored)
+        return Verdicts.packed(model, scored.assessed)
+
+    book = read_book(scorer, paths, {column: "--by"} if column else {}, lambda file: partial(derive, file), max_rejects)
+    verdicts = Verdicts.of(book)
+    likeness = Likeness.of(model, book.rows, book.booked, verdicts.decisions, book.vetted())
+    likeness = replace(likeness, other_window=scorer.other_window is not None)
+    found = list(book_checks(model, book.rows, verdicts.bins, limits, likeness))
+    figures = figures_of(book, None, sums.whole, found)
+
+    segments = []
+    if by:
+        by_predictor = find_column(by, [*model.score.encoder.names, *_numbers_and_levels(model)]) is not None
+        levels = (
+            book.segments(column)
+            if column
+            else Levels(book.origins.files, [each.name for each in book.origins.sources])
+        )
+        contributions = sums.by_segment(levels)
+        for code in _in_order(levels, book.rows.weights):
+            name = levels.names[code] or "(blank)"
+            part = book.only(np.flatnonzero(levels.codes == code))
+            own = list(segment_checks(model, part.rows, Verdicts.of(part).bins, limits, likeness, by_predictor))
+            segments.append(figures_of(part, name, contributions[:, code], own))
+            found += [replace(check, segment=name) for check in own]
+
+    found = [excused(check, allow) for check in checks.judged(found, limits)]
+    notices = [*book.notices, *book.training_file_note(), *_remarks(found, figures, likeness, book.origins.name)]
+    table = model.rating.table(book.rows.known, book.rows.by_group(model.rating.cuts)[0])
+    return Validation(model, limits, likeness, by, found, figures, segments, table, notices, book)
 
 
-def _excused(check: Check, allow: Sequence[str]) -> Check:
-    if check.status != "green" and is_among(check.name, check.subject, allow):
-        return replace(check, status="green", green_because="allowed")
-    return check
+def _numbers_and_levels(model: RiskModel) -> list[str]:
+    """The raw columns behind the score, but for dates: a month is a slice of time, whatever is derived from it."""
+    return [
+        each.name
+        for each in model.inputs.columns.inputs
+        if each.kind != "date" and each.name in model.inputs.scored_inputs
+    ]
 
 
-def book_checks(model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds) -> Iterator[Check]:
-    if len(rows.known.scores):
-        yield from _outcome_checks(model, rows.known, limits)
-    yield from _stability_checks(model, rows, bins, limits)
-    yield from checks.concentration_checks(rows.by_group(model.rating.cuts)[0], limits)
+def _in_order(levels: Levels, weights: Floats) -> list[int]:
+    """The codes that have rows. Numbers go by their value, and blanks last."""
+
+    def place(code: int) -> tuple[bool, list[float], list[str | int]]:
+        name = levels.names[code]
+        return name == MISSING_LEVEL, numeric_codes([name]), natural_key(name)
+
+    return sorted(np.flatnonzero(np.bincount(levels.codes, weights)).tolist(), key=place)
 
 
-def _outcome_checks(model: RiskModel, known: Observed, limits: Thresholds) -> Iterator[Check]:
-    baseline = model.history.baseline
-    auc = None if baseline.auc is None or baseline.auc_low is None else (baseline.auc, baseline.auc_low)
-    yield from checks.discrimination_checks(known, model.rating.cuts, auc, limits)
-    developed = checks.Developed(
-        defaults=(baseline.defaults or model.history.train.defaults or 1) / baseline.design_effect,
-        group_rows=np.array(baseline.group_rows) / baseline.design_effect,
-        group_pd_high=np.array(baseline.group_pd_high or model.rating.calibration.group_pd_high),
-    )
-    names = [model.rating.group_name(group) for group in range(len(baseline.group_rows))]
-    yield from checks.calibration_checks(known, model.rating.cuts, model.rating.calibration, developed, names, limits)
-
-
-def _stability_checks(model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds) -> Iterator[Check]:
-    baseline = model.history.baseline
-    weighings = [rows]
-    # Amounts would shift any column that goes with size, if training had none. Then both ways of counting must agree.
-    if rows.relative and model.inputs.columns.weight is None:
-        weighings.append(replace(rows, weights=(rows.weights > 0).astype(float)))
-    effects = [each.design_effect() for each in weighings]
-    names = ["groups", *model.score.encoder.names]
-    trained = [baseline.group_rows, *(each.rows for each in baseline.tables)]
-    for name, counts, own in zip(names, trained, (assign(rows.scores, model.rating.cuts), *bins), strict=True):
-        then = np.array(counts) / baseline.design_effect
-        found = []
-        for weighed, effect in zip(weighings, effects, strict=True):
-            now = np.bincount(own, weighed.weights / effect, len(then))
-            bin_effects = weighed.design_effects(own, len(then)) / effect
-            found.append(checks.stability_check(name, now, then, limits, bin_effects))
-        yield min(found, key=lambda check: check.value)
-
-
-def _segment_checks(model: RiskModel, book: Book, by: str, limits: Thresholds) -> Iterator[Check]:
-    segments = book.segments(by)
-    by_predictor = find_column(by, model.score.encoder.names) is not None
-    for name in segments.mass(book.rows.weights):
-        rows = np.flatnonzero(segments.isin([name]))
-        for check in book_checks(model, book.rows[rows], book.derived[:, rows], limits):
-            # A slice along a predictor differs from the whole book by construction, and ranks less well.
-            if by_predictor and check.name in ("psi", "auc_fall", "largest_share", "no_skill"):
-                check = replace(check, worst="green", green_because="by design")
-            yield replace(check, segment=name or "(blank)")
-
-
-def _skipped(found: list[Check]) -> Iterator[Notice]:
-    names = {check.name for check in found}
-    if "jeffreys" not in names:
-        yield Notice("skipped-check", "no row has a known outcome, so only stability and concentration were checked.")
-    elif "auc_fall" not in names:
+def _remarks(found: list[Check], figures: BookFigures, likeness: Likeness, file: str) -> Iterator[Notice]:
+    names = {check.name for check in found if check.segment is None}
+    if likeness.booked_alone:
+        finding = f"{file} seems to hold booked loans alone, which can't show drift."
+        yield Notice("skipped-check", finding, remedy="Give all the applications, and --outcomes.")
+    if not figures.known:
+        yield Notice("skipped-check", "no row has a known outcome, so neither the ranking nor the PDs were checked.")
+        return
+    if likeness.selected:
+        finding = f"{file}: {likeness.selected}. So the AUC is held to what the PDs expect of the loans with outcomes."
+        yield Notice("thin-outcomes", finding, quiet=True)
+    if "auc_fall" not in names:
         why = f"that needs a held-out AUC in the model and {checks.FEWEST_FOR_AUC} rows of each class"
         yield Notice("skipped-check", f"the fall in AUC was not tested: {why}.")
+    if any(check.name == "no_skill" and check.worst == "amber" and check.segment is None for check in found):
+        yield Notice("no-skill", "the model ranks no better than chance here, and did not at development.")

@@ -42,7 +42,7 @@ def development_report(data: Dataset, development: Development, notices: list[No
     title = "Tuning report" if tuning else "Development report"
     page = Page(
         cover=Cover(title, subject_of(model), settings_in_use(model.history.trained_with, hidden)),
-        summary=list(_summary(dossier, challenger)),
+        summary=list(map(Text, _summary(dossier, challenger))),
         sections=sections,
         notices=notices,
         limits=list(standing_limits(dossier)),

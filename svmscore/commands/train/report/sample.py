@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from svmscore.columns.periods import period_name
 from svmscore.commands.train.report.dossier import Dossier
 from svmscore.data.intake import Intake
 from svmscore.model.history import Provenance
@@ -74,9 +75,9 @@ def _sets_table(dossier: Dossier) -> Tabulated:
         if dossier.risk_model:
             cells |= {"Defaults": count(each.table.defaults), "Rate": percent(each.table.rate, 2)}
         if each.sample.days is not None:
-            days = each.sample.days[~np.isnat(each.sample.days)]
-            cells["First date"] = str(days.min()) if len(days) else DASH
-            cells["Last date"] = str(days.max()) if len(days) else DASH
+            days = each.sample.days[~np.isnan(each.sample.days)]
+            cells["First date"] = period_name(days.min()) if len(days) else DASH
+            cells["Last date"] = period_name(days.max()) if len(days) else DASH
         rows.append(cells)
     return Tabulated(grid_of(rows), "The sets")
 

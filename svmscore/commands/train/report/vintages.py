@@ -9,6 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.stats import rankdata
 
 from svmscore.arrays import Floats, Indices
+from svmscore.columns.periods import is_calendar, period_name
 from svmscore.columns.values import Column
 from svmscore.commands.train.report.bins import BinnedColumn
 from svmscore.commands.train.report.dossier import Dossier
@@ -35,12 +36,12 @@ class Vintage:
 
 def vintages_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
     days = [each.sample.days for each in dossier.sets if each.sample.days is not None]
-    if all(np.isnat(each).all() for each in days):
+    if all(np.isnan(each).all() for each in days):
         advice = "Every date is blank." if days else "To add vintages, name the loans' date in data.date."
         return "Vintages", [Text(f"The loans have no dates. {advice}", "plain")]
-    length = _period_length(days)
-    vintages = _vintages(days, length)
-    undated = sum(each.seen.weights @ np.isnat(own) for each, own in zip(dossier.sets, days, strict=True))
+    length = _period_length(days) if is_calendar(days[0]) else YEAR
+    vintages = _vintages(days, length) if is_calendar(days[0]) else _numbered_vintages(days)
+    undated = sum(each.seen.weights @ np.isnan(own) for each, own in zip(dossier.sets, days, strict=True))
     blocks = _performance(dossier, vintages)
     if undated:
         blocks.append(Text(f"{count(float(undated))} rows have no date, and are in no vintage."))
@@ -60,8 +61,19 @@ def _period_length(days: list[np.ndarray]) -> int:
 
 def _vintages(days: list[np.ndarray], length: int) -> list[Vintage]:
     periods = [each.astype("datetime64[M]").astype(np.int64) // length for each in days]
-    present = np.unique(np.concatenate([own[~np.isnat(each)] for own, each in zip(periods, days, strict=True)]))
+    present = np.unique(np.concatenate([own[~np.isnan(each)] for own, each in zip(periods, days, strict=True)]))
     return [Vintage(_name(each, length), [np.flatnonzero(own == each) for own in periods]) for each in present.tolist()]
+
+
+def _numbered_vintages(periods: list[np.ndarray]) -> list[Vintage]:
+    """Several periods at a time, if there are many."""
+    present = np.unique(np.concatenate(periods))
+    present = present[~np.isnan(present)]
+    vintages = []
+    for run in np.array_split(present, min(len(present), MOST_VINTAGES)):
+        name = " to ".join(dict.fromkeys(map(period_name, run[[0, -1]])))
+        vintages.append(Vintage(name, [np.flatnonzero(np.isin(own, run)) for own in periods]))
+    return vintages
 
 
 def _name(period: int, length: int) -> str:

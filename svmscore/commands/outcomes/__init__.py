@@ -1,0 +1,1 @@
+"""`svmscore outcomes`."""

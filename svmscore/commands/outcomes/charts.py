@@ -1,0 +1,74 @@
+"""Vintage curves, the defaults that each window catches, and roll rates, drawn."""
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from svmscore.commands.outcomes.curves import Roll
+from svmscore.commands.outcomes.workflow import LoanOutcomes
+from svmscore.errors import printable
+from svmscore.files.names import natural_key
+from svmscore.render import charts
+from svmscore.render.blocks import Figures
+
+
+def figures(result: LoanOutcomes) -> Figures:
+    images = [
+        ("Defaults by age, for each vintage", vintage_curves(result)),
+        ("Defaults by age, for all vintages together", maturity_curve(result)),
+    ]
+    if result.rolls:
+        images.append(("Roll rates", roll_rates(result.rolls)))
+    return Figures(images)
+
+
+def _by_age(window: int) -> tuple[Figure, Axes]:
+    figure, axes = charts.new_axes("age, in periods (the dashes end the window)", "share that has defaulted")
+    axes.axvline(window, color=charts.GREY, linestyle="--", linewidth=0.8)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure, axes
+
+
+@charts.chart
+def vintage_curves(result: LoanOutcomes) -> Figure:
+    """A vintage of a few loans would set the scale for all, so it is left to the table."""
+    figure, axes = _by_age(result.definition.window)
+    least = np.median([each.loans for each in result.vintages]) / 4
+    cohorts = [each for each in result.vintages if each.loans >= least]
+    colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.9, len(cohorts)))
+    labelled = np.linspace(0, len(cohorts) - 1, 4).round()
+    for place, (cohort, colour) in enumerate(zip(cohorts, colours, strict=True)):
+        label = f"opened {cohort.opened}" if place in labelled else None
+        axes.plot(cohort.defaults / cohort.loans, color=colour, linewidth=0.9, label=label)
+    axes.legend(fontsize=7)
+    return figure
+
+
+@charts.chart
+def maturity_curve(result: LoanOutcomes) -> Figure:
+    window = result.definition.window
+    figure, axes = _by_age(window)
+    axes.plot(result.maturity.rates, color=charts.BLUE)
+    if (caught := result.maturity.caught(window)) is not None:
+        point = window, result.maturity.rates[window]
+        axes.annotate(f"{caught:.0%} caught", point, xytext=(6, -12), textcoords="offset points")
+    return figure
+
+
+@charts.chart
+def roll_rates(moves: list[Roll]) -> Figure:
+    figure, axes = charts.new_axes("state in the next period", "state in one period")
+    states = sorted({name for each in moves for name in (each.before, each.after)}, key=natural_key)
+    counts = np.zeros((len(states), len(states)))
+    for each in moves:
+        counts[states.index(each.before), states.index(each.after)] = each.rows
+    cells = axes.pcolormesh(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), cmap="Blues", vmin=0, vmax=1)
+    places = np.arange(len(states)) + 0.5
+    charts.name_places(axes, places, states)
+    axes.set_yticks(places, [printable(name)[:16] for name in states], fontsize=7)
+    axes.invert_yaxis()
+    figure.colorbar(cells, format=PercentFormatter(1))
+    return figure

@@ -1,0 +1,56 @@
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from svmscore.commands import options as o
+from svmscore.files.atomic import check_outputs, descriptor_of
+from svmscore.render.output import Output
+
+
+def outcomes(
+    output: Output,
+    data: Annotated[list[str], Argument(metavar="HISTORY...", help="A row for each loan and period, in any order.")],
+    loan_id: Annotated[str, Option("--id", metavar="COLUMN", help="The loan.")],
+    period: Annotated[str, Option(metavar="COLUMN", help="A date, YYYYMM or a whole number.")],
+    default: Annotated[str, Option(metavar="CONDITION", help="What a default is, such as 'dpd >= 90'.")],
+    window: Annotated[int, Option(min=0, max=1200, metavar="N", help="Count the defaults at ages 0 to N.")],
+    destination: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="Write the outcomes: CSV, .parquet or .jsonl.")
+    ] = None,
+    opened: Annotated[
+        str | None, Option(metavar="COLUMN", help="When the loan was made; otherwise, its first period.")
+    ] = None,
+    closed: Annotated[str | None, Option(metavar="CONDITION", help="True of a repaid loan's last row.")] = None,
+    indeterminate: Annotated[
+        str | None, Option(metavar="CONDITION", help="Leave out loans that meet this but don't default.")
+    ] = None,
+    state: Annotated[str | None, Option(metavar="COLUMN", help="Show the roll rates between its values.")] = None,
+    report: o.Report = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="data.KEY=VALUE", help="How the files were saved, or data.derive.")
+    ] = None,
+) -> None:
+    """Turn a monthly history into one outcome for each loan."""
+    from svmscore.commands.outcomes import view, workflow
+    from svmscore.commands.outcomes.history import Definition, history_settings
+    from svmscore.files.writer import row_format, write_rows
+
+    conditions = {"--default": default, "--closed": closed, "--indeterminate": indeterminate}
+    given = {option: text for option, text in conditions.items() if text is not None}
+    definition = Definition(loan_id, period, opened, state, given, window)
+    settings = history_settings(assignments or [])
+    check_outputs([destination, report], data)
+    if destination:
+        row_format(destination)
+    to_stdout = bool(destination) and descriptor_of(str(destination)) == 1
+    if to_stdout:
+        output.stream = sys.stderr
+    with output.progress() as progress:
+        result = workflow.outcomes(data, definition, settings, progress)
+        is_written = destination and not output.strictness.failure(result.notices)
+        if destination and is_written:
+            progress("writing", 0, 1)
+            write_rows(result.table, destination)
+    output.result(result.notices, view.of(result), report)
+    output.wrote(is_written and not to_stdout and destination)

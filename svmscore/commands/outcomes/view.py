@@ -1,0 +1,112 @@
+"""A history's outcomes, for a person and for a program."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+from svmscore.commands.outcomes.curves import Roll
+from svmscore.commands.outcomes.workflow import LoanOutcomes
+from svmscore.documents import Document, Records
+from svmscore.files.names import natural_key
+from svmscore.render.blocks import Block, Cover, FactList, OnPage, Section, Tabulated, Text, View
+from svmscore.render.words import Grid, count, percent
+
+MOST_AGES = 8  # as the columns of a table
+MOST_LINES = 24  # of vintages, in a table; more are taken several at a time
+_MEANINGS = {
+    "older": "opened before their history starts",
+    "young": "not yet at the end of the window",
+    "lost": "gone within the window, and not closed",
+    "indeterminate": "--indeterminate, with no default",
+}
+
+
+def vintage_records(result: LoanOutcomes) -> Records:
+    return [
+        {"opened": cohort.opened, "age": age, "loans": cohort.loans, "defaults": defaults}
+        for cohort in result.vintages
+        for age, defaults in enumerate(cohort.defaults.tolist())
+    ]
+
+
+def document(result: LoanOutcomes) -> Document:
+    curve = zip(result.maturity.loans.tolist(), result.maturity.rates.tolist(), strict=True)
+    moves: Records = [{"from": each.before, "to": each.after, "rows": each.rows} for each in result.rolls or []]
+    return {
+        "loans": len(result.table),
+        "defaults": result.defaults,
+        "rate": result.rate,
+        "left_out": result.left_out,
+        "window": result.definition.window,
+        "caught": result.maturity.caught(result.definition.window),
+        "maturity": [{"age": age, "loans": loans, "rate": rate} for age, (loans, rate) in enumerate(curve)],
+        "vintages": vintage_records(result),
+        "rolls": None if result.rolls is None else moves,
+    }
+
+
+def of(result: LoanOutcomes) -> View:
+    own = result.definition
+    facts = [("History", result.file), ("Default", f"{own.conditions['--default']}, at ages 0 to {own.window}")]
+    loans = [
+        ["1", "", count(result.defaults), "a default in the window"],
+        ["0", "", count(result.known - result.defaults), "none"],
+        *(["blank", why, count(loans), _MEANINGS[why]] for why, loans in result.left_out.items()),
+    ]
+    blocks: list[Block] = [FactList(facts), Tabulated((["Default", "Why", "Loans", "Which"], loans))]
+    if result.maturity.horizon >= 0:
+        blocks.append(OnPage(partial(_charts, result)))
+        blocks.append(Tabulated(_vintage_grid(result), "Share of each vintage that has defaulted, by age"))
+    if result.rolls:
+        title = f"Roll rates: {own.state} in one period (down) and in the next (across)"
+        blocks.append(Tabulated(_roll_grid(result.rolls), title))
+    blocks += [Text(sentence, "summary") for sentence in _sentences(result)]
+    settings: Document = {"--id": own.id, "--period": own.period, "--opened": own.opened, "--state": own.state}
+    cover = Cover("Outcomes report", result.file, {**settings, **own.conditions, "--window": own.window})
+    return View(blocks, document(result), vintage_records(result), cover)
+
+
+def _charts(result: LoanOutcomes) -> list[Section]:
+    from svmscore.commands.outcomes.charts import figures
+
+    return [("", [figures(result)])]
+
+
+def _sentences(result: LoanOutcomes) -> Iterator[str]:
+    known = f"{result.known:,} of {len(result.table):,} loans have an outcome"
+    yield f"{known}, and {percent(result.rate, 2)} of those default." if result.known else f"{known}."
+    window = result.definition.window
+    horizon = result.maturity.horizon
+    if (caught := result.maturity.caught(window)) is not None:
+        yield f"A window of {window} catches {percent(caught, 0)} of the defaults that come by age {horizon}."
+    elif result.defaults:
+        yield "Too few loans are older than the window to show how many defaults come after it."
+
+
+def _vintage_grid(result: LoanOutcomes) -> Grid:
+    curve = result.maturity
+    step = next((each for each in (1, 2, 3, 6, 12, 24, 60) if curve.horizon <= each * MOST_AGES), 120)
+    ages = sorted({*range(step, curve.horizon + 1, step), min(result.definition.window, curve.horizon)})
+    size = math.ceil(len(result.vintages) / MOST_LINES)
+    rows = []
+    for start in range(0, len(result.vintages), size):
+        cohorts = result.vintages[start : start + size]
+        loans = sum(each.loans for each in cohorts)
+        reach = min(len(each.defaults) for each in cohorts)
+        rates = [percent(sum(each.defaults[age] for each in cohorts) / loans) if age < reach else "" for age in ages]
+        name = " to ".join(dict.fromkeys(str(each.opened) for each in (cohorts[0], cohorts[-1])))
+        rows.append([name, count(loans), *rates])
+    rows.append(["All", count(int(curve.loans[0])), *(percent(curve.rates[age]) for age in ages)])
+    rows.append(["Caught by then", "", *(percent(curve.caught(age), 0) for age in ages)])
+    return ["Opened", "Loans", *map(str, ages)], rows
+
+
+def _roll_grid(moves: list[Roll]) -> Grid:
+    counts = {(each.before, each.after): each.rows for each in moves}
+    states = sorted({name for pair in counts for name in pair}, key=natural_key)
+    rows = []
+    for before in states:
+        own = [counts.get((before, after), 0) for after in states]
+        if total := sum(own):
+            rows.append([before, count(total), *(percent(each / total) if each else "" for each in own)])
+    return ["From", "Rows", *states], rows

@@ -1,0 +1,114 @@
+"""What the model did with a book or a segment of it, and how that turned out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmscore.arrays import Floats, Indices, Mask
+from svmscore.formulas.tree import TRUE
+from svmscore.model.assessed import Assessed
+from svmscore.model.drift import baseline_places
+from svmscore.model.fitted import RiskModel
+from svmscore.model.lending import DECISIONS, DECLINE
+from svmscore.risk.checks import Check
+from svmscore.risk.table import Count, as_count
+from svmscore.scoring.book import Book
+
+
+@dataclass(frozen=True)
+class Shift:
+    column: str
+    shift: float  # in the mean score since development; on a card, in the mean points
+
+
+@dataclass(frozen=True)
+class BookFigures:
+    """Counts are sums of weights. None is unknown."""
+
+    segment: str | None
+    rows: Count
+    decisions: dict[str, Count] | None
+    rules: dict[str, Count]
+    booked: Count | None
+    overrides: Count | None  # declined by the policy, yet booked
+    override_known: Count | None
+    override_defaults: Count | None
+    override_mean_pd: float | None
+    known: Count
+    defaults: Count | None
+    mean_pd: float | None  # of the rows with an outcome
+    auc: float | None
+    psi: float | None
+    shifts: list[Shift] | None
+
+    @property
+    def rate(self) -> float | None:
+        return self.defaults / self.known if self.defaults is not None else None
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """What a book keeps of each row, in the fewest bytes."""
+
+    decisions: Indices
+    fired: Mask  # rules x rows
+    bins: Indices  # predictors x rows
+
+    @staticmethod
+    def packed(model: RiskModel, rows: Assessed) -> Indices:
+        fired = rows.truths[: len(model.lending.rules)] == TRUE
+        return np.vstack([model.decide(rows).astype(np.uint8), fired, baseline_places(model, rows.columns)])
+
+    @classmethod
+    def of(cls, book: Book) -> "Verdicts":
+        end = 1 + len(book.scorer.model.lending.rules)
+        return cls(book.derived[0], book.derived[1:end] > 0, book.derived[end:])
+
+
+def figures_of(book: Book, segment: str | None, contributions: Floats, found: Sequence[Check]) -> BookFigures:
+    """`contributions` are each column's sum, and `found` are the checks of these rows."""
+    model = book.scorer.risk_model
+    rows = book.rows
+    verdicts = Verdicts.of(book)
+    values = {(check.name, check.subject): check.value for check in found}
+    psi = values.get(("psi", "groups"))
+
+    def weight(chosen: Mask) -> Count:
+        return as_count(rows.weights[chosen].sum())
+
+    def mean_pd(chosen: Mask) -> float | None:
+        return rows[chosen].mean(model.rating.calibration.pd(rows.scores[chosen])) if chosen.any() else None
+
+    decisions = None
+    overridden = None
+    if model.lending.policy:
+        decisions = {name: weight(verdicts.decisions == place) for place, name in enumerate(DECISIONS.tolist())}
+        overridden = None if book.booked is None else book.booked & (verdicts.decisions == DECLINE)
+    return BookFigures(
+        segment=segment,
+        rows=as_count(rows.weights.sum()),
+        decisions=decisions,
+        rules={rule.code: weight(fired) for rule, fired in zip(model.lending.rules, verdicts.fired, strict=True)},
+        booked=None if book.booked is None else weight(book.booked),
+        overrides=None if overridden is None else weight(overridden),
+        override_known=None if overridden is None else weight(overridden & rows.is_known),
+        override_defaults=None if overridden is None else weight(overridden & (rows.outcomes == 1)),
+        override_mean_pd=None if overridden is None else mean_pd(overridden & rows.is_known),
+        known=weight(rows.is_known),
+        defaults=weight(rows.outcomes == 1) if rows.is_known.any() else None,
+        mean_pd=mean_pd(rows.is_known),
+        auc=values.get(("auc", "scores")),
+        psi=psi,
+        shifts=None if psi is None else _shifts(model, contributions / rows.weights.sum()),
+    )
+
+
+def _shifts(model: RiskModel, means: Floats) -> list[Shift] | None:
+    """The largest first."""
+    then = model.history.baseline.contributions
+    if then is None:
+        return None
+    unit = -model.card.step if model.card else 1
+    pairs = zip(model.score.encoder.names, means.tolist(), strict=True)
+    return sorted((Shift(name, (now - then[name]) / unit) for name, now in pairs), key=lambda each: -abs(each.shift))

@@ -1,0 +1,62 @@
+"""Conditions, worked out on a file's cells a batch at a time."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from svmscore.columns.schema import ColumnReader, ColumnType, Typed
+from svmscore.columns.values import Columns
+from svmscore.config.schema import Reading
+from svmscore.errors import InputError
+from svmscore.files.batch import Batch, Source
+from svmscore.files.names import find_column, named
+from svmscore.formulas.evaluation import derived
+from svmscore.formulas.scope import Scope
+from svmscore.formulas.tree import Node, needed_for
+
+
+class ConditionReader:
+    def __init__(
+        self, source: Source, reading: Reading, scope: Scope, names: Iterable[str], known: Mapping[str, ColumnType]
+    ) -> None:
+        """`names` are the columns to give, raw or derived. `known` types stand for those that the scope never met."""
+        self._formulas, raw = needed_for(names, list(scope.formulas.values()))
+        self.types = [scope.types.get(name) or known[name] for name in raw]
+        self._reader = ColumnReader(self.types, source.separator, source, reading)
+        self.dates = [each.replaced(real_dates=None) for each in self.types if each.real_dates]
+        self._literal_reader = ColumnReader(self.dates, source.separator, source, reading)
+
+    def typed(self, batch: Batch) -> Typed:
+        typed = self._reader.apply(batch)
+        return replace(typed, columns=derived(self._formulas, typed.columns))
+
+    def strictly(self, batch: Batch) -> Columns:
+        return derived(self._formulas, self._reader.apply_strictly(batch).columns)
+
+    def with_placeholders(self, batch: Batch, typed: Typed) -> Columns:
+        """A date such as 9999-12-31 is taken as it is written, and not as a blank."""
+        return derived(self._formulas, typed.columns | self._literal_reader.apply(batch).columns)
+
+
+def kinds_shown(texts: Mapping[str, str], known: Mapping[str, ColumnType]) -> dict[str, str]:
+    """What these formulas, by key, take each other column for. One that they only test for a blank is `null`."""
+    from svmscore.formulas.syntax import Sql, Written
+    from svmscore.formulas.translation import Kind, Translation, Value
+
+    shown: dict[str, str] = {}
+
+    def column(sql: Sql, expected: Kind | None) -> Value:
+        node = Node(op="column", column=sql.name)
+        if own := named(sql.name, known):
+            return Value(own.kind, node)
+        name = find_column(sql.name, list(shown)) or sql.name
+        kind = expected if expected in ("date", "category", "null") else "number"
+        if shown.get(name, "null") == "null" or kind in ("date", "category"):
+            shown[name] = kind
+        return Value("number" if kind == "null" else kind, node)
+
+    for key, text in texts.items():
+        written = Written(key, text)
+        with suppress(InputError):  # a fault is reported once the types are settled
+            Translation(written, column).value(written.parsed())
+    return shown

@@ -1,0 +1,31 @@
+"""The outcomes of data.outcomes, as a saved model reads them."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmscore.arrays import Floats
+from svmscore.columns.schema import Schema, SchemaReader
+from svmscore.config.schema import Data
+from svmscore.data.outcomes_file import OutcomesFile
+from svmscore.errors import InputError
+
+
+@dataclass(frozen=True)
+class KnownOutcomes:
+    file: OutcomesFile
+    values: Floats  # for each of its rows, and then NaN for ABSENT
+    unknown_labels: Counter[str]
+
+    @classmethod
+    def of(cls, schema: Schema, data: Data) -> "KnownOutcomes":
+        file = OutcomesFile(data, schema.target.name, schema.id)
+        if file.is_ours and not schema.labels:
+            raise InputError(f"{file.name} holds defaults, which do not apply to task: regression.")
+        if file.is_ours:
+            return cls(file, np.append(file.defaults(), np.nan), Counter())
+        target_alone = schema.replaced(predictors=[], sources=[], filters=[], weight=None)
+        typed = SchemaReader(target_alone, file.table.source, data).apply(file.table.rows)
+        assert typed.outcomes is not None
+        return cls(file, np.append(typed.outcomes, np.nan), Counter(typed.unknown_labels(schema)))
