@@ -57,7 +57,10 @@ def main() -> None:
             command = ["-m", "svmscore", "outcomes", history, "--default", "dpd >= 90", "--window", WINDOW, *options]
             seconds, memory, _ = commands.run(Path(folder), *map(str, command))
             peer = commands.run(Path(folder), "-c", _PANDAS, str(history), str(theirs), str(WINDOW))
-            flags = [pd.read_csv(each, index_col="loan").default.sort_index() for each in (ours, theirs)]
+            flags = [
+                pd.read_csv(each, index_col="loan", usecols=["loan", "default"]).default.sort_index()
+                for each in (ours, theirs)
+            ]
             pd.testing.assert_series_equal(*flags)
             print_row(
                 f"{rows:,}", f"{seconds:.1f}", f"{memory:,.0f}", f"{peer[0] / seconds:.2f}", f"{peer[1] / memory:.2f}"

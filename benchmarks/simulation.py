@@ -19,6 +19,7 @@ from svmscore.commands.recalibrate.workflow import recalibrate
 from svmscore.commands.validate.workflow import validate
 from svmscore.config.loading import build_settings
 from svmscore.config.schema import Thresholds
+from svmscore.data.scorer import Scorer
 from svmscore.data.synthetic import borrowers
 from svmscore.estimator.frames import as_table, frame_dataset, score_table
 from svmscore.executors import executor
@@ -26,7 +27,6 @@ from svmscore.fitting.develop import develop
 from svmscore.model.booked import developed_scores
 from svmscore.model.fitted import RiskModel, require_risk_model
 from svmscore.model.lending import APPROVE
-from svmscore.scoring.scorer import Scorer
 from svmscore.threads import default_jobs
 
 CASES = ("sound", "tripled defaults", "scores unrelated to outcomes", "a column in the wrong unit")

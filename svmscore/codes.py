@@ -69,6 +69,9 @@ CODES = {
     "test-unlike-training": Code(
         "warning", "The test file is unlike the training file", FITTING, "it would stop bucket"
     ),
+    "unlike-old-model": Code(
+        "warning", "The file is unlike what the old model was trained on", (*FITTING, "screen"), "it would stop bucket"
+    ),
     "psi": Code("warning", "A column has already shifted between the training and the test rows"),
     "no-skill": Code("warning", "The model may rank no better than chance", SETTING_POLICY, UNDER_A_POLICY),
     "few-defaults": Code("warning", "There are too few defaults for reliable figures", SETTING_POLICY, UNDER_A_POLICY),

@@ -105,7 +105,7 @@ class Classification(Task):
 class Regression(Task):
     name = "regression"
     unused_keys = (
-        *("model.delta", "model.C_pos", "model.C_neg", "model.loss", "data.bad", "data.good"),
+        *("model.delta", "model.C_pos", "model.C_neg", "model.loss", "data.bad", "data.good", "data.infer_from"),
         *("method", "groups", "probability", "points", "policy", "validation"),
     )
     metrics = ("mae",)

@@ -37,6 +37,10 @@ Config = Annotated[Path | None, Option(metavar="FILE", help="A YAML config. With
 Target = Annotated[str | None, Option(metavar="COLUMN", help="The outcome column.")]
 Bad = Annotated[list[str] | None, Option(metavar="VALUE", help="The label of a default. May be repeated.")]
 Test = Annotated[str | None, Option(metavar="FILE", help="Test on this file, in place of a split.")]
+InferFrom = Annotated[
+    str | None,
+    Option(metavar="MODEL.json", help="Infer the outcomes of the rows that this model declined, from its PDs."),
+]
 Method = Annotated[
     str | None,
     Option(
@@ -61,7 +65,9 @@ Reasons = Annotated[int, Option(min=0, max=4, metavar="N", help="Add each row's 
 BookData = Annotated[str, Argument(metavar="DATA", help="Borrowers, with outcomes if they are known.")]
 MaxRejects = Annotated[float, share("SHARE", "Leave out rows that can't be read, up to this share, rather than stop.")]
 Approve = Annotated[float | None, share("SHARE", "Approve this share, lowest scores first.")]
-Exposure = Annotated[str | None, Option(metavar="COLUMN", help="Each loan's amount; 1 unless given.")]
+Exposure = Annotated[
+    str | None, Option(metavar="COLUMN", help="Each loan's amount, or an offer's name; 1 unless given.")
+]
 Jobs = Annotated[
     int | None, Option(min=1, max=256, metavar="N", help="Processes to use. The result does not depend on it.")
 ]

@@ -48,12 +48,14 @@ def gather_settings(
     method: str | None = None,
     test: str | None = None,
     grid: GridFile | bool = False,
+    infer_from: str | None = None,
 ) -> Settings:
     """`grid` is tune's: a file, or whether tune.grid is used. If it tries each method, shaped settings are allowed."""
     values = read_config(config) if config else {}
     if test:  # the flag beats whatever split the config has
         values = {key: value for key, value in values.items() if key not in _SPLIT_KEYS}
     flags = {"data.path": data, "data.target": target, "data.bad": bad, "method": method, "split.test_path": test}
+    flags["data.infer_from"] = infer_from
     values = merged(values, parse_assignments(assignments or [])) | {key: each for key, each in flags.items() if each}
     needed = method_needed(values)
     if grid and needed:

@@ -140,7 +140,7 @@ def _policy_requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
     for alternatives in (APPROVAL_LIMITS, REFERRAL_LIMITS):
         given = [key for key in alternatives if key in changed]
         yield len(given) > 1, f"{' and '.join(given[:2])} can't both be given.\nKeep one."
-    needs_limit = any(key in changed for key in (*REFERRAL_LIMITS, "policy.required"))
+    needs_limit = any(key in changed for key in REFERRAL_LIMITS) or bool(policy.required and not policy.has_cut_off)
     yield (
         needs_limit and not any(key in changed for key in APPROVAL_LIMITS),
         "a policy needs policy.max_pd or policy.max_score, or policy.min_points.\n`svmscore cutoff` chooses one.",

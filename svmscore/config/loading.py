@@ -17,7 +17,7 @@ from svmscore.errors import InputError, quoted, suggestion
 from svmscore.record import Record
 
 DEFAULT_CONFIG = Path("configs/default.yaml")
-PATH_KEYS = ("data.path", "data.outcomes", "split.test_path")
+PATH_KEYS = ("data.path", "data.outcomes", "data.infer_from", "split.test_path")
 _PUNCTUATION_KEYS = ("data.separator", "data.decimal", "data.thousands", "data.date_format")
 
 

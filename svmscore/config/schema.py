@@ -1,5 +1,6 @@
 """Every config key, with its type and default."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
@@ -29,6 +30,7 @@ def _number_as_text(value: object) -> object:
 
 
 Name = Annotated[str, BeforeValidator(_number_as_text), Field(min_length=1)]
+FormulaText = Annotated[Name, BeforeValidator(lambda value: repr(value) if isinstance(value, float) else value)]
 AnyCase = BeforeValidator(_lowered)
 Texts = Annotated[list[str], BeforeValidator(_texts)]
 TextsByColumn = Annotated[list[str] | dict[str, Texts], BeforeValidator(_by_column)]
@@ -60,6 +62,7 @@ class Data(Reading):
     path: str | None = None
     target: str | None = None
     outcomes: Name | None = None
+    infer_from: Name | None = None
     bad: Texts | None = None
     good: Texts | None = None
     id: str | None = None
@@ -160,6 +163,20 @@ class Policy(Record):
     refer_points: float | None = None
     required: Texts = []
     rules: Annotated[list[KnockOut], Field(max_length=200)] = []
+    offers: Annotated[dict[Annotated[Name, Field(max_length=60)], FormulaText], Field(max_length=20)] = {}
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        """The texts, by key."""
+        rules = {f"policy.rules, rule {place} ({each.code})": each.when for place, each in enumerate(self.rules, 1)}
+        return rules | {f"policy.offers.{name}": text for name, text in self.offers.items()}
+
+    @property
+    def has_cut_off(self) -> bool:
+        """Whether the score has a say in what an applicant gets."""
+        if any(re.search(r"\bmodel\s*\.", text, re.IGNORECASE) for text in self.formulas.values()):
+            return True
+        return any(each is not None for each in (self.max_pd, self.max_score, self.min_points))
 
 
 class Wording(Record):
@@ -255,14 +272,14 @@ class Settings(Record):
     @property
     def files(self) -> list[str | None]:
         """Those that a training run reads."""
-        return [self.data.path, self.data.outcomes, self.split.test_path]
+        return [self.data.path, self.data.outcomes, self.data.infer_from, self.split.test_path]
 
     def with_data(self, **changes: object) -> "Settings":
         return self.model_copy(update={"data": self.data.model_copy(update=changes)})
 
     @property
     def has_cut_off(self) -> bool:
-        return any(each is not None for each in (self.policy.max_pd, self.policy.max_score, self.policy.min_points))
+        return self.policy.has_cut_off
 
     @property
     def metric(self) -> str:

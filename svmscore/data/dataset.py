@@ -23,6 +23,7 @@ from svmscore.data.column_notes import (
     placeholder_notes,
     unused_settings_notes,
 )
+from svmscore.data.declined import EarlierModel
 from svmscore.data.derivation import Derivation, levels_in, protected_sources, unknown_level_notes, with_sources
 from svmscore.data.intake import Intake
 from svmscore.data.joining import JoinedTable, with_outcomes
@@ -30,7 +31,7 @@ from svmscore.data.repeats import duplicates_note, is_cross_tabulation, overlap_
 from svmscore.data.roles import Roles, assign_roles
 from svmscore.data.sample import Sample
 from svmscore.data.special import found_codes, found_codes_notes, with_codes
-from svmscore.data.splitting import dated, has_counts_to_divide, split_sample
+from svmscore.data.splitting import dated, first_test_date, has_counts_to_divide, split_sample
 from svmscore.errors import InputError, listed, quoted
 from svmscore.features.rules import ColumnRules, common_levels
 from svmscore.files.batch import Source
@@ -47,6 +48,9 @@ from svmscore.notices import Notice
 from svmscore.risk.observed import odd_mean_weight
 from svmscore.risk.table import as_count
 
+MANY_UNKNOWN = 0.1  # of the rows
+MOST_APPLICANTS = 50_000
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -61,6 +65,7 @@ class Dataset:
     intakes: list[Intake]  # of the training file, and of a test file if there is one
     declared_codes: list[str] | dict[str, list[str]]  # data.special
     found_codes: dict[str, list[str]]  # special codes that were taken without being declared
+    applicants: Sample | None  # some of all the rows, where many have no outcome and none is inferred
 
     def resolved(self, settings: Settings) -> Settings:
         """As this file spells them, and with what derived columns inherit."""
@@ -128,10 +133,10 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     derivation = Derivation.of(inference, settings, roles)
     raw = {name: each.values for name, each in roles.predictors.items()}
     borrowers = _borrowers(table, roles, {**derivation.sources, **raw}, outcomes)
-    rows = dated(_sample({}, {}, outcomes.values, outcomes.weights, borrowers, weight_kind), inference, roles.date)
+    everyone = dated(_sample({}, {}, outcomes.values, outcomes.weights, borrowers, weight_kind), inference, roles.date)
 
     numbers = {name: derivation.sources[name] for name, each in derivation.types.items() if each.kind == "number"}
-    training_lines = np.asarray(split_sample(rows, inference, roles, settings, weight_kind)[0].lines)
+    training_lines = np.asarray(split_sample(_usable(everyone), inference, roles, settings, weight_kind)[0].lines)
     codes = found_codes(numbers | raw, training_lines, settings.data)
     taken_codes = codes if settings.features.numeric in ("auto", "shape") else {}
     if taken_codes.keys() & numbers:  # a formula must not do arithmetic on them
@@ -142,15 +147,11 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     roles.predictors |= offered
     roles.left_out |= not_offered
     columns = {name: each.values for name, each in roles.predictors.items()}
-    whole = replace(
-        _sample(columns, derivation.sources, outcomes.values, outcomes.weights, borrowers, weight_kind), days=rows.days
-    )
+    everyone = replace(everyone, columns=columns, sources=derivation.sources)
+    whole = _usable(everyone)
     train, test = split_sample(whole, inference, roles, settings, weight_kind)
-    useless = {
-        name: why
-        for name, values in train.columns.items()
-        if not keep_constants and (why := _why_unusable(values, train.weights, ColumnRules.of(name, settings)))
-    }
+    earlier = EarlierModel.of(table, settings) if settings.data.infer_from else None
+    useless = {} if keep_constants else _useless_columns(train, everyone, earlier, settings)
     used = [name for name in columns if name not in useless]
     left_out = {
         name: why for name in (*source.columns, *settings.data.derive) if (why := (roles.left_out | useless).get(name))
@@ -159,10 +160,20 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         reasons = "; ".join(f"{quoted(name)}: {why}" for name, why in list(left_out.items())[:8])
         raise InputError(f"{source.name} has no column that can be a predictor.\n{reasons or 'Check data.separator.'}")
     _require_no_error_cells(inference, {name: columns[name] for name in used})
-    notices = [*source.notices, *_left_out_rows_note(source.name, len(table.rows) - len(whole))]
-    if len(filled := _filled(whole, needed_for(used, derivation.formulas)[1], source.name, notices)) < len(whole):
+    notices = source.notices
+    unusable = len(table.rows) - len(whole)
+    inputs = needed_for(used, derivation.formulas)[1]
+    if len(filled := _filled(whole, inputs, source.name, notices)) < len(whole):
         whole = filled
         train, test = split_sample(whole, inference, roles, settings, weight_kind)
+    inferred = 0
+    if earlier:
+        unknown = _filled(_without_outcome(everyone, settings), inputs, source.name, [])
+        train = earlier.inferred_into(train, test, everyone, unknown)
+        inferred = (len(train) - len(train.real)) // 2
+        notices += earlier.doubts(train.only(used), settings)
+    notices += _left_out_rows_note(source.name, unusable - inferred)
+
     schema = Schema(
         separator=source.separator,
         predictors=[_labelled(roles.predictors[name].type, codebook) for name in used],
@@ -172,21 +183,22 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         id=roles.id,
         filters=derivation.filters,
     )
-    trees = [each.tree for each in derivation.rules]
+    trees = list(derivation.strategy.trees.values())
     schema = with_sources(schema, used, trees, derivation.formulas, derivation.types)[0]
     provenance = Provenance(
         sha256=source.sha256,
         rows=as_count(whole.weights.sum()),
         defaults=as_count(whole.weights[whole.outcomes == 1].sum()) if outcomes.labels else None,
-        left_out_rows=len(table.rows) - len(whole) + source.filtered,
+        left_out_rows=len(table.rows) - len(whole) - inferred + source.filtered,
         filtered_rows=source.filtered,
         left_out_columns=left_out,
         window=joined.file.window if joined.file else None,
+        inferred=earlier.record(train) if earlier else None,
     )
     notices += [
         *left_out_columns_notes(useless | roles.unasked, inference, settings),
         *unknown_level_notes([*trees, *(each.tree for each in derivation.formulas)], levels_in(derivation.sources)),
-        *protected_sources(used, derivation.formulas, derivation.rules, levels_in(derivation.sources)),
+        *protected_sources(used, derivation.formulas, derivation.strategy.trees, levels_in(derivation.sources)),
         *found_codes_notes({name: own for name, own in codes.items() if name in schema.input_names}, bool(taken_codes)),
         *unused_settings_notes(schema, settings),
         *placeholder_notes(schema, inference, settings),
@@ -200,7 +212,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     ]
     if has_counts_to_divide(whole, weight_kind):
         notices.append(_divided_counts_note(was_told=bool(settings.data.weight_kind)))
-    intakes = [Intake.of(table, roles.target, outcomes.values, outcomes.weights, len(whole))]
+    intakes = [Intake.of(table, roles.target, outcomes.values, outcomes.weights, len(whole), inferred)]
     if settings.split.test_path:
         test, test_intake = _test_file(joined, train, settings, schema, derivation, notices)
         intakes.append(test_intake)
@@ -217,7 +229,35 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         intakes,
         settings.data.special,
         taken_codes,
+        None if earlier else _applicants(everyone.only(used), inputs),
     )
+
+
+def _useless_columns(
+    train: Sample, everyone: Sample, earlier: EarlierModel | None, settings: Settings
+) -> dict[str, str]:
+    """A column on which the earlier model declined may vary only among the declined."""
+    useless = {}
+    for name in train.columns:
+        rows = everyone if earlier and find_column(name, earlier.model.score.encoder.names) else train
+        if why := _why_unusable(rows.columns[name], rows.weights, ColumnRules.of(name, settings)):
+            useless[name] = why
+    return useless
+
+
+def _without_outcome(everyone: Sample, settings: Settings) -> Sample:
+    """From before the test period, if there is one."""
+    chosen = np.isnan(everyone.outcomes) & (everyone.weights > 0)
+    if settings.split.test_from and everyone.days is not None:
+        chosen &= everyone.days < first_test_date(everyone.days, settings.split.test_from, settings.data.date_format)
+    return everyone[np.flatnonzero(chosen)]
+
+
+def _applicants(everyone: Sample, inputs: list[str]) -> Sample | None:
+    if np.isnan(everyone.outcomes).mean() < MANY_UNKNOWN:
+        return None
+    some = np.random.default_rng(0).permutation(np.flatnonzero(everyone.weights > 0))[:MOST_APPLICANTS]
+    return _filled(everyone[some], inputs, "", [])
 
 
 def _borrowers(table: Table, roles: Roles, columns: Columns, outcomes: Outcomes) -> Indices | None:
@@ -258,10 +298,8 @@ def _sample(
     borrowers: Indices | None,
     weight_kind: str | None,
 ) -> Sample:
-    """The rows that have an outcome and a weight."""
     lines = np.arange(len(outcomes))
-
-    sample = Sample(
+    return Sample(
         columns,
         outcomes,
         weights,
@@ -271,7 +309,11 @@ def _sample(
         weight_kind == "relative",
         sources,
     )
-    usable = ~np.isnan(outcomes) & (weights > 0)
+
+
+def _usable(sample: Sample) -> Sample:
+    """The rows that have an outcome and a weight."""
+    usable = ~np.isnan(sample.outcomes) & (sample.weights > 0)
     return sample if usable.all() else sample[np.flatnonzero(usable)]
 
 
@@ -322,6 +364,7 @@ def _test_file(
     columns = derived(formulas, typed.columns)
     sources = {name: values for name, values in typed.columns.items() if name in derivation.types}
     test = _sample(columns, sources, typed.outcomes, weights, _sharing(table, id_column), settings.data.weight_kind)
+    test = _usable(test)
     unknown = typed.unknown_labels(schema)
     notices += [*table.source.notices, *_left_out_rows_note(file, len(weights) - len(test))]
     test = _filled(test, inputs, file, notices)

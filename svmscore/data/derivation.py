@@ -14,14 +14,14 @@ from svmscore.errors import InputError, quoted, suggestion
 from svmscore.files.names import find_column
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.scope import Scope, cell_types
-from svmscore.formulas.tree import Formula, Node, Rule, needed_for, sources_of
+from svmscore.formulas.tree import Formula, Node, Strategy, needed_for, sources_of
 from svmscore.notices import Notice
 
 
 @dataclass(frozen=True)
 class Derivation:
     formulas: list[Formula]
-    rules: list[Rule]
+    strategy: Strategy
     types: dict[str, ColumnType]
     filters: list[ColumnType]  # the columns that chose the rows
     sources: Columns
@@ -35,13 +35,13 @@ class Derivation:
         type_of = cell_types(inference, {}, categorical)
         scope = Scope(settings, table.source.columns, type_of, target)
         formulas = scope.derive_all()
-        rules = scope.rules()
+        strategy = scope.strategy()
         inference.require_no_stray_words(target, settings.data.categorical)
         filters = [type_of(name, None) for name in table.source.where_columns if name != target]
         types = {each.name: each for each in filters} | scope.types
         reader = ColumnReader(list(types.values()), table.source.separator, table.source, settings.data)
         return cls(
-            formulas, rules, types, [types[each.name] for each in filters], reader.apply_strictly(table.rows).columns
+            formulas, strategy, types, [types[each.name] for each in filters], reader.apply_strictly(table.rows).columns
         )
 
     def predictors(self, settings: Settings) -> tuple[dict[str, Inferred], dict[str, str]]:
@@ -84,17 +84,17 @@ def unknown_level_notes(trees: Iterable[Node], levels: Mapping[str, Sequence[str
 
 
 def protected_sources(
-    names: Iterable[str], formulas: Sequence[Formula], rules: Sequence[Rule], levels: Mapping[str, Sequence[str]]
+    names: Iterable[str], formulas: Sequence[Formula], trees: Mapping[str, Node], levels: Mapping[str, Sequence[str]]
 ) -> Iterator[Notice]:
-    """Those that the derived columns among `names`, or the rules, read."""
+    """Those that the derived columns among `names`, or a policy's formulas, read."""
     readers = {
         source: f"The formula for {quoted(name)}"
         for name in names
         if (sources := sources_of(name, formulas))
         for source in (name, *sources)
     }
-    for rule in rules:
-        readers |= dict.fromkeys(needed_for(rule.tree.columns, formulas)[1], f"The rule {rule.code}")
+    for reader, tree in trees.items():
+        readers |= dict.fromkeys(needed_for(tree.columns, formulas)[1], reader)
     for source, reader in readers.items():
         if is_protected(source, levels.get(source, ())):
             finding = f"column {quoted(source)} looks like a protected attribute. {reader} names it."

@@ -17,9 +17,10 @@ class Intake:
     sha256: str | None
     rows: int  # below the header, with those that data.where leaves out
     left_out: dict[str, int]  # by cause, in the order of the steps
+    inferred: int  # of those with no outcome, which come back
 
     @classmethod
-    def of(cls, table: Table, target: str, outcomes: Floats, weights: Floats, kept: int) -> "Intake":
+    def of(cls, table: Table, target: str, outcomes: Floats, weights: Floats, kept: int, inferred: int = 0) -> "Intake":
         source = table.source
         unknown = np.isnan(outcomes)
         left_out = {"data.where is not true": source.filtered}
@@ -31,4 +32,4 @@ class Intake:
         left_out["the weight is 0"] = int(np.count_nonzero(~unknown)) - weighted
         left_out["every predictor is blank"] = weighted - kept
         causes = {cause: rows for cause, rows in left_out.items() if rows}
-        return cls(source.name, source.sha256, len(outcomes) + source.filtered, causes)
+        return cls(source.name, source.sha256, len(outcomes) + source.filtered, causes, inferred)

@@ -30,6 +30,7 @@ class Leak:
 
 
 def screened_leaks(sample: Sample, formulas: Sequence[Formula], settings: Settings) -> list[Leak]:
+    sample = sample.real
     if sample.relative or odd_mean_weight(sample.weights):  # a large loan is no more evidence than a small one
         sample = replace(sample, weights=np.ones(len(sample)))
     through: dict[str, list[str]] = {}

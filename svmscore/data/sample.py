@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.values import Column, Columns, SortedColumns, by_value
 from svmscore.features.bin_table import BinTable
 from svmscore.features.bins import Bins
@@ -28,6 +28,7 @@ class Sample:
     relative: bool = False  # whether the weights are sizes, and not counts
     sources: Columns = field(default_factory=dict)  # the raw columns that formulas and rules read
     days: np.ndarray | None = None  # the loans' dates, or their period numbers; NaN where blank
+    inferred: Mask | None = None  # the rows whose outcome is assumed; None if there are none
 
     def __len__(self) -> int:
         return len(self.outcomes)
@@ -42,7 +43,12 @@ class Sample:
             units=self.units[rows],
             lines=None if self.lines is None else self.lines[rows],
             days=None if self.days is None else self.days[rows],
+            inferred=None if self.inferred is None else self.inferred[rows],
         )
+
+    @property
+    def real(self) -> "Sample":
+        return self if self.inferred is None else replace(self[np.flatnonzero(~self.inferred)], inferred=None)
 
     def only(self, names: Iterable[str]) -> "Sample":
         """With just these columns."""
@@ -65,7 +71,9 @@ class Sample:
         return BinTable.of_places(bins, by_value(self.columns, name, bins.place), self.outcomes, self.weights)
 
     def observed(self, scores: Floats) -> Observed:
-        return Observed(scores, self.outcomes, self.weights, self.units if self.by_id else None, self.relative)
+        return Observed(
+            scores, self.outcomes, self.weights, self.units if self.by_id else None, self.relative, self.inferred
+        )
 
 
 def rows_of(columns: Columns, rows: Indices) -> Columns:

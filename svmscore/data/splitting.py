@@ -57,7 +57,7 @@ def _split_by_date(whole: Sample, inference: Inference, column: str, test_from: 
         undated = np.isin(np.arange(len(inference.table.rows)), whole.lines[np.isnan(whole.days)])
         remedy = "Fill it in, or remove the row."
         raise inference.reject(undated, column, "but split.date needs a date on every row", remedy)
-    later = whole.days >= _first_test_date(whole.days, test_from, inference.reading.date_format)
+    later = whole.days >= first_test_date(whole.days, test_from, inference.reading.date_format)
     if later.all() or not later.any():
         raise InputError(
             f"split.test_from: {quoted(test_from)} leaves no {'training' if later.all() else 'test'} rows.\n"
@@ -66,7 +66,7 @@ def _split_by_date(whole: Sample, inference: Inference, column: str, test_from: 
     return whole[np.flatnonzero(~later)], whole[np.flatnonzero(later)]
 
 
-def _first_test_date(days: np.ndarray, test_from: str, given_format: str | None) -> np.datetime64 | float:
+def first_test_date(days: np.ndarray, test_from: str, given_format: str | None) -> np.datetime64 | float:
     if is_calendar(days):
         return read_one_date(test_from, "split.test_from", given_format)
     if not re.fullmatch(r"-?[0-9]+", test_from.strip()):

@@ -49,7 +49,7 @@ _SECTIONS = {
     "points": "base odds pdo",
     "policy": " ".join(Policy.model_fields),
     "probability": "folds floor long_run_rate",
-    "data": "bad id drop categorical special missing not_missing recode weight_kind where derive",
+    "data": "bad id drop categorical special missing not_missing recode weight_kind where derive infer_from",
     "split": "seed",
 }
 _KEYS = {name: f"{section}.{name}" for section, names in _SECTIONS.items() for name in names.split()} | {
@@ -129,6 +129,8 @@ class _Estimator(BaseEstimator):
             _KEYS[name]: each.tolist() if isinstance(each, np.ndarray) else each
             for name, each in self.get_params().items()
         }
+        if isinstance(earlier := given.get("data.infer_from"), PathLike):
+            given["data.infer_from"] = str(earlier)
         if not isinstance(given.get("features.cuts"), Mapping | None):
             raise InputError(
                 "cuts gives each column's edges, as in {'age': [25, 40]}.\nFor the groups', use group_cuts."
@@ -267,6 +269,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         refer_points: float | None = None,
         required: Names = None,
         rules: Sequence[Mapping[str, str]] | None = None,
+        offers: Mapping[str, str | float] | None = None,
         reasons: Mapping[str, Mapping[str, object]] | None = None,
         folds: int = _DEFAULT.probability.folds,
         floor: float = _DEFAULT.probability.floor,
@@ -283,6 +286,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         weight_kind: str | None = None,
         where: str | None = None,
         derive: Mapping[str, str] | None = None,
+        infer_from: str | PathLike[str] | None = None,
         allow: Names = None,
     ) -> None:
         self._remember(locals())
@@ -293,7 +297,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         return tags
 
     def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Rows whose label is missing are left out."""
+        """Rows whose label is missing are left out, unless `infer_from` infers it."""
         X, labels, weights = self._checked(X, y, sample_weight)
         check_classification_targets(np.array(labels.dropna().tolist()))
         self.classes_, place = frames.default_class(labels, weights, self.bad)

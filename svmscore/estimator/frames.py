@@ -18,13 +18,13 @@ from svmscore.columns.values import Levels
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset, dataset_from, whole_table
+from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.typed import frame_column, typed_source
 from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.notices import Notice
 from svmscore.scoring.file import Scored, ScoredFile
-from svmscore.scoring.scorer import Scorer
 
 _WEIGHT = "sample_weight"
 Rows = Any  # a data frame, or whatever scikit-learn takes for a matrix; neither library ships its types

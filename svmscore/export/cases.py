@@ -11,6 +11,7 @@ from svmscore import expressions as ex
 from svmscore.arrays import Floats
 from svmscore.columns.dates import iso_date, look_like_packed_dates
 from svmscore.columns.values import MISSING_LEVEL, column_of
+from svmscore.data.scorer import Scorer
 from svmscore.features.ranks import Ranks
 from svmscore.features.summary import NumberColumn, Presence, Watched
 from svmscore.files.typed import typed_source
@@ -21,7 +22,6 @@ from svmscore.model.fitted import Model
 from svmscore.model.flags import all_blank
 from svmscore.scoring.file import ScoredFile
 from svmscore.scoring.rows import with_reasons
-from svmscore.scoring.scorer import Scorer
 
 KEY = "test_case"
 UNSEEN = "a level not seen in training"

@@ -54,7 +54,7 @@ class Draft:
     def inputs(self) -> Inputs:
         """With only the columns that the model reads."""
         derivation = self.data.derivation
-        rule_trees = [each.tree for each in derivation.rules]
+        rule_trees = list(derivation.strategy.trees.values())
         schema, formulas = with_sources(
             self.data.schema, self.fit.encoder.names, rule_trees, derivation.formulas, derivation.types
         )
@@ -87,7 +87,9 @@ class Draft:
         return Score(method=self.settings.method, encoder=final.encoder, decision=decision, explanation=explanation)
 
     def history(self, rating: Bands) -> History:
-        settings = self.settings.with_data(path=None, outcomes=None, special=self.data.declared_codes).model_dump()
+        settings = self.settings.with_data(
+            path=None, outcomes=None, infer_from=None, special=self.data.declared_codes
+        ).model_dump()
         settings["split"]["test_path"] = settings["tune"]["grid"] = None
         why = "not chosen for the card" if self.settings.traits.is_table else "beyond features.max_columns"
         origin = self.data.provenance

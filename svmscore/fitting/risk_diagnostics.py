@@ -21,6 +21,7 @@ from svmscore.fitting.results import Fit
 from svmscore.formulas.blanks import blank_with
 from svmscore.formulas.tree import needed_for, sources_of
 from svmscore.model.blanks import BlankTally
+from svmscore.model.booked import thinning
 from svmscore.model.drift import baseline_places, stability_checks
 from svmscore.model.fitted import RiskModel
 from svmscore.model.wording_notes import wording_notes
@@ -56,6 +57,7 @@ def risk_notices(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     yield from _elderly(model)
     yield from _groups(model, draft.settings)
     yield from _shifted_columns(draft, model)
+    yield from _no_evidence(draft, model)
     if not draft.settings.probability.long_run_rate:
         yield from _pd_level(model)
 
@@ -81,6 +83,13 @@ def _shifted_columns(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     if not (draft.data.test and draft.test and (split.date or split.test_path)):
         return
     limits = draft.settings.validation
+    if draft.train.inferred is not None:  # the test rows are all real
+        real = draft.data.train.real
+        baseline = model.history.baseline
+        tables = [
+            real.table(name, own.bins) for name, own in zip(model.score.encoder.names, baseline.tables, strict=True)
+        ]
+        model = model.replaced(history=model.history.replaced(baseline=baseline.replaced(tables=tables)))
     _, *by_column = stability_checks(model, draft.test, baseline_places(model, draft.data.test.columns), limits)
     for check in judged(by_column, limits):
         if check.status != "green":
@@ -88,6 +97,16 @@ def _shifted_columns(draft: Draft, model: RiskModel) -> Iterator[Notice]:
             finding = f"column {quoted(name)} has shifted between training and test: its PSI is {check.value:.2f}."
             remedy = "`validate` will flag it. Drop it, train on later loans, or accept it with allow: [psi:COLUMN]."
             yield Notice("psi", finding, name, remedy, quiet=check.status == "amber")
+
+
+def _no_evidence(draft: Draft, model: RiskModel) -> Iterator[Notice]:
+    everyone = draft.data.applicants
+    if everyone and (thin := thinning(model, everyone.observed(model.score.of(everyone.columns)))):
+        finding = (
+            f"{np.isnan(everyone.outcomes).mean():.0%} of the rows have no outcome, and they are the riskier ones: "
+            f"{thin}. The model has no evidence about them, and its PDs for such applicants are probably too low."
+        )
+        yield Notice("thin-outcomes", finding, remedy="If a model declined them: --infer-from MODEL.json")
 
 
 def _elderly(model: RiskModel) -> Iterator[Notice]:
@@ -134,7 +153,8 @@ def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     if not better:
         return
     scores = draft.train.scores
-    rows = np.flatnonzero(scores > model.lending.policy.refer_to if model.lending.policy else scores >= 0)
+    policy = model.lending.policy
+    rows = np.flatnonzero((scores > policy.refer_to) | bool(policy.cut_off_rules) if policy else scores >= 0)
     most = MOST_KERNEL_DECLINES if model.score.holds_rows else MOST_DECLINES
     declined = draft.data.train[rows[:: 1 + len(rows) // most]]
     tally = BlankTally.of(model, model.assess(declined.raw(model.inputs.columns.input_names)), declined.weights, better)
@@ -198,8 +218,10 @@ def too_weak_to_decide(model: RiskModel) -> Iterator[Notice]:
         yield Notice(
             "no-skill", finding, remedy="Check that the outcomes belong to these rows, or add columns.", mild=mild
         )
-    if (model.history.train.defaults or 0) < FEW_DEFAULTS:
-        finding = f"training has only {model.history.train.defaults:g} defaults, so the rates and PDs are rough."
+    inferred = model.history.provenance.inferred
+    defaults = (model.history.train.defaults or 0) - (inferred.defaults if inferred else 0)
+    if defaults < FEW_DEFAULTS:
+        finding = f"training has only {defaults:g} defaults, so the rates and PDs are rough."
         yield Notice("few-defaults", finding, remedy="Train on more loans.", mild=mild)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from svmscore.arrays import Indices, quantiles
+from svmscore.arrays import Floats, Indices, quantiles
 from svmscore.columns.values import by_value
 from svmscore.errors import InputError, quoted
 from svmscore.features.bin_table import BinTable, ShapeBins
@@ -61,7 +61,7 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     history = RiskHistory(**own.model_dump(), baseline=baseline, bins=bins, decisions=None)
 
     _require_chosen(settings.policy.required, draft)
-    policy = SavedPolicy.of(settings, rating, draft.inputs, draft.data.derivation.rules)
+    policy = SavedPolicy.of(settings, rating, draft.inputs, draft.data.derivation.strategy)
     lending = Lending.of(settings, draft.inputs, draft.score, policy)
     model = RiskModel(inputs=draft.inputs, score=draft.score, rating=rating, lending=lending, history=history)
     if policy:
@@ -113,17 +113,22 @@ def _baseline(draft: Draft, groups: Indices, count: int) -> Baseline:
     relative = draft.train.relative or draft.data.weights_in_doubt
     train = replace(draft.train, relative=relative)
     test = replace(draft.test, relative=relative) if draft.test else None
+    applicants = replace(train, weights=_as_they_applied(draft))
+    tables = draft.tables
+    if train.inferred is not None:
+        reweighted = replace(draft.fit.sample, weights=applicants.weights)
+        tables = [reweighted.table(name, own.bins) for name, own in zip(draft.fit.encoder.names, tables, strict=True)]
     contributions = None
     if explanation := draft.score.explanation:
         polynomial = draft.score.polynomial("a baseline")
-        means = mean_contributions(draft.fit.encoder, polynomial, explanation, draft.fit.x, train.weights)
+        means = mean_contributions(draft.fit.encoder, polynomial, explanation, draft.fit.x, applicants.weights)
         contributions = dict(zip(draft.fit.encoder.names, means.tolist(), strict=True))
     baseline = partial(
         Baseline,
-        group_rows=np.bincount(groups, train.weights, count).tolist(),
-        tables=draft.tables,
+        group_rows=np.bincount(groups, applicants.weights, count).tolist(),
+        tables=tables,
         design_effect=train.design_effect(),
-        scores=score_parts(train),
+        scores=score_parts(applicants),
         contributions=contributions,
     )
     good, bad = class_sizes(test) if test else (0, 0)
@@ -131,7 +136,17 @@ def _baseline(draft: Draft, groups: Indices, count: int) -> Baseline:
         return baseline(**auc_figures(test.by_borrower), auc_source="test")
     if draft.held is None:
         return baseline(auc=None, auc_low=None, auc_source=None)
-    return baseline(**auc_figures(replace(train, scores=draft.held.scores).by_borrower), auc_source="out-of-fold")
+    return baseline(**auc_figures(replace(train, scores=draft.held.scores).real.by_borrower), auc_source="out-of-fold")
+
+
+def _as_they_applied(draft: Draft) -> Floats:
+    """The training weights. A random split takes only real rows, which leaves too many inferred ones for a baseline."""
+    train = draft.train
+    split = draft.settings.split
+    if train.inferred is None or not draft.test or split.date or split.test_path:
+        return train.weights
+    real = train.real.weights.sum()
+    return np.where(train.inferred, real / (real + draft.test.weights.sum()), 1) * train.weights
 
 
 def score_parts(rows: Observed) -> list[float]:

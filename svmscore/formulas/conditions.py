@@ -47,6 +47,8 @@ def kinds_shown(texts: Mapping[str, str], known: Mapping[str, ColumnType]) -> di
 
     def column(sql: Sql, expected: Kind | None) -> Value:
         node = Node(op="column", column=sql.name)
+        if sql.table:
+            return Value("category" if expected == "category" else "number", node)
         if own := named(sql.name, known):
             return Value(own.kind, node)
         name = find_column(sql.name, list(shown)) or sql.name

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from svmscore import expressions as ex
-from svmscore.columns.spelling import level_key
+from svmscore.columns.spelling import level_key, level_name
 from svmscore.formulas.evaluation import evaluate
-from svmscore.formulas.tree import FALSE, LARGEST, SMALLEST, TRUE, UNKNOWN, Formula, Node
+from svmscore.formulas.tree import FALSE, GRADE, LARGEST, SMALLEST, TRUE, UNKNOWN, Formula, Node
 
 Branches = list[tuple[ex.Condition, ex.Expression]]
 Step = ex.Ref | float
@@ -25,7 +25,18 @@ class Lowering:
         self._levels = dict(levels)
         self._depths: dict[str, int] = {}
         self._done: dict[str, ex.Ref] = {}
+        self._stage_name = "formulas"
         self.stages: list[ex.Stage] = []
+
+    def after_scoring(self, outputs: Mapping[str, ex.Ref], grades: Sequence[str]) -> list[ex.Stage]:
+        """Gives the stages so far, and starts those that may use the model's outputs."""
+        earlier = self.stages
+        self._numbers |= outputs
+        self._levels[GRADE] = outputs["model.group"], list(map(level_name, grades))
+        self._depths = {}
+        self._stage_name = "strategy"
+        self.stages = []
+        return earlier
 
     def derive(self, formula: Formula, slots: Sequence[Sequence[str]] | None) -> ex.Ref:
         """As an input would be: a number, or the place of its level among the `slots`."""
@@ -59,13 +70,13 @@ class Lowering:
         name = f"formula{len(self._done) + 1}"
         depth = max((self._depths.get(each, 0) for each in ex.references(value)), default=0)
         if depth == len(self.stages):
-            self.stages.append((f"formulas_{depth + 1}", {}))
+            self.stages.append((f"{self._stage_name}_{depth + 1}", {}))
         self.stages[depth][1][name] = value
         self._depths[name] = depth + 1
         return self._done.setdefault(repr(value), ex.Ref(name))
 
     def _step(self, node: Node) -> Step:
-        if not node.columns:  # worked out here, as an engine would use decimals, or raise
+        if not node.columns and not node.uses_model:  # worked out here, as an engine would use decimals, or raise
             constant = float(evaluate(node, {}, 1)[0])
             return self._named(ex.Case([], ex.BLANK)) if math.isnan(constant) else constant
         if node.column:

@@ -1,20 +1,22 @@
 """The columns that a formula may name: a file's own, and those derived from them."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from svmscore.columns.cells import special_codes
+from svmscore.columns.cells import matching_level, special_codes
 from svmscore.columns.codebook import Codebook
 from svmscore.columns.dates import REAL_DATES, looks_like_dates
 from svmscore.columns.inference import Inference
 from svmscore.columns.schema import ColumnType
+from svmscore.columns.spelling import level_key, level_name
 from svmscore.columns.values import Levels
 from svmscore.config.schema import Settings
-from svmscore.errors import InputError, quoted, suggestion
-from svmscore.files.names import find_column, named
-from svmscore.formulas.tree import Formula, Node, Rule
+from svmscore.errors import InputError, listed, quoted, suggestion
+from svmscore.files.names import find_column, loose, named
+from svmscore.formulas.tree import GRADE, OUTPUTS, Formula, Node, Rule, Strategy
 
 if TYPE_CHECKING:  # sqlglot is slow to import, and a saved model does not need it
     from svmscore.formulas.syntax import Sql, Written
@@ -22,6 +24,9 @@ if TYPE_CHECKING:  # sqlglot is slow to import, and a saved model does not need 
 
 TypeOf = Callable[[str, str | None], ColumnType]  # from a raw column, and the kind that a formula expects of it
 MAX_FORMULAS, MAX_CHAIN = 500, 20
+_SCORED_COLUMNS = re.compile(
+    r"file|row|score|group|prediction|pd|group pd|points|grade|decision|rule|flags|model id|reason( code| text)? \d"
+)
 
 
 class Scope:
@@ -52,18 +57,56 @@ class Scope:
             self._formula(name)
         return list(self.formulas.values())
 
-    def rules(self) -> list[Rule]:
+    def strategy(self, taken: Iterable[str] = ()) -> Strategy:
+        """`taken` are other columns' names, which no formula may use but no offer may have."""
+        policy = self._settings.policy
         rules = []
-        for position, given in enumerate(self._settings.policy.rules, 1):
-            tree = self.condition(f"policy.rules, rule {position} ({given.code})", given.when)
+        for position, given in enumerate(policy.rules, 1):
+            tree = self.condition(f"policy.rules, rule {position} ({given.code})", given.when, is_policy=True)
             rules.append(Rule(when=given.when, tree=tree, then=given.then, code=given.code, text=given.text))
-        return rules
 
-    def condition(self, key: str, text: str) -> Node:
+        names = {loose(name) for name in (*self._columns, *self._settings.data.derive, *taken)}
+        for name in policy.offers:
+            if loose(name) in names or _SCORED_COLUMNS.fullmatch(loose(name)):
+                raise InputError(
+                    f"policy.offers.{name}: there is already a column of that name.\n"
+                    f"Choose another, such as {quoted(f'offered_{name}')}."
+                )
+            names.add(loose(name))
+        strategy = Strategy(rules, list(map(self._offer, policy.offers)))
+        self._require_known_grades(strategy)
+        return strategy
+
+    def _require_known_grades(self, strategy: Strategy) -> None:
+        grades = list(self._settings.groups.scale or ())
+        for reader, tree in strategy.trees.items():
+            for level in (level for node in tree.walk() if node.column == GRADE for level in node.levels):
+                if not matching_level(level, list(map(level_name, grades))):
+                    raise InputError(
+                        f"{reader} looks for a grade {quoted(level)}.\nThe grades are {listed(grades, 30)}."
+                    )
+
+    def _offer(self, name: str) -> Formula:
+        from svmscore.formulas.syntax import Written
+        from svmscore.formulas.translation import as_number
+
+        written = Written(f"policy.offers.{name}", self._settings.policy.offers[name])
+        translation = self._translation(written, is_policy=True)
+        parsed = written.parsed()
+        value = translation.value(parsed)
+        if value.kind in ("date", "category", "null"):
+            remedy = "Work out a number, or give strings from a CASE."
+            raise written.error("an offer can't be a date, a copy of a category or always blank", remedy)
+        tree = as_number(value.node) if value.kind == "condition" else value.node
+        spelling = {level_key(level_name(each.name)): each.name.strip() for each in parsed.walk() if each.is_string}
+        levels = [spelling.get(level_key(each), each) for each in translation.levels] if value.kind == "string" else []
+        return Formula(name=name, text=written.text, tree=tree, levels=levels)
+
+    def condition(self, key: str, text: str, is_policy: bool = False) -> Node:
         from svmscore.formulas.syntax import Written
 
         written = Written(key, text)
-        return self._translation(written).of_kind(written.parsed(), "condition")
+        return self._translation(written, is_policy).of_kind(written.parsed(), "condition")
 
     def _formula(self, name: str) -> Formula:
         from svmscore.formulas.syntax import Written
@@ -89,16 +132,34 @@ class Scope:
         self.formulas[name] = Formula(name=name, text=written.text, tree=tree, levels=levels)
         return self.formulas[name]
 
-    def _translation(self, written: "Written") -> "Translation":
+    def _output(self, written: "Written", sql: "Sql") -> str:
+        name = f"model.{sql.name.lower()}"
+        if name not in OUTPUTS:
+            raise written.error(f"the model has no output {quoted(sql.name)}", suggestion(name, OUTPUTS), sql)
+        if name == GRADE and not self._settings.groups.scale:
+            raise written.error("this model has no grades", "Use model.group, or name them in groups.scale.", sql)
+        return name
+
+    def _translation(self, written: "Written", is_policy: bool = False) -> "Translation":
         from svmscore.formulas.translation import Translation, Value
 
         def column(sql: "Sql", expected: str | None) -> Value:
+            if sql.table and not is_policy:
+                remedy = "Only policy.rules and policy.offers can use the model's outputs."
+                raise written.error(f"{sql.sql()} is not known before a row is scored", remedy, sql)
+            if sql.table:
+                output = self._output(written, sql)
+                return Value("category" if output == GRADE else "number", Node(op="column", column=output))
             derived = [*self.formulas, *self._settings.data.derive]
             known = list(dict.fromkeys([*self._columns, *derived]))
             name = find_column(sql.name, known)
             if name is None:
                 remedy = suggestion(sql.name, known) + (" A string goes in single quotes." if sql.this.quoted else "")
+                if is_policy and f"model.{sql.name.lower()}" in OUTPUTS:
+                    remedy = f"For the model's, write model.{sql.name.lower()}."
                 raise written.error(f"there is no column {quoted(sql.name)}", remedy, sql)
+            if name in OUTPUTS:
+                raise written.error(f"column {quoted(name)} has the name of a model's output", "Rename it.", sql)
             if name == self._outcome:
                 remedy = "It is not known when a loan is decided. Use other columns."
                 raise written.error(f"{quoted(name)} is the outcome, so it can't be a source", remedy, sql)

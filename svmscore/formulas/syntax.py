@@ -78,7 +78,7 @@ class Written:
                 raise self.error(f"the comma in {found[0]} separates values", remedy, found.start() + 1)
 
     def column_names(self) -> list[str]:
-        return [each.name for each in self.parsed().find_all(exp.Column)]
+        return [each.name for each in self.parsed().find_all(exp.Column) if not each.table]
 
 
 def _depth(tree: Sql) -> int:

@@ -73,7 +73,9 @@ class Translation:
         match sql:
             case exp.Paren():
                 return self.value(sql.this, expected)
-            case exp.Column() if not sql.table and isinstance(sql.this, exp.Identifier):
+            case exp.Column() if (
+                sql.table.lower() in ("", "model") and not sql.db and isinstance(sql.this, exp.Identifier)
+            ):
                 return self._column(sql, expected)
             case exp.Null():
                 return Value("null", NULL)

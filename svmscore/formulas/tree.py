@@ -6,16 +6,20 @@ levels, from 1. A condition is FALSE, UNKNOWN or TRUE, so that AND is the least 
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
+from svmscore.errors import quoted
 from svmscore.record import Record
 
 FALSE, UNKNOWN, TRUE = 0.0, 0.5, 1.0
 LARGEST, SMALLEST = 1e150, 1e-150  # so that no product or quotient of two results can overflow or underflow
 ARITHMETIC = ("+", "-", "*", "/")
 COMPARISONS = ("<", "<=", ">", ">=", "=")
+OUTPUTS = tuple(f"model.{name}" for name in ("score", "points", "pd", "group", "grade"))  # named as columns are
+GRADE = "model.grade"  # the one that is text
+
 Operator = Literal[
     "number", "null", "column", "is_level", "is_blank",
     "bounded", "abs", "in", "is_null", "not",
@@ -55,7 +59,11 @@ class Node(Record):
     @cached_property
     def columns(self) -> list[str]:
         """Those that it names, raw or derived."""
-        return list(dict.fromkeys(each.column for each in self.walk() if each.column))
+        return list(dict.fromkeys(each.column for each in self.walk() if each.column not in ("", *OUTPUTS)))
+
+    @cached_property
+    def uses_model(self) -> bool:
+        return any(each.column in OUTPUTS for each in self.walk())
 
 
 class Formula(Record):
@@ -71,6 +79,19 @@ class Rule(Record):
     then: Literal["decline", "refer"]
     code: str
     text: str
+
+
+class Strategy(NamedTuple):
+    """The formulas of a policy."""
+
+    rules: list[Rule]
+    offers: list[Formula]
+
+    @property
+    def trees(self) -> dict[str, Node]:
+        """By what a message calls each."""
+        rules = {f"The rule {each.code}": each.tree for each in self.rules}
+        return rules | {f"The offer {quoted(each.name)}": each.tree for each in self.offers}
 
 
 def needed_for(names: Iterable[str], formulas: Sequence[Formula]) -> tuple[list[Formula], list[str]]:

@@ -15,14 +15,14 @@ class Assessed:
     columns: Columns  # raw and derived
     scores: Floats
     conditions: Conditions
-    truths: Floats  # rules x rows
+    truths: Floats  # the policy's tests x rows
 
     def __len__(self) -> int:
         return len(self.scores)
 
     @property
     def ruled_out(self) -> Mask:
-        """Declined or referred by a rule, whatever the score."""
+        """Declined or referred by a rule or a blank offer, wherever the policy's limit is."""
         return np.any(self.truths > FALSE, axis=0)
 
     def __getitem__(self, rows: Indices) -> "Assessed":

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import product
 from typing import ClassVar, Self
 
 import numpy as np
@@ -14,14 +15,15 @@ from svmscore.columns.values import Column, Columns
 from svmscore.errors import InputError
 from svmscore.features.summary import Watched
 from svmscore.formulas.evaluation import derived, evaluate
-from svmscore.formulas.tree import Node
+from svmscore.formulas.tree import COMPARISONS, Node
 from svmscore.methods import Traits
 from svmscore.model.assessed import Assessed
 from svmscore.model.decision import Polynomial
 from svmscore.model.flags import conditions_of
 from svmscore.model.history import History, RiskHistory
 from svmscore.model.inputs import Inputs
-from svmscore.model.lending import Lending
+from svmscore.model.lending import DECISIONS, DECLINE, Lending
+from svmscore.model.offers import offer_column
 from svmscore.model.rating import Bands, Outputs, Rating
 from svmscore.model.score import Score
 from svmscore.model.wording import TO_CHECK, Coded, SavedReason, not_stated
@@ -45,7 +47,7 @@ class Model(Record):
         if self.score.encoder.names != self.inputs.columns.names:
             raise ValueError("its features and columns do not fit together")
         self.inputs.require_to_feed(
-            self.lending.rules, {each.column: each.blanks for each in self.score.encoder.shapes}
+            self.lending.tests, {each.column: each.blanks for each in self.score.encoder.shapes}
         )
         return self
 
@@ -77,7 +79,7 @@ class Model(Record):
 
     @property
     def trees(self) -> list[Node]:
-        return [*(each.tree for each in self.inputs.formulas), *(each.tree for each in self.lending.rules)]
+        return [*(each.tree for each in self.inputs.formulas), *self.lending.strategy.trees.values()]
 
     @cached_property
     def watched(self) -> list[Watched]:
@@ -98,7 +100,7 @@ class Model(Record):
     @cached_property
     def code_texts(self) -> dict[str, str]:
         """The wording of each reason code, in the order that breaks ties."""
-        texts = {rule.code: rule.text for rule in self.lending.rules}
+        texts = {rule.code: rule.text for _, rule, _ in self.lending.knock_outs}
         for reason in self.lending.reason_codes:
             texts |= {code: text or texts.get(code, "") for code, text in reason.texts.items()}
         if texts and self.lending.policy:
@@ -116,12 +118,19 @@ class Model(Record):
     def thresholds_in_score(self) -> list[float]:
         """Where an output jumps."""
         policy = self.lending.policy
-        return [*self.rating.jumps_in_score, *([policy.approve_to, policy.refer_to] if policy else [])]
+        scores = [*self.rating.jumps_in_score, *([policy.approve_to, policy.refer_to] if policy else [])]
+        for node in (node for tree in self.trees for node in tree.walk() if node.op in (*COMPARISONS, "in")):
+            numbers = [number for each in (node, *node.args) if not each.column for number in each.numbers]
+            for operand, number in product(node.args, numbers):
+                scores += self.rating.scores_at(operand.column, number)
+        return scores
 
     def assess(self, raw: Columns) -> Assessed:
         columns = derived(self.inputs.formulas, raw)
         scores = self.score.of(columns)
-        return Assessed(columns, scores, conditions_of(self.watched, columns), self._truths(columns, len(scores)))
+        return Assessed(
+            columns, scores, conditions_of(self.watched, columns), self._evaluated(self.lending.tests, columns, scores)
+        )
 
     def reassess(self, rows: Assessed, x: Floats, name: str, values: Column) -> Assessed:
         """The same rows, whose features are `x`, with other values in one column."""
@@ -130,18 +139,29 @@ class Model(Record):
         scores = self.score.decision.moved(x, rows.scores, *self.score.encoder.terms_for(changed, len(rows)))
         conditions = {key: mask for key, mask in rows.conditions.items() if key[0] not in changed}
         conditions |= conditions_of([each for each in self.watched if each.column in changed], changed)
-        return Assessed(columns, scores, conditions, self._truths(columns, len(rows)))
+        return Assessed(columns, scores, conditions, self._evaluated(self.lending.tests, columns, scores))
 
-    def _truths(self, columns: Columns, count: int) -> Floats:
-        rules = self.lending.rules
-        return np.array([evaluate(rule.tree, columns, count) for rule in rules]).reshape(len(rules), count)
+    def _evaluated(self, trees: Sequence[Node], columns: Columns, scores: Floats) -> Floats:
+        """Formulas x rows."""
+        if any(tree.uses_model for tree in trees):
+            columns = {**columns, **self.rating.for_formulas(scores)}
+        return np.array([evaluate(tree, columns, len(scores)) for tree in trees]).reshape(len(trees), len(scores))
+
+    def offered(self, rows: Assessed) -> dict[str, Floats]:
+        """What each row would be offered if it were approved."""
+        offers = self.lending.offers
+        values = self._evaluated([offer.tree for offer in offers], rows.columns, rows.scores)
+        return dict(zip((offer.name for offer in offers), values, strict=True))
 
     def decide(self, rows: Assessed) -> Indices:
         return self.lending.decisions(rows)
 
     def outputs(self, rows: Assessed) -> Outputs:
         """The scored rows' columns."""
-        return self.rating.outputs(rows.scores) | self.lending.outputs(rows)
+        outputs = self.rating.outputs(rows.scores) | self.lending.outputs(rows)
+        for offer, values in zip(self.lending.offers, self.offered(rows).values(), strict=True):
+            outputs[offer.name] = offer_column(offer, values, outputs["decision"] == DECISIONS[DECLINE])
+        return outputs
 
 
 class RiskModel(Model):

@@ -7,8 +7,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from svmscore.codes import CODES
-from svmscore.config.combinations import APPROVAL_LIMITS
-from svmscore.config.schema import dotted_settings
+from svmscore.config.schema import Policy, dotted_settings
 from svmscore.documents import Document
 from svmscore.features.bin_table import BinTable, ShapeBins
 from svmscore.notices import Notice
@@ -74,6 +73,21 @@ class Doubt(Record):
     level: str
 
 
+class InferredRows(Record):
+    """The declined applicants whose outcomes were taken from an earlier model's PDs."""
+
+    model_id: str
+    rows: Count
+    defaults: Count
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"{self.rows:,.0f} training rows, with {self.defaults:,.1f} of the defaults, are applicants whom model "
+            f"{self.model_id} did not approve. Their outcomes are inferred from its PDs: an assumption, not evidence."
+        )
+
+
 class Provenance(Record):
     sha256: str | None
     rows: Count  # with an outcome, in the training file
@@ -86,6 +100,7 @@ class Provenance(Record):
     recalibrated_where: str | None = None  # and which of its rows
     doubts: list[Doubt] = []
     window: int | None = None  # the periods over which the PDs' defaults were counted, where that is known
+    inferred: InferredRows | None = None
 
     @property
     def left_out_by_reason(self) -> dict[str, list[str]]:
@@ -93,6 +108,10 @@ class Provenance(Record):
         for name, why in self.left_out_columns.items():
             names.setdefault(why, []).append(name)
         return names
+
+    @property
+    def inferred_document(self) -> Document | None:
+        return self.inferred.model_dump() if self.inferred else None
 
     def recording(self, notices: Iterable[Notice]) -> "Provenance":
         """The notices have been judged. A later one replaces an earlier one about the same column."""
@@ -129,7 +148,8 @@ class History(Record):
 
     @property
     def has_cut_off(self) -> bool:
-        return any(self.trained_with.get(key) is not None for key in APPROVAL_LIMITS)
+        given = {key: self.trained_with.get(f"policy.{key}") for key in Policy.model_fields}
+        return Policy.model_validate({key: value for key, value in given.items() if value is not None}).has_cut_off
 
 
 class RiskHistory(History):

@@ -10,7 +10,7 @@ from svmscore.features.ranks import Ranks
 from svmscore.features.summary import Watched
 from svmscore.formulas.blanks import blank_with
 from svmscore.formulas.evaluation import derived
-from svmscore.formulas.tree import Formula, Rule, needed_for, sources_of
+from svmscore.formulas.tree import GRADE, OUTPUTS, Formula, Node, needed_for, sources_of
 from svmscore.model.reading import SavedReading
 from svmscore.record import Record
 
@@ -37,11 +37,12 @@ class Inputs(Record):
                 changed[formula.name] = derived([formula], {**columns, **changed})[formula.name]
         return changed
 
-    def require_to_feed(self, rules: Sequence[Rule], blank_rules: Mapping[str, str]) -> None:
+    def require_to_feed(self, tests: Sequence[Node], blank_rules: Mapping[str, str]) -> None:
         """Every formula has its columns, and passes on a blank that must be the worst."""
         is_category = {each.name: each.kind == "category" for each in self.columns.inputs}
+        is_category |= {name: name == GRADE for name in OUTPUTS}
         named_trees = [(each.name, each.tree, bool(each.levels)) for each in self.formulas]
-        for name, tree, gives_levels in (*named_trees, *(("", rule.tree, False) for rule in rules)):
+        for name, tree, gives_levels in (*named_trees, *(("", tree, False) for tree in tests)):
             if any(node.column and is_category.get(node.column) != (node.op != "column") for node in tree.walk()):
                 raise ValueError("a formula reads a column that the model lacks")
             is_category[name] = gives_levels

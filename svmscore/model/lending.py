@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, Mask
 from svmscore.config.schema import Settings
 from svmscore.features.summary import UNSURE
 from svmscore.files.names import require_column
 from svmscore.formulas.blanks import blank_rule, passes_blank
 from svmscore.formulas.lowering import is_true, may_be_true
-from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Rule, needed_for
+from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Node, Rule, Strategy, needed_for
 from svmscore.model.assessed import Assessed
 from svmscore.model.flags import Described
 from svmscore.model.inputs import Inputs
@@ -34,10 +34,11 @@ class SavedPolicy(Record):
     refer_to: float
     required: list[str]
     rules: list[Rule] = []
+    offers: list[Formula] = []
     stated: list[str] = []  # columns whose blank is `worst`, but could get past a rule that fills it in
 
     @classmethod
-    def of(cls, settings: Settings, rating: Rating, inputs: Inputs, rules: list[Rule]) -> "SavedPolicy | None":
+    def of(cls, settings: Settings, rating: Rating, inputs: Inputs, strategy: Strategy) -> "SavedPolicy | None":
         def limit(pd: float | None, least_points: float | None, score: float | None = None) -> float | None:
             if pd is not None:
                 score = math.nextafter(rating.calibration.first_score_above(pd), -math.inf)
@@ -46,17 +47,43 @@ class SavedPolicy(Record):
             return None if score is None else rating.points.cut_at(score)
 
         policy = settings.policy
+        rules = strategy.rules
         read = needed_for((name for rule in rules for name in rule.tree.columns), inputs.formulas)[1]
         worst = [name for name in read if blank_rule(name, settings.features) == "worst"]
         stated = filled_by_rules(worst, rules, inputs.formulas)
         approve_to = limit(policy.max_pd, policy.min_points, policy.max_score)
         refer_to = limit(policy.refer_pd, policy.refer_points)
         if approve_to is None:
-            return OPEN_POLICY.model_copy(update={"rules": rules, "stated": stated}) if rules else None
+            if not strategy.trees:
+                return None
+            approve_to = BEYOND_ANY_SCORE
         names = [*inputs.columns.names, *(each.column for each in inputs.sources)]
         required = [require_column(name, names, "the model", "policy.required") for name in policy.required]
         refer_to = approve_to if refer_to is None else max(refer_to, approve_to)
-        return cls(approve_to=approve_to, refer_to=refer_to, required=required, rules=rules, stated=stated)
+        return cls(approve_to=approve_to, refer_to=refer_to, required=required, stated=stated, **strategy._asdict())
+
+    @property
+    def tests(self) -> list[Node]:
+        """The rules; and then for each offer, a test that its blank leaves undecided, so that it refers as they do."""
+        undecided, false = (Node(op="number", numbers=[truth]) for truth in (UNKNOWN, FALSE))
+        blanks = (Node(op="is_null", args=[offer.tree]) for offer in self.offers)
+        return [
+            *(rule.tree for rule in self.rules),
+            *(Node(op="case", args=[each, undecided, false]) for each in blanks),
+        ]
+
+    @property
+    def cut_off_rules(self) -> list[int]:
+        """Their positions. One that uses the model is no reason in itself: the score's reasons are given."""
+        return [position for position, rule in enumerate(self.rules) if rule.tree.uses_model]
+
+    def refused_by_score(self, rows: Assessed) -> Mask:
+        return (rows.scores > self.approve_to) | (rows.truths[self.cut_off_rules] == TRUE).any(axis=0)
+
+    def describe_refused_by_score(self, score: ex.Ref, truths: Sequence[ex.Ref]) -> ex.Condition:
+        beyond = ex.Compare(score, ">", self.approve_to)
+        fired = [is_true(truths[position]) for position in self.cut_off_rules]
+        return ex.AnyOf([beyond, *fired]) if fired else beyond
 
     def decisions(self, rows: Assessed) -> Indices:
         """Positions in DECISIONS."""
@@ -76,8 +103,8 @@ class SavedPolicy(Record):
         for (column, name), unsure in rows.conditions.items():
             if self.refers_on(column, name):
                 decisions[unsure] = REFER
-        for rule, truths in zip(self.rules, rows.truths, strict=True):
-            decisions[(truths > FALSE) & (decisions == APPROVE)] = REFER
+        decisions[rows.ruled_out] = REFER
+        for rule, truths in zip(self.rules, rows.truths, strict=False):
             if rule.then == "decline":
                 decisions[truths == TRUE] = DECLINE
         return decisions
@@ -86,7 +113,7 @@ class SavedPolicy(Record):
         self, score: ex.Ref, conditions: Described, truths: Sequence[ex.Ref], results: Sequence[ex.Expression]
     ) -> ex.Expression:
         """`results` stand for approve, refer and decline."""
-        declines = [is_true(truth) for rule, truth in zip(self.rules, truths, strict=True) if rule.then == "decline"]
+        declines = [is_true(truth) for rule, truth in zip(self.rules, truths, strict=False) if rule.then == "decline"]
         declines.append(ex.Compare(score, ">", self.refer_to))
         refers = list(map(may_be_true, truths))
         if self.refer_to > self.approve_to:
@@ -98,7 +125,7 @@ class SavedPolicy(Record):
     def fired(self, truths: Floats) -> np.ndarray:
         """For each row, such as K01;K02? where the second rule could not be decided."""
         texts = np.full(truths.shape[1], "", object)
-        for rule, own in zip(self.rules, truths, strict=True):
+        for rule, own in zip(self.rules, truths, strict=False):
             for truth, mark in ((TRUE, ""), (UNKNOWN, "?")):
                 rows = np.flatnonzero(own == truth)
                 texts[rows] += np.where(texts[rows] == "", rule.code + mark, f";{rule.code}{mark}").astype(object)
@@ -106,7 +133,7 @@ class SavedPolicy(Record):
 
     def describe_fired(self, truths: Sequence[ex.Ref]) -> ex.Expression:
         texts: list[tuple[ex.Condition, str]] = []
-        for rule, truth in zip(self.rules, truths, strict=True):
+        for rule, truth in zip(self.rules, truths, strict=False):
             texts += [(is_true(truth), rule.code), (ex.Among(truth, [UNKNOWN]), f"{rule.code}?")]
         return ex.Joined(texts)
 
@@ -136,6 +163,27 @@ class Lending(Record):
     def rules(self) -> list[Rule]:
         return self.policy.rules if self.policy else []
 
+    @property
+    def offers(self) -> list[Formula]:
+        return self.policy.offers if self.policy else []
+
+    @property
+    def strategy(self) -> Strategy:
+        return Strategy(self.rules, self.offers)
+
+    @property
+    def tests(self) -> list[Node]:
+        return self.policy.tests if self.policy else []
+
+    @property
+    def knock_outs(self) -> list[tuple[int, Rule, float]]:
+        """The rules that are reasons, each with its position and what it adds to its code when it fires.
+
+        That is more than any column can, and more than any later rule.
+        """
+        rules = enumerate(self.rules)
+        return [(place, rule, 1e20 * (len(self.rules) - place)) for place, rule in rules if not rule.tree.uses_model]
+
     def decisions(self, rows: Assessed) -> Indices:
         """Positions in DECISIONS. Without a policy, the scores under 0 are approved and the rest declined."""
         return self.policy.decisions(rows) if self.policy else np.where(rows.scores < 0, APPROVE, DECLINE)
@@ -151,11 +199,6 @@ class Lending(Record):
             return {}
         decisions = {"decision": self.policy.describe(score, conditions, truths, DECISIONS.tolist())}
         return decisions | {"rule": self.policy.describe_fired(truths)} if self.rules else decisions
-
-
-def rule_weights(rules: Sequence[Rule]) -> list[float]:
-    """What a rule that fires adds to its reason code: more than any column can, and more than any later rule."""
-    return [1e20 * (len(rules) - position) for position in range(len(rules))]
 
 
 def decision_counts(decisions: Indices) -> dict[str, int]:

@@ -240,8 +240,10 @@ def _filled_by_rules(content: Content) -> list[str]:
 
 
 def _from_format_4(content: Content) -> Content:
-    """Format 4 knew no window."""
-    content["provenance"] |= {"window": None}
+    """Format 4 had no window, inferred rows or offers."""
+    content["provenance"] |= {"window": None, "inferred": None}
+    if content["policy"]:
+        content["policy"]["offers"] = []
     return content
 
 

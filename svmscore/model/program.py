@@ -14,9 +14,10 @@ from svmscore.columns.spelling import level_key
 from svmscore.features.shapes import CategoryShape
 from svmscore.features.summary import CategoryColumn
 from svmscore.formulas.lowering import Lowering, is_true
+from svmscore.formulas.tree import GRADE, OUTPUTS
 from svmscore.model.fitted import Model
 from svmscore.model.flags import Described, flag_name, flagged
-from svmscore.model.lending import rule_weights
+from svmscore.model.offers import describe_offer
 from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import describe_citable, describe_top_reasons
 from svmscore.model.referrals import describe_referring_fields, referral_weights
@@ -29,7 +30,6 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
     polynomial = model.score.polynomial("export")
     inputs, lowering, watched = _inputs_and_formulas(model)
     sources = watched[: len(model.score.encoder.columns)]
-    truths = [lowering.reference(rule.tree) for rule in model.lending.rules]
     tests: dict[str, ex.Expression] = {}
     conditions: Described = {}
     for position, (feature, source) in enumerate(zip(model.watched, watched, strict=True), 1):
@@ -42,14 +42,34 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
         scoring, terms = model.score.encoder.describe(sources)
         scoring += polynomial.describe(terms)
     rating, outputs = model.rating.describe(ex.Ref("score"))
+    for tree in (each for each in model.lending.tests if not each.uses_model):  # they share the formulas' stages
+        lowering.reference(tree)
+    named = {name: ex.Ref(name.replace(".", "_")) for name in OUTPUTS if name != GRADE}
+    rated = {ref.name: ex.Product(1.0, outputs.get(name.removeprefix("model."), 0.0)) for name, ref in named.items()}
+    deriving = lowering.after_scoring(named, getattr(model.rating, "grades", []))
+    truths = list(map(lowering.reference, model.lending.tests))
     outputs |= model.lending.describe(ex.Ref("score"), conditions, truths)
+    declining, offers = _offers(model, lowering, conditions, truths)
+    outputs |= offers
+    strategy: list[ex.Stage] = [("model_outputs", {**rated}), *lowering.stages, *declining]
     flags = ex.Joined([(ex.holds(each), flag_name(*key)) for key, each in flagged(model.watched, conditions).items()])
     ranking, ranked = _reasons(model, sources, terms, truths, conditions, reasons)
     stages: dict[str, dict[str, ex.Expression]] = {}
-    for stage, values in (*lowering.stages, ("encoded", tests), *scoring, *rating, *ranking):
+    for stage, values in (*deriving, ("encoded", tests), *scoring, *rating, *strategy, *ranking):
         stages.setdefault(stage, {}).update(values)
     outputs = {**outputs, "flags": flags, "model_id": model.id, **ranked}
     return ex.Program(model.id, inputs, list(stages.items()), outputs).giving(outputs)
+
+
+def _offers(
+    model: Model, lowering: Lowering, conditions: Described, truths: list[ex.Ref]
+) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
+    policy = model.lending.policy
+    if not policy:
+        return [], {}
+    declined = ex.Ref("declined")
+    stage = "decided", {declined.name: policy.describe(ex.Ref("score"), conditions, truths, [0, 0, 1])}
+    return [stage], {each.name: describe_offer(each, lowering.reference(each.tree), declined) for each in policy.offers}
 
 
 def value_name(model: Model, position: int) -> str:
@@ -163,7 +183,7 @@ def _reasons(
 ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
     if not count:
         return [], {}
-    stages, parts = _reason_parts(model, sources, terms)
+    stages, parts = _reason_parts(model, sources, terms, truths)
     referring, fields = describe_referring_fields(model, conditions, truths)
     names = [each.column for each in model.watched]
     by_column: list[ex.Expression] = []
@@ -180,8 +200,8 @@ def _reasons(
 
     places = code_places(texts)
     by_code: dict[str, list[ex.Expression]] = {code: [] for code in texts}
-    for rule, truth, weight in zip(model.lending.rules, truths, rule_weights(model.lending.rules), strict=True):
-        by_code[rule.code].append(ex.Case([(is_true(truth), weight)], 0.0))
+    for position, rule, weight in model.lending.knock_outs:
+        by_code[rule.code].append(ex.Case([(is_true(truths[position]), weight)], 0.0))
     for name, if_blank, weight in zip(names, model.blank_codes, referral_weights(model), strict=True):
         if name in fields:
             is_blank = ex.holds(conditions[name, "blank"])
@@ -203,7 +223,9 @@ def _reasons(
     return [("scored", given), *stages, *ranking], outputs
 
 
-def _reason_parts(model: Model, sources: list[ex.Ref], terms: list[ex.Ref]) -> tuple[list[ex.Stage], list[ex.Ref]]:
+def _reason_parts(
+    model: Model, sources: list[ex.Ref], terms: list[ex.Ref], truths: list[ex.Ref]
+) -> tuple[list[ex.Stage], list[ex.Ref]]:
     """As `Score.reason_parts`."""
     encoder = model.score.encoder
     reference = np.array(model.score.explained("--reasons").reference)
@@ -220,7 +242,7 @@ def _reason_parts(model: Model, sources: list[ex.Ref], terms: list[ex.Ref]) -> t
     whole = {f"share{place}": each for place, each in zip(places, summed, strict=True)}
     largest = ex.Greatest(describe_citable(encoder, list(map(ex.Ref, whole)), terms, sources))
     unexplained = ex.AllOf(
-        [ex.Compare(ex.Ref("score"), ">", model.lending.policy.approve_to), ex.Compare(largest, "<=", 0)]
+        [model.lending.policy.describe_refused_by_score(ex.Ref("score"), truths), ex.Compare(largest, "<=", 0)]
     )
     lifted: list[ex.Expression] = [
         ex.Sum([ex.Ref(name), ex.Product(lift, ex.Ref("unexplained"))])

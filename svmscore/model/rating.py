@@ -7,6 +7,9 @@ from pydantic import model_validator
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats
+from svmscore.columns.spelling import level_name
+from svmscore.columns.values import Column, Levels
+from svmscore.formulas.tree import GRADE
 from svmscore.record import Record
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.groups import assign, describe_groups
@@ -43,6 +46,15 @@ class Bands(Record):
 
     def outputs(self, scores: Floats) -> Outputs:
         return {"score": scores, "group": assign(scores, self.cuts) + 1, "prediction": scores}
+
+    def for_formulas(self, scores: Floats) -> dict[str, Column]:
+        """The outputs, as rules and offers name them."""
+        outputs = self.outputs(np.where(np.isfinite(scores), scores, 0.0))  # such a row is rejected
+        return {f"model.{name}": values.astype(float) for name, values in outputs.items() if name != "grade"}
+
+    def scores_at(self, output: str, value: float) -> list[float]:
+        """Where a formula's comparison of this output with this value may change."""
+        return [value] if output == "model.score" else []
 
     def describe(self, score: ex.Ref) -> DescribedOutputs:
         return [], {"score": score, "group": describe_groups(score, self.cuts), "prediction": score}
@@ -93,6 +105,17 @@ class Rating(Bands):
         if self.grades:
             outputs["grade"] = np.array(self.grades, object)[groups]
         return outputs
+
+    def for_formulas(self, scores: Floats) -> dict[str, Column]:
+        grades = Levels(assign(scores, self.cuts), list(map(level_name, self.grades)))
+        return super().for_formulas(scores) | {GRADE: grades}
+
+    def scores_at(self, output: str, value: float) -> list[float]:
+        if output == "model.pd":
+            return [self.points.cut_at(self.calibration.first_score_above(value))]
+        if output == "model.points":
+            return [self.points.cut_at(self.points.last_score(each, self.calibration)) for each in (value, value + 1)]
+        return super().scores_at(output, value)
 
     def describe(self, score: ex.Ref) -> DescribedOutputs:
         pd = ex.Ref("pd")

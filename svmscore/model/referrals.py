@@ -62,7 +62,7 @@ def describe_referring_fields(
 def _rules_reading(model: Model) -> dict[str, list[int]]:
     """By raw column."""
     readers: dict[str, list[int]] = {}
-    for position, rule in enumerate(model.lending.rules):
-        for name in needed_for(rule.tree.columns, model.inputs.formulas)[1]:
+    for position, tree in enumerate(model.lending.tests):
+        for name in needed_for(tree.columns, model.inputs.formulas)[1]:
             readers.setdefault(name, []).append(position)
     return readers

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from svmscore.render.words import Facts, Grid, count, percent
+from svmscore.render.words import DASH, Facts, Grid, count, percent
 from svmscore.scoring.citations import ReasonTally
 
 
@@ -12,6 +12,16 @@ def decision_facts(decisions: Mapping[str, int] | None) -> Facts:
     total = sum(decisions.values()) or 1
     shares = (f"{name} {count(rows)} ({percent(rows / total)})" for name, rows in decisions.items())
     return [("Decisions", ", ".join(shares))]
+
+
+def offer_text(value: float | str | None) -> str:
+    if isinstance(value, str) or value is None:
+        return value or DASH
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def offer_cells(means: Mapping[str, float | None]) -> dict[str, str]:
+    return {f"Mean {name}": offer_text(mean) for name, mean in means.items()}
 
 
 def reason_grid(cited: ReasonTally, texts: Mapping[str, str], most_words: int | None = None) -> Grid:

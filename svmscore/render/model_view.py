@@ -59,6 +59,7 @@ class ModelFacts:
                 "defaults": origin.defaults,
                 "share": None if origin.defaults is None else origin.defaults / origin.rows,
             },
+            "inferred": origin.inferred_document,
             "columns": model.inputs.columns.names,
             "inputs": model.inputs.columns.input_names,
             "derived": {each.name: each.text for each in model.inputs.formulas},
@@ -224,6 +225,7 @@ def policy_sentence(model: RiskModel) -> str:
     if policy.required:
         parts.append(f"refer if one of these is blank, unseen or out of range: {', '.join(policy.required)}")
     parts += [f"{rule.then} if {rule.when} ({rule.code})" for rule in policy.rules]
+    parts += [f"offer {offer.name} = {offer.text}" for offer in policy.offers]
     return "; ".join(parts)
 
 
@@ -246,7 +248,8 @@ def data_facts(schema: Schema, origin: Provenance) -> Facts:
         left_out.append(f"{origin.filtered_rows:,} rows (data.where)")
     if origin.left_out_rows > origin.filtered_rows:
         left_out.append(f"{origin.left_out_rows - origin.filtered_rows:,} rows (no outcome, weight or predictor)")
-    return [target, ("Columns", _some_of(schema.names)), ("Left out", "; ".join(left_out) or "nothing")]
+    inferred = [("Inferred", origin.inferred.sentence)] if origin.inferred else []
+    return [target, *inferred, ("Columns", _some_of(schema.names)), ("Left out", "; ".join(left_out) or "nothing")]
 
 
 def _some_of(names: list[str]) -> str:

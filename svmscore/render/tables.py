@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -124,7 +125,14 @@ STYLES: dict[str, TableStyle] = {"classification": _DefaultRates(), "regression"
 
 
 def group_table(model: Model, name: str, table: GroupTable) -> Tabulated:
-    return STYLES[model.task].block(name, table, model.card)
+    block = STYLES[model.task].block(name, table, model.card)
+    inferred = model.history.provenance.inferred
+    if not inferred or table is not model.history.train:
+        return block
+    legend = f"With {count(inferred.rows)} inferred rows. The intervals and the AUC are of the real rows alone."
+    return replace(
+        block, title=f"{block.title}, {count(round(inferred.defaults, 1))} inferred", footer=f"{block.footer}\n{legend}"
+    )
 
 
 def group_points(card: CardPoints, cuts: Sequence[float]) -> list[str]:

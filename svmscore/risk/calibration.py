@@ -193,7 +193,11 @@ def _group_rates(seen: Observed, groups: Indices, count: int) -> tuple[Floats, F
     effects = seen.design_effects(pool[groups], len(rows), seen.outcomes)
     # No default is no proof of no risk: such a pool takes Jeffreys' mean, unless a riskier one's rate is lower.
     rates = np.minimum.accumulate(np.where(defaults > 0, defaults / rows, 0.5 / (rows / effects + 1))[::-1])[::-1]
-    return rates[pool], *jeffreys_interval((defaults / effects)[pool], (rows / effects)[pool])
+    if seen.inferred is None:
+        return rates[pool], *jeffreys_interval((defaults / effects)[pool], (rows / effects)[pool])
+    rows, defaults = seen.real.effective_counts(pool[groups][~seen.inferred], len(rows))
+    low, high = jeffreys_interval(defaults, rows)  # which the assumed part of a rate may lie outside
+    return rates[pool], np.minimum(low, rates)[pool], np.maximum(high, rates)[pool]
 
 
 def _curve(scores: Floats, outcomes: Floats, weights: Floats) -> tuple[Floats, Floats]:

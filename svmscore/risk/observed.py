@@ -20,10 +20,12 @@ class Observed:
     weights: Floats
     borrowers: Indices | None = None  # rows with the same number share an id; None if no two do
     relative: bool = False  # whether a weight is a size, such as an amount, and not a count of borrowers
+    inferred: Mask | None = None  # the rows whose outcome is assumed; None if there are none
 
     def __getitem__(self, rows: Indices) -> "Observed":
         borrowers = None if self.borrowers is None else self.borrowers[rows]
-        return Observed(self.scores[rows], self.outcomes[rows], self.weights[rows], borrowers, self.relative)
+        inferred = None if self.inferred is None else self.inferred[rows]
+        return Observed(self.scores[rows], self.outcomes[rows], self.weights[rows], borrowers, self.relative, inferred)
 
     @classmethod
     def joined(cls, parts: Sequence["Observed"]) -> "Observed":
@@ -40,6 +42,11 @@ class Observed:
     @property
     def known(self) -> "Observed":
         return self[self.is_known]
+
+    @property
+    def real(self) -> "Observed":
+        """An assumed outcome is no evidence, so only these rows are in an AUC or an interval."""
+        return self if self.inferred is None else replace(self[~self.inferred], inferred=None)
 
     @property
     def independent(self) -> bool:

@@ -69,10 +69,12 @@ def default_table(
     if known.any():
         from svmscore.risk.binomial import jeffreys_interval
 
-        worth, defaults_worth = (
-            (known, defaults) if seen.independent else seen.effective_counts(assign(seen.scores, cuts), len(known))
-        )
-        low, high = (np.where(known > 0, each, np.nan) for each in jeffreys_interval(defaults_worth, worth))
+        real = seen.real
+        real_known, real_defaults = (known, defaults) if real is seen else real.by_group(cuts, real.outcomes)
+        worth, defaults_worth = real_known, real_defaults
+        if not real.independent:
+            worth, defaults_worth = real.effective_counts(assign(real.scores, cuts), len(known))
+        low, high = (np.where(real_known > 0, each, np.nan) for each in jeffreys_interval(defaults_worth, worth))
         by_group |= {
             "known": known,
             "defaults": defaults,
@@ -82,17 +84,17 @@ def default_table(
         }
         overall = {"known": known.sum(), "defaults": defaults.sum(), "rate": seen.mean(seen.outcomes)}
         if not seen.independent:
-            overall["effective"] = known.sum() / seen.design_effect(seen.outcomes)
+            overall["effective"] = real_known.sum() / real.design_effect(real.outcomes)
         if seen.borrowers is not None:
             overall["ids"] = len(np.unique(seen.borrowers))
         if calibration:
             pd = calibration.pd(seen.scores)
             overall |= {"mean_pd": seen.mean(pd), "brier": seen.mean((pd - seen.outcomes) ** 2)}
-        ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
+        ranking = Ranking.of(real.scores, real.outcomes, real.weights)
         if ranking.has_both_classes:
             overall |= {"auc": ranking.auc, "gini": 2 * ranking.auc - 1, "ks": ranking.ks}
-            overall |= dict(zip(("auc_low", "auc_high"), auc_interval(seen, ranking), strict=True))
-            overall["group_auc"] = Ranking(defaults, known - defaults).auc
+            overall |= dict(zip(("auc_low", "auc_high"), auc_interval(real, ranking), strict=True))
+            overall["group_auc"] = Ranking(real_defaults, real_known - real_defaults).auc
     return _table(cuts, known if rows is None else rows, overall, by_group)
 
 

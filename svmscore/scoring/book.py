@@ -13,22 +13,22 @@ from svmscore.columns.numbers import Numbers, given_mark, likeliest_mark, number
 from svmscore.columns.periods import as_periods, dates_of_files, period_name
 from svmscore.columns.schema import AMBIGUOUS_REMEDY, lone_point_is_decimal
 from svmscore.columns.values import Levels
+from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.batch import Batch, Source, no_rows
 from svmscore.files.mixed import as_text, joined_cells, numeric_codes
-from svmscore.files.names import named
+from svmscore.files.names import find_column, named
 from svmscore.files.origins import Origins
 from svmscore.formulas.tree import needed_for
 from svmscore.model.assessed import Assessed
 from svmscore.model.feed import FeedTally, feed_checks
-from svmscore.model.fitted import RiskModel
+from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.lending import APPROVE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
 from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scan import Collector, Scan, scan
-from svmscore.scoring.scorer import Scorer
 
 MAX_SEGMENTS = 200
 APPROVED, RULED_OUT = 1, -1
@@ -75,6 +75,14 @@ class Book:
         numbers = cells.read(mark, lone_point_is_decimal(self.source))
         self.require(~numbers.ambiguous, column, "which can be read in two ways", AMBIGUOUS_REMEDY)
         return numbers
+
+    def mean_offers(self, is_approved: Mask) -> dict[str, float | None]:
+        """In a book that was asked to keep the `amounts_offered`."""
+        approved = self.rows[is_approved]
+        return {
+            name: approved.mean(self.beside.column(name).to_numpy()[is_approved]) if approved.weights.any() else None
+            for name in amounts_offered(self.scorer.model)
+        }
 
     def special_codes(self, column: str) -> list[float]:
         """As training was told, whether or not the column became a predictor."""
@@ -149,6 +157,11 @@ class Book:
         return levels
 
 
+def amounts_offered(model: Model) -> list[str]:
+    """The offers that are numbers."""
+    return [offer.name for offer in model.lending.offers if not offer.levels]
+
+
 def _are_packed_dates(names: Sequence[str]) -> bool:
     return all(name.isdecimal() for name in names if name) and look_like_packed_dates(np.array(numeric_codes(names)))
 
@@ -165,7 +178,11 @@ class _Kept:
     derived: list[np.ndarray] = field(default_factory=list)
 
     def collector(self, file: ScoredFile, beside: Mapping[str, str], derive: Derive) -> Collector:
-        columns = [file.column(name, asked_by) for name, asked_by in beside.items()]
+        model = file.scorer.model
+        offers = {
+            name: find_column(name, amounts_offered(model)) for name, asked_by in beside.items() if asked_by != "--by"
+        }
+        columns = {name: file.column(name, asked_by) for name, asked_by in beside.items() if not offers.get(name)}
         self.lines.append([np.empty(0, int)])
 
         def collect(scored: Scored) -> None:
@@ -173,7 +190,12 @@ class _Kept:
             self.booked.append(scored.booked)
             if file.has_ids:
                 self.ids.append(file.ids(scored))
-            self.cells.append(scored.batch.cells.select(columns).rename_columns(list(beside)))
+            cells = scored.batch.cells.select(list(columns.values())).rename_columns(list(columns))
+            offered = model.offered(scored.assessed) if any(offers.values()) else {}
+            for name, offer in offers.items():
+                if offer:  # a row whose offer is blank is never approved
+                    cells = cells.append_column(name, pa.array(np.nan_to_num(offered[offer])))
+            self.cells.append(cells)
             self.lines[-1].append(scored.batch.lines)
             self.derived.append(derive(scored))
 
@@ -187,7 +209,7 @@ def read_book(
     deriving: Callable[[ScoredFile], Derive] | None = None,
     max_rejects: float = 0,
 ) -> Book:
-    """`beside` maps each column to keep to the option that asks for it."""
+    """`beside` maps each column or offer to keep to the option that asks for it."""
     kept = _Kept()
     scans: dict[ScoredFile, Scan] = {}
     for path in [paths] if isinstance(paths, str) else paths:

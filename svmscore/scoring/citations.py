@@ -16,7 +16,6 @@ from svmscore.features.summary import CategoryColumn, Presence, Watched
 from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model
-from svmscore.model.lending import rule_weights
 from svmscore.model.reasons import top_reasons
 from svmscore.model.referrals import referral_weights, referring_fields
 from svmscore.model.wording import NO_CODE, TO_CHECK, SavedReason, code_places
@@ -37,7 +36,9 @@ class Citations:
     @classmethod
     def of(cls, model: Model, rows: Assessed, count: int) -> "Citations":
         policy = model.lending.policy
-        own = model.score.reason_parts(rows.columns, rows.scores > (policy.approve_to if policy else np.inf))
+        own = model.score.reason_parts(
+            rows.columns, policy.refused_by_score(rows) if policy else np.zeros(len(rows), bool)
+        )
         referrals = referring_fields(model, rows) * np.array(referral_weights(model))[:, None]
         parts = np.where(referrals > 0, referrals, np.pad(own, ((0, len(model.inputs.sources)), (0, 0))))
         top_columns = top_reasons(parts, count)
@@ -78,8 +79,8 @@ def _by_code(model: Model, rows: Assessed, parts: Floats, referrals: Floats) -> 
     everyone = np.arange(len(rows))
     codes = np.zeros(referrals.shape, np.int32)
     sums = np.zeros((len(places), len(rows)))
-    for rule, truths, weight in zip(model.lending.rules, rows.truths, rule_weights(model.lending.rules), strict=True):
-        sums[places[rule.code], truths == TRUE] += weight
+    for position, rule, weight in model.lending.knock_outs:
+        sums[places[rule.code], rows.truths[position] == TRUE] += weight
     for position in np.flatnonzero(referrals.any(axis=1)).tolist():
         is_blank = rows.conditions.get((model.watched[position].column, "blank"), False)
         codes[position] = np.where(is_blank, places[model.blank_codes[position].code], places[TO_CHECK.code])

@@ -11,6 +11,7 @@ import pyarrow as pa
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.schema import Typed
 from svmscore.data.outcomes_file import ABSENT, Matches
+from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError
 from svmscore.files.batch import BadRow, Batch, Source, with_texts
 from svmscore.files.folder import Part
@@ -21,7 +22,6 @@ from svmscore.formulas.where import keep_where
 from svmscore.model.assessed import Assessed
 from svmscore.model.flags import Conditions, all_blank, flagged
 from svmscore.risk.observed import Observed
-from svmscore.scoring.scorer import Scorer
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 
 from svmscore.columns.schema import Schema, unknown_labels_warning
 from svmscore.data.outcomes_file import Matches
+from svmscore.data.scorer import Scorer
 from svmscore.errors import quoted
 from svmscore.notices import Notice
 from svmscore.scoring.file import Scored
-from svmscore.scoring.scorer import Scorer
 
 
 @dataclass

@@ -12,7 +12,7 @@ from svmscore.scoring.citations import Citations
 
 def scored_columns(model: Model, rows: Assessed, cited: Citations | None) -> dict[str, pa.Array]:
     columns = {
-        name: pa.array(values, pa.string() if values.dtype.kind in "OU" else None)
+        name: pa.array(values, pa.string() if values.dtype.kind in "OU" else None, from_pandas=True)
         for name, values in model.outputs(rows).items()
     }
     columns["flags"] = flag_texts(flagged(model.watched, rows.conditions), len(rows))

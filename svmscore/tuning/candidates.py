@@ -113,7 +113,7 @@ def _by_fold(seen: Observed, folds: np.ndarray) -> list[Observed]:
 
 
 def _aucs(folds: list[Observed]) -> list[float]:
-    rankings = [Ranking.of(seen.scores, seen.outcomes, seen.weights) for seen in folds]
+    rankings = [Ranking.of(seen.scores, seen.outcomes, seen.weights) for seen in (fold.real for fold in folds)]
     aucs = [each.auc for each in rankings if each.has_both_classes]
     if not aucs:
         raise TooFewRows("no fold holds out both classes.")

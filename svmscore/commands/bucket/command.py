@@ -44,10 +44,10 @@ def bucket(
     """Score borrowers and put them in groups."""
     from svmscore.commands.bucket import view, workflow
     from svmscore.config.loading import parse_assignments
+    from svmscore.data.scorer import Scorer
     from svmscore.files.folder import parts_of
     from svmscore.model.file import read_model
     from svmscore.render.model_view import facts_of
-    from svmscore.scoring.scorer import Scorer
 
     fitted = read_model(model)
     output.allow(fitted.lending.allow)

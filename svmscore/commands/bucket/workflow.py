@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from svmscore.arrays import Floats
 from svmscore.commands.bucket.columns import RowBuilder
+from svmscore.data.scorer import Scorer
 from svmscore.errors import CheckFailed, InputError, listed
 from svmscore.executors import executor
 from svmscore.files.atomic import STANDARD_STREAM, is_stream, publish, scratch_folder
@@ -32,7 +33,6 @@ from svmscore.scoring.citations import ReasonTally
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
 from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scan import Collector, Scan, scan
-from svmscore.scoring.scorer import Scorer
 
 _REJECTS = pa.schema([("file", pa.string()), ("line", pa.int64()), ("cause", pa.string()), ("row", pa.string())])
 

@@ -38,7 +38,7 @@ def compare(
 ) -> None:
     """Compare the model with another, or with a score in use."""
     from svmscore.commands.compare import view, workflow
-    from svmscore.scoring.scorer import Scorer
+    from svmscore.data.scorer import Scorer
 
     scorer = Scorer.from_file(model, assignments, "compare")
     output.allow(scorer.model.lending.allow)

@@ -33,6 +33,8 @@ def document(result: Comparison) -> Document:
             for (group, other), each in result.migration.items()
         ],
         "swap": {name: asdict(each) for name, each in result.swap.items()},
+        "undecided": result.undecided,
+        "winner": result.winner,
         "blank": result.blank,
     }
 
@@ -40,7 +42,9 @@ def document(result: Comparison) -> Document:
 def sentences(result: Comparison) -> Iterator[str]:
     rival = result.rival.name
     found = result.difference
-    if found:
+    if result.undecided:
+        yield from _no_winner(result)
+    elif found:
         verdict = comparison(found.difference_low, found.difference_high)
         reach = f"95% interval {found.difference_low:+.4f} to {found.difference_high:+.4f}, p {p_text(found.p_value)}"
         aucs = f"AUC {found.auc:.4f} against {found.against_auc:.4f}"
@@ -51,7 +55,25 @@ def sentences(result: Comparison) -> Iterator[str]:
     theirs = result.approved("out")
     total = result.rows.weights.sum()
     approval = f"It approves {percent(ours.rows / total)} and {rival} {percent(theirs.rows / total)}"
-    yield approval + (f", with bad rates of {_rate(ours)} and {_rate(theirs)}." if ours.known and theirs.known else ".")
+    has_rates = ours.known and theirs.known and not result.undecided
+    yield approval + (f", with bad rates of {_rate(ours)} and {_rate(theirs)}." if has_rates else ".")
+
+
+def _no_winner(result: Comparison) -> Iterator[str]:
+    yield "No winner can be called: applicants with no outcome would decide it."
+    for name, side in (("in", "the model"), ("out", "the rival")):
+        own = result.swap[name]
+        if own.known < own.rows:
+            theirs = "" if own.against_mean_pd is None else f", and the rival {percent(own.against_mean_pd)}"
+            yield (
+                f"Of the {count(own.rows)} whom only {side} approves, {count(own.rows - own.known)} have no outcome. "
+                f"The model expects {percent(own.mean_pd)} of them all to default{theirs}."
+            )
+    if found := result.difference:
+        yield (
+            f"On the booked alone the AUC is {found.auc:.4f} against {found.against_auc:.4f}, which understates "
+            "whichever side chose them."
+        )
 
 
 def swap_grid(result: Comparison) -> Grid:
@@ -60,6 +82,10 @@ def swap_grid(result: Comparison) -> Grid:
     for name, each in result.swap.items():
         cells = {"Set": _SETS[name], "Borrowers": count(each.rows), "Defaults": count(each.defaults)}
         cells["Bad rate"] = _rate(each)
+        if not result.rows.is_known.all():
+            cells["No outcome"] = count(each.rows - each.known)
+            cells["PD"] = percent(each.mean_pd)
+            cells |= {} if result.rival.pds is None else {"Rival's PD": percent(each.against_mean_pd)}
         if has_exposure:
             cells["Exposure"] = f"{each.exposure:,.0f}"
         rows.append(cells)

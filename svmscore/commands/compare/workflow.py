@@ -1,24 +1,27 @@
 """`compare`: two rankings of the same borrowers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc, ndtr
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.cells import as_levels, missing_markers
 from svmscore.columns.numbers import number_cells
 from svmscore.columns.spelling import level_name
 from svmscore.columns.values import MISSING_LEVEL
+from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.mixed import as_text
 from svmscore.files.names import natural_key
+from svmscore.model.booked import holds_booked_alone
 from svmscore.model.feed import FeedTally
 from svmscore.model.fitted import RiskModel
 from svmscore.model.flags import all_blank
 from svmscore.notices import Notice
 from svmscore.risk.approval import Ladder, equal_approval
+from svmscore.risk.binomial import binomial_p
 from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error, auc_interval
 from svmscore.risk.groups import assign, equal_cuts
 from svmscore.risk.observed import Observed
@@ -26,10 +29,10 @@ from svmscore.risk.table import as_count
 from svmscore.scoring.book import APPROVED, RULED_OUT, Book, Derive, read_book, standings
 from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.guard import immature_outcomes
-from svmscore.scoring.scorer import Scorer
 
 MOST_VALUES = 20  # a column with more is cut in tenths
 CHANCE = 0.001
+MOSTLY_KNOWN = 0.75
 MOST_SHORTFALL = 0.1  # of the book, between the approval asked for and that reached
 
 
@@ -48,6 +51,12 @@ class Side:
     risk: Floats
     groups: Indices
     labels: list[int | str]  # of the groups, safest first
+    pds: Floats | None = None  # a model's
+    ruled_out: Mask | None = None
+
+    def __getitem__(self, rows: Indices) -> "Side":
+        pds, ruled_out = (None if each is None else each[rows] for each in (self.pds, self.ruled_out))
+        return replace(self, risk=self.risk[rows], groups=self.groups[rows], pds=pds, ruled_out=ruled_out)
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,14 @@ class Tally:
     known: float
     defaults: float | None
     exposure: float
+
+
+@dataclass(frozen=True)
+class SwapSet(Tally):
+    """What each side expects is over all its rows, with an outcome or not."""
+
+    mean_pd: float | None
+    against_mean_pd: float | None
 
 
 @dataclass(frozen=True)
@@ -76,9 +93,17 @@ class Comparison:
     rows: Observed
     difference: Difference | None  # None without outcomes of both kinds
     migration: dict[tuple[int, int], Tally]  # by the model's group and the rival's, from 0
-    swap: dict[str, Tally]
+    swap: dict[str, SwapSet]
+    undecided: bool  # whether applicants with no outcome would decide which is better
     blank: int
     notices: list[Notice]
+
+    @property
+    def winner(self) -> str | None:
+        found = self.difference
+        if self.undecided or not found or found.difference_low <= 0 <= found.difference_high:
+            return None
+        return "model" if found.difference > 0 else "against"
 
     def approved(self, side: str) -> Tally:
         """By the model ("in") or by the rival ("out")."""
@@ -102,9 +127,7 @@ def compare(
     rival_feed: list[FeedTally] = []
     book = read_book(scorer, path, beside, partial(_deriving, rival, rival_feed), max_rejects)
     book = book.with_amounts([exposure] if exposure else [], max_rejects)
-    side = (
-        _column_side(book, rival) if isinstance(rival, RivalColumn) else _model_side(rival.risk_model, book.derived[1])
-    )
+    side = _column_side(book, rival) if isinstance(rival, RivalColumn) else _model_side(rival.risk_model, book.derived)
     notices = book.vetted() + immature_outcomes(model, book.rows, book.source.name, decide=False)
     if isinstance(rival, Scorer):
         said = {each.key for each in notices} - {"training-file"}
@@ -122,18 +145,25 @@ def compare(
     if not len(kept):
         raise InputError(f"{book.source.name} has no row with a value for {side.name}.")
     book = book.only(kept)
-    side = replace(side, risk=side.risk[kept], groups=side.groups[kept])
+    side = side[kept]
     rows = book.rows
     amounts = book.numbers(exposure).values if exposure else 1.0
     if isinstance(rival, RivalColumn):
         notices += _order_note(side, rows)
     # All that can be approved go first, since the policy may refer or decline a low score.
     first = book.derived[0] == APPROVED if share is None else book.derived[0] != RULED_OUT
-    ranking = np.where(first, rows.scores, rows.scores + (np.ptp(rows.scores) + 1))
-    share = rows.mean(first) if share is None else min(share, rows.mean(first))
-    ours, theirs = equal_approval(ranking, side.risk, rows.weights, share)
+    is_open = np.ones(len(first), bool) if side.ruled_out is None else ~side.ruled_out
+    share = min(1 if share is None else share, rows.mean(first), rows.mean(is_open))
+    ours, theirs = equal_approval(_ranked(rows.scores, first), _ranked(side.risk, is_open), rows.weights, share)
     notices += _coarse_note(side, rows, share, rows.mean(1.0 * theirs))
-    swap = dict(zip(("neither", "out", "in", "both"), _tallies(rows, 2 * ours + theirs, 4, amounts), strict=True))
+    swap = _swap_sets(rows, 2 * ours + theirs, amounts, model.rating.calibration.pd(rows.scores), side.pds)
+    undecided = _swaps_lack_outcomes(swap)
+    if isinstance(rival, Scorer) and rows.is_known.any() and _booked_by_one(book, rival.risk_model, side):
+        undecided = True
+        finding = f"{book.source.name} seems to hold only the loans that one of the models approved."
+        notices.append(
+            Notice("thin-outcomes", finding, remedy="Give all the applications, and --outcomes.", quiet=True)
+        )
     width = len(side.labels)
     cells = _tallies(
         rows,
@@ -149,9 +179,50 @@ def compare(
         rows,
         _difference(rows, side.risk),
         migration,
-        dict(reversed(swap.items())),
+        swap,
+        undecided,
         blank,
         notices,
+    )
+
+
+def _ranked(risk: Floats, first: Mask) -> Floats:
+    return np.where(first, risk, risk + (np.ptp(risk) + 1))
+
+
+def _swap_sets(
+    rows: Observed, cells: Indices, amounts: Floats | float, pds: Floats, against_pds: Floats | None
+) -> dict[str, SwapSet]:
+    def mean(values: Floats | None, chosen: Mask) -> float | None:
+        return rows[chosen].mean(values[chosen]) if values is not None and chosen.any() else None
+
+    tallies = _tallies(rows, cells, 4, amounts)
+    return {
+        name: SwapSet(
+            **asdict(tallies[cell]), mean_pd=mean(pds, cells == cell), against_mean_pd=mean(against_pds, cells == cell)
+        )
+        for name, cell in {"both": 3, "in": 2, "out": 1, "neither": 0}.items()
+    }
+
+
+def _swaps_lack_outcomes(swap: dict[str, SwapSet]) -> bool:
+    """Far more often than the loans that both approve, among which some are just too young."""
+    both = swap["both"]
+    if not both.known:
+        return False
+    usual = both.known / both.rows
+    return any(
+        binomial_p(own.rows - own.known, own.rows, 1 - usual) < CHANCE and own.known < MOSTLY_KNOWN * usual * own.rows
+        for own in (swap["in"], swap["out"])
+    )
+
+
+def _booked_by_one(book: Book, rival: RiskModel, side: Side) -> bool:
+    """Then whom the other would add is not in the file at all."""
+
+    ours = holds_booked_alone(book.scorer.risk_model, book.rows, book.booked, book.derived[0] != APPROVED)
+    return ours or holds_booked_alone(
+        rival, replace(book.rows, scores=side.risk), book.booked, book.derived[2] != APPROVED
     )
 
 
@@ -185,7 +256,7 @@ def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> li
 
 
 def _deriving(rival: Scorer | RivalColumn, rival_feed: list[FeedTally], file: ScoredFile) -> Derive:
-    """Each row's standing with the model; then, for a rival model, its score. So DATA is read once."""
+    """Each row's standing with the model; then, for a rival model, its score and standing. So DATA is read once."""
     model = file.scorer.risk_model
     if isinstance(rival, RivalColumn):
         return lambda scored: standings(model, scored)[None]
@@ -197,17 +268,22 @@ def _deriving(rival: Scorer | RivalColumn, rival_feed: list[FeedTally], file: Sc
             raise other.error(theirs.bad[0])
         rival_feed.append(FeedTally.of(rival.model, theirs.assessed))
         blank = all_blank(rival.model.inputs.scored_inputs, theirs.conditions, len(theirs.scores))
-        return np.array([standings(model, scored), np.where(blank, np.nan, theirs.scores)])
+        return np.array(
+            [standings(model, scored), np.where(blank, np.nan, theirs.scores), standings(rival.risk_model, theirs)]
+        )
 
     return derive
 
 
-def _model_side(model: RiskModel, scores: Floats) -> Side:
+def _model_side(model: RiskModel, derived: Floats) -> Side:
+    _, scores, standing = derived
     return Side(
         f"model {model.id}",
         scores,
         assign(scores, model.rating.cuts),
         [*(model.rating.grades or range(1, len(model.rating.cuts) + 2))],
+        model.rating.calibration.pd(scores),
+        standing == RULED_OUT,
     )
 
 

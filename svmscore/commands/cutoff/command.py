@@ -27,7 +27,7 @@ def cutoff(
 ) -> None:
     """Weigh approval against bad rate, loss and profit, and choose a cut-off."""
     from svmscore.commands.cutoff import view, workflow
-    from svmscore.scoring.scorer import Scorer
+    from svmscore.data.scorer import Scorer
 
     if sum(each is not None for each in (approve, bad_rate, max_pd)) > 1:
         raise InputError("--approve, --bad-rate and --max-pd each choose the cut-off.\nGive one of them.")

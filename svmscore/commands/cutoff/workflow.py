@@ -7,6 +7,7 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices, shortest_decimal
 from svmscore.config.combinations import REFERRAL_LIMITS
+from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError
 from svmscore.model.booked import thinning
 from svmscore.model.fitted import RiskModel
@@ -18,7 +19,6 @@ from svmscore.risk.table import as_count
 from svmscore.scoring.book import Book, read_book
 from svmscore.scoring.file import Scored
 from svmscore.scoring.guard import immature_outcomes, stopping, unranked_outcomes
-from svmscore.scoring.scorer import Scorer
 
 LARGEST_SHARE = 5  # costs can take a loss past the exposure, but 45 is a percentage
 PERCENT_LIKE = {"--lgd": 1.5, "--margin": 1.0}  # a larger share is more likely a percentage

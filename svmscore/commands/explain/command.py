@@ -33,9 +33,9 @@ def explain(
     from svmscore.commands.explain.counterfactual import counterfactual
     from svmscore.commands.explain.workflow import blank_gains, explain_borrower
     from svmscore.config.loading import parse_assignments
+    from svmscore.data.scorer import Scorer
     from svmscore.model.file import read_model
     from svmscore.model.fitted import require_risk_model
-    from svmscore.scoring.scorer import Scorer
 
     fitted = read_model(model)
     output.allow(fitted.lending.allow)

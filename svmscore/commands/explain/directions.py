@@ -7,6 +7,7 @@ import numpy as np
 from svmscore.arrays import Floats, quantiles
 from svmscore.columns.values import MISSING_LEVEL, Column, Levels, Sorted, SortedColumns
 from svmscore.config.schema import Direction
+from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, quoted
 from svmscore.features.shapes import SIGNS, Shape, signs_at
 from svmscore.features.summary import ColumnSummary, NumberColumn, Presence
@@ -16,7 +17,6 @@ from svmscore.notices import Notice
 from svmscore.progress import Progress
 from svmscore.risk.observed import Observed
 from svmscore.scoring.book import read_book
-from svmscore.scoring.scorer import Scorer
 
 STEPS = 20  # a step is to the next of this many quantiles of the column in DATA
 ROUNDING = 1e-12

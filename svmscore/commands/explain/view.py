@@ -14,14 +14,17 @@ from svmscore.model.reasons import Explanation
 from svmscore.render import words
 from svmscore.render.blocks import Block, FactList, Tabulated, Text, View
 from svmscore.render.card import card_table
+from svmscore.render.decisions import offer_text
 from svmscore.render.model_view import formula_facts
 from svmscore.render.shapes import ShapeTable, importance_text, interaction_sentence, shape_tables
 
 
 def of_borrower(model: Model, borrower: Borrower, changed: Counterfactual | None) -> View:
+    offers = {each.name: borrower.outputs[each.name] for each in model.lending.offers}
     facts = [
         ("Borrower", f"row {borrower.row}" + (f", id {borrower.id}" if borrower.id else "")),
         ("Result", _result(borrower)),
+        *(("Offer", f"{name} {offer_text(value)}") for name, value in offers.items() if value not in (None, "")),
         ("Reasons", ", ".join(borrower.reasons) or "none"),
         ("Flags", ", ".join(borrower.flags) or "none"),
         *(("Code", f"{each['code']} {each['text']}") for each in borrower.reason_codes),
@@ -34,7 +37,7 @@ def of_borrower(model: Model, borrower: Borrower, changed: Counterfactual | None
         changes: Records = [{"column": each.column, "from": each.before, "to": each.after} for each in changed.changes]
         own["counterfactual"] = {"reached": changed.reached, "pd": changed.pd, "changes": changes}
         records = [each | {"reached": changed.reached} for each in changes]
-    return View(blocks, {"model_id": model.id} | own.pop("outputs") | own, records)
+    return View(blocks, {"model_id": model.id} | own.pop("outputs") | own | {"offers": offers}, records)
 
 
 def _result(borrower: Borrower) -> str:

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from svmscore.arrays import Floats
 from svmscore.columns.values import Column, Columns, Levels
+from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.mixed import as_text
 from svmscore.model.blanks import BlankTally
@@ -19,7 +21,6 @@ from svmscore.notices import Notice
 from svmscore.scoring.book import read_book
 from svmscore.scoring.citations import Citations
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
-from svmscore.scoring.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,9 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
     return Borrower(
         row=int(scored.numbers[position]),
         id=cell(file.id_column) if file.id_column else None,
-        outputs={name: values.tolist()[0] for name, values in model.outputs(assessed).items()},
+        outputs={
+            name: pa.array(values, from_pandas=True)[0].as_py() for name, values in model.outputs(assessed).items()
+        },
         reference_score=model.score.reference_score,
         contributions=sorted(parts, key=lambda each: -each.contribution),
         reasons=[name for rank in ranks if (name := ranked[f"reason_{rank}"])],

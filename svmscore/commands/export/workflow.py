@@ -54,7 +54,7 @@ def _brief(model: Model, program: ex.Program, request: Request) -> ex.Program:
 def _require_own_names(program: ex.Program, kept: list[str]) -> None:
     """Most engines ignore case."""
     for name in kept:
-        if name.lower() in program.outputs:
+        if name.lower() in map(str.lower, program.outputs):
             cause = f"column {quoted(name)} can't be kept, as the export has its own {name.lower()}"
             raise InputError(f"{cause}.\nRename it.")
 

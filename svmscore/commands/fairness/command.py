@@ -22,7 +22,7 @@ def fairness(
 ) -> None:
     """Measure approval, accuracy and what drives the gap, by segment."""
     from svmscore.commands.fairness import view, workflow
-    from svmscore.scoring.scorer import Scorer
+    from svmscore.data.scorer import Scorer
 
     scorer = Scorer.from_file(model, assignments, "fairness")
     output.allow(scorer.model.lending.allow)

@@ -7,9 +7,11 @@ from svmscore.commands.fairness.workflow import Fairness, Segment
 from svmscore.documents import Document, Records
 from svmscore.errors import quoted
 from svmscore.render.blocks import Block, FactList, OnPage, Section, Tabulated, Text, View
+from svmscore.render.decisions import offer_cells
 from svmscore.render.model_page import about_the_model, model_cover
-from svmscore.render.words import Grid, count, fixed, percent
+from svmscore.render.words import Grid, count, fixed, grid_of, percent
 from svmscore.risk.points import CardPoints
+from svmscore.scoring.book import amounts_offered
 
 NO_VERDICT = "These are measurements. Whether a gap is lawful depends on the law that applies, and on its cause."
 
@@ -24,7 +26,12 @@ def document(result: Fairness) -> Document:
 
 
 def records(result: Fairness) -> Records:
-    return [asdict(each) | {"drivers": _drivers(each)} for each in result.segments]
+    rows = []
+    for each in result.segments:
+        row = asdict(each)
+        del row["offers"]
+        rows.append(row | {"drivers": _drivers(each)} | {f"offer_{name}": mean for name, mean in each.offers.items()})
+    return rows
 
 
 def segment_grid(result: Fairness) -> Grid:
@@ -66,6 +73,9 @@ def of(result: Fairness) -> View:
         OnPage(partial(_charts, result)),
         Tabulated(segment_grid(result), f"By {result.by}"),
     ]
+    if amounts_offered(result.model):
+        offers = [{"Segment": each.segment[:24]} | offer_cells(each.offers) for each in result.segments]
+        blocks.append(Tabulated(grid_of(offers), "What the approved are offered"))
     if (drivers := driver_facts(result)).facts:
         blocks.append(drivers)
     blocks += [Text(" ".join(sentences(result)), "summary"), about_the_model(result.model)]

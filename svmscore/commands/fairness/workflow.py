@@ -10,6 +10,7 @@ from svmscore.arrays import Indices
 from svmscore.columns.cells import code_text
 from svmscore.columns.numbers import number_cells
 from svmscore.columns.values import MISSING_LEVEL, Levels
+from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, quoted
 from svmscore.features.bins import Bins
 from svmscore.model.fitted import RiskModel
@@ -18,10 +19,9 @@ from svmscore.risk.approval import Ladder, ratio_interval
 from svmscore.risk.discrimination import Ranking
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
-from svmscore.scoring.book import APPROVED, RULED_OUT, Book, read_book, standings
+from svmscore.scoring.book import APPROVED, RULED_OUT, Book, amounts_offered, read_book, standings
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
-from svmscore.scoring.scorer import Scorer
 
 MOST_VALUES = 10  # a number with more needs bands
 REFERENCE_ROWS, REFERENCE_SHARE = 30, 0.02  # a smaller segment could lead by chance
@@ -47,6 +47,7 @@ class Segment:
     mean_pd: float
     auc: float | None
     drivers: list[Driver]
+    offers: dict[str, float | None]  # the mean among the approved
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ def measure(
         sums.note(file, scored)
         return standings(model, scored)
 
-    book = read_book(scorer, path, {by: "--by"}, lambda file: partial(derive, file), max_rejects)
+    beside = dict.fromkeys(amounts_offered(model), "the policy") | {by: "--by"}
+    book = read_book(scorer, path, beside, lambda file: partial(derive, file), max_rejects)
     rows = book.rows
     segments = _segments(book, by, edges)
     approved = book.derived == APPROVED
@@ -106,9 +108,9 @@ def measure(
         largest = np.argsort(-np.abs(gaps), kind="stable")[:DRIVERS]
         drivers = [Driver(model.score.encoder.names[each], gaps[each]) for each in largest if gaps[each]]
         outcomes = _outcomes(model, rows[segments.codes == code])
-        found.append(
-            Segment(segments.names[code] or BLANK, as_count(sizes[code]), rates[code], *ratios, *outcomes, drivers)
-        )
+        offers = book.mean_offers(approved & (segments.codes == code))
+        name = segments.names[code] or BLANK
+        found.append(Segment(name, as_count(sizes[code]), rates[code], *ratios, *outcomes, drivers, offers))
     notices = book.vetted()
     if not len(large):
         notices.append(

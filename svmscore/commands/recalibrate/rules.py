@@ -14,7 +14,7 @@ from svmscore.files.names import find_column, named
 from svmscore.files.reader import Table
 from svmscore.formulas.conditions import kinds_shown
 from svmscore.formulas.scope import Scope, cell_types, unseen_type
-from svmscore.formulas.tree import Rule
+from svmscore.formulas.tree import OUTPUTS, Strategy
 from svmscore.model.fitted import RiskModel
 from svmscore.model.inputs import Inputs
 from svmscore.model.sources import ranks_of, source_summary
@@ -24,13 +24,13 @@ from svmscore.scoring.book import Book
 
 def rule_columns(parent: RiskModel, settings: Settings) -> dict[str, str]:
     """The raw columns that the new rules name and the model does not read, each with the kind that they take it for."""
-    if not settings.policy.rules:
+    texts = settings.policy.formulas
+    if not texts:
         return {}
     from svmscore.formulas.syntax import Written
 
     derive = settings.data.derive
-    texts = {f"rule {each.code}": each.when for each in settings.policy.rules}
-    pending = [Written("policy.rules", text) for text in texts.values()]
+    pending = [Written(key, text) for key, text in texts.items()]
     found = list[str]()
     known = [*parent.inputs.columns.input_names, parent.inputs.columns.target.name]
     while pending:
@@ -45,8 +45,8 @@ def rule_columns(parent: RiskModel, settings: Settings) -> dict[str, str]:
     return {name: named(name, shown) or "number" for name in found}
 
 
-def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tuple[Inputs, list[Rule]]:
-    """What the model must read for its rules, and the rules. A `book` has kept each of the `rule_columns`."""
+def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tuple[Inputs, Strategy]:
+    """What the model must read for its rules and offers, and those. A `book` has kept each of the `rule_columns`."""
     settings = settings.with_data(special=parent.inputs.reading.special or settings.data.special)
     new = rule_columns(parent, settings)
     known = {each.name: each for each in parent.inputs.columns.inputs}
@@ -62,8 +62,8 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
 
     target = parent.inputs.columns.target.name
     scope = Scope(settings, list(dict.fromkeys([*known, *new, target])), type_of, target, parent.inputs.formulas)
-    rules = scope.rules()
-    trees = [each.tree for each in rules]
+    strategy = scope.strategy(parent.history.provenance.left_out_columns)
+    trees = list(strategy.trees.values())
     types = known | scope.types
     schema, formulas = with_sources(
         parent.inputs.columns, parent.score.encoder.names, trees, list(scope.formulas.values()), types
@@ -87,7 +87,7 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     names = [each.name for each in schema.sources]
     ranks = {name: own for name, own in ranks.items() if name in (*schema.names, *names)}
     kept_sources = [sources[name] for name in names]
-    return parent.inputs.replaced(columns=schema, formulas=formulas, sources=kept_sources, ranks=ranks), rules
+    return parent.inputs.replaced(columns=schema, formulas=formulas, sources=kept_sources, ranks=ranks), strategy
 
 
 def _require_no_slip(new: Iterable[str], parent: RiskModel) -> None:
@@ -95,10 +95,15 @@ def _require_no_slip(new: Iterable[str], parent: RiskModel) -> None:
     known = [*parent.inputs.columns.input_names, *parent.history.provenance.left_out_columns]
     known += [each.name for each in parent.inputs.formulas]
     for name in new:
+        if f"model.{name.lower()}" in OUTPUTS and not find_column(name, known):
+            raise InputError(
+                f"the policy names a column {quoted(name)}, which the model does not know.\n"
+                f"For the model's own, write model.{name.lower()}. If it is a new column, give DATA that has it."
+            )
         meant = None if find_column(name, known) else misspelling_of(name, known)
         if meant:
             raise InputError(
-                f"policy.rules names {quoted(name)}, which the model does not know.\n"
+                f"the policy names a column {quoted(name)}, which the model does not know.\n"
                 f"Did you mean {quoted(meant)}? If it is a new column, give DATA that has it."
             )
 

@@ -13,10 +13,13 @@ from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
 from svmscore.config.schema import Policy, Settings, departures
 from svmscore.data.derivation import levels_in, protected_sources, unknown_level_notes
+from svmscore.data.scorer import Scorer
 from svmscore.documents import Document
 from svmscore.errors import CheckFailed, InputError
 from svmscore.features.summary import CategoryColumn
 from svmscore.fitting.risk_diagnostics import FEW_DEFAULTS, idle_referral_note, too_weak_to_decide
+from svmscore.formulas.evaluation import evaluate
+from svmscore.formulas.tree import FALSE
 from svmscore.model.drift import baseline_places
 from svmscore.model.fitted import RiskModel
 from svmscore.model.history import RiskHistory
@@ -32,13 +35,13 @@ from svmscore.scoring.book import Book, read_book
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.guard import immature_outcomes, stopping, unranked_outcomes
-from svmscore.scoring.scorer import Scorer
 
 _FREE = ("policy.", "points.", "reasons", "allow", "validation.")
 _WITH_DATA = ("groups.scale", "probability.floor", "probability.long_run_rate")
 _NO_PART = (
     "data.path",
     "data.outcomes",
+    "data.infer_from",
     "split.test_path",
     "tune.",
 )  # a training config has these, and no model depends on them
@@ -60,10 +63,15 @@ class Recalibration:
 
 
 def _approved(model: RiskModel, scores: list[float] | None) -> float | None:
-    """By their scores, as no row is kept."""
+    """By their scores alone, as no row is kept."""
     if scores is None or model.lending.policy is None:
         return None
-    return float(np.mean(model.lending.policy.by_score(np.array(scores)) == APPROVE))
+    is_approved = model.lending.policy.by_score(np.array(scores)) == APPROVE
+    outputs = model.rating.for_formulas(np.array(scores))
+    for tree in model.lending.tests:
+        if not tree.columns:
+            is_approved &= evaluate(tree, outputs, len(scores)) == FALSE
+    return float(is_approved.mean())
 
 
 def recalibrate(
@@ -95,7 +103,7 @@ def recalibrate(
 def _with_data(
     parent: RiskModel, path: str, reading: Document, settings: Settings, history: RiskHistory, max_rejects: float
 ) -> Recalibration:
-    beside = dict.fromkeys(rule_columns(parent, settings), "policy.rules")
+    beside = dict.fromkeys(rule_columns(parent, settings), "the policy")
     if settings.policy != Policy():  # it decides by more than the score
         beside |= dict.fromkeys(parent.inputs.columns.input_names, "the model")
     book, contributions = _book(Scorer.of(parent, reading), path, beside, max_rejects)
@@ -158,7 +166,8 @@ def _policy_notices(
     """Of what has changed. `levels` are those of DATA's categories."""
     known = {each.column: [*each.levels, *each.rare] for each in parent.watched if isinstance(each, CategoryColumn)}
     known |= {name: [*known.get(name, []), *own] for name, own in (levels or {}).items()}
-    new_rules = [rule for rule in model.lending.rules if rule.when not in {each.when for each in parent.lending.rules}]
+    earlier = [tree.model_dump() for tree in parent.lending.strategy.trees.values()]
+    new = {reader: tree for reader, tree in model.lending.strategy.trees.items() if tree.model_dump() not in earlier}
     accepted = {(each.code, each.column) for each in parent.history.provenance.doubts if each.level == "accepted"}
     same_reasons = model.lending.reason_codes == parent.lending.reason_codes
     return [
@@ -167,8 +176,8 @@ def _policy_notices(
             replace(each, mild=True) if same_reasons and (each.code, each.column) in accepted else each
             for each in wording_notes(model)
         ),
-        *protected_sources([], model.inputs.formulas, new_rules, known),
-        *unknown_level_notes([each.tree for each in new_rules], known),
+        *protected_sources([], model.inputs.formulas, new, known),
+        *unknown_level_notes(new.values(), known),
         *_awaiting_policy(parent, model),
     ]
 
@@ -225,10 +234,10 @@ def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
 
 
 def _built(parent: RiskModel, settings: Settings, rating: Rating, history: RiskHistory, book: Book | None) -> RiskModel:
-    inputs, rules = with_rules(parent, settings, book)
+    inputs, strategy = with_rules(parent, settings, book)
     points = parent.card or PointScale(**dict(settings.points))
     rating = rating.replaced(points=points, grades=list(settings.groups.scale or ()))
-    policy = SavedPolicy.of(settings, rating, inputs, rules)
+    policy = SavedPolicy.of(settings, rating, inputs, strategy)
     if policy != parent.lending.policy:
         history = history.replaced(decisions=None)
     lending = Lending.of(settings, inputs, parent.score, policy)

@@ -16,6 +16,7 @@ def screen(
     config: o.Config = None,
     assignments: o.Set = None,
     test: o.Test = None,
+    infer_from: o.InferFrom = None,
     ratios: Annotated[bool, Option("--ratios", help="Suggest ratios and differences to derive.")] = False,
     report: o.Report = None,
 ) -> None:
@@ -24,7 +25,7 @@ def screen(
     from svmscore.commands.settings import choose_config, gather_settings, unused_config
 
     config = choose_config(data, config)
-    settings = gather_settings(config, assignments, data, target, bad, None, test)
+    settings = gather_settings(config, assignments, data, target, bad, None, test, infer_from=infer_from)
     check_outputs([report], [config, *settings.files])
     output.allow(settings.allow)
     with output.progress() as progress, using_threads(None):

@@ -16,7 +16,8 @@ def records(result: Screening) -> Records:
 
 
 def document(result: Screening) -> Document:
-    return {"columns": records(result), "ratios": None if result.ratios is None else list(map(asdict, result.ratios))}
+    ratios = None if result.ratios is None else list(map(asdict, result.ratios))
+    return {"columns": records(result), "ratios": ratios, "inferred": result.data.provenance.inferred_document}
 
 
 def ratio_grid(result: Screening) -> Grid:
@@ -50,9 +51,9 @@ def suspect_grid(result: Screening) -> Grid:
 
 def of(result: Screening) -> View:
     data = result.data
-    target, _, left_out = data_facts(data.schema, data.provenance)
+    *target, _, left_out = data_facts(data.schema, data.provenance)
     blocks: list[Block] = [
-        FactList([target, left_out]),
+        FactList([*target, left_out]),
         Tabulated(column_grid(result), "Each column alone, on the training rows"),
         OnPage(partial(_charts, result)),
     ]

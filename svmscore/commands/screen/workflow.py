@@ -81,7 +81,7 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
 
         progress("trying ratios", 0, 1)
         aucs = {name: each.auc or 0.5 for name, each in lines.items()}
-        ratios = suggest_ratios(data, settings, aucs)
+        ratios = suggest_ratios(replace(data, train=train.real), settings, aucs)
     strength = Evidence.of(train.tallies, settings).strength(list(lines))
     for name in lines:
         if closest := strength.closest(name):
@@ -104,14 +104,16 @@ def _alone(name: str, data: Dataset, settings: Settings) -> tuple[Screened, BinT
     rules = ColumnRules.of(name, settings)
     tally = data.train.tallies.of(rules)
     table = BinTable.of(tally, Bins.usual(tally, rules))
+    real_tally = tally if data.train.inferred is None else data.train.real.tallies.of(rules)
+    real_table = BinTable.of(real_tally, Bins.usual(real_tally, rules))
     line = Screened(
         column=name,
         type="number" if isinstance(tally, NumberTally) else "category",
         missing=table.rows[table.bins.labels.index(BLANK)] / sum(table.rows),
         iv=table.iv,
-        auc=Power.of(tally, table).auc,
+        auc=Power.of(real_tally, real_table).auc,
         trend=trend_of(tally) if isinstance(tally, NumberTally) else None,
-        psi=data.test.table(name, table.bins).psi_from(table) if data.test else None,
+        psi=data.test.table(name, real_table.bins).psi_from(real_table) if data.test else None,
     )
     return line, table
 

@@ -18,6 +18,7 @@ def train(
     config: o.Config = None,
     assignments: o.Set = None,
     test: o.Test = None,
+    infer_from: o.InferFrom = None,
     model: Annotated[
         Path, Option(metavar="FILE", parser=o.file_path, help="Where to save the model.")
     ] = o.DEFAULT_MODEL,
@@ -35,7 +36,7 @@ def train(
     from svmscore.render.model_view import facts_of
 
     config = choose_config(data, config)
-    settings = gather_settings(config, assignments, data, target, bad, method, test)
+    settings = gather_settings(config, assignments, data, target, bad, method, test, infer_from=infer_from)
     check_destinations(settings, [config], model, report)
     output.allow(settings.allow)
     notices = output.announce_first(unused_config(config, settings))

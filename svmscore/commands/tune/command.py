@@ -38,6 +38,7 @@ def tune(
     config: o.Config = None,
     assignments: o.Set = None,
     test: o.Test = None,
+    infer_from: o.InferFrom = None,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
     model: Annotated[Path | None, Option(metavar="FILE", parser=o.file_path, help="Save the winner's model.")] = None,
@@ -58,7 +59,7 @@ def tune(
     config = choose_config(data, config)
     grid_file = Path(grid) if grid else None
     on_grid = GridFile(str(grid_file), read_yaml(grid_file)) if grid_file else grid is not None
-    settings = gather_settings(config, assignments, data, target, bad, method, test, on_grid)
+    settings = gather_settings(config, assignments, data, target, bad, method, test, on_grid, infer_from)
     check_destinations(settings, [config, grid_file], model, report, save_config)
     output.allow(settings.allow)
     notices = output.announce_first(unused_config(config, settings))

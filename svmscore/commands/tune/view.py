@@ -98,6 +98,7 @@ def document(tuning: Tuning) -> Document:
         "metric": tuning.metric,
         "candidates": [_candidate(each, tuning.metric) for each in tuning.candidates],
         "best": best,
+        "inferred": tuning.data.provenance.inferred_document,
         "options": winning_options(tuning.best) if tuning.best else None,
     }
 

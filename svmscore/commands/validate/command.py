@@ -26,9 +26,9 @@ def validate(
     """Check a live model's decisions, outcomes and drift. Red is exit 4."""
     from svmscore.commands.validate import view, workflow
     from svmscore.config.loading import build_settings, parse_assignments
+    from svmscore.data.scorer import Scorer
     from svmscore.model.file import read_model
     from svmscore.model.fitted import require_risk_model
-    from svmscore.scoring.scorer import Scorer
 
     fitted = require_risk_model(read_model(model), "validate")
     output.allow(fitted.lending.allow)

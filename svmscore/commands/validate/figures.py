@@ -10,7 +10,7 @@ from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
 from svmscore.model.drift import baseline_places
 from svmscore.model.fitted import RiskModel
-from svmscore.model.lending import DECISIONS, DECLINE
+from svmscore.model.lending import APPROVE, DECISIONS, DECLINE
 from svmscore.risk.checks import Check
 from svmscore.risk.table import Count, as_count
 from svmscore.scoring.book import Book
@@ -30,6 +30,7 @@ class BookFigures:
     rows: Count
     decisions: dict[str, Count] | None
     rules: dict[str, Count]
+    offers: dict[str, float | None]  # the mean among the approved
     booked: Count | None
     overrides: Count | None  # declined by the policy, yet booked
     override_known: Count | None
@@ -90,6 +91,7 @@ def figures_of(book: Book, segment: str | None, contributions: Floats, found: Se
         rows=as_count(rows.weights.sum()),
         decisions=decisions,
         rules={rule.code: weight(fired) for rule, fired in zip(model.lending.rules, verdicts.fired, strict=True)},
+        offers=book.mean_offers(verdicts.decisions == APPROVE),
         booked=None if book.booked is None else weight(book.booked),
         overrides=None if overridden is None else weight(overridden),
         override_known=None if overridden is None else weight(overridden & rows.is_known),

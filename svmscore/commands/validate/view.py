@@ -9,6 +9,7 @@ from svmscore.commands.validate.workflow import Validation
 from svmscore.config.combinations import settings_in_use
 from svmscore.documents import Document, Records, dotted_values
 from svmscore.render.blocks import Block, Cover, FactList, OnPage, Tabulated, Text, View
+from svmscore.render.decisions import offer_cells
 from svmscore.render.model_page import pd_against_rate, subject_of
 from svmscore.render.model_view import policy_sentence
 from svmscore.render.tables import group_table, table_document
@@ -63,6 +64,7 @@ def lending_grid(result: Validation) -> Grid:
         cells = {"Segment": each.segment or "All", "Rows": count(each.rows)}
         cells |= {name.capitalize(): percent(own / each.rows) for name, own in (each.decisions or {}).items()}
         cells |= {f"Rule {code}": count(own) for code, own in each.rules.items()}
+        cells |= offer_cells(each.offers)
         if each.booked is not None:
             cells["Booked"] = count(each.booked)
         if each.overrides is not None:

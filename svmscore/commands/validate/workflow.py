@@ -11,6 +11,7 @@ from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.commands.validate.figures import BookFigures, Verdicts, figures_of
 from svmscore.commands.validate.judging import Likeness, book_checks, excused, segment_checks
 from svmscore.config.schema import Thresholds
+from svmscore.data.scorer import Scorer
 from svmscore.files.mixed import numeric_codes
 from svmscore.files.names import find_column, natural_key
 from svmscore.model.fitted import RiskModel
@@ -19,10 +20,9 @@ from svmscore.risk import checks
 from svmscore.risk.checks import Check, Status
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
-from svmscore.scoring.book import Book, read_book
+from svmscore.scoring.book import Book, amounts_offered, read_book
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
-from svmscore.scoring.scorer import Scorer
 
 BY_FILE = "file"
 
@@ -71,7 +71,8 @@ def validate(
         sums.note(file, scored)
         return Verdicts.packed(model, scored.assessed)
 
-    book = read_book(scorer, paths, {column: "--by"} if column else {}, lambda file: partial(derive, file), max_rejects)
+    beside = dict.fromkeys(amounts_offered(model), "the policy") | ({column: "--by"} if column else {})
+    book = read_book(scorer, paths, beside, lambda file: partial(derive, file), max_rejects)
     verdicts = Verdicts.of(book)
     likeness = Likeness.of(model, book.rows, book.booked, verdicts.decisions, book.vetted())
     likeness = replace(likeness, other_window=scorer.other_window is not None)

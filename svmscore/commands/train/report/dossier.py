@@ -36,7 +36,7 @@ class Dossier:
     settings: Settings
     model: Model
     risk_model: RiskModel | None  # the same model, if it gives PDs
-    sets: list[ScoredSet]  # the training rows, and the test rows if there are any
+    sets: list[ScoredSet]  # the real training rows, and the test rows if there are any
 
     @classmethod
     def of(cls, data: Dataset, development: Development) -> "Dossier":
@@ -47,7 +47,9 @@ class Dossier:
             expected = risk_model.rating.calibration.pd(seen.scores) if risk_model else seen.scores
             return ScoredSet(name, sample, seen, table, expected)
 
-        sets = [scored("Train", data.train, development.train, model.history.train)]
+        real = development.train.real
+        table = model.history.train if real is development.train else model.rating.table(real)
+        sets = [scored("Train", data.train.real, real, table)]
         if data.test and development.test and model.history.test:
             sets.append(scored("Test", data.test, development.test, model.history.test))
         return cls(data, development.settings, model, risk_model, sets)

@@ -12,6 +12,11 @@ def standing_limits(dossier: Dossier) -> Iterator[str]:
     split = dossier.settings.split
     if dossier.risk_model:
         yield GRANTED_ONLY
+    if inferred := model.history.provenance.inferred:
+        yield (
+            f"What the model says of those once declined comes from model {inferred.model_id}, and no test here can "
+            "confirm it. The training groups and the card count them; every other table is of real outcomes."
+        )
     if len(dossier.sets) == 1:
         yield "There are no test rows. Every figure is from the rows that the model learned from, which flatter it."
     elif not split.date and not split.test_path:

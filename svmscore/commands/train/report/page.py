@@ -59,6 +59,8 @@ def _summary(dossier: Dossier, challenger: Challenger | None) -> Iterator[str]:
         f"The {model.traits.name} model was fitted to {counted(model.history.train.rows, 'row')} and "
         f"{counted(len(model.inputs.columns.names), 'column')}. It is judged here on {judged_on}."
     )
+    if inferred := model.history.provenance.inferred:
+        yield inferred.sentence
     if dossier.risk_model:
         yield from _risk_summary(table)
     else:

@@ -26,7 +26,7 @@ def model_section(dossier: Dossier, challenger: Challenger | None) -> Section:
     else:
         image = charts.predicted_against_actual(dossier.tables)
         blocks.append(Figures([("Predicted against actual, by band", image)]))
-    blocks += group_tables(model, dossier.tables)
+    blocks += group_tables(model, dossier.tables | {"Train": model.history.train})
     if challenger and model.history.test:
         blocks.append(challenger_table(model.history.test, challenger))
     if risk_model and risk_model.card:

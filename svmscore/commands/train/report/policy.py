@@ -91,7 +91,7 @@ def _decisions_table(trial: Trial, sets: list[ScoredSet]) -> Tabulated:
 def _rules_table(model: RiskModel, trial: Trial, sets: list[ScoredSet]) -> Tabulated:
     everyone = Observed.joined([each.seen for each in sets])
     rows = []
-    for rule, truths in zip(model.lending.rules, np.concatenate(trial.truths, axis=1), strict=True):
+    for rule, truths in zip(model.lending.rules, np.concatenate(trial.truths, axis=1), strict=False):
         fired = everyone[np.flatnonzero(truths == TRUE)]
         cells = {"Code": rule.code, "When": rule.when, "Then": rule.then, "Wording": rule.text}
         cells["Fired"] = count(fired.weights.sum())

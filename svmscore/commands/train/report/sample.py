@@ -61,6 +61,9 @@ def _steps_table(intake: Intake) -> Tabulated:
     for cause, removed in intake.left_out.items():
         left -= removed
         rows.append([f"Left out: {cause}", count(removed), count(left)])
+    if intake.inferred:
+        left += intake.inferred
+        rows.append(["Brought back, with an inferred outcome", count(-intake.inferred), count(left)])
     rows.append(["Rows used", "", count(left)])
     footer = f"SHA-256 of the file: {intake.sha256}" if intake.sha256 else ""
     return Tabulated((["Step", "Rows left out", "Rows left"], rows), f"From {intake.file} to the model", footer)

@@ -84,7 +84,7 @@ def _name(period: int, length: int) -> str:
 
 def _performance(dossier: Dossier, vintages: list[Vintage]) -> list[Block]:
     model = dossier.model
-    developed = np.array([row.rows for row in model.history.train.groups], float)
+    developed = np.array([row.rows for row in dossier.train.table.groups], float)
     rows = []
     tables = {}
     for place, vintage in enumerate(vintages):

@@ -11,6 +11,7 @@ from svmscore.columns.schema import ColumnType, Schema, SchemaReader
 from svmscore.columns.spelling import level_name
 from svmscore.config.loading import build_settings, parse_assignments
 from svmscore.config.schema import Data, Reading, Settings
+from svmscore.data.known_outcomes import KnownOutcomes
 from svmscore.documents import Document, dotted_values
 from svmscore.errors import InputError, listed, quoted
 from svmscore.features.summary import CategoryColumn
@@ -20,7 +21,6 @@ from svmscore.model.file import read_model
 from svmscore.model.fitted import Model, RiskModel, require_risk_model
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed, odd_mean_weight
-from svmscore.scoring.joining import KnownOutcomes
 
 _SCORING_KEYS = {
     f"data.{key}" for key in (*Reading.model_fields, *"id target outcomes weight weight_kind bad good where".split())

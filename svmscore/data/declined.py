@@ -1,0 +1,125 @@
+"""Reject inference: outcomes for the applicants whom an earlier model did not approve, from its PDs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from svmscore.arrays import Floats, Mask
+from svmscore.columns.periods import as_periods
+from svmscore.columns.values import Column, Levels
+from svmscore.config.schema import Settings
+from svmscore.data.sample import Sample
+from svmscore.data.scorer import Scorer
+from svmscore.errors import InputError, quoted
+from svmscore.files.names import find_column, require_column
+from svmscore.files.reader import Table
+from svmscore.model.feed import FeedTally, feed_checks
+from svmscore.model.file import read_model
+from svmscore.model.fitted import RiskModel, require_risk_model
+from svmscore.model.history import InferredRows
+from svmscore.model.lending import APPROVE
+from svmscore.notices import Notice
+from svmscore.risk.table import as_count
+
+PD_GRAIN = 2.0**-24  # so that a pair's weights add up to exactly one row
+TELLING = 0.5  # of the declined, who share a value ...
+RARER = 10  # ... that is this many times as rare among the booked
+_AS_SAVED = ("data.decimal", "data.thousands", "data.date_format", "data.missing", "data.not_missing", "data.recode")
+
+
+@dataclass(frozen=True)
+class EarlierModel:
+    """With its verdict on each row of the training file."""
+
+    model: RiskModel
+    scores: Floats
+    is_approved: Mask
+    notices: list[Notice]
+
+    @classmethod
+    def of(cls, table: Table, settings: Settings) -> "EarlierModel":
+        path = str(settings.data.infer_from)
+        model = require_risk_model(read_model(path), "--infer-from")
+        if not model.lending.policy:
+            raise InputError(
+                f"{path} has no policy, so it is not known whom it declined.\n"
+                "Name the model that was live; or give this one that policy, with `svmscore recalibrate`."
+            )
+        source = table.source
+        for name in model.inputs.columns.input_names:
+            require_column(name, source.columns, source.name, f"the model of --infer-from, {path},")
+        scorer = Scorer.of(model, {key: value for key, value in settings.changed().items() if key in _AS_SAVED})
+        scorer = replace(scorer, schema=scorer.schema.replaced(weight=None))
+        rows = model.assess(scorer.reader(source).apply_strictly(table.rows).columns)
+        faults = feed_checks(model, [(source.name, FeedTally.of(model, rows))], source.where_columns)
+        notices = [replace(each, code="unlike-old-model", finding=f"for {path}: {each.finding}") for each in faults]
+        return cls(model, rows.scores, model.decide(rows) == APPROVE, notices)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.model.score.encoder.names, *self.model.inputs.columns.input_names]
+
+    def inferred_into(self, train: Sample, test: Sample | None, everyone: Sample, unknown: Sample) -> Sample:
+        """`everyone` has the file's rows, in order. The `unknown` could be used, but for an outcome."""
+        declined = unknown[np.flatnonzero(self._can_infer(unknown, train, test))]
+        if not len(declined):
+            return train
+        real_lines = np.asarray(train.lines)
+        lines = np.asarray(declined.lines)
+        calibration = self.model.rating.calibration
+        rate = float(np.average(train.outcomes, weights=train.weights))
+        shifted = calibration.shifted(calibration.shift_to(rate, self.scores[real_lines], train.weights))
+        pds = np.clip(np.round(shifted.pd(self.scores[lines]) / PD_GRAIN) * PD_GRAIN, PD_GRAIN, 1 - PD_GRAIN)
+
+        weights = declined.weights
+        if train.relative:  # the split has rescaled the training rows'
+            weights = weights * train.weights.sum() / everyone.weights[real_lines].sum()
+        units = declined.units if train.by_id else declined.units + train.units.max() + 1
+        return replace(
+            everyone[np.concatenate([real_lines, lines, lines])],
+            outcomes=np.concatenate([train.outcomes, np.ones(len(lines)), np.zeros(len(lines))]),
+            weights=np.concatenate([train.weights, weights * pds, weights * (1 - pds)]),
+            units=np.concatenate([train.units, units, units]),
+            inferred=np.arange(len(train) + 2 * len(lines)) >= len(train),
+        )
+
+    def _can_infer(self, unknown: Sample, train: Sample, test: Sample | None) -> Mask:
+        lines = np.asarray(unknown.lines)
+        chosen = ~self.is_approved[lines] & np.isfinite(self.scores[lines])
+        if train.days is not None and unknown.days is not None:
+            chosen &= np.isin(as_periods(unknown.days), as_periods(train.days))
+        if test and train.by_id:  # a borrower's rows stay on one side
+            chosen &= ~np.isin(unknown.units, np.setdiff1d(test.units, train.units))
+        return chosen
+
+    def record(self, train: Sample) -> InferredRows:
+        weights = train.weights * (False if train.inferred is None else train.inferred)
+        return InferredRows(
+            model_id=self.model.id, rows=as_count(weights.sum()), defaults=as_count(weights @ train.outcomes)
+        )
+
+    def doubts(self, train: Sample, settings: Settings) -> Iterator[Notice]:
+        yield from self.notices
+        if train.inferred is None:
+            finding = f"nothing was inferred: model {self.model.id} declines no training row that lacks an outcome."
+            yield Notice("unused-input", finding, remedy="Give all the applications, the declined too.")
+            return
+        for name, values in train.columns.items():
+            if find_column(name, self.columns) or not (shares := _telling_shares(values, train.inferred)):
+                continue
+            finding = (
+                f"column {quoted(name)} may hold the old decision: one value, or a blank, is in {shares[0]:.0%} of the "
+                f"inferred rows and {shares[1]:.0%} of the others."
+            )
+            remedy = "Drop whatever is filled in after the decision."
+            yield Notice("possible-leak", finding, name, remedy, {"data.drop": [*settings.data.drop, name]})
+
+
+def _telling_shares(values: Column, inferred: Mask) -> tuple[float, float] | None:
+    """Of the inferred rows' commonest value, there and in the other rows, if it all but tells them apart."""
+    codes = values.codes if isinstance(values, Levels) else np.nan_to_num(values, nan=np.inf)
+    distinct, counts = np.unique(codes[inferred], return_counts=True)
+    here = float(counts.max() / counts.sum())
+    elsewhere = float(np.mean(codes[~inferred] == distinct[counts.argmax()]))
+    return (here, elsewhere) if here >= TELLING and here > RARER * elsewhere and counts.max() > 2 * RARER else None
