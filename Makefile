@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin/python
 
-.PHONY: demo test test-lowest test-spark lint bench bench-quick bench-shaped bench-scorecard bench-formulas bench-export bench-outcomes accuracy sweep simulation stops
+.PHONY: demo test test-lowest test-spark lint bench bench-quick bench-shaped bench-scorecard bench-formulas bench-export bench-outcomes bench-next-model accuracy sweep simulation stops
 
 demo: .venv/demo.stamp
 	$(BIN)/svmscore train
@@ -52,6 +52,9 @@ accuracy: .venv-bench/stamp
 
 bench-outcomes: .venv/dev.stamp
 	$(BIN)/python -m benchmarks.outcomes
+
+bench-next-model: .venv/dev.stamp
+	$(BIN)/python -m benchmarks.next_model
 
 sweep simulation stops: .venv/demo.stamp
 	$(BIN)/python -m benchmarks.$@

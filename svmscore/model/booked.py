@@ -28,6 +28,8 @@ def lacks_the_risky(model: RiskModel, rows: Observed) -> str | None:
     """Whether only the safer applicants have outcomes, as where the model chose the loans; in words."""
     from svmscore.risk.binomial import binomial_p
 
+    if not rows.is_known.any():
+        return None
     if thin := thinning(model, rows):
         return thin
     seen = rows.known
