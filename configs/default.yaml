@@ -7,6 +7,8 @@
 data:
   path: ../data/sample/borrowers.csv  # relative to this file
   target: default               # the outcome column
+  # outcomes:                   # a file of outcomes, joined by id
+  # infer_from:                 # the model that declined the rows with no outcome; theirs are inferred from its PDs
   # bad:                        # the label(s) of a default, where that is not plain
   # good:                       # the other label(s); rows with any third label are left out
   # id:                         # copied to the scored rows; never a predictor
@@ -34,7 +36,7 @@ split:
   # test_size: 0.3              # stratified; 0 for no test set
   # seed: 0                     # of the split and the folds
   # test_path:                  # or test on a second file
-  # date:                       # or out of time: a date column ...
+  # date:                       # or out of time: a column of dates or period numbers ...
   # test_from:                  # ... and the first test date
 
 features:
@@ -94,6 +96,7 @@ policy:
   # refer_points:               # or down to these points
   # required: []                # refer, if one of these columns is blank, unseen or out of range
   # rules: []                   # such as [{when: age < 18, then: decline, code: K01, text: Under age}]
+  # offers: {}                  # limits and prices, such as {rate: 0.06 + 0.6 * model.pd}
 
 tune:
   # grid:                       # such as {C: [1e-4, 1e-3], delta: [5, balanced]}

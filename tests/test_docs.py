@@ -56,6 +56,11 @@ def test_every_config_key_is_documented():
 
 def test_every_code_is_documented_as_what_it_is():
     rows = re.findall(r"^\| `([a-z-]+)` \|.*\|(.*)\| (\w+) \|$", page("codes.md"), re.MULTILINE)
+    for level, text in re.findall(
+        r"^## (Warning|Note|Count)s\n(.*?)(?=^##|\Z)", page("codes.md"), re.MULTILINE | re.DOTALL
+    ):
+        names = re.findall(r"`([a-z-]+)`" if level == "Count" else r"^- `([a-z-]+)`", text, re.MULTILINE)
+        rows += [(name, "", level.lower()) for name in names]
     assert {name: level for name, _, level in rows} == {name: code.level for name, code in CODES.items()}
     for name, stops, _ in rows:
         commands, _, condition = stops.strip().partition(", if ")

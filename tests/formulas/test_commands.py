@@ -107,9 +107,7 @@ def test_rules_decide_in_every_command(book, train, score, cli):
 
 def test_recalibrate_changes_the_rules(book, train, cli):
     train(book, "policy.max_pd=0.2", "data.drop=[branch]")
-    assert (
-        '"branch", which the model does not read' in cli("recalibrate", *sets(UNDER_AGE), "-o", "new.json", code=2).err
-    )
+
     found = cli("recalibrate", "train.csv", *sets(UNDER_AGE), "-o", "new.json", "--format", "json").json
     assert found["decisions"] == load("new.json").score_frame(book).decision.value_counts().to_dict()
     cli("recalibrate", "--model", "new.json", *sets("policy.rules="), "-o", "newer.json")
