@@ -7,8 +7,10 @@ BENCH := .venv-bench/bin/python
 demo: .venv/demo.stamp
 	$(BIN)/svmscore train
 
+# Many tests start a process, which would compile the package again wherever Python is told not to keep bytecode.
 test: .venv/dev.stamp
-	$(BIN)/pytest -q -n 2
+	$(BIN)/python -m compileall -q svmscore
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2
 
 # The same tests, on the lowest version of each dependency that pyproject.toml allows.
 test-lowest:

@@ -1,3 +1,4 @@
+import gc
 import json
 from dataclasses import dataclass
 
@@ -6,6 +7,12 @@ import pytest
 
 from svmscore.cli.main import run
 from tests.support import SAMPLE, sets
+
+
+def pytest_collection_finish():
+    """As the program itself does, or each collection would search every library that the tests have imported."""
+    gc.set_threshold(100_000)
+    gc.freeze()
 
 
 @dataclass

@@ -8,6 +8,10 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
+from functools import cache
+
+import typer.main
 
 from svmscore.cli.app import app
 from svmscore.commands.tune.command import with_grid_value
@@ -15,10 +19,16 @@ from svmscore.errors import InputError, SvmscoreError, printable
 from svmscore.signals import handle_signals, signalled_exit_code
 
 
+@cache
+def _commands() -> Callable[..., object]:
+    """Calling the app would build every command's parser again for each run."""
+    return typer.main.get_command(app)
+
+
 def run(arguments: list[str]) -> int:
     """Run one command, and return its exit code."""
     try:
-        app(with_grid_value(arguments), prog_name="svmscore")
+        _commands()(with_grid_value(arguments), prog_name="svmscore")
     except (SystemExit, KeyboardInterrupt, Exception) as end:  # a signal in mid-import can surface as any error
         return signalled_exit_code() or _exit_code(end)
     return signalled_exit_code() or 0
