@@ -171,7 +171,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         unknown = _filled(_without_outcome(everyone, settings), inputs, source.name, [])
         train = earlier.inferred_into(train, test, everyone, unknown)
         inferred = (len(train) - len(train.real)) // 2
-        notices += earlier.doubts(train.only(used), settings)
+        notices += earlier.doubts(train.only(used), unknown, roles, settings)
     notices += _left_out_rows_note(source.name, unusable - inferred)
 
     schema = Schema(
@@ -229,7 +229,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         intakes,
         settings.data.special,
         taken_codes,
-        None if earlier else _applicants(everyone.only(used), inputs),
+        None if inferred else _applicants(everyone.only(used), inputs),
     )
 
 
@@ -246,10 +246,12 @@ def _useless_columns(
 
 
 def _without_outcome(everyone: Sample, settings: Settings) -> Sample:
-    """From before the test period, if there is one."""
+    """But for those of the test period, if there is one."""
     chosen = np.isnan(everyone.outcomes) & (everyone.weights > 0)
     if settings.split.test_from and everyone.days is not None:
-        chosen &= everyone.days < first_test_date(everyone.days, settings.split.test_from, settings.data.date_format)
+        chosen &= ~(
+            everyone.days >= first_test_date(everyone.days, settings.split.test_from, settings.data.date_format)
+        )
     return everyone[np.flatnonzero(chosen)]
 
 

@@ -9,6 +9,7 @@ from svmscore.arrays import Floats, Mask
 from svmscore.columns.periods import as_periods
 from svmscore.columns.values import Column, Levels
 from svmscore.config.schema import Settings
+from svmscore.data.roles import Roles
 from svmscore.data.sample import Sample
 from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, quoted
@@ -23,6 +24,7 @@ from svmscore.notices import Notice
 from svmscore.risk.table import as_count
 
 PD_GRAIN = 2.0**-24  # so that a pair's weights add up to exactly one row
+CHANCE = 1e-6
 TELLING = 0.5  # of the declined, who share a value ...
 RARER = 10  # ... that is this many times as rare among the booked
 _AS_SAVED = ("data.decimal", "data.thousands", "data.date_format", "data.missing", "data.not_missing", "data.recode")
@@ -99,11 +101,10 @@ class EarlierModel:
             model_id=self.model.id, rows=as_count(weights.sum()), defaults=as_count(weights @ train.outcomes)
         )
 
-    def doubts(self, train: Sample, settings: Settings) -> Iterator[Notice]:
+    def doubts(self, train: Sample, unknown: Sample, roles: Roles, settings: Settings) -> Iterator[Notice]:
         yield from self.notices
+        yield from self._passed_over(train, unknown, roles)
         if train.inferred is None:
-            finding = f"nothing was inferred: model {self.model.id} declines no training row that lacks an outcome."
-            yield Notice("unused-input", finding, remedy="Give all the applications, the declined too.")
             return
         for name, values in train.columns.items():
             if find_column(name, self.columns) or not (shares := _telling_shares(values, train.inferred)):
@@ -114,6 +115,34 @@ class EarlierModel:
             )
             remedy = "Drop whatever is filled in after the decision."
             yield Notice("possible-leak", finding, name, remedy, {"data.drop": [*settings.data.drop, name]})
+
+    def _passed_over(self, train: Sample, unknown: Sample, roles: Roles) -> Iterator[Notice]:
+        """The declined who should have been inferred, and were not."""
+        from svmscore.risk.binomial import jeffreys_p
+
+        is_declined = ~self.is_approved[np.asarray(unknown.lines)]
+        undated = 0 if unknown.days is None else int(np.count_nonzero(np.isnan(unknown.days[is_declined])))
+        real = train.real
+        booked_anyway = ~self.is_approved[np.asarray(real.lines)]
+        pds = self.model.rating.calibration.pd(self.scores[np.asarray(real.lines)])
+        level = real.outcomes[~booked_anyway].sum() / max(pds[~booked_anyway].sum(), 1e-9)
+        expected = min(level, 1) * pds[booked_anyway].sum()
+        rows, defaults = int(booked_anyway.sum()), int(real.outcomes[booked_anyway].sum())
+        if undated > is_declined.sum() / RARER:
+            finding = f"{undated:,} of the declined have no {quoted(roles.date)}, so they can't be inferred."
+            yield Notice("not-inferred", finding, remedy="Use the date of the application, which every row has.")
+        elif expected > RARER * defaults and 1 - jeffreys_p(defaults, rows, expected / rows) < CHANCE:
+            finding = (
+                f"{rows:,} rows that model {self.model.id} does not approve have an outcome, but only {defaults:,} "
+                f"default, where about {expected:,.0f} should. The declined seem to be marked as good."
+            )
+            yield Notice("not-inferred", finding, remedy="Leave their outcome blank, or give --outcomes.")
+        elif train.inferred is None:
+            finding = f"model {self.model.id} declines no row of the training periods that lacks an outcome."
+            yield Notice("not-inferred", finding, remedy="Give all the applications, the declined too.", mild=True)
+        elif unknown.days is None and "dates" in roles.unasked.values() and (~is_declined).sum() > len(real) / RARER:
+            finding = "many of the approved have no outcome yet, but the declined of all periods are inferred."
+            yield Notice("not-inferred", finding, remedy="To keep to the same periods, set data.date.", quiet=True)
 
 
 def _telling_shares(values: Column, inferred: Mask) -> tuple[float, float] | None:

@@ -74,17 +74,27 @@ class Scope:
                 )
             names.add(loose(name))
         strategy = Strategy(rules, list(map(self._offer, policy.offers)))
-        self._require_known_grades(strategy)
+        for reader, tree in strategy.trees.items():
+            self._require_possible_outputs(reader, tree)
         return strategy
 
-    def _require_known_grades(self, strategy: Strategy) -> None:
-        grades = list(self._settings.groups.scale or ())
-        for reader, tree in strategy.trees.items():
-            for level in (level for node in tree.walk() if node.column == GRADE for level in node.levels):
-                if not matching_level(level, list(map(level_name, grades))):
-                    raise InputError(
-                        f"{reader} looks for a grade {quoted(level)}.\nThe grades are {listed(grades, 30)}."
-                    )
+    def _require_possible_outputs(self, reader: str, tree: Node) -> None:
+        """Any other comparison would be true of everyone, or of no one."""
+        groups = self._settings.groups
+        grades = list(groups.scale or ())
+        for level in (level for node in tree.walk() if node.column == GRADE for level in node.levels):
+            if not matching_level(level, list(map(level_name, grades))):
+                raise InputError(f"{reader} looks for a grade {quoted(level)}.\nThe grades are {listed(grades, 30)}.")
+        count = len(grades) or (len(groups.cuts) + 1 if groups.cuts else groups.count)
+        ranges = {
+            "model.pd": (0, 1, "A PD is a share: write 8% as 0.08."),
+            "model.score": (-100, 100, "A score is near -1. For the points, write model.points."),
+            "model.group": (0, count + 1, f"The groups run from 1 to {count}."),
+        }
+        for output, limit in tree.output_limits():
+            low, high, remedy = ranges.get(output, (limit, limit, ""))
+            if not low <= limit <= high:
+                raise InputError(f"{reader} compares {output} with {limit:g}, which it can't be.\n{remedy}")
 
     def _offer(self, name: str) -> Formula:
         from svmscore.formulas.syntax import Written
@@ -157,6 +167,8 @@ class Scope:
                 remedy = suggestion(sql.name, known) + (" A string goes in single quotes." if sql.this.quoted else "")
                 if is_policy and f"model.{sql.name.lower()}" in OUTPUTS:
                     remedy = f"For the model's, write model.{sql.name.lower()}."
+                if find_column(sql.name, list(self._settings.policy.offers)):
+                    remedy = "A formula can't use an offer. Repeat the offer's own formula here."
                 raise written.error(f"there is no column {quoted(sql.name)}", remedy, sql)
             if name in OUTPUTS:
                 raise written.error(f"column {quoted(name)} has the name of a model's output", "Rename it.", sql)

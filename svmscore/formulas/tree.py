@@ -6,6 +6,7 @@ levels, from 1. A condition is FALSE, UNKNOWN or TRUE, so that AND is the least 
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Literal, NamedTuple, Self
 
 from pydantic import model_validator
@@ -64,6 +65,14 @@ class Node(Record):
     @cached_property
     def uses_model(self) -> bool:
         return any(each.column in OUTPUTS for each in self.walk())
+
+    def output_limits(self) -> Iterator[tuple[str, float]]:
+        """Each number that one of the model's outputs is compared with."""
+        for node in (each for each in self.walk() if each.op in (*COMPARISONS, "in")):
+            numbers = [
+                number for each in (node, *node.args) if each is node or each.op == "number" for number in each.numbers
+            ]
+            yield from product((each.column for each in node.args if each.column in OUTPUTS), numbers)
 
 
 class Formula(Record):

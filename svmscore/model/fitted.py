@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import product
 from typing import ClassVar, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from svmscore.columns.values import Column, Columns
 from svmscore.errors import InputError
 from svmscore.features.summary import Watched
 from svmscore.formulas.evaluation import derived, evaluate
-from svmscore.formulas.tree import COMPARISONS, Node
+from svmscore.formulas.tree import Node
 from svmscore.methods import Traits
 from svmscore.model.assessed import Assessed
 from svmscore.model.decision import Polynomial
@@ -119,10 +118,9 @@ class Model(Record):
         """Where an output jumps."""
         policy = self.lending.policy
         scores = [*self.rating.jumps_in_score, *([policy.approve_to, policy.refer_to] if policy else [])]
-        for node in (node for tree in self.trees for node in tree.walk() if node.op in (*COMPARISONS, "in")):
-            numbers = [number for each in (node, *node.args) if not each.column for number in each.numbers]
-            for operand, number in product(node.args, numbers):
-                scores += self.rating.scores_at(operand.column, number)
+        for tree in self.trees:
+            for output, limit in tree.output_limits():
+                scores += self.rating.scores_at(output, limit)
         return scores
 
     def assess(self, raw: Columns) -> Assessed:

@@ -1,12 +1,13 @@
 """A whole file as a scored book: each row's score, outcome and weight, with whatever else a command asks for."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
-from svmscore.arrays import Indices, Mask
+from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.cells import as_levels, missing_markers, special_codes
 from svmscore.columns.dates import look_like_packed_dates, looks_like_dates
 from svmscore.columns.numbers import Numbers, given_mark, likeliest_mark, number_cells
@@ -15,14 +16,14 @@ from svmscore.columns.schema import AMBIGUOUS_REMEDY, lone_point_is_decimal
 from svmscore.columns.values import Levels
 from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, listed, quoted
-from svmscore.files.batch import Batch, Source, no_rows
+from svmscore.files.batch import BadRow, Batch, Source, no_rows
 from svmscore.files.mixed import as_text, joined_cells, numeric_codes
 from svmscore.files.names import find_column, named
 from svmscore.files.origins import Origins
 from svmscore.formulas.tree import needed_for
 from svmscore.model.assessed import Assessed
 from svmscore.model.feed import FeedTally, feed_checks
-from svmscore.model.fitted import Model, RiskModel
+from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import APPROVE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
@@ -31,6 +32,7 @@ from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scan import Collector, Scan, scan
 
 MAX_SEGMENTS = 200
+AMOUNT_OPTIONS = ("--exposure", "--margin", "--lgd")
 APPROVED, RULED_OUT = 1, -1
 REJECTS_ADVICE = "\nTo leave out a few faulty rows: --max-rejects 0.01"
 
@@ -44,6 +46,7 @@ class Book:
     rows: Observed  # every good row; an unknown outcome is NaN
     booked: Mask | None  # None without a file of outcomes
     beside: Batch  # the cells of the columns asked for, by the names they were asked by
+    offers: dict[str, Floats]  # those that are numbers: what each row would get if approved
     derived: np.ndarray
     rejected: int
     notices: list[Notice]
@@ -77,12 +80,9 @@ class Book:
         return numbers
 
     def mean_offers(self, is_approved: Mask) -> dict[str, float | None]:
-        """In a book that was asked to keep the `amounts_offered`."""
         approved = self.rows[is_approved]
-        return {
-            name: approved.mean(self.beside.column(name).to_numpy()[is_approved]) if approved.weights.any() else None
-            for name in amounts_offered(self.scorer.model)
-        }
+        has_any = approved.weights.any()
+        return {name: approved.mean(values[is_approved]) if has_any else None for name, values in self.offers.items()}
 
     def special_codes(self, column: str) -> list[float]:
         """As training was told, whether or not the column became a predictor."""
@@ -103,6 +103,7 @@ class Book:
             rows=self.rows[rows],
             booked=None if self.booked is None else self.booked[rows],
             beside=Batch(cells, origins.lines),
+            offers={name: values[rows] for name, values in self.offers.items()},
             derived=self.derived[..., rows] if self.derived.size else self.derived,
         )
 
@@ -157,9 +158,29 @@ class Book:
         return levels
 
 
-def amounts_offered(model: Model) -> list[str]:
-    """The offers that are numbers."""
-    return [offer.name for offer in model.lending.offers if not offer.levels]
+def _offer_asked_for(file: ScoredFile, name: str, option: str) -> str | None:
+    """An option that takes an amount may name an offer in place of a column."""
+    offers = {each.name: each for each in file.scorer.model.lending.offers}
+    offer = named(name, offers)
+    if not offer or option not in AMOUNT_OPTIONS:
+        return None
+    if find_column(name, file.source.columns):
+        raise InputError(
+            f"{option} {quoted(name)} is both an offer and a column of {file.source.name}.\n"
+            "Rename the column, and name the one that you mean."
+        )
+    if offer.levels:
+        raise InputError(f"{option} {quoted(name)} is an offer of text.\nName one that is a number.")
+    return offer.name
+
+
+def _as_amounts(offer: str, values: Floats, scored: Scored, file: ScoredFile) -> pa.Array:
+    values = np.where(scored.assessed.ruled_out, 0.0, values)  # no cut-off approves them
+    if (values < 0).any():
+        row = int(values.argmin())
+        cause = f"the offer {quoted(offer)} would be {values[row]:,.6g}, but an amount can't be negative"
+        raise file.source.error(BadRow(scored.batch.lines[row], cause, "Give its formula a floor, with GREATEST."))
+    return pa.array(values)
 
 
 def _are_packed_dates(names: Sequence[str]) -> bool:
@@ -174,15 +195,14 @@ class _Kept:
     booked: list[Mask] = field(default_factory=list)
     ids: list[pa.Array] = field(default_factory=list)
     cells: list[pa.Table] = field(default_factory=list)
+    offers: defaultdict[str, list[Floats]] = field(default_factory=lambda: defaultdict(list))
     lines: list[list[Indices]] = field(default_factory=list)  # by file
     derived: list[np.ndarray] = field(default_factory=list)
 
     def collector(self, file: ScoredFile, beside: Mapping[str, str], derive: Derive) -> Collector:
         model = file.scorer.model
-        offers = {
-            name: find_column(name, amounts_offered(model)) for name, asked_by in beside.items() if asked_by != "--by"
-        }
-        columns = {name: file.column(name, asked_by) for name, asked_by in beside.items() if not offers.get(name)}
+        offers = {name: offer for name, option in beside.items() if (offer := _offer_asked_for(file, name, option))}
+        columns = {name: file.column(name, option) for name, option in beside.items() if name not in offers}
         self.lines.append([np.empty(0, int)])
 
         def collect(scored: Scored) -> None:
@@ -190,11 +210,13 @@ class _Kept:
             self.booked.append(scored.booked)
             if file.has_ids:
                 self.ids.append(file.ids(scored))
+            offered = model.offered(scored.assessed)
+            for each in model.lending.offers:
+                if not each.levels:
+                    self.offers[each.name].append(offered[each.name])
             cells = scored.batch.cells.select(list(columns.values())).rename_columns(list(columns))
-            offered = model.offered(scored.assessed) if any(offers.values()) else {}
             for name, offer in offers.items():
-                if offer:  # a row whose offer is blank is never approved
-                    cells = cells.append_column(name, pa.array(np.nan_to_num(offered[offer])))
+                cells = cells.append_column(name, _as_amounts(offer, offered[offer], scored, file))
             self.cells.append(cells)
             self.lines[-1].append(scored.batch.lines)
             self.derived.append(derive(scored))
@@ -242,6 +264,7 @@ def read_book(
         rows,
         np.concatenate(kept.booked) if scorer.outcomes else None,
         Batch(joined_cells(kept.cells), origins.lines),
+        {name: np.concatenate(parts) for name, parts in kept.offers.items()},
         np.concatenate(kept.derived, axis=-1),
         rejected,
         notices,

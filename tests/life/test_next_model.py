@@ -121,6 +121,15 @@ def test_a_model_or_file_that_cant_serve(year, cli, model):
     assert '"funded" may hold the old decision' in cli("train", *flags, code=4).err
 
 
+def test_the_declined_must_be_there_to_infer(year, cli):
+    rows = year.applications.assign(default=year.rows.default.where(year.is_approved))
+    flags = [*TARGET, *NO_TEST, "--infer-from", year.model, "--format", "json"]
+    undated = saved(rows.assign(month=rows.month.where(year.is_approved)), "t.csv")
+    assert 'have no "month"' in cli("train", undated, *flags, *sets("data.date=month"), code=4).err
+    assert "marked as good" in cli("train", saved(rows.fillna({"default": 0}), "t.csv"), *flags, code=4).err
+    assert "not-inferred" in cli("train", saved(rows[year.is_approved], "t.csv"), *flags).codes
+
+
 def test_training_on_the_booked_alone_is_warned_of(year, cli):
     assert "thin-outcomes" in cli("train", *year.save(), *TARGET, *NO_TEST).codes
     assert "thin-outcomes" not in cli("train", *year.save(year.rows.index % 3 > 0), *TARGET, *NO_TEST).codes
@@ -137,4 +146,6 @@ def test_no_winner_on_the_booked_alone(year, cli):
     for name, own in pds.items():
         assert sum(each["rows"] * each[name] for each in swap.values()) == pytest.approx(own.sum())
     assert "No winner" in cli("compare", saved(year.rows[year.is_approved], "b.csv"), *flags).out
+    by_column = ["--model", year.model, "--against-column", "usage", "--higher-is", "riskier"]
+    assert "No winner" in cli("compare", "b.csv", *by_column).out
     assert cli("compare", *year.save(year.rows.index % 3 > 0), *flags).json["winner"] == "against"

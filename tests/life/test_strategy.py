@@ -86,6 +86,20 @@ def test_the_other_commands_follow_the_strategy(rows, cli, year):
     assert found["approved"] == pytest.approx(len(approved) / len(rows), abs=0.02)
 
 
+def test_a_later_file_has_a_column_of_an_offers_name(rows, cli):
+    saved(pd.read_csv("book.csv").assign(rate=rows.index % 2), "book.csv")
+    flags = ["--against-column", "rate", "--higher-is", "riskier", "--format", "json"]
+    assert cli("compare", "book.csv", *flags).json["against_auc"] == pytest.approx(0.5, abs=0.05)
+    segments = cli("validate", "book.csv", "--by", "rate", "--format", "json").json["segments"]
+    assert [each["segment"] for each in segments] == ["0", "1"]
+    assert "both an offer and a column" in cli("cutoff", "book.csv", "--margin", "rate", code=2).err
+
+
+def test_a_negative_offer_is_no_amount(rows, cli, year):
+    stored(cli, year.model, offers={"limit": "income / 2 - 20000"})
+    assert 'the offer "limit" would be -' in cli("cutoff", "book.csv", "--exposure", "limit", code=2).err
+
+
 @pytest.mark.parametrize("settings", [{}, {"method": "shaped"}, {"kernel": "rbf", "landmarks": 20}])
 def test_every_method_in_the_estimator(settings):
     loans = loan_book(1500)
@@ -111,6 +125,10 @@ def test_every_method_in_the_estimator(settings):
         ({"x": "CASE WHEN model.grade = 'A' THEN 1 END"}, "has no grades"),
         ({"x": "model.pd +"}, "policy.offers.x"),
         ({"x": "default * 2"}, "is the outcome"),
+        ({"x": "model.pd > 8"}, "write 8% as 0.08"),
+        ({"x": "545 > model.score"}, "write model.points"),
+        ({"x": "model.group IN (7, 9)"}, "from 1 to 7"),
+        ({"x": "model.pd", "y": "2 * x"}, "can't use an offer"),
         ({"x": "home"}, "copy of a category"),
     ],
 )

@@ -80,7 +80,11 @@ def swap_grid(result: Comparison) -> Grid:
     has_exposure = any(each.exposure != each.rows for each in result.swap.values())
     rows = []
     for name, each in result.swap.items():
-        cells = {"Set": _SETS[name], "Borrowers": count(each.rows), "Defaults": count(each.defaults)}
+        cells = {
+            "Set": _SETS[name],
+            "Borrowers": count(each.rows),
+            "Defaults": count(each.defaults if each.known else None),
+        }
         cells["Bad rate"] = _rate(each)
         if not result.rows.is_known.all():
             cells["No outcome"] = count(each.rows - each.known)

@@ -158,9 +158,9 @@ def compare(
     notices += _coarse_note(side, rows, share, rows.mean(1.0 * theirs))
     swap = _swap_sets(rows, 2 * ours + theirs, amounts, model.rating.calibration.pd(rows.scores), side.pds)
     undecided = _swaps_lack_outcomes(swap)
-    if isinstance(rival, Scorer) and rows.is_known.any() and _booked_by_one(book, rival.risk_model, side):
+    if rows.is_known.any() and _booked_by_one(book, rival, side):
         undecided = True
-        finding = f"{book.source.name} seems to hold only the loans that one of the models approved."
+        finding = f"{book.source.name} seems to hold only the loans that one side approved."
         notices.append(
             Notice("thin-outcomes", finding, remedy="Give all the applications, and --outcomes.", quiet=True)
         )
@@ -217,13 +217,14 @@ def _swaps_lack_outcomes(swap: dict[str, SwapSet]) -> bool:
     )
 
 
-def _booked_by_one(book: Book, rival: RiskModel, side: Side) -> bool:
+def _booked_by_one(book: Book, rival: Scorer | RivalColumn, side: Side) -> bool:
     """Then whom the other would add is not in the file at all."""
-
-    ours = holds_booked_alone(book.scorer.risk_model, book.rows, book.booked, book.derived[0] != APPROVED)
-    return ours or holds_booked_alone(
-        rival, replace(book.rows, scores=side.risk), book.booked, book.derived[2] != APPROVED
-    )
+    if holds_booked_alone(book.scorer.risk_model, book.rows, book.booked, book.derived[0] != APPROVED):
+        return True
+    if isinstance(rival, RivalColumn):
+        return False
+    theirs = replace(book.rows, scores=side.risk)
+    return holds_booked_alone(rival.risk_model, theirs, book.booked, book.derived[2] != APPROVED)
 
 
 def _order_note(side: Side, rows: Observed) -> list[Notice]:

@@ -199,7 +199,7 @@ def share_text(text: str | None, option: str) -> str:
     if text is None:
         return "not given"
     constant = _constant(text, option)
-    return f"the column {text}" if constant is None else f"{100 * constant:g}%"
+    return f"each row's {text}" if constant is None else f"{100 * constant:g}%"
 
 
 def _figures(

@@ -1,5 +1,6 @@
 """An explanation, for a person and for a program. A card's is in points."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -45,7 +46,7 @@ def _result(borrower: Borrower) -> str:
     parts = [f"score {outputs['score']:.4f}"] if borrower.base_points is None else []
     parts.append(f"group {outputs['group']}")
     if "pd" in outputs:
-        parts += [f"PD {words.percent(outputs['pd'], 2)}", f"{outputs['points']:.0f} points"]
+        parts += [f"PD {words.percent(outputs['pd'], 2)}", f"{math.floor(outputs['points'])} points"]
     if "grade" in outputs:
         parts.append(f"grade {outputs['grade']}")
     result = ", ".join(parts)

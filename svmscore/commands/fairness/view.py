@@ -11,7 +11,6 @@ from svmscore.render.decisions import offer_cells
 from svmscore.render.model_page import about_the_model, model_cover
 from svmscore.render.words import Grid, count, fixed, grid_of, percent
 from svmscore.risk.points import CardPoints
-from svmscore.scoring.book import amounts_offered
 
 NO_VERDICT = "These are measurements. Whether a gap is lawful depends on the law that applies, and on its cause."
 
@@ -73,7 +72,7 @@ def of(result: Fairness) -> View:
         OnPage(partial(_charts, result)),
         Tabulated(segment_grid(result), f"By {result.by}"),
     ]
-    if amounts_offered(result.model):
+    if result.segments[0].offers:
         offers = [{"Segment": each.segment[:24]} | offer_cells(each.offers) for each in result.segments]
         blocks.append(Tabulated(grid_of(offers), "What the approved are offered"))
     if (drivers := driver_facts(result)).facts:

@@ -19,7 +19,7 @@ from svmscore.risk.approval import Ladder, ratio_interval
 from svmscore.risk.discrimination import Ranking
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
-from svmscore.scoring.book import APPROVED, RULED_OUT, Book, amounts_offered, read_book, standings
+from svmscore.scoring.book import APPROVED, RULED_OUT, Book, read_book, standings
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
 
@@ -79,8 +79,7 @@ def measure(
         sums.note(file, scored)
         return standings(model, scored)
 
-    beside = dict.fromkeys(amounts_offered(model), "the policy") | {by: "--by"}
-    book = read_book(scorer, path, beside, lambda file: partial(derive, file), max_rejects)
+    book = read_book(scorer, path, {by: "--by"}, lambda file: partial(derive, file), max_rejects)
     rows = book.rows
     segments = _segments(book, by, edges)
     approved = book.derived == APPROVED

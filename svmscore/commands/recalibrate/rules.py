@@ -32,7 +32,7 @@ def rule_columns(parent: RiskModel, settings: Settings) -> dict[str, str]:
     derive = settings.data.derive
     pending = [Written(key, text) for key, text in texts.items()]
     found = list[str]()
-    known = [*parent.inputs.columns.input_names, parent.inputs.columns.target.name]
+    known = [*parent.inputs.columns.input_names, parent.inputs.columns.target.name, *settings.policy.offers]
     while pending:
         for name in pending.pop().column_names():
             formula = find_column(name, list(derive))
@@ -62,7 +62,10 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
 
     target = parent.inputs.columns.target.name
     scope = Scope(settings, list(dict.fromkeys([*known, *new, target])), type_of, target, parent.inputs.formulas)
-    strategy = scope.strategy(parent.history.provenance.left_out_columns)
+    # A booked file may well record an earlier offer under its name.
+    earlier = [each.name for each in parent.lending.offers]
+    in_data = [name for name in book.source.columns if not find_column(name, earlier)] if book else []
+    strategy = scope.strategy([*parent.history.provenance.left_out_columns, *in_data])
     trees = list(strategy.trees.values())
     types = known | scope.types
     schema, formulas = with_sources(

@@ -20,7 +20,7 @@ from svmscore.risk import checks
 from svmscore.risk.checks import Check, Status
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
-from svmscore.scoring.book import Book, amounts_offered, read_book
+from svmscore.scoring.book import Book, read_book
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
 
@@ -71,7 +71,7 @@ def validate(
         sums.note(file, scored)
         return Verdicts.packed(model, scored.assessed)
 
-    beside = dict.fromkeys(amounts_offered(model), "the policy") | ({column: "--by"} if column else {})
+    beside = {column: "--by"} if column else {}
     book = read_book(scorer, paths, beside, lambda file: partial(derive, file), max_rejects)
     verdicts = Verdicts.of(book)
     likeness = Likeness.of(model, book.rows, book.booked, verdicts.decisions, book.vetted())
