@@ -35,6 +35,7 @@ CODES = {
     "rare-levels": Code("count", "Some levels are too rare to have a value of their own"),
     "repeated-ids": Code("count", "Some borrowers have several rows"),
     "panel": Code("note", "The file looks like a history"),
+    "overlapping-files": Code("warning", "The files hold the same borrowers"),
     "shared-ids": Code("note", "Some borrowers are in both the training and the test rows"),
     "unended-line": Code("note", "The file may have been cut off"),
     "nested-column": Code("warning", "A column holds nested data"),
@@ -117,7 +118,7 @@ CODES = {
     "formula-text": Code("count", "Some text was marked so that a spreadsheet won't run it"),
     # Outcomes
     "lost-loans": Code("warning", "Many loans leave the history with no outcome", ("outcomes",)),
-    "history-gaps": Code("warning", "The history has gaps"),
+    "history-gaps": Code("warning", "The history has gaps", ("outcomes",), "a period lacks most of its rows or values"),
     "unmatched-outcomes": Code("warning", "The outcomes' ids don't match", (*FITTING, "screen", "bucket", *JUDGING)),
     "joined-outcomes": Code("count", "Outcomes were joined from a file of their own"),
     "unknown-labels": Code("warning", "Some outcomes are neither good nor bad", (*FITTING, *JUDGING)),

@@ -207,7 +207,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         *(each.notice for each in roles.predictors.values() if each.notice),
         *(each for each in roles.notices if each.column not in useless),
         *repeated_ids_note(whole.units if whole.by_id else None, source.name),
-        *(panel_note(whole, source.name) if roles.id or roles.keys else []),
+        *(panel_note(whole, source.name, bool(joined.file)) if roles.id or roles.keys else []),
         *shared_ids_note(train, test),
     ]
     if has_counts_to_divide(whole, weight_kind):

@@ -11,6 +11,8 @@ from svmscore.config.schema import Data
 from svmscore.data.outcomes_file import OutcomesFile
 from svmscore.errors import InputError
 
+FEWEST_LISTED = 10  # fewer loans may all default by chance
+
 
 @dataclass(frozen=True)
 class KnownOutcomes:
@@ -29,3 +31,7 @@ class KnownOutcomes:
         typed = SchemaReader(target_alone, file.table.source, data).apply(file.table.rows)
         assert typed.outcomes is not None
         return cls(file, np.append(typed.outcomes, np.nan), Counter(typed.unknown_labels(schema)))
+
+    @property
+    def lists_only_defaults(self) -> bool:
+        return len(self.values) > FEWEST_LISTED and bool((self.values[:-1] == 1).all())

@@ -20,7 +20,8 @@ from svmscore.notices import Notice
 
 OUTCOME_COLUMNS = ("opened", "default", "default_age", "window", "why")  # as `outcomes` writes them, after the id
 ABSENT = -1
-MANY_NEAR, NEAR_SHARE = 20, 0.02  # of the ids that differ only by leading zeros
+_FLAGS = {"1": 1.0, "true": 1.0, "0": 0.0, "false": 0.0, MISSING_LEVEL: np.nan}
+MANY_NEAR, NEAR_SHARE = 20, 0.02  # of the ids that differ only by leading zeros or case
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Matches:
     rows: int = 0
     booked: int = 0
     exact: list[Indices] = field(default_factory=list)
-    near: list[Indices] = field(default_factory=list)  # but for leading zeros
+    near: list[Indices] = field(default_factory=list)  # but for leading zeros or case
     example: str = ""  # of DATA's ids
 
     def __add__(self, other: "Matches") -> "Matches":
@@ -62,7 +63,7 @@ class OutcomesFile:
         self.key = self._key(id_name)
         self.ids = id_keys(self.table.rows.column(self.key)).to_pylist()
         self._places = self._indexed()
-        self._unpadded = {each.lstrip("0"): place for each, place in self._places.items() if each.startswith("0")}
+        self._loosely = {_loose(each): place for each, place in self._places.items() if _loose(each) != each}
 
     def _error(self, row: int, cause: str, remedy: str) -> InputError:
         return self.table.source.error(BadRow(int(self.table.rows.lines[row]), cause, remedy))
@@ -113,19 +114,26 @@ class OutcomesFile:
         """For each of these ids, its row here, or ABSENT."""
         ids = id_keys(cells).to_pylist()
         places = np.array([self._places.get(each, ABSENT) for each in ids], int)
-        unpadded = (ids[row].lstrip("0") for row in np.flatnonzero(places == ABSENT).tolist() if ids[row])
-        near = np.array([self._places.get(each, self._unpadded.get(each, ABSENT)) for each in unpadded], int)
+        others = (_loose(ids[row]) for row in np.flatnonzero(places == ABSENT).tolist() if ids[row])
+        near = np.array([self._places.get(each, self._loosely.get(each, ABSENT)) for each in others], int)
         exact = places[places != ABSENT]
         return places, Matches(len(ids), len(exact), [exact], [near[near != ABSENT]], next(iter(ids), ""))
 
     def defaults(self) -> Floats:
         """Of a file that `outcomes` made: 1, 0 or NaN for each row."""
         levels = as_levels(self.table.rows.column(self.target), USUAL_MISSING)
-        if (is_odd := ~levels.isin(["0", "1", MISSING_LEVEL])).any():
+        if (is_odd := ~levels.isin(_FLAGS)).any():
             row = int(is_odd.argmax())
             cause = f"column {quoted(self.target)} holds {quoted(levels.names[levels.codes[row]])}"
             raise self._error(row, cause, "In a file of outcomes it is 1, 0 or blank.")
-        return np.array([float(name or "nan") for name in levels.names])[levels.codes]
+        defaults = np.array([_FLAGS[name] for name in levels.names])[levels.codes]
+        whys = as_levels(self.table.rows.column(str(find_column("why", self.table.source.columns))), USUAL_MISSING)
+        if (is_filled := whys.isin(["young"]) & (defaults == 0)).any():
+            cause = (
+                f"this loan is too young to have an outcome, yet is marked as good, as are {is_filled.sum():,} in all"
+            )
+            raise self._error(int(is_filled.argmax()), cause, "Leave their `default` blank, or the rate is too low.")
+        return defaults
 
     def notices(self, matches: Matches, data: str) -> Iterator[Notice]:
         yield from self.table.source.notices
@@ -134,9 +142,9 @@ class OutcomesFile:
         if len(near) >= MANY_NEAR or len(near) > NEAR_SHARE * (len(exact) + len(near)):
             finding = (
                 f"{len(near):,} ids in {self.name}, such as {quoted(self.ids[near[0]])}, differ from those in {data} "
-                "only by leading zeros, so their outcomes would be lost."
+                "only by leading zeros or case, so their outcomes would be lost."
             )
-            yield Notice("unmatched-outcomes", finding, remedy="Save the ids as text in both files.")
+            yield Notice("unmatched-outcomes", finding, remedy="Save the ids as text, alike in both files.")
         elif not len(exact):
             finding = (
                 f"{self.name} and {data} have no id in common: one has {quoted(self.ids[0])}, and the other "
@@ -145,3 +153,7 @@ class OutcomesFile:
             yield Notice("unmatched-outcomes", finding, remedy="Check that they are of the same loans, and data.id.")
         finding = f"{matches.booked:,} of {matches.rows:,} rows are in {self.name}, by {quoted(self.key)}"
         yield Notice("joined-outcomes", f"{finding}; {len(self.ids) - len(exact):,} of its loans are not in {data}.")
+
+
+def _loose(borrower_id: str) -> str:
+    return borrower_id.lower().lstrip("0")

@@ -54,10 +54,13 @@ def shared_ids_note(train: Sample, test: Sample | None) -> list[Notice]:
     return [Notice("shared-ids", f"{count:,} ids have rows on both sides of split.test_from.")] if count else []
 
 
-def panel_note(whole: Sample, file: str) -> list[Notice]:
+def panel_note(whole: Sample, file: str, is_joined: bool) -> list[Notice]:
     """A borrower with a second loan makes no panel."""
     if not whole.by_id or len(whole) < PANEL_ROWS * len(np.unique(whole.units)):
         return []
+    if is_joined:
+        finding = f"{file} looks like a history, whose later rows already show the outcome that is joined to them."
+        return [Notice("possible-leak", finding, remedy="Train on the applications, with one row for each loan.")]
     finding = f"{file} looks like a history, with a row for each loan and period, so each PD is for one period."
     return [Notice("panel", finding, remedy="For one outcome for each loan, over a window, use `svmscore outcomes`.")]
 

@@ -181,7 +181,7 @@ class Translation:
 
     def _alike(self, parts: list[Sql], expected: Kind | None = None) -> tuple[Kind, list[Node]]:
         """All numbers, or all dates."""
-        if any(isinstance(each, exp.Cast) for each in parts):
+        if any(isinstance(each, exp.Cast) or each.is_string for each in parts):
             expected = "date"
         values = {place: self.value(each, expected) for place, each in enumerate(parts) if not each.is_string}
         kind: Kind = "date" if any(each.kind == "date" for each in values.values()) else "number"

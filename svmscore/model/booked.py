@@ -80,21 +80,20 @@ def _ends_at_a_cut_off(developed: Floats, rows: Observed, count: float) -> bool:
 
 
 def developed_like(model: RiskModel, seen: Observed) -> Developed:
-    """How much data is behind the PDs of these safer loans. A group that a cut-off divides has only its safer part."""
+    """How much data is behind the PDs of these safer loans."""
     whole = developed_on(model)
-    calibration = model.rating.calibration
     scores = developed_scores(model)
-    pds = calibration.pd(scores)
+    pds = model.rating.calibration.pd(scores)
     is_alike = scores <= max(np.quantile(seen.scores, MOSTLY), scores[BAND])
-    rows, expected = seen.by_group(model.rating.cuts, calibration.pd(seen.scores))
-    group_pd = np.where(rows > 0, expected / np.where(rows > 0, rows, 1), whole.group_pd)
-    return Developed(
-        rows=whole.rows * is_alike.mean(),
-        defaults=whole.defaults * pds[is_alike].sum() / pds.sum(),
-        group_rows=whole.group_rows,
-        group_pd=group_pd,
-        group_pd_high=np.maximum(whole.group_pd_high, group_pd),
-    )
+    return replace(whole, rows=whole.rows * is_alike.mean(), defaults=whole.defaults * pds[is_alike].sum() / pds.sum())
+
+
+def with_own_pds(developed: Developed, model: RiskModel, seen: Observed) -> Developed:
+    """A cut-off or a segment may hold only the safer or the riskier part of a group."""
+    rows, expected = seen.by_group(model.rating.cuts, model.rating.calibration.pd(seen.scores))
+    group_pd = np.where(rows > 0, expected / np.where(rows > 0, rows, 1), developed.group_pd)
+    high = developed.group_pd_high + np.maximum(group_pd - developed.group_pd, 0)
+    return replace(developed, group_pd=group_pd, group_pd_high=high)
 
 
 def developed_on(model: RiskModel) -> Developed:

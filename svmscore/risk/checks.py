@@ -47,6 +47,7 @@ class Check:
     adjusted_p: float | None = None
     status: Status | None = None  # None for a figure that has no test
     green_because: Excuse | None = None  # where the p-value alone would suggest otherwise
+    finding: str = ""  # where the figures don't say it
 
 
 def _colour(is_amber: bool, is_red: bool) -> Status:

@@ -32,6 +32,8 @@ from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scan import Collector, Scan, scan
 
 MAX_SEGMENTS = 200
+BY_FILE = "file"  # --by takes it for the file's name, if there is no such column
+MOST_OVERLAP = 0.2  # of the rows, whose id is in an earlier file
 AMOUNT_OPTIONS = ("--exposure", "--margin", "--lgd")
 APPROVED, RULED_OUT = 1, -1
 REJECTS_ADVICE = "\nTo leave out a few faulty rows: --max-rejects 0.01"
@@ -50,7 +52,7 @@ class Book:
     derived: np.ndarray
     rejected: int
     notices: list[Notice]
-    feed: FeedTally
+    feeds: list[tuple[str, FeedTally]]  # by file
 
     @property
     def source(self) -> Source:
@@ -59,14 +61,15 @@ class Book:
 
     def vetted(self) -> list[Notice]:
         """All that a command which decides should say of the file."""
+        return [*self.feed_checks(), *self.notices, *self.training_file_note()]
+
+    def feed_checks(self) -> list[Notice]:
         model = self.scorer.model
         chosen_by = list(self.source.where_columns)
         if self.rows.is_known.any():  # they may be booked loans, which have all passed the rules
-            chosen_by += needed_for(
-                (name for rule in model.lending.rules for name in rule.tree.columns), model.inputs.formulas
-            )[1]
-        checks = feed_checks(model, [(self.origins.name, self.feed)], chosen_by)
-        return [*checks, *self.notices, *self.training_file_note()]
+            ruling = (name for rule in model.lending.rules for name in rule.tree.columns)
+            chosen_by += needed_for(ruling, model.inputs.formulas)[1]
+        return feed_checks(model, self.feeds, chosen_by)
 
     def numbers(self, column: str) -> Numbers:
         """A column beside the scores, read as the model's own numbers are."""
@@ -202,7 +205,9 @@ class _Kept:
     def collector(self, file: ScoredFile, beside: Mapping[str, str], derive: Derive) -> Collector:
         model = file.scorer.model
         offers = {name: offer for name, option in beside.items() if (offer := _offer_asked_for(file, name, option))}
-        columns = {name: file.column(name, option) for name, option in beside.items() if name not in offers}
+        is_by_file = beside.get(BY_FILE) == "--by" and not find_column(BY_FILE, file.source.columns)
+        made_here = [*offers, *[BY_FILE] * is_by_file]
+        columns = {name: file.column(name, option) for name, option in beside.items() if name not in made_here}
         self.lines.append([np.empty(0, int)])
 
         def collect(scored: Scored) -> None:
@@ -217,6 +222,8 @@ class _Kept:
             cells = scored.batch.cells.select(list(columns.values())).rename_columns(list(columns))
             for name, offer in offers.items():
                 cells = cells.append_column(name, _as_amounts(offer, offered[offer], scored, file))
+            if is_by_file:
+                cells = cells.append_column(BY_FILE, pa.repeat(file.source.name, len(scored.scores)))
             self.cells.append(cells)
             self.lines[-1].append(scored.batch.lines)
             self.derived.append(derive(scored))
@@ -254,6 +261,7 @@ def read_book(
 
     has_ids = all(file.has_ids for file in scans)
     rows, notices = scorer.judged(rows, pa.chunked_array(kept.ids) if has_ids else None, origins.name)
+    notices += _overlap_warning(rows, origins)
     notices += [each for source in origins.sources for each in source.notices]
     notices += sum((found.outcomes for found in scans.values()), OutcomeTally()).notices(scorer, origins.name)
     if rejected:
@@ -268,7 +276,7 @@ def read_book(
         np.concatenate(kept.derived, axis=-1),
         rejected,
         notices,
-        sum((found.feed for found in scans.values()), FeedTally()),
+        [(file.source.name, found.feed) for file, found in scans.items()],
     )
 
 
@@ -285,3 +293,11 @@ def standings(model: RiskModel, scored: Scored) -> Indices:
     """Whether each row is approved, is not, or could not be at any cut-off, for a rule. A refer is no approval."""
     approved = model.decide(scored.assessed) == APPROVE
     return np.where(scored.assessed.ruled_out, RULED_OUT, approved).astype(np.int8)
+
+
+def _overlap_warning(rows: Observed, origins: Origins) -> list[Notice]:
+    repeats = 0 if rows.borrowers is None else int(np.count_nonzero(origins.files[rows.borrowers] != origins.files))
+    if repeats <= MOST_OVERLAP * len(rows.scores):
+        return []
+    finding = f"{repeats:,} of {len(rows.scores):,} rows have an id that is in an earlier file, and count again."
+    return [Notice("overlapping-files", finding, remedy="If each extract holds the earlier ones, give only the last.")]

@@ -7,6 +7,7 @@ import numpy as np
 from svmscore.arrays import Floats, Indices
 from svmscore.columns.values import Levels
 from svmscore.files.mixed import as_text
+from svmscore.files.names import find_column
 from svmscore.model.fitted import Model
 from svmscore.scoring.file import Scored, ScoredFile
 
@@ -23,8 +24,8 @@ class ContributionSums:
 
     def note(self, file: ScoredFile, scored: Scored) -> None:
         codes = np.zeros(len(scored.scores), int)
-        if self.by:
-            codes = as_text(scored.batch.column(file.column(self.by, "--by"))).dictionary_encode().indices.to_numpy()
+        if column := self.by and find_column(self.by, file.source.columns):
+            codes = as_text(scored.batch.column(column)).dictionary_encode().indices.to_numpy()
         firsts = np.unique(codes, return_index=True)[1]
         score = self.model.score
         parts = score.contributions(scored.assessed.columns) if score.explanation else ()  # a kernel model has none

@@ -36,6 +36,9 @@ class OutcomeTally:
     def notices(self, scorer: Scorer, file: str) -> Iterator[Notice]:
         if scorer.outcomes:
             yield from scorer.outcomes.file.notices(self.matches, file)
+        if scorer.outcomes and scorer.schema.labels and scorer.outcomes.lists_only_defaults:
+            finding = f"{scorer.outcomes.file.name} holds only defaults, so every rate would be 100%."
+            yield Notice("unmatched-outcomes", finding, remedy="List the other booked loans too.")
         if scorer.outcomes and scorer.other_window is not None:
             own = scorer.model.history.provenance.window
             finding = (

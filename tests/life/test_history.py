@@ -185,11 +185,27 @@ def test_words_that_come_late_in_a_status(cli):
         (lambda rows: rows[:0], [], 2, "no rows"),
         (lambda rows: rows, sets("policy.max_pd=0.1"), 2, "does not apply to a history"),
         (lambda rows: rows, ["--indeterminate", "status = 'opn'"], 4, 'Did you mean "open"'),
-        (lambda rows: rows[rows.month != 6], ["--allow", "lost-loans"], 0, 'has no row for "6"'),
     ],
 )
 def test_a_faulty_history(change, flags, code, words, cli):
     assert words in cli("outcomes", saved(change(history()), "h.csv"), *USUAL, *CLOSED, *flags, code=code).err
+
+
+@pytest.mark.parametrize(
+    ("change", "code", "words"),
+    [
+        (lambda rows: rows[rows.month != 6], 4, 'lacks most of its loans in "6"'),
+        (lambda rows: rows[(rows.month != 6) | (rows.index % 5 == 0)], 4, 'lacks most of its loans in "6"'),
+        (lambda rows: rows.assign(dpd=rows.dpd.where(rows.month < 11)), 4, 'needs in "11", "12"'),
+        (lambda rows: rows.assign(dpd=rows.dpd.where(rows.month < 11, rows.dpd // 30)), 0, "changed its unit"),
+        (lambda rows: rows[(rows.month < 12) | (rows.index % 5 == 0)], 0, "in its last period"),
+        (lambda rows: rows.assign(dpd=rows.dpd.where(rows.dpd > 0)), 0, "note [history-gaps]"),
+    ],
+)
+def test_a_damaged_period(change, code, words, cli):
+    flags = [*USUAL, *CLOSED, "--allow", "lost-loans"]
+    assert "history-gaps" not in cli("outcomes", saved(history(loans=1000), "h.csv"), *flags).err
+    assert words in cli("outcomes", saved(change(history(loans=1000)), "h.csv"), *flags, code=code).err
 
 
 def test_roll_rates_between_derived_bands(cli):

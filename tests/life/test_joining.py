@@ -107,6 +107,18 @@ def test_a_bad_join(command, ids, code, words, year, cli, loans):
     assert words in cli(command, saved(loans, "apps.csv"), "--outcomes", "o.csv", *flags, code=code).err
 
 
+def test_outcomes_that_are_well_formed_but_wrong(year, cli):
+    flags = [*year.save(), "--model", year.model]
+    made = as_made(year.rows)
+    for table, code, words in (
+        (made.assign(id=made.id.str.lower().where(made.index % 9 > 0, made.id)), 4, "zeros or case"),
+        (made[made.default == 1], 4, "holds only defaults"),
+        (made.assign(why="young", default=0), 2, "too young to have an outcome"),
+    ):
+        saved(table, "booked.csv")
+        assert words in cli("validate", *flags, code=code).err
+
+
 def test_ids_that_a_data_frame_made_decimal(year, cli):
     rows = year.rows.assign(id=year.rows.index)
     saved(rows[["id", "default"]].astype(float), "o.csv")
@@ -130,7 +142,7 @@ def test_a_split_by_period_numbers(cli, loans, tmp_path):
 
 def test_a_panel_is_pointed_to_outcomes(cli, loans):
     panel = loans[:400].loc[lambda rows: rows.index.repeat(4)].assign(income=lambda rows: rows.income + range(1600))
-    assert (
-        "svmscore outcomes"
-        in cli("train", saved(panel, "p.csv"), "--target", "default", *QUICK).notes["panel"]["message"]
-    )
+    found = cli("train", saved(panel, "p.csv"), "--target", "default", *QUICK)
+    assert "svmscore outcomes" in found.notes["panel"]["message"]
+    joined = cli("train", "p.csv", "--outcomes", saved(as_made(loans), "o.csv"), *QUICK, code=4)
+    assert "stop [possible-leak]" in joined.err

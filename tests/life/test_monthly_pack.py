@@ -107,6 +107,24 @@ def test_a_file_given_twice(year, cli):
     assert "count twice" in cli("validate", "apps.csv", *year.save(), "--model", year.model, code=2).err
 
 
+def test_one_broken_or_repeated_file_among_several(year, cli):
+    rows = year.applications
+    flags = [saved(rows[:5700], "a.csv"), "b.csv", "--model", year.model, "--format", "json"]
+    saved(rows[5700:].assign(income=rows.income * 100), "b.csv")
+    assert "larger in b.csv" in cli("validate", *flags, code=4).json["findings"][0]["finding"]
+    saved(rows, "b.csv")
+    assert "overlapping-files" in cli("validate", *flags).codes
+
+
+def test_segments_are_held_to_their_own_pds(year, cli):
+    rows = loan_book(60_000, seed=5)
+    rows["default"] = 1 * (np.random.default_rng(0).random(len(rows)) < load(year.model).predict_pd(rows))
+    rows["branch"] = np.where(rows.index == 0, "new", "old")
+    saved(rows, "t.csv")
+    for by in ("arrears", "branch", "file"):
+        assert cli("validate", "t.csv", "--model", year.model, "--by", by, "--format", "json").json["status"] == "green"
+
+
 def test_training_warns_of_a_column_that_has_shifted(cli):
     loans = loan_book(3000).assign(time=np.arange(3000) // 1000)
     loans.loc[loans.time == 2, "income"] *= 1.8
@@ -140,6 +158,7 @@ def test_recalibrate_shows_approval_on_developments_rows(year, cli):
         ("bureau IS NULL OR bureau = 'Fraud'", ["FRAUD", "clear", ""], ["K9", "", "K9"]),
         ("bureau = TRUE", ["true", "False", ""], ["K9", "", "K9?"]),
         ("bureau IS NOT NULL", ["any words", "", "7"], ["K9", "", "K9"]),
+        ("bureau > '2024-01-01'", ["2024-05-13", "2020-01-31", ""], ["K9", "", "K9?"]),
         ("bureau > DATE '2024-01-01'", ["2024-05-13", "2020-01-31", "9999-12-31"], ["K9", "", "K9?"]),
     ],
 )

@@ -131,7 +131,7 @@ def compare(
     notices = book.vetted() + immature_outcomes(model, book.rows, book.source.name, decide=False)
     if isinstance(rival, Scorer):
         said = {each.key for each in notices} - {"training-file"}
-        as_rival = replace(book, scorer=rival, feed=sum(rival_feed, FeedTally()), notices=[])
+        as_rival = replace(book, scorer=rival, feeds=[(book.source.name, sum(rival_feed, FeedTally()))], notices=[])
         own = [each for each in as_rival.vetted() if each.key not in said]
         notices += [replace(each, finding=f"for {side.name}: {each.finding}") for each in own]
     if blank := int(np.isnan(side.risk).sum()):

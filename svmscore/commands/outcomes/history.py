@@ -1,6 +1,6 @@
 """A history's files, read down to the few numbers that each row contributes."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -58,6 +58,7 @@ class LoanHistory:
     loans: Indices
     periods: Indices
     met: dict[str, Mask]  # by option
+    undecided: Mask  # where a blank leaves --default so
     states: Levels | None
     notices: list[Notice]
 
@@ -92,7 +93,7 @@ class _Rows:
     sources: list[Source] = field(default_factory=list)
     lines: list[Indices] = field(default_factory=list)  # by file
     parts: defaultdict[str, list[pa.Array]] = field(default_factory=lambda: defaultdict(list))  # by option
-    undecided: Counter[str] = field(default_factory=Counter)
+    undecided: list[Mask] = field(default_factory=list)
     trees: dict[str, Node] = field(default_factory=dict)
     levels: dict[str, set[str]] = field(default_factory=dict)  # of the categories that the conditions read
 
@@ -150,7 +151,8 @@ class _Rows:
         for option, tree in self.trees.items():
             truths = evaluate(tree, columns, len(batch))
             self.parts[option].append(pa.array(truths == TRUE))
-            self.undecided[option] += int(np.count_nonzero(truths == UNKNOWN))
+            if option == "--default":
+                self.undecided.append(truths == UNKNOWN)
         for name, levels in levels_in(columns).items():
             self.levels.setdefault(name, set()).update(levels)
 
@@ -180,11 +182,18 @@ class _Rows:
             raise origins.error(order[twice[0] + 1], cause, remedy)
 
         opened = self._opened(order[is_first], origins, in_months) if self.definition.opened else periods[is_first]
-        met = {option: pa.chunked_array(self.parts.pop(option)).to_numpy()[order] for option in self.trees}
-        states = self._states()[order] if self.definition.state else None
-        notices = list(self._notices())
         return LoanHistory(
-            origins.name, self.id_name, encoded.dictionary, opened, in_months, loans, periods, met, states, notices
+            name=origins.name,
+            id_name=self.id_name,
+            ids=encoded.dictionary,
+            opened=opened,
+            is_calendar=in_months,
+            loans=loans,
+            periods=periods,
+            met={option: pa.chunked_array(self.parts.pop(option)).to_numpy()[order] for option in self.trees},
+            undecided=np.concatenate(self.undecided)[order],
+            states=self._states()[order] if self.definition.state else None,
+            notices=list(self._notices()),
         )
 
     def _levels(self, option: str) -> tuple[Levels, list[str]]:
@@ -231,8 +240,3 @@ class _Rows:
         for source in self.sources:
             yield from source.notices
         yield from unknown_level_notes(self.trees.values(), {name: sorted(own) for name, own in self.levels.items()})
-        if rows := self.undecided["--default"]:
-            finding = (
-                f"in {rows:,} rows ({rows / self.count:.1%}) a blank leaves --default undecided: none counts as one."
-            )
-            yield Notice("history-gaps", finding, remedy="Check that a blank means no arrears.", quiet=True)

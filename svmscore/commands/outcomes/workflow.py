@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from svmscore.arrays import Indices
-from svmscore.commands.outcomes.curves import Cohort, Maturity, Roll, distinct_periods, period_step, rolls, vintages
+from svmscore.commands.outcomes.curves import Cohort, Maturity, Roll, rolls, vintages
+from svmscore.commands.outcomes.gaps import gap_notices
 from svmscore.commands.outcomes.history import Definition, LoanHistory, read_history
 from svmscore.config.schema import Settings
 from svmscore.data.outcomes_file import OUTCOME_COLUMNS
-from svmscore.errors import InputError, listed, quoted
+from svmscore.errors import InputError, quoted
 from svmscore.files.names import find_column
 from svmscore.notices import Notice
 from svmscore.progress import Progress
@@ -82,7 +83,7 @@ def outcomes(paths: Sequence[str], definition: Definition, settings: Settings, p
         cohorts,
         Maturity.of(cohorts),
         rolls(history),
-        [*history.notices, *_gaps(history, ages), *_doubts(counts, definition)],
+        [*history.notices, *gap_notices(history, ages), *_doubts(counts, definition)],
     )
 
 
@@ -95,17 +96,6 @@ def _by_loan(history: LoanHistory, ages: Indices) -> dict[str, np.ndarray]:
     functions = {"first": "min", "last": "max", "closed": "last", "--default": "min", "--indeterminate": "min"}
     grouped = pa.table(rows).group_by("loan", use_threads=False).aggregate(list(functions.items())).sort_by("loan")
     return {name: grouped[f"{name}_{function}"].to_numpy() for name, function in functions.items()}
-
-
-def _gaps(history: LoanHistory, ages: Indices) -> Iterator[Notice]:
-    present = distinct_periods(history)
-    absent = np.setdiff1d(np.arange(present[0], present[-1], period_step(history)), present)
-    if len(absent):
-        finding = f"{history.name} has no row for {listed(history.period_names(absent).to_pylist())}."
-        yield Notice("history-gaps", f"{finding} A default seen only then is missed.", remedy="Add those periods.")
-    if early := int(np.count_nonzero(ages < 0)):
-        finding = f"{early:,} rows are from before their loan was opened, so they are in no window."
-        yield Notice("history-gaps", finding, remedy="Check --opened.", quiet=early < MOST_LOST * len(ages))
 
 
 def _doubts(counts: dict[str, int], definition: Definition) -> Iterator[Notice]:

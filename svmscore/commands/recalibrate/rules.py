@@ -116,4 +116,9 @@ def unseen_column_notes(parent: RiskModel, model: RiskModel) -> Iterator[Notice]
         if each.name not in parent.inputs.columns.input_names:
             kind = {"number": "a number", "category": "text", "date": "a date"}[each.kind]
             finding = f"every file must now have column {quoted(each.name)}, which the policy takes for {kind}."
-            yield Notice("new-column", finding, each.name, "No value of it has been seen: try `bucket` on a real file.")
+            yield Notice(
+                "new-column",
+                finding,
+                each.name,
+                "No value of it has been seen: run `validate` on a real file, to see the rules fire.",
+            )

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from svmscore.columns.dates import looks_like_dates
 from svmscore.commands.validate.workflow import Validation
-from svmscore.errors import quoted, shell_word
+from svmscore.errors import listed, quoted, shell_word
 from svmscore.render.words import percent
 from svmscore.risk.checks import Check, Status, worst_status
 
@@ -31,18 +32,18 @@ class Finding:
 
 
 def findings(result: Validation) -> list[Finding]:
-    """Red first; and then in the order of the checks, where outcomes come before drift."""
+    """Red first; and then in the order of the checks, where a broken feed leads, and drift is last."""
     alike: dict[tuple[str, str], list[Check]] = {}
     for check in result.checks:
         if check.status in ("amber", "red"):
-            alike.setdefault((check.name, check.subject if check.name == "psi" else ""), []).append(check)
+            alike.setdefault((check.name, "" if check.name in _ADVICE else check.subject), []).append(check)
     if ("jeffreys", "") in alike:  # it says the same, and more plainly
         alike.pop(("hosmer_lemeshow", ""), None)
     if any(each.status == "red" for each in alike.get(("no_skill", ""), [])):
         alike.pop(("auc_fall", ""), None)
-    names = list(_ADVICE)
+    order = {name: place for place, name in enumerate([*_ADVICE, "psi"])}
     found = [_finding(own, result) for own in alike.values()]
-    found.sort(key=lambda each: (each.status != "red", [*names, "psi"].index(each.check)))
+    found.sort(key=lambda each: (each.status != "red", order.get(each.check, -1)))
     if drift := next((each for each in found if each.check == "psi"), None):
         found[found.index(drift)] = replace(drift, advice=f"{_ON_DRIFT} {drift.advice}")
     return found
@@ -57,7 +58,7 @@ def _finding(own: list[Check], result: Validation) -> Finding:
     segments = [str(each.segment) for each in result.segments if each.segment in flagged]
     words = _what(shown, result)
     if shown.segment:
-        words += f" in {shown.segment}"
+        words += f" in {_named([shown.segment], result)}"
     if set(segments) - {shown.segment}:
         words += f"; it shows in {_where(segments, result)}"
     if (shown.name, shown.subject) == ("psi", "groups"):
@@ -67,10 +68,17 @@ def _finding(own: list[Check], result: Validation) -> Finding:
     return Finding(status, shown.name, subjects, segments, None in flagged, words, _advice(shown, result))
 
 
+def _named(segments: list[str], result: Validation) -> str:
+    """A month speaks for itself."""
+    if looks_like_dates(segments):
+        return ", ".join(segments)
+    return f"{result.by} {listed(segments)}"
+
+
 def _where(segments: list[str], result: Validation) -> str:
     every = [each.segment for each in result.segments]
     if len(segments) <= MOST_NAMED:
-        return ", ".join(segments)
+        return _named(segments, result)
     if segments == every:
         return f"all {len(every)} segments"
     if segments == every[-len(segments) :]:
@@ -79,6 +87,8 @@ def _where(segments: list[str], result: Validation) -> str:
 
 
 def _what(check: Check, result: Validation) -> str:
+    if check.finding:
+        return check.finding.removesuffix(".")
     if check.name == "psi" and check.subject == "groups":
         return f"The mix of risk has shifted: a PSI of {check.value:.2f}"
     if check.name == "psi":
@@ -106,4 +116,4 @@ def _advice(check: Check, result: Validation) -> str:
     ranks_badly = any(each.name in ("auc_fall", "no_skill") and each.status == "red" for each in result.checks)
     if ranks_badly and check.name in ("jeffreys", "hosmer_lemeshow"):
         return "Settle the ranking first: new PDs would not mend that."
-    return _ADVICE[check.name]
+    return _ADVICE.get(check.name, "Mend that file: `bucket` would refuse it.")

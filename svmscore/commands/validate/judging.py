@@ -13,6 +13,7 @@ from svmscore.model.booked import (
     holds_booked_alone,
     lacks_the_risky,
     thinning,
+    with_own_pds,
 )
 from svmscore.model.drift import stability_checks
 from svmscore.model.fitted import RiskModel
@@ -23,6 +24,8 @@ from svmscore.risk.checks import Check
 from svmscore.risk.developed import Yardstick
 from svmscore.risk.observed import Observed
 
+FEWEST_FOR_SHARES = 100  # rows of a segment; fewer may crowd into one group by chance
+
 
 @dataclass(frozen=True)
 class Likeness:
@@ -32,6 +35,7 @@ class Likeness:
     booked_alone: bool = False  # so it can't show drift ...
     broken: Collection[str] = ()  # ... but in these columns, whose feed is at fault
     other_window: bool = False
+    is_segment: bool = False
 
     @classmethod
     def of(
@@ -55,7 +59,7 @@ def book_checks(
     for check in stability_checks(model, rows, bins, limits):
         if not likeness.booked_alone or check.subject in likeness.broken:
             yield check
-    if not likeness.booked_alone:
+    if not likeness.booked_alone and (len(rows.scores) >= FEWEST_FOR_SHARES or not likeness.is_segment):
         yield from checks.concentration_checks(rows.by_group(model.rating.cuts)[0], limits)
 
 
@@ -70,6 +74,8 @@ def _outcome_checks(model: RiskModel, known: Observed, limits: Thresholds, liken
     if likeness.other_window:
         return
     developed = developed_like(model, known) if likeness.selected else developed_on(model)
+    if likeness.selected or likeness.is_segment:
+        developed = with_own_pds(developed, model, known)
     names = [rating.group_name(group) for group in range(len(baseline.group_rows))]
     yield from checks.calibration_checks(known, rating.cuts, rating.calibration, developed, names, limits)
 
@@ -77,7 +83,7 @@ def _outcome_checks(model: RiskModel, known: Observed, limits: Thresholds, liken
 def segment_checks(
     model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds, likeness: Likeness, by_predictor: bool
 ) -> Iterator[Check]:
-    likeness = replace(likeness, selected=likeness.selected or thinning(model, rows))
+    likeness = replace(likeness, selected=likeness.selected or thinning(model, rows), is_segment=True)
     for check in book_checks(model, rows, bins, limits, likeness):
         if check.name == "no_skill" and check.worst == "red":  # it is not corrected for the number of segments
             continue
@@ -85,6 +91,16 @@ def segment_checks(
         if by_predictor and check.name in ("psi", "auc_fall", "largest_share", "no_skill"):
             check = replace(check, worst="green", green_because="by design")
         yield check
+
+
+def file_checks(feed: Iterable[Notice]) -> Iterator[Check]:
+    """Among several files, the others would dilute one that is broken. The value is the count of findings."""
+    faults: dict[tuple[str, str], list[str]] = {}
+    for each in feed:
+        if each.column and each.is_warning and not each.mild:
+            faults.setdefault((each.code, each.column), []).append(each.finding)
+    for (code, column), findings in faults.items():
+        yield Check(code, column, len(findings), worst="red", finding=findings[0])
 
 
 def excused(check: Check, allow: Sequence[str]) -> Check:

@@ -148,17 +148,20 @@ def _sentences(result: Validation) -> Iterator[str]:
         approved = percent(book.decisions["approve"] / book.rows)
         booked = "" if book.booked is None else f", and {percent(book.booked / book.rows)} were booked"
         yield f"The policy approves {approved} of the {count(book.rows)} rows{booked}."
+    judges_pds = not result.likeness.other_window
     if book.known:
-        yield f"{count(book.known)} have an outcome. {pd_against_rate(result.table)}"
+        against = pd_against_rate(result.table) if judges_pds else f"The default rate is {percent(book.rate, 2)}."
+        yield f"{count(book.known)} have an outcome. {against}"
     for check in result.checks:
         if check.name == "auc_fall" and check.segment is None and check.expected is not None:
             yardstick = "that the PDs expect of these loans" if result.likeness.selected else "at development"
             yield f"The AUC is {check.expected - check.value:.3f}, against {check.expected:.3f} {yardstick}."
     if book.override_known and book.override_defaults is not None:
         rate = percent(book.override_defaults / book.override_known)
+        expected = f", where their PDs expect {percent(book.override_mean_pd)}" if judges_pds else ""
         yield (
             f"{count(book.overrides)} were declined, yet booked. Of the {count(book.override_known)} with an outcome, "
-            f"{rate} defaulted, where their PDs expect {percent(book.override_mean_pd)}."
+            f"{rate} defaulted{expected}."
         )
     elif book.overrides:
         yield f"{count(book.overrides)} were declined, yet booked. None has an outcome yet."

@@ -9,7 +9,7 @@ import numpy as np
 from svmscore.arrays import Floats, Indices
 from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.commands.validate.figures import BookFigures, Verdicts, figures_of
-from svmscore.commands.validate.judging import Likeness, book_checks, excused, segment_checks
+from svmscore.commands.validate.judging import Likeness, book_checks, excused, file_checks, segment_checks
 from svmscore.config.schema import Thresholds
 from svmscore.data.scorer import Scorer
 from svmscore.files.mixed import numeric_codes
@@ -23,8 +23,6 @@ from svmscore.risk.table import GroupTable
 from svmscore.scoring.book import Book, read_book
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
-
-BY_FILE = "file"
 
 
 @dataclass(frozen=True)
@@ -64,29 +62,27 @@ def validate(
     scorer: Scorer, paths: Sequence[str], by: str | None, limits: Thresholds, max_rejects: float, allow: Sequence[str]
 ) -> Validation:
     model = scorer.risk_model
-    column = None if by == BY_FILE and len(paths) > 1 else by
-    sums = ContributionSums(model, column)
+    sums = ContributionSums(model, by)
 
     def derive(file: ScoredFile, scored: Scored) -> Indices:
         sums.note(file, scored)
         return Verdicts.packed(model, scored.assessed)
 
-    beside = {column: "--by"} if column else {}
+    beside = {by: "--by"} if by else {}
     book = read_book(scorer, paths, beside, lambda file: partial(derive, file), max_rejects)
     verdicts = Verdicts.of(book)
-    likeness = Likeness.of(model, book.rows, book.booked, verdicts.decisions, book.vetted())
+    feed = book.feed_checks()
+    likeness = Likeness.of(model, book.rows, book.booked, verdicts.decisions, feed)
     likeness = replace(likeness, other_window=scorer.other_window is not None)
     found = list(book_checks(model, book.rows, verdicts.bins, limits, likeness))
+    if len(paths) > 1:
+        found += file_checks(feed)
     figures = figures_of(book, None, sums.whole, found)
 
     segments = []
     if by:
         by_predictor = find_column(by, [*model.score.encoder.names, *_numbers_and_levels(model)]) is not None
-        levels = (
-            book.segments(column)
-            if column
-            else Levels(book.origins.files, [each.name for each in book.origins.sources])
-        )
+        levels = book.segments(by)
         contributions = sums.by_segment(levels)
         for code in _in_order(levels, book.rows.weights):
             name = levels.names[code] or "(blank)"
