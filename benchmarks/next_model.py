@@ -18,7 +18,8 @@ from benchmarks import datasets
 from benchmarks.datasets import print_header, print_row
 from svmscore.commands.recalibrate.workflow import recalibrate
 from svmscore.config.loading import override
-from svmscore.data.dataset import dataset_from, load_dataset, training_table
+from svmscore.data.dataset import dataset_from, load_dataset
+from svmscore.data.tables import training_table
 from svmscore.errors import SvmscoreError
 from svmscore.estimator.frames import score_table
 from svmscore.executors import executor

@@ -17,8 +17,9 @@ from svmscore.columns.spelling import level_name
 from svmscore.columns.values import Levels
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.data.dataset import Dataset, dataset_from, whole_table
+from svmscore.data.dataset import Dataset, dataset_from
 from svmscore.data.scorer import Scorer
+from svmscore.data.tables import whole_table
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.typed import frame_column, typed_source
 from svmscore.model.feed import FeedTally, feed_checks

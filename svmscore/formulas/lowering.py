@@ -28,15 +28,13 @@ class Lowering:
         self._stage_name = "formulas"
         self.stages: list[ex.Stage] = []
 
-    def after_scoring(self, outputs: Mapping[str, ex.Ref], grades: Sequence[str]) -> list[ex.Stage]:
-        """Gives the stages so far, and starts those that may use the model's outputs."""
-        earlier = self.stages
+    def start_after_scoring(self, outputs: Mapping[str, ex.Ref], grades: Sequence[str]) -> None:
+        """A new list of stages, which may use the model's outputs and all that the earlier stages gave."""
         self._numbers |= outputs
         self._levels[GRADE] = outputs["model.group"], list(map(level_name, grades))
         self._depths = {}
         self._stage_name = "strategy"
         self.stages = []
-        return earlier
 
     def derive(self, formula: Formula, slots: Sequence[Sequence[str]] | None) -> ex.Ref:
         """As an input would be: a number, or the place of its level among the `slots`."""

@@ -1,12 +1,11 @@
 """The columns that a formula may name: a file's own, and those derived from them."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from svmscore.columns.cells import matching_level, special_codes
+from svmscore.columns.cells import special_codes
 from svmscore.columns.codebook import Codebook
 from svmscore.columns.dates import REAL_DATES, looks_like_dates
 from svmscore.columns.inference import Inference
@@ -14,8 +13,9 @@ from svmscore.columns.schema import ColumnType
 from svmscore.columns.spelling import level_key, level_name
 from svmscore.columns.values import Levels
 from svmscore.config.schema import Settings
-from svmscore.errors import InputError, listed, quoted, suggestion
-from svmscore.files.names import find_column, loose, named
+from svmscore.errors import InputError, quoted, suggestion
+from svmscore.files.names import find_column, named
+from svmscore.formulas.strategy_checks import require_new_names, require_possible_outputs
 from svmscore.formulas.tree import GRADE, OUTPUTS, Formula, Node, Rule, Strategy
 
 if TYPE_CHECKING:  # sqlglot is slow to import, and a saved model does not need it
@@ -24,9 +24,6 @@ if TYPE_CHECKING:  # sqlglot is slow to import, and a saved model does not need 
 
 TypeOf = Callable[[str, str | None], ColumnType]  # from a raw column, and the kind that a formula expects of it
 MAX_FORMULAS, MAX_CHAIN = 500, 20
-_SCORED_COLUMNS = re.compile(
-    r"file|row|score|group|prediction|pd|group pd|points|grade|decision|rule|flags|model id|reason( code| text)? \d"
-)
 
 
 class Scope:
@@ -64,37 +61,11 @@ class Scope:
         for position, given in enumerate(policy.rules, 1):
             tree = self.condition(f"policy.rules, rule {position} ({given.code})", given.when, is_policy=True)
             rules.append(Rule(when=given.when, tree=tree, then=given.then, code=given.code, text=given.text))
-
-        names = {loose(name) for name in (*self._columns, *self._settings.data.derive, *taken)}
-        for name in policy.offers:
-            if loose(name) in names or _SCORED_COLUMNS.fullmatch(loose(name)):
-                raise InputError(
-                    f"policy.offers.{name}: there is already a column of that name.\n"
-                    f"Choose another, such as {quoted(f'offered_{name}')}."
-                )
-            names.add(loose(name))
+        require_new_names(policy.offers, [*self._columns, *self._settings.data.derive, *taken])
         strategy = Strategy(rules, list(map(self._offer, policy.offers)))
         for reader, tree in strategy.trees.items():
-            self._require_possible_outputs(reader, tree)
+            require_possible_outputs(reader, tree, self._settings.groups)
         return strategy
-
-    def _require_possible_outputs(self, reader: str, tree: Node) -> None:
-        """Any other comparison would be true of everyone, or of no one."""
-        groups = self._settings.groups
-        grades = list(groups.scale or ())
-        for level in (level for node in tree.walk() if node.column == GRADE for level in node.levels):
-            if not matching_level(level, list(map(level_name, grades))):
-                raise InputError(f"{reader} looks for a grade {quoted(level)}.\nThe grades are {listed(grades, 30)}.")
-        count = len(grades) or (len(groups.cuts) + 1 if groups.cuts else groups.count)
-        ranges = {
-            "model.pd": (0, 1, "A PD is a share: write 8% as 0.08."),
-            "model.score": (-100, 100, "A score is near -1. For the points, write model.points."),
-            "model.group": (0, count + 1, f"The groups run from 1 to {count}."),
-        }
-        for output, limit in tree.output_limits():
-            low, high, remedy = ranges.get(output, (limit, limit, ""))
-            if not low <= limit <= high:
-                raise InputError(f"{reader} compares {output} with {limit:g}, which it can't be.\n{remedy}")
 
     def _offer(self, name: str) -> Formula:
         from svmscore.formulas.syntax import Written

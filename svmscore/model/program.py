@@ -15,7 +15,7 @@ from svmscore.features.shapes import CategoryShape
 from svmscore.features.summary import CategoryColumn
 from svmscore.formulas.lowering import Lowering, is_true
 from svmscore.formulas.tree import GRADE, OUTPUTS
-from svmscore.model.fitted import Model
+from svmscore.model.fitted import Model, require_risk_model
 from svmscore.model.flags import Described, flag_name, flagged
 from svmscore.model.offers import describe_offer
 from svmscore.model.reading import SavedReading
@@ -30,6 +30,11 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
     polynomial = model.score.polynomial("export")
     inputs, lowering, watched = _inputs_and_formulas(model)
     sources = watched[: len(model.score.encoder.columns)]
+    for tree in model.lending.tests:
+        if not tree.uses_model:  # it can share the formulas' stages
+            lowering.reference(tree)
+    deriving = lowering.stages
+
     tests: dict[str, ex.Expression] = {}
     conditions: Described = {}
     for position, (feature, source) in enumerate(zip(model.watched, watched, strict=True), 1):
@@ -42,34 +47,37 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
         scoring, terms = model.score.encoder.describe(sources)
         scoring += polynomial.describe(terms)
     rating, outputs = model.rating.describe(ex.Ref("score"))
-    for tree in (each for each in model.lending.tests if not each.uses_model):  # they share the formulas' stages
-        lowering.reference(tree)
-    named = {name: ex.Ref(name.replace(".", "_")) for name in OUTPUTS if name != GRADE}
-    rated = {ref.name: ex.Product(1.0, outputs.get(name.removeprefix("model."), 0.0)) for name, ref in named.items()}
-    deriving = lowering.after_scoring(named, getattr(model.rating, "grades", []))
-    truths = list(map(lowering.reference, model.lending.tests))
-    outputs |= model.lending.describe(ex.Ref("score"), conditions, truths)
-    declining, offers = _offers(model, lowering, conditions, truths)
-    outputs |= offers
-    strategy: list[ex.Stage] = [("model_outputs", {**rated}), *lowering.stages, *declining]
+    strategy, truths, decided = _strategy(model, lowering, conditions, outputs)
     flags = ex.Joined([(ex.holds(each), flag_name(*key)) for key, each in flagged(model.watched, conditions).items()])
     ranking, ranked = _reasons(model, sources, terms, truths, conditions, reasons)
+
     stages: dict[str, dict[str, ex.Expression]] = {}
     for stage, values in (*deriving, ("encoded", tests), *scoring, *rating, *strategy, *ranking):
         stages.setdefault(stage, {}).update(values)
-    outputs = {**outputs, "flags": flags, "model_id": model.id, **ranked}
+    outputs = {**outputs, **decided, "flags": flags, "model_id": model.id, **ranked}
     return ex.Program(model.id, inputs, list(stages.items()), outputs).giving(outputs)
 
 
-def _offers(
-    model: Model, lowering: Lowering, conditions: Described, truths: list[ex.Ref]
-) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
+def _strategy(
+    model: Model, lowering: Lowering, conditions: Described, rated: dict[str, ex.Expression]
+) -> tuple[list[ex.Stage], list[ex.Ref], dict[str, ex.Expression]]:
+    """From the rating's outputs: the stages, each test's truth, and the decision with its rules and offers."""
     policy = model.lending.policy
     if not policy:
-        return [], {}
+        return [], [], {}
+    numbers = {name: ex.Ref(name.replace(".", "_")) for name in OUTPUTS if name != GRADE}
+    as_doubles: dict[str, ex.Expression] = {
+        ref.name: ex.Product(1.0, rated[name.removeprefix("model.")]) for name, ref in numbers.items()
+    }
+    lowering.start_after_scoring(numbers, require_risk_model(model, "a policy").rating.grades)
+    truths = list(map(lowering.reference, policy.tests))
+
+    score = ex.Ref("score")
     declined = ex.Ref("declined")
-    stage = "decided", {declined.name: policy.describe(ex.Ref("score"), conditions, truths, [0, 0, 1])}
-    return [stage], {each.name: describe_offer(each, lowering.reference(each.tree), declined) for each in policy.offers}
+    outputs = model.lending.describe(score, conditions, truths)
+    outputs |= {each.name: describe_offer(each, lowering.reference(each.tree), declined) for each in policy.offers}
+    deciding = {declined.name: policy.describe(score, conditions, truths, [0, 0, 1])}
+    return [("model_outputs", as_doubles), *lowering.stages, ("decided", deciding)], truths, outputs
 
 
 def value_name(model: Model, position: int) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, fields
 from functools import partial
 
-from svmscore.commands.compare.workflow import Comparison, Difference, Tally
+from svmscore.commands.compare.swaps import Tally
+from svmscore.commands.compare.workflow import Comparison, Difference
 from svmscore.documents import Document, Records
 from svmscore.render.blocks import Block, FactList, OnPage, Section, Tabulated, Text, View
 from svmscore.render.model_page import about_the_model, model_cover

@@ -16,7 +16,8 @@ from svmscore.notices import Notice
 from svmscore.risk.approval import SLACK, Ladder
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
-from svmscore.scoring.book import Book, read_book
+from svmscore.scoring.book import Book
+from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.file import Scored
 from svmscore.scoring.guard import immature_outcomes, stopping, unranked_outcomes
 

@@ -16,7 +16,7 @@ from svmscore.features.trend import trend_of
 from svmscore.notices import Notice
 from svmscore.progress import Progress
 from svmscore.risk.observed import Observed
-from svmscore.scoring.book import read_book
+from svmscore.scoring.book_reading import read_book
 
 STEPS = 20  # a step is to the next of this many quantiles of the column in DATA
 ROUNDING = 1e-12

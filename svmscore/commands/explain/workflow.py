@@ -18,7 +18,7 @@ from svmscore.model.fitted import require_risk_model
 from svmscore.model.flags import flag_name, flagged
 from svmscore.model.reasons import MAX_REASONS
 from svmscore.notices import Notice
-from svmscore.scoring.book import read_book
+from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.citations import Citations
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
 

@@ -19,7 +19,8 @@ from svmscore.risk.approval import Ladder, ratio_interval
 from svmscore.risk.discrimination import Ranking
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
-from svmscore.scoring.book import APPROVED, RULED_OUT, Book, read_book, standings
+from svmscore.scoring.book import APPROVED, RULED_OUT, Book, standings
+from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
 

@@ -31,7 +31,8 @@ from svmscore.risk.discrimination import class_sizes
 from svmscore.risk.observed import Observed
 from svmscore.risk.points import PointScale
 from svmscore.risk.table import GroupTable
-from svmscore.scoring.book import Book, read_book
+from svmscore.scoring.book import Book
+from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.guard import immature_outcomes, stopping, unranked_outcomes

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from svmscore.columns.inference import Inference
 from svmscore.columns.values import MISSING_LEVEL
 from svmscore.config.schema import Direction, Settings
-from svmscore.data.dataset import Dataset, dataset_from, training_table
+from svmscore.data.dataset import Dataset, dataset_from
 from svmscore.data.leaks import screened_leaks
+from svmscore.data.tables import training_table
 from svmscore.errors import InputError
 from svmscore.features.bin_table import BinTable
 from svmscore.features.bins import BLANK, Bins

@@ -20,7 +20,8 @@ from svmscore.risk import checks
 from svmscore.risk.checks import Check, Status
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
-from svmscore.scoring.book import Book, read_book
+from svmscore.scoring.book import Book
+from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
 

@@ -1,0 +1,75 @@
+"""Which of a file's rows can be trained or tested on, and which have no outcome."""
+
+import numpy as np
+
+from svmscore.arrays import Floats, Indices
+from svmscore.columns.values import Columns, is_blank
+from svmscore.config.schema import Settings
+from svmscore.data.sample import Sample
+from svmscore.data.splitting import first_test_date
+from svmscore.notices import Notice
+
+MANY_UNKNOWN = 0.1  # of the rows
+MOST_APPLICANTS = 50_000
+
+
+def without_outcome(everyone: Sample, settings: Settings) -> Sample:
+    """But for those of the test period, if there is one."""
+    chosen = np.isnan(everyone.outcomes) & (everyone.weights > 0)
+    if settings.split.test_from and everyone.days is not None:
+        chosen &= ~(
+            everyone.days >= first_test_date(everyone.days, settings.split.test_from, settings.data.date_format)
+        )
+    return everyone[np.flatnonzero(chosen)]
+
+
+def some_applicants(everyone: Sample, inputs: list[str]) -> Sample | None:
+    if np.isnan(everyone.outcomes).mean() < MANY_UNKNOWN:
+        return None
+    some = np.random.default_rng(0).permutation(np.flatnonzero(everyone.weights > 0))[:MOST_APPLICANTS]
+    return filled_rows(everyone[some], inputs, "", [])
+
+
+def every_row(
+    columns: Columns,
+    sources: Columns,
+    outcomes: Floats,
+    weights: Floats,
+    borrowers: Indices | None,
+    weight_kind: str | None,
+) -> Sample:
+    lines = np.arange(len(outcomes))
+    return Sample(
+        columns,
+        outcomes,
+        weights,
+        lines if borrowers is None else borrowers,
+        lines,
+        borrowers is not None,
+        weight_kind == "relative",
+        sources,
+    )
+
+
+def usable_rows(sample: Sample) -> Sample:
+    """The rows that have an outcome and a weight."""
+    usable = ~np.isnan(sample.outcomes) & (sample.weights > 0)
+    return sample if usable.all() else sample[np.flatnonzero(usable)]
+
+
+def filled_rows(sample: Sample, used: list[str], file: str, notices: list[Notice]) -> Sample:
+    """Without the rows that `bucket` would reject as all blank."""
+    blank = np.ones(len(sample), bool)
+    for values in sample.raw(used).values():
+        if not blank.any():
+            break
+        blank &= is_blank(values)
+    if not blank.any():
+        return sample
+    notices.append(Notice("left-out-rows", f"{file}: left out {blank.sum():,} rows in which every predictor is blank."))
+    return sample[np.flatnonzero(~blank)]
+
+
+def left_out_rows_note(file: str, count: int) -> list[Notice]:
+    message = f"{file}: left out {count:,} rows that have no outcome, another label, or a weight of 0."
+    return [Notice("left-out-rows", message)] if count else []
