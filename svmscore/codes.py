@@ -73,7 +73,9 @@ CODES = {
     "unlike-old-model": Code(
         "warning", "The file is unlike what the old model was trained on", (*FITTING, "screen"), "it would stop bucket"
     ),
-    "not-inferred": Code("warning", "The declined were not inferred", (*FITTING, "screen"), "they are in the file"),
+    "not-inferred": Code(
+        "warning", "The declined were not inferred", (*FITTING, "screen"), "the declined are in the file"
+    ),
     "psi": Code("warning", "A column has already shifted between the training and the test rows"),
     "no-skill": Code("warning", "The model may rank no better than chance", SETTING_POLICY, UNDER_A_POLICY),
     "few-defaults": Code("warning", "There are too few defaults for reliable figures", SETTING_POLICY, UNDER_A_POLICY),

@@ -8,7 +8,7 @@ import pytest
 import typer.main
 
 from svmscore.cli.app import app
-from svmscore.codes import CODES, DECIDING, READING
+from svmscore.codes import CODES, READING
 from svmscore.config.schema import Settings
 from tests.support import ROOT, real
 
@@ -55,18 +55,16 @@ def test_every_config_key_is_documented():
 
 
 def test_every_code_is_documented_as_what_it_is():
-    rows = re.findall(r"^\| `([a-z-]+)` \|.*\|(.*)\| (\w+) \|$", page("codes.md"), re.MULTILINE)
-    for level, text in re.findall(
-        r"^## (Warning|Note|Count)s\n(.*?)(?=^##|\Z)", page("codes.md"), re.MULTILINE | re.DOTALL
-    ):
-        names = re.findall(r"`([a-z-]+)`" if level == "Count" else r"^- `([a-z-]+)`", text, re.MULTILINE)
-        rows += [(name, "", level.lower()) for name in names]
-    assert {name: level for name, _, level in rows} == {name: code.level for name, code in CODES.items()}
-    for name, stops, _ in rows:
-        commands, _, condition = stops.strip().partition(", if ")
-        groups = {"deciding": DECIDING, "whatever reads it": READING}
-        assert groups.get(commands, tuple(re.findall(r"`(\w+)`", commands))) == CODES[name].stops
-        assert (condition or "always") == CODES[name].when
+    stops, warnings, notes, counts = re.split(r"^## .*", page("codes.md"), flags=re.MULTILINE)[1:]
+    found = dict.fromkeys(re.findall(r"`([a-z-]+)`", counts), ("count", (), "always"))
+    for level, text in (("warning", warnings), ("note", notes)):
+        found |= dict.fromkeys(re.findall(r"^- `([a-z-]+)`", text, re.MULTILINE), (level, (), "always"))
+    for heading, text in re.findall(r"^\*\*(.*)\*\*\n\n((?:- .*\n)+)", stops, re.MULTILINE):
+        commands = tuple(re.findall(r"`(\w+)`", heading)) or READING
+        entry = r"^- `([a-z-]+)`( \(note\))?: .*?(?: Stops if (.*)\.)?$"
+        for name, is_note, condition in re.findall(entry, text, re.MULTILINE):
+            found[name] = "note" if is_note else "warning", commands, condition or "always"
+    assert found == {name: (code.level, code.stops, code.when) for name, code in CODES.items()}
 
 
 def test_every_option_is_documented():

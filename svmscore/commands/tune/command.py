@@ -29,7 +29,7 @@ def tune(
         Option(
             metavar="[GRID.yaml]",
             help="Try every combination in this file, the config's tune.grid, or a default grid. Without it, tune "
-            "searches by itself.",
+            "chooses what to try.",
         ),
     ] = None,
     target: o.Target = None,
