@@ -14,13 +14,14 @@ from svmscore.columns.values import MISSING_LEVEL
 from svmscore.config.schema import Data, Reading
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.batch import UNNAMED, USUAL_MISSING, BadRow, Source
+from svmscore.files.mixed import numeric_codes
 from svmscore.files.names import find_column, require_column
 from svmscore.files.reader import Table, open_source
 from svmscore.notices import Notice
 
 OUTCOME_COLUMNS = ("opened", "default", "default_age", "window", "why")  # as `outcomes` writes them, after the id
 ABSENT = -1
-_FLAGS = {"1": 1.0, "true": 1.0, "0": 0.0, "false": 0.0, MISSING_LEVEL: np.nan}
+_FLAGS = {"true": 1.0, "false": 0.0, MISSING_LEVEL: np.nan}
 MANY_NEAR, NEAR_SHARE = 20, 0.02  # of the ids that differ only by leading zeros or case
 
 
@@ -48,8 +49,14 @@ class OutcomesFile:
     def __init__(self, data: Data, target: str | None, id_name: str | None) -> None:
         """How DATA was saved says nothing of this file, so only the markers of a blank carry over."""
         reading = Reading(missing=data.missing, not_missing=data.not_missing)
-        with open_source(str(data.outcomes), reading, list(filter(None, [target, id_name]))) as source:
-            self.table = Table(source, source.whole())
+        try:
+            with open_source(str(data.outcomes), reading, list(filter(None, [target, id_name]))) as source:
+                self.table = Table(source, source.whole())
+        except InputError as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(
+                f"{cause}\nCheck the file of outcomes. It takes no settings, so its text must be UTF-8."
+            ) from None
         self.name = source.name
         self.is_ours = all(find_column(name, source.columns) for name in ("default", "window", "why"))
         if not (self.is_ours or target):
@@ -71,10 +78,11 @@ class OutcomesFile:
     def _window(self) -> int:
         column = str(find_column("window", self.table.source.columns))
         windows = as_levels(self.table.rows.column(column), frozenset({""}))
-        if len(windows.names) > 1 or not windows.names[0].isdecimal():
-            cause = f"column {quoted(column)} holds {listed(windows.names)}, where one whole number is needed"
+        numbers = numeric_codes(windows.names)
+        if len(numbers) < len(windows.names) or len(set(numbers)) > 1:
+            cause = f"column {quoted(column)} holds {listed(windows.names)}, where one number is needed"
             raise self._error(int(windows.codes.argmax()), cause, "Make all the outcomes with one --window.")
-        return int(windows.names[0])
+        return int(numbers[0])
 
     def _key(self, id_name: str | None) -> str:
         others = [name for name in self.table.source.columns if name != self.target and not name.startswith(UNNAMED)]
@@ -122,11 +130,12 @@ class OutcomesFile:
     def defaults(self) -> Floats:
         """Of a file that `outcomes` made: 1, 0 or NaN for each row."""
         levels = as_levels(self.table.rows.column(self.target), USUAL_MISSING)
-        if (is_odd := ~levels.isin(_FLAGS)).any():
+        flags = {name: number for name in levels.names for number in numeric_codes([name]) if number in (0, 1)} | _FLAGS
+        if (is_odd := ~levels.isin(flags)).any():
             row = int(is_odd.argmax())
             cause = f"column {quoted(self.target)} holds {quoted(levels.names[levels.codes[row]])}"
             raise self._error(row, cause, "In a file of outcomes it is 1, 0 or blank.")
-        defaults = np.array([_FLAGS[name] for name in levels.names])[levels.codes]
+        defaults = np.array([flags[name] for name in levels.names])[levels.codes]
         whys = as_levels(self.table.rows.column(str(find_column("why", self.table.source.columns))), USUAL_MISSING)
         if (is_filled := whys.isin(["young"]) & (defaults == 0)).any():
             cause = (

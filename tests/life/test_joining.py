@@ -121,7 +121,7 @@ def test_outcomes_that_are_well_formed_but_wrong(year, cli):
 
 def test_ids_that_a_data_frame_made_decimal(year, cli):
     rows = year.rows.assign(id=year.rows.index)
-    saved(rows[["id", "default"]].astype(float), "o.csv")
+    saved(as_made(rows).astype({"id": float, "default": bool, "window": float}), "o.csv")
     flags = ["--outcomes", "o.csv", "--model", year.model, "--format", "json"]
     assert cli("bucket", saved(rows, "apps.csv"), *flags).json["data"]["known"] == len(rows)
 
