@@ -1,7 +1,7 @@
 """Outcomes that come in a file of their own, and are joined to the borrowers by id."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -51,12 +51,13 @@ class OutcomesFile:
         reading = Reading(missing=data.missing, not_missing=data.not_missing)
         try:
             with open_source(str(data.outcomes), reading, list(filter(None, [target, id_name]))) as source:
-                self.table = Table(source, source.whole())
+                rows = source.whole()
         except InputError as error:
             cause = str(error).partition("\n")[0]
             raise InputError(
                 f"{cause}\nCheck the file of outcomes. It takes no settings, so its text must be UTF-8."
             ) from None
+        self.table = Table(replace(source, batches=iter(())), rows)  # so that it can be sent to another process
         self.name = source.name
         self.is_ours = all(find_column(name, source.columns) for name in ("default", "window", "why"))
         if not (self.is_ours or target):

@@ -126,6 +126,12 @@ def test_ids_that_a_data_frame_made_decimal(year, cli):
     assert cli("bucket", saved(rows, "apps.csv"), *flags).json["data"]["known"] == len(rows)
 
 
+def test_other_processes_join_too(year, cli):
+    flags = [*year.save()[1:], "--model", year.model]
+    files = [saved(year.applications[start::2], f"{start}.csv") for start in (0, 1)]
+    assert cli("bucket", *files, *flags, "--jobs", 2).json["data"]["known"] == year.is_approved.sum()
+
+
 def test_no_output_may_replace_the_outcomes(year, cli):
     for command, option in (("bucket", "--output"), ("validate", "--report"), ("recalibrate", "--output")):
         assert "is an input" in cli(command, *year.save(), "--model", year.model, option, "booked.csv", code=2).err

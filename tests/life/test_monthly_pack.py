@@ -117,12 +117,15 @@ def test_one_broken_or_repeated_file_among_several(year, cli):
 
 
 def test_segments_are_held_to_their_own_pds(year, cli):
-    rows = loan_book(60_000, seed=5)
-    rows["default"] = 1 * (np.random.default_rng(0).random(len(rows)) < load(year.model).predict_pd(rows))
-    rows["branch"] = np.where(rows.index == 0, "new", "old")
-    saved(rows, "t.csv")
-    for by in ("arrears", "branch", "file"):
-        assert cli("validate", "t.csv", "--model", year.model, "--by", by, "--format", "json").json["status"] == "green"
+    rows = year.rows.assign(branch=np.where(year.rows.index == 0, "new", "old"))
+    flags = [saved(rows, "t.csv"), "--model", year.model, "--format", "json"]
+    found = cli("validate", *flags, "--by", "arrears").json["checks"]
+    (riskiest,) = [
+        each for each in found if (each["name"], each["subject"], each["segment"]) == ("jeffreys", "group 7", "2")
+    ]
+    assert riskiest["expected"] == pytest.approx(rows.pd[(rows.group == 7) & (rows.arrears == 2)].mean())
+    for by in ("branch", "file"):
+        assert cli("validate", *flags, "--by", by).json["status"] == "green"
 
 
 def test_training_warns_of_a_column_that_has_shifted(cli):
