@@ -74,7 +74,8 @@ def _sql(model: Model, program: ex.Program, kept: list[str], request: Request) -
         text = to_sql(program, dialect, "borrowers" if request.table is None else request.table, kept)
     except PastLimit as error:
         fewer = "Leave out --reasons" if request.reasons else "Lower features.max_columns"
-        remedy = f"{fewer}, train with --method scorecard, or export to Python or PMML."
+        simpler = "leave out the policy's formulas" if model.card else "train with --method scorecard"
+        remedy = f"{fewer}, {simpler}, or export to Python or PMML."
         raise InputError(f"{error}.\n{remedy}") from None
     notices = [] if dialect.name in TESTED else [Notice("untested-dialect", message)]
     return Exported(text, program, {"dialect": dialect.name}, notices)

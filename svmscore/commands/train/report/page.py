@@ -23,6 +23,8 @@ from svmscore.render.page import Page
 from svmscore.render.words import counted, fixed, percent, short
 from svmscore.risk.table import GroupRow, GroupTable
 
+FEWEST_FOR_A_RATE = 10  # borrowers, for a group to be named in the summary
+
 
 def development_report(data: Dataset, development: Development, notices: list[Notice], tuning: Section | None) -> str:
     dossier = Dossier.of(data, development)
@@ -80,7 +82,8 @@ def _risk_summary(table: GroupTable) -> Iterator[str]:
         yield "That is worse than chance: on these rows the model ranks backwards."
     elif table.auc_low is not None and table.auc_low <= 0.5:
         yield "That is not clearly better than chance."
-    filled = [row for row in table.groups if row.known]
+    filled = [row for row in table.groups if (row.known or 0) >= FEWEST_FOR_A_RATE]
+    filled = filled or [row for row in table.groups if row.known]
     yield f"Default rates run from {_rate_in(filled[0])} to {_rate_in(filled[-1])}."
     yield pd_against_rate(table)
 

@@ -82,6 +82,9 @@ def _sets_table(dossier: Dossier) -> Tabulated:
             cells["First date"] = period_name(days.min()) if len(days) else DASH
             cells["Last date"] = period_name(days.max()) if len(days) else DASH
         rows.append(cells)
+    if inferred := dossier.model.history.provenance.inferred:
+        cells = {"Set": "Inferred, for training", "Rows": count(dossier.data.intakes[0].inferred)}
+        rows.append(cells | {"Defaults": count(inferred.defaults)})
     return Tabulated(grid_of(rows), "The sets")
 
 
