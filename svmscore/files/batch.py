@@ -50,6 +50,7 @@ class Source:
     separator: str | None = None
     line_word: str = "line"
     skipped: int = 0
+    share_read: float = 0.0  # of its bytes, for a progress bar
     where: str | None = None
     where_columns: list[str] = field(default_factory=list)  # the raw ones that it reads, but for dates
     filtered: int = 0

@@ -81,7 +81,7 @@ def _opened(part: Part, reading: Reading, wanted: Sequence[str], hashed: bool) -
             file.seek(0)
             source = source_of(file, display_name(part.path), reading, wanted, part.constants)
         source.sha256 = digest
-        source.batches = _explained_batches(source.batches, part.path, reading)
+        source.batches = _explained_batches(_measured(source.batches, source, file), part.path, reading)
         yield source
 
 
@@ -100,6 +100,13 @@ def _seekable(path: str) -> Iterator[IO[bytes]]:
                 shutil.copyfileobj(pipe, file)
                 file.seek(0)
         yield file
+
+
+def _measured(batches: Iterator[Batch], source: Source, file: IO[bytes]) -> Iterator[Batch]:
+    size = os.fstat(file.fileno()).st_size
+    for batch in batches:
+        source.share_read = 1.0 if file.closed else file.tell() / size
+        yield batch
 
 
 def _explained_batches(batches: Iterator[Batch], path: str, reading: Reading) -> Iterator[Batch]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from svmscore.commands.outcomes.history import Definition, history_settings, read_history
 from tests.support import real, saved, sets
 
 USUAL = ["--id", "loan", "--period", "month", "--default", "dpd >= 90", "--window", 3, "--output", "out.csv"]
@@ -221,3 +222,14 @@ def test_the_samples_history_gives_the_samples_outcomes(cli):
     cli("outcomes", "data/sample/history.csv", *flags, *CLOSED, "-o", "out.csv")
     found = pd.read_csv("out.csv").dropna(subset="default")
     assert list(found.default) == list(pd.read_csv("data/sample/borrowers.csv").default[found.index])
+
+
+def test_progress_moves_within_one_file(cli):
+    pd.DataFrame(
+        {"loan": np.arange(600_000) // 10, "month": np.arange(600_000) % 10, "dpd": 0, "note": "x" * 40}
+    ).to_csv("h.csv")
+    steps = []
+    definition = Definition("loan", "month", None, None, {"--default": "dpd > 0"}, 3)
+    read_history(["h.csv"], definition, history_settings([]), lambda what, done, total: steps.append(done))
+    assert steps == sorted(steps)
+    assert len(set(steps)) > 2

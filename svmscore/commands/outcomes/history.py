@@ -33,6 +33,7 @@ from svmscore.progress import Progress
 
 MAX_PERIODS = 1200
 MAX_STATES = 40
+READING_PART = 60  # percent of the run, roughly
 _KEYS = {f"data.{key}" for key in (*Reading.model_fields, "where", "derive", "categorical")}
 
 
@@ -78,9 +79,9 @@ def history_settings(assignments: list[str]) -> Settings:
 def read_history(paths: Sequence[str], definition: Definition, settings: Settings, progress: Progress) -> LoanHistory:
     rows = _Rows(definition, settings)
     for done, path in enumerate(paths):
-        for count in rows.read(path):
-            progress(f"reading, {count:,} rows", done, len(paths) + 1)
-    progress("sorting", len(paths), len(paths) + 1)
+        for share in rows.read(path):
+            progress("reading", int(READING_PART * (done + share) / len(paths)), 100)
+    progress("sorting", READING_PART, 100)
     return rows.history()
 
 
@@ -89,7 +90,6 @@ class _Rows:
     definition: Definition
     settings: Settings
     id_name: str = ""
-    count: int = 0
     sources: list[Source] = field(default_factory=list)
     lines: list[Indices] = field(default_factory=list)  # by file
     parts: defaultdict[str, list[pa.Array]] = field(default_factory=lambda: defaultdict(list))  # by option
@@ -97,8 +97,8 @@ class _Rows:
     trees: dict[str, Node] = field(default_factory=dict)
     levels: dict[str, set[str]] = field(default_factory=dict)  # of the categories that the conditions read
 
-    def read(self, path: str) -> Iterator[int]:
-        """Gives the count of rows so far, after each batch."""
+    def read(self, path: str) -> Iterator[float]:
+        """Gives the share that has been read, after each batch."""
         own = self.definition
         asked = {"--id": own.id, "--period": own.period, "--opened": own.opened}
         lines = [np.empty(0, np.int32)]
@@ -117,8 +117,7 @@ class _Rows:
                 reader = reader or self._reader(source, batch, derived_state)
                 self._keep(batch, found, reader.strictly(batch), derived_state)
                 lines.append(batch.lines.astype(np.int32))
-                self.count += len(batch)
-                yield self.count
+                yield source.share_read
         self.sources.append(source)
         self.lines.append(np.concatenate(lines))
 
@@ -158,7 +157,7 @@ class _Rows:
 
     def history(self) -> LoanHistory:
         origins = Origins.of(self.sources, self.lines)
-        if not self.count:
+        if not len(origins.lines):
             raise no_rows(origins.name, sum(each.filtered for each in self.sources))
         encoded = pa.chunked_array(self.parts.pop("--id")).dictionary_encode().combine_chunks()
         loans = encoded.indices.to_numpy()
