@@ -29,19 +29,21 @@ def is_panel_key(name: str, columns: Columns) -> bool:
         return False
     rows = rows[np.argsort(key[rows], kind="stable")]
     is_pair = key[rows[:-1]] == key[rows[1:]]
+    is_text = isinstance(columns[name], Levels)  # several amounts can follow from one amount
     copied = 0
     for other in columns.keys() - {name}:
         own = np.nan_to_num(_codes(columns[other][rows]), nan=np.inf)
+        agreement = (own[:-1] == own[1:])[is_pair].mean()
+        if agreement and not is_text:  # it is no period, and only text is judged by its copies
+            continue
         shares = np.unique(own, return_counts=True)[1] / len(own)
         chance = shares @ shares
-        agreement = (own[:-1] == own[1:])[is_pair].mean()
         collisions = (chance - 1 / len(own)) * (counts * (counts - 1) / 2).sum()
-        if collisions >= CLEAR_COLLISIONS and np.unique([key[rows], own], axis=1).shape[1] == len(rows):
+        if not agreement and collisions >= CLEAR_COLLISIONS and len(np.unique([key[rows], own], axis=1).T) == len(rows):
             return True
         if chance < 0.5 and agreement - chance > COPIED * (1 - chance):
             copied += 1
-    # Several amounts can follow from one amount, so only text is judged by its copies.
-    return isinstance(columns[name], Levels) and copied >= max(3, len(columns) / 4)
+    return is_text and copied >= max(3, len(columns) / 4)
 
 
 def _codes(values: Column) -> Floats:
