@@ -7,10 +7,9 @@ BENCH := .venv-bench/bin/python
 demo: .venv/demo.stamp
 	$(BIN)/svmscore train
 
-# Many tests start a process, which would compile the package again wherever Python is told not to keep bytecode.
+# Many tests start a process, so bytecode must be kept. Each worker takes a run of tests, which share their models.
 test: .venv/dev.stamp
-	$(BIN)/python -m compileall -q svmscore
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 # The same tests, on the lowest version of each dependency that pyproject.toml allows.
 test-lowest:
@@ -68,7 +67,7 @@ sweep simulation stops: .venv/demo.stamp
 
 .venv/dev.stamp: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@
 
 # The peers pin their own versions, so they get an environment of their own.

@@ -100,6 +100,7 @@ def test_a_negative_offer_is_no_amount(rows, cli, year):
     assert 'the offer "limit" would be -' in cli("cutoff", "book.csv", "--exposure", "limit", code=2).err
 
 
+@pytest.mark.filterwarnings("ignore::svmscore.SvmscoreWarning")
 @pytest.mark.parametrize("settings", [{}, {"method": "shaped"}, {"kernel": "rbf", "landmarks": 20}])
 def test_every_method_in_the_estimator(settings):
     loans = loan_book(1500)
