@@ -55,7 +55,7 @@ CASES = {
     "dates": (first_of_the_month, [*TRAIN, *sets("split.date=opened", "split.test_from=2024-01-05")], "could be", 2),
     "continuous target": (lambda frame: frame.assign(default=frame.pop("debt_ratio")), TRAIN, "labels", 1),
     "weights": (
-        lambda frame: frame[:400].assign(w=frame.loan_amount),
+        lambda frame: frame.assign(w=frame.loan_amount),
         [*TRAIN, *sets("data.weight=w")],
         "stop [weight-scale",
         3,

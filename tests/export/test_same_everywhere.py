@@ -111,10 +111,10 @@ def test_regression(target, once, agrees):
     ("name", "method"),
     [
         ("hmeq", "classic"),
-        ("hmeq", "shaped"),
+        pytest.param("hmeq", "shaped", marks=pytest.mark.slow),
         ("heloc", "scorecard"),
-        ("lendingclub", "shaped"),
-        ("lendingclub", "scorecard"),
+        pytest.param("lendingclub", "shaped", marks=pytest.mark.slow),
+        pytest.param("lendingclub", "scorecard", marks=pytest.mark.slow),
     ],
 )
 def test_real_data(name, method, target, once, agrees, trained):
