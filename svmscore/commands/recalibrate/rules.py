@@ -98,17 +98,18 @@ def _require_no_slip(new: Iterable[str], parent: RiskModel) -> None:
     known = [*parent.inputs.columns.input_names, *parent.history.provenance.left_out_columns]
     known += [each.name for each in parent.inputs.formulas]
     for name in new:
-        if f"model.{name.lower()}" in OUTPUTS and not find_column(name, known):
-            raise InputError(
-                f"the policy names a column {quoted(name)}, which the model does not know.\n"
-                f"For the model's own, write model.{name.lower()}. If it is a new column, give DATA that has it."
-            )
-        meant = None if find_column(name, known) else misspelling_of(name, known)
-        if meant:
-            raise InputError(
-                f"the policy names a column {quoted(name)}, which the model does not know.\n"
-                f"Did you mean {quoted(meant)}? If it is a new column, give DATA that has it."
-            )
+        if find_column(name, known):
+            continue
+        if f"model.{name.lower()}" in OUTPUTS:
+            remedy = f"For the model's own, write model.{name.lower()}."
+        elif meant := misspelling_of(name, known):
+            remedy = f"Did you mean {quoted(meant)}?"
+        else:
+            continue
+        raise InputError(
+            f"the policy names a column {quoted(name)}, which the model does not know.\n"
+            f"{remedy} If it is a new column, give DATA that has it."
+        )
 
 
 def unseen_column_notes(parent: RiskModel, model: RiskModel) -> Iterator[Notice]:

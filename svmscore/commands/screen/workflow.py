@@ -9,6 +9,7 @@ from svmscore.columns.values import MISSING_LEVEL
 from svmscore.config.schema import Direction, Settings
 from svmscore.data.dataset import Dataset, dataset_from
 from svmscore.data.leaks import screened_leaks
+from svmscore.data.sample import Sample
 from svmscore.data.tables import training_table
 from svmscore.errors import InputError
 from svmscore.features.bin_table import BinTable
@@ -65,11 +66,12 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
     data = dataset_from(table, settings, allow)
     settings = data.resolved(settings)
     train = data.train
+    real = train.real
     lines = {}
     tables = {}
     for position, name in enumerate(train.columns):
         progress("screening", position, len(train.columns))
-        lines[name], tables[name] = _alone(name, data, settings)
+        lines[name], tables[name] = _alone(name, data, real, settings)
     for leak in screened_leaks(train, data.derivation.formulas, settings):
         why = leak.suspicion.why
         suspects = dict.fromkeys(leak.through, f"leak: of its source {leak.column}, {why}") | {
@@ -82,7 +84,7 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
 
         progress("trying ratios", 0, 1)
         aucs = {name: each.auc or 0.5 for name, each in lines.items()}
-        ratios = suggest_ratios(replace(data, train=train.real), settings, aucs)
+        ratios = suggest_ratios(replace(data, train=real), settings, aucs)
     strength = Evidence.of(train.tallies, settings).strength(list(lines))
     for name in lines:
         if closest := strength.closest(name):
@@ -101,12 +103,15 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
     )
 
 
-def _alone(name: str, data: Dataset, settings: Settings) -> tuple[Screened, BinTable]:
+def _alone(name: str, data: Dataset, real: Sample, settings: Settings) -> tuple[Screened, BinTable]:
     rules = ColumnRules.of(name, settings)
     tally = data.train.tallies.of(rules)
     table = BinTable.of(tally, Bins.usual(tally, rules))
-    real_tally = tally if data.train.inferred is None else data.train.real.tallies.of(rules)
-    real_table = BinTable.of(real_tally, Bins.usual(real_tally, rules))
+    real_tally = tally
+    real_table = table
+    if real is not data.train:
+        real_tally = real.tallies.of(rules)
+        real_table = BinTable.of(real_tally, Bins.usual(real_tally, rules))
     line = Screened(
         column=name,
         type="number" if isinstance(tally, NumberTally) else "category",
