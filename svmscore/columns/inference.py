@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Mask
+from svmscore.arrays import Floats, Mask
 from svmscore.columns.cells import as_levels, missing_markers
 from svmscore.columns.dates import learn_style
 from svmscore.columns.numbers import NumberCells, Numbers, given_mark, likeliest_mark, number_cells
@@ -72,6 +72,10 @@ class Inference:
 
     def number(self, name: str) -> Inferred:
         return self._checked(name, *self._read(name))
+
+    def numbers_in(self, name: str) -> Floats | None:
+        """A column's numbers, unchecked, with NaN for any other cell. None if it is mostly text."""
+        return self._read(name)[1].values if self.number_cells(name).mostly_numbers else None
 
     def date(self, name: str) -> ColumnType:
         table = self.table

@@ -30,6 +30,7 @@ from svmscore.data.intake import Intake
 from svmscore.data.joining import JoinedTable
 from svmscore.data.repeats import duplicates_note, is_cross_tabulation, panel_note, shared_ids_note
 from svmscore.data.roles import Roles, assign_roles
+from svmscore.data.row_order import row_order
 from svmscore.data.sample import Sample
 from svmscore.data.special import found_codes, found_codes_notes, with_codes
 from svmscore.data.splitting import dated, has_counts_to_divide, split_sample
@@ -115,13 +116,14 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     derivation = Derivation.of(inference, settings, roles)
     raw = {name: each.values for name, each in roles.predictors.items()}
     borrowers = _borrowers(table, roles, {**derivation.sources, **raw}, outcomes)
-    everyone = dated(
-        every_row({}, {}, outcomes.values, outcomes.weights, borrowers, weight_kind), inference, roles.date
-    )
+    # The rows are put in order and divided first, and only then are their values copied.
+    rows = every_row({}, {}, outcomes.values, outcomes.weights, borrowers, weight_kind)
+    rows = dated(rows, inference, roles.date).in_order(row_order(inference, roles, outcomes.values))
+    whole = usable_rows(rows)
+    train, test = split_sample(whole, inference, roles, settings, weight_kind)
 
     numbers = {name: derivation.sources[name] for name, each in derivation.types.items() if each.kind == "number"}
-    training_lines = np.asarray(split_sample(usable_rows(everyone), inference, roles, settings, weight_kind)[0].lines)
-    codes = found_codes(numbers | raw, training_lines, settings.data)
+    codes = found_codes(numbers | raw, np.asarray(train.lines), settings.data)
     taken_codes = codes if settings.features.numeric in ("auto", "shape") else {}
     if taken_codes.keys() & numbers:  # a formula must not do arithmetic on them
         with_taken = settings.with_data(special=with_codes(settings.data, taken_codes, source.columns))
@@ -131,11 +133,8 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     roles.predictors |= offered
     roles.left_out |= not_offered
     columns = {name: each.values for name, each in roles.predictors.items()}
-    everyone = replace(everyone, columns=columns, sources=derivation.sources)
-    whole = usable_rows(everyone)
-    train, test = split_sample(whole, inference, roles, settings, weight_kind)
     earlier = EarlierModel.of(table, settings) if settings.data.infer_from else None
-    useless = {} if keep_constants else _useless_columns(train, everyone, earlier, settings)
+    useless = {} if keep_constants else _useless_columns(columns, train, rows, earlier, settings)
     used = [name for name in columns if name not in useless]
     left_out = {
         name: why for name in (*source.columns, *settings.data.derive) if (why := (roles.left_out | useless).get(name))
@@ -146,16 +145,21 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     _require_no_error_cells(inference, {name: columns[name] for name in used})
     notices = source.notices
     unusable = len(table.rows) - len(whole)
-    inputs = needed_for(used, derivation.formulas)[1]
+    predictors = {name: columns[name] for name in used}
+    readable = raw | dict(derivation.sources)
+    inputs = {name: readable[name] for name in needed_for(used, derivation.formulas)[1]}
     if len(filled := filled_rows(whole, inputs, source.name, notices)) < len(whole):
         whole = filled
         train, test = split_sample(whole, inference, roles, settings, weight_kind)
-    inferred = 0
     if earlier:
-        unknown = filled_rows(without_outcome(everyone, settings), inputs, source.name, [])
-        train = earlier.inferred_into(train, test, everyone, unknown)
-        inferred = (len(train) - len(train.real)) // 2
-        notices += earlier.doubts(train.only(used), unknown, roles, settings)
+        unknown = filled_rows(without_outcome(rows, settings), inputs, source.name, [])
+        train = earlier.inferred_into(train, test, rows, unknown)
+    train = train.with_values(predictors, derivation.sources)
+    test = test and test.with_values(predictors, derivation.sources)
+    if earlier:
+        notices += earlier.doubts(train, unknown, roles, settings)
+    inferred = 0 if train.inferred is None else int(train.inferred.sum()) // 2
+    applicants = None if inferred else some_applicants(rows, inputs)
     notices += left_out_rows_note(source.name, unusable - inferred)
 
     schema = Schema(
@@ -202,7 +206,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         intakes.append(test_intake)
     test = test and test.only(used)
     return Dataset(
-        train.only(used),
+        train,
         test,
         schema,
         provenance,
@@ -213,18 +217,19 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         intakes,
         settings.data.special,
         taken_codes,
-        None if inferred else some_applicants(everyone.only(used), inputs),
+        applicants and applicants.with_values(predictors, derivation.sources),
     )
 
 
 def _useless_columns(
-    train: Sample, everyone: Sample, earlier: EarlierModel | None, settings: Settings
+    columns: Columns, train: Sample, everyone: Sample, earlier: EarlierModel | None, settings: Settings
 ) -> dict[str, str]:
-    """A column on which the earlier model declined may vary only among the declined."""
+    """Why each column that can't predict is left out, judged on the training rows."""
     useless = {}
-    for name in train.columns:
+    for name, values in columns.items():
+        # A column on which the earlier model declined may vary only among the declined.
         rows = everyone if earlier and find_column(name, earlier.model.score.encoder.names) else train
-        if why := _why_unusable(rows.columns[name], rows.weights, ColumnRules.of(name, settings)):
+        if why := _why_unusable(values[np.asarray(rows.lines)], rows.weights, ColumnRules.of(name, settings)):
             useless[name] = why
     return useless
 

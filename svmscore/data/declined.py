@@ -63,7 +63,7 @@ class EarlierModel:
         return [*self.model.score.encoder.names, *self.model.inputs.columns.input_names]
 
     def inferred_into(self, train: Sample, test: Sample | None, everyone: Sample, unknown: Sample) -> Sample:
-        """`everyone` has the file's rows, in order. The `unknown` could be used, but for an outcome."""
+        """The training rows, and then the declined twice. The `unknown` could be used, but for an outcome."""
         declined = unknown[np.flatnonzero(self._can_infer(unknown, train, test))]
         if not len(declined):
             return train
@@ -74,12 +74,13 @@ class EarlierModel:
         shifted = calibration.shifted(calibration.shift_to(rate, self.scores[real_lines], train.weights))
         pds = np.clip(np.round(shifted.pd(self.scores[lines]) / PD_GRAIN) * PD_GRAIN, PD_GRAIN, 1 - PD_GRAIN)
 
+        by_line = everyone[np.argsort(np.asarray(everyone.lines))]
         weights = declined.weights
         if train.relative:  # the split has rescaled the training rows'
-            weights = weights * train.weights.sum() / everyone.weights[real_lines].sum()
+            weights = weights * train.weights.sum() / by_line.weights[real_lines].sum()
         units = declined.units if train.by_id else declined.units + train.units.max() + 1
         return replace(
-            everyone[np.concatenate([real_lines, lines, lines])],
+            by_line[np.concatenate([real_lines, lines, lines])],
             outcomes=np.concatenate([train.outcomes, np.ones(len(lines)), np.zeros(len(lines))]),
             weights=np.concatenate([train.weights, weights * pds, weights * (1 - pds)]),
             units=np.concatenate([train.units, units, units]),

@@ -52,10 +52,11 @@ def read_test_file(
     test = every_row(
         columns, sources, typed.outcomes, weights, rows_sharing(table, id_column), settings.data.weight_kind
     )
+    whole_inputs = test.raw(inputs)
     test = usable_rows(test)
     unknown = typed.unknown_labels(schema)
     notices += [*table.source.notices, *left_out_rows_note(file, len(weights) - len(test))]
-    test = filled_rows(test, inputs, file, notices)
+    test = filled_rows(test, whole_inputs, file, notices)
     if not len(test) or (unknown and not settings.data.good):
         raise InputError(
             f"{file}: column {quoted(schema.target.name)} holds {listed(unknown) or 'no outcome'}, unlike the "

@@ -56,6 +56,19 @@ class Sample:
             return replace(self, columns=self.columns.only(names))
         return replace(self, columns={name: self.columns[name] for name in names})
 
+    def in_order(self, order: Indices) -> "Sample":
+        """A whole table's rows in this order, with the units numbered as they first come."""
+        ordered = self[order]
+        if not self.by_id:
+            return replace(ordered, units=np.arange(len(self)))
+        _, first, unit = np.unique(ordered.units, return_index=True, return_inverse=True)
+        return replace(ordered, units=first[unit])
+
+    def with_values(self, columns: Columns, sources: Columns) -> "Sample":
+        """With its own lines of these columns, which hold all the table's rows."""
+        lines = np.asarray(self.lines)
+        return replace(self, columns=rows_of(columns, lines), sources=rows_of(sources, lines))
+
     def raw(self, names: Iterable[str]) -> dict[str, Column]:
         """A model's inputs, whether they are predictors or sources."""
         return {name: self.sources[name] if name in self.sources else self.columns[name] for name in names}

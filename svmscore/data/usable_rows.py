@@ -13,21 +13,20 @@ MANY_UNKNOWN = 0.1  # of the rows
 MOST_APPLICANTS = 50_000
 
 
-def without_outcome(everyone: Sample, settings: Settings) -> Sample:
-    """But for those of the test period, if there is one."""
-    chosen = np.isnan(everyone.outcomes) & (everyone.weights > 0)
-    if settings.split.test_from and everyone.days is not None:
-        chosen &= ~(
-            everyone.days >= first_test_date(everyone.days, settings.split.test_from, settings.data.date_format)
-        )
-    return everyone[np.flatnonzero(chosen)]
+def without_outcome(rows: Sample, settings: Settings) -> Sample:
+    """The rows that have no outcome, but for those of the test period, if there is one."""
+    chosen = np.isnan(rows.outcomes) & (rows.weights > 0)
+    if settings.split.test_from and rows.days is not None:
+        chosen &= ~(rows.days >= first_test_date(rows.days, settings.split.test_from, settings.data.date_format))
+    return rows[np.flatnonzero(chosen)]
 
 
-def some_applicants(everyone: Sample, inputs: list[str]) -> Sample | None:
-    if np.isnan(everyone.outcomes).mean() < MANY_UNKNOWN:
+def some_applicants(rows: Sample, inputs: Columns) -> Sample | None:
+    """A random part of the rows, with an outcome or not. None unless many have no outcome."""
+    if np.isnan(rows.outcomes).mean() < MANY_UNKNOWN:
         return None
-    some = np.random.default_rng(0).permutation(np.flatnonzero(everyone.weights > 0))[:MOST_APPLICANTS]
-    return filled_rows(everyone[some], inputs, "", [])
+    some = np.random.default_rng(0).permutation(np.flatnonzero(rows.weights > 0))[:MOST_APPLICANTS]
+    return filled_rows(rows[some], inputs, "", [])
 
 
 def every_row(
@@ -57,13 +56,13 @@ def usable_rows(sample: Sample) -> Sample:
     return sample if usable.all() else sample[np.flatnonzero(usable)]
 
 
-def filled_rows(sample: Sample, used: list[str], file: str, notices: list[Notice]) -> Sample:
-    """Without the rows that `bucket` would reject as all blank."""
+def filled_rows(sample: Sample, inputs: Columns, file: str, notices: list[Notice]) -> Sample:
+    """The sample without the rows that `bucket` would reject as all blank. `inputs` hold all the table's rows."""
     blank = np.ones(len(sample), bool)
-    for values in sample.raw(used).values():
+    for values in inputs.values():
         if not blank.any():
             break
-        blank &= is_blank(values)
+        blank &= is_blank(values)[sample.lines]
     if not blank.any():
         return sample
     notices.append(Notice("left-out-rows", f"{file}: left out {blank.sum():,} rows in which every predictor is blank."))
