@@ -24,7 +24,8 @@ SETS: dict[str, dict[str, Any]] = {
 }
 MORE = (
     "thomas pakdd2010 polish_1year auto_accepts sas_cs_accepts kaggle_credit_risk vub_romania superlender bondora "
-    "lendingclub2018 mortgage_dcr sba_ca taiwan_firms us_listed us_compustat"
+    "lendingclub2018 mortgage_dcr sba_ca taiwan_firms us_listed us_compustat greene_cards europe_sme prosper pakdd2009 "
+    "india_firms peru_micro russia_bank"
 ).split()
 FIRST_SETS = tuple(SETS)  # enough where a benchmark is slow
 SETS |= {name: {"data.target": "bad"} for name in MORE}
