@@ -10,6 +10,9 @@ Floats = NDArray[Any]
 Indices = NDArray[Any]
 Mask = NDArray[np.bool_]
 
+RANK_STEPS = 500
+MOST_RANKED_ROWS = 200_000  # enough to place that many quantiles
+
 
 def blocks(count: int, size: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, count, size))
@@ -44,6 +47,19 @@ def running_positions(running: Floats, levels: Floats | float) -> Indices:
 def quantiles(values: Floats, weights: Floats, levels: Floats | float) -> Floats:
     distinct, mass = tally(values, weights)
     return distinct[quantile_positions(mass, levels)]
+
+
+def mapped_by_rank(values: Floats, source: Floats, target: Floats, weights: Floats) -> Floats:
+    """Values moved from one scale to another, so that each quantile of `source` lands on that of `target`.
+
+    `source` and `target` measure the same rows. Beyond the source's range, the map runs on in a straight line.
+    """
+    some = slice(None, None, 1 + len(weights) // MOST_RANKED_ROWS)
+    levels = np.linspace(0, 1, RANK_STEPS + 1)
+    knots, knot_of_level = np.unique(quantiles(source[some], weights[some], levels), return_inverse=True)
+    heights = np.bincount(knot_of_level, quantiles(target[some], weights[some], levels)) / np.bincount(knot_of_level)
+    slope = np.ptp(heights) / np.ptp(knots) if len(knots) > 1 else 1.0
+    return np.interp(values, knots, heights) + slope * (values - values.clip(knots[0], knots[-1]))
 
 
 def shortest_decimal(low: float, high: float) -> float:

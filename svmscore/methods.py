@@ -16,11 +16,12 @@ class Traits:
     pd_curve: CurveForm = "rising"
     usual_columns: int | None = None  # where features.max_columns is not given
     usual_interaction: float = 1.0  # model.interaction: auto
-    usual_cost: float = 5.0  # C: auto, times the non-defaulters, so that a fit means the same at any size of book
+    group_6_share: float = 0.02  # of the training rows, that `delta: auto` lowers delta to reach
 
 
-ON_SHAPES = Traits("classic", has_costs=True, usual_interaction=0.3, usual_cost=30.0)
-ON_SCALED_COLUMNS = Traits("classic", has_shapes=False, has_costs=True)
+ON_SHAPES = Traits("classic", has_costs=True, usual_interaction=0.1, group_6_share=0.05)
+# On the columns themselves, each step down costs ranking power.
+ON_SCALED_COLUMNS = Traits("classic", has_shapes=False, has_costs=True, group_6_share=0.005)
 SHAPED = Traits("shaped")
 SCORECARD = Traits("scorecard", is_table=True, pd_curve="straight", usual_columns=15)
 

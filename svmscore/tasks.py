@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from svmscore.arrays import Floats, Mask, mean_and_sd
+from svmscore.arrays import Floats, Mask, mapped_by_rank, mean_and_sd
 
-LEAST_SIGMA = 1e-6  # below this a spread is rounding, and no scale to stretch by
-
+AUTO_COST = 5.0  # C: auto, times the non-defaulters, so that a fit means the same at any size of book
 AUTO_EPSILON = 0.1  # in units of the target's scale
 SHARE_LIKE = 0.05, 1.0  # the standard deviations of a target, such as a loss rate, whose scale is 1
 
@@ -42,7 +41,7 @@ class Task(ABC):
         """What the solver calls y."""
 
     @abstractmethod
-    def auto_costs(self, outcomes: Floats, weights: Floats, usual_cost: float = 1.0) -> tuple[float, float]:
+    def auto_costs(self, outcomes: Floats, weights: Floats) -> tuple[float, float]:
         """C: auto and delta: balanced."""
 
     @abstractmethod
@@ -54,8 +53,8 @@ class Task(ABC):
         """A fold keeps C times this."""
 
     @abstractmethod
-    def aligned(self, scores: Floats, own: Moments, final: Moments) -> Floats:
-        """A fold's scores on the final model's scale."""
+    def aligned(self, scores: Floats, by_fold: Floats, by_final: Floats, weights: Floats) -> Floats:
+        """A fold's held-out scores on the final model's scale, given both models' scores of the fold's own rows."""
 
     @abstractmethod
     def least_margin(self, outcomes: Floats, scores: Floats) -> float | None: ...
@@ -84,9 +83,9 @@ class Classification(Task):
     def targets(self, outcomes: Floats) -> Floats:
         return 2 * outcomes - 1
 
-    def auto_costs(self, outcomes: Floats, weights: Floats, usual_cost: float = 1.0) -> tuple[float, float]:
+    def auto_costs(self, outcomes: Floats, weights: Floats) -> tuple[float, float]:
         good = self.cost_divisor(outcomes, weights)
-        return usual_cost / good, good / float(weights[outcomes == 1].sum())
+        return AUTO_COST / good, good / float(weights[outcomes == 1].sum())
 
     def tube(self, epsilon: float | str, outcomes: Floats, weights: Floats) -> float | None:
         return None
@@ -94,9 +93,8 @@ class Classification(Task):
     def cost_divisor(self, outcomes: Floats, weights: Floats) -> float:
         return float(weights[outcomes == 0].sum())
 
-    def aligned(self, scores: Floats, own: Moments, final: Moments) -> Floats:
-        stretch = final[1] / own[1] if min(own[1], final[1]) > LEAST_SIGMA else 1.0
-        return final[0] + (scores - own[0]) * stretch
+    def aligned(self, scores: Floats, by_fold: Floats, by_final: Floats, weights: Floats) -> Floats:
+        return mapped_by_rank(scores, by_fold, by_final, weights)
 
     def least_margin(self, outcomes: Floats, scores: Floats) -> float | None:
         return float((self.targets(outcomes) * scores).min())
@@ -128,7 +126,7 @@ class Regression(Task):
     def targets(self, outcomes: Floats) -> Floats:
         return outcomes
 
-    def auto_costs(self, outcomes: Floats, weights: Floats, usual_cost: float = 1.0) -> tuple[float, float]:
+    def auto_costs(self, outcomes: Floats, weights: Floats) -> tuple[float, float]:
         return self._scale(outcomes, weights), 1.0
 
     def tube(self, epsilon: float | str, outcomes: Floats, weights: Floats) -> float | None:
@@ -143,7 +141,7 @@ class Regression(Task):
     def cost_divisor(self, outcomes: Floats, weights: Floats) -> float:
         return 1.0
 
-    def aligned(self, scores: Floats, own: Moments, final: Moments) -> Floats:
+    def aligned(self, scores: Floats, by_fold: Floats, by_final: Floats, weights: Floats) -> Floats:
         return scores  # they are predictions, in the target's unit
 
     def least_margin(self, outcomes: Floats, scores: Floats) -> float | None:

@@ -77,7 +77,7 @@ def initial_costs(sample: Sample, settings: Settings) -> Costs:
         return Costs(1.0, 1.0)
     if model.C_pos and model.C_neg:
         return Costs(model.C_neg, model.C_pos / model.C_neg)
-    auto, balanced = settings.task_traits.auto_costs(sample.outcomes, sample.weights, settings.traits.usual_cost)
+    auto, balanced = settings.task_traits.auto_costs(sample.outcomes, sample.weights)
     return Costs(
         auto if isinstance(model.C, str) else model.C, balanced if isinstance(model.delta, str) else model.delta
     )

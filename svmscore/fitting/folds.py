@@ -19,7 +19,7 @@ from svmscore.memory import release_freed
 from svmscore.methods import Traits
 from svmscore.progress import Progress, silent
 from svmscore.risk.group_rules import TrainingScores, group_rule
-from svmscore.risk.groups import assign, sigma_cuts
+from svmscore.risk.groups import assign
 from svmscore.threads import on_threads, thread_count
 
 CACHE_BYTES = 1_000_000_000
@@ -103,7 +103,6 @@ class CrossValidation:
 @dataclass(frozen=True)
 class HeldOut:
     scores: Floats  # on the final model's scale
-    sigma_groups: Indices  # by each fold's own cuts
     folds: Indices
 
 
@@ -112,7 +111,6 @@ def held_out_scores(
 ) -> HeldOut:
     size = len(crossing.sample)
     scores = np.empty(size)
-    groups = np.empty(size, np.int8)
     numbers = crossing.fold_numbers(settings, count)
     done = itertools.count(1)
     filled = np.flatnonzero(np.bincount(numbers))
@@ -121,10 +119,9 @@ def held_out_scores(
         if is_large(crossing.sample, settings):
             release_freed()
         fold = crossing.fold(settings, numbers, count, number)
-        own = fold.method.for_fold(settings, final, fold.kept)
-        raw = fold.scores(own)
-        scores[fold.held] = settings.task_traits.aligned(raw, own.moments, final.moments)
-        groups[fold.held] = assign(raw, sigma_cuts(*own.moments))
+        fitted = fold.method.for_fold(settings, final, fold.kept)
+        on_both_scales = fitted.solved.scores, final.solved.scores[fold.kept], fitted.sample.weights
+        scores[fold.held] = settings.task_traits.aligned(fold.scores(fitted), *on_both_scales)
         progress("folds", next(done), count)
 
     progress("folds", 0, count)
@@ -134,7 +131,7 @@ def held_out_scores(
     on_threads(score, together, at_once)
     if alone is not None:
         score(alone)
-    return HeldOut(scores, groups.astype(int), np.searchsorted(filled, numbers))
+    return HeldOut(scores, np.searchsorted(filled, numbers))
 
 
 def cuts_and_groups(settings: Settings, final: Fit, held: HeldOut | None) -> tuple[list[float], Indices]:
@@ -142,8 +139,5 @@ def cuts_and_groups(settings: Settings, final: Fit, held: HeldOut | None) -> tup
     rule = group_rule(settings)
     in_sample = final.solved.scores
     held_out = final.sample.observed(held.scores if held else in_sample)
-    scores = TrainingScores(
-        held_out, in_sample, *final.moments, held.sigma_groups if held else None, final.pd_curve(settings)
-    )
-    cuts = rule.cuts(scores)
-    return cuts, rule.held_out_groups(scores, cuts)
+    cuts = rule.cuts(TrainingScores(held_out, in_sample, *final.moments, final.pd_curve(settings)))
+    return cuts, assign(held_out.scores, cuts)

@@ -1,11 +1,15 @@
-"""The default: the classic SVM, whose features are the columns' shapes, with a proof that it rises with each."""
+"""The default: the classic SVM, whose features are made of the columns' shapes, with a proof that it rises with each.
+
+The first feature is the sum of all the shapes. Left to weigh the shapes for itself, the hinge would pile the
+non-defaulters up at -1, and so leave some groups empty. The largest shapes follow, at a scale that lets the SVM
+adjust their weights but not undo the sum.
+"""
 
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.arrays import Floats, mean_and_sd
 from svmscore.config.schema import Settings
 from svmscore.errors import ConstantScores
 from svmscore.features.terms import Term
@@ -16,24 +20,19 @@ from svmscore.fitting.shapes_first import ShapesFirst
 from svmscore.model.decision import Polynomial
 from svmscore.svm.problem import Start
 
-OWN_FEATURES = 8  # more rank no better, and their products take longer
+MOST_SINGLES = 8  # more rank no better, and their products take longer
 LEAST_SPREAD = 0.02  # of the largest shape's standard deviation
-SUM_SCALE = 1 / 3  # at full size the SVM would undo the shrinking of weak shapes, and so overfit a wide file
+SINGLE_SCALE = 0.3  # at full size, the piles come back
 SHRINKING = 0.25, 0.7  # the range of one step in `interaction`
 LEAST_INTERACTION = 1e-4
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Which shapes are features by themselves, beside the sum of the others; and the scale of their products."""
+    """Which shapes are also features by themselves, after the sum; and the scale of the features' products."""
 
-    own: list[int]
+    singles: list[int]
     interaction: float
-
-    def features(self, spreads: Floats) -> list[list[int]]:
-        """The shapes in each."""
-        summed = [each for each in np.flatnonzero(spreads).tolist() if each not in self.own]
-        return [[each] for each in self.own] + ([summed] if summed else [])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,12 +48,14 @@ class OnShapes(ShapesFirst):
 
     def combined(self, shapes: Fit, settings: Settings, like: Fit | None) -> Fit:
         spreads = spreads_of(shapes)
-        largest = [each for each in np.argsort(-spreads, kind="stable").tolist() if spreads[each]]
+        largest = [shape for shape in np.argsort(-spreads, kind="stable").tolist() if spreads[shape]]
+        if len(largest) == 1:  # it is the sum
+            largest = []
         if isinstance(like, _Laid):  # a fold only ranks its held rows, so it needs no proof
-            layout = Layout(largest[: len(like.layout.own)], like.layout.interaction)
+            layout = Layout(largest[: len(like.layout.singles)], like.layout.interaction)
             return _solved(shapes, spreads, settings, fold_costs(like, shapes.sample), layout, None)
-        own = [each for each in largest[:OWN_FEATURES] if spreads[each] > LEAST_SPREAD * spreads.max()]
-        layout = Layout(own, settings.interaction if settings.model.kernel == "quadratic" else 0.0)
+        singles = [shape for shape in largest[:MOST_SINGLES] if spreads[shape] > LEAST_SPREAD * spreads.max()]
+        layout = Layout(singles, settings.interaction if settings.model.kernel == "quadratic" else 0.0)
         return _proved(shapes, spreads, settings, initial_costs(shapes.sample, settings), layout, None)
 
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
@@ -64,7 +65,7 @@ class OnShapes(ShapesFirst):
 
 
 def _proved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layout: Layout, start: Start | None) -> Fit:
-    """Solves, and simplifies, until the score rises with every feature over its whole range."""
+    """Solves, and simplifies, until the score rises with every shape over its whole range."""
     fit = shapes
     while True:
         fit = counted_after(fit, _solved(shapes, spreads, settings, costs, layout, start))
@@ -78,39 +79,57 @@ def _proved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layo
 
 
 def _solved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layout: Layout, start: Start | None) -> Fit:
-    features = layout.features(spreads)
-    scales = np.array([SUM_SCALE if len(members) > 1 else 1.0 for members in features]) / spreads.max()
-    x = np.array([reduce(np.add, (shapes.x[each] for each in members)) for members in features]) * scales[:, None]
+    """The SVM on this layout's features, with its score written out in the shapes."""
+    summed = np.flatnonzero(spreads).tolist()
+    x = np.zeros((1 + len(layout.singles), len(shapes.sample)))
+    for shape in summed:
+        x[0] += shapes.x[shape]
+    for feature, shape in enumerate(layout.singles, 1):
+        np.multiply(shapes.x[shape], SINGLE_SCALE, out=x[feature])
+    unit = mean_and_sd(x[0], shapes.sample.weights)[1]
+    x /= unit
+
     model = settings.model.model_copy(update={"interaction": layout.interaction})
     terms = [Term("", "shape")] * len(x)
     solved = solve_classic(x, terms, shapes.sample, settings.model_copy(update={"model": model}), costs, start)
-
-    of_features = solved.decision
-    assert isinstance(of_features, Polynomial)
-    linear = np.zeros(len(shapes.x))
-    for members, weight in zip(features, of_features.linear * scales, strict=True):
-        linear[members] = weight
-    products = of_features.products * np.outer(scales, scales) if of_features.factors else of_features.products
-    factors = features if of_features.factors else []
-    decision = Polynomial.of(of_features.intercept, linear, products, factors)
+    assert isinstance(solved.decision, Polynomial)
     solved = replace(
-        solved, decision=decision, stages=shapes.solved.stages, interaction=layout.interaction, features=features
+        solved,
+        decision=_in_shapes(solved.decision, summed, layout.singles, unit, len(spreads)),
+        stages=shapes.solved.stages,
+        interaction=layout.interaction,
+        features=[summed, *([shape] for shape in layout.singles)],
     )
     shared = shapes.sample, shapes.encoder, shapes.x, solved, costs, shapes.task, shapes.shapes_margin
     return _Laid(*shared, layout=layout, spreads=spreads)
 
 
+def _in_shapes(of_features: Polynomial, summed: list[int], singles: list[int], unit: float, count: int) -> Polynomial:
+    """The same score as a polynomial in the `count` shapes. Its factors are each single, and the sum of the others."""
+    others = [shape for shape in summed if shape not in singles]
+    factors = [[shape] for shape in singles] + ([others] if others else [])
+    mixing = np.vstack([np.ones(len(factors)), SINGLE_SCALE * np.eye(len(singles), len(factors))]) / unit
+    linear = np.zeros(count)
+    for members, weight in zip(factors, of_features.linear @ mixing, strict=True):
+        linear[members] = weight
+    if not of_features.factors:
+        return Polynomial.of(of_features.intercept, linear, of_features.products, [])
+    products = mixing.T @ of_features.products @ mixing
+    upper = np.triu(products) + np.tril(products, -1).T
+    return Polynomial.of(of_features.intercept, linear, upper, factors)
+
+
 def _simpler(layout: Layout, linear: Floats, least: Floats) -> Layout:
-    """A feature that points the wrong way joins the sum. If none does, it is the products that are too large."""
-    if backward := [each for each in layout.own if linear[each] <= 0]:
-        return replace(layout, own=[each for each in layout.own if each not in backward])
+    """A single that points the wrong way is left to the sum. If none does, it is the products that are too large."""
+    if backward := [shape for shape in layout.singles if linear[shape] <= 0]:
+        return replace(layout, singles=[shape for shape in layout.singles if shape not in backward])
     failing = least < 0
     if (linear[failing] > 0).all():
         room = np.sqrt((linear[failing] / (linear - least)[failing]).min())
         interaction = layout.interaction * float(np.clip(room, *SHRINKING))
         return replace(layout, interaction=interaction if interaction > LEAST_INTERACTION else 0.0)
-    if layout.own:  # only the sum points the wrong way, so the smallest feature lends it weight
-        return replace(layout, own=layout.own[:-1])
+    if layout.singles:  # the sum points the wrong way, so the smallest single gives its weight back
+        return replace(layout, singles=layout.singles[:-1])
     if layout.interaction:
         return replace(layout, interaction=0.0)
     raise ConstantScores("the shapes do not rank the borrowers").explained("Try model.delta: balanced, or add columns.")

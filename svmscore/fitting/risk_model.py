@@ -53,7 +53,9 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
         grades=list(settings.groups.scale or ()),
     )
 
-    baseline = _baseline(draft, groups, len(cuts) + 1)
+    # Without shapes a fit can all but memorise its rows, and then only the held-out ones fall as new rows will.
+    usual_groups = assign(draft.train.scores, cuts) if settings.traits.has_shapes else groups
+    baseline = _baseline(draft, usual_groups, len(cuts) + 1)
     if draft.data.weights_in_doubt:
         baseline = baseline.replaced(group_pd_high=calibrated(replace(held_out, relative=True)).group_pd_high)
     bins = on_threads(partial(_shape_bins, draft), range(len(final.encoder.shapes)))

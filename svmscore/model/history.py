@@ -49,7 +49,7 @@ class Optimum(Record):
 
 
 class Baseline(Record):
-    """The development figures that `validate` compares with. The AUC and the groups' rows are held out."""
+    """The development figures that `validate` compares with. The AUC is held out."""
 
     auc: float | None
     auc_low: float | None

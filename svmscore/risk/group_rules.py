@@ -10,7 +10,7 @@ from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Settings
 from svmscore.notices import Notice
 from svmscore.risk.calibration import Calibration, Curve, calibrate, first_score_above, pd_curve
-from svmscore.risk.groups import assign, equal_cuts, monotone_cuts, sigma_cuts, sigma_cuts_in_order
+from svmscore.risk.groups import equal_cuts, monotone_cuts, sigma_cuts, sigma_cuts_in_order
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 
@@ -26,7 +26,6 @@ class TrainingScores:
     in_sample: Floats
     mu: float
     sigma: float
-    sigma_groups: Indices | None  # as held out, by each fold's own mu and sigma
     curve: Curve  # from score to PD
 
 
@@ -39,9 +38,6 @@ class GroupRule(ABC):
 
     @abstractmethod
     def cuts(self, scores: TrainingScores) -> list[float]: ...
-
-    def held_out_groups(self, scores: TrainingScores, cuts: list[float]) -> Indices:
-        return assign(scores.held_out.scores, cuts)
 
     def in_order(self, mu: float, sigma: float) -> bool:
         return True
@@ -66,9 +62,6 @@ class SigmaRule(GroupRule):
 
     def cuts(self, scores: TrainingScores) -> list[float]:
         return sigma_cuts(scores.mu, scores.sigma)
-
-    def held_out_groups(self, scores: TrainingScores, cuts: list[float]) -> Indices:
-        return super().held_out_groups(scores, cuts) if scores.sigma_groups is None else scores.sigma_groups
 
     def in_order(self, mu: float, sigma: float) -> bool:
         return sigma_cuts_in_order(mu, sigma)

@@ -36,7 +36,7 @@ def refit(parent: RiskModel, book: Book, settings: Settings, contributions: dict
     curve = Curve(parent.traits.pd_curve)
     cuts = parent.rating.cuts
     if settings.groups.scale:  # grades follow the PDs; other groups stay where they were
-        cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.rating.mu, parent.rating.sigma, None, curve))
+        cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.rating.mu, parent.rating.sigma, curve))
     groups = assign(seen.scores, cuts)
     calibration = rule.calibrate(seen, groups, seen.scores, cuts, curve)
     return Refit(
