@@ -14,6 +14,7 @@ from svmscore.svm.inverse import Inverse
 from svmscore.threads import on_threads
 
 BLOCK_CELLS = 400_000  # rows x columns
+ROWS_A_DIRECTION = 0.6  # with more, an inverse in the rows is the dearer
 COLUMNS_AT_ONCE = 8  # a line of the processor's cache holds this many numbers
 
 
@@ -112,6 +113,32 @@ class Additive:
         return nodes.T.astype(np.intp, order="C"), np.ascontiguousarray(onward.T)
 
     def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision) -> Inverse:
+        """It is worked out in whichever are fewer: the rows, or the directions to be coupled."""
+        if 0 < len(rows) < ROWS_A_DIRECTION * min(coupled, len(diagonal)):
+            return self._inverse_in_rows(rows, weights, diagonal)
+        return self._inverse_in_curves(rows, weights, diagonal, coupled, precision)
+
+    def _inverse_in_rows(self, rows: Indices, weights: Floats, diagonal: Floats) -> Inverse:
+        """The exact inverse, by Woodbury's identity: the penalties' own, less a part for the rows."""
+        below, onward = self._places(rows)
+        at_rows = []
+        for heights, node, share in zip(self._by_column, below, onward, strict=True):
+            rises = np.diff(heights, axis=0, append=heights[-1:])
+            at_rows.append(heights[node] + share[:, None] * rises[node])
+        terms = np.hstack(at_rows)  # rows x terms
+        total = weights.sum() + diagonal[-1]
+        means = weights @ terms / total
+        scales = diagonal[:-1] ** -0.5
+        # Each term is centred by the intercept, which is then a direction of its own.
+        centred = sparse.csr_array(sparse.vstack([sparse.diags_array(scales), sparse.csr_array(-means * scales[None])]))
+        intercept = sparse.csr_array(([total**-0.5], ([len(scales)], [0])), shape=(len(diagonal), 1))
+        scaled = (terms - means) * scales * np.sqrt(weights)[:, None]
+        core = invert_positive(scaled @ scaled.T + np.eye(len(rows)))
+        return Inverse(centred @ scaled.T, -core, sparse.csr_array(sparse.hstack([centred, intercept])))
+
+    def _inverse_in_curves(
+        self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision
+    ) -> Inverse:
         """Columns are correlated through their smoothest curves, so only those need be coupled.
 
         Within each column, the curves are the eigenvectors of its own Gram matrix against its own Hessian. An

@@ -11,9 +11,12 @@ from svmscore.svm.cholesky import invert_positive
 
 @dataclass(frozen=True)
 class Inverse:
-    """coarse @ core @ coarse' + fine @ fine'. The coarse directions are coupled; the fine ones are taken one by one."""
+    """coarse @ core @ coarse' + fine @ fine'. The coarse directions are coupled; the fine ones are taken one by one.
 
-    coarse: sparse.csr_array
+    With few rows, every direction is fine, and the coarse part takes off what the rows explain.
+    """
+
+    coarse: sparse.csr_array | Floats
     core: Floats
     fine: sparse.csr_array
 
@@ -27,7 +30,7 @@ class Inverse:
         return self.coarse @ (self.core @ (self.coarse.T @ vector)) + self.fine @ (self.fine.T @ vector)
 
     def diagonal(self) -> Floats:
-        return self.coarse.multiply(self.coarse @ self.core).sum(axis=1) + self.fine.power(2).sum(axis=1)
+        return (self.coarse * (self.coarse @ self.core)).sum(axis=1) + self.fine.power(2).sum(axis=1)
 
     def between(self, normals: sparse.csr_array) -> Floats:
         """normals @ inverse @ normals'."""
