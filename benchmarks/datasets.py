@@ -64,6 +64,19 @@ def bureau(rows: int, columns: int, folder: Path) -> Settings:
     return build_settings({"data.path": str(path), "data.target": "default", "split.test_size": 0})
 
 
+def enlarged_gmsc(rows: int, folder: Path) -> Settings:
+    """gmsc's rows drawn again and again. The amounts are jittered; counts, special codes and blanks stay as they are."""
+    random = np.random.default_rng(0)
+    real_rows = arrow_csv.read_csv(path_of("gmsc")).drop_columns([""])
+    drawn = real_rows.take(random.integers(len(real_rows), size=rows))
+    for name, digits in (("RevolvingUtilizationOfUnsecuredLines", 9), ("DebtRatio", 9), ("MonthlyIncome", 0)):
+        values = (drawn[name].to_numpy() * random.normal(1, 0.01, rows)).round(digits)
+        drawn = drawn.set_column(drawn.column_names.index(name), name, pa.array(values, mask=np.isnan(values)))
+    path = folder / f"gmsc_{rows}.csv"
+    arrow_csv.write_csv(drawn, path)
+    return build_settings({"data.path": str(path)} | SETS["gmsc"])
+
+
 def ratio(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 else f"{value:.2f}"
 

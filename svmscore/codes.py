@@ -90,6 +90,7 @@ CODES = {
     "pd-misses-test": Code("warning", "The PDs miss the test rows' default rate"),
     "label-order": Code("warning", "It is not clear which label is the default"),
     "overfit": Code("note", "The model fits its training rows much better than others"),
+    "wide-file": Code("note", "The model uses only some of a wide file's columns"),
     "weak-column": Code("note", "A column adds no more than chance"),
     "direction-contradicted": Code("note", "The data goes against a direction that was imposed"),
     "empty-safest-group": Code("note", "The safest group is nearly empty"),

@@ -16,6 +16,7 @@ from svmscore.threads import on_threads
 
 CHANCE = 0.01  # a column with a lower p-value shows something
 USEFUL_IV = 0.02  # and so may one whose information value is this much above chance's, as in a small book
+FALSE_SHARE = 0.1  # of the columns taken from a wide file for their strength alone
 COLLINEAR = 1e-3  # a column with less of its variance left repeats those chosen
 
 
@@ -58,6 +59,37 @@ class Evidence:
 
     def best(self, count: int, kept: Sequence[str], only_gains: bool = False) -> list[str]:
         """Forward selection: each next column explains most of what those before it left. In the file's order."""
+        return self._named(self._forward(count, kept, only_gains) or [0])  # a fit needs a column, gain or not
+
+    def soundest(self, fewest: int, most: int, kept: Sequence[str]) -> list[str]:
+        """The columns to fit from a wide file, in the file's order.
+
+        Among many columns, forward selection soon picks those that only fit the noise. So it stops when no gain is
+        beyond the luckiest column's, and the rest are those that are strongest alone. These may overlap, and then
+        they average each other's noise away.
+        """
+        from scipy.special import chdtrc, chdtri
+
+        degrees = np.maximum(self.degrees, 1)
+        lucky_gains = chdtri(degrees, 1 / len(self.names)) / self.rows
+        chosen = self._forward(most, kept, only_gains=True, least_gains=lucky_gains)
+        explained = self.with_outcome.astype(float) ** 2
+        p_values = chdtrc(degrees, self.rows * explained)
+        # Benjamini and Hochberg's rule, which bounds the share of the sound-looking columns that are only lucky.
+        rising = np.sort(p_values)
+        passes = rising <= FALSE_SHARE * np.arange(1, len(rising) + 1) / len(rising)
+        is_sound = p_values <= rising[passes].max(initial=-1)
+        for position in np.lexsort((self.degrees / self.rows - explained, ~is_sound)).tolist():
+            if len(chosen) >= (most if is_sound[position] else fewest):
+                break
+            if position not in chosen:
+                chosen.append(position)
+        return self._named(chosen)
+
+    def _named(self, positions: list[int]) -> list[str]:
+        return [self.names[position] for position in sorted(positions)]
+
+    def _forward(self, count: int, kept: Sequence[str], only_gains: bool, least_gains: Floats | float = 0) -> list[int]:
         with_outcome = self.with_outcome
         by_chance = self.degrees / self.rows
         first = [position for position, name in enumerate(self.names) if find_column(name, kept)]
@@ -66,20 +98,21 @@ class Evidence:
         factors = np.zeros((count, len(self.names)))
         chosen: list[int] = []
         for step in range(count):  # a Cholesky factorisation of the correlations, pivoted on the gain
-            gains = with_outcome**2 / np.maximum(unexplained, COLLINEAR) - by_chance
-            gains[unexplained <= COLLINEAR] = -1
+            explained = with_outcome**2 / np.maximum(unexplained, COLLINEAR)
+            gains = explained - by_chance
+            gains[(unexplained <= COLLINEAR) | (explained < least_gains)] = -1
             if only_gains:
                 gains[with_outcome < 0] = -1
             gains[chosen] = -np.inf
             best = first[step] if step < len(first) else int(gains.argmax())
-            if only_gains and step >= max(len(first), 1) and gains[best] <= -1:
+            if only_gains and step >= len(first) and gains[best] <= -1:
                 break
             chosen.append(best)
             length = np.sqrt(max(unexplained[best], COLLINEAR))
             factors[step] = (self.by_row @ self.by_row[best] - factors[:step, best] @ factors[:step]) / length
             with_outcome = with_outcome - factors[step] * with_outcome[best] / length
             unexplained -= factors[step] ** 2
-        return [self.names[position] for position in sorted(chosen)]
+        return chosen
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset
 from svmscore.errors import NoModel
 from svmscore.fitting import diagnostics, regression_model, risk_model
+from svmscore.fitting.columns import chooses_columns
 from svmscore.fitting.draft import Draft, observe
 from svmscore.fitting.fit import finish, fit
 from svmscore.fitting.folds import CrossValidation, HeldOut, held_out_scores
@@ -37,7 +38,7 @@ class Development:
 def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> Development:
     settings = data.resolved(settings)
     with one_thread():
-        if not settings.most_columns:  # a fault here need not wait for the fit
+        if not chooses_columns(data.train, settings):  # a fault here need not wait for the fit
             require_wordings(settings.reasons, data.schema.names)
         crossing = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
         progress("fitting", 0, 1)

@@ -11,6 +11,7 @@ from svmscore.features.rules import ColumnRules
 from svmscore.features.selection import Evidence
 from svmscore.features.summary import CategoryColumn
 from svmscore.features.tallies import LevelTally
+from svmscore.fitting.columns import wide_file_note
 from svmscore.fitting.draft import Draft
 from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import Model
@@ -42,6 +43,7 @@ def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
                 f"clearly moves {shape.trend}. The setting holds, so the shape may be flat."
             )
             yield Notice("direction-contradicted", message, shape.column)
+    yield from wide_file_note(draft.data.train, len(encoder.names), draft.settings)
     yield from _weak_columns(draft)
     if test and test_file:
         yield from _test_file_checks(model, test, test_file)
@@ -74,7 +76,7 @@ def _weak_columns(draft: Draft) -> Iterator[Notice]:
     """`features.max_columns` fills its number, even with columns that say nothing."""
     sample = draft.fit.sample
     settings = draft.settings
-    if len(sample.columns) == len(draft.data.train.columns) or settings.traits.is_table:
+    if len(sample.columns) == len(draft.data.train.columns) or settings.traits.is_table or not settings.most_columns:
         return
     names = list(sample.columns)
     weak = Evidence.of(sample.tallies, settings).strength(names).at_chance(names)

@@ -15,6 +15,7 @@ from svmscore.features.bins import Bins
 from svmscore.features.ranks import Ranks
 from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import LevelTally, NumberTally
+from svmscore.fitting.columns import why_not_chosen
 from svmscore.fitting.folds import HeldOut
 from svmscore.fitting.results import Fit
 from svmscore.model.decision import Expansion, Polynomial
@@ -91,7 +92,7 @@ class Draft:
             path=None, outcomes=None, infer_from=None, special=self.data.declared_codes
         ).model_dump()
         settings["split"]["test_path"] = settings["tune"]["grid"] = None
-        why = "not chosen for the card" if self.settings.traits.is_table else "beyond features.max_columns"
+        why = why_not_chosen(self.settings)
         origin = self.data.provenance
         passed_over = {name: why for name in self.data.schema.names if name not in self.fit.sample.columns}
         return History(

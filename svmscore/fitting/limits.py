@@ -44,7 +44,7 @@ def check_shaped_limits(terms: int, columns: int, rows: int) -> None:
     if terms > MAX_SHAPED_TERMS:
         raise InputError(
             f"the columns make {terms:,} terms, over the limit of {MAX_SHAPED_TERMS:,} for shapes.\n"
-            "Keep the best columns: --set features.max_columns=200"
+            "Lower features.max_columns, or leave it unset, and svmscore will choose the number."
         )
     _require_memory(
         rows * (BYTES_A_CELL * columns + BYTES_A_ROW) + 64 * terms**2, "or fewer columns: --set features.max_columns=50"
