@@ -15,6 +15,7 @@ from svmscore.threads import on_threads
 
 BLOCK_CELLS = 400_000  # rows x columns
 ROWS_A_DIRECTION = 0.6  # with more, an inverse in the rows is the dearer
+SAMPLED_AT_A_NODE = 20  # rows
 COLUMNS_AT_ONCE = 8  # a line of the processor's cache holds this many numbers
 
 
@@ -102,6 +103,18 @@ class Additive:
 
     def free_columns(self) -> Floats:
         return np.ones((1, self._starts[-1]))
+
+    def with_rare_rows(self, chances: Floats) -> Floats:
+        """A sample that misses a rare code or level sees no curvature there, and every step then overshoots."""
+        by_block = np.split(chances, self._starts[1:-1])
+        expected = np.sum([block.from_nodes @ part for block, part in zip(self._blocks, by_block, strict=True)], axis=0)
+        shortfalls = np.maximum(SAMPLED_AT_A_NODE / np.where(expected > 0, expected, np.inf) - 1, 0)
+        if not shortfalls.any():
+            return chances
+        raised = np.concatenate([block.at_nodes @ shortfalls for block in self._blocks])
+        raised += 1
+        raised *= chances
+        return raised
 
     def _places(self, rows: Indices) -> tuple[Indices, Floats]:
         """Columns x rows, for rows in rising order: the lower node among the column's own, and the share onward."""

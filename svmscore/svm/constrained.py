@@ -195,23 +195,29 @@ class _Newton:
         self.refresh()
 
     def refresh(self, grow: bool = False) -> None:
-        """The Hessian at the iterate, from a seeded sample of the rows in the margin, drawn in proportion to cost."""
+        """The Hessian at the iterate, from a sample of the rows."""
         problem = self.problem
-        rows = np.flatnonzero(self.violations > 0)
         if grow:
             self._effort = min(2 * self._effort, MOST_EFFORT)
-        cost = problem.cost[rows]
-        size = SAMPLED_ROWS * self._effort
-        chance = np.minimum(size * cost / cost.sum(), 1) if size < len(rows) else np.ones(len(rows))
-        drawn = np.random.default_rng(0).random(len(problem.cost))[rows] < chance
+        rows, weights = self._sampled(SAMPLED_ROWS * self._effort)
         diagonal = problem.diagonal(self.penalties) + INTERCEPT_DAMPING * problem.cost.sum() * (
             problem.families == UNPENALISED
         )
-        precision = np.float64 if self.careful else precision_for(int(drawn.sum()))
-        self._inverse = problem.design.inverse(
-            rows[drawn], 2 * (cost / chance)[drawn], diagonal, COUPLED_DIRECTIONS * self._effort, precision
-        )
+        precision = np.float64 if self.careful else precision_for(len(rows))
+        self._inverse = problem.design.inverse(rows, weights, diagonal, COUPLED_DIRECTIONS * self._effort, precision)
         self._project: Projection = problem.cone.projection(self._inverse)
+
+    def _sampled(self, size: int) -> tuple[Indices, Floats]:
+        """A seeded sample of the rows in the margin, drawn in proportion to cost; and the curvature of each."""
+        cost = self.problem.cost
+        in_margin = self.violations > 0
+        if np.count_nonzero(in_margin) <= size:
+            return np.flatnonzero(in_margin), 2 * cost[in_margin]
+        chances = cost * in_margin
+        chances *= size / chances.sum()
+        chances = self.problem.design.with_rare_rows(chances)
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(cost)) < chances)
+        return rows, 2 * cost[rows] / np.minimum(chances[rows], 1)
 
 
 def _rough_length(slope: Callable[[float], float]) -> float:

@@ -25,6 +25,9 @@ class Design(Protocol):
     def free_columns(self) -> Floats:
         """Those of D for the last unknowns, which are not penalised."""
 
+    def with_rare_rows(self, chances: Floats) -> Floats:
+        """Each row's chance of being in a Hessian's sample, raised where few other rows could stand for it."""
+
     def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision) -> Inverse:
         """Of D' diag(weights) D over these rows, plus the diagonal; exact in at least `coupled` directions."""
 

@@ -53,6 +53,9 @@ class Products:
     def free_columns(self) -> Floats:
         return np.array([self._total, np.ones(len(self._total))])
 
+    def with_rare_rows(self, chances: Floats) -> Floats:
+        return chances
+
     def inverse(self, rows: Indices, weights: Floats, diagonal: Floats, coupled: int, precision: Precision) -> Inverse:
         def terms(block: slice) -> Floats:
             factors = (self._shapes.take(rows[block], axis=1) * self._scales[:, None]).astype(precision)
