@@ -78,8 +78,12 @@ class SortedColumns(Mapping[str, Column]):
     def of(cls, columns: Columns) -> "SortedColumns":
         if isinstance(columns, SortedColumns):
             return columns
-        coded = on_threads(lambda each: each if isinstance(each, Levels) else Sorted.of(each), columns.values())
-        return cls(dict(zip(columns, coded, strict=True)))
+
+        def coded(name: str) -> Sorted | Levels:
+            values = columns[name]
+            return values if isinstance(values, Levels) else Sorted.of(values)
+
+        return cls(dict(zip(columns, on_threads(coded, columns), strict=True)))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._coded)
@@ -102,6 +106,26 @@ class SortedColumns(Mapping[str, Column]):
 
     def at(self, rows: Indices) -> "SortedColumns":
         return SortedColumns(self._coded, rows if self._rows is None else self._rows[rows])
+
+
+class SomeRows(Mapping[str, Column]):
+    """Some rows of a table's columns. A column's are copied only when it is asked for."""
+
+    def __init__(self, columns: Columns, rows: Indices) -> None:
+        self._columns = columns
+        self._rows = rows
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
+
+    def __getitem__(self, name: str) -> Column:
+        return self._columns[name][self._rows]
 
 
 def by_value(columns: Columns, name: str, function: Callable[[Column], np.ndarray]) -> np.ndarray:

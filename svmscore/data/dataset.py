@@ -95,9 +95,15 @@ def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
     """`allow` is for this run alone, beside the settings' own."""
     data = dataset_from(training_table(settings), settings, allow)
     release_freed()  # the cells' text
-    if settings.traits.has_shapes:
-        data = replace(data, train=data.train.sorted())
-        release_freed()
+    train = data.train.sorted() if settings.traits.has_shapes else data.train
+    data = replace(
+        data,
+        train=train.detached(),
+        test=data.test and data.test.detached(),
+        applicants=data.applicants and data.applicants.detached(),
+    )
+    del train
+    release_freed()  # the whole table's values
     return data
 
 
@@ -116,10 +122,12 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     derivation = Derivation.of(inference, settings, roles)
     raw = {name: each.values for name, each in roles.predictors.items()}
     borrowers = _borrowers(table, roles, {**derivation.sources, **raw}, outcomes)
-    # The rows are put in order and divided first, and only then are their values copied.
+    # The rows are put in order and divided without their values, which would have to be copied each time.
+    release_freed()
     rows = every_row({}, {}, outcomes.values, outcomes.weights, borrowers, weight_kind)
     rows = dated(rows, inference, roles.date).in_order(row_order(inference, roles, outcomes.values))
     whole = usable_rows(rows)
+    release_freed()
     train, test = split_sample(whole, inference, roles, settings, weight_kind)
 
     numbers = {name: derivation.sources[name] for name, each in derivation.types.items() if each.kind == "number"}
@@ -203,8 +211,8 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     intakes = [Intake.of(table, roles.target, outcomes.values, outcomes.weights, len(whole), inferred)]
     if settings.split.test_path:
         test, test_intake = read_test_file(joined, train, settings, schema, derivation, notices)
+        test = test.only(used)
         intakes.append(test_intake)
-    test = test and test.only(used)
     return Dataset(
         train,
         test,

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
-from svmscore.columns.values import Column, Columns, SortedColumns, by_value
+from svmscore.columns.values import Column, Columns, SomeRows, SortedColumns, by_value
 from svmscore.features.bin_table import BinTable
 from svmscore.features.bins import Bins
 from svmscore.features.tallies import Tallies
@@ -67,7 +67,12 @@ class Sample:
     def with_values(self, columns: Columns, sources: Columns) -> "Sample":
         """With its own lines of these columns, which hold all the table's rows."""
         lines = np.asarray(self.lines)
-        return replace(self, columns=rows_of(columns, lines), sources=rows_of(sources, lines))
+        return replace(self, columns=SomeRows(columns, lines), sources=SomeRows(sources, lines))
+
+    def detached(self) -> "Sample":
+        """With its values copied out, so that the whole table's can be freed."""
+        columns = self.columns if isinstance(self.columns, SortedColumns) else dict(self.columns)
+        return replace(self, columns=columns, sources=dict(self.sources))
 
     def raw(self, names: Iterable[str]) -> dict[str, Column]:
         """A model's inputs, whether they are predictors or sources."""

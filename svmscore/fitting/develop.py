@@ -1,8 +1,6 @@
 """From a dataset to a whole model: one fit, then what its task adds to it."""
 
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset
@@ -12,9 +10,8 @@ from svmscore.fitting.columns import chooses_columns
 from svmscore.fitting.draft import Draft, observe
 from svmscore.fitting.fit import finish, fit
 from svmscore.fitting.folds import CrossValidation, HeldOut, held_out_scores
-from svmscore.fitting.limits import is_large
+from svmscore.fitting.limits import is_large, make_room
 from svmscore.fitting.results import Fit
-from svmscore.memory import release_freed
 from svmscore.model.fitted import Model
 from svmscore.model.wording import require_wordings
 from svmscore.notices import Notice
@@ -43,13 +40,11 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
         crossing = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
         progress("fitting", 0, 1)
         final = fit(crossing.prepared(settings), settings)
-        if is_large(crossing.sample, settings):  # its matrix is quick to make again, and the folds need the room
-            final = replace(final, x=np.empty(0))
+        if is_large(crossing.sample, settings):
+            final = final.lightened()
         held, fold_notices = _held_out(crossing, settings, final, progress)
-        if not final.x.size:
-            release_freed()
-            final = replace(final, x=final.encoder.transform(final.sample.columns))
-        final = finish(final, settings, held.scores if held else None)
+        make_room(final.sample)
+        final = finish(final.restored(), settings, held.scores if held else None)
         draft = Draft(data, settings, final, held, *observe(final, data.test))
         model, notices = _ASSEMBLERS[settings.task](draft)
         notices = [

@@ -15,12 +15,12 @@ from svmscore.errors import ConstantScores
 from svmscore.features.terms import Term
 from svmscore.fitting.additive import WarmStart, first_start, spreads_of
 from svmscore.fitting.classic import fold_costs, initial_costs, solve_classic
+from svmscore.fitting.limits import make_room
 from svmscore.fitting.results import Costs, Fit, counted_after
 from svmscore.fitting.shapes_first import ShapesFirst
 from svmscore.model.decision import Polynomial
-from svmscore.svm.problem import Start
 
-MOST_SINGLES = 8  # more rank no better, and their products take longer
+MOST_SINGLES = 4  # more rank no better, and their products take longer
 LEAST_SPREAD = 0.02  # of the largest shape's standard deviation
 SINGLE_SCALE = 0.3  # at full size, the piles come back
 SHRINKING = 0.25, 0.7  # the range of one step in `interaction`
@@ -44,7 +44,7 @@ class _Laid(Fit):
 class OnShapes(ShapesFirst):
     def start(self, settings: Settings) -> WarmStart:
         """The shapes do not depend on C or delta, so every candidate of `tune` shares them."""
-        return first_start(self.problem.sample, Settings())
+        return first_start(self.sample, Settings())
 
     def combined(self, shapes: Fit, settings: Settings, like: Fit | None) -> Fit:
         spreads = spreads_of(shapes)
@@ -53,32 +53,31 @@ class OnShapes(ShapesFirst):
             largest = []
         if isinstance(like, _Laid):  # a fold only ranks its held rows, so it needs no proof
             layout = Layout(largest[: len(like.layout.singles)], like.layout.interaction)
-            return _solved(shapes, spreads, settings, fold_costs(like, shapes.sample), layout, None)
+            return _solved(shapes, spreads, settings, fold_costs(like, shapes.sample), layout)
         singles = [shape for shape in largest[:MOST_SINGLES] if spreads[shape] > LEAST_SPREAD * spreads.max()]
         layout = Layout(singles, settings.interaction if settings.model.kernel == "quadratic" else 0.0)
-        return _proved(shapes, spreads, settings, initial_costs(shapes.sample, settings), layout, None)
+        return _proved(shapes, spreads, settings, initial_costs(shapes.sample, settings), layout)
 
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
         assert isinstance(previous, _Laid)
         costs = Costs(previous.costs.C, delta)
-        return _proved(previous, previous.spreads, settings, costs, previous.layout, previous.solved.start)
+        return _proved(previous, previous.spreads, settings, costs, previous.layout)
 
 
-def _proved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layout: Layout, start: Start | None) -> Fit:
+def _proved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layout: Layout) -> Fit:
     """Solves, and simplifies, until the score rises with every shape over its whole range."""
     fit = shapes
     while True:
-        fit = counted_after(fit, _solved(shapes, spreads, settings, costs, layout, start))
+        fit = counted_after(fit, _solved(shapes, spreads, settings, costs, layout))
         decision = fit.solved.decision
         assert isinstance(decision, Polynomial)
         least = decision.least_slopes(*fit.encoder.spans)
         if least.min() >= 0:
             return fit
         layout = _simpler(layout, np.array(decision.linear), least)
-        start = None
 
 
-def _solved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layout: Layout, start: Start | None) -> Fit:
+def _solved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layout: Layout) -> Fit:
     """The SVM on this layout's features, with its score written out in the shapes."""
     summed = np.flatnonzero(spreads).tolist()
     x = np.zeros((1 + len(layout.singles), len(shapes.sample)))
@@ -89,13 +88,16 @@ def _solved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layo
     unit = mean_and_sd(x[0], shapes.sample.weights)[1]
     x /= unit
 
+    make_room(shapes.sample)
     model = settings.model.model_copy(update={"interaction": layout.interaction})
     terms = [Term("", "shape")] * len(x)
-    solved = solve_classic(x, terms, shapes.sample, settings.model_copy(update={"model": model}), costs, start)
+    # With so few terms, a cold start from a sample of the rows is quicker than one from another delta's solution.
+    solved = solve_classic(x, terms, shapes.sample, settings.model_copy(update={"model": model}), costs, None)
     assert isinstance(solved.decision, Polynomial)
     solved = replace(
         solved,
         decision=_in_shapes(solved.decision, summed, layout.singles, unit, len(spreads)),
+        start=None,
         stages=shapes.solved.stages,
         interaction=layout.interaction,
         features=[summed, *([shape] for shape in layout.singles)],

@@ -67,6 +67,13 @@ class Fit:
     def moments(self) -> Moments:
         return mean_and_sd(self.solved.scores, self.reference_weights)
 
+    def lightened(self) -> "Fit":
+        """Without its large arrays, which the folds do not need. `restored` makes the features again."""
+        return replace(self, x=np.empty(0))
+
+    def restored(self) -> "Fit":
+        return self if self.x.size else replace(self, x=self.encoder.transform(self.sample.columns))
+
     def pd_curve(self, settings: Settings) -> Curve:
         return Curve(settings.traits.pd_curve, self.card.pd_slope if self.card else None)
 

@@ -10,7 +10,7 @@ from svmscore.columns.protected import is_personal_age
 from svmscore.columns.values import MISSING_LEVEL, Levels, column_of, is_blank
 from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.config.schema import Settings
-from svmscore.data.leaks import leak_notices, screened_leaks
+from svmscore.data.leaks import Leak, leak_notices
 from svmscore.data.sample import Sample
 from svmscore.errors import quoted
 from svmscore.features.summary import NumberColumn
@@ -47,8 +47,8 @@ ELDERLY = 62  # US law lets age count only if those of this age and over score n
 PD_MISS = 1.5  # a smaller factor between the test rate and the mean PD is everyday drift
 
 
-def risk_notices(draft: Draft, model: RiskModel) -> Iterator[Notice]:
-    yield from _leaks(draft, model)
+def risk_notices(draft: Draft, model: RiskModel, leaks: list[Leak]) -> Iterator[Notice]:
+    yield from _leaks(draft, model, leaks)
     yield from too_weak_to_decide(model)
     yield from _overfit(model)
     yield from idle_referral_note(model)
@@ -62,10 +62,9 @@ def risk_notices(draft: Draft, model: RiskModel) -> Iterator[Notice]:
         yield from _pd_level(model)
 
 
-def _leaks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
+def _leaks(draft: Draft, model: RiskModel, leaks: list[Leak]) -> Iterator[Notice]:
     """If the model reads one, all are named: the others would take its place."""
     sample = draft.data.train
-    leaks = screened_leaks(sample, draft.data.derivation.formulas, draft.settings)
     if any(each.column in (*model.score.encoder.names, *model.inputs.scored_inputs) for each in leaks):
         yield from leak_notices(leaks, sample, draft.settings)
         return

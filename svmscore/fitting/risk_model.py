@@ -8,12 +8,14 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices, quantiles
 from svmscore.columns.values import by_value
+from svmscore.data.leaks import screened_leaks
 from svmscore.errors import InputError, quoted
 from svmscore.features.bin_table import BinTable, ShapeBins
 from svmscore.features.shapes import NumberShape
 from svmscore.files.names import find_column
 from svmscore.fitting.draft import Draft
 from svmscore.fitting.folds import cuts_and_groups
+from svmscore.fitting.limits import make_room
 from svmscore.fitting.risk_diagnostics import no_default_note, risk_notices
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.history import SCORE_PARTS, Baseline, RiskHistory
@@ -34,6 +36,7 @@ ENOUGH_TEST_DEFAULTS = 200
 def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     settings = draft.settings
     final = draft.fit
+    leaks = screened_leaks(draft.data.train, draft.data.derivation.formulas, settings)  # while there is most room
     held = draft.held
     rule = group_rule(settings)
     cuts, held_groups = cuts_and_groups(settings, final, held)
@@ -53,12 +56,15 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
         grades=list(settings.groups.scale or ()),
     )
 
+    make_room(final.sample)
     # Without shapes a fit can all but memorise its rows, and then only the held-out ones fall as new rows will.
     usual_groups = assign(draft.train.scores, cuts) if settings.traits.has_shapes else groups
     baseline = _baseline(draft, usual_groups, len(cuts) + 1)
     if draft.data.weights_in_doubt:
         baseline = baseline.replaced(group_pd_high=calibrated(replace(held_out, relative=True)).group_pd_high)
+    make_room(final.sample)
     bins = on_threads(partial(_shape_bins, draft), range(len(final.encoder.shapes)))
+    make_room(final.sample)
     own = draft.history(rating)
     history = RiskHistory(**own.model_dump(), baseline=baseline, bins=bins, decisions=None)
 
@@ -68,7 +74,7 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     model = RiskModel(inputs=draft.inputs, score=draft.score, rating=rating, lending=lending, history=history)
     if policy:
         model = model.replaced(history=history.replaced(decisions=_decision_counts(model, draft)))
-    return model, [*risk_notices(draft, model), *no_default_note(held_out, groups, rating.calibration)]
+    return model, [*risk_notices(draft, model, leaks), *no_default_note(held_out, groups, rating.calibration)]
 
 
 def _shape_bins(draft: Draft, position: int) -> ShapeBins:

@@ -32,7 +32,10 @@ USUAL_MIN_BIN = 0.02
 
 @dataclass(frozen=True, kw_only=True)
 class _Binned(Fit):
-    bins: AdditiveProblem  # to solve again at another delta
+    bins: AdditiveProblem | None  # to solve again at another delta
+
+    def lightened(self) -> Fit:
+        return replace(self, x=np.empty(0), bins=None)
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,14 @@ class Scorecard(ShapesFirst):
         strength = evidence.strength(names)
         names = _beyond_chance(names, strength, settings)
         # The cuts are for the bins. The smooth shapes, which the bins start from, bend where they need to.
-        smooth = AdditiveProblem.smooth(
-            sample.only(names), lambda name: replace(ColumnRules.of(name, settings), cuts=[])
-        )
-        return cls(smooth, strength)
+        rules = {name: replace(ColumnRules.of(name, settings), cuts=[]) for name in names}
+        return cls(sample.only(names), rules, strength)
 
     def combined(self, shapes: Fit, settings: Settings, like: Fit | None) -> Fit:
         return _on_bins(shapes, settings, (like or shapes).costs.delta)
 
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
-        assert isinstance(previous, _Binned)
+        assert isinstance(previous, _Binned) and previous.bins
         return _solved(previous.bins, previous, settings, delta)
 
     def shapes(self, settings: Settings, start: WarmStart) -> Fit:

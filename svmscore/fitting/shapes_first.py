@@ -4,6 +4,7 @@ A subclass says only how to combine them: by the classic SVM, by products, or in
 """
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -13,18 +14,33 @@ from svmscore.data.sample import Sample
 from svmscore.features.rules import ColumnRules
 from svmscore.fitting.additive import AdditiveProblem, WarmStart, first_start, in_margin_of
 from svmscore.fitting.columns import best_of
+from svmscore.fitting.limits import MOST_ROWS_HELD, make_room
 from svmscore.fitting.results import Fit, Method, for_folds
+
+BYTES_A_HELD_CELL = 24  # the design, and the shapes that were solved on it
 
 
 @dataclass(frozen=True)
 class ShapesFirst(Method):
-    problem: AdditiveProblem
+    sample: Sample  # with only the columns that are offered to the fit
+    rules: Mapping[str, ColumnRules]
+    _problems: list[AdditiveProblem] = field(default_factory=list, kw_only=True)  # the one, once it is built
     _solved: dict[float, Fit] = field(default_factory=dict, kw_only=True)  # the last shapes, for `tune`, by delta
 
     @classmethod
     def of(cls, sample: Sample, settings: Settings) -> Self:
         sample = best_of(sample.sorted(), settings)
-        return cls(AdditiveProblem.smooth(sample, lambda name: ColumnRules.of(name, settings)))
+        return cls(sample, {name: ColumnRules.of(name, settings) for name in sample.columns})
+
+    @property
+    def problem(self) -> AdditiveProblem:
+        """Stage 1's problem. A large book's is built anew when it is needed, as the later stages need the room."""
+        if self._problems:
+            return self._problems[0]
+        problem = AdditiveProblem.smooth(self.sample, self.rules.__getitem__)
+        if len(self.sample) <= MOST_ROWS_HELD:
+            self._problems.append(problem)
+        return problem
 
     @abstractmethod
     def combined(self, shapes: Fit, settings: Settings, like: Fit | None) -> Fit:
@@ -32,7 +48,7 @@ class ShapesFirst(Method):
 
     @property
     def nbytes(self) -> int:
-        return 2 * self.problem.design.nbytes
+        return BYTES_A_HELD_CELL * len(self.sample) * len(self.sample.columns)
 
     def first(self, settings: Settings) -> Fit:
         shapes = self._shapes(settings, self.start(settings))
@@ -46,7 +62,7 @@ class ShapesFirst(Method):
         return self.combined(shapes, settings, final)
 
     def start(self, settings: Settings) -> WarmStart:
-        return first_start(self.problem.sample, settings)
+        return first_start(self.sample, settings)
 
     def shapes(self, settings: Settings, start: WarmStart) -> Fit:
         return self.problem.solved(settings, start)
@@ -55,6 +71,7 @@ class ShapesFirst(Method):
         if (shapes := self._solved.get(start.delta)) is None:
             shapes = self.shapes(settings, start)
             shapes = replace(shapes, shapes_margin=in_margin_of(shapes))
+            make_room(self.sample)
             self._solved.clear()
             self._solved[start.delta] = shapes
         return shapes

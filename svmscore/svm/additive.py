@@ -48,7 +48,6 @@ class Additive:
         ]
         self._starts = np.cumsum([0, *map(len, nodes)])
         self._is_stepped = not any(each.any() for each in onward)
-        self.nbytes = sum(each.nbytes for each in (*nodes, *onward))
 
     @classmethod
     def of(cls, rows: int, count: int, columns: Callable[[range], list[tuple[Floats, Floats]]]) -> "Additive":
