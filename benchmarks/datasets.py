@@ -65,7 +65,7 @@ def bureau(rows: int, columns: int, folder: Path) -> Settings:
 
 
 def enlarged_gmsc(rows: int, folder: Path) -> Settings:
-    """gmsc's rows drawn again and again. The amounts are jittered; counts, special codes and blanks stay as they are."""
+    """gmsc's rows drawn again and again. Amounts are jittered; counts, special codes and blanks stay as they are."""
     random = np.random.default_rng(0)
     real_rows = arrow_csv.read_csv(path_of("gmsc")).drop_columns([""])
     drawn = real_rows.take(random.integers(len(real_rows), size=rows))

@@ -123,15 +123,16 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     raw = {name: each.values for name, each in roles.predictors.items()}
     borrowers = _borrowers(table, roles, {**derivation.sources, **raw}, outcomes)
     # The rows are put in order and divided without their values, which would have to be copied each time.
-    release_freed()
     rows = every_row({}, {}, outcomes.values, outcomes.weights, borrowers, weight_kind)
     rows = dated(rows, inference, roles.date).in_order(row_order(inference, roles, outcomes.values))
-    whole = usable_rows(rows)
     release_freed()
+    whole = usable_rows(rows)
     train, test = split_sample(whole, inference, roles, settings, weight_kind)
+    release_freed()
 
     numbers = {name: derivation.sources[name] for name, each in derivation.types.items() if each.kind == "number"}
     codes = found_codes(numbers | raw, np.asarray(train.lines), settings.data)
+    release_freed()
     taken_codes = codes if settings.features.numeric in ("auto", "shape") else {}
     if taken_codes.keys() & numbers:  # a formula must not do arithmetic on them
         with_taken = settings.with_data(special=with_codes(settings.data, taken_codes, source.columns))
