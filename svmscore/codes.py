@@ -65,7 +65,12 @@ CODES = {
     "leak": Code(
         "warning", "The outcome seems to have leaked into the predictors", FITTING, "it is not a regression's R2"
     ),
-    "possible-leak": Code("warning", "A column may be known only after the loan is made", FITTING),
+    "possible-leak": Code(
+        "warning",
+        "A column may be known only after the loan is made",
+        SETTING_POLICY,
+        "the model gets a policy, or the sign is more than a strength that a sound column can have",
+    ),
     "test-overlap": Code("warning", "The test file repeats training rows", FITTING),
     "test-unlike-training": Code(
         "warning", "The test file is unlike the training file", FITTING, "it would stop bucket"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from svmscore.codes import CHECKS, CODES, UNDER_A_POLICY
 from svmscore.errors import CheckFailed, InputError, listed, quoted, set_option, shell_word, suggestion
@@ -18,6 +19,7 @@ class Notice:
     column: str | None = None
     remedy: str = ""  # the same for each column that has this code
     mend: Mend = field(default_factory=dict, hash=False)
+    question: str = ""  # that only a person can answer: yes accepts the finding, and no calls for the mend
     mild: bool = False  # it does not meet the condition under which its code stops a run
     quiet: bool = False  # only a note, whatever its code
     allowed: bool = False
@@ -79,8 +81,23 @@ def message_of(line: Sequence[Notice], with_mend: bool = True) -> str:
         parts.append(f"Likewise {listed(others, 40)}.")
     if not line[0].allowed:
         parts += dict.fromkeys(each.remedy for each in line)
-        parts.append(mend_of(line) if with_mend else "")
+        if with_mend:
+            parts.append(_choice_of(line) or mend_of(line))
     return " ".join(filter(None, parts))
+
+
+def _choice_of(line: Sequence[Notice]) -> str:
+    """The notices' question, with the option for each answer. Empty if they ask none."""
+    asking = [notice for notice in line if notice.question]
+    if not asking:
+        return ""
+    return (
+        f"{asking[0].question} If so: {_allow_options(asking)} ; if not: {mend_of(line) or 'drop it, and train again.'}"
+    )
+
+
+def _allow_options(notices: Iterable[Notice]) -> str:
+    return " ".join(f"--allow {shell_word(key)}" for key in dict.fromkeys(notice.key for notice in notices))
 
 
 def mend_of(notices: Iterable[Notice]) -> str:
@@ -148,11 +165,13 @@ class Strictness:
         cause = next(filter(causes.get, causes), None)
         if cause is None:
             return None
-        keys = dict.fromkeys(each.key for found in causes.values() for each in found)
         lines = [f"{cause}, so no model or scores were written."]
+        if asking := [notice for notice in stopping if notice.question]:
+            columns = listed(dict.fromkeys(str(notice.column) for notice in asking))
+            lines.append(f"{columns}: {asking[0].question} If not, mend it. If so, accept it.")
         if mend := mend_of(stopping):
             lines.append(f"To mend it: {mend}")
-        lines.append("To accept it as it is: " + " ".join(f"--allow {shell_word(key)}" for key in keys))
+        lines.append("To accept it as it is: " + _allow_options(chain.from_iterable(causes.values())))
         return CheckFailed("\n".join(lines))
 
 

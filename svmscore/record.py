@@ -8,7 +8,10 @@ from pydantic import BaseModel, ConfigDict
 class Record(BaseModel):
     """Immutable, with no unknown keys and no NaN, so a damaged file fails where it is read."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    # Some releases of pydantic reserve the prefix of `model_id` for themselves, and warn of it.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, protected_namespaces=()
+    )
 
     def replaced(self, **changes: object) -> Self:
         """Checked anew; and unlike a copy, without what was worked out from the old fields."""

@@ -1,5 +1,6 @@
 """Which label is a default. Where that is not plain, the user is asked: a reversed sign is the worst error."""
 
+import re
 from itertools import permutations
 
 import numpy as np
@@ -26,6 +27,16 @@ _GOOD_WORDS = frozenset(
         "ok healthy current not non no survived alive"
     ).split()
 )
+# In a flag's name, these say that it marks the defaults.
+_BAD_NAME = re.compile(
+    r"\bbads?\b|\bdef\b|default|defaut|défaut|delinq|dlq|dpd|arrear|overdue|past ?due|\blate\b|charged? ?off"
+    r"|writ(e|ten) ?off|bankrupt|insolv|distress|fail|fraud|\bnpl\b|\bloss\b|\bmora\b|moros|impag|inadimpl|ausfall"
+    r"|违约|違約|逾期|дефолт|просроч"
+)
+# And these say nothing either way, so the convention that 1 is the event holds.
+_NEUTRAL_WORDS = frozenset("y target class label flag ind indicator var variable train test true c m".split())
+_MOST_SHOWN = 10  # labels in a message
+_AMPLE = 1 / 3  # of the rows; a class this large is as likely to be the good one
 
 
 class Labels(Record):
@@ -74,7 +85,7 @@ def learn_labels(
     if len(mass) > 2:
         regression = " For a continuous target: --set task=regression" if len(mass) > 20 else ""
         raise InputError(
-            f"{where} has {len(mass):,} labels: {listed(sorted(mass, key=lambda label: -mass[label]))}.\n"
+            f"{where} has {len(mass):,} labels: {_counted(mass)}.\n"
             f"Say which count: --bad VALUE --set 'data.good=[VALUE]'. Other rows are left out.{regression}"
         )
     return _inferred(mass, name, where)
@@ -84,7 +95,7 @@ def _present(given: list[str] | None, key: str, mass: dict[str, float], where: s
     labels = [matching_level(label, mass) or label for label in map(level_name, given or [])]
     for label in labels:
         if label not in mass:
-            raise InputError(f"{where} never holds {quoted(label)}, which {key} names.\nIt holds {listed(mass)}.")
+            raise InputError(f"{where} never holds {quoted(label)}, which {key} names.\nIt holds {_counted(mass)}.")
     return labels
 
 
@@ -106,7 +117,23 @@ def _inferred(mass: dict[str, float], name: str, where: str) -> Labels:
                 doubt = f"its name suggests that {quoted(bad)} is a good outcome"
             elif mass[bad] > mass[good] * (_NEAR_EVEN if _names_a_default(name) else 1):
                 doubt = f"{quoted(bad)} is the majority, which defaults seldom are"
+            elif mass[bad] > _AMPLE * sum(mass.values()) and not _is_known_name(name):
+                doubt = "neither its name nor their shares show which is the default"
             else:
                 return Labels(bad=[bad], good=[good])
-    counts = " and ".join(f"{quoted(label)} ({weight:,.0f} rows)" for label, weight in mass.items())
-    raise InputError(f"{where} holds {counts}, and {doubt}.\nName the default's label: --bad VALUE")
+    raise InputError(f"{where} holds {_counted(mass)}, and {doubt}.\nName the default's label: --bad VALUE")
+
+
+def _is_known_name(name: str) -> bool:
+    """Whether a flag of this name is set for a default, by its words or by convention."""
+    words = words_of(name)
+    return bool(_BAD_NAME.search(" ".join(words))) or all(word in _NEUTRAL_WORDS or word.isdigit() for word in words)
+
+
+def _counted(mass: dict[str, float]) -> str:
+    """The commonest labels, each with its rows."""
+    labels = sorted(mass, key=lambda label: -mass[label]) if len(mass) > 2 else list(mass)
+    shown = [f"{quoted(label)} ({mass[label]:,.0f} rows)" for label in labels[:_MOST_SHOWN]]
+    if len(labels) > _MOST_SHOWN:
+        shown.append(f"{len(labels) - _MOST_SHOWN:,} more")
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"

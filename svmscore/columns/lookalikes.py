@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from svmscore.arrays import Floats
 from svmscore.columns.dates import look_like_packed_dates, looks_like_dates
 from svmscore.columns.values import Column, Levels
-from svmscore.files.mixed import as_text
+from svmscore.files.mixed import MIXED, as_text
 from svmscore.files.names import words_of
 
 _ID_WORDS = frozenset({"id", "uuid", "guid", "identifier", "ssn", "iban"})
@@ -28,9 +28,12 @@ _DAY_WORDS = frozenset("date dt datum fecha".split())
 _NO_DATE = (0, -1, 999999, 99999999, 99991231, 999912, 19000101, 190001)  # what systems write for "none"
 RECENT_YEARS = 1950, 2060
 SPREADSHEET_DAYS = 25_000, 60_000  # 1968 to 2064
+FEWEST_SHORT_DATES = 20  # different ones as YYMMDD, a form that one number in 27 fits by chance
+PADDED_SHARE = 0.001  # of the cells, with leading zeros
 FEWEST_SERIALS = 100
 FEWEST_KEY_DIGITS = 9
-WIDEST_GAP = 25  # times the mean; amounts that were sorted thin out far more in their tail
+WIDEST_GAP = 25  # times the mean; amounts thin out far more in their tail
+CLEAR_REPEATS = 7  # to see none is beyond chance
 
 
 def named_like_id(name: str) -> bool:
@@ -71,8 +74,7 @@ def is_row_counter(column: Column) -> bool:
         return False
     if column[0] % 1 or np.ptp(column) != len(column) - 1:
         return False
-    steps = np.diff(column if len(column) < 50 or column[1] - column[0] == 1 else np.sort(column))
-    return bool((steps == 1).all())
+    return bool((np.diff(column if len(column) < 50 else np.sort(column)) == 1).all())
 
 
 def why_no_amount(name: str, column: Column) -> str | None:
@@ -80,7 +82,7 @@ def why_no_amount(name: str, column: Column) -> str | None:
     if isinstance(column, Levels):
         return None
     known = column[~np.isnan(column)]
-    if len(known) < 2 or (known[:FEWEST_SERIALS] % 1).any() or (known != np.floor(known)).any():
+    if len(known) < 2 or not _are_whole(known):
         return None
     if _are_dates(name, known[~np.isin(known, _NO_DATE)]):
         return "dates"
@@ -89,55 +91,73 @@ def why_no_amount(name: str, column: Column) -> str | None:
 
 def looks_like_code(name: str, column: Column, cells: pa.Array) -> bool:
     """Whole numbers with a code's name, or with leading zeros."""
-    if isinstance(column, Levels) or (np.nan_to_num(column[:1000]) % 1).any():
+    if isinstance(column, Levels) or not _are_whole(column):
         return False
     words = words_of(name)
-    padded = pc.any(pc.match_substring_regex(as_text(cells[:1000]), r"^0\d{2,}$")).as_py()
+    text = as_text(cells) if cells.type in (pa.string(), MIXED) else pa.array([], pa.string())
+    with_zero = text.filter(pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 2)))
+    padded = len(with_zero.filter(pc.utf8_is_digit(with_zero))) >= PADDED_SHARE * len(cells)
     is_of_an_area = bool(_POSTCODES & set(words)) and set(words).isdisjoint(_MEASURES)
     named_so = is_of_an_area or words[-1:] in (["code"], ["cd"])
     return (named_so or padded) and len(np.unique(column[~np.isnan(column)])) > 2
 
 
-def _are_dates(name: str, numbers: Floats) -> bool:
-    def valid(year: Floats, month: Floats, day: Floats | int = 1) -> bool:
-        return bool(
-            np.all(
-                (year >= RECENT_YEARS[0])
-                & (year <= RECENT_YEARS[1])
-                & (month >= 1)
-                & (month <= 12)
-                & (day >= 1)
-                & (day <= 31)
-            )
-        )
+def _are_whole(numbers: Floats) -> bool:
+    """Blanks aside. The first few are tried alone, as they usually settle it."""
+    return not any((np.floor(part) < part).any() for part in (numbers[:100], numbers))
 
-    if not len(numbers) or numbers.min() == numbers.max() or numbers.min() < SPREADSHEET_DAYS[0]:
+
+def _are_dates(name: str, numbers: Floats) -> bool:
+    """Dates packed into whole numbers. The forms that an amount could fit by chance need a date's name."""
+    if not len(numbers) or numbers.min() == numbers.max() or numbers.min() < 101:
         return False
-    if valid(numbers // 100, numbers % 100) or valid(numbers // 10_000, numbers // 100 % 100, numbers % 100):
-        return True
-    year = numbers % 10_000
-    first = numbers // 1_000_000
-    second = numbers // 10_000 % 100
-    plausible = numbers.max() <= SPREADSHEET_DAYS[1] or valid(year, first, second) or valid(year, second, first)
     words = words_of(name)
-    return plausible and bool(_DAY_WORDS & set(words)) and "to" not in words  # "paid to date" is an amount
+    is_named = bool(_DAY_WORDS & set(words)) and "to" not in words  # "paid to date" is an amount
+    numbers = np.unique(numbers)
+    last = numbers % 100
+    middle = numbers // 100 % 100
+    first = numbers // 10_000
+    if _are_days(numbers // 100, last) or _are_days(first, middle, last):
+        return True
+    is_short = first.max() < 100
+    if is_short and _are_days(2000, middle, last) and first.min() < first.max() and len(numbers) >= FEWEST_SHORT_DATES:
+        return True
+    if not is_named:
+        return False
+    if SPREADSHEET_DAYS[0] <= numbers.min() and numbers.max() <= SPREADSHEET_DAYS[1]:
+        return True
+    if is_short:  # with a year of two digits
+        layouts = (middle, last), (middle, first), (first, middle)
+        return any(_are_days(2000, month, day) for month, day in layouts) or (not first.any() and _are_months(last))
+    year = numbers % 10_000
+    return _are_days(year, first // 100, first % 100) or _are_days(year, first % 100, first // 100)
+
+
+def _are_days(year: Floats | int, month: Floats, day: Floats | int = 1) -> bool:
+    is_recent = np.all((year >= RECENT_YEARS[0]) & (year <= RECENT_YEARS[1]))
+    return bool(is_recent and _are_months(month) and np.all((day >= 1) & (day <= 31)))
+
+
+def _are_months(numbers: Floats) -> bool:
+    return bool(np.all((numbers >= 1) & (numbers <= 12)))
 
 
 def _are_serials(name: str, numbers: Floats) -> bool:
+    """Numbers that are all different, and evenly spread; or a loan's numbers by their name."""
     if len(numbers) < FEWEST_SERIALS or numbers.min() <= 0:
         return False
-    gaps = np.diff(numbers)
     words = words_of(name)
-    one_width = len(f"{numbers.min():.0f}") == len(f"{numbers.max():.0f}") >= 5
     of_a_thing = len(words) == 1 and words[0] in _THINGS | {"loan"}
-    if (gaps > 0).all() or (gaps < 0).all():
-        return np.abs(gaps).max() < WIDEST_GAP * np.abs(gaps).mean() and (
-            of_a_thing or np.abs(gaps).mean() < WIDEST_GAP
-        )
+    distinct = np.unique(numbers)
+    gaps = np.diff(distinct)
+    if len(distinct) == len(numbers) and gaps.max() < WIDEST_GAP * gaps.mean():
+        repeats_by_chance = len(numbers) / (2 * gaps.mean())  # that amounts as close as these would have
+        if (of_a_thing and words != ["loan"]) or (gaps.mean() < WIDEST_GAP and repeats_by_chance >= CLEAR_REPEATS):
+            return True
+    one_width = len(f"{numbers.min():.0f}") == len(f"{numbers.max():.0f}") >= 5
     if not (of_a_thing and one_width and np.mean(numbers % 10 == 0) < 0.3):
         return False
-    distinct = len(np.unique(numbers))
-    return distinct == len(numbers) if words == ["loan"] else distinct >= FEWEST_SERIALS  # "loan" may be its amount
+    return len(distinct) == len(numbers) if words == ["loan"] else len(distinct) >= FEWEST_SERIALS  # or its amount
 
 
 def why_useless(column: Column) -> str | None:

@@ -207,6 +207,8 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         *(panel_note(whole, source.name, bool(joined.file)) if roles.id or roles.keys else []),
         *shared_ids_note(train, test),
     ]
+    if weight_kind is None:
+        notices += _weight_scale_note(train)
     if has_counts_to_divide(whole, weight_kind):
         notices.append(_divided_counts_note(was_told=bool(settings.data.weight_kind)))
     intakes = [Intake.of(table, roles.target, outcomes.values, outcomes.weights, len(whole), inferred)]
@@ -248,6 +250,17 @@ def _borrowers(table: Table, roles: Roles, columns: Columns, outcomes: Outcomes)
     by_key = (without_crowds(rows_sharing(table, name)) for name in roles.keys)
     copies = copied_rows(columns, outcomes.values) if columns and not outcomes.weight else None
     return linked(rows_sharing(table, roles.id), *by_key, copies)
+
+
+def _weight_scale_note(train: Sample) -> list[Notice]:
+    if odd_mean_weight(train.weights) is None:
+        return []
+    finding = f"the mean row weight is {train.weights.mean():,.4g}, and each unit of it counts as a borrower."
+    remedy = (
+        "If the weights are amounts or shares: --set data.weight_kind=relative ; "
+        "if they are counts: --set data.weight_kind=count"
+    )
+    return [Notice("weight-scale", finding, remedy=remedy)]
 
 
 def _divided_counts_note(was_told: bool) -> Notice:

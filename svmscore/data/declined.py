@@ -9,6 +9,7 @@ from svmscore.arrays import Floats, Mask
 from svmscore.columns.periods import as_periods
 from svmscore.columns.values import Column, Levels
 from svmscore.config.schema import Settings
+from svmscore.data.leaks import KNOWN_AT_DECISION
 from svmscore.data.roles import Roles
 from svmscore.data.sample import Sample
 from svmscore.data.scorer import Scorer
@@ -114,8 +115,8 @@ class EarlierModel:
                 f"column {quoted(name)} may hold the old decision: one value, or a blank, is in {shares[0]:.0%} of the "
                 f"inferred rows and {shares[1]:.0%} of the others."
             )
-            remedy = "Drop whatever is filled in after the decision."
-            yield Notice("possible-leak", finding, name, remedy, {"data.drop": [*settings.data.drop, name]})
+            mend = {"data.drop": [*settings.data.drop, name]}
+            yield Notice("possible-leak", finding, name, mend=mend, question=KNOWN_AT_DECISION)
 
     def _passed_over(self, train: Sample, unknown: Sample, roles: Roles) -> Iterator[Notice]:
         """The declined who should have been inferred, and were not."""

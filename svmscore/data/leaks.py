@@ -20,6 +20,7 @@ from svmscore.risk.screening import Power, Suspicion, suspected_leaks
 from svmscore.threads import on_threads
 
 MOST_STRATA = 20
+KNOWN_AT_DECISION = "Was it known when the loan was decided?"
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,9 @@ def leak_notices(leaks: Sequence[Leak], sample: Sample, settings: Settings) -> I
         if name in sample.columns and leak.suspicion.is_plain and _is_like_a_weight(sample.columns[name]):
             finding += f" If it is a sampling weight: {set_option('data.weight', name)} ."
         dropped = [*settings.data.drop, *([name] if name in sample.columns else []), *leak.through]
-        remedy = "Drop whatever is filled in after the loan is made."
-        yield Notice(
-            "leak" if leak.suspicion.is_plain else "possible-leak", finding, name, remedy, {"data.drop": dropped}
-        )
+        code = "leak" if leak.suspicion.is_plain else "possible-leak"
+        mild = leak.suspicion.may_be_sound and not settings.has_cut_off
+        yield Notice(code, finding, name, mend={"data.drop": dropped}, question=KNOWN_AT_DECISION, mild=mild)
 
 
 def _is_like_a_weight(values: Column) -> bool:

@@ -1,5 +1,6 @@
 """Which reader a file needs. Its first bytes decide, not its name."""
 
+import codecs
 import gzip
 import io
 import re
@@ -34,7 +35,19 @@ _OTHER_FORMATS = {
     rb"(?s).{4}Standard (Jet|ACE) DB": "an Access database",
     rb"ARROW1\0": "an Arrow or Feather file",
     rb"%PDF-": "a PDF",
+    rb"RD[ABX][23]\n|X\n\0\0\0[\x02\x03]": "R data",
+    rb"\x89HDF\r\n": "an HDF5 file",
+    rb"\x80[\x02-\x05]": "a Python pickle",
 }
+_OTHER_PACKINGS = {
+    rb"BZh[1-9]1AY&SY": "bzip2",
+    rb"\xfd7zXZ\0": "xz",
+    rb"\x28\xb5\x2f\xfd": "Zstandard",
+    rb"7z\xbc\xaf": "7-Zip",
+    rb"Rar!\x1a": "RAR",
+}
+_CONTROLS = frozenset(range(32)) - frozenset(b"\t\n\r")
+_MOST_CONTROLS = 4  # different ones in a text file, such as a separator and an end-of-file mark
 
 
 def source_of(
@@ -62,14 +75,25 @@ def source_of(
             from svmscore.files import statistical
 
             return getattr(statistical, reader)(file, name, reading)
-    for magic, kind in _OTHER_FORMATS.items():
-        if re.match(magic, head):
-            raise InputError(f"{name} is {kind}, which svmscore does not read.\nSave the table as CSV or Parquet.")
+    _require_text(head, name, reading)
     text = _decoded(file, reading.encoding)
     is_named_json = name.lower().endswith((".json", ".jsonl", ".ndjson"))  # so text above it is a fault, not a header
     if found := (_JSON.search if is_named_json else _JSON.match)(head):
         return read_json(text, name, is_one_value=any(found.groups()))
     return read_delimited(text, name, reading, wanted)
+
+
+def _require_text(head: bytes, name: str, reading: Reading) -> None:
+    """Refuses any other binary file as what it is, since advice about encodings would mislead."""
+    for magic, packing in _OTHER_PACKINGS.items():
+        if re.match(magic, head):
+            raise InputError(f"{name} is packed with {packing}, which svmscore does not read.\nUnpack it first.")
+    kind = next((kind for magic, kind in _OTHER_FORMATS.items() if re.match(magic, head)), None)
+    may_be_utf_16 = reading.encoding != Reading().encoding or head.startswith((codecs.BOM_LE, codecs.BOM_BE))
+    if not kind and not may_be_utf_16 and len(_CONTROLS.intersection(head)) > _MOST_CONTROLS:
+        kind = "a binary file of an unknown kind"
+    if kind:
+        raise InputError(f"{name} is {kind}, which svmscore does not read.\nSave the table as CSV or Parquet.")
 
 
 def _unwrapped(file: IO[bytes], head: bytes, name: str) -> IO[bytes] | None:

@@ -19,6 +19,7 @@ from svmscore.fitting.limits import check_shaped_limits, make_room
 from svmscore.fitting.results import Costs, Fit, Solved
 from svmscore.model.decision import Polynomial
 from svmscore.model.history import StageOptimum
+from svmscore.risk.observed import odd_mean_weight
 from svmscore.svm.additive import Additive, block_diagonal
 from svmscore.svm.constrained import UNPENALISED, ConstrainedProblem, ConstrainedSolution, solve_constrained
 from svmscore.svm.constraints import Cone, Inequalities
@@ -89,7 +90,7 @@ class AdditiveProblem:
         make_room(sample)
         encoder, x = centred_encoder(shapes, sample.columns, sample.weights)
         if max(x.max(), -x.min()) < FLAT:
-            raise ConstantScores("every column's shape is flat").explained(_flat_remedy(encoder))
+            raise ConstantScores("every column's shape is flat").explained(_flat_remedy(encoder, sample))
         intercept = float(solution.theta[-1] + sum(encoder.centres))
         decision = Polynomial(intercept=intercept, linear=[1.0] * len(x), quadratic=[], factors=[])
         solved = solved_as(decision, solution, sample, perf_counter() - began, [stage])
@@ -154,7 +155,9 @@ def solved_as(
     return Solved("newton", decision, solution.scores, signed, solution.certificate, None, seconds, None, stages)
 
 
-def _flat_remedy(encoder: Encoder) -> str:
+def _flat_remedy(encoder: Encoder, sample: Sample) -> str:
+    if (odd_mean_weight(sample.weights) or 1) < 1:
+        return f"The weights add up to only {sample.weights.sum():.3g} borrowers. Set data.weight_kind to relative."
     against = [each for each in encoder.shapes if each.contradicted]
     if not against:
         return "Check features.directions against `svmscore screen`, or add columns that predict the outcome."

@@ -25,13 +25,6 @@ def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
     encoder = draft.fit.encoder
     test = draft.data.test
     test_file = draft.settings.split.test_path
-    if draft.data.weights_in_doubt:
-        yield Notice(
-            "weight-scale",
-            f"the mean row weight is {draft.train.weights.mean():,.4g}, and each unit of it counts as a borrower.",
-            remedy="If the weights are amounts or shares: --set data.weight_kind=relative ; "
-            "if they are counts: --set data.weight_kind=count",
-        )
     yield from _rare_levels(draft)
     if model.score.holds_rows:
         why = "a kernel model holds some training borrowers' rows"

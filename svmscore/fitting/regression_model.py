@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from svmscore.data.leaks import KNOWN_AT_DECISION
 from svmscore.errors import quoted
 from svmscore.fitting import diagnostics
 from svmscore.fitting.draft import Draft
@@ -31,7 +32,7 @@ def _leaks(draft: Draft, model: Model) -> Iterator[Notice]:
         is_varied = values.std() > 0 and final.sample.outcomes.std() > 0
         if is_varied and (correlation := abs(np.corrcoef(values, final.sample.outcomes)[0, 1])) > TOO_GOOD:
             finding = f"column {quoted(term.column)} alone has a correlation of {correlation:.3f} with the target."
-            remedy = "Drop it if it is filled in after the loan is made."
-            yield Notice("leak", finding, term.column, remedy, {"data.drop": [*drop, term.column]})
+            mend = {"data.drop": [*drop, term.column]}
+            yield Notice("leak", finding, term.column, mend=mend, question=KNOWN_AT_DECISION)
     if (r2 := (model.history.test or model.history.train).r2 or 0.0) > TOO_GOOD:
         yield replace(diagnostics.too_good_a_model(model, "R2", r2), mild=True)

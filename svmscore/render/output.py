@@ -12,7 +12,7 @@ from time import perf_counter
 
 from svmscore.codes import CODES
 from svmscore.documents import Document, Json, Records
-from svmscore.errors import listed, printable
+from svmscore.errors import NoModel, listed, printable
 from svmscore.files.atomic import write_texts, writing_to_stdout
 from svmscore.notices import Notice, Strictness, by_line, message_of
 from svmscore.progress import Progress, silent
@@ -106,6 +106,15 @@ class Output:
         self.announce(notices)
         self.stop_on(notices)
         return notices
+
+    @contextmanager
+    def blaming_stops(self, notices: list[Notice]) -> Iterator[None]:
+        """If no model can be fitted, a stop among these is the likelier cause, and is reported in its place."""
+        try:
+            yield
+        except NoModel:
+            self.stop_on([notice for notice in self.strictness.apply(notices) if notice.stops])
+            raise
 
     def wrote(self, *paths: object) -> None:
         if not self.quiet and any(paths):

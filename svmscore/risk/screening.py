@@ -19,9 +19,11 @@ TOO_GOOD = 0.97  # an AUC
 BEST_SOUND_AUC = 0.9  # of one column; accounting ratios come near it
 CHANCE = 1e-4  # for all the columns together
 DOMINANT_IV, DOMINANT_RATIO = 2, 3  # alone, and over the next column's; a good bureau score has an IV near 1
+STRONG_IV, STRONG_RATIO, STRONG_AUC = 1.3, 2, 0.83  # the same, for a bureau score that was refreshed after the loan
 MOST_DOMINANT = 2  # such as the two ends of a range; more are a family of sound measures
 TELLING = (0.99, 0.1), (0.95, 1 / 3)  # the default rate of some bins, and the share of the defaults that they hold
 TELLING_ROWS = 30
+NEAR_RATE = 2 / 3
 
 SAFEST_SHARE, FEWEST_AVOIDED = 0.005, 40  # of the defaults that the next safest bin's rate would give, and their number
 WEAK_IV = 0.02
@@ -39,6 +41,7 @@ class Power:
 
     table: BinTable
     auc: float
+    has_telling_tail: bool = False  # a number's highest or lowest values all but always default
 
     @classmethod
     def of(cls, tally: NumberTally | LevelTally, table: BinTable) -> "Power":
@@ -52,7 +55,8 @@ class Power:
         rows = np.insert(tally.rows, middle, tally.absent_rows.sum())
         defaults = np.insert(tally.defaults, middle, tally.absent_defaults.sum())
         by_value = Ranking(defaults, rows - defaults).auc
-        return cls(table, max(auc, by_value, 1 - by_value))
+        tails = (_is_telling_tail(tally, table, way) for way in (1, -1))
+        return cls(table, max(auc, by_value, 1 - by_value), any(tails))
 
     @cached_property
     def iv(self) -> float:
@@ -68,6 +72,7 @@ class Power:
 class Suspicion:
     why: str
     is_plain: bool = False  # it all but gives the outcome alone
+    may_be_sound: bool = False  # it is only strong, and no stronger than the best sound columns are
 
 
 def is_too_good(auc: float, fewer: float, tries: int = 1, sound: float = BEST_SOUND_AUC) -> bool:
@@ -83,7 +88,7 @@ def suspected_leaks(powers: Mapping[str, Power]) -> dict[str, Suspicion]:
     for name, power in powers.items():
         if is_too_good(power.auc, power.fewer, len(powers)):
             found[name] = Suspicion(f"alone it has an AUC of {power.auc:.3f}", is_plain=True)
-        elif any(_only_with_default(power, *limits) for limits in TELLING):
+        elif _occurs_only_with_default(power):
             found[name] = Suspicion("some of its values occur almost only with a default")
         elif avoided := _never_with_default(power):
             found[name] = Suspicion(
@@ -92,17 +97,44 @@ def suspected_leaks(powers: Mapping[str, Power]) -> dict[str, Suspicion]:
     named = [name for name in powers if name not in found and _is_named_for_later(name)]
     if found or any(_is_informative(powers[name], len(named)) for name in named):
         found |= dict.fromkeys(named, Suspicion("it is named like a later payment or recovery"))
-    found |= _dominant({name: power for name, power in powers.items() if name not in found})
+    others = {name: power for name, power in powers.items() if name not in found}
+    found |= _dominant(others, DOMINANT_IV, DOMINANT_RATIO) or _dominant(others, STRONG_IV, STRONG_RATIO, STRONG_AUC)
     return {name: found[name] for name in powers if name in found}
 
 
-def _only_with_default(power: Power, rate: float, share: float) -> bool:
+def _occurs_only_with_default(power: Power) -> bool:
+    rows, defaults = power.table.counts
+    if defaults.sum() >= rows.sum() / 3:
+        return False
+    return power.has_telling_tail or any(_has_telling_bins(power, *limits) for limits in TELLING)
+
+
+def _is_telling_tail(tally: NumberTally, table: BinTable, way: int) -> bool:
+    """From the lowest value up, or with `way` -1 from the highest down. A tail can hide inside one of the tenths."""
+    rows = np.cumsum(tally.rows[::way])
+    defaults = np.cumsum(tally.defaults[::way])
+    all_defaults = defaults[-1] + tally.absent_defaults.sum()
+    for rate, share in TELLING:
+        ends = np.flatnonzero(defaults >= rate * rows)
+        if not len(ends):
+            continue
+        end = ends[-1]
+        held = defaults[end] / (all_defaults or 1)
+        # A strong sound column climbs to such a rate, so the values just inside the tail come near it.
+        inner = min(np.searchsorted(rows, 1.5 * rows[end]), len(rows) - 1)
+        is_abrupt = defaults[inner] - defaults[end] < NEAR_RATE * (rows[inner] - rows[end])
+        if held >= share and held * sum(table.defaults) >= TELLING_ROWS and is_abrupt:
+            return True
+    return False
+
+
+def _has_telling_bins(power: Power, rate: float, share: float) -> bool:
     rows, defaults = power.table.counts
     is_large = defaults >= TELLING_ROWS / 3
     telling = defaults[is_large & (defaults >= rate * rows)].sum()
     # A strong sound column climbs to such a rate, so some of its other values come near it.
-    near = defaults[is_large & (defaults < rate * rows) & (defaults > 2 / 3 * rows)].sum()
-    return telling >= max(share * defaults.sum(), TELLING_ROWS, 4 * near) and defaults.sum() < rows.sum() / 3
+    near = defaults[is_large & (defaults < rate * rows) & (defaults > NEAR_RATE * rows)].sum()
+    return telling >= max(share * defaults.sum(), TELLING_ROWS, 4 * near)
 
 
 def _never_with_default(power: Power) -> float:
@@ -130,7 +162,7 @@ def _is_informative(power: Power, tries: int) -> bool:
     return power.iv > WEAK_IV and homogeneity_p(defaults, np.maximum(rows - defaults, 0)) * tries < 0.01
 
 
-def _dominant(powers: Mapping[str, Power]) -> dict[str, Suspicion]:
+def _dominant(powers: Mapping[str, Power], least_iv: float, ratio: float, least_auc: float = 0) -> dict[str, Suspicion]:
     """The columns above a wide gap in information value."""
     from scipy.special import ndtri
 
@@ -141,7 +173,13 @@ def _dominant(powers: Mapping[str, Power]) -> dict[str, Suspicion]:
         # The root of an IV is a difference of means in standard deviations, so its error is that of a mean.
         fewer = max(weakest.fewer, 1e-9)
         root = np.sqrt(max(weakest.iv - weakest.table.degrees / fewer, 0)) + ndtri(0.01 / len(names)) / np.sqrt(fewer)
-        if max(root, 0) ** 2 > DOMINANT_IV and weakest.iv > min(DOMINANT_RATIO * below, below + DOMINANT_IV):
-            others = f"no unsuspected column's is over {below:.1f}"
-            return {name: Suspicion(f"its IV is {powers[name].iv:.1f}, and {others}") for name in names[:count]}
+        is_strong = max(root, 0) ** 2 > least_iv and weakest.auc > least_auc
+        if is_strong and weakest.iv > min(ratio * below, below + DOMINANT_IV):
+            return {name: _far_the_strongest(powers[name], below) for name in names[:count]}
     return {}
+
+
+def _far_the_strongest(power: Power, next_iv: float) -> Suspicion:
+    alone = f"alone it has an AUC of {power.auc:.2f} and an IV of {power.iv:.1f}"
+    why = f"{alone}, and no unsuspected column's IV is over {next_iv:.1f}"
+    return Suspicion(why, may_be_sound=STRONG_AUC < power.auc <= BEST_SOUND_AUC)

@@ -13,6 +13,7 @@ from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
 from svmscore.config.schema import Policy, Settings, departures
 from svmscore.data.derivation import levels_in, protected_sources, unknown_level_notes
+from svmscore.data.leaks import KNOWN_AT_DECISION
 from svmscore.data.scorer import Scorer
 from svmscore.documents import Document
 from svmscore.errors import CheckFailed, InputError
@@ -191,6 +192,8 @@ def _awaiting_policy(parent: RiskModel, model: RiskModel) -> list[Notice]:
     found = [] if parent.history.has_cut_off else list(too_weak_to_decide(model))
     for doubt in parent.history.provenance.doubts:
         is_new = not parent.history.has_cut_off or doubt.column in was_required
+        if doubt.code == "possible-leak" and doubt.level == "warning" and not parent.history.has_cut_off:
+            found.append(Notice(doubt.code, doubt.finding, doubt.column, question=KNOWN_AT_DECISION))
         if (
             doubt.code in ("blank-helps", "folds-failed")
             and is_new

@@ -44,7 +44,8 @@ def train(
         progress("reading", 0, 1)
         dataset = load_dataset(settings, output.strictness.allow)
         notices += output.announce_first(slow_fit_note(dataset.train, settings))
-        development = develop(dataset, settings, progress)
+        with output.blaming_stops(dataset.notices):
+            development = develop(dataset, settings, progress)
         notices = output.strictness.apply(notices + development.notices)
         if report:
             progress("writing the report", 0, 1)

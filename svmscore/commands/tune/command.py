@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from svmscore.commands import options as o
+from svmscore.errors import SvmscoreError
 from svmscore.files.atomic import Files, write_texts
 from svmscore.notices import Notice
 from svmscore.render.output import Output
@@ -74,7 +75,9 @@ def tune(
             output.strictness.allow,
         )
         notices = output.strictness.apply(notices + tuning.notices)
-        failure = tuning.failure or output.strictness.failure(notices)
+        failure: SvmscoreError | None = output.strictness.failure(notices)
+        if tuning.failure and not output.strictness.stops(notices):  # a stop is the likelier cause
+            failure = tuning.failure
         files = {} if failure else _winners_files(tuning, notices, model, report, save_config)
         write_texts(files)
     output.result(notices, view.of(tuning))

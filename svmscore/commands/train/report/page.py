@@ -96,7 +96,15 @@ def _rate_in(row: GroupRow) -> str:
 def _sign_off_section(model: Model) -> Section:
     rows = [[role, "", "", ""] for role in ("Developer", "Validator", "Approver")]
     legend = f"For model {model.id}. Any change to its scores, PDs, policy or reasons gives it another id."
-    return "Sign-off", [Tabulated((["Role", "Name", "Date", "Signature"], rows), footer=legend, kind="form")]
+    confirmation = (
+        "svmscore leaves out the protected attributes that it recognises, but no list of them is complete. "
+        "The developer should confirm that none of the columns that this model reads is one, or stands for one: "
+        f"{', '.join(model.inputs.columns.input_names)}."
+    )
+    return "Sign-off", [
+        Text(confirmation),
+        Tabulated((["Role", "Name", "Date", "Signature"], rows), footer=legend, kind="form"),
+    ]
 
 
 def _solver_section(model: Model) -> Section:
