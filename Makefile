@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin/python
 
-.PHONY: demo test test-slow test-lowest test-spark lint bench bench-quick bench-shaped bench-scorecard bench-formulas bench-export bench-outcomes bench-next-model accuracy sweep simulation stops
+.PHONY: demo test test-slow test-lowest test-spark lint bench bench-quick bench-shaped bench-wide bench-scorecard bench-formulas bench-export bench-outcomes bench-next-model accuracy sweep simulation stops
 
 demo: .venv/demo.stamp
 	$(BIN)/svmscore train
@@ -39,6 +39,9 @@ bench-quick: .venv-bench/stamp
 
 bench-shaped: .venv-bench/stamp
 	$(BENCH) -m benchmarks.shaped
+
+bench-wide: .venv-bench/stamp
+	$(BENCH) -m benchmarks.wide
 
 bench-scorecard: .venv-bench/stamp
 	$(BENCH) -m benchmarks.scorecard --speed

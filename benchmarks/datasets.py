@@ -64,6 +64,21 @@ def bureau(rows: int, columns: int, folder: Path) -> Settings:
     return build_settings({"data.path": str(path), "data.target": "default", "split.test_size": 0})
 
 
+def wide(rows: int, columns: int, folder: Path) -> Settings:
+    """A bureau's attributes: noisy views of a dozen latent factors, five of which drive the defaults."""
+    random = np.random.default_rng(0)
+    factors = random.normal(size=(rows, 12))
+    loadings = random.normal(size=(12, columns)) * (random.random((12, columns)) < 0.2)
+    values = factors @ loadings + random.normal(size=(rows, columns))
+    values[:, ::3] = np.exp(values[:, ::3] / 2)
+    log_odds = 0.55 * factors[:, :5].sum(axis=1) - 2.7
+    table = {f"x{column}": values[:, column].round(3) for column in range(columns)}
+    table["default"] = (random.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(int)
+    path = folder / f"wide{columns}.csv"
+    arrow_csv.write_csv(pa.table(table), path)
+    return build_settings({"data.path": str(path), "data.target": "default"})
+
+
 def enlarged_gmsc(rows: int, folder: Path) -> Settings:
     """gmsc's rows drawn again and again. Amounts are jittered; counts, special codes and blanks stay as they are."""
     random = np.random.default_rng(0)

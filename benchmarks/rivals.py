@@ -47,6 +47,18 @@ def logistic(data: Dataset, settings: Settings) -> Floats:
     return model.predict_proba(prepared.encoder.transform(data.test.columns).T)[:, 1]
 
 
+def ridge(data: Dataset, settings: Settings) -> Floats:
+    """On our own rank features, with the penalty chosen by 5-fold cross-validation."""
+    from sklearn.linear_model import LogisticRegressionCV
+
+    linear = override(settings, {"features.numeric": "rank", "model.kernel": "linear"})
+    prepared = Classic.of(data.train, linear)
+    model = LogisticRegressionCV(Cs=np.logspace(-5, 0, 11), cv=5, scoring="neg_log_loss", max_iter=1000)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        model.fit(prepared.x.T, data.train.outcomes)
+    return model.predict_proba(prepared.encoder.transform(data.test.columns).T)[:, 1]
+
+
 def weights_of_evidence(
     train: Sample, others: list[Sample], settings: Settings, **options: object
 ) -> tuple[list[Floats], list[int]]:

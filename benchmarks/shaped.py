@@ -83,6 +83,15 @@ def large_books(folder: Path) -> None:
         print_row(f"{rows:,}", f"{seconds:.1f} s", f"{seconds / first:.1f}", f"{peak:,.0f} MB")
 
 
+def large_real_book(folder: Path) -> None:
+    """Real columns have special codes and heavy ties, which generated ones lack."""
+    print_header("3,000,000 rows drawn from gmsc", "all of `train`", "peak memory")
+    settings = datasets.enlarged_gmsc(3_000_000, folder)
+    for method in ("classic", "shaped", "scorecard"):
+        seconds, peak = train(settings, folder, "--method", method)
+        print_row(method, f"{seconds:.1f} s", f"{peak:,.0f} MB")
+
+
 def main() -> None:
     describe_machine()
     compileall.compile_dir(Path(svmscore.__file__).parent, quiet=1)  # as pip does when it installs
@@ -96,6 +105,8 @@ def main() -> None:
         for name in ("gmsc", "lendingclub2018", "bondora") if datasets.FOLDER.exists() else ():
             against_shaped(name, folder)
         large_books(folder)
+        if (datasets.FOLDER / "gmsc.csv").exists():
+            large_real_book(folder)
 
 
 if __name__ == "__main__":

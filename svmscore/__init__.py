@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from svmscore.errors import SvmscoreError
     from svmscore.estimator.estimators import SVMRegressor, SVMScorer, SvmscoreWarning, load
 
-__version__ = "2.0.0"
+__version__ = "3.0.0"
 __all__ = ["SVMRegressor", "SVMScorer", "SvmscoreError", "SvmscoreWarning", "__version__", "load"]
 
 

@@ -15,6 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MOST_THREADS = 8
+FEWEST_SHARED_ROWS = 10_000
 # A new thread starts from the default, so work on a thread never starts more threads.
 _threads: ContextVar[int] = ContextVar("threads", default=1)
 
@@ -36,6 +37,11 @@ def using_threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         _threads.reset(token)
+
+
+def threads_for(rows: int) -> AbstractContextManager[None]:
+    """One thread for a short table, however wide: its steps are so brief that threads only queue for Python's lock."""
+    return using_threads(thread_count() if rows >= FEWEST_SHARED_ROWS else 1)
 
 
 def thread_count() -> int:

@@ -12,14 +12,16 @@ from tests.support import SAMPLE, sets, start, wait_until
 
 
 @pytest.mark.parametrize("method", ["classic", "shaped", "scorecard"])
-def test_the_model_file_is_the_same_on_any_number_of_cores(method, cli):
+def test_the_model_file_is_the_same_on_any_number_of_cores(method, cli, monkeypatch):
+    monkeypatch.setattr(threads, "FEWEST_SHARED_ROWS", 0)
     for jobs in (1, 2, 5):
         cli("train", SAMPLE, "--target", "default", "--method", method, "--jobs", jobs, "--model", f"{jobs}.json")
     assert Path("1.json").read_bytes() == Path("2.json").read_bytes() == Path("5.json").read_bytes()
 
 
-def test_a_large_book_gets_the_same_model_in_less_memory(cli, monkeypatch):
-    command = "train", SAMPLE, "--target", "default", "--method", "shaped", "--model"
+@pytest.mark.parametrize("method", ["classic", "shaped", "scorecard"])
+def test_a_large_book_gets_the_same_model_in_less_memory(method, cli, monkeypatch):
+    command = "train", SAMPLE, "--target", "default", "--method", method, "--model"
     cli(*command, "small.json")
     monkeypatch.setattr(limits, "MOST_ROWS_HELD", 100)
     cli(*command, "large.json")

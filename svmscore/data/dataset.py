@@ -54,6 +54,7 @@ from svmscore.model.history import Provenance
 from svmscore.notices import Notice
 from svmscore.risk.observed import odd_mean_weight
 from svmscore.risk.table import as_count
+from svmscore.threads import threads_for
 
 
 @dataclass(frozen=True)
@@ -93,9 +94,12 @@ class Outcomes:
 
 def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
     """`allow` is for this run alone, beside the settings' own."""
-    data = dataset_from(training_table(settings), settings, allow)
-    release_freed()  # the cells' text
-    train = data.train.sorted() if settings.traits.has_shapes else data.train
+    table = training_table(settings)
+    with threads_for(len(table.rows)):
+        data = dataset_from(table, settings, allow)
+        del table
+        release_freed()  # the cells' text
+        train = data.train.sorted() if settings.traits.has_shapes else data.train
     data = replace(
         data,
         train=train.detached(),

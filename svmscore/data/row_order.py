@@ -15,7 +15,6 @@ from svmscore.columns.inference import Inference
 from svmscore.columns.lookalikes import is_row_counter
 from svmscore.columns.values import Levels
 from svmscore.data.roles import Roles
-from svmscore.threads import on_threads
 
 
 def row_order(inference: Inference, roles: Roles, outcomes: Floats) -> Indices:
@@ -26,17 +25,24 @@ def row_order(inference: Inference, roles: Roles, outcomes: Floats) -> Indices:
 def _sort_keys(inference: Inference, roles: Roles, outcomes: Floats) -> Iterator[np.ndarray]:
     """A number for each row, key by key. A key is worked out only if those before it have left ties.
 
-    Every column of the file counts, predictor or not, so that dropping one does not draw other test rows.
-    Numbers come before text, as their order does not depend on their spelling.
+    Every column of the file counts, predictor or not, so that dropping one does not draw other test rows. They count
+    from left to right, so adding one at the end does not either. Numbers come before text, as their order does not
+    depend on their spelling.
     """
     table = inference.table
     if roles.id and roles.unasked.get(roles.id) != "row counter":
         yield _id_ranks(table.rows.column(roles.id))
-    names = [name for name in table.source.columns if name != roles.target]
-    numbers = {name: values for name in names if (values := inference.numbers_in(name)) is not None}
-    # A counter is often written anew when the rows are saved in another order.
-    yield from _most_varied_first([values for values in numbers.values() if not is_row_counter(values)])
-    yield from _most_varied_first([_level_ranks(inference.levels(name)) for name in names if name not in numbers])
+    texts = []
+    for name in table.source.columns:
+        if name == roles.target:
+            continue
+        numbers = inference.numbers_in(name)
+        if numbers is None:
+            texts.append(name)
+        elif not is_row_counter(numbers):  # which is often written anew when the rows are saved in another order
+            yield numbers
+    for name in texts:
+        yield _level_ranks(inference.levels(name))
     yield outcomes
 
 
@@ -49,17 +55,6 @@ def _id_ranks(cells: pa.Array) -> Indices:
 
 def _level_ranks(levels: Levels) -> Indices:
     return np.argsort(np.argsort(np.array(levels.names, object)))[levels.codes]
-
-
-def _most_varied_first(columns: list[np.ndarray]) -> list[np.ndarray]:
-    """The first column then settles most of the order, whatever the columns are called and wherever they stand."""
-
-    def variety(values: np.ndarray) -> tuple[int, float]:
-        distinct = np.unique(_blanks_last(values))
-        return -len(distinct), float(distinct[len(distinct) // 2])
-
-    varieties = on_threads(variety, columns)
-    return [columns[position] for position in sorted(range(len(columns)), key=varieties.__getitem__)]
 
 
 def _blanks_last(values: np.ndarray) -> np.ndarray:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from svmscore.errors import InputError, quoted, suggestion
@@ -15,11 +16,24 @@ def loose(name: str) -> str:
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
+@lru_cache(maxsize=32)
+def _by_loose_name(names: tuple[str, ...]) -> dict[str, list[str]]:
+    """A wide file's thousands of columns are each looked up among thousands of names."""
+    index: dict[str, list[str]] = {}
+    for name in names:
+        index.setdefault(loose(name), []).append(name)
+    return index
+
+
+def _named_like(name: str, names: Iterable[str]) -> list[str]:
+    index = _by_loose_name(tuple(names))
+    return index.get(loose(name), []) if index else []
+
+
 def find_column(name: str, names: Sequence[str]) -> str | None:
     if name in names:
         return name
-    wanted = loose(name)
-    alike = [each for each in names if loose(each) == wanted]
+    alike = _named_like(name, names)
     return alike[0] if len(alike) == 1 else None
 
 
@@ -39,7 +53,7 @@ def named(name: str, by_column: Mapping[str, Value]) -> Value | None:
 def for_column(values: Sequence[str] | Mapping[str, Sequence[str]], column: str) -> list[str]:
     """A setting that is either one list for all columns or a list for each."""
     if isinstance(values, Mapping):
-        return [value for name, each in values.items() if loose(name) == loose(column) for value in each]
+        return [value for name in _named_like(column, values) for value in values[name]]
     return list(values)
 
 

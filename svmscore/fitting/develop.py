@@ -17,7 +17,7 @@ from svmscore.model.wording import require_wordings
 from svmscore.notices import Notice
 from svmscore.progress import Progress, silent
 from svmscore.risk.observed import Observed
-from svmscore.threads import one_thread
+from svmscore.threads import one_thread, threads_for
 
 _ASSEMBLERS = {"classification": risk_model.assemble, "regression": regression_model.assemble}
 
@@ -34,7 +34,7 @@ class Development:
 
 def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> Development:
     settings = data.resolved(settings)
-    with one_thread():
+    with one_thread(), threads_for(len(data.train)):
         if not chooses_columns(data.train, settings):  # a fault here need not wait for the fit
             require_wordings(settings.reasons, data.schema.names)
         crossing = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
@@ -53,7 +53,14 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
             *notices,
             *diagnostics.of_certificate(model.history.optimum),
         ]
-        return Development(model, settings, final, draft.train, draft.test, [*data.notices, *notices])
+        notices = [*_still_relevant(data, model), *notices]
+        return Development(model, settings, final, draft.train, draft.test, notices)
+
+
+def _still_relevant(data: Dataset, model: Model) -> list[Notice]:
+    """What was noticed in reading the file, less the special codes of columns that the fit did not choose."""
+    read = set(model.inputs.columns.input_names)
+    return [notice for notice in data.notices if notice.code != "possible-special" or notice.column in read]
 
 
 def _held_out(

@@ -56,15 +56,19 @@ def is_large(sample: Sample, settings: Settings) -> bool:
     return settings.traits.has_shapes and not folds_in_memory(sample, settings)
 
 
+def is_long(sample: Sample) -> bool:
+    return len(sample) > MOST_ROWS_HELD
+
+
 def make_room(sample: Sample) -> None:
     """Before a stage that needs much memory. On a small book it would cost more time than the memory is worth."""
-    if len(sample) > MOST_ROWS_HELD:
+    if is_long(sample):
         release_freed()
 
 
 def folds_in_memory(sample: Sample, settings: Settings) -> int:
     """How many may be held beside the final fit. A fold that is being solved counts as two."""
-    if not settings.traits.has_shapes or len(sample) > MOST_ROWS_HELD:  # a classic fit's memory goes by its terms
+    if not settings.traits.has_shapes or is_long(sample):  # a classic fit's memory goes by its terms
         return 0
     return int(min(SPARE_CELLS, machine_memory() / 200) // (len(sample) * len(sample.columns)))
 

@@ -22,7 +22,7 @@ from svmscore.model.decision import Polynomial
 
 MOST_SINGLES = 4  # more rank no better, and their products take longer
 LEAST_SPREAD = 0.02  # of the largest shape's standard deviation
-SINGLE_SCALE = 0.3  # at full size, the piles come back
+SINGLE_SCALE = 0.15  # from about twice this, a coarse column that dominates brings the piles back
 SHRINKING = 0.25, 0.7  # the range of one step in `interaction`
 LEAST_INTERACTION = 1e-4
 

@@ -167,11 +167,21 @@ def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
         if formula := _filling_formula(name, model):
             finding += f" The formula for {quoted(formula)} fills that blank in."
         elif model.traits.has_shapes:
-            mend = {"features.blanks": (given if isinstance(given, dict) else {}) | {name: "worst"}}
+            together = [name, *_blank_along_with(name, draft, model)]
+            mend = {"features.blanks": (given if isinstance(given, dict) else {}) | dict.fromkeys(together, "worst")}
             remedy = "Make it `worst` in features.blanks, or refer it by policy.required."
         # A blank that falls at random scores better than the average half the time, and its PD is right.
         may_be_luck = (share or 0) < HELPS_CLEARLY and not formula and not _blanks_default_less(draft.data.train, name)
         yield Notice("blank-helps", finding, name, remedy, mend, mild=not model.history.has_cut_off, quiet=may_be_luck)
+
+
+def _blank_along_with(name: str, draft: Draft, model: RiskModel) -> list[str]:
+    """The columns whose learned blanks mostly fall on the same rows, and would take over the gain from this one's."""
+    train = draft.data.train
+    blank = is_blank(train.raw([name])[name])
+    learned = [shape.column for shape in model.score.encoder.shapes if shape.blanks == "learned"]
+    others = ((other, is_blank(train.columns[other])) for other in learned if other != name)
+    return [other for other, its_blanks in others if 2 * np.count_nonzero(its_blanks & blank) > its_blanks.sum()]
 
 
 def _blanks_default_less(sample: Sample, name: str) -> bool:

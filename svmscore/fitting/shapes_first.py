@@ -14,7 +14,7 @@ from svmscore.data.sample import Sample
 from svmscore.features.rules import ColumnRules
 from svmscore.fitting.additive import AdditiveProblem, WarmStart, first_start, in_margin_of
 from svmscore.fitting.columns import best_of
-from svmscore.fitting.limits import MOST_ROWS_HELD, make_room
+from svmscore.fitting.limits import is_long, make_room
 from svmscore.fitting.results import Fit, Method, for_folds
 
 BYTES_A_HELD_CELL = 24  # the design, and the shapes that were solved on it
@@ -38,7 +38,7 @@ class ShapesFirst(Method):
         if self._problems:
             return self._problems[0]
         problem = AdditiveProblem.smooth(self.sample, self.rules.__getitem__)
-        if len(self.sample) <= MOST_ROWS_HELD:
+        if not is_long(self.sample):
             self._problems.append(problem)
         return problem
 

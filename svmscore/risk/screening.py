@@ -41,6 +41,7 @@ class Power:
 
     table: BinTable
     auc: float
+    stated_auc: float  # by a number's values alone, as a score is used, with no credit for its blanks or bends
     has_telling_tail: bool = False  # a number's highest or lowest values all but always default
 
     @classmethod
@@ -50,13 +51,14 @@ class Power:
         order = np.argsort(-table.woe)
         auc = Ranking(defaults[order], (rows - defaults)[order]).auc
         if isinstance(tally, LevelTally):
-            return cls(table, auc)
+            return cls(table, auc, auc)
         middle = np.searchsorted(tally.values, tally.summary.median)  # the absent count as typical
         rows = np.insert(tally.rows, middle, tally.absent_rows.sum())
         defaults = np.insert(tally.defaults, middle, tally.absent_defaults.sum())
         by_value = Ranking(defaults, rows - defaults).auc
+        by_value = max(by_value, 1 - by_value)
         tails = (_is_telling_tail(tally, table, way) for way in (1, -1))
-        return cls(table, max(auc, by_value, 1 - by_value), any(tails))
+        return cls(table, max(auc, by_value), by_value, any(tails))
 
     @cached_property
     def iv(self) -> float:
@@ -122,7 +124,8 @@ def _is_telling_tail(tally: NumberTally, table: BinTable, way: int) -> bool:
         held = defaults[end] / (all_defaults or 1)
         # A strong sound column climbs to such a rate, so the values just inside the tail come near it.
         inner = min(np.searchsorted(rows, 1.5 * rows[end]), len(rows) - 1)
-        is_abrupt = defaults[inner] - defaults[end] < NEAR_RATE * (rows[inner] - rows[end])
+        inner_rows = rows[inner] - rows[end]
+        is_abrupt = defaults[inner] - defaults[end] + 1.5 * np.sqrt(inner_rows) < NEAR_RATE * inner_rows  # 3 errors
         if held >= share and held * sum(table.defaults) >= TELLING_ROWS and is_abrupt:
             return True
     return False
@@ -173,7 +176,7 @@ def _dominant(powers: Mapping[str, Power], least_iv: float, ratio: float, least_
         # The root of an IV is a difference of means in standard deviations, so its error is that of a mean.
         fewer = max(weakest.fewer, 1e-9)
         root = np.sqrt(max(weakest.iv - weakest.table.degrees / fewer, 0)) + ndtri(0.01 / len(names)) / np.sqrt(fewer)
-        is_strong = max(root, 0) ** 2 > least_iv and weakest.auc > least_auc
+        is_strong = max(root, 0) ** 2 > least_iv and weakest.stated_auc > least_auc
         if is_strong and weakest.iv > min(ratio * below, below + DOMINANT_IV):
             return {name: _far_the_strongest(powers[name], below) for name in names[:count]}
     return {}
@@ -182,4 +185,4 @@ def _dominant(powers: Mapping[str, Power], least_iv: float, ratio: float, least_
 def _far_the_strongest(power: Power, next_iv: float) -> Suspicion:
     alone = f"alone it has an AUC of {power.auc:.2f} and an IV of {power.iv:.1f}"
     why = f"{alone}, and no unsuspected column's IV is over {next_iv:.1f}"
-    return Suspicion(why, may_be_sound=STRONG_AUC < power.auc <= BEST_SOUND_AUC)
+    return Suspicion(why, may_be_sound=power.stated_auc > STRONG_AUC and power.auc <= BEST_SOUND_AUC)

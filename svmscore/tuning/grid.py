@@ -11,6 +11,7 @@ from svmscore.documents import Document, Json, dotted_values
 from svmscore.errors import InputError, quoted
 from svmscore.fitting.additive import first_delta
 from svmscore.fitting.classic import initial_costs
+from svmscore.fitting.fit import walks_delta
 from svmscore.tuning.candidates import Params, dotted
 
 MAX_CANDIDATES = 10_000
@@ -44,7 +45,10 @@ def default_grid(sample: Sample, settings: Settings) -> Document:
     if model.margin == "soft" and model.C_pos is None:
         grid["C"] = [rounded(costs.C * factor) for factor in (0.1, 1, 10)] if model.C == "auto" else [model.C]
         if settings.task_traits.weighs_classes:
-            deltas: list[Json] = [*(rounded(costs.delta * factor) for factor in (0.4, 0.6, 0.8)), "balanced"]
+            # On shapes a low delta gives constant scores, and the range that fills the groups is narrow.
+            is_searched = settings.traits.has_shapes and walks_delta(settings)
+            lowest = "auto" if is_searched else rounded(costs.delta * 0.4)
+            deltas: list[Json] = [lowest, *(rounded(costs.delta * factor) for factor in (0.6, 0.8)), "balanced"]
             grid["delta"] = deltas if model.delta == "auto" else [model.delta]
     if not grid:
         raise InputError(

@@ -46,20 +46,21 @@ def test_the_groups_follow_from_the_scores(frame, train, score):
     rows, sound = score(frame, using="model.json"), frame.default == "0"
     mu, sigma = rows.score[sound].mean(), rows.score[sound].std(ddof=0)
     assert found["cuts"] == pytest.approx([mu - sigma, mu - sigma / 2, mu, mu + sigma / 2, mu + sigma, 0])
-    assert found["model"]["C"] == 30 / sound.sum() and found["test"] is None
+    assert found["model"]["C"] == 5 / sound.sum() and found["test"] is None
     assert [each["defaults"] for each in found["train"]["groups"]] == (~sound).groupby(rows.group).sum().tolist()
     assert ((rows.group == 7) == (rows.prediction == 1)).all() and ((rows.score >= 0) == (rows.prediction == 1)).all()
 
 
-def test_auto_delta_is_the_first_step_down_with_ordered_cuts(frame, train):
-    settings = "model.kernel=linear", "split.test_size=0", "model.C=0.001"
-    delta, balanced = (
-        train(frame, *settings, f"model.delta={each}").json["model"]["delta"] for each in ("auto", "balanced")
-    )
-    steps = np.log(delta / balanced) / np.log(0.9)
+@pytest.mark.parametrize(("numeric", "wanted"), [("shape", 0.05), ("rank", 0.005)])
+def test_auto_delta_is_the_first_step_down_that_fills_group_6(numeric, wanted, frame, train):
+    settings = "model.kernel=linear", "split.test_size=0", "model.C=0.001", f"features.numeric={numeric}"
+    found = train(frame, *settings).json
+    delta = found["model"]["delta"]
+    steps = np.log(delta / train(frame, *settings, "model.delta=balanced").json["model"]["delta"]) / np.log(0.9)
     assert steps == pytest.approx(round(steps)) and steps > 0.5
+    assert found["ordered"] and found["train"]["groups"][5]["share"] >= wanted and found["model"]["C"] == 0.001
     before = train(frame, *settings, f"model.delta={delta / 0.9}").json
-    assert not before["ordered"] or before["train"]["groups"][5]["share"] < 0.005
+    assert not before["ordered"] or before["train"]["groups"][5]["share"] < wanted
 
 
 def test_cuts_out_of_order_and_empty_groups(frame, train, cli):
@@ -155,7 +156,7 @@ def test_columns_are_left_out_by_name_with_the_reason(frame, train):
         "notes": [f"call {i}" for i in range(2000)],
         "BranchID": list(range(20)) * 100,
     }
-    unique = np.random.default_rng(0).permutation(9000)[:2000]
+    unique = np.random.default_rng(0).permutation(900_000)[:2000]
     found = train(frame.assign(**extras, paid_in=unique), "data.drop=[housing]").json
     assert found["left_out"]["columns"] == {
         "id": "id",

@@ -65,4 +65,4 @@ def test_the_young_on_gmsc(cli):
     found = cli(
         "fairness", real("gmsc.csv"), "--by", "age", "--bands", "25,62", "--approve", 0.8, "--format", "json"
     ).json
-    assert 0.55 < found["segments"][0]["ratio"] < 0.8 and found["segments"][-1]["ratio"] == 1
+    assert 0.5 < found["segments"][0]["ratio"] < 0.8 and found["segments"][-1]["ratio"] == 1

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 from svmscore import SVMScorer, load
+from svmscore.columns.values import column_of
+from svmscore.model.file import read_model
 from tests.support import sets
 
 SCALE = "groups.scale={AA: 0.01, B: 0.03, C: 0.10, D: 1}"
@@ -57,10 +59,15 @@ def test_reason_codes_are_summed_then_ranked(with_settings, frame, cli):
     codes = {name: {"code": f"R{place % 3}", "text": f"Text {place % 3}"} for place, name in enumerate(names)}
     codes["years_employed"]["blank"] = {"code": "B", "text": "Not stated"}
     rows = with_settings(f"reasons={json.dumps(codes)}", flags=["--reasons", 2])
+    shapes = {shape.column: shape for shape in read_model("model.json").score.encoder.shapes}
     for row in [*range(8), *np.flatnonzero(frame.years_employed == "")[:8]]:
         sums = pd.Series(0.0, ["R0", "R1", "R2", "B"])
         for part in cli("explain", "new.csv", "--row", row + 1, "--format", "json").json["contributions"]:
             own = codes[part["column"]]
+            shape = shapes[part["column"]]
+            value = part["value"] if hasattr(shape, "levels") else float(part["value"] or "nan")
+            if shape.at(column_of([value]))[0] <= min(shape.ordinary_heights):  # a best value is passed over
+                continue
             sums[(own if part["value"] else own.get("blank", own))["code"]] += part["contribution"]
         if (sums > 0).any():
             expected = [*sums[sums > 0].nlargest(2).index, ""][:2]

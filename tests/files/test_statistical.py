@@ -66,7 +66,7 @@ def test_a_date_is_known_by_its_format(fit):
 
 @pytest.mark.parametrize("form", ["sav", "dta"])
 def test_kinds_of_missing_stay_apart_when_named(form, fit):
-    book = loan_book(1500)
+    book = loan_book(1500).assign(id=range(1500))  # the two files' codes differ, so only an id splits them alike
     book.loc[(book.index % 3 == 0) & (book.default == 1), "age"] = 998
     book.loc[book.index % 7 == 0, "age"] = 999
     book.to_csv("loans.csv", index=False)

@@ -20,7 +20,7 @@ from tests.support import clarabel_optimum, loan_book, phi, saved, sets
 
 
 def wide_book(rows, seed):
-    """Twelve columns that matter, so some have to share a feature."""
+    """Twelve columns that matter, so some are only in the sum."""
     book = loan_book(rows, seed)
     noise = np.random.default_rng(seed).normal(size=(7, rows))
     return book.assign(**{f"x{place}": (own + 0.5 * book.default).round(2) for place, own in enumerate(noise)})
@@ -38,15 +38,15 @@ def test_it_is_the_optimum_that_clarabel_and_libsvm_find_on_its_features(seed, c
     optimum = found.model.history.optimum
     outcomes = found.fit.sample.outcomes
     shapes = dict(zip(found.model.score.encoder.names, found.fit.x, strict=True))
-    unit = max(np.sqrt((shape**2).mean()) for shape in shapes.values())
-    features = np.column_stack([sum(shapes[name] for name in names) / unit for names in optimum.features])
-    features[:, -1] /= 3
+    features = np.column_stack([sum(shapes[name] for name in names) for names in optimum.features])
+    features /= features[:, 0].std()
+    features[:, 1:] *= 0.15
     terms = phi(features, optimum.interaction)
     costs = optimum.C * np.where(outcomes == 1, optimum.delta, 1)
 
     objective, _, _ = clarabel_optimum(terms, 2 * outcomes - 1, np.ones(len(terms)), costs)
     libsvm = SVC(kernel="linear", C=optimum.C, class_weight={1: optimum.delta}, tol=1e-8).fit(terms, outcomes)
-    assert len(optimum.features[-1]) > 1
+    assert list(map(len, optimum.features)) == [12, 1, 1, 1, 1] and optimum.interaction > 0
     assert optimum.objective == pytest.approx(objective, rel=1e-7)
     assert found.train.scores == pytest.approx(libsvm.decision_function(terms), abs=2e-3)
 

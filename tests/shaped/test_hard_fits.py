@@ -65,7 +65,7 @@ def test_race_indicators_are_left_out_and_lookalikes_are_not(train):
 
 
 def test_a_kept_column_that_adds_nothing_is_named(train):
-    notes = train(with_noise(loan_book(), 3), "features.max_columns=6").json["notes"]
+    notes = train(with_noise(loan_book(6000), 3), "features.max_columns=6").json["notes"]
     assert [each["column"][0] for each in notes if each["code"] == "weak-column"] == ["v"]
 
 

@@ -52,7 +52,7 @@ def test_a_clerk_gets_buckets_points(name, cli):
     with open(path, newline="") as file:
         points = np.array([clerk(card, borrower) for borrower in csv.DictReader(file)])
     assert list(scored.points) == list(points) and scored.points.dtype.kind == "i"
-    assert ((scored.decision == "approve") == (points >= 540)).all()
+    assert ((scored.decision == "decline") == (points < 540)).all() and (scored.decision == "refer").mean() < 0.001
     assert (scored.groupby("points")[["score", "pd", "group"]].nunique() == 1).all().all()
     inside = scored[scored.pd.between(0.001, 0.999)]
     assert np.abs(600 + 20 * np.log2((1 / inside.pd - 1) / 50) - inside.points).max() <= 0.5
