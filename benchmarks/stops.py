@@ -45,7 +45,12 @@ def tried(name: str, rows: pd.DataFrame) -> list[str]:
         stops = [stop, run(folder, "bucket", "held.csv")[0]]
         if name == "lgd":
             return [*stops, "-", "-"]
-        stops.append(run(folder, "validate", "held.csv")[0])
+        verdict, validated = run(folder, "validate", "held.csv")
+        checks = validated.get("checks", [])
+        shifts = [
+            f"psi:{check['subject']}" for check in checks if check["name"] == "psi" and check["status"] != "green"
+        ]
+        stops.append(" ".join([verdict, *shifts]).strip())
         allow = "allow=[blank-helps, few-defaults, no-skill]"
         stop = run(folder, "recalibrate", "--set", "policy.max_score=0", "--set", allow, "--output", "policy.json")[0]
         decisions = run(folder, "bucket", "held.csv", "--model", "policy.json")[1].get("decisions")

@@ -69,7 +69,7 @@ CODES = {
         "warning",
         "A column may be known only after the loan is made",
         SETTING_POLICY,
-        "the model gets a policy, or the sign is more than a strength that a sound column can have",
+        "the model gets a policy, or the column shows more than a strength that a sound one could have",
     ),
     "test-overlap": Code("warning", "The test file repeats training rows", FITTING),
     "test-unlike-training": Code(

@@ -17,9 +17,10 @@ from svmscore.risk.discrimination import Ranking
 
 TOO_GOOD = 0.97  # an AUC
 BEST_SOUND_AUC = 0.9  # of one column; accounting ratios come near it
+BEST_SOUND_IV = 3.3  # that of a normal column with that AUC
 CHANCE = 1e-4  # for all the columns together
 DOMINANT_IV, DOMINANT_RATIO = 2, 3  # alone, and over the next column's; a good bureau score has an IV near 1
-STRONG_IV, STRONG_RATIO, STRONG_AUC = 1.3, 2, 0.83  # the same, for a bureau score that was refreshed after the loan
+STRONG_IV, STRONG_RATIO, STRONG_AUC = 1.3, 2.5, 0.83  # the same, for a bureau score that was refreshed after the loan
 MOST_DOMINANT = 2  # such as the two ends of a range; more are a family of sound measures
 TELLING = (0.99, 0.1), (0.95, 1 / 3)  # the default rate of some bins, and the share of the defaults that they hold
 TELLING_ROWS = 30
@@ -185,4 +186,5 @@ def _dominant(powers: Mapping[str, Power], least_iv: float, ratio: float, least_
 def _far_the_strongest(power: Power, next_iv: float) -> Suspicion:
     alone = f"alone it has an AUC of {power.auc:.2f} and an IV of {power.iv:.1f}"
     why = f"{alone}, and no unsuspected column's IV is over {next_iv:.1f}"
-    return Suspicion(why, may_be_sound=power.stated_auc > STRONG_AUC and power.auc <= BEST_SOUND_AUC)
+    is_credible = power.auc <= BEST_SOUND_AUC and power.iv <= BEST_SOUND_IV
+    return Suspicion(why, may_be_sound=is_credible and power.stated_auc > STRONG_AUC)

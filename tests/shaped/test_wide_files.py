@@ -44,7 +44,9 @@ def test_each_fold_chooses_for_itself(train):
 
 def test_the_modeller_has_the_last_word(train):
     book = wide_book(500, 0, columns=80)[0]
-    kept = train(book, "features.keep=[x70]", "policy.required=[x71]", "policy.max_pd=0.2", "allow=[no-skill]").json["columns"]
+    kept = train(book, "features.keep=[x70]", "policy.required=[x71]", "policy.max_pd=0.2", "allow=[no-skill]").json[
+        "columns"
+    ]
     assert {"x70", "x71"} <= set(kept) and len(kept) == 20
     for count in (33, 81):
         found = train(book, f"features.max_columns={count}")
