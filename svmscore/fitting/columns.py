@@ -10,7 +10,7 @@ from svmscore.notices import Notice
 # The penalties keep shapes sound up to about a column for each default. Time grows steeply beyond the widest.
 ALWAYS_NARROW = 30
 WIDEST = 150
-DEFAULTS_A_CHOSEN_COLUMN = 5  # columns that were chosen for their fit overfit sooner
+DEFAULTS_A_CHOSEN_COLUMN = 3  # columns that were chosen for their fit overfit sooner
 FEWEST_CHOSEN = 20
 
 
