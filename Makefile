@@ -63,7 +63,11 @@ bench-outcomes: .venv/dev.stamp
 bench-next-model: .venv/dev.stamp
 	$(BIN)/python -m benchmarks.next_model
 
-sweep simulation stops: .venv/demo.stamp
+simulation: .venv/demo.stamp
+	$(BIN)/python -m benchmarks.simulation
+	$(BIN)/python -m benchmarks.early_warning
+
+sweep stops: .venv/demo.stamp
 	$(BIN)/python -m benchmarks.$@
 
 .venv/demo.stamp: pyproject.toml

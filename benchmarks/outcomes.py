@@ -49,6 +49,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000_000, 10_000_000])
     print_header("rows", "svmscore: s", "MB", "pandas over svmscore: time", "memory")
+    as_of = [word for month in np.datetime64("2022-05") + np.arange(12) for word in ("--as-of", str(month))]
     for rows in parser.parse_args().rows:
         with tempfile.TemporaryDirectory() as folder:
             history, ours, theirs = (Path(folder, name) for name in ("history.csv", "ours.csv", "theirs.csv"))
@@ -65,6 +66,8 @@ def main() -> None:
             print_row(
                 f"{rows:,}", f"{seconds:.1f}", f"{memory:,.0f}", f"{peer[0] / seconds:.2f}", f"{peer[1] / memory:.2f}"
             )
+            seconds, memory, _ = commands.run(Path(folder), *map(str, command), *as_of)
+            print_row(f"{rows:,}, as of twelve months", f"{seconds:.1f}", f"{memory:,.0f}", "", "")
 
 
 if __name__ == "__main__":

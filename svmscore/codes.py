@@ -13,7 +13,7 @@ SETTING_POLICY = (*FITTING, "recalibrate")
 READING = (*FITTING, "outcomes", "screen", "validate", *DECIDING)
 UNDER_A_POLICY = "the model gets a policy"
 
-CHECKS = ("auc_fall", "jeffreys", "hosmer_lemeshow", "too_few_defaults", "largest_share", "no_skill")
+CHECKS = ("auc_fall", "jeffreys", "hosmer_lemeshow", "too_few_defaults", "largest_share", "no_skill", "early_defaults")
 
 
 @dataclass(frozen=True)
@@ -126,13 +126,20 @@ CODES = {
     "formula-text": Code("count", "Some text was marked so that a spreadsheet won't run it"),
     # Outcomes
     "lost-loans": Code("warning", "Many loans leave the history with no outcome", ("outcomes",)),
-    "history-gaps": Code("warning", "The history has gaps", ("outcomes",), "a period lacks most of its rows or values"),
+    "history-gaps": Code("warning", "The history has gaps", ("outcomes",), "it would hide many defaults"),
     "unmatched-outcomes": Code("warning", "The outcomes' ids don't match", (*FITTING, "screen", "bucket", *JUDGING)),
+    "other-periods": Code("count", "Rows that the as-of outcomes do not follow were set aside"),
     "joined-outcomes": Code("count", "Outcomes were joined from a file of their own"),
     "unknown-labels": Code("warning", "Some outcomes are neither good nor bad", (*FITTING, *JUDGING)),
     "immature-outcomes": Code(
         "warning",
         "The loans may not have been watched for as long as the PDs assume",
+        ("cutoff", "recalibrate"),
+        "outcomes decide the result",
+    ),
+    "other-definition": Code(
+        "warning",
+        "The outcomes count another kind of default than the PDs do",
         ("cutoff", "recalibrate"),
         "outcomes decide the result",
     ),

@@ -101,6 +101,7 @@ def read_dates(
     column: Levels, name: str, source: Source, lines: Indices, given_format: str | None, known: DateStyle | None = None
 ) -> np.ndarray:
     """Each row's day, NaT where blank. `known` is a model's style for the column."""
+    column = Levels(column.codes, list(map(plain_period, column.names)))
     texts = Levels(np.arange(len(column.names)), column.names)
     if known:
         packed, unreadable = DateReader(known).read(texts)
@@ -108,6 +109,15 @@ def read_dates(
             return _as_days(packed)[column.codes]
     packed, _ = DateReader(learn_style(column, name, source, lines, given_format)).read(texts)
     return _as_days(packed)[column.codes]
+
+
+def plain_period(text: str) -> str:
+    """A quarter such as 2023q3 as a day of its last month, and 2023m7 as one of that month. Other text stays."""
+    if found := re.fullmatch(r"(\d{4})[-/ ]?m(\d\d?)", text):
+        return f"{found[1]}-{int(found[2]):02}-01"
+    if found := re.fullmatch(r"(\d{4})[-/ ]?q([1-4])", re.sub(r"^(q\d)[-/ ]?(\d{4})$", r"\2\1", text)):
+        return f"{found[1]}-{3 * int(found[2]):02}-01"
+    return text
 
 
 def _as_days(packed: Floats) -> np.ndarray:

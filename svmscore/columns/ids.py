@@ -9,6 +9,8 @@ from svmscore.files.batch import USUAL_MISSING
 from svmscore.files.mixed import as_text
 from svmscore.notices import Notice
 
+MANY_NEAR, NEAR_SHARE = 20, 0.02
+
 
 def borrower_numbers(ids: pa.Array | pa.ChunkedArray) -> Indices | None:
     """For each row, the first row with its id; None if no id comes twice. A blank id matches no other."""
@@ -34,9 +36,19 @@ def repeated_ids_note(borrowers: Indices | None, file: str) -> list[Notice]:
 def id_keys(cells: pa.Array) -> pa.Array:
     """Ids as two files would agree on them: without the .0 of a data frame, or the apostrophe that guards a formula."""
     ids = as_text(cells)
-    if pc.any(pc.or_(pc.ends_with(ids, ".0"), pc.starts_with(ids, "'"))).as_py():
-        return pc.replace_substring_regex(ids, r"^(\d+)\.0$|^'([-=+@].*)$", r"\1\2")
+    if pc.any(pc.or_(pc.match_substring(ids, ".0"), pc.starts_with(ids, "'"))).as_py():
+        return pc.replace_substring_regex(ids, r"^(\d+)\.(?:0{1,2}|0{4,})$|^'([-=+@].*)$", r"\1\2")
     return ids
+
+
+def loose_id(borrower_id: str) -> str:
+    """An id without what a spreadsheet or another system may change: its leading zeros and its case."""
+    return borrower_id.lower().lstrip("0")
+
+
+def are_many_near(near: int, loans: int) -> bool:
+    """Whether so many of the loans' ids match another only loosely that they must be the same loans."""
+    return near >= MANY_NEAR or near > NEAR_SHARE * loans
 
 
 def are_blank_ids(ids: pa.Array) -> Mask:

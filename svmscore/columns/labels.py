@@ -10,8 +10,8 @@ from svmscore.arrays import Floats
 from svmscore.columns.cells import matching_level
 from svmscore.columns.spelling import level_key, level_name
 from svmscore.columns.values import MISSING_LEVEL, Levels
-from svmscore.errors import InputError, listed, quoted
-from svmscore.files.mixed import as_text
+from svmscore.errors import InputError, listed, quoted, set_option
+from svmscore.files.mixed import as_text, numeric_codes
 from svmscore.files.names import words_of
 from svmscore.record import Record
 
@@ -65,8 +65,15 @@ class Labels(Record):
 
 
 def learn_labels(
-    column: Levels, weights: Floats, name: str, file: str, bad: list[str] | None, good: list[str] | None
+    column: Levels,
+    weights: Floats,
+    name: str,
+    file: str,
+    bad: list[str] | None,
+    good: list[str] | None,
+    is_derived: bool = False,
 ) -> Labels:
+    """The labels of each class, from those that were given and the column's own."""
     mass = {label: weight for label, weight in column.mass(weights).items() if label != MISSING_LEVEL}
     where = f"{file}: column {quoted(name)}"
     if len(mass) < 2:
@@ -84,11 +91,15 @@ def learn_labels(
         raise InputError(f"{where} is left with a single class: every label is in data.{'bad' if bad else 'good'}.")
     if len(mass) > 2:
         regression = " For a continuous target: --set task=regression" if len(mass) > 20 else ""
+        if len(numeric_codes(mass)) == len(mass):
+            column_sql = name if name.isidentifier() else '"' + name.replace('"', '""') + '"'
+            condition = set_option("data.derive", {"bad": f"{column_sql} > 30"})
+            regression += f"\nIf a default is a value beyond a limit, put in your own: --target bad {condition}"
         raise InputError(
             f"{where} has {len(mass):,} labels: {_counted(mass)}.\n"
             f"Say which count: --bad VALUE --set 'data.good=[VALUE]'. Other rows are left out.{regression}"
         )
-    return _inferred(mass, name, where)
+    return _inferred(mass, name, where, is_derived or _is_known_name(name))
 
 
 def _present(given: list[str] | None, key: str, mass: dict[str, float], where: str) -> list[str]:
@@ -106,7 +117,7 @@ def _names_a_default(name: str) -> bool:
     return "".join(words_of(name)) in _BAD_LABELS
 
 
-def _inferred(mass: dict[str, float], name: str, where: str) -> Labels:
+def _inferred(mass: dict[str, float], name: str, where: str, marks_defaults: bool) -> Labels:
     for bad, good in permutations(mass):
         if _names_a_default(bad) and "".join(words_of(good)) in _GOOD_LABELS:
             return Labels(bad=[bad], good=[good])
@@ -117,7 +128,7 @@ def _inferred(mass: dict[str, float], name: str, where: str) -> Labels:
                 doubt = f"its name suggests that {quoted(bad)} is a good outcome"
             elif mass[bad] > mass[good] * (_NEAR_EVEN if _names_a_default(name) else 1):
                 doubt = f"{quoted(bad)} is the majority, which defaults seldom are"
-            elif mass[bad] > _AMPLE * sum(mass.values()) and not _is_known_name(name):
+            elif mass[bad] > _AMPLE * sum(mass.values()) and not marks_defaults:
                 doubt = "neither its name nor their shares show which is the default"
             else:
                 return Labels(bad=[bad], good=[good])

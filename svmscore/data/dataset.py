@@ -25,9 +25,11 @@ from svmscore.data.column_notes import (
 )
 from svmscore.data.declined import EarlierModel
 from svmscore.data.derivation import Derivation, levels_in, protected_sources, unknown_level_notes, with_sources
+from svmscore.data.derived_target import with_derived_target
 from svmscore.data.held_out_file import read_test_file
 from svmscore.data.intake import Intake
 from svmscore.data.joining import JoinedTable
+from svmscore.data.leaks import Leak, screened_leaks
 from svmscore.data.repeats import duplicates_note, is_cross_tabulation, panel_note, shared_ids_note
 from svmscore.data.roles import Roles, assign_roles
 from svmscore.data.row_order import row_order
@@ -48,9 +50,11 @@ from svmscore.features.rules import ColumnRules, common_levels
 from svmscore.files.names import find_column
 from svmscore.files.reader import Table
 from svmscore.formulas.blanks import with_inherited_blanks
+from svmscore.formulas.definitions import columns_of
 from svmscore.formulas.tree import needed_for
 from svmscore.memory import release_freed
 from svmscore.model.history import Provenance
+from svmscore.model.inputs import TargetFormula
 from svmscore.notices import Notice
 from svmscore.risk.observed import odd_mean_weight
 from svmscore.risk.table import as_count
@@ -71,12 +75,19 @@ class Dataset:
     declared_codes: list[str] | dict[str, list[str]]  # data.special
     found_codes: dict[str, list[str]]  # special codes that were taken without being declared
     applicants: Sample | None  # some of all the rows, where many have no outcome and none is inferred
+    target_formula: TargetFormula | None
 
     def resolved(self, settings: Settings) -> Settings:
         """As this file spells them, and with what derived columns inherit."""
         used = needed_for(self.schema.names, self.derivation.formulas)[0]
         settings = with_inherited_blanks(self.codebook.applied(settings), used)
         return settings.with_data(special=with_codes(settings.data, self.found_codes, self.codebook.columns))
+
+    def leaks(self, settings: Settings) -> list[Leak]:
+        """The columns that may hold the outcome. A loan's arrears in an as-of period foretell it, but were known."""
+        origin = self.provenance
+        known = columns_of(origin.definition) if origin.as_of and origin.definition else []
+        return screened_leaks(self.train, self.derivation.formulas, settings, known)
 
     @property
     def weights_in_doubt(self) -> bool:
@@ -113,6 +124,7 @@ def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
 
 def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), keep_constants: bool = False) -> Dataset:
     """An array's columns are known by position, so with `keep_constants` none is left out."""
+    table, settings, target_formula = with_derived_target(table, settings)
     joined = JoinedTable.of(table, settings)
     table = joined.table
     settings = joined.settings
@@ -120,7 +132,9 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     codebook = Codebook.of(source)
     settings = codebook.applied(settings)
     inference = Inference(table, settings.data)
-    roles = assign_roles(inference, settings, [*allow, *settings.allow])
+    roles = assign_roles(
+        inference, settings, [*allow, *settings.allow], target_formula.source_names if target_formula else []
+    )
     outcomes = _outcomes(inference, roles, settings)
     weight_kind = settings.data.weight_kind or ("count" if _holds_counts(table, roles, outcomes) else None)
     derivation = Derivation.of(inference, settings, roles)
@@ -194,13 +208,17 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         filtered_rows=source.filtered,
         left_out_columns=left_out,
         window=joined.file.window if joined.file else None,
+        outcomes=joined.facts(np.asarray(train.lines)),
         inferred=earlier.record(train) if earlier else None,
     )
     notices += [
         *left_out_columns_notes(useless | roles.unasked, inference, settings),
         *unknown_level_notes([*trees, *(each.tree for each in derivation.formulas)], levels_in(derivation.sources)),
         *protected_sources(used, derivation.formulas, derivation.strategy.trees, levels_in(derivation.sources)),
-        *found_codes_notes({name: own for name, own in codes.items() if name in schema.input_names}, bool(taken_codes)),
+        *found_codes_notes(
+            {name: found for name, found in codes.items() if name in schema.input_names},
+            "are scored apart from its amounts" if taken_codes else None,
+        ),
         *unused_settings_notes(schema, settings),
         *placeholder_notes(schema, inference, settings),
         *missing_kinds_note(source, used, settings),
@@ -208,7 +226,11 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         *(each.notice for each in roles.predictors.values() if each.notice),
         *(each for each in roles.notices if each.column not in useless),
         *repeated_ids_note(whole.units if whole.by_id else None, source.name),
-        *(panel_note(whole, source.name, bool(joined.file)) if roles.id or roles.keys else []),
+        *(
+            panel_note(whole, source.name, bool(joined.file))
+            if (roles.id or roles.keys) and not provenance.as_of
+            else []
+        ),
         *shared_ids_note(train, test),
     ]
     if weight_kind is None:
@@ -217,7 +239,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         notices.append(_divided_counts_note(was_told=bool(settings.data.weight_kind)))
     intakes = [Intake.of(table, roles.target, outcomes.values, outcomes.weights, len(whole), inferred)]
     if settings.split.test_path:
-        test, test_intake = read_test_file(joined, train, settings, schema, derivation, notices)
+        test, test_intake = read_test_file(joined, train, schema, derivation, target_formula, notices)
         test = test.only(used)
         intakes.append(test_intake)
     return Dataset(
@@ -233,6 +255,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         settings.data.special,
         taken_codes,
         applicants and applicants.with_values(predictors, derivation.sources),
+        target_formula,
     )
 
 
@@ -310,7 +333,9 @@ def _outcomes(inference: Inference, roles: Roles, settings: Settings) -> Outcome
         return Outcomes(target.type, None, np.asarray(target.values), weight, weights)
     levels = inference.levels(roles.target)
     data = settings.data
-    labels = learn_labels(levels, weights, roles.target, inference.table.source.name, data.bad, data.good)
+    labels = learn_labels(
+        levels, weights, roles.target, inference.table.source.name, data.bad, data.good, bool(roles.outcome_sources)
+    )
     labels = labels.spelt_as_in(inference.table.rows.column(roles.target))
     return Outcomes(ColumnType(name=roles.target, kind="category"), labels, labels.outcomes(levels), weight, weights)
 

@@ -30,14 +30,15 @@ class Derivation:
     def of(cls, inference: Inference, settings: Settings, roles: Roles) -> "Derivation":
         table = inference.table
         target = roles.target
+        outcome_columns = [target, *roles.outcome_sources]
         categorical = [*settings.data.categorical, *settings.features.order]
         categorical += [each.column for each in roles.notices if each.column and each.code == "code-as-number"]
         type_of = cell_types(inference, {}, categorical)
-        scope = Scope(settings, table.source.columns, type_of, target)
+        scope = Scope(settings, table.source.columns, type_of, outcome_columns)
         formulas = scope.derive_all()
         strategy = scope.strategy()
         inference.require_no_stray_words(target, settings.data.categorical)
-        filters = [type_of(name, None) for name in table.source.where_columns if name != target]
+        filters = [type_of(name, None) for name in table.source.where_columns if name not in outcome_columns]
         types = {each.name: each for each in filters} | scope.types
         reader = ColumnReader(list(types.values()), table.source.separator, table.source, settings.data)
         return cls(

@@ -7,8 +7,8 @@ import numpy as np
 from svmscore.columns.inference import Inference
 from svmscore.columns.schema import Schema, SchemaReader, unknown_labels_warning
 from svmscore.columns.values import Levels
-from svmscore.config.schema import Settings
 from svmscore.data.derivation import Derivation
+from svmscore.data.derived_target import TargetReader
 from svmscore.data.intake import Intake
 from svmscore.data.joining import JoinedTable, with_outcomes
 from svmscore.data.repeats import overlap_warning
@@ -20,17 +20,19 @@ from svmscore.errors import InputError, listed, quoted
 from svmscore.files.names import find_column, require_column
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import needed_for
+from svmscore.model.inputs import TargetFormula
 from svmscore.notices import Notice
 
 
 def read_test_file(
     training: JoinedTable,
     train: Sample,
-    settings: Settings,
     schema: Schema,
     derivation: Derivation,
+    target_formula: TargetFormula | None,
     notices: list[Notice],
 ) -> tuple[Sample, Intake]:
+    settings = training.settings
     needed = [each.name for each in (schema.target, schema.weight) if each]
     table = read_table(
         str(settings.split.test_path),
@@ -38,8 +40,10 @@ def read_test_file(
         schema.input_names + needed,
         {each.name: each for each in schema.inputs},
     )
-    if training.file:
-        table = with_outcomes(table, training.file, training.settings.data)
+    if training.index:
+        table = with_outcomes(table, training.index, settings.data)[0]
+    elif reader := TargetReader.of(target_formula, schema.separator, table.source, settings.data):
+        table = table.with_column(reader.name, reader.cells(table.rows))
     formulas, inputs = needed_for(schema.names, derivation.formulas)
     levels = {name: set(values.names) for name, values in train.columns.items() if isinstance(values, Levels)}
     typed = SchemaReader(schema, table.source, settings.data, needed, levels).apply_strictly(table.rows)

@@ -23,7 +23,7 @@ class Intake:
     def of(cls, table: Table, target: str, outcomes: Floats, weights: Floats, kept: int, inferred: int = 0) -> "Intake":
         source = table.source
         unknown = np.isnan(outcomes)
-        left_out = {"data.where is not true": source.filtered}
+        left_out = {"data.where is not true": source.filtered_by_where, **source.set_aside}
         labels = as_text(table.rows.column(target).filter(pa.array(unknown))).value_counts().to_pylist()
         for each in sorted(labels, key=lambda each: -each["counts"]):
             cause = f"the outcome is {quoted(each['values']) if each['values'] else 'blank'}"

@@ -5,20 +5,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from svmscore.arrays import Indices
 from svmscore.columns.spelling import level_name
 from svmscore.config.schema import Data, Settings
-from svmscore.data.outcomes_file import ABSENT, OutcomesFile
+from svmscore.data.matching import ABSENT, Join, OutcomeIndex
+from svmscore.data.outcomes_file import OutcomesFile
 from svmscore.errors import CheckFailed, InputError
+from svmscore.files.batch import no_rows
 from svmscore.files.mixed import as_text
 from svmscore.files.names import find_column
 from svmscore.files.reader import Table
+from svmscore.model.history import OutcomeFacts
 
 
 @dataclass(frozen=True)
 class JoinedTable:
     table: Table
     settings: Settings  # naming the target, its labels and the id as the joined table has them
-    file: OutcomesFile | None = None
+    index: OutcomeIndex | None = None
+    places: Indices | None = None  # each row's in the file of outcomes, or ABSENT
 
     @classmethod
     def of(cls, table: Table, settings: Settings) -> "JoinedTable":
@@ -28,34 +33,65 @@ class JoinedTable:
         file = OutcomesFile(data, data.target, data.id)
         if file.is_ours and not settings.task_traits.weighs_classes:
             raise InputError(f"{file.name} holds defaults, which do not apply to task: {settings.task}.")
-        key = file.key_in(table.source, data.id)
-        changes: dict[str, object] = {"target": data.target or file.target, "id": data.id or key}
-        if data.id and not find_column(data.id, [key]):
-            changes["drop"] = [*data.drop, key]
-        if file.is_ours:
-            bad = data.bad[0] if data.bad else "1"
-            good = data.good[0] if data.good else str(int(level_name(bad) == "0"))
-            changes |= {"bad": [bad], "good": [good]}
-        settings = settings.with_data(**changes)
-        return cls(with_outcomes(table, file, settings.data), settings, file)
+        if file.as_of and data.infer_from:
+            raise InputError(
+                f"{file.name} follows loans that were already on the book, so nobody in it was declined.\n"
+                "Leave out --infer-from."
+            )
+        index = OutcomeIndex(file)
+        settings = settings.with_data(**_implied_settings(file, Join(index, table.source, data, data.id), settings))
+        joined, places = with_outcomes(table, index, settings.data)
+        return cls(joined, settings, index, places)
+
+    @property
+    def file(self) -> OutcomesFile | None:
+        return self.index.file if self.index else None
+
+    def facts(self, lines: Indices) -> OutcomeFacts | None:
+        """Of the outcomes of these rows of the table."""
+        if self.file is None or self.places is None:
+            return None
+        places = self.places[lines]
+        return self.file.facts(places[places != ABSENT])
 
 
-def with_outcomes(table: Table, file: OutcomesFile, data: Data) -> Table:
+def _implied_settings(file: OutcomesFile, join: Join, settings: Settings) -> dict[str, object]:
+    """The `data` keys that follow from the join. Neither the id nor the as-of period is a predictor."""
+    data = settings.data
+    drop = list(data.drop)
+    changes: dict[str, object] = {"target": data.target or file.target, "id": data.id or join.key, "drop": drop}
+    if data.id and not find_column(data.id, [join.key]):
+        drop.append(join.key)
+    if join.period and (data.date or settings.split.date):
+        drop.append(join.period)
+    elif join.period:
+        changes["date"] = join.period
+    if file.is_ours:
+        bad = data.bad[0] if data.bad else "1"
+        good = data.good[0] if data.good else str(int(level_name(bad) == "0"))
+        changes |= {"bad": [bad], "good": [good]}
+    return changes
+
+
+def with_outcomes(table: Table, index: OutcomeIndex, data: Data) -> tuple[Table, Indices]:
+    """The table with the file's outcomes as its target; and each of its rows' places in that file."""
+    file = index.file
     source = table.source
-    places, matches = file.match(table.rows.column(file.key_in(source, data.id)))
-    notices = list(file.notices(matches, source.name))
+    join = Join(index, source, data, data.id)
+    rows = join.snapshots(table.rows)
+    if not len(rows):
+        raise no_rows([source])
+    places, matches = join.match(rows)
+    notices = list(matches.notices(file, source.name))
     if not matches.booked:  # there is nothing to go on with, whatever is allowed
-        raise CheckFailed("\n".join(f"[{each.code}] {each.message}" for each in notices if each.is_warning))
+        raise CheckFailed("\n".join(f"[{notice.code}] {notice.message}" for notice in notices if notice.is_warning))
 
     labels = as_text(file.table.rows.column(file.target))
     if file.is_ours:
         assert data.good and data.bad
         labels = pa.array([*data.good, *data.bad, ""]).take(np.nan_to_num(file.defaults(), nan=2).astype(int))
     joined = labels.take(pa.array(places, mask=places == ABSENT)).fill_null("")
-
-    own = find_column(str(data.target), source.columns)
-    target = own or str(data.target)
-    cells = table.rows.cells.drop_columns([own] if own else []).append_column(target, joined)
-    value_labels = {name: codes for name, codes in source.value_labels.items() if name != own}
-    source = replace(source, columns=cells.column_names, value_labels=value_labels, remarks=[*source.remarks, *notices])
-    return Table(source, replace(table.rows, cells=cells))
+    source = replace(source, remarks=[*source.remarks, *notices])
+    return Table(source, rows).with_column(
+        find_column(str(data.target), source.columns) or str(data.target), joined
+    ), places

@@ -8,6 +8,7 @@ import numpy as np
 from svmscore.arrays import Floats
 from svmscore.columns.schema import Schema, SchemaReader
 from svmscore.config.schema import Data
+from svmscore.data.matching import OutcomeIndex
 from svmscore.data.outcomes_file import OutcomesFile
 from svmscore.errors import InputError
 
@@ -16,7 +17,7 @@ FEWEST_LISTED = 10  # fewer loans may all default by chance
 
 @dataclass(frozen=True)
 class KnownOutcomes:
-    file: OutcomesFile
+    index: OutcomeIndex
     values: Floats  # for each of its rows, and then NaN for ABSENT
     unknown_labels: Counter[str]
 
@@ -26,11 +27,15 @@ class KnownOutcomes:
         if file.is_ours and not schema.labels:
             raise InputError(f"{file.name} holds defaults, which do not apply to task: regression.")
         if file.is_ours:
-            return cls(file, np.append(file.defaults(), np.nan), Counter())
+            return cls(OutcomeIndex(file), np.append(file.defaults(), np.nan), Counter())
         target_alone = schema.replaced(predictors=[], sources=[], filters=[], weight=None)
         typed = SchemaReader(target_alone, file.table.source, data).apply(file.table.rows)
         assert typed.outcomes is not None
-        return cls(file, np.append(typed.outcomes, np.nan), Counter(typed.unknown_labels(schema)))
+        return cls(OutcomeIndex(file), np.append(typed.outcomes, np.nan), Counter(typed.unknown_labels(schema)))
+
+    @property
+    def file(self) -> OutcomesFile:
+        return self.index.file
 
     @property
     def lists_only_defaults(self) -> bool:

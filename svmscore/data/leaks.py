@@ -13,6 +13,7 @@ from svmscore.features.bin_table import BinTable
 from svmscore.features.bins import Bins
 from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import Tallies
+from svmscore.files.names import find_column
 from svmscore.formulas.tree import Formula, sources_of
 from svmscore.notices import Notice
 from svmscore.risk.observed import odd_mean_weight
@@ -30,7 +31,10 @@ class Leak:
     through: list[str]  # the derived columns that it reaches the model by
 
 
-def screened_leaks(sample: Sample, formulas: Sequence[Formula], settings: Settings) -> list[Leak]:
+def screened_leaks(
+    sample: Sample, formulas: Sequence[Formula], settings: Settings, known: Sequence[str] = ()
+) -> list[Leak]:
+    """The `known` columns are not suspected, and nor is one that is derived from them alone."""
     sample = sample.real
     if sample.relative or odd_mean_weight(sample.weights):  # a large loan is no more evidence than a small one
         sample = replace(sample, weights=np.ones(len(sample)))
@@ -49,7 +53,11 @@ def screened_leaks(sample: Sample, formulas: Sequence[Formula], settings: Settin
         return Power.of(tally, BinTable.of(tally, Bins.usual(tally, rules)).scaled(1 / effect))
 
     found = suspected_leaks(dict(zip(tallies, on_threads(power, tallies), strict=True)))
-    return [Leak(name, suspicion, through.get(name, [])) for name, suspicion in found.items()]
+    return [
+        Leak(name, suspicion, through.get(name, []))
+        for name, suspicion in found.items()
+        if not all(find_column(source, known) for source in sources_of(name, formulas) or [name])
+    ]
 
 
 def leak_notices(leaks: Sequence[Leak], sample: Sample, settings: Settings) -> Iterator[Notice]:

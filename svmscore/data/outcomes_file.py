@@ -1,48 +1,44 @@
-"""Outcomes that come in a file of their own, and are joined to the borrowers by id."""
+"""A file of outcomes, and what one that `outcomes` made says of their meaning and their maturity."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from svmscore.arrays import Floats, Indices
+from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.cells import as_levels
 from svmscore.columns.ids import are_blank_ids, id_keys
 from svmscore.columns.lookalikes import named_like_borrower_id
-from svmscore.columns.values import MISSING_LEVEL
+from svmscore.columns.periods import is_calendar, period_names, read_periods, whole_periods
+from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.config.schema import Data, Reading
 from svmscore.errors import InputError, listed, quoted
-from svmscore.files.batch import UNNAMED, USUAL_MISSING, BadRow, Source
+from svmscore.files.batch import UNNAMED, USUAL_MISSING, BadRow
 from svmscore.files.mixed import numeric_codes
 from svmscore.files.names import find_column, require_column
+from svmscore.files.origins import Origins
 from svmscore.files.reader import Table, open_source
-from svmscore.notices import Notice
+from svmscore.formulas.definitions import same_definition
+from svmscore.model.history import OutcomeFacts
+from svmscore.risk.early import Timing
 
-OUTCOME_COLUMNS = ("opened", "default", "default_age", "window", "why")  # as `outcomes` writes them, after the id
-ABSENT = -1
+# As `outcomes` writes them, after the id and `opened` or the as-of period. Earlier releases wrote the first four.
+OUTCOME_COLUMNS = ("default", "default_age", "window", "why", "age", "definition")
 _FLAGS = {"true": 1.0, "false": 0.0, MISSING_LEVEL: np.nan}
-MANY_NEAR, NEAR_SHARE = 20, 0.02  # of the ids that differ only by leading zeros or case
 
 
-@dataclass
-class Matches:
-    """How the rows of DATA met a file's ids. The places are the file's rows."""
+@dataclass(frozen=True)
+class AsOf:
+    """The periods from which a file's outcomes run."""
 
-    rows: int = 0
-    booked: int = 0
-    exact: list[Indices] = field(default_factory=list)
-    near: list[Indices] = field(default_factory=list)  # but for leading zeros or case
-    example: str = ""  # of DATA's ids
+    column: str
+    in_months: bool
+    periods: Indices  # the distinct ones, rising
+    places: Indices  # each row's among them
 
-    def __add__(self, other: "Matches") -> "Matches":
-        return Matches(
-            self.rows + other.rows,
-            self.booked + other.booked,
-            self.exact + other.exact,
-            self.near + other.near,
-            self.example or other.example,
-        )
+    @property
+    def names(self) -> list[str]:
+        return list(map(str, period_names(self.periods, self.in_months).to_pylist()))
 
 
 class OutcomesFile:
@@ -50,7 +46,7 @@ class OutcomesFile:
         """How DATA was saved says nothing of this file, so only the markers of a blank carry over."""
         reading = Reading(missing=data.missing, not_missing=data.not_missing)
         try:
-            with open_source(str(data.outcomes), reading, list(filter(None, [target, id_name]))) as source:
+            with open_source(str(data.outcomes), reading, list(filter(None, [target, id_name])), True) as source:
                 rows = source.whole()
         except InputError as error:
             cause = str(error).partition("\n")[0]
@@ -59,7 +55,7 @@ class OutcomesFile:
             ) from None
         self.table = Table(replace(source, batches=iter(())), rows)  # so that it can be sent to another process
         self.name = source.name
-        self.is_ours = all(find_column(name, source.columns) for name in ("default", "window", "why"))
+        self.is_ours = all(map(self._has, ("default", "window", "why")))
         if not (self.is_ours or target):
             raise InputError(
                 f"{self.name} was not made by `svmscore outcomes`.\nName its outcome column with --target."
@@ -68,25 +64,49 @@ class OutcomesFile:
             "default" if self.is_ours else str(target), source.columns, self.name, "--outcomes"
         )
         self.window = self._window() if self.is_ours else None
+        self.definition = self._definition() if self.is_ours and self._has("definition") else None
         self.key = self._key(id_name)
-        self.ids = id_keys(self.table.rows.column(self.key)).to_pylist()
-        self._places = self._indexed()
-        self._loosely = {_loose(each): place for each, place in self._places.items() if _loose(each) != each}
+        self.as_of = self._as_of() if self.definition else None
+        encoded = id_keys(rows.column(self.key)).dictionary_encode()
+        self.ids: list[str] = encoded.dictionary.to_pylist()  # the distinct ones
+        self.loans: Indices = encoded.indices.to_numpy()  # each row's place among them
+        self._require_one_row_each(are_blank_ids(encoded.dictionary)[self.loans])
+
+    def _has(self, column: str) -> bool:
+        return find_column(column, self.table.source.columns) is not None
+
+    def _cells(self, column: str) -> pa.Array:
+        return self.table.rows.column(require_column(column, self.table.source.columns, self.name, "--outcomes"))
+
+    def levels(self, column: str) -> Levels:
+        """One of the columns that `outcomes` writes. It is all blank if this file lacks it."""
+        if not self._has(column):
+            return Levels(np.zeros(len(self.table.rows), int), [MISSING_LEVEL])
+        return as_levels(self._cells(column), USUAL_MISSING)
 
     def _error(self, row: int, cause: str, remedy: str) -> InputError:
         return self.table.source.error(BadRow(int(self.table.rows.lines[row]), cause, remedy))
 
     def _window(self) -> int:
-        column = str(find_column("window", self.table.source.columns))
-        windows = as_levels(self.table.rows.column(column), frozenset({""}))
+        windows = self.levels("window")
         numbers = numeric_codes(windows.names)
         if len(numbers) < len(windows.names) or len(set(numbers)) > 1:
-            cause = f"column {quoted(column)} holds {listed(windows.names)}, where one number is needed"
+            cause = f'column "window" holds {listed(windows.names)}, where one number is needed'
             raise self._error(int(windows.codes.argmax()), cause, "Make all the outcomes with one --window.")
         return int(numbers[0])
 
+    def _definition(self) -> str | None:
+        encoded = id_keys(self._cells("definition")).dictionary_encode()
+        first, *others = encoded.dictionary.to_pylist()
+        for code, other in enumerate(others, 1):
+            if not same_definition(first, other):
+                cause = f"these outcomes are for {quoted(other)}, and those above for {quoted(first)}"
+                row = int((encoded.indices.to_numpy() == code).argmax())
+                raise self._error(row, cause, "Make all the outcomes with one --default.")
+        return first or None
+
     def _key(self, id_name: str | None) -> str:
-        others = [name for name in self.table.source.columns if name != self.target and not name.startswith(UNNAMED)]
+        others = self._others()
         if id_name and (found := find_column(id_name, others)):
             return found
         if self.is_ours or len(others) == 1:
@@ -96,74 +116,83 @@ class OutcomesFile:
             raise InputError(f"it is not clear which column of {self.name} is the id.\nName it: --set data.id=COLUMN")
         return ids[0]
 
-    def _indexed(self) -> dict[str, int]:
-        if (is_blank := are_blank_ids(pa.array(self.ids))).any():
+    def _others(self) -> list[str]:
+        return [name for name in self.table.source.columns if name != self.target and not name.startswith(UNNAMED)]
+
+    def _as_of(self) -> AsOf | None:
+        """Such a file has its period, under the history's own name for it, where another has `opened`."""
+        others = [name for name in self._others() if name != self.key and not find_column(name, OUTCOME_COLUMNS)]
+        if self._has("opened") or not others:
+            return None
+        origins = Origins.of([self.table.source], [self.table.rows.lines])
+        dates = read_periods(self.levels(others[0]), others[0], origins, None)
+        if (is_blank := np.isnan(dates)).any():
+            cause = f"column {quoted(others[0])} is blank, but each outcome needs its as-of period"
+            raise self._error(int(is_blank.argmax()), cause, "Fill it in, or remove the row.")
+        return AsOf(others[0], is_calendar(dates), *np.unique(whole_periods(dates), return_inverse=True))
+
+    def _require_one_row_each(self, is_blank: Mask) -> None:
+        if is_blank.any():
             cause = f"column {quoted(self.key)} is blank, but each outcome needs its id"
             raise self._error(int(is_blank.argmax()), cause, "Fill it in, or remove the row.")
-        places: dict[str, int] = {}
-        for row, each in enumerate(self.ids):
-            if (first := places.setdefault(each, row)) != row:
-                cause = f"id {quoted(each)} is also on {self.table.source.line_word} {self.table.rows.lines[first]}"
-                raise self._error(
-                    row, cause, "Keep one row for each loan. `svmscore outcomes` makes that of a history."
-                )
-        return places
+        _, firsts, places = np.unique(self.slots, return_index=True, return_inverse=True)
+        if len(firsts) < len(places):
+            row = int((firsts[places] != np.arange(len(places))).argmax())
+            line = self.table.rows.lines[firsts[places[row]]]
+            cause = f"id {quoted(self.ids[self.loans[row]])} is also on {self.table.source.line_word} {line}"
+            if self.as_of:
+                raise self._error(row, f"{cause}, for the same period", "Keep one row for each loan and period.")
+            raise self._error(row, cause, "Keep one row for each loan. `svmscore outcomes` makes that of a history.")
 
-    def key_in(self, source: Source, id_name: str | None) -> str:
-        """DATA's column of ids: the one of the same name, or else the one that it is known by."""
-        found = find_column(self.key, source.columns) or (id_name and find_column(id_name, source.columns))
-        if not found:
-            raise InputError(
-                f"{source.name} has no column {quoted(self.key)}, by which to join {self.name}.\n"
-                "Name its id: --set data.id=COLUMN"
-            )
-        return found
-
-    def match(self, cells: pa.Array) -> tuple[Indices, Matches]:
-        """For each of these ids, its row here, or ABSENT."""
-        ids = id_keys(cells).to_pylist()
-        places = np.array([self._places.get(each, ABSENT) for each in ids], int)
-        others = (_loose(ids[row]) for row in np.flatnonzero(places == ABSENT).tolist() if ids[row])
-        near = np.array([self._places.get(each, self._loosely.get(each, ABSENT)) for each in others], int)
-        exact = places[places != ABSENT]
-        return places, Matches(len(ids), len(exact), [exact], [near[near != ABSENT]], next(iter(ids), ""))
+    @property
+    def slots(self) -> Indices:
+        """For each row, a number for its loan and its as-of period together."""
+        if not self.as_of:
+            return self.loans
+        return self.loans.astype(np.int64) * len(self.as_of.periods) + self.as_of.places
 
     def defaults(self) -> Floats:
         """Of a file that `outcomes` made: 1, 0 or NaN for each row."""
-        levels = as_levels(self.table.rows.column(self.target), USUAL_MISSING)
+        levels = self.levels(self.target)
         flags = {name: number for name in levels.names for number in numeric_codes([name]) if number in (0, 1)} | _FLAGS
         if (is_odd := ~levels.isin(flags)).any():
             row = int(is_odd.argmax())
             cause = f"column {quoted(self.target)} holds {quoted(levels.names[levels.codes[row]])}"
             raise self._error(row, cause, "In a file of outcomes it is 1, 0 or blank.")
         defaults = np.array([flags[name] for name in levels.names])[levels.codes]
-        whys = as_levels(self.table.rows.column(str(find_column("why", self.table.source.columns))), USUAL_MISSING)
-        if (is_filled := whys.isin(["young"]) & (defaults == 0)).any():
+        if (is_filled := self.levels("why").isin(["young"]) & (defaults == 0)).any():
             cause = (
                 f"this loan is too young to have an outcome, yet is marked as good, as are {is_filled.sum():,} in all"
             )
             raise self._error(int(is_filled.argmax()), cause, "Leave their `default` blank, or the rate is too low.")
         return defaults
 
-    def notices(self, matches: Matches, data: str) -> Iterator[Notice]:
-        yield from self.table.source.notices
-        exact = np.unique(np.concatenate([np.empty(0, int), *matches.exact]))
-        near = np.setdiff1d(np.concatenate([np.empty(0, int), *matches.near]), exact)
-        if len(near) >= MANY_NEAR or len(near) > NEAR_SHARE * (len(exact) + len(near)):
-            finding = (
-                f"{len(near):,} ids in {self.name}, such as {quoted(self.ids[near[0]])}, differ from those in {data} "
-                "only by leading zeros or case, so their outcomes would be lost."
-            )
-            yield Notice("unmatched-outcomes", finding, remedy="Save the ids as text, alike in both files.")
-        elif not len(exact):
-            finding = (
-                f"{self.name} and {data} have no id in common: one has {quoted(self.ids[0])}, and the other "
-                f"{quoted(matches.example)}."
-            )
-            yield Notice("unmatched-outcomes", finding, remedy="Check that they are of the same loans, and data.id.")
-        finding = f"{matches.booked:,} of {matches.rows:,} rows are in {self.name}, by {quoted(self.key)}"
-        yield Notice("joined-outcomes", f"{finding}; {len(self.ids) - len(exact):,} of its loans are not in {data}.")
+    def ages(self, column: str) -> Floats:
+        """Each row's `age` or `default_age`; NaN where blank."""
+        levels = self.levels(column)
+        ages = {name: int(name) for name in levels.names if name.isdecimal() and int(name) <= (self.window or 0)}
+        if (is_odd := ~levels.isin([*ages, MISSING_LEVEL])).any():
+            row = int(is_odd.argmax())
+            cause = f"column {quoted(column)} holds {quoted(levels.names[levels.codes[row]])}"
+            raise self._error(row, cause, f"In this file of outcomes it is a whole number from 0 to {self.window}.")
+        return np.array([ages.get(name, np.nan) for name in levels.names])[levels.codes]
 
+    def timing(self, rows: Indices, window: int) -> Timing | None:
+        """When the defaults came, up to this window, among those of these rows that have an outcome."""
+        rows = np.unique(rows)
+        rows = rows[self.defaults()[rows] == 1]
+        ages = self.ages("default_age")[rows]
+        rows = rows[ages <= window]
+        if not len(rows):
+            return None
+        return Timing.of(ages[ages <= window].astype(int), window, len(np.unique(self.loans[rows])))
 
-def _loose(borrower_id: str) -> str:
-    return borrower_id.lower().lstrip("0")
+    def facts(self, rows: Indices) -> OutcomeFacts | None:
+        """What a model keeps of this file, if its PDs are fitted to these rows of it."""
+        if self.window is None:
+            return None
+        as_of = []
+        if self.as_of:
+            as_of = [self.as_of.names[place] for place in np.unique(self.as_of.places[rows]).tolist()]
+        timing = self.timing(rows, self.window)
+        return OutcomeFacts(definition=self.definition, sha256=self.table.source.sha256, as_of=as_of, timing=timing)

@@ -36,6 +36,7 @@ class Roles:
     weight: str | None
     date: str | None
     id: str | None
+    outcome_sources: list[str]  # the columns that a derived target is made from
     predictors: dict[str, Inferred] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     unasked: dict[str, str] = field(default_factory=dict)  # the part of `left_out` that no setting asked for
@@ -43,7 +44,7 @@ class Roles:
     notices: list[Notice] = field(default_factory=list)
 
 
-def assign_roles(inference: Inference, settings: Settings, allow: Sequence[str]) -> Roles:
+def assign_roles(inference: Inference, settings: Settings, allow: Sequence[str], outcome_sources: list[str]) -> Roles:
     data = settings.data
     source = inference.table.source
 
@@ -63,6 +64,7 @@ def assign_roles(inference: Inference, settings: Settings, allow: Sequence[str])
         column(data.weight, "data.weight"),
         column(settings.split.date, "split.date") or column(data.date, "data.date"),
         column(data.id, "data.id"),
+        outcome_sources,
     )
     chosen = columns(data.columns or [], "data.columns")
     dropped = columns(data.drop, "data.drop")
@@ -73,11 +75,13 @@ def assign_roles(inference: Inference, settings: Settings, allow: Sequence[str])
         raise InputError(f"column {quoted(target)} is the target, so it can't also be a predictor, id, weight or date.")
     wanted = [name for name in source.columns if name not in dropped and (data.columns is None or name in chosen)]
     on_threads(inference.number_cells, [name for name in wanted if name not in categorical])  # parsing takes longest
-    own_role = {
+    own_role: dict[str | None, str] = {
         roles.date: "split date" if settings.split.date else "loan date",
         roles.weight: "row weight",
         roles.id: "id",
     }
+    for name in outcome_sources:
+        own_role.setdefault(name, "makes the target")
     for name in source.columns:
         if name == target:
             continue

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,8 +18,10 @@ from svmscore.errors import InputError, listed, quoted
 from svmscore.features.summary import CategoryColumn
 from svmscore.files.batch import Source
 from svmscore.files.names import find_column, for_column, named
+from svmscore.formulas.definitions import same_definition
 from svmscore.model.file import read_model
 from svmscore.model.fitted import Model, RiskModel, require_risk_model
+from svmscore.model.inputs import TargetFormula
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed, odd_mean_weight
 
@@ -77,6 +80,20 @@ class Scorer:
         own = self.model.history.provenance.window
         given = self.outcomes.file.window if self.outcomes else None
         return given if own is not None and given != own else None
+
+    @cached_property
+    def other_definition(self) -> str | None:
+        """That of the joined outcomes, if it is not the one that the PDs are for."""
+        trained = self.model.history.provenance.definition
+        given = self.outcomes.file.definition if self.outcomes else None
+        return given if trained and given and not same_definition(trained, given) else None
+
+    @property
+    def target_formula(self) -> TargetFormula | None:
+        """The model's, unless the outcomes are to come from another column or file."""
+        formula = self.model.inputs.target_formula
+        is_wanted = formula and not self.outcomes and find_column(self.schema.target.name, [formula.name])
+        return formula if is_wanted else None
 
     @property
     def settings(self) -> Settings:

@@ -5,17 +5,18 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from svmscore.arrays import Indices
-from svmscore.columns.cells import code_text, recoding, special_codes
+from svmscore.columns.cells import code_number, code_text, recoding, special_codes
 from svmscore.columns.values import Columns
 from svmscore.config.schema import Data
 from svmscore.errors import quoted
 from svmscore.features.codes import likely_codes
 from svmscore.files.names import find_column, for_column
+from svmscore.formulas.tree import Node
 from svmscore.notices import Notice
 from svmscore.threads import on_threads
 
 
-def found_codes(columns: Columns, rows: Indices, data: Data) -> dict[str, list[str]]:
+def found_codes(columns: Columns, rows: Indices | slice, data: Data) -> dict[str, list[str]]:
     """A column with its own entry in `data.special`, even an empty one, has been answered for."""
     answered = list(data.special) if isinstance(data.special, dict) else []
     names = [
@@ -30,6 +31,17 @@ def found_codes(columns: Columns, rows: Indices, data: Data) -> dict[str, list[s
     return {name: codes for name, codes in zip(names, on_threads(codes_of, names), strict=True) if codes}
 
 
+def unspoken_codes(columns: Columns, trees: Iterable[Node], data: Data) -> dict[str, list[str]]:
+    """The codes in the columns that some conditions read. One that they spell out, as dpd = 999 does, is meant."""
+    nodes = (node for tree in trees for node in tree.walk() if node.op in ("number", "in"))
+    spelt_out = {abs(number) for node in nodes for number in node.numbers}
+    found = {
+        name: [code for code in codes if abs(code_number(code)) not in spelt_out]
+        for name, codes in found_codes(columns, slice(None), data).items()
+    }
+    return {name: codes for name, codes in found.items() if codes}
+
+
 def with_codes(data: Data, found: Mapping[str, list[str]], columns: Iterable[str]) -> list[str] | dict[str, list[str]]:
     """`data.special`, with these codes too. `columns` are those that one list for all would reach."""
     if not found:
@@ -40,16 +52,17 @@ def with_codes(data: Data, found: Mapping[str, list[str]], columns: Iterable[str
     return declared | {name: [*for_column(data.special, name), *codes] for name, codes in found.items()}
 
 
-def found_codes_notes(found: Mapping[str, list[str]], are_taken: bool) -> list[Notice]:
+def found_codes_notes(found: Mapping[str, list[str]], treatment: str | None) -> list[Notice]:
+    """`treatment` says what is done with the codes; None if they were left as amounts."""
     notices = []
     for name, codes in found.items():
         values = ", ".join(codes)
-        if are_taken:
-            finding = f"column {quoted(name)} has {values} as special codes, which are scored apart from its amounts."
+        if treatment:
+            finding = f"column {quoted(name)} has {values} as special codes, which {treatment}."
             remedy = "If they are amounts:"
         else:
             finding = f"column {quoted(name)} has {values} as amounts, though they look like special codes."
             remedy = "If they are codes:"
-        mend = {"data.special": {name: [] if are_taken else codes}}
+        mend = {"data.special": {name: [] if treatment else codes}}
         notices.append(Notice("possible-special", finding, name, remedy, mend))
     return notices

@@ -21,7 +21,7 @@ def dated(sample: Sample, inference: Inference, column: str | None) -> Sample:
         return sample
     table = inference.table
     levels = inference.levels(column)
-    days = period_numbers(levels)
+    days = period_numbers(levels, inference.reading.date_format)
     if days is None or YEARS[0] <= np.nanmin(days) <= np.nanmax(days) <= YEARS[1]:
         days = read_dates(levels, column, table.source, table.rows.lines, inference.reading.date_format)
     return replace(sample, days=days[np.asarray(sample.lines)])

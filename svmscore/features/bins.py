@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal
@@ -12,7 +13,7 @@ from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices, running_positions
 from svmscore.columns.cells import code_number, code_text
 from svmscore.columns.values import MISSING_LEVEL, NOISE, Column, Levels, column_of
-from svmscore.errors import quoted
+from svmscore.errors import InputError, quoted
 from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import LevelTally, NumberTally, level_places
 from svmscore.record import Record
@@ -144,3 +145,19 @@ def rounding_slack(tally: NumberTally, rules: ColumnRules) -> float:
         return 0.0
     typical = float(np.abs(tally.values[running_positions(tally.running, np.array([0.05, 0.95]))]).max())
     return float(f"{10 * NOISE * typical:.0e}")
+
+
+def band_edges(text: str) -> list[float]:
+    """The numbers that --bands lists."""
+    with suppress(ValueError):
+        edges = list(map(float, text.split(",")))
+        if np.isfinite(edges).all() and edges == sorted(set(edges)):
+            return edges
+    raise InputError(f"--bands can't be {quoted(text)}.\nGive rising numbers with commas between them, such as 25,62.")
+
+
+def banded(values: Floats, edges: Sequence[float], special: Sequence[float]) -> Levels:
+    """Numbers as the bands that hold them, in order. Each special code is apart, and blanks come last."""
+    bands = Bins.of_ranges(edges, special, holds_low=True)
+    names = [label.replace(",", "").replace(" and up", " and over") for label in bands.labels[:-1]]
+    return Levels(bands.place(values), [*names, MISSING_LEVEL])

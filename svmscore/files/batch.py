@@ -1,5 +1,6 @@
 """What every file format is read into: batches of untyped cells that know their line numbers."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -30,7 +31,7 @@ class Batch:
     cells: pa.Table
     lines: Indices
     malformed: list[BadRow] = field(default_factory=list)
-    filtered: Indices = field(default_factory=lambda: np.empty(0, int))  # the lines that `where` left out
+    filtered: Indices = field(default_factory=lambda: np.empty(0, int))  # the lines that a filter left out
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -38,6 +39,10 @@ class Batch:
     def column(self, name: str) -> pa.Array:
         cells = self.cells[name]
         return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+
+    def with_column(self, name: str, cells: pa.Array) -> "Batch":
+        others = [column for column in self.cells.column_names if column != name]
+        return replace(self, cells=self.cells.select(others).append_column(name, cells))
 
 
 @dataclass
@@ -53,7 +58,8 @@ class Source:
     share_read: float = 0.0  # of its bytes, for a progress bar
     where: str | None = None
     where_columns: list[str] = field(default_factory=list)  # the raw ones that it reads, but for dates
-    filtered: int = 0
+    filtered: int = 0  # rows, by `where` and for the causes in `set_aside`
+    set_aside: Counter[str] = field(default_factory=Counter)
     needed: set[str] | None = None  # if set before the first batch, a format may leave other columns unread
     error_cells: frozenset[str] = frozenset()  # such as #REF!, where a workbook says that they are errors
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)  # by column, then by code
@@ -61,6 +67,10 @@ class Source:
     sha256: str | None = None
     unended_line: int | None = None  # the last one, once it is read, if it has no line ending
     remarks: list[Notice] = field(default_factory=list)
+
+    @property
+    def filtered_by_where(self) -> int:
+        return self.filtered - self.set_aside.total()
 
     @property
     def notices(self) -> list[Notice]:
@@ -71,8 +81,10 @@ class Source:
             message = f"{self.name}: skipped {self.skipped:,} empty, title, header or total {lines}."
             notices.append(Notice("skipped-lines", message))
         if self.where:
-            message = f"{self.name}: left out {self.filtered:,} rows for which this is not true: {self.where}"
+            message = f"{self.name}: left out {self.filtered_by_where:,} rows for which this is not true: {self.where}"
             notices.append(Notice("filtered-rows", message))
+        for cause, rows in (+self.set_aside).items():
+            notices.append(Notice("other-periods", f"{self.name}: set aside {rows:,} rows in which {cause}."))
         if self.unended_line:
             notices.append(
                 Notice("unended-line", f"{self.name}: the last line has no line ending, so it may be cut off.")
@@ -90,7 +102,7 @@ class Source:
                 raise self.error(batch.malformed[0])
             batches.append(batch)
         if not sum(map(len, batches)):
-            raise no_rows(self.name, self.filtered)
+            raise no_rows([self])
         lines = np.concatenate([batch.lines for batch in batches])
         cells = joined_cells([batch.cells for batch in batches])
         names = cells.column_names
@@ -99,12 +111,22 @@ class Source:
         return Batch(pa.table([pieces.pop(0).combine_chunks() for _ in names], names), lines)
 
 
-def no_rows(file: str, filtered: int) -> InputError:
-    if filtered:
+def no_rows(sources: Sequence[Source]) -> InputError:
+    """Why these files, read as one, gave no row."""
+    name = name_of(sources)
+    if set_aside := sum((source.set_aside for source in sources), Counter[str]()):
+        causes = ", and ".join(f"in {rows:,} {cause}" for cause, rows in set_aside.items())
+        return InputError(f"{name} has no row that the outcomes follow: {causes}.\nCheck the periods of --as-of.")
+    if filtered := sum(source.filtered for source in sources):
         return InputError(
-            f"{file}: `where` is true of none of its {filtered:,} rows.\nCheck its values and their spelling."
+            f"{name}: `where` is true of none of its {filtered:,} rows.\nCheck its values and their spelling."
         )
-    return InputError(f"{file} has no rows under its header.")
+    return InputError(f"{name} has no rows under its header.")
+
+
+def name_of(sources: Sequence[Source]) -> str:
+    first, *others = (source.name for source in sources)
+    return f"{first} to {others[-1]} ({len(sources)} files)" if others else first
 
 
 def with_texts(batch: Batch, bad: Mapping[int, BadRow], separator: str | None) -> list[BadRow]:

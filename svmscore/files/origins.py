@@ -7,7 +7,7 @@ import numpy as np
 
 from svmscore.arrays import Indices
 from svmscore.errors import InputError
-from svmscore.files.batch import Source
+from svmscore.files.batch import Source, name_of
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,7 @@ class Origins:
 
     @property
     def name(self) -> str:
-        first, *others = (each.name for each in self.sources)
-        return f"{first} to {others[-1]} ({len(self.sources)} files)" if others else first
+        return name_of(self.sources)
 
     def place(self, row: int) -> str:
         source = self.sources[self.files[row]]

@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, cast
 
@@ -32,6 +32,12 @@ class Table:
 
     source: Source
     rows: Batch
+
+    def with_column(self, name: str, cells: pa.Array) -> "Table":
+        """With these cells as its last column, in place of any of that name."""
+        rows = self.rows.with_column(name, cells)
+        labels = {column: codes for column, codes in self.source.value_labels.items() if column != name}
+        return Table(replace(self.source, columns=rows.cells.column_names, value_labels=labels), rows)
 
 
 @contextmanager

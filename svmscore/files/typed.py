@@ -1,5 +1,6 @@
 """Tables whose columns come with types: Parquet files, and whatever else Arrow can hold."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, TYPE_CHECKING
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BATCH_CELLS = 1_000_000
+PANDAS_PERIOD = "pandas.period"
+_TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def read_parquet(file: IO[bytes], name: str, constants: Mapping[str, str | None]) -> Source:
@@ -31,7 +34,7 @@ def read_parquet(file: IO[bytes], name: str, constants: Mapping[str, str | None]
         names = dict(zip([*stored, *added], source.columns, strict=True))
         read = [each for each in stored if source.needed is None or names[each] in source.needed] or stored[:1]
         for part in parquet.iter_batches(max(1000, BATCH_CELLS // max(len(read), 1)), columns=read, use_threads=False):
-            columns = {names[each]: part[each] for each in read}
+            columns = {names[each]: _with_periods_as_dates(part, each) for each in read}
             yield pa.table(
                 columns
                 | {names[key]: pa.repeat(pa.scalar(value, pa.string()), len(part)) for key, value in added.items()}
@@ -39,6 +42,24 @@ def read_parquet(file: IO[bytes], name: str, constants: Mapping[str, str | None]
 
     source.batches = _batches(parts(), name)
     return source
+
+
+def _with_periods_as_dates(part: pa.RecordBatch, name: str) -> pa.Array:
+    """A column as it is stored; but pandas periods, which are stored as counts from 1970, become dates."""
+    column = part[name]
+    field = part.schema.field(name)
+    about = field.metadata or {}
+    if isinstance(field.type, pa.ExtensionType) and field.type.extension_name == PANDAS_PERIOD:
+        column = column.storage
+        described = field.type.__arrow_ext_serialize__()
+    elif about.get(b"ARROW:extension:name") == PANDAS_PERIOD.encode():
+        described = about[b"ARROW:extension:metadata"]
+    else:
+        return column
+    import pandas as pd
+
+    ordinals = column.fill_null(pd.NaT.value).to_numpy()
+    return frame_column(pd.Series(pd.PeriodIndex.from_ordinals(ordinals, freq=json.loads(described)["freq"])))
 
 
 def typed_source(name: str, table: pa.Table) -> Source:
@@ -54,11 +75,14 @@ def frame_column(values: "pd.Series") -> pa.Array:
     if isinstance(values.dtype, pd.SparseDtype):
         values = values.sparse.to_dense()
     if isinstance(values.dtype, pd.PeriodDtype):
-        values = values.dt.to_timestamp()
+        is_quarterly = values.dtype.name.startswith("period[Q")  # a quarter stands for its last month, as in text
+        values = (
+            values.dt.to_timestamp(freq="M", how="end").dt.normalize() if is_quarterly else values.dt.to_timestamp()
+        )
     held = values.dtype.categories.dtype if isinstance(values.dtype, pd.CategoricalDtype) else values.dtype
     if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
         return from_objects(values.where(values.notna(), None).tolist())
-    as_it_is = held.kind in "biuf" or isinstance(held, pd.ArrowDtype)
+    as_it_is = held.kind in "biufm" or isinstance(held, pd.ArrowDtype)
     converted = pa.array(values if as_it_is else values.astype("string"), from_pandas=True)
     return converted.combine_chunks() if isinstance(converted, pa.ChunkedArray) else converted
 
@@ -86,6 +110,8 @@ def _plain(column: pa.Array, name: str, file: str) -> pa.Array:
         return column.cast(pa.float32())
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == MIXED:
         return column
+    if pa.types.is_duration(kind):  # in days, whatever the unit of its ticks
+        return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), 86_400.0 * _TICKS_A_SECOND[kind.unit])
     try:
         if pa.types.is_dictionary(kind):
             return _plain(column.cast(kind.value_type), name, file)
@@ -96,4 +122,7 @@ def _plain(column: pa.Array, name: str, file: str) -> pa.Array:
         return from_objects(column.to_pylist())
     if (pc.max(pc.binary_length(text)).as_py() or 0) > MAX_CELL:
         raise InputError(f"{file}: a cell in column {quoted(name)} is over the limit of 1 MB.")
-    return mixed(text, text.cast(pa.float64())) if pa.types.is_decimal(kind) else text  # a direct cast is not exact
+    if not pa.types.is_decimal(kind):
+        return text
+    whole = pc.replace_substring_regex(text, r"\.0+$", "")  # an id such as 1001.000 is 1001
+    return mixed(whole, text.cast(pa.float64()))  # a direct cast is not exact

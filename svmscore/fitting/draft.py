@@ -76,6 +76,7 @@ class Draft:
             sources=sources,
             filters=filters,
             ranks=ranks | ranks_of(sources, raw, weights),
+            target_formula=self.data.target_formula,
         )
 
     @cached_property

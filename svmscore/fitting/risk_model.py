@@ -8,7 +8,6 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices, quantiles
 from svmscore.columns.values import by_value
-from svmscore.data.leaks import screened_leaks
 from svmscore.errors import InputError, quoted
 from svmscore.features.bin_table import BinTable, ShapeBins
 from svmscore.features.shapes import NumberShape
@@ -36,7 +35,7 @@ ENOUGH_TEST_DEFAULTS = 200
 def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
     settings = draft.settings
     final = draft.fit
-    leaks = screened_leaks(draft.data.train, draft.data.derivation.formulas, settings)  # while there is most room
+    leaks = draft.data.leaks(settings)  # while there is most room
     held = draft.held
     rule = group_rule(settings)
     cuts, held_groups = cuts_and_groups(settings, final, held)

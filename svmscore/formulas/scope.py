@@ -1,6 +1,6 @@
 """The columns that a formula may name: a file's own, and those derived from them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,14 +32,14 @@ class Scope:
         settings: Settings,
         columns: Sequence[str],
         type_of: TypeOf,
-        outcome: str | None,
+        outcomes: Collection[str],
         saved: Sequence[Formula] = (),
     ) -> None:
-        """The `outcome` may not be named. `saved` formulas stand for their texts in the settings."""
+        """No formula may name the `outcomes`. `saved` formulas stand for their texts in the settings."""
         self._settings = settings
         self._columns = list(columns)
         self._type_of = type_of
-        self._outcome = outcome
+        self._outcomes = outcomes
         self._open: list[str] = []
         self.formulas = {each.name: each for each in saved}  # each after those that it uses
         self.types: dict[str, ColumnType] = {}  # of the raw columns named so far
@@ -143,9 +143,9 @@ class Scope:
                 raise written.error(f"there is no column {quoted(sql.name)}", remedy, sql)
             if name in OUTPUTS:
                 raise written.error(f"column {quoted(name)} has the name of a model's output", "Rename it.", sql)
-            if name == self._outcome:
+            if name in self._outcomes:
                 remedy = "It is not known when a loan is decided. Use other columns."
-                raise written.error(f"{quoted(name)} is the outcome, so it can't be a source", remedy, sql)
+                raise written.error(f"{quoted(name)} is the outcome, or makes it, so it can't be a source", remedy, sql)
             if name in derived:
                 return Value("category" if self._formula(name).levels else "number", Node(op="column", column=name))
             if name not in self.types:

@@ -42,7 +42,7 @@ def _kept(
     else:
         return
     types = cell_types(Inference(Table(source, first), settings.data), known, settings.data.categorical)
-    scope = Scope(settings, source.columns, types, None, saved)
+    scope = Scope(settings, source.columns, types, (), saved)
     tree = scope.condition("where", str(source.where))
     reader = ConditionReader(source, settings.data, scope, tree.columns, known)
     source.where_columns = [each.name for each in reader.types if each.kind != "date"]

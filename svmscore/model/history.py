@@ -12,6 +12,7 @@ from svmscore.documents import Document
 from svmscore.features.bin_table import BinTable, ShapeBins
 from svmscore.notices import Notice
 from svmscore.record import Record
+from svmscore.risk.early import Timing
 from svmscore.risk.table import Count, GroupTable
 
 SCORE_PARTS = 500
@@ -88,18 +89,28 @@ class InferredRows(Record):
         )
 
 
+class OutcomeFacts(Record):
+    """What the file of outcomes behind the PDs said of itself."""
+
+    definition: str | None  # of a default; files from earlier releases have none
+    sha256: str | None
+    as_of: list[str]  # the periods from which the loans were followed; none if from their opening
+    timing: Timing | None
+
+
 class Provenance(Record):
     sha256: str | None
     rows: Count  # with an outcome, in the training file
     defaults: Count | None
     left_out_rows: int
     left_out_columns: dict[str, str]
-    filtered_rows: int = 0  # those of `left_out_rows` that data.where left out
+    filtered_rows: int = 0  # those of `left_out_rows` that data.where left out, or that as-of outcomes do not follow
     parent: str | None = None  # the id of the model that this one was recalibrated from
     recalibrated_on: str | None = None  # the SHA-256 of the file that its PDs were last refitted to
     recalibrated_where: str | None = None  # and which of its rows
     doubts: list[Doubt] = []
     window: int | None = None  # the periods over which the PDs' defaults were counted, where that is known
+    outcomes: OutcomeFacts | None = None
     inferred: InferredRows | None = None
 
     @property
@@ -108,6 +119,14 @@ class Provenance(Record):
         for name, why in self.left_out_columns.items():
             names.setdefault(why, []).append(name)
         return names
+
+    @property
+    def definition(self) -> str | None:
+        return self.outcomes.definition if self.outcomes else None
+
+    @property
+    def as_of(self) -> list[str]:
+        return self.outcomes.as_of if self.outcomes else []
 
     @property
     def inferred_document(self) -> Document | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from svmscore.columns.schema import Schema
+from svmscore.columns.schema import ColumnType, Schema
 from svmscore.columns.values import Column, Columns
 from svmscore.errors import quoted
 from svmscore.features.ranks import Ranks
@@ -15,6 +15,21 @@ from svmscore.model.reading import SavedReading
 from svmscore.record import Record
 
 
+class TargetFormula(Record):
+    """How a target that is no column of the file is worked out. A file to be scored need not have its sources."""
+
+    formulas: list[Formula]  # the last is the target's own
+    sources: list[ColumnType]
+
+    @property
+    def name(self) -> str:
+        return self.formulas[-1].name
+
+    @property
+    def source_names(self) -> list[str]:
+        return [source.name for source in self.sources]
+
+
 class Inputs(Record):
     reading: SavedReading
     columns: Schema
@@ -22,6 +37,7 @@ class Inputs(Record):
     sources: list[Watched]  # for each of columns.sources
     filters: list[Watched]  # for each of columns.filters
     ranks: dict[str, Ranks]  # of the numbers among the predictors and the sources
+    target_formula: TargetFormula | None
 
     @cached_property
     def scored_inputs(self) -> list[str]:

@@ -247,7 +247,19 @@ def _from_format_4(content: Content) -> Content:
     return content
 
 
-_STEPS: list[Callable[[Content], Content]] = [_from_format_1, _from_format_2, _from_format_3, _from_format_4]
+def _from_format_5(content: Content) -> Content:
+    """Format 5 kept only the window of its outcomes, and its target was always a column."""
+    content["provenance"]["outcomes"] = None
+    return content | {"target_formula": None}
+
+
+_STEPS: list[Callable[[Content], Content]] = [
+    _from_format_1,
+    _from_format_2,
+    _from_format_3,
+    _from_format_4,
+    _from_format_5,
+]
 FORMAT_VERSION = len(_STEPS) + 1
 
 

@@ -10,6 +10,7 @@ from svmscore.features.shapes import CategoryShape
 from svmscore.model.card import card_records
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.history import Provenance, StageOptimum
+from svmscore.model.inputs import TargetFormula
 from svmscore.render.blocks import Block, FactList, Tabulated, View
 from svmscore.render.card import card_table
 from svmscore.render.decisions import decision_facts
@@ -55,6 +56,8 @@ class ModelFacts:
                 "bad": labels.bad if labels else None,
                 "good": labels.good if labels else None,
                 "window": origin.window,
+                "definition": definition_of(model.inputs.target_formula, origin),
+                "as_of": origin.as_of,
                 "rows": origin.rows,
                 "defaults": origin.defaults,
                 "share": None if origin.defaults is None else origin.defaults / origin.rows,
@@ -83,7 +86,7 @@ class ModelFacts:
     def facts(self) -> Facts:
         model = self.model
         return [
-            *data_facts(model.inputs.columns, model.history.provenance),
+            *data_facts(model.inputs.columns, model.history.provenance, model.inputs.target_formula),
             *formula_facts(model),
             ("Model", self._description()),
             *_direction_facts(model),
@@ -235,7 +238,26 @@ def formula_facts(model: Model) -> Facts:
     return [("Where", str(where)), *facts] if where else facts
 
 
-def data_facts(schema: Schema, origin: Provenance) -> Facts:
+def definition_of(target: TargetFormula | None, origin: Provenance) -> str | None:
+    """What the outcome means, where a file of outcomes or the target's own formula says so."""
+    if origin.definition or not target:
+        return origin.definition
+    *earlier, last = target.formulas
+    return ", where ".join([last.text, *(f"{formula.name} = {formula.text}" for formula in earlier)])
+
+
+def definition_facts(target: TargetFormula | None, origin: Provenance) -> Facts:
+    definition = definition_of(target, origin)
+    if not definition:
+        return []
+    if origin.as_of:
+        definition += f", in the {origin.window} periods after {_some_of(origin.as_of)}"
+    elif origin.window is not None:
+        definition += f", at ages 0 to {origin.window}"
+    return [("Meaning", definition)]
+
+
+def data_facts(schema: Schema, origin: Provenance, target_formula: TargetFormula | None) -> Facts:
     target = "Target", f"{schema.target.name}, in {count(origin.rows)} rows"
     if schema.labels:
         share = (
@@ -245,11 +267,13 @@ def data_facts(schema: Schema, origin: Provenance) -> Facts:
         target = "Default", f"{schema.target.name} = {' or '.join(schema.labels.bad)}{window}: {share}"
     left_out = [f"{_some_of(names)} ({why})" for why, names in origin.left_out_by_reason.items()]
     if origin.filtered_rows:
-        left_out.append(f"{origin.filtered_rows:,} rows (data.where)")
+        cause = "not followed from an as-of period, or data.where" if origin.as_of else "data.where"
+        left_out.append(f"{origin.filtered_rows:,} rows ({cause})")
     if origin.left_out_rows > origin.filtered_rows:
         left_out.append(f"{origin.left_out_rows - origin.filtered_rows:,} rows (no outcome, weight or predictor)")
     inferred = [("Inferred", origin.inferred.sentence)] if origin.inferred else []
-    return [target, *inferred, ("Columns", _some_of(schema.names)), ("Left out", "; ".join(left_out) or "nothing")]
+    columns = [("Columns", _some_of(schema.names)), ("Left out", "; ".join(left_out) or "nothing")]
+    return [target, *definition_facts(target_formula, origin), *inferred, *columns]
 
 
 def _some_of(names: list[str]) -> str:

@@ -50,7 +50,7 @@ class Check:
     finding: str = ""  # where the figures don't say it
 
 
-def _colour(is_amber: bool, is_red: bool) -> Status:
+def colour(is_amber: bool, is_red: bool) -> Status:
     if is_red:
         return "red"
     return "amber" if is_amber else "green"
@@ -59,7 +59,7 @@ def _colour(is_amber: bool, is_red: bool) -> Status:
 def stability_check(subject: str, now: Floats, then: Floats, limits: Thresholds, bin_effects: Floats) -> Check:
     """`bin_effects` are each bin's design effect over the book's: a few large loans can move their bin's share."""
     value = psi(now, then)
-    worst = _colour(value >= limits.psi_amber, value >= max(limits.psi_red, limits.psi_amber))
+    worst = colour(value >= limits.psi_amber, value >= max(limits.psi_red, limits.psi_amber))
     by_bin = binomial.homogeneity_p(now, then, np.maximum(bin_effects, 1))
     return Check("psi", subject, value, binomial.homogeneity_p(now, then), worst=worst, two_sample_p=by_bin)
 
@@ -102,7 +102,7 @@ def discrimination_checks(
     if yardstick and min(class_sizes(seen)) >= FEWEST_FOR_AUC:
         error = auc_error(seen, ranking)
         fall = yardstick.auc - auc
-        worst = _colour(fall > limits.auc_fall, yardstick.low - auc > limits.auc_fall)
+        worst = colour(fall > limits.auc_fall, yardstick.low - auc > limits.auc_fall)
         p_value = float(ndtr(-fall / max(error, 1e-12)))
         both_errors = np.hypot(error, (yardstick.auc - yardstick.low) / Z_95)
         two_sample_p = float(ndtr(-fall / max(both_errors, 1e-12)))
@@ -136,7 +136,7 @@ def calibration_checks(
     high = mean_pd * (1 + 2 / np.sqrt(developed.defaults))  # about the upper end of a Poisson interval
     yield from _rate_checks("overall", overall, rows, mean_pd, high, developed.rows, limits)
     fewer_p = 1 - float(binomial.jeffreys_p(overall, rows, mean_pd))
-    worst = _colour(rate / mean_pd < FAR_FEWER, False)
+    worst = colour(rate / mean_pd < FAR_FEWER, False)
     yield Check("too_few_defaults", "overall", rate / mean_pd, fewer_p, 1.0, worst)
 
     prudent = binomial.most_prudent_pd(defaults, known, limits.prudent_level)
@@ -149,7 +149,7 @@ def calibration_checks(
 
     statistic, p_value = binomial.hosmer_lemeshow(defaults, known, group_pd)
     misplaced = np.abs(defaults - known * group_pd).sum() / (known @ group_pd)
-    worst = _colour(misplaced > limits.rate_ratio - 1, False)
+    worst = colour(misplaced > limits.rate_ratio - 1, False)
     two_sample_p = binomial.two_sample_fit_p(defaults, known, group_pd, developed.group_rows)
     yield Check("hosmer_lemeshow", "groups", statistic, p_value, worst=worst, two_sample_p=two_sample_p)
     yield Check("brier", "overall", seen.mean((row_pd - seen.outcomes) ** 2))
@@ -161,7 +161,7 @@ def _rate_checks(
     rate = defaults / rows
     material = rate > limits.rate_ratio * pd
     beyond_doubt = binomial.binomial_p(defaults, rows, min(pd_high, 1.0)) < limits.p_red / BEYOND_DOUBT
-    worst = _colour(material, bool(material and beyond_doubt))
+    worst = colour(material, bool(material and beyond_doubt))
     two_sample_p = binomial.two_sample_p(defaults, rows, pd, rows_behind_pd)
     yield Check("jeffreys", subject, rate, float(binomial.jeffreys_p(defaults, rows, pd)), pd, worst, two_sample_p)
     yield Check("binomial", subject, rate, float(binomial.binomial_p(defaults, rows, pd)), pd, green_because="repeat")

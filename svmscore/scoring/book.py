@@ -12,6 +12,7 @@ from svmscore.columns.numbers import Numbers, given_mark, likeliest_mark, number
 from svmscore.columns.periods import as_periods, dates_of_files, period_name
 from svmscore.columns.schema import AMBIGUOUS_REMEDY, lone_point_is_decimal
 from svmscore.columns.values import Levels
+from svmscore.data.matching import ABSENT
 from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.batch import Batch, Source
@@ -22,6 +23,7 @@ from svmscore.formulas.tree import needed_for
 from svmscore.model.assessed import Assessed
 from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import RiskModel
+from svmscore.model.history import OutcomeFacts
 from svmscore.model.lending import APPROVE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
@@ -37,7 +39,7 @@ class Book:
     scorer: Scorer
     origins: Origins
     rows: Observed  # every good row; an unknown outcome is NaN
-    booked: Mask | None  # None without a file of outcomes
+    outcome_rows: Indices | None  # each row's in the file of outcomes, or ABSENT; None without such a file
     beside: Batch  # the cells of the columns asked for, by the names they were asked by
     offers: dict[str, Floats]  # those that are numbers: what each row would get if approved
     derived: np.ndarray
@@ -49,6 +51,17 @@ class Book:
     def source(self) -> Source:
         """The first, if there are several."""
         return self.origins.sources[0]
+
+    @property
+    def booked(self) -> Mask | None:
+        """Whether each row is in the file of outcomes, if there is one."""
+        return None if self.outcome_rows is None else self.outcome_rows != ABSENT
+
+    def outcome_facts(self) -> OutcomeFacts | None:
+        """What a model would keep of the file of outcomes, if its PDs were fitted to this book."""
+        if self.scorer.outcomes is None or self.outcome_rows is None:
+            return None
+        return self.scorer.outcomes.file.facts(self.outcome_rows[self.rows.is_known])
 
     def vetted(self) -> list[Notice]:
         """All that a command which decides should say of the file."""
@@ -95,7 +108,7 @@ class Book:
             self,
             origins=origins,
             rows=self.rows[rows],
-            booked=None if self.booked is None else self.booked[rows],
+            outcome_rows=None if self.outcome_rows is None else self.outcome_rows[rows],
             beside=Batch(cells, origins.lines),
             offers={name: values[rows] for name, values in self.offers.items()},
             derived=self.derived[..., rows] if self.derived.size else self.derived,
@@ -127,6 +140,9 @@ class Book:
 
     def training_file_note(self) -> Iterator[Notice]:
         origin = self.scorer.model.history.provenance
+        facts = self.outcome_facts() if origin.as_of else None
+        if facts and facts.as_of and set(facts.as_of).isdisjoint(origin.as_of):  # other periods of the same history
+            return
         for source in self.origins.sources:
             if use := {origin.recalibrated_on: "recalibrated", origin.sha256: "trained"}.get(source.sha256):
                 flattering = "any rows that it saw" if source.where else "these figures"

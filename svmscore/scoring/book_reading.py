@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from svmscore.arrays import Floats, Indices, Mask
+from svmscore.arrays import Floats, Indices
 from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, quoted
 from svmscore.files.batch import BadRow, Batch, Source, no_rows
@@ -57,7 +57,7 @@ class _Kept:
     """Of each batch. No other cell outlives it."""
 
     rows: list[Observed] = field(default_factory=list)
-    booked: list[Mask] = field(default_factory=list)
+    outcome_rows: list[Indices] = field(default_factory=list)
     ids: list[pa.Array] = field(default_factory=list)
     cells: list[pa.Table] = field(default_factory=list)
     offers: defaultdict[str, list[Floats]] = field(default_factory=lambda: defaultdict(list))
@@ -74,7 +74,8 @@ class _Kept:
 
         def collect(scored: Scored) -> None:
             self.rows.append(scored.rows)
-            self.booked.append(scored.booked)
+            if file.scorer.outcomes:
+                self.outcome_rows.append(scored.outcome_rows)
             if file.has_ids:
                 self.ids.append(file.ids(scored))
             offered = model.offered(scored.assessed)
@@ -117,7 +118,7 @@ def read_book(
             excess = f"\nThere are {rejected:,} faulty rows, more than --max-rejects {max_rejects:g}."
             raise file.error(found.first_rejected, excess)
     if not len(rows.weights):
-        raise no_rows(origins.name, sum(source.filtered for source in origins.sources))
+        raise no_rows(origins.sources)
     if not rows.weights.any():
         raise InputError(f"{origins.name} has a weight of 0 in every row.")
 
@@ -132,7 +133,7 @@ def read_book(
         scorer,
         origins,
         rows,
-        np.concatenate(kept.booked) if scorer.outcomes else None,
+        np.concatenate(kept.outcome_rows) if scorer.outcomes else None,
         Batch(joined_cells(kept.cells), origins.lines),
         {name: np.concatenate(parts) for name, parts in kept.offers.items()},
         np.concatenate(kept.derived, axis=-1),

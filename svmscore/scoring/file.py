@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.schema import Typed
-from svmscore.data.outcomes_file import ABSENT, Matches
+from svmscore.data.derived_target import TargetReader
+from svmscore.data.matching import ABSENT, Join, Matches
 from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError
 from svmscore.files.batch import BadRow, Batch, Source, with_texts
@@ -33,7 +34,7 @@ class Scored:
     typed: Typed
     assessed: Assessed
     bad: list[BadRow]
-    booked: Mask  # in the file of outcomes, if there is one
+    outcome_rows: Indices  # each row's in the file of outcomes; ABSENT if it has none there
     matches: Matches
 
     @property
@@ -61,12 +62,21 @@ class ScoredFile:
         self.scorer = scorer
         self.source = source
         self._scoring_blank_rows = scoring_blank_rows
-        self._reader = scorer.reader(source)
+        self._target = TargetReader.of(scorer.target_formula, scorer.schema.separator, source, scorer.data)
+        made = [self._target.name] if self._target else []
+        self._reader = scorer.reader(replace(source, columns=list(dict.fromkeys([*source.columns, *made]))))
         self._id = scorer.schema.id and find_column(scorer.schema.id, source.columns)
-        source.needed = (source.needed or set()) | {*self._reader.found.values(), *filter(None, [self._id])}
-        self._key = scorer.outcomes and self.column(scorer.outcomes.file.key_in(source, scorer.schema.id), "--outcomes")
+        self._join = scorer.outcomes and Join(scorer.outcomes.index, source, scorer.data, scorer.schema.id)
+        needed = [*self._reader.found.values(), self._id]
+        if self._target:
+            needed += self._target.reader.found.values()
+        if self._join:
+            needed += [self._join.key, self._join.period]
+            source.batches = map(self._join.snapshots, source.batches)
+        source.needed = (source.needed or set()) | set(filter(None, needed))
         for name, key in scorer.named.items():
-            self.column(name, key)
+            if not find_column(name, made):
+                self.column(name, key)
 
     @property
     def id_column(self) -> str | None:
@@ -89,7 +99,7 @@ class ScoredFile:
         return found
 
     def error(self, bad: BadRow, advice: str = "") -> InputError:
-        bad = self._reader.explained(bad, self.scorer.given, self.source.batches)
+        bad = self._reader.explained(bad, self.scorer.given, map(self._with_target, self.source.batches))
         return self.source.error(replace(bad, remedy=bad.remedy + advice))
 
     def batches(self, setting_aside: bool = False, advice: str = "") -> Iterator[Scored]:
@@ -107,10 +117,9 @@ class ScoredFile:
         places = np.full(len(batch), ABSENT)
         matches = Matches()
         known = self.scorer.outcomes
-        if known:
-            places, matches = known.file.match(batch.column(str(self._key)))
-        booked = places != ABSENT
-        typed = self._reader.apply(batch, known.values[places] if known else None)
+        if self._join:
+            places, matches = self._join.match(batch)
+        typed = self._reader.apply(self._with_target(batch), known.values[places] if known else None)
         assessed = model.assess(typed.columns)
         faults = {"a value is too large to score": ~np.isfinite(assessed.scores)}
         if not self._scoring_blank_rows:
@@ -126,13 +135,16 @@ class ScoredFile:
         malformed_before = np.searchsorted([each.line for each in batch.malformed], batch.lines)
         numbers = done + 1 + np.arange(len(batch)) + malformed_before + np.searchsorted(batch.filtered, batch.lines)
         if not typed.bad:
-            return Scored(batch, numbers, typed, assessed, batch.malformed, booked, matches)
+            return Scored(batch, numbers, typed, assessed, batch.malformed, places, matches)
         bad = [*batch.malformed, *with_texts(batch, typed.bad, self.source.separator)]
         good = np.setdiff1d(np.arange(len(batch)), list(typed.bad))
         typed = typed[good]
         batch = Batch(batch.cells.take(good), batch.lines[good], filtered=batch.filtered)
         bad.sort(key=lambda each: each.line)
-        return Scored(batch, numbers[good], typed, assessed[good], bad, booked[good], matches)
+        return Scored(batch, numbers[good], typed, assessed[good], bad, places[good], matches)
+
+    def _with_target(self, batch: Batch) -> Batch:
+        return batch.with_column(self._target.name, self._target.cells(batch)) if self._target else batch
 
     def _cut_off(self, batch: Batch, rows: Assessed) -> Mask:
         """A cut anywhere but in the last field would leave too few of them."""

@@ -1,6 +1,6 @@
 """What a file's outcomes can support."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from svmscore.model.booked import expected_auc, lacks_the_risky
@@ -11,6 +11,7 @@ from svmscore.risk.discrimination import Ranking, auc_interval
 from svmscore.risk.observed import Observed
 
 LEAST_GINI_KEPT = 1 / 3  # of the development Gini; with less, the PDs are nearly one number
+UNLIKE_THE_PDS = ("immature-outcomes", "other-definition")  # the codes for outcomes that can't judge the PDs
 IMMATURE_CHANCE = 0.05
 
 
@@ -55,6 +56,6 @@ def immature_outcomes(model: RiskModel, rows: Observed, file: str, decide: bool)
     return [Notice("immature-outcomes", finding, remedy=remedy, mild=not decide)]
 
 
-def stopping(notices: Iterable[Notice], code: str, stops: bool) -> list[Notice]:
-    """With those of this code made to stop the run, or not to."""
-    return [replace(each, mild=not stops) if each.code == code else each for each in notices]
+def stopping(notices: Iterable[Notice], codes: Collection[str], stops: bool) -> list[Notice]:
+    """With those of these codes made to stop the run, or not to."""
+    return [replace(each, mild=not stops) if each.code in codes else each for each in notices]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from svmscore.columns.schema import Schema, unknown_labels_warning
-from svmscore.data.outcomes_file import Matches
+from svmscore.data.matching import Matches
 from svmscore.data.scorer import Scorer
 from svmscore.errors import quoted
 from svmscore.notices import Notice
@@ -35,7 +35,7 @@ class OutcomeTally:
 
     def notices(self, scorer: Scorer, file: str) -> Iterator[Notice]:
         if scorer.outcomes:
-            yield from scorer.outcomes.file.notices(self.matches, file)
+            yield from self.matches.notices(scorer.outcomes.file, file)
         if scorer.outcomes and scorer.schema.labels and scorer.outcomes.lists_only_defaults:
             finding = f"{scorer.outcomes.file.name} holds only defaults, so every rate would be 100%."
             yield Notice("unmatched-outcomes", finding, remedy="List the other booked loans too.")
@@ -46,6 +46,13 @@ class OutcomeTally:
                 f"{own}. Such outcomes can judge the ranking, but not the PDs."
             )
             yield Notice("immature-outcomes", finding, remedy=f"Make them with --window {own}.", mild=True)
+        if scorer.outcomes and scorer.other_definition:
+            trained = quoted(scorer.model.history.provenance.definition, 200)
+            finding = (
+                f"in {scorer.outcomes.file.name} a default is {quoted(scorer.other_definition, 200)}, and the PDs are "
+                f"for {trained}. Such outcomes can judge the ranking, but not the PDs."
+            )
+            yield Notice("other-definition", finding, remedy="Make them with the model's definition.", mild=True)
         if self.without:
             yield Notice(
                 "no-outcome", f"{self.without:,} rows have no known outcome: they are scored, but are in no rate."

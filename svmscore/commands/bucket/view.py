@@ -13,7 +13,8 @@ COUNTED = ("skipped-lines", "filtered-rows", "rejected-rows")  # the codes whose
 def of(result: Bucketing) -> View:
     rows = f"{result.feed.rows:,} scored, {result.rejected:,} rejected, {result.skipped:,} lines skipped"
     if result.filtered:
-        rows += f", {result.filtered:,} left out by --where"
+        is_as_of = any(notice.code == "other-periods" for notice in result.notices)
+        rows += f", {result.filtered:,} left out" + ("" if is_as_of else " by --where")
     facts = [("Model", result.model.id), ("Rows", rows), *decision_facts(result.decisions)]
     blocks: list[Block] = [FactList(facts), group_table(result.model, "Data", result.table)]
     if result.cited and result.cited.records():

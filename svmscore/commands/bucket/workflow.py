@@ -17,7 +17,7 @@ from svmscore.data.scorer import Scorer
 from svmscore.errors import CheckFailed, InputError, listed
 from svmscore.executors import executor
 from svmscore.files.atomic import STANDARD_STREAM, is_stream, publish, scratch_folder
-from svmscore.files.batch import no_rows
+from svmscore.files.batch import Source, no_rows
 from svmscore.files.folder import Part
 from svmscore.files.reader import display_name
 from svmscore.files.writer import PartWriter, join_parts, row_format
@@ -87,6 +87,7 @@ class _FileResult:
     cited: ReasonTally = field(default_factory=ReasonTally)
     skipped: int = 0
     filtered: int = 0
+    set_aside: Counter[str] = field(default_factory=Counter)
     guarded: int = 0
     chosen_by: list[str] = field(default_factory=list)  # the columns that --where reads
 
@@ -168,6 +169,7 @@ def _score_file(job: _Job, position: int) -> _FileResult:
         result,
         skipped=file.source.skipped,
         filtered=file.source.filtered,
+        set_aside=file.source.set_aside,
         notices=file.source.notices,
         chosen_by=file.source.where_columns,
         cited=rows.cited,
@@ -186,7 +188,7 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
     outcomes = sum((each.scan.outcomes for each in files), OutcomeTally())
     rejected = sum(each.scan.rejected for each in files)
     if not feed.rows + rejected:
-        raise no_rows(files[0].name, sum(each.filtered for each in files))
+        raise no_rows([Source(file.name, filtered=file.filtered, set_aside=file.set_aside) for file in files])
     for each in files:
         if each.header != files[0].header:
             raise InputError(

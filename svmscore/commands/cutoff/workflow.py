@@ -19,7 +19,7 @@ from svmscore.risk.table import as_count
 from svmscore.scoring.book import Book
 from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.file import Scored
-from svmscore.scoring.guard import immature_outcomes, stopping, unranked_outcomes
+from svmscore.scoring.guard import UNLIKE_THE_PDS, immature_outcomes, stopping, unranked_outcomes
 
 LARGEST_SHARE = 5  # costs can take a loss past the exposure, but 45 is a percentage
 PERCENT_LIKE = {"--lgd": 1.5, "--margin": 1.0}  # a larger share is more likely a percentage
@@ -88,8 +88,8 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
     model = scorer.risk_model
     whole = _book(scorer, path, request, max_rejects)
     file = whole.source.name
-    notices = stopping(whole.vetted(), "no-weights", request.chooses)
-    notices = stopping(notices, "immature-outcomes", request.rests_on_outcomes)
+    notices = stopping(whole.vetted(), ["no-weights"], request.chooses)
+    notices = stopping(notices, UNLIKE_THE_PDS, request.rests_on_outcomes)
     notices += unranked_outcomes(model, whole.rows, file, request.rests_on_outcomes)
     notices += immature_outcomes(model, whole.rows, file, request.rests_on_outcomes)
     ruled_out = whole.derived[1] > 0

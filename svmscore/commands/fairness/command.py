@@ -23,10 +23,11 @@ def fairness(
     """Measure approval, accuracy and what drives the gap, by segment."""
     from svmscore.commands.fairness import view, workflow
     from svmscore.data.scorer import Scorer
+    from svmscore.features.bins import band_edges
 
     scorer = Scorer.from_file(model, assignments, "fairness")
     output.allow(scorer.model.lending.allow)
-    edges = None if bands is None else workflow.band_edges(bands)
+    edges = None if bands is None else band_edges(bands)
     check_outputs([report], [data, model, scorer.data.outcomes])
     with output.progress() as progress:
         progress("scoring", 0, 1)

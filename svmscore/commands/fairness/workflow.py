@@ -1,6 +1,5 @@
 """`fairness`: how each segment fares. It measures, and gives no verdict."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +11,7 @@ from svmscore.columns.numbers import number_cells
 from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, quoted
-from svmscore.features.bins import Bins
+from svmscore.features.bins import banded
 from svmscore.model.fitted import RiskModel
 from svmscore.notices import Notice
 from svmscore.risk.approval import Ladder, ratio_interval
@@ -60,14 +59,6 @@ class Fairness:
     reference: str
     segments: list[Segment]
     notices: list[Notice]
-
-
-def band_edges(text: str) -> list[float]:
-    with suppress(ValueError):
-        edges = list(map(float, text.split(",")))
-        if np.isfinite(edges).all() and edges == sorted(set(edges)):
-            return edges
-    raise InputError(f"--bands can't be {quoted(text)}.\nGive rising numbers with commas between them, such as 25,62.")
 
 
 def measure(
@@ -143,9 +134,7 @@ def _segments(book: Book, by: str, edges: list[float] | None) -> Levels:
     book.require(~numbers.unreadable, by, "which is not a number", "If that means missing, list it in data.missing.")
     special = book.special_codes(by)
     if edges is not None:
-        bands = Bins.of_ranges(edges, special, holds_low=True)
-        names = [label.replace(",", "").replace(" and up", " and over") for label in bands.labels[:-1]]
-        return Levels(bands.place(numbers.values), [*names, MISSING_LEVEL])
+        return banded(numbers.values, edges, special)
     blank = np.isnan(numbers.values) | np.isin(numbers.values, special)
     distinct = np.unique(numbers.values[~blank])
     if len(distinct) > MOST_VALUES:

@@ -6,10 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from svmscore.commands.outcomes.curves import Roll
+from svmscore.commands.outcomes.curves import Rolls
 from svmscore.commands.outcomes.workflow import LoanOutcomes
 from svmscore.errors import printable
-from svmscore.files.names import natural_key
 from svmscore.render import charts
 from svmscore.render.blocks import Figures
 
@@ -19,7 +18,7 @@ def figures(result: LoanOutcomes) -> Figures:
         ("Defaults by age, for each vintage", vintage_curves(result)),
         ("Defaults by age, for all vintages together", maturity_curve(result)),
     ]
-    if result.rolls:
+    if result.rolls and result.rolls.states:
         images.append(("Roll rates", roll_rates(result.rolls)))
     return Figures(images)
 
@@ -35,13 +34,13 @@ def _by_age(window: int) -> tuple[Figure, Axes]:
 @charts.chart
 def vintage_curves(result: LoanOutcomes) -> Figure:
     """A vintage of a few loans would set the scale for all, so it is left to the table."""
-    figure, axes = _by_age(result.definition.window)
+    figure, axes = _by_age(result.request.window)
     least = np.median([each.loans for each in result.vintages]) / 4
     cohorts = [each for each in result.vintages if each.loans >= least]
     colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.9, len(cohorts)))
     labelled = np.linspace(0, len(cohorts) - 1, 4).round()
     for place, (cohort, colour) in enumerate(zip(cohorts, colours, strict=True)):
-        label = f"opened {cohort.opened}" if place in labelled else None
+        label = f"from {cohort.opened}" if place in labelled else None
         axes.plot(cohort.defaults / cohort.loans, color=colour, linewidth=0.9, label=label)
     axes.legend(fontsize=7)
     return figure
@@ -49,7 +48,7 @@ def vintage_curves(result: LoanOutcomes) -> Figure:
 
 @charts.chart
 def maturity_curve(result: LoanOutcomes) -> Figure:
-    window = result.definition.window
+    window = result.request.window
     figure, axes = _by_age(window)
     axes.plot(result.maturity.rates, color=charts.BLUE)
     if (caught := result.maturity.caught(window)) is not None:
@@ -59,16 +58,12 @@ def maturity_curve(result: LoanOutcomes) -> Figure:
 
 
 @charts.chart
-def roll_rates(moves: list[Roll]) -> Figure:
+def roll_rates(rolls: Rolls) -> Figure:
     figure, axes = charts.new_axes("state in the next period", "state in one period")
-    states = sorted({name for each in moves for name in (each.before, each.after)}, key=natural_key)
-    counts = np.zeros((len(states), len(states)))
-    for each in moves:
-        counts[states.index(each.before), states.index(each.after)] = each.rows
-    cells = axes.pcolormesh(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), cmap="Blues", vmin=0, vmax=1)
-    places = np.arange(len(states)) + 0.5
-    charts.name_places(axes, places, states)
-    axes.set_yticks(places, [printable(name)[:16] for name in states], fontsize=7)
+    shares = rolls.counts / np.maximum(rolls.counts.sum(axis=1, keepdims=True), 1)
+    cells = axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
+    charts.name_places(axes, np.arange(len(rolls.destinations)) + 0.5, rolls.destinations)
+    axes.set_yticks(np.arange(len(rolls.states)) + 0.5, [printable(name)[:16] for name in rolls.states], fontsize=7)
     axes.invert_yaxis()
     figure.colorbar(cells, format=PercentFormatter(1))
     return figure

@@ -14,18 +14,25 @@ def outcomes(
     loan_id: Annotated[str, Option("--id", metavar="COLUMN", help="The loan.")],
     period: Annotated[str, Option(metavar="COLUMN", help="A date, YYYYMM or a whole number.")],
     default: Annotated[str, Option(metavar="CONDITION", help="What a default is, such as 'dpd >= 90'.")],
-    window: Annotated[int, Option(min=0, max=1200, metavar="N", help="Count the defaults at ages 0 to N.")],
+    window: Annotated[int, Option(min=0, max=1200, metavar="N", help="Count the defaults over N periods.")],
     destination: Annotated[
         str | None, Option("--output", "-o", metavar="FILE", help="Write the outcomes: CSV, .parquet or .jsonl.")
     ] = None,
     opened: Annotated[
         str | None, Option(metavar="COLUMN", help="When the loan was made; otherwise, its first period.")
     ] = None,
+    as_of: Annotated[
+        list[str] | None,
+        Option(metavar="PERIOD", help="Follow the loans from this period, not from opening. May be repeated."),
+    ] = None,
     closed: Annotated[str | None, Option(metavar="CONDITION", help="True of a repaid loan's last row.")] = None,
     indeterminate: Annotated[
         str | None, Option(metavar="CONDITION", help="Leave out loans that meet this but don't default.")
     ] = None,
     state: Annotated[str | None, Option(metavar="COLUMN", help="Show the roll rates between its values.")] = None,
+    bands: Annotated[
+        str | None, Option(metavar="EDGES", help="Cut a numeric --state at these values, such as 1,30,60,90.")
+    ] = None,
     report: o.Report = None,
     assignments: Annotated[
         list[str] | None, Option("--set", metavar="data.KEY=VALUE", help="How the files were saved, or data.derive.")
@@ -33,12 +40,15 @@ def outcomes(
 ) -> None:
     """Turn a monthly history into one outcome for each loan."""
     from svmscore.commands.outcomes import view, workflow
-    from svmscore.commands.outcomes.history import Definition, history_settings
+    from svmscore.commands.outcomes.history import Request
+    from svmscore.commands.outcomes.reading import history_settings
+    from svmscore.features.bins import band_edges
     from svmscore.files.writer import row_format, write_rows
 
     conditions = {"--default": default, "--closed": closed, "--indeterminate": indeterminate}
     given = {option: text for option, text in conditions.items() if text is not None}
-    definition = Definition(loan_id, period, opened, state, given, window)
+    edges = None if bands is None else band_edges(bands)
+    request = Request(loan_id, period, opened, state, given, window, tuple(as_of or ()), edges)
     settings = history_settings(assignments or [])
     check_outputs([destination, report], data)
     if destination:
@@ -47,7 +57,7 @@ def outcomes(
     if to_stdout:
         output.stream = sys.stderr
     with output.progress() as progress:
-        result = workflow.outcomes(data, definition, settings, progress)
+        result = workflow.outcomes(data, request, settings, progress)
         is_written = destination and not output.strictness.failure(result.notices)
         if destination and is_written:
             progress("writing", 0, 1)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from svmscore.arrays import Floats, Indices, Mask
-from svmscore.commands.outcomes.history import LoanHistory
-from svmscore.files.names import natural_key
+from svmscore.arrays import Floats, Indices
+from svmscore.commands.outcomes.history import NEVER, LoanHistory
+from svmscore.commands.outcomes.rule import Verdicts
 
+EXITS = ("closed", "gone")  # where a loan goes that has no row in the next period
 LEAST_REACHING = 0.1  # of the loans; an age that fewer have reached is too rough to stand for "eventually"
 
 
@@ -22,10 +21,15 @@ class Cohort:
 
 
 @dataclass(frozen=True)
-class Roll:
-    before: str
-    after: str
-    rows: int
+class Rolls:
+    """How many rows in each state are in each state one step later."""
+
+    states: list[str]
+    counts: Indices  # states x destinations
+
+    @property
+    def destinations(self) -> list[str]:
+        return [*self.states, *EXITS]
 
 
 @dataclass(frozen=True)
@@ -56,35 +60,36 @@ class Maturity:
         return float(self.rates[window] / self.rates[-1])
 
 
-def vintages(history: LoanHistory, is_watched: Mask, default_ages: Indices) -> list[Cohort]:
-    """Of the loans that were watched from their start."""
-    loans = pa.table({"opened": history.opened[is_watched], "age": default_ages[is_watched]})
-    grouped = loans.group_by("opened").aggregate([("age", "list")]).sort_by("opened")
-    opened = grouped["opened"].to_numpy()
-    reaches = np.maximum(history.periods.max() - opened + 1, 0)
-    found = []
-    for name, reach, own in zip(history.period_names(opened).to_pylist(), reaches, grouped["age_list"], strict=True):
-        ages = own.values.to_numpy()
-        found.append(Cohort(name, len(ages), np.cumsum(np.bincount(ages[ages < reach], minlength=reach))))
-    return found
+def vintages(history: LoanHistory, verdicts: Verdicts) -> list[Cohort]:
+    """The loans that were followed from each starting period. A curve ends where its loans' rows do."""
+    followed = np.flatnonzero(verdicts.is_followed)
+    followed = followed[np.argsort(verdicts.windows.starts[followed], kind="stable")]
+    starts, firsts = np.unique(verdicts.windows.starts[followed], return_index=True)
+    names = history.period_names(starts).to_pylist()
+    cohorts = []
+    for name, start, members in zip(names, starts.tolist(), np.split(followed, firsts[1:]), strict=False):
+        ages = verdicts.default_ages[members]
+        last_rows = history.last_rows[verdicts.windows.loans[members]]
+        is_settled = (ages != NEVER) | history.meets("--closed")[last_rows]
+        last_age = history.last_period - start
+        if not is_settled.all():
+            last_age = int(np.where(ages == NEVER, history.periods[last_rows] - start, ages).max())
+        reach = max(last_age + 1, 0)
+        cohorts.append(Cohort(name, len(ages), np.cumsum(np.bincount(ages[ages < reach], minlength=reach))))
+    return cohorts
 
 
-def distinct_periods(history: LoanHistory) -> Indices:
-    return np.sort(pc.unique(pa.array(history.periods)).to_numpy())
-
-
-def period_step(history: LoanHistory) -> int:
-    """One; but three in a history of dates that is kept by the quarter."""
-    return int(np.gcd.reduce(np.diff(distinct_periods(history)))) or 1
-
-
-def rolls(history: LoanHistory) -> list[Roll] | None:
-    """From each period to the next. A loan that skips one is not counted across the gap."""
+def rolls(history: LoanHistory) -> Rolls | None:
+    """From each row to the loan's next, or out of the book. The rows of the last period have nowhere to go yet."""
     states = history.states
     if states is None:
         return None
-    follows = (np.diff(history.loans) == 0) & (np.diff(history.periods) == period_step(history))
-    moves = pa.table({"before": states.codes[:-1][follows], "after": states.codes[1:][follows]})
-    counts = moves.group_by(["before", "after"]).aggregate([([], "count_all")]).to_pylist()
-    found = [Roll(states.names[each["before"]], states.names[each["after"]], each["count_all"]) for each in counts]
-    return sorted(found, key=lambda each: (natural_key(each.before), natural_key(each.after)))
+    count = len(states.names)
+    follows = (np.diff(history.loans, append=-1) == 0) & (np.diff(history.periods, append=NEVER) <= history.step)
+    exits = np.where(history.meets("--closed"), np.int16(count), np.int16(count + 1))
+    after = np.where(follows, np.roll(states.codes, -1), exits)
+    has_moved = follows | (history.periods + history.step <= history.last_period)
+    moves = (states.codes * (count + len(EXITS)) + after)[has_moved]
+    counts = np.bincount(moves, minlength=count * (count + len(EXITS))).reshape(count, -1)
+    used = np.flatnonzero(counts.sum(axis=1) + counts.sum(axis=0)[:count]).tolist()
+    return Rolls([states.names[state] for state in used], counts[np.ix_(used, [*used, count, count + 1])])

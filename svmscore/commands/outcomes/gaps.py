@@ -5,20 +5,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from svmscore.arrays import Indices, Mask
-from svmscore.commands.outcomes.curves import period_step
-from svmscore.commands.outcomes.history import MAX_PERIODS, LoanHistory
-from svmscore.errors import listed
+from svmscore.columns.ids import are_many_near, loose_id
+from svmscore.columns.periods import MAX_PERIODS
+from svmscore.commands.outcomes.history import LoanHistory
+from svmscore.errors import listed, quoted
 from svmscore.notices import Notice
 
 MANY_LOANS = 100  # in a period; fewer can be odd by chance
 MOST, ALMOST_ALL = 0.5, 0.95
 FEWEST_EXPECTED = 15  # rows in default, for none at all to be beyond chance
+NEIGHBOURS = 3  # periods
 MOST_EARLY = 0.05  # of the rows
 
 
-def gap_notices(history: LoanHistory, ages: Indices) -> Iterator[Notice]:
-    first = int(history.periods.min())
-    step = period_step(history)
+def gap_notices(history: LoanHistory) -> Iterator[Notice]:
+    yield from _respelt_ids(history)
+    first = history.first_period
+    step = history.step
+    ages = history.periods - history.opened[history.loans]
     places = (history.periods - first) // step
     rows = np.bincount(places)
 
@@ -40,18 +44,18 @@ def gap_notices(history: LoanHistory, ages: Indices) -> Iterator[Notice]:
     if is_blank.any() and undecided[is_large].min() < MOST:
         yield notice(is_blank, "lacks the values that --default needs in", "Mend those periods.", mild=False)
     elif history.undecided.any():
-        finding = f"in {history.undecided.mean():.1%} of the rows a blank leaves --default undecided, and so not met."
-        yield Notice("history-gaps", finding, remedy="Check that a blank means no arrears.", quiet=True)
-    if not is_blank.any() and (is_quiet := _without_defaults(history, ages, places)).any():
-        remedy = "Has a column changed its unit or its codes?"
-        yield notice(
-            is_quiet, "has no row that meets --default, against the other periods' rate, in", remedy, mild=True
-        )
+        finding = f"in {history.undecided.mean():.1%} of the rows a blank or a special code leaves --default undecided."
+        yield Notice("history-gaps", finding, remedy="Those rows count as missing.", quiet=True)
+    if not is_blank.any() and (quiet := _without_defaults(history, ages, places)):
+        is_quiet, is_abrupt = quiet
+        remedy = "Has a column changed its unit or its codes? Mend those periods, or cover both forms in --default."
+        what = "has no row that meets --default, against the other periods' rate, in"
+        yield notice(is_quiet, what, remedy, mild=not is_abrupt)
 
     if early := int(np.count_nonzero(ages < 0)):
         finding = f"{early:,} rows are from before their loan was opened, so they are in no window."
         yield Notice("history-gaps", finding, remedy="Check --opened.", mild=True, quiet=early < MOST_EARLY * len(ages))
-    if step > 1:
+    if step > 1 and not history.is_calendar:
         finding = f"the rows are {step} periods apart, but ages and --window count single ones."
         yield Notice("history-gaps", finding, remedy="To count in such steps, number them 1, 2, 3.", mild=True)
 
@@ -62,12 +66,40 @@ def _skipping(history: LoanHistory, places: Indices, count: int) -> Indices:
     return np.cumsum(np.bincount(places[skips] + 1, minlength=count) - np.bincount(places[skips + 1], minlength=count))
 
 
-def _without_defaults(history: LoanHistory, ages: Indices, places: Indices) -> Mask:
-    """The runs of periods with no row in default, where rows of their ages should have had many."""
+def _without_defaults(history: LoanHistory, ages: Indices, places: Indices) -> tuple[Mask, bool] | None:
+    """The runs of periods with no row in default, where rows of their ages should have had many.
+
+    And whether one starts or ends abruptly. Defaults come and go with the economy, but never all at once.
+    """
     in_default = history.met["--default"]
+    defaults = np.bincount(places, in_default)
+    if defaults.all():
+        return None
     ages = ages.clip(0, MAX_PERIODS)
     by_age = np.bincount(ages, in_default) / np.maximum(np.bincount(ages), 1)
     expected = np.bincount(places, by_age[ages])
-    is_quiet = np.bincount(places, in_default) == 0
-    runs = np.cumsum(~is_quiet)
-    return is_quiet & (np.bincount(runs, expected * is_quiet)[runs] >= FEWEST_EXPECTED)
+    runs = np.cumsum(defaults > 0)
+    is_quiet = (defaults == 0) & (np.bincount(runs, expected * (defaults == 0))[runs] >= FEWEST_EXPECTED)
+    if not is_quiet.any():
+        return None
+    is_abrupt = False
+    for periods in (slice(None), slice(None, None, -1)):
+        for edge in np.flatnonzero(np.diff(is_quiet[periods].astype(int)) == 1) + 1:
+            beside = slice(max(edge - NEIGHBOURS, 0), edge)
+            inside = slice(edge, edge + NEIGHBOURS)
+            level = defaults[periods][beside].sum() / expected[periods][beside].sum()
+            is_abrupt |= level * (expected * is_quiet)[periods][inside].sum() >= FEWEST_EXPECTED
+    return is_quiet, bool(is_abrupt)
+
+
+def _respelt_ids(history: LoanHistory) -> Iterator[Notice]:
+    """A month that has been through a spreadsheet turns each of its loans into a second, short one."""
+    ids = history.ids.to_pylist()
+    first: dict[str, str] = {}
+    twins = [(other, loan) for loan in ids if (other := first.setdefault(loose_id(loan), loan)) != loan]
+    if are_many_near(len(twins), len(first)):
+        finding = (
+            f"{len(twins):,} ids in {history.name} differ from another only by leading zeros or case, such as "
+            f"{quoted(twins[0][0])} and {quoted(twins[0][1])}, so their loans would be cut in two."
+        )
+        yield Notice("history-gaps", finding, remedy="Save the ids as text, alike in every period.")

@@ -1,37 +1,41 @@
-"""`outcomes`: one outcome for each loan, or the reason why it has none."""
+"""`outcomes`: an outcome for each loan, from its opening or from an as-of period; or the reason why it has none."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
-from svmscore.arrays import Indices
-from svmscore.commands.outcomes.curves import Cohort, Maturity, Roll, rolls, vintages
+from svmscore.columns.periods import read_one_period
+from svmscore.commands.outcomes.curves import Cohort, Maturity, Rolls, rolls, vintages
 from svmscore.commands.outcomes.gaps import gap_notices
-from svmscore.commands.outcomes.history import Definition, LoanHistory, read_history
+from svmscore.commands.outcomes.history import LoanHistory, Request
+from svmscore.commands.outcomes.lost import lost_loans_notices
+from svmscore.commands.outcomes.reading import read_history
+from svmscore.commands.outcomes.rule import Gaps, Verdicts, Windows, judge
 from svmscore.config.schema import Settings
 from svmscore.data.outcomes_file import OUTCOME_COLUMNS
 from svmscore.errors import InputError, quoted
 from svmscore.files.names import find_column
+from svmscore.formulas.definitions import written_definition
 from svmscore.notices import Notice
 from svmscore.progress import Progress
 
-MOST_LOST = 0.05
-NEVER = np.iinfo(np.int32).max  # as an age
-REASONS = ("older", "young", "lost", "indeterminate")
+_OUTCOMES = {"default": 1, "good": 0}  # by the rule's line
 
 
 @dataclass(frozen=True)
 class LoanOutcomes:
     file: str
-    definition: Definition
-    table: pa.Table  # a row for each loan
+    request: Request
+    definition: str
+    table: pa.Table  # a row for each loan, or for each loan and as-of period
     defaults: int
     left_out: dict[str, int]
     vintages: list[Cohort]
     maturity: Maturity
-    rolls: list[Roll] | None
+    rolls: Rolls | None
     notices: list[Notice]
 
     @property
@@ -43,74 +47,82 @@ class LoanOutcomes:
         return self.defaults / self.known if self.known else None
 
 
-def outcomes(paths: Sequence[str], definition: Definition, settings: Settings, progress: Progress) -> LoanOutcomes:
-    history = read_history(paths, definition, settings, progress)
-    if find_column(history.id_name, OUTCOME_COLUMNS):
-        raise InputError(f"the id can't be named {quoted(history.id_name)}, as an output is.\nRename that column.")
-    window = definition.window
-    ages = history.periods - history.opened[history.loans]
-    loans = _by_loan(history, ages)
-    reached = history.periods.max() - history.opened
-    default_ages = loans["--default"]
+def outcomes(paths: Sequence[str], request: Request, settings: Settings, progress: Progress) -> LoanOutcomes:
+    _require_sound_request(request)
+    history = read_history(paths, request, settings, progress)
+    notices = [*history.notices, *gap_notices(history)]
+    moves = rolls(history)
+    gaps = Gaps.of(history)
+    verdicts = [judge(history, gaps, windows, request.window) for windows in _windows(history, request, settings)]
+    counts = Counter[str]()
+    for part in verdicts:
+        counts.update(part.counts)
+    notices += [*lost_loans_notices(history, verdicts), *_doubts(counts, request)]
 
-    is_older = loans["first"] > 1 if definition.opened else history.opened == history.periods.min()
-    lines = {  # the first that applies decides
-        "older": is_older,
-        "young": reached < window,
-        "default": default_ages <= window,
-        "lost": (loans["last"] < window) & ~loans["closed"],
-        "indeterminate": loans["--indeterminate"] <= window,
-        "good": np.ones(len(reached), bool),
-    }
-    line = np.argmax(list(lines.values()), axis=0)
-    counts = dict(zip(lines, np.bincount(line, minlength=len(lines)).tolist(), strict=True))
-    is_default = line == list(lines).index("default")
-    columns = [
-        history.period_names(history.opened),
-        pa.array([{"default": 1, "good": 0}.get(name) for name in lines], pa.int64()).take(line),
-        pa.array(default_ages.astype(np.int64), mask=~is_default),
-        pa.repeat(window, len(line)),
-        pa.array([name if name in REASONS else None for name in lines]).take(line),
-    ]
-
-    cohorts = vintages(history, ~is_older, default_ages)
+    conditions = request.conditions
+    definition = written_definition(conditions["--default"], conditions.get("--indeterminate"), settings.data.derive)
+    cohorts = [cohort for part in verdicts for cohort in vintages(history, part)]
     return LoanOutcomes(
         history.name,
+        request,
         definition,
-        pa.table([history.ids, *columns], [history.id_name, *OUTCOME_COLUMNS]),
+        pa.concat_tables(_table(history, part, request, definition) for part in verdicts),
         counts["default"],
-        {name: counts[name] for name in REASONS},
+        {line: count for line, count in counts.items() if line not in _OUTCOMES},
         cohorts,
         Maturity.of(cohorts),
-        rolls(history),
-        [*history.notices, *gap_notices(history, ages), *_doubts(counts, definition)],
+        moves,
+        notices,
     )
 
 
-def _by_loan(history: LoanHistory, ages: Indices) -> dict[str, np.ndarray]:
-    """Its first and last ages; the first at which it meets each condition; and whether its last row is closed."""
-    none = np.zeros(len(ages), bool)
-    rows = {"loan": history.loans, "first": ages, "last": ages, "closed": history.met.get("--closed", none)}
-    for option in ("--default", "--indeterminate"):
-        rows[option] = np.where(history.met.get(option, none) & (ages >= 0), ages, NEVER)
-    functions = {"first": "min", "last": "max", "closed": "last", "--default": "min", "--indeterminate": "min"}
-    grouped = pa.table(rows).group_by("loan", use_threads=False).aggregate(list(functions.items())).sort_by("loan")
-    return {name: grouped[f"{name}_{function}"].to_numpy() for name, function in functions.items()}
+def _require_sound_request(request: Request) -> None:
+    for option, name in {"--id": request.id, "--period": request.as_of and request.period}.items():
+        if name and find_column(name, ["opened", *OUTCOME_COLUMNS]):
+            raise InputError(f"{option} can't be named {quoted(name)}, as an output is.\nRename that column.")
+    if request.bands and not request.state:
+        raise InputError("--bands cuts the column of --state, but none is named.\nAdd it, as in --state dpd.")
+    if request.as_of and not request.window:
+        raise InputError("under --as-of the window is the next N periods, so it can't be 0.\nGive --window 1 or more.")
 
 
-def _doubts(counts: dict[str, int], definition: Definition) -> Iterator[Notice]:
-    judged = sum(counts.values()) - counts["older"] - counts["young"]
-    if counts["lost"] > MOST_LOST * judged:
-        finding = (
-            f"{counts['lost']:,} of the {judged:,} loans that are old enough ({counts['lost'] / judged:.0%}) leave the "
-            "history within the window, with no default. If they were repaid, leaving them out inflates the rate."
-        )
-        remedy = "Say what a repaid loan's last row looks like, with --closed."
-        if "--closed" in definition.conditions:
-            remedy = "Check that --closed covers every way of repaying, and that no period's file is cut short."
-        yield Notice("lost-loans", finding, remedy=remedy)
-    if not judged:
-        finding = f"no loan has been watched from its start for {definition.window} periods, so none has an outcome."
-        yield Notice("immature-outcomes", finding, remedy="Shorten --window, or give more of the history.", mild=True)
+def _windows(history: LoanHistory, request: Request, settings: Settings) -> Iterator[Windows]:
+    if not request.as_of:
+        yield Windows.from_opening(history, bool(request.opened))
+    date_format = settings.data.date_format
+    asked = {read_one_period(text, "--as-of", history.is_calendar, date_format): text for text in request.as_of}
+    for period, text in sorted(asked.items()):
+        windows = Windows.as_of(history, period)
+        if not len(windows.loans):
+            first, last = history.period_names(np.array([history.first_period, history.last_period])).to_pylist()
+            raise InputError(
+                f"--as-of {text}: {history.name} has no row in that period.\n"
+                f"Name one of its periods. They run from {first} to {last}, in steps of {history.step}."
+            )
+        yield windows
+
+
+def _table(history: LoanHistory, verdicts: Verdicts, request: Request, definition: str) -> pa.Table:
+    count = len(verdicts.line)
+    columns = {
+        "default": pa.array(map(_OUTCOMES.get, verdicts.lines), pa.int64()).take(verdicts.line),
+        "default_age": pa.array(verdicts.default_ages, pa.int64(), mask=~verdicts.has_defaulted),
+        "window": pa.repeat(request.window, count),
+        "why": pa.array([None if line in _OUTCOMES else line for line in verdicts.lines]).take(verdicts.line),
+        "age": pa.array(verdicts.ages, pa.int64()),
+        "definition": pa.repeat(definition, count),
+    }
+    keys = {
+        history.id_name: history.ids.take(verdicts.windows.loans),
+        history.period_name if request.as_of else "opened": history.period_names(verdicts.windows.starts),
+    }
+    return pa.table(keys | {name: columns[name] for name in OUTCOME_COLUMNS})
+
+
+def _doubts(counts: Counter[str], request: Request) -> Iterator[Notice]:
+    if not any(counts[line] for line in ("default", "lost", "indeterminate", "good")):
+        finding = f"no loan has been watched for the whole window of {request.window}, so none has an outcome yet."
+        remedy = "`validate` can already use this file for an early warning. To train, shorten --window."
+        yield Notice("immature-outcomes", finding, remedy=remedy, mild=True)
     elif not counts["default"]:
         yield Notice("few-defaults", "no loan meets --default in the window.", remedy="Check the condition.", mild=True)

@@ -61,7 +61,8 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
         return cell_types(inference, {}, settings.data.categorical)(name, expected)
 
     target = parent.inputs.columns.target.name
-    scope = Scope(settings, list(dict.fromkeys([*known, *new, target])), type_of, target, parent.inputs.formulas)
+    outcomes = [target, *(parent.inputs.target_formula.source_names if parent.inputs.target_formula else [])]
+    scope = Scope(settings, list(dict.fromkeys([*known, *outcomes, *new])), type_of, outcomes, parent.inputs.formulas)
     # A booked file may well record an earlier offer under its name.
     earlier = [each.name for each in parent.lending.offers]
     in_data = [name for name in book.source.columns if not find_column(name, earlier)] if book else []

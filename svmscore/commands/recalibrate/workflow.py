@@ -36,7 +36,7 @@ from svmscore.scoring.book import Book
 from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
-from svmscore.scoring.guard import immature_outcomes, stopping, unranked_outcomes
+from svmscore.scoring.guard import UNLIKE_THE_PDS, immature_outcomes, stopping, unranked_outcomes
 
 _FREE = ("policy.", "points.", "reasons", "allow", "validation.")
 _WITH_DATA = ("groups.scale", "probability.floor", "probability.long_run_rate")
@@ -111,7 +111,7 @@ def _with_data(
     book, contributions = _book(Scorer.of(parent, reading), path, beside, max_rejects)
     file = book.source.name
     seen = book.rows.known
-    notices = stopping(book.vetted(), "immature-outcomes", True)
+    notices = stopping(book.vetted(), UNLIKE_THE_PDS, True)
     notices += unranked_outcomes(parent, book.rows, file, decide=True)
     notices += immature_outcomes(parent, book.rows, file, decide=True)
     if not settings.task_traits.trainable(seen.outcomes):
@@ -125,8 +125,9 @@ def _with_data(
     refitted = refit(parent, book, settings, contributions)
     calibration = refitted.calibration.replaced(out_of_fold=book.source.sha256 != history.provenance.sha256)
     origin = history.provenance.replaced(recalibrated_on=book.source.sha256, recalibrated_where=book.source.where)
-    if book.scorer.outcomes and book.scorer.outcomes.file.window is not None:
-        origin = origin.replaced(window=book.scorer.outcomes.file.window)
+    if book.scorer.outcomes and (facts := book.outcome_facts()):
+        facts = facts.replaced(definition=facts.definition or origin.definition)
+        origin = origin.replaced(window=book.scorer.outcomes.file.window, outcomes=facts)
     rating = parent.rating.replaced(cuts=refitted.cuts, calibration=calibration)
     model = _built(parent, settings, rating, history.replaced(baseline=refitted.baseline, provenance=origin), book)
     before, after = (each.table(seen, book.rows.by_group(each.cuts)[0]) for each in (parent.rating, model.rating))

@@ -51,7 +51,7 @@ def suspect_grid(result: Screening) -> Grid:
 
 def of(result: Screening) -> View:
     data = result.data
-    *target, _, left_out = data_facts(data.schema, data.provenance)
+    *target, _, left_out = data_facts(data.schema, data.provenance, data.target_formula)
     blocks: list[Block] = [
         FactList([*target, left_out]),
         Tabulated(column_grid(result), "Each column alone, on the training rows"),

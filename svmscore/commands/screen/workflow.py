@@ -8,7 +8,6 @@ from svmscore.columns.inference import Inference
 from svmscore.columns.values import MISSING_LEVEL
 from svmscore.config.schema import Direction, Settings
 from svmscore.data.dataset import Dataset, dataset_from
-from svmscore.data.leaks import screened_leaks
 from svmscore.data.sample import Sample
 from svmscore.data.tables import training_table
 from svmscore.errors import InputError
@@ -72,7 +71,7 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
     for position, name in enumerate(train.columns):
         progress("screening", position, len(train.columns))
         lines[name], tables[name] = _alone(name, data, real, settings)
-    for leak in screened_leaks(train, data.derivation.formulas, settings):
+    for leak in data.leaks(settings):
         why = leak.suspicion.why
         suspects = dict.fromkeys(leak.through, f"leak: of its source {leak.column}, {why}") | {
             leak.column: f"leak: {why}"

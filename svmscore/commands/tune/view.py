@@ -68,7 +68,7 @@ def winning_options(best: Candidate) -> str:
 def of(tuning: Tuning) -> View:
     title = f"Candidates, by {tuning.settings.tune.folds}-fold cross-validation on the training rows"
     blocks: list[Block] = [
-        FactList(data_facts(tuning.data.schema, tuning.data.provenance)),
+        FactList(data_facts(tuning.data.schema, tuning.data.provenance, tuning.data.target_formula)),
         Tabulated(candidate_grid(tuning), title),
     ]
     if tuning.best:

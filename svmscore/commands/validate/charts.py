@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from svmscore.arrays import Floats
 from svmscore.commands.validate.figures import Verdicts
@@ -14,7 +14,9 @@ from svmscore.features.stability import psi_parts
 from svmscore.render import charts
 from svmscore.render.blocks import Figures, Section, Tabulated, Text
 from svmscore.render.model_page import origin_section, risk_charts
-from svmscore.render.words import fixed, percent
+from svmscore.render.words import count, fixed, percent
+
+MOST_VINTAGES = 24
 
 
 def trends(result: Validation) -> list[Section]:
@@ -68,6 +70,31 @@ def _trend(names: list[str], lines: dict[str, Floats], are_shares: bool, limits:
     if are_shares:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    return figure
+
+
+def early_curves(result: Validation) -> list[Section]:
+    """Each recent vintage against its expected curve, all on one scale."""
+    assert result.early
+    recent = list(result.early.by_vintage().items())[-MOST_VINTAGES:]
+    curves = {name: loans.curves(result.early.timing) for name, loans in recent}
+    least_loans = np.median([loans.count for _, loans in recent]) / 4  # fewer would set the scale by chance
+    top = max(np.concatenate(curves[name]).max() for name, loans in recent if loans.count >= least_loans)
+    images = [(f"{name}: {count(loans.count)} loans", _vintage(*curves[name], top)) for name, loans in recent]
+    legend = (
+        "The solid line is the share of a vintage that has defaulted by each age. The dashes are what its PDs expect."
+    )
+    return [("", [Text(legend), Figures(images, across=3)])]
+
+
+@charts.chart
+def _vintage(so_far: Floats, expected: Floats, top: float) -> Figure:
+    figure, axes = charts.new_axes("age", "", (3.3, 1.9))
+    axes.plot(expected, "--", color=charts.BLUE, linewidth=1)
+    axes.plot(so_far, "o-", color=charts.ORANGE, markersize=3, clip_on=False)
+    axes.set_ylim(0, 1.05 * max(top, so_far.max()))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     return figure
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
+from svmscore.commands.validate.early import EarlyFigures, EarlyWarning
 from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
 from svmscore.model.drift import baseline_places
@@ -40,6 +41,7 @@ class BookFigures:
     defaults: Count | None
     mean_pd: float | None  # of the rows with an outcome
     auc: float | None
+    early: EarlyFigures | None  # of the loans whose window has not passed
     psi: float | None
     shifts: list[Shift] | None
 
@@ -67,7 +69,9 @@ class Verdicts:
         return cls(book.derived[0], book.derived[1:end] > 0, book.derived[end:])
 
 
-def figures_of(book: Book, segment: str | None, contributions: Floats, found: Sequence[Check]) -> BookFigures:
+def figures_of(
+    book: Book, segment: str | None, contributions: Floats, found: Sequence[Check], early: EarlyWarning | None
+) -> BookFigures:
     """`contributions` are each column's sum, and `found` are the checks of these rows."""
     model = book.scorer.risk_model
     rows = book.rows
@@ -101,6 +105,7 @@ def figures_of(book: Book, segment: str | None, contributions: Floats, found: Se
         defaults=weight(rows.outcomes == 1) if rows.is_known.any() else None,
         mean_pd=mean_pd(rows.is_known),
         auc=values.get(("auc", "scores")),
+        early=early.figures if early else None,
         psi=psi,
         shifts=None if psi is None else _shifts(model, contributions / rows.weights.sum()),
     )

@@ -3,13 +3,18 @@
 from dataclasses import dataclass, replace
 
 from svmscore.columns.dates import looks_like_dates
+from svmscore.commands.validate.figures import BookFigures
 from svmscore.commands.validate.workflow import Validation
 from svmscore.errors import listed, quoted, shell_word
-from svmscore.render.words import percent
+from svmscore.render.words import count, percent
 from svmscore.risk.checks import Check, Status, worst_status
 
 MOST_NAMED = 4  # segments, in one line
 _ADVICE = {
+    "early_defaults": (
+        "Don't wait for the window to pass. Look at the vintages for a change in who applied, in the feed or in "
+        "fraud, and consider a stricter cut-off."
+    ),
     "auc_fall": "Check that the outcomes belong to these rows, and the feed. If both are sound, train again.",
     "no_skill": "Check that the outcomes belong to these rows. If they do, train again.",
     "jeffreys": "Run `svmscore recalibrate` on these loans, and review the cut-off.",
@@ -32,7 +37,7 @@ class Finding:
 
 
 def findings(result: Validation) -> list[Finding]:
-    """Red first; and then in the order of the checks, where a broken feed leads, and drift is last."""
+    """The early warning leads, and then red. After that a broken feed comes first, and drift last."""
     alike: dict[tuple[str, str], list[Check]] = {}
     for check in result.checks:
         if check.status in ("amber", "red"):
@@ -43,7 +48,7 @@ def findings(result: Validation) -> list[Finding]:
         alike.pop(("auc_fall", ""), None)
     order = {name: place for place, name in enumerate([*_ADVICE, "psi"])}
     found = [_finding(own, result) for own in alike.values()]
-    found.sort(key=lambda each: (each.status != "red", order.get(each.check, -1)))
+    found.sort(key=lambda each: (each.check != "early_defaults", each.status != "red", order.get(each.check, -1)))
     if drift := next((each for each in found if each.check == "psi"), None):
         found[found.index(drift)] = replace(drift, advice=f"{_ON_DRIFT} {drift.advice}")
     return found
@@ -93,6 +98,9 @@ def _what(check: Check, result: Validation) -> str:
         return f"The mix of risk has shifted: a PSI of {check.value:.2f}"
     if check.name == "psi":
         return f"Column {quoted(check.subject)} has shifted: a PSI of {check.value:.2f}"
+    if check.name == "early_defaults" and (early := _figures(check, result).early):
+        so_far = f"{count(early.defaults)} of {count(early.loans)}"
+        return f"Young loans are defaulting early: {so_far} so far, against {early.expected:,.1f} expected by their age"
     expected = check.expected or 0
     of_whom = "" if check.subject == "overall" else f" of {check.subject}"
     return {
@@ -105,8 +113,12 @@ def _what(check: Check, result: Validation) -> str:
     }[check.name]
 
 
+def _figures(check: Check, result: Validation) -> BookFigures:
+    return next((figures for figures in result.segments if figures.segment == check.segment), result.figures)
+
+
 def _mover(check: Check, result: Validation) -> str:
-    figures = next((each for each in result.segments if each.segment == check.segment), result.figures)
+    figures = _figures(check, result)
     return f". Column {quoted(figures.shifts[0].column)} has moved the score most" if figures.shifts else ""
 
 

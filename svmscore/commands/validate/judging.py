@@ -34,7 +34,7 @@ class Likeness:
     selected: str | None = None  # in words, if only the safer applicants have outcomes
     booked_alone: bool = False  # so it can't show drift ...
     broken: Collection[str] = ()  # ... but in these columns, whose feed is at fault
-    other_window: bool = False
+    unlike_the_pds: str | None = None  # in words, if the outcomes can judge only the ranking
     is_segment: bool = False
 
     @classmethod
@@ -71,7 +71,7 @@ def _outcome_checks(model: RiskModel, known: Observed, limits: Thresholds, liken
         held_out = Yardstick(baseline.auc, baseline.auc_low)
     yardstick = expected_auc(model, known) if likeness.selected else held_out
     yield from checks.discrimination_checks(known, rating.cuts, held_out, yardstick, limits)
-    if likeness.other_window:
+    if likeness.unlike_the_pds:
         return
     developed = developed_like(model, known) if likeness.selected else developed_on(model)
     if likeness.selected or likeness.is_segment:

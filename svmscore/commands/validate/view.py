@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from types import ModuleType
 
+from svmscore.commands.validate.early import EarlyWarning
 from svmscore.commands.validate.findings import findings
 from svmscore.commands.validate.workflow import Validation
 from svmscore.config.combinations import settings_in_use
@@ -11,12 +12,13 @@ from svmscore.documents import Document, Records, dotted_values
 from svmscore.render.blocks import Block, Cover, FactList, OnPage, Tabulated, Text, View
 from svmscore.render.decisions import offer_cells
 from svmscore.render.model_page import pd_against_rate, subject_of
-from svmscore.render.model_view import policy_sentence
+from svmscore.render.model_view import definition_facts, policy_sentence
 from svmscore.render.tables import group_table, table_document
 from svmscore.render.words import Grid, count, fixed, grid_of, p_text, percent
 from svmscore.risk.checks import Check, worst_status
 
 MOST_SHIFTS = 4
+_RATES = ("jeffreys", "binomial", "most_prudent_pd", "largest_share", "early_defaults")  # shown as percentages
 
 _EXCUSES = {
     "immaterial": "the difference is real, but under the size that matters",
@@ -36,11 +38,7 @@ def excuses(checks: list[Check]) -> list[str]:
 
 def check_grid(checks: list[Check]) -> Grid:
     def value(check: Check, number: float | None) -> str:
-        return (
-            percent(number, 2)
-            if check.name in ("jeffreys", "binomial", "most_prudent_pd", "largest_share")
-            else fixed(number)
-        )
+        return percent(number, 2) if check.name in _RATES else fixed(number)
 
     rows = [
         [
@@ -88,6 +86,18 @@ def outcome_grid(result: Validation) -> Grid:
     return grid_of(rows)
 
 
+def early_table(early: EarlyWarning) -> Tabulated:
+    rows = [
+        [name, str(loans.ages.max()), count(loans.count), count(loans.defaults), f"{loans.expected(early.timing):,.1f}"]
+        for name, loans in early.by_vintage().items()
+    ]
+    total = early.figures
+    rows.append(["All", "", count(total.loans), count(total.defaults), f"{total.expected:,.1f}"])
+    legend = "Expected is each loan's PD times the share of defaults that is due by its age."
+    title = "Early warning: loans whose window has not passed"
+    return Tabulated((["Vintage", "Age", "Loans", "Defaults so far", "Expected"], rows), title, legend)
+
+
 def shift_table(result: Validation) -> list[Tabulated]:
     """The columns that have moved the whole book's score most, or any segment's."""
     everyone = [each for each in (*result.segments, result.figures) if each.shifts]
@@ -106,8 +116,10 @@ def shift_table(result: Validation) -> list[Tabulated]:
 
 def of(result: Validation) -> View:
     model = result.model
+    found = findings(result)
     shown = [each for each in result.checks if each.segment is None and each.name != "binomial"]
     facts = [("Model", model.id), ("Data", result.book.origins.name)]
+    facts += definition_facts(model.inputs.target_formula, model.history.provenance)
     if model.lending.policy:
         facts.append(("Policy", policy_sentence(model)))
     blocks: list[Block] = [OnPage(lambda: _page().trends(result)), FactList(facts)]
@@ -118,12 +130,15 @@ def of(result: Validation) -> View:
         blocks.append(
             Tabulated(outcome_grid(result), "By segment", "Rate, PD and AUC are of the rows with an outcome.")
         )
+    if result.early:
+        early: list[Block] = [early_table(result.early), OnPage(lambda: _page().early_curves(result))]
+        is_alarmed = any(finding.check == "early_defaults" for finding in found)
+        blocks = early + blocks if is_alarmed else blocks + early
     blocks += shift_table(result)
     blocks += [OnPage(lambda: _page().opening(result)), group_table(model, "Data", result.table)]
     if shown:
         blocks.append(Tabulated(check_grid(shown), "Checks", "\n".join(excuses(shown))))
     blocks.append(OnPage(lambda: _page().detail(result)))
-    found = findings(result)
     blocks += [Text(each.finding, "summary", each.status, each.advice) for each in found]
     if not found:
         blocks.append(Text("No check needs attention.", "summary"))
@@ -148,10 +163,15 @@ def _sentences(result: Validation) -> Iterator[str]:
         approved = percent(book.decisions["approve"] / book.rows)
         booked = "" if book.booked is None else f", and {percent(book.booked / book.rows)} were booked"
         yield f"The policy approves {approved} of the {count(book.rows)} rows{booked}."
-    judges_pds = not result.likeness.other_window
+    judges_pds = not result.likeness.unlike_the_pds
     if book.known:
         against = pd_against_rate(result.table) if judges_pds else f"The default rate is {percent(book.rate, 2)}."
         yield f"{count(book.known)} have an outcome. {against}"
+    if book.early:
+        yield (
+            f"Of {count(book.early.loans)} young loans, {count(book.early.defaults)} have defaulted so far, where the "
+            f"PDs expect {book.early.expected:,.1f} by their age."
+        )
     for check in result.checks:
         if check.name == "auc_fall" and check.segment is None and check.expected is not None:
             yardstick = "that the PDs expect of these loans" if result.likeness.selected else "at development"
@@ -176,7 +196,7 @@ def document(result: Validation) -> Document:
     return {
         "status": result.status,
         "model_id": result.model.id,
-        "drift_only": not result.figures.known,
+        "drift_only": not result.reads_outcomes,
         "verdict": result.verdict,
         "findings": list(map(asdict, findings(result))),
         "book": asdict(result.figures),

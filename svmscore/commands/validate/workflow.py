@@ -8,6 +8,7 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices
 from svmscore.columns.values import MISSING_LEVEL, Levels
+from svmscore.commands.validate.early import EarlyWarning
 from svmscore.commands.validate.figures import BookFigures, Verdicts, figures_of
 from svmscore.commands.validate.judging import Likeness, book_checks, excused, file_checks, segment_checks
 from svmscore.config.schema import Thresholds
@@ -38,6 +39,7 @@ class Validation:
     table: GroupTable
     notices: list[Notice]
     book: Book
+    early: EarlyWarning | None
 
     @property
     def status(self) -> Status:
@@ -48,14 +50,21 @@ class Validation:
         return self.book.rows.known
 
     @property
+    def reads_outcomes(self) -> bool:
+        return bool(self.figures.known or self.early)
+
+    @property
     def verdict(self) -> str:
         if self.likeness.booked_alone:
-            checked = "only outcomes were checked" if self.figures.known else "only the feed was checked"
+            checked = "only outcomes were checked" if self.reads_outcomes else "only the feed was checked"
             return f"{self.status}, but {checked}: booked loans alone can't show drift"
+        if not self.figures.known and self.early:
+            return f"{self.status}, but only drift and early defaults were checked: no loan has finished its window"
         if not self.figures.known:
             return f"{self.status}, but only drift was checked: no outcome was read"
-        if self.likeness.other_window:
-            return f"{self.status}, but the PDs were not checked: the outcomes are over another window"
+        if self.likeness.unlike_the_pds:
+            checked = "checked only by early defaults" if self.early else "not checked"
+            return f"{self.status}, but the PDs were {checked}: the outcomes {self.likeness.unlike_the_pds}"
         return self.status
 
 
@@ -74,11 +83,13 @@ def validate(
     verdicts = Verdicts.of(book)
     feed = book.feed_checks()
     likeness = Likeness.of(model, book.rows, book.booked, verdicts.decisions, feed)
-    likeness = replace(likeness, other_window=scorer.other_window is not None)
-    found = list(book_checks(model, book.rows, verdicts.bins, limits, likeness))
+    likeness = replace(likeness, unlike_the_pds=_unlike_the_pds(scorer))
+    early = EarlyWarning.of(book)
+    found = [early.check(limits)] if early else []
+    found += book_checks(model, book.rows, verdicts.bins, limits, likeness)
     if len(paths) > 1:
         found += file_checks(feed)
-    figures = figures_of(book, None, sums.whole, found)
+    figures = figures_of(book, None, sums.whole, found, early)
 
     segments = []
     if by:
@@ -88,14 +99,23 @@ def validate(
         for code in _in_order(levels, book.rows.weights):
             name = levels.names[code] or "(blank)"
             part = book.only(np.flatnonzero(levels.codes == code))
-            own = list(segment_checks(model, part.rows, Verdicts.of(part).bins, limits, likeness, by_predictor))
-            segments.append(figures_of(part, name, contributions[:, code], own))
-            found += [replace(check, segment=name) for check in own]
+            its_early = early and early.of_segment(levels.codes == code)
+            its_checks = [its_early.check(limits)] if its_early else []
+            its_checks += segment_checks(model, part.rows, Verdicts.of(part).bins, limits, likeness, by_predictor)
+            segments.append(figures_of(part, name, contributions[:, code], its_checks, its_early))
+            found += [replace(check, segment=name) for check in its_checks]
 
     found = [excused(check, allow) for check in checks.judged(found, limits)]
     notices = [*book.notices, *book.training_file_note(), *_remarks(found, figures, likeness, book.origins.name)]
+    notices += early.notices() if early else []
     table = model.rating.table(book.rows.known, book.rows.by_group(model.rating.cuts)[0])
-    return Validation(model, limits, likeness, by, found, figures, segments, table, notices, book)
+    return Validation(model, limits, likeness, by, found, figures, segments, table, notices, book, early)
+
+
+def _unlike_the_pds(scorer: Scorer) -> str | None:
+    if scorer.other_definition:
+        return "have another definition of default"
+    return None if scorer.other_window is None else "are over another window"
 
 
 def _numbers_and_levels(model: RiskModel) -> list[str]:
@@ -123,7 +143,8 @@ def _remarks(found: list[Check], figures: BookFigures, likeness: Likeness, file:
         finding = f"{file} seems to hold booked loans alone, which can't show drift."
         yield Notice("skipped-check", finding, remedy="Give all the applications, and --outcomes.")
     if not figures.known:
-        yield Notice("skipped-check", "no row has a known outcome, so neither the ranking nor the PDs were checked.")
+        unchecked = "the ranking was not" if figures.early else "neither the ranking nor the PDs were"
+        yield Notice("skipped-check", f"no row has a known outcome, so {unchecked} checked.")
         return
     if likeness.selected:
         finding = f"{file}: {likeness.selected}. So the AUC is held to what the PDs expect of the loans with outcomes."

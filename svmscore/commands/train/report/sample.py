@@ -9,6 +9,7 @@ from svmscore.commands.train.report.dossier import Dossier
 from svmscore.data.intake import Intake
 from svmscore.model.history import Provenance
 from svmscore.render.blocks import Block, FactList, Section, Tabulated
+from svmscore.render.model_view import definition_facts
 from svmscore.render.words import DASH, count, grid_of, percent
 
 
@@ -30,6 +31,7 @@ def _facts(dossier: Dossier) -> Iterator[tuple[str, str]]:
         yield "No default", f"{schema.target.name} = {' or '.join(schema.labels.good)}"
     else:
         yield "Target", schema.target.name
+    yield from definition_facts(dossier.model.inputs.target_formula, dossier.model.history.provenance)
     if data.where:
         yield "Where", data.where
     if schema.weight:
