@@ -18,7 +18,6 @@ from svmscore.files.origins import Origins
 from svmscore.notices import Notice
 
 ABSENT = -1
-_NOT_FOLLOWED = ("in-default", "closed")  # the reasons for which no model is asked about a loan in an as-of period
 
 
 @dataclass
@@ -58,7 +57,8 @@ class Matches:
             yield Notice("unmatched-outcomes", finding, remedy="Check that they are of the same loans, and data.id.")
         keys = [file.key, file.as_of.column] if file.as_of else [file.key]
         finding = f"{self.booked:,} of {self.rows:,} rows are in {file.name}, by {' and '.join(map(quoted, keys))}"
-        yield Notice("joined-outcomes", f"{finding}; {len(file.ids) - len(exact):,} of its loans are not in {data}.")
+        absent = len(np.setdiff1d(file.loans[file.is_followed], exact))
+        yield Notice("joined-outcomes", f"{finding}; {absent:,} of its loans are not in {data}.")
 
 
 class OutcomeIndex:
@@ -101,7 +101,7 @@ class Join:
                 f"{source.name} has no column {quoted(file.as_of.column)}, and the outcomes in {file.name} are as of "
                 "a period.\nAdd that column, to say in which period each row's values were known."
             )
-        self._is_followed = np.append(~file.levels("why").isin(_NOT_FOLLOWED), True) if file.as_of else None
+        self._is_followed = np.append(file.is_followed, True) if file.as_of else None
 
     def snapshots(self, batch: Batch) -> Batch:
         """Under --as-of, only the rows of the as-of periods whose loans were open and not in default.

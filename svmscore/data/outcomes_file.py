@@ -151,6 +151,13 @@ class OutcomesFile:
             return self.loans
         return self.loans.astype(np.int64) * len(self.as_of.periods) + self.as_of.places
 
+    @property
+    def is_followed(self) -> Mask:
+        """For each row. No model is asked about a loan that is already closed or in default in its as-of period."""
+        if not self.as_of:
+            return np.ones(len(self.loans), bool)
+        return ~self.levels("why").isin(["in-default", "closed"])
+
     def defaults(self) -> Floats:
         """Of a file that `outcomes` made: 1, 0 or NaN for each row."""
         levels = self.levels(self.target)

@@ -53,9 +53,16 @@ class Book:
         return self.origins.sources[0]
 
     @property
+    def follows_live_loans(self) -> bool:
+        """Whether the outcomes are as of a period. The rows are then loans that were on the book, not applicants."""
+        return bool(self.scorer.outcomes and self.scorer.outcomes.file.as_of)
+
+    @property
     def booked(self) -> Mask | None:
-        """Whether each row is in the file of outcomes, if there is one."""
-        return None if self.outcome_rows is None else self.outcome_rows != ABSENT
+        """Whether each applicant is in the file of outcomes, if there is one."""
+        if self.outcome_rows is None or self.follows_live_loans:
+            return None
+        return self.outcome_rows != ABSENT
 
     def outcome_facts(self) -> OutcomeFacts | None:
         """What a model would keep of the file of outcomes, if its PDs were fitted to this book."""
@@ -138,11 +145,17 @@ class Book:
         kept = replace(self.source, columns=self.beside.cells.column_names)
         return scorer.model.assess(scorer.reader(kept).apply_strictly(self.beside).columns)
 
+    @property
+    def is_of_other_periods(self) -> bool:
+        """Whether the outcomes are as of other periods than the model's were, so that even the same file is new."""
+        seen = self.scorer.model.history.provenance.as_of
+        facts = self.outcome_facts() if seen else None
+        return bool(facts and facts.as_of and set(facts.as_of).isdisjoint(seen))
+
     def training_file_note(self) -> Iterator[Notice]:
-        origin = self.scorer.model.history.provenance
-        facts = self.outcome_facts() if origin.as_of else None
-        if facts and facts.as_of and set(facts.as_of).isdisjoint(origin.as_of):  # other periods of the same history
+        if self.is_of_other_periods:
             return
+        origin = self.scorer.model.history.provenance
         for source in self.origins.sources:
             if use := {origin.recalibrated_on: "recalibrated", origin.sha256: "trained"}.get(source.sha256):
                 flattering = "any rows that it saw" if source.where else "these figures"

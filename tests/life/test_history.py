@@ -1,88 +1,48 @@
 """`outcomes`, against a reference that goes through one loan at a time."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.commands.outcomes.history import Definition, history_settings, read_history
+from svmscore.commands.outcomes.history import Request
+from svmscore.commands.outcomes.reading import history_settings, read_history
+from tests.life import histories
+from tests.life.histories import Month, written
+from tests.life.histories import ragged_history as history
 from tests.support import real, saved, sets
 
 USUAL = ["--id", "loan", "--period", "month", "--default", "dpd >= 90", "--window", 3, "--output", "out.csv"]
 CLOSED = ["--closed", "status = 'repaid'"]
 
 
-def reference(rows, window):
-    """Each row is (loan, period, opened or None, default, closed, indeterminate, state)."""
-    by_loan = defaultdict(list)
-    for loan, *rest in rows:
-        by_loan[loan].append(rest)
-    first, last = min(row[1] for row in rows), max(row[1] for row in rows)
-    verdicts, vintages, rolls = {}, Counter(), Counter()
-    for loan, own in by_loan.items():
-        own.sort(key=lambda row: row[0])
-        start, given = own[0][:2]
-        opened = start if given is None else given
-        default_ages = [row[0] - opened for row in own if row[2] and row[0] >= opened]
-        if (start == first) if given is None else (start - opened > 1):
-            verdict = "older"
-        elif last - opened < window:
-            verdict = "young"
-        elif default_ages and default_ages[0] <= window:
-            verdict = f"1 at {default_ages[0]}"
-        elif own[-1][0] - opened < window and not own[-1][3]:
-            verdict = "lost"
-        elif any(row[4] and 0 <= row[0] - opened <= window for row in own):
-            verdict = "indeterminate"
-        else:
-            verdict = "0"
-        verdicts[str(loan)] = verdict
-        if verdict != "older":
-            vintages[opened, "loans"] += 1
-            vintages.update(
-                (opened, age) for age in range(min(default_ages, default=last - opened + 1), last - opened + 1)
-            )
-        rolls.update((a[5], b[5]) for a, b in zip(own, own[1:], strict=False) if b[0] == a[0] + 1)
-    curves = [
-        {"opened": opened, "age": age, "loans": vintages[opened, "loans"], "defaults": vintages[opened, age]}
-        for opened in sorted(opened for opened, key in vintages if key == "loans")
-        for age in range(last - opened + 1)
-    ]
-    return verdicts, curves, dict(rolls)
-
-
-def written():
-    table = pd.read_csv("out.csv", dtype=str, keep_default_na=False)
-    verdicts = table.why + table.default + np.where(table.default_age == "", "", " at " + table.default_age)
-    return dict(zip(table.iloc[:, 0], verdicts, strict=True))
-
-
 def assert_matches(document, rows, window):
-    verdicts, curves, rolls = reference(rows, window)
-    assert written() == verdicts
-    assert document["vintages"] == curves
-    assert {(each["from"], each["to"]): each["rows"] for each in document["rolls"]} == rolls
-    counts = Counter(each.partition(" ")[0] for each in verdicts.values())
+    expected = histories.from_opening(rows, window)
+    assert written() == expected
+    assert {(move["from"], move["to"]): move["rows"] for move in document["rolls"]} == histories.rolls(rows)
+    counts = Counter(verdict.partition(" ")[0] for verdict, _ in expected.values())
     assert document["left_out"] == {why: counts[why] for why in ("older", "young", "lost", "indeterminate")}
-    assert (document["loans"], document["defaults"]) == (len(verdicts), counts["1"])
+    assert (document["loans"], document["defaults"]) == (len(expected), counts["1"])
     assert document["rate"] == pytest.approx(counts["1"] / (counts["0"] + counts["1"]))
 
+    default_ages = {}
+    for loan, months in histories.by_loan(rows).items():
+        first = months[min(months)]
+        opened = first.period if first.opened is None else first.opened
+        ages = [period - opened for period, row in months.items() if row.default and period >= opened]
+        if expected[loan][0] != "older":
+            default_ages.setdefault(opened, []).append(min(ages, default=np.inf))
+    assert {point["opened"] for point in document["vintages"]} == default_ages.keys()
+    for point in document["vintages"]:
+        ages = np.array(default_ages[point["opened"]])
+        assert (point["loans"], point["defaults"]) == (len(ages), (ages <= point["age"]).sum())
 
-def history(seed=0, loans=300):
-    random = np.random.default_rng(seed)
-    rows = []
-    for loan in range(loans):
-        opened = int(random.integers(-3, 12))
-        months = [
-            each
-            for each in range(max(opened, 1), min(opened + int(random.integers(2, 14)), 12) + 1)
-            if random.random() < 0.95
-        ]
-        for month in months:
-            status = "repaid" if month == months[-1] and random.random() < 0.9 else "open"
-            rows.append((f"L{loan}", month, opened, int(random.choice([0, 60, 90], p=[0.9, 0.05, 0.05])), status))
-    return pd.DataFrame(rows, columns=["loan", "month", "opened", "dpd", "status"]).sample(frac=1, random_state=seed)
+
+def assert_matches_as_of(cli, command, rows, periods, window):
+    cli(*command, *(word for period in periods for word in ("--as-of", period)))
+    assert written() == histories.as_of(rows, periods, window)
+    return {verdict.partition(" ")[0] for verdict, _ in written().values()}
 
 
 def as_dates(months, spelling):
@@ -92,42 +52,62 @@ def as_dates(months, spelling):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("has_opened", [True, False])
 def test_every_line_of_the_definition(seed, has_opened, cli):
-    table = history(seed)
-    flags = [*CLOSED, "--indeterminate", "dpd = 60", "--state", "dpd", *["--opened", "opened"] * has_opened]
-    found = cli("outcomes", saved(table, "h.csv"), *USUAL, *flags, "--allow", "lost-loans", "--format", "json").json
+    table = history(seed, loans=600)
+    is_blank = np.random.default_rng(seed).random(len(table)) < 0.3 * seed / 2
+    table["days"] = table.dpd.mask(is_blank)
+    command = ["outcomes", saved(table, "h.csv"), "--id", "loan", "--period", "month", "--window", 5, "-o", "out.csv"]
+    command += ["--default", "days >= 90", *CLOSED, "--indeterminate", "dpd = 60", "--state", "dpd"]
+    command += [*["--opened", "opened"] * has_opened, "--allow", "lost-loans"]
     rows = [
-        (loan, month, opened if has_opened else None, dpd >= 90, status == "repaid", dpd == 60, str(dpd))
-        for loan, month, opened, dpd, status in table.itertuples(index=False)
+        Month(loan, month, opened if has_opened else None, default, status == "repaid", dpd == 60, str(dpd))
+        for loan, month, opened, dpd, status, days in table.itertuples(index=False)
+        for default in [None if np.isnan(days) else days >= 90]
     ]
+    found = cli(*command, "--format", "json").json
     assert all(found["left_out"].values())
-    assert_matches(found, rows, 3)
+    assert_matches(found, rows, 5)
+    met = assert_matches_as_of(cli, command, rows, [2, 5, 10], 5)
+    assert met == {"in-default", "closed", "young", "1", "lost", "indeterminate", "0"}
 
 
 def test_card_months(cli):
     table = pd.read_csv(real("more/card_months.csv.gz"), dtype={"STATUS": str})
     table = table[table.ID % 5 == 0]
-    flags = ["--id", "ID", "--period", "MONTHS_BALANCE", "--default", "STATUS IN (2, 3, 4, 5)", "--window", 12]
-    flags += ["--closed", "STATUS IN ('C', 'X')", "--indeterminate", "STATUS = 1", "--state", "STATUS", "-o", "out.csv"]
-    found = cli("outcomes", saved(table, "h.csv"), *flags, "--allow", "lost-loans", "--format", "json").json
+    command = ["outcomes", saved(table, "h.csv"), "--id", "ID", "--period", "MONTHS_BALANCE", "--window", 12]
+    command += ["--default", "STATUS IN (2, 3, 4, 5)", "--closed", "STATUS IN ('C', 'X')", "-o", "out.csv"]
+    command += ["--indeterminate", "STATUS = 1", "--state", "STATUS", "--allow", "lost-loans"]
     rows = [
-        (card, month, None, s in "2345", s in "CX", s == "1", s) for card, month, s in table.itertuples(index=False)
+        Month(card, month, None, status in "2345", status in "CX", status == "1", status)
+        for card, month, status in table.itertuples(index=False)
     ]
-    assert_matches(found, rows, 12)
+    assert_matches(cli(*command, "--format", "json").json, rows, 12)
+    assert_matches_as_of(cli, command, rows, [-36, -24, -6], 12)
 
 
 def test_dcr_panel(cli):
     path = real("more/dcr_panel.csv.gz")
-    flags = ["--id", "id", "--period", "time", "--opened", "orig_time", "--default", "default_time = 1", "--window", 8]
-    flags += ["--closed", "payoff_time = 1", "--state", "status_time", "-o", "out.csv"]
-    found = cli("outcomes", path, *flags, "--format", "json").json
+    command = ["outcomes", path, "--id", "id", "--period", "time", "--opened", "orig_time", "--window", 8]
+    command += [
+        "--default",
+        "default_time = 1",
+        "--closed",
+        "payoff_time = 1",
+        "--state",
+        "status_time",
+        "-o",
+        "out.csv",
+    ]
     table = pd.read_csv(path)[["id", "time", "orig_time", "default_time", "payoff_time", "status_time"]]
-    assert_matches(found, [(*row[:5], False, str(row[5])) for row in table.itertuples(index=False)], 8)
+    rows = [Month(*row[:5], state=str(row[5])) for row in table.itertuples(index=False)]
+    assert_matches(cli(*command, "--format", "json").json, rows, 8)
+    assert_matches_as_of(cli, command, rows, [32, 40, 56], 8)
 
 
 @pytest.mark.parametrize("spelling", ["%Y-%m", "%Y%m", "%Y%m28", "28/%m/%Y", "%b-%Y"])
 def test_dates_and_several_files_give_what_numbers_do(spelling, cli):
     table = history()
-    flags = [*USUAL, *CLOSED, "--opened", "opened"]
+    table = table[table.groupby("loan").month.transform("min") <= table.opened + 1]  # dates allow a later first row
+    flags = [*USUAL, *CLOSED, "--opened", "opened", "--allow", "lost-loans"]
     cli("outcomes", saved(table, "h.csv"), *flags)
     expected = written()
     table["opened"] = as_dates(table.opened, "%Y-%m-15")
@@ -137,7 +117,7 @@ def test_dates_and_several_files_give_what_numbers_do(spelling, cli):
     late.assign(MONTH=as_dates(late.MONTH, "%Y-%m-01")).to_parquet("late.parquet")
     cli("outcomes", "late.parquet", "early.csv", *flags)
     assert written() == expected
-    assert pd.read_csv("out.csv").opened.min() == "2023-03"
+    assert pd.read_csv("out.csv").opened.min() == "2023-06"
 
 
 def test_the_share_that_the_window_catches(cli):
@@ -169,7 +149,7 @@ def test_words_that_come_late_in_a_status(cli):
     with open("h.csv", "a") as file:
         file.write("last,5,5,0,C\n")
     cli("outcomes", "h.csv", *USUAL, "--closed", "status = 'C'", "--allow", "lost-loans")
-    assert written()["last"] == "0"
+    assert written()["last"] == ("0", 3)
 
 
 @pytest.mark.parametrize(
@@ -182,7 +162,7 @@ def test_words_that_come_late_in_a_status(cli):
         (lambda rows: rows.assign(month=45_000 + 30 * rows.month), [], 2, "spreadsheet's day number"),
         (lambda rows: rows.assign(opened="2024-01-01"), ["--opened", "opened"], 2, "only one of"),
         (lambda rows: rows.assign(dpd=rows.dpd.astype(str).mask(rows.index == 7, "late")), [], 2, "not a number"),
-        (lambda rows: rows.assign(n=rows.index), ["--state", "n"], 2, "Derive bands"),
+        (lambda rows: rows.assign(n=rows.index), ["--state", "n"], 2, "--bands 1,30,60,90"),
         (lambda rows: rows[:0], [], 2, "no rows"),
         (lambda rows: rows, sets("policy.max_pd=0.1"), 2, "does not apply to a history"),
         (lambda rows: rows, ["--indeterminate", "status = 'opn'"], 4, 'Did you mean "open"'),
@@ -198,7 +178,7 @@ def test_a_faulty_history(change, flags, code, words, cli):
         (lambda rows: rows[rows.month != 6], 4, 'lacks most of its loans in "6"'),
         (lambda rows: rows[(rows.month != 6) | (rows.index % 5 == 0)], 4, 'lacks most of its loans in "6"'),
         (lambda rows: rows.assign(dpd=rows.dpd.where(rows.month < 11)), 4, 'needs in "11", "12"'),
-        (lambda rows: rows.assign(dpd=rows.dpd.where(rows.month < 11, rows.dpd // 30)), 0, "changed its unit"),
+        (lambda rows: rows.assign(dpd=rows.dpd.where(rows.month < 11, rows.dpd // 30)), 4, "changed its unit"),
         (lambda rows: rows[(rows.month < 12) | (rows.index % 5 == 0)], 0, "in its last period"),
         (lambda rows: rows.assign(dpd=rows.dpd.where(rows.dpd > 0)), 0, "note [history-gaps]"),
     ],
@@ -229,7 +209,7 @@ def test_progress_moves_within_one_file(cli):
         {"loan": np.arange(600_000) // 10, "month": np.arange(600_000) % 10, "dpd": 0, "note": "x" * 40}
     ).to_csv("h.csv")
     steps = []
-    definition = Definition("loan", "month", None, None, {"--default": "dpd > 0"}, 3)
-    read_history(["h.csv"], definition, history_settings([]), lambda what, done, total: steps.append(done))
+    request = Request("loan", "month", None, None, {"--default": "dpd > 0"}, 3)
+    read_history(["h.csv"], request, history_settings([]), lambda what, done, total: steps.append(done))
     assert steps == sorted(steps)
     assert len(set(steps)) > 2

@@ -144,6 +144,8 @@ def _ranked(risk: Floats, first: Mask) -> Floats:
 
 def _booked_by_one(book: Book, rival: Scorer | RivalColumn, side: Side) -> bool:
     """Then whom the other would add is not in the file at all."""
+    if book.follows_live_loans:
+        return False
     if holds_booked_alone(book.scorer.risk_model, book.rows, book.booked, book.derived[0] != APPROVED):
         return True
     if isinstance(rival, RivalColumn):

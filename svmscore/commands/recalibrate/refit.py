@@ -29,7 +29,7 @@ class Refit:
 
 def refit(parent: RiskModel, book: Book, settings: Settings, contributions: dict[str, float] | None) -> Refit:
     """`contributions` are each column's mean in the book."""
-    if why := lacks_the_risky(parent, book.rows):
+    if not book.follows_live_loans and (why := lacks_the_risky(parent, book.rows)):
         return _shifted(parent, book, settings, why)
     seen = book.rows.known
     rule = group_rule(settings)

@@ -123,7 +123,8 @@ def _with_data(
         )
 
     refitted = refit(parent, book, settings, contributions)
-    calibration = refitted.calibration.replaced(out_of_fold=book.source.sha256 != history.provenance.sha256)
+    is_new = book.source.sha256 != history.provenance.sha256 or book.is_of_other_periods
+    calibration = refitted.calibration.replaced(out_of_fold=is_new)
     origin = history.provenance.replaced(recalibrated_on=book.source.sha256, recalibrated_where=book.source.where)
     if book.scorer.outcomes and (facts := book.outcome_facts()):
         facts = facts.replaced(definition=facts.definition or origin.definition)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from svmscore.arrays import Indices, Mask
+from svmscore.arrays import Indices
 from svmscore.config.schema import Thresholds
 from svmscore.formulas.tree import sources_of
 from svmscore.model.booked import (
@@ -23,6 +23,7 @@ from svmscore.risk import checks
 from svmscore.risk.checks import Check
 from svmscore.risk.developed import Yardstick
 from svmscore.risk.observed import Observed
+from svmscore.scoring.book import Book
 
 FEWEST_FOR_SHARES = 100  # rows of a segment; fewer may crowd into one group by chance
 
@@ -38,15 +39,17 @@ class Likeness:
     is_segment: bool = False
 
     @classmethod
-    def of(
-        cls, model: RiskModel, rows: Observed, booked: Mask | None, decisions: Indices, feed: Iterable[Notice]
-    ) -> "Likeness":
+    def of(cls, book: Book, decisions: Indices, feed: Iterable[Notice]) -> "Likeness":
         """`feed` is what the guard on the feed says."""
+        model = book.scorer.risk_model
+        rows = book.rows
+        if book.follows_live_loans:
+            return cls(thinning(model, rows))
         broken = {each.column for each in feed if each.column and each.is_warning and not each.mild}
         broken |= {
             each.name for each in model.inputs.formulas if broken & {*sources_of(each.name, model.inputs.formulas)}
         }
-        booked_alone = holds_booked_alone(model, rows, booked, decisions == DECLINE)
+        booked_alone = holds_booked_alone(model, rows, book.booked, decisions == DECLINE)
         selected = lacks_the_risky(model, rows) or ("the declined are absent" if booked_alone else None)
         return cls(selected, booked_alone, broken)
 

@@ -82,7 +82,7 @@ def validate(
     book = read_book(scorer, paths, beside, lambda file: partial(derive, file), max_rejects)
     verdicts = Verdicts.of(book)
     feed = book.feed_checks()
-    likeness = Likeness.of(model, book.rows, book.booked, verdicts.decisions, feed)
+    likeness = Likeness.of(book, verdicts.decisions, feed)
     likeness = replace(likeness, unlike_the_pds=_unlike_the_pds(scorer))
     early = EarlyWarning.of(book)
     found = [early.check(limits)] if early else []
