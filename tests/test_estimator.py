@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::svmscore.SvmscoreWarning")
 
 
 def expected_failures(estimator):
-    if not isinstance(estimator, SVMScorer) or estimator.method == "classic":
+    if not isinstance(estimator, SVMScorer):
         return {}
     return {"check_classifiers_train": "predict cuts at a score of 0, which the class weight keeps from a PD of 50%"}
 

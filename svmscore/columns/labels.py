@@ -91,7 +91,7 @@ def learn_labels(
         raise InputError(f"{where} is left with a single class: every label is in data.{'bad' if bad else 'good'}.")
     if len(mass) > 2:
         regression = " For a continuous target: --set task=regression" if len(mass) > 20 else ""
-        if len(numeric_codes(mass)) == len(mass):
+        if len(numbers := numeric_codes(mass)) == len(mass) and max(numbers) > 30:  # such as days late
             column_sql = name if name.isidentifier() else '"' + name.replace('"', '""') + '"'
             condition = set_option("data.derive", {"bad": f"{column_sql} > 30"})
             regression += f"\nIf a default is a value beyond a limit, put in your own: --target bad {condition}"
