@@ -1,32 +1,62 @@
-"""The one table of codes: what each means, how loudly it is said, and which commands it stops."""
+"""The one table of codes: what each means, how loudly it is said, and which runs it stops.
+
+A finding only says what was seen. What it does to a run follows from this table and from what the run is for.
+"""
 
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import Literal
 
 # A count is routine, and goes in the summary. A note advises, or says what was done. A warning is of a poor result.
 Level = Literal["count", "note", "warning"]
 
-FITTING = ("train", "tune")
-DECIDING = ("bucket", "explain", "cutoff", "compare", "fairness", "recalibrate")
-JUDGING = ("validate", "cutoff", "compare", "fairness", "recalibrate")
-SETTING_POLICY = (*FITTING, "recalibrate")
-READING = (*FITTING, "outcomes", "screen", "validate", *DECIDING)
-UNDER_A_POLICY = "the model gets a policy"
 
-CHECKS = ("auc_fall", "jeffreys", "hosmer_lemeshow", "too_few_defaults", "largest_share", "no_skill", "early_defaults")
+class Purpose(Flag):
+    """What a run does that a fault could make wrong. Most runs do several of these things."""
+
+    ANY = auto()
+    FITTING = auto()  # it fits a model
+    SAVING = auto()  # it saves a model, or the outcomes for one
+    SETTING_POLICY = auto()  # that model approves and declines by its score
+    DECIDING = auto()  # its results rest on the scores of a file
+    JUDGING = auto()  # its results rest on telling defaults from repaid loans
+    CHOOSING = auto()  # it fits PDs, or chooses a cut-off
+    TRUSTING_RATES = auto()  # and does that by the file's default rates
+    COUNTING_APPROVALS = auto()  # it gives the share of all applicants who are approved
+
+
+NOTHING = Purpose(0)
+PURPOSES = {  # of each command, whatever its options
+    "train": Purpose.FITTING | Purpose.SAVING | Purpose.JUDGING,
+    "tune": Purpose.FITTING | Purpose.SAVING | Purpose.JUDGING,
+    "outcomes": Purpose.SAVING,
+    "bucket": Purpose.DECIDING,
+    "explain": Purpose.DECIDING,
+    "cutoff": Purpose.DECIDING | Purpose.JUDGING,
+    "compare": Purpose.DECIDING | Purpose.JUDGING,
+    "fairness": Purpose.DECIDING | Purpose.JUDGING | Purpose.COUNTING_APPROVALS,
+    "recalibrate": Purpose.DECIDING | Purpose.JUDGING | Purpose.SAVING | Purpose.CHOOSING | Purpose.TRUSTING_RATES,
+    "validate": Purpose.JUDGING,  # it is red, and not stopped, where `bucket` would stop
+}
+
+CHECKS = (
+    *("auc_fall", "jeffreys", "hosmer_lemeshow", "too_few_defaults", "largest_share", "no_skill"),
+    *("early_defaults", "replay"),
+)
 
 
 @dataclass(frozen=True)
 class Code:
     level: Level  # where it does not stop the run
     meaning: str
-    stops: tuple[str, ...] = ()  # commands
-    when: str = "always"  # a notice that does not meet this is `mild`
+    stops: Purpose = NOTHING  # a run with any of these purposes
+    stops_if_slight: Purpose = NOTHING
+    is_amber: bool = False  # in `validate`
 
 
 CODES = {
     # The file
-    "skipped-files": Code("note", "Some files in the folder were not read", READING, "one of them holds data"),
+    "skipped-files": Code("note", "Some files in the folder were not read", Purpose.ANY),
     "skipped-lines": Code("count", "Some lines of the file are not rows"),
     "filtered-rows": Code("count", "A filter left rows out"),
     "left-out-rows": Code("count", "Some rows could not be used"),
@@ -37,6 +67,7 @@ CODES = {
     "panel": Code("note", "The file looks like a history"),
     "overlapping-files": Code("warning", "The files hold the same borrowers"),
     "shared-ids": Code("note", "Some borrowers are in both the training and the test rows"),
+    "empty-file": Code("warning", "One of the files has no rows", is_amber=True),
     "unended-line": Code("note", "The file may have been cut off"),
     "nested-column": Code("warning", "A column holds nested data"),
     "mixed-column": Code("warning", "A column mixes a few numbers with words"),
@@ -45,54 +76,35 @@ CODES = {
     "placeholder-dates": Code("note", 'Dates that stand for "never" were read as blanks'),
     "kinds-of-missing": Code("note", "Different kinds of missing value are treated alike"),
     "divided-counts": Code("note", "Rows that stand for many borrowers were divided"),
-    "weight-scale": Code("warning", "The weights may not be counts of borrowers", FITTING),
+    "weight-scale": Code("warning", "The weights may not be counts of borrowers", Purpose.FITTING),
     # The settings
-    "unused-config": Code(
-        "warning", "The default config was not read", FITTING, "it holds settings that the run lacks"
-    ),
+    "unused-config": Code("warning", "The default config was not read", Purpose.FITTING),
     "unused-setting": Code("note", "A setting has no effect"),
     "unused-input": Code("note", "An input was not used"),
-    "unknown-level": Code(
-        "note",
-        "A formula names a level that training never met",
-        (*SETTING_POLICY, "outcomes"),
-        "it is a near miss of a known level",
-    ),
-    "protected-attribute": Code(
-        "note", "A column may be a protected attribute", SETTING_POLICY, "a formula or a rule names it"
-    ),
+    "unknown-level": Code("note", "A formula names a level that training never met", Purpose.SAVING),
+    "protected-attribute": Code("note", "A column may be a protected attribute", Purpose.SAVING),
     # The fit
-    "leak": Code(
-        "warning", "The outcome seems to have leaked into the predictors", FITTING, "it is not a regression's R2"
-    ),
+    "leak": Code("warning", "The outcome seems to have leaked into the predictors", Purpose.FITTING),
     "possible-leak": Code(
         "warning",
         "A column may be known only after the loan is made",
-        SETTING_POLICY,
-        "the model gets a policy, or the column shows more than a strength that a sound one could have",
+        Purpose.SAVING,
+        stops_if_slight=Purpose.SETTING_POLICY,
     ),
-    "test-overlap": Code("warning", "The test file repeats training rows", FITTING),
-    "test-unlike-training": Code(
-        "warning", "The test file is unlike the training file", FITTING, "it would stop bucket"
-    ),
-    "unlike-old-model": Code(
-        "warning", "The file is unlike what the old model was trained on", (*FITTING, "screen"), "it would stop bucket"
-    ),
-    "not-inferred": Code(
-        "warning", "The declined were not inferred", (*FITTING, "screen"), "the declined are in the file"
-    ),
+    "test-overlap": Code("warning", "The test file repeats training rows", Purpose.FITTING),
+    "test-unlike-training": Code("warning", "The test file is unlike the training file", Purpose.FITTING),
+    "unlike-old-model": Code("warning", "The file is unlike what the old model was trained on", Purpose.ANY),
+    "not-inferred": Code("warning", "The declined were not inferred", Purpose.ANY),
     "psi": Code("warning", "A column has already shifted between the training and the test rows"),
-    "no-skill": Code("warning", "The model may rank no better than chance", SETTING_POLICY, UNDER_A_POLICY),
-    "few-defaults": Code("warning", "There are too few defaults for reliable figures", SETTING_POLICY, UNDER_A_POLICY),
-    "folds-failed": Code(
-        "warning", "The PDs are too favourable, as cross-validation failed", SETTING_POLICY, UNDER_A_POLICY
-    ),
-    "blank-helps": Code("note", "An applicant can gain by leaving a value out", SETTING_POLICY, UNDER_A_POLICY),
+    "no-skill": Code("warning", "The model may rank no better than chance", Purpose.SETTING_POLICY),
+    "few-defaults": Code("warning", "There are too few defaults for reliable figures", Purpose.SETTING_POLICY),
+    "folds-failed": Code("warning", "The PDs are too favourable, as cross-validation failed", Purpose.SETTING_POLICY),
+    "blank-helps": Code("note", "An applicant can gain by leaving a value out", Purpose.SETTING_POLICY),
     "cuts-out-of-order": Code("warning", "The groups are not cut as the method intends"),
     "crowded-group": Code("warning", "One group holds most of the borrowers"),
     "rates-out-of-order": Code("warning", "A safer group defaults more than a riskier one"),
     "fewer-groups": Code("warning", "The data supports fewer groups than were asked for"),
-    "pd-misses-test": Code("warning", "The PDs miss the test rows' default rate"),
+    "pd-misses-test": Code("warning", "The PDs miss the test rows' default rate", Purpose.SETTING_POLICY),
     "label-order": Code("warning", "It is not clear which label is the default"),
     "overfit": Code("note", "The model fits its training rows much better than others"),
     "wide-file": Code("note", "The model uses only some of a wide file's columns"),
@@ -105,63 +117,45 @@ CODES = {
     "slow-fit": Code("note", "The fit is slow"),
     "private-model": Code("note", "The model file holds borrowers' rows"),
     # Reasons
-    "reason-wording": Code(
-        "note", "A reason's wording can be false for some applicants", SETTING_POLICY, "the column is a number"
-    ),
+    "reason-wording": Code("note", "A reason's wording can be false for some applicants", Purpose.SAVING),
     "reason-side": Code("note", "A reason's wording should be checked against the side that gets it"),
     # The feed
-    "feed-blank": Code("warning", "A column is blank far more often than in training", DECIDING),
-    "feed-unseen": Code("warning", "A column often holds levels that training never met", DECIDING),
-    "feed-constant": Code("warning", "A column that varied now has one value", DECIDING),
-    "special-codes": Code("warning", "Special codes are far commoner than in training", DECIDING),
-    "out-of-range": Code(
-        "warning",
-        "A column's values are unlike those in training",
-        DECIDING,
-        "its typical size has changed several-fold, or it was training's filter",
-    ),
-    "too-many-rejects": Code("warning", "Too many rows are faulty", ("bucket",)),
+    "feed-blank": Code("warning", "A column is blank far more often than in training", Purpose.DECIDING),
+    "feed-unseen": Code("warning", "A column often holds levels that training never met", Purpose.DECIDING),
+    "feed-constant": Code("warning", "A column that varied is now mostly one value", Purpose.DECIDING),
+    "special-codes": Code("warning", "Special codes are far commoner than in training", Purpose.DECIDING),
+    "out-of-range": Code("warning", "A column's values are unlike those in training", Purpose.DECIDING),
+    "too-many-rejects": Code("warning", "Too many rows are faulty", Purpose.ANY),
     "rejected-rows": Code("count", "Faulty rows were set aside"),
     "flagged-rows": Code("count", "Some rows hold values unlike those in training"),
     "formula-text": Code("count", "Some text was marked so that a spreadsheet won't run it"),
     # Outcomes
-    "lost-loans": Code("warning", "Many loans leave the history with no outcome", ("outcomes",)),
-    "history-gaps": Code("warning", "The history has gaps", ("outcomes",), "it would hide many defaults"),
-    "unmatched-outcomes": Code("warning", "The outcomes' ids don't match", (*FITTING, "screen", "bucket", *JUDGING)),
+    "lost-loans": Code("warning", "Many loans leave the history with no outcome", Purpose.ANY),
+    "history-gaps": Code("warning", "The history has gaps", Purpose.ANY),
+    "unmatched-outcomes": Code("warning", "The outcomes' ids don't match", Purpose.ANY),
     "other-periods": Code("count", "Rows that the as-of outcomes do not follow were set aside"),
     "joined-outcomes": Code("count", "Outcomes were joined from a file of their own"),
-    "unknown-labels": Code("warning", "Some outcomes are neither good nor bad", (*FITTING, *JUDGING)),
+    "unknown-labels": Code("warning", "Some outcomes are neither good nor bad", Purpose.JUDGING),
     "immature-outcomes": Code(
         "warning",
         "The loans may not have been watched for as long as the PDs assume",
-        ("cutoff", "recalibrate"),
-        "outcomes decide the result",
+        Purpose.TRUSTING_RATES | Purpose.SETTING_POLICY,
     ),
     "other-definition": Code(
-        "warning",
-        "The outcomes count another kind of default than the PDs do",
-        ("cutoff", "recalibrate"),
-        "outcomes decide the result",
+        "warning", "The outcomes count another kind of default than the PDs do", Purpose.TRUSTING_RATES
     ),
-    "unranked-outcomes": Code(
-        "warning", "The scores don't rank these outcomes", ("cutoff", "recalibrate"), "outcomes decide the result"
-    ),
-    "no-weights": Code(
-        "note",
-        "The weights are absent, so each row counts once",
-        ("cutoff", "recalibrate"),
-        "PDs are fitted, or a cut-off is chosen",
-    ),
-    "thin-outcomes": Code("warning", "The riskier applicants have no outcomes"),
+    "unranked-outcomes": Code("warning", "The scores don't rank these outcomes", Purpose.TRUSTING_RATES),
+    "no-weights": Code("note", "The weights are absent, so each row counts once", Purpose.CHOOSING),
+    "thin-outcomes": Code("warning", "The riskier applicants have no outcomes", Purpose.SETTING_POLICY),
+    "booked-only": Code("note", "The file holds only those who got a loan", Purpose.COUNTING_APPROVALS),
+    "unlogged-rows": Code("count", "Some rows are not in the log of decisions"),
     "no-outcome": Code("count", "Some rows have no outcome"),
     "training-file": Code("note", "The model is judged on rows that it learned from"),
     "skipped-check": Code("note", "The data could not support some checks"),
     # One command's own
-    "percent-like": Code("warning", "A share may have been given as a percentage", ("cutoff",)),
-    "target-unmet": Code("warning", "No cut-off meets the target", ("cutoff",)),
-    "rival-order": Code(
-        "note", "The rival's default rates go against its order", ("compare",), "it clearly ranks backwards"
-    ),
+    "percent-like": Code("warning", "A share may have been given as a percentage", Purpose.ANY),
+    "target-unmet": Code("warning", "No cut-off meets the target", Purpose.ANY),
+    "rival-order": Code("note", "The rival's default rates go against its order", Purpose.ANY),
     "blank-comparison": Code("count", "Some rows have no value for the rival"),
     "coarse-approval": Code("note", "Tied scores keep the approval rate from its target"),
     "small-segments": Code("note", "No segment is large enough to compare with"),

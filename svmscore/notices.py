@@ -3,25 +3,29 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import Literal
 
-from svmscore.codes import CHECKS, CODES, UNDER_A_POLICY
+from svmscore.codes import CHECKS, CODES, NOTHING, PURPOSES, Purpose
 from svmscore.errors import CheckFailed, InputError, listed, quoted, set_option, shell_word, suggestion
 
 MOST_FINDINGS = 3  # that one line spells out; it only names the other columns
 
 Mend = Mapping[str, list[str] | Mapping[str, object]]  # settings that can be pasted, by key
+# How much was seen. Only a serious finding stops a run, unless its code says otherwise. A remark is always a note.
+Degree = Literal["serious", "slight", "remark"]
 
 
 @dataclass(frozen=True)
 class Notice:
+    """One finding. `Strictness` fills in the last two fields, once it is known what the run is for."""
+
     code: str
     finding: str
     column: str | None = None
     remedy: str = ""  # the same for each column that has this code
     mend: Mend = field(default_factory=dict, hash=False)
     question: str = ""  # that only a person can answer: yes accepts the finding, and no calls for the mend
-    mild: bool = False  # it does not meet the condition under which its code stops a run
-    quiet: bool = False  # only a note, whatever its code
+    degree: Degree = "serious"
     allowed: bool = False
     stops: bool = False
 
@@ -34,7 +38,7 @@ class Notice:
 
     @property
     def is_warning(self) -> bool:
-        if self.allowed or self.quiet:
+        if self.allowed or self.degree == "remark":
             return False
         return self.stops or CODES[self.code].level == "warning"
 
@@ -51,8 +55,17 @@ class Notice:
         return CODES[self.code].level == "count"
 
     @property
-    def awaits_policy(self) -> bool:
-        return CODES[self.code].when == UNDER_A_POLICY
+    def stopped_purposes(self) -> Purpose:
+        """What a run may not do with this finding, unless it is allowed."""
+        code = CODES[self.code]
+        return {"serious": code.stops, "slight": code.stops_if_slight, "remark": NOTHING}[self.degree]
+
+    @property
+    def colour(self) -> Literal["amber", "red"] | None:
+        """What it does to `validate`, which is red on whatever would stop `bucket`."""
+        if self.stopped_purposes & (PURPOSES["bucket"] | Purpose.ANY):
+            return "red"
+        return "amber" if CODES[self.code].is_amber else None
 
     @property
     def key(self) -> str:
@@ -115,12 +128,18 @@ def mend_of(notices: Iterable[Notice]) -> str:
 
 @dataclass(frozen=True)
 class Strictness:
-    """What --strict, --allow and --deny ask of a command."""
+    """What a run is for, and what --strict, --allow and --deny ask of it."""
 
-    command: str
+    purposes: Purpose
     strict: bool = False
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, command: str, strict: bool = False, allow: Iterable[str] = (), deny: Iterable[str] = ()
+    ) -> "Strictness":
+        return cls(Purpose.ANY | PURPOSES.get(command, NOTHING), strict, tuple(allow), tuple(deny))
 
     def __post_init__(self) -> None:
         for entry in self.deny:
@@ -131,12 +150,16 @@ class Strictness:
         """With a config's or a model's own list too."""
         return replace(self, allow=(*self.allow, *entries))
 
+    def also(self, purpose: Purpose, is_so: bool) -> "Strictness":
+        """With a purpose that depends on the command's options."""
+        return replace(self, purposes=self.purposes | purpose) if is_so else self
+
     def apply(self, notices: Iterable[Notice]) -> list[Notice]:
         return list(dict.fromkeys(map(self._judged, (*self._idle_entries(), *notices))))
 
     def _judged(self, notice: Notice) -> Notice:
         allowed = is_among(notice.code, notice.column, self.allow)
-        stops = self.command in CODES[notice.code].stops and not (notice.mild or notice.quiet or allowed)
+        stops = bool(self.purposes & notice.stopped_purposes) and not allowed
         return replace(notice, allowed=allowed, stops=stops)
 
     def _idle_entries(self) -> list[Notice]:

@@ -104,6 +104,7 @@ class Regression(Task):
     name = "regression"
     unused_keys = (
         *("model.delta", "model.C_pos", "model.C_neg", "model.loss", "data.bad", "data.good", "data.infer_from"),
+        "data.declined",
         *("method", "groups", "probability", "points", "policy", "validation"),
     )
     metrics = ("mae",)

@@ -66,9 +66,7 @@ def _common_options(
         Option(metavar="CODE[:COLUMN]", help="Stop on this note or warning, as --strict does. May be repeated."),
     ] = None,
 ) -> Output:
-    return Output(
-        output_format, quiet, Strictness(str(context.info_name), strict, tuple(allow or ()), tuple(deny or ()))
-    )
+    return Output(output_format, quiet, Strictness.of(str(context.info_name), strict, allow or (), deny or ()))
 
 
 def _row_options(

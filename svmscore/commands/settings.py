@@ -36,7 +36,14 @@ def unused_config(config: Path | None, settings: Settings) -> list[Notice]:
     finding = f"{DEFAULT_CONFIG} is here but was not used, because DATA was given."
     if lacking:
         finding += f" It holds {', '.join(lacking)}."
-    return [Notice("unused-config", finding, remedy=f"To use it: --config {DEFAULT_CONFIG}", mild=not lacking)]
+    return [
+        Notice(
+            "unused-config",
+            finding,
+            remedy=f"To use it: --config {DEFAULT_CONFIG}",
+            degree="serious" if lacking else "slight",
+        )
+    ]
 
 
 def gather_settings(

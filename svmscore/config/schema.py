@@ -63,6 +63,7 @@ class Data(Reading):
     target: str | None = None
     outcomes: Name | None = None
     infer_from: Name | None = None
+    declined: Name | None = None
     bad: Texts | None = None
     good: Texts | None = None
     id: str | None = None

@@ -16,6 +16,7 @@ HELP = {
     "data.path": "relative to this file",
     "data.target": "the outcome column",
     "data.outcomes": "a file of outcomes, joined by id",
+    "data.declined": "a condition that marks the applicants who were turned down, for infer_from",
     "data.infer_from": "the model that declined the rows with no outcome; theirs are inferred from its PDs",
     "data.bad": "the label(s) of a default, where that is not plain",
     "data.good": "the other label(s); rows with any third label are left out",

@@ -10,6 +10,7 @@ from svmscore.columns.codebook import Codebook
 from svmscore.columns.ids import repeated_ids_note
 from svmscore.columns.inference import Inference
 from svmscore.columns.labels import Labels, learn_labels
+from svmscore.columns.loan_date import loan_months, only_date
 from svmscore.columns.lookalikes import are_objects, why_useless
 from svmscore.columns.schema import ERROR_CELL, ColumnType, Schema, weight_faults
 from svmscore.columns.spelling import level_name
@@ -23,7 +24,7 @@ from svmscore.data.column_notes import (
     placeholder_notes,
     unused_settings_notes,
 )
-from svmscore.data.declined import EarlierModel
+from svmscore.data.declined import EarlierModel, MarkedDeclines
 from svmscore.data.derivation import Derivation, levels_in, protected_sources, unknown_level_notes, with_sources
 from svmscore.data.derived_target import with_derived_target
 from svmscore.data.held_out_file import read_test_file
@@ -76,6 +77,7 @@ class Dataset:
     found_codes: dict[str, list[str]]  # special codes that were taken without being declared
     applicants: Sample | None  # some of all the rows, where many have no outcome and none is inferred
     target_formula: TargetFormula | None
+    months: Floats | None  # in which each training row's loan was made, if the file shows that
 
     def resolved(self, settings: Settings) -> Settings:
         """As this file spells them, and with what derived columns inherit."""
@@ -132,8 +134,10 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     codebook = Codebook.of(source)
     settings = codebook.applied(settings)
     inference = Inference(table, settings.data)
+    marked = MarkedDeclines.of(table, settings)
+    target_sources = target_formula.source_names if target_formula else []
     roles = assign_roles(
-        inference, settings, [*allow, *settings.allow], target_formula.source_names if target_formula else []
+        inference, settings, [*allow, *settings.allow], target_sources, marked.sources if marked else []
     )
     outcomes = _outcomes(inference, roles, settings)
     weight_kind = settings.data.weight_kind or ("count" if _holds_counts(table, roles, outcomes) else None)
@@ -156,11 +160,11 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         with_taken = settings.with_data(special=with_codes(settings.data, taken_codes, source.columns))
         derivation = Derivation.of(inference, with_taken, roles)
 
-    offered, not_offered = derivation.predictors(settings)
+    offered, not_offered = derivation.predictors(settings, marked.sources if marked else [])
     roles.predictors |= offered
     roles.left_out |= not_offered
     columns = {name: each.values for name, each in roles.predictors.items()}
-    earlier = EarlierModel.of(table, settings) if settings.data.infer_from else None
+    earlier = EarlierModel.of(table, settings, marked) if settings.data.infer_from else None
     useless = {} if keep_constants else _useless_columns(columns, train, rows, earlier, settings)
     used = [name for name in columns if name not in useless]
     left_out = {
@@ -170,7 +174,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         reasons = "; ".join(f"{quoted(name)}: {why}" for name, why in list(left_out.items())[:8])
         raise InputError(f"{source.name} has no column that can be a predictor.\n{reasons or 'Check data.separator.'}")
     _require_no_error_cells(inference, {name: columns[name] for name in used})
-    notices = source.notices
+    notices = [*source.notices, *(marked.notices if marked else [])]
     unusable = len(table.rows) - len(whole)
     predictors = {name: columns[name] for name in used}
     readable = raw | dict(derivation.sources)
@@ -180,7 +184,8 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         train, test = split_sample(whole, inference, roles, settings, weight_kind)
     if earlier:
         unknown = filled_rows(without_outcome(rows, settings), inputs, source.name, [])
-        train = earlier.inferred_into(train, test, rows, unknown)
+        take_up = earlier.take_up(train, whole, unknown)
+        train = earlier.inferred_into(train, test, rows, unknown, take_up)
     train = train.with_values(predictors, derivation.sources)
     test = test and test.with_values(predictors, derivation.sources)
     if earlier:
@@ -209,7 +214,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         left_out_columns=left_out,
         window=joined.file.window if joined.file else None,
         outcomes=joined.facts(np.asarray(train.lines)),
-        inferred=earlier.record(train) if earlier else None,
+        inferred=earlier.record(train, take_up) if earlier else None,
     )
     notices += [
         *left_out_columns_notes(useless | roles.unasked, inference, settings),
@@ -256,7 +261,16 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         taken_codes,
         applicants and applicants.with_values(predictors, derivation.sources),
         target_formula,
+        _loan_months(table, roles, train, settings),
     )
+
+
+def _loan_months(table: Table, roles: Roles, train: Sample, settings: Settings) -> Floats | None:
+    name = roles.date or only_date(table.rows, table.source.columns)
+    if name is None:
+        return None
+    months = loan_months(table.rows.column(name), table.source, settings.data.date_format)
+    return months[np.asarray(train.lines)]
 
 
 def _useless_columns(

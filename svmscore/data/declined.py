@@ -1,4 +1,4 @@
-"""Reject inference: outcomes for the applicants whom an earlier model did not approve, from its PDs."""
+"""Reject inference: outcomes for the applicants who were turned down, from an earlier model's PDs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmscore.arrays import Floats, Mask
+from svmscore.columns.inference import Inference
 from svmscore.columns.periods import as_periods
 from svmscore.columns.values import Column, Levels
 from svmscore.config.schema import Settings
+from svmscore.data.derivation import levels_in, unknown_level_notes
 from svmscore.data.leaks import KNOWN_AT_DECISION
 from svmscore.data.roles import Roles
 from svmscore.data.sample import Sample
@@ -16,7 +18,12 @@ from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, quoted
 from svmscore.files.names import find_column, require_column
 from svmscore.files.reader import Table
-from svmscore.model.feed import FeedTally, feed_checks
+from svmscore.formulas.conditions import ConditionReader
+from svmscore.formulas.evaluation import evaluate
+from svmscore.formulas.scope import Scope, cell_types
+from svmscore.formulas.tree import TRUE
+from svmscore.model.feed import Feed, feed_findings
+from svmscore.model.feed_tally import FeedTally
 from svmscore.model.file import read_model
 from svmscore.model.fitted import RiskModel, require_risk_model
 from svmscore.model.history import InferredRows
@@ -32,22 +39,44 @@ _AS_SAVED = ("data.decimal", "data.thousands", "data.date_format", "data.missing
 
 
 @dataclass(frozen=True)
-class EarlierModel:
-    """With its verdict on each row of the training file."""
+class MarkedDeclines:
+    """The applicants whom data.declined marks as turned down."""
 
-    model: RiskModel
-    scores: Floats
-    is_approved: Mask
+    rows: Mask
+    sources: list[str]  # the columns that it reads
     notices: list[Notice]
 
     @classmethod
-    def of(cls, table: Table, settings: Settings) -> "EarlierModel":
+    def of(cls, table: Table, settings: Settings) -> "MarkedDeclines | None":
+        data = settings.data
+        if not data.declined:
+            return None
+        scope = Scope(settings, table.source.columns, cell_types(Inference(table, data), {}, data.categorical), ())
+        tree = scope.condition("data.declined", data.declined)
+        reader = ConditionReader(table.source, data, scope, tree.columns, {})
+        columns = reader.strictly(table.rows)
+        notices = list(unknown_level_notes([tree], levels_in(columns)))
+        return cls(evaluate(tree, columns, len(table.rows)) == TRUE, [column.name for column in reader.types], notices)
+
+
+@dataclass(frozen=True)
+class EarlierModel:
+    """The model of --infer-from, with its score for each row of the training file, and who was turned down."""
+
+    model: RiskModel
+    scores: Floats
+    is_declined: Mask
+    is_marked: bool  # whether data.declined says who was, and not the model's policy
+    notices: list[Notice]
+
+    @classmethod
+    def of(cls, table: Table, settings: Settings, marked: MarkedDeclines | None) -> "EarlierModel":
         path = str(settings.data.infer_from)
         model = require_risk_model(read_model(path), "--infer-from")
-        if not model.lending.policy:
+        if not model.lending.policy and not marked:
             raise InputError(
                 f"{path} has no policy, so it is not known whom it declined.\n"
-                "Name the model that was live; or give this one that policy, with `svmscore recalibrate`."
+                "Name the model that was live, or mark the declined with a condition in data.declined."
             )
         source = table.source
         for name in model.inputs.columns.input_names:
@@ -55,15 +84,26 @@ class EarlierModel:
         scorer = Scorer.of(model, {key: value for key, value in settings.changed().items() if key in _AS_SAVED})
         scorer = replace(scorer, schema=scorer.schema.replaced(weight=None))
         rows = model.assess(scorer.reader(source).apply_strictly(table.rows).columns)
-        faults = feed_checks(model, [(source.name, FeedTally.of(model, rows))], source.where_columns)
+        feed = Feed(source.name, FeedTally.of(model, rows), source.where_columns, bool(source.where))
+        faults = feed_findings(model, [feed])
         notices = [replace(each, code="unlike-old-model", finding=f"for {path}: {each.finding}") for each in faults]
-        return cls(model, rows.scores, model.decide(rows) == APPROVE, notices)
+        is_declined = marked.rows if marked else model.decide(rows) != APPROVE
+        return cls(model, rows.scores, is_declined, marked is not None, notices)
 
     @property
     def columns(self) -> list[str]:
         return [*self.model.score.encoder.names, *self.model.inputs.columns.input_names]
 
-    def inferred_into(self, train: Sample, test: Sample | None, everyone: Sample, unknown: Sample) -> Sample:
+    def take_up(self, train: Sample, known: Sample, unknown: Sample) -> float:
+        """The share with an outcome, among the applicants of training's periods who were not turned down."""
+        with_outcome = known.weights[_in_periods_of(train, known)].sum()
+        is_not_declined = ~self.is_declined[np.asarray(unknown.lines)]
+        without = unknown.weights[is_not_declined & _in_periods_of(train, unknown)].sum()
+        return float(with_outcome / (with_outcome + without))
+
+    def inferred_into(
+        self, train: Sample, test: Sample | None, everyone: Sample, unknown: Sample, take_up: float
+    ) -> Sample:
         """The training rows, and then the declined twice. The `unknown` could be used, but for an outcome."""
         declined = unknown[np.flatnonzero(self._can_infer(unknown, train, test))]
         if not len(declined):
@@ -76,7 +116,7 @@ class EarlierModel:
         pds = np.clip(np.round(shifted.pd(self.scores[lines]) / PD_GRAIN) * PD_GRAIN, PD_GRAIN, 1 - PD_GRAIN)
 
         by_line = everyone[np.argsort(np.asarray(everyone.lines))]
-        weights = declined.weights
+        weights = take_up * declined.weights  # as many of them would have gone elsewhere, too
         if train.relative:  # the split has rescaled the training rows'
             weights = weights * train.weights.sum() / by_line.weights[real_lines].sum()
         units = declined.units if train.by_id else declined.units + train.units.max() + 1
@@ -90,17 +130,18 @@ class EarlierModel:
 
     def _can_infer(self, unknown: Sample, train: Sample, test: Sample | None) -> Mask:
         lines = np.asarray(unknown.lines)
-        chosen = ~self.is_approved[lines] & np.isfinite(self.scores[lines])
-        if train.days is not None and unknown.days is not None:
-            chosen &= np.isin(as_periods(unknown.days), as_periods(train.days))
+        chosen = self.is_declined[lines] & np.isfinite(self.scores[lines]) & _in_periods_of(train, unknown)
         if test and train.by_id:  # a borrower's rows stay on one side
             chosen &= ~np.isin(unknown.units, np.setdiff1d(test.units, train.units))
         return chosen
 
-    def record(self, train: Sample) -> InferredRows:
+    def record(self, train: Sample, take_up: float) -> InferredRows:
         weights = train.weights * (False if train.inferred is None else train.inferred)
         return InferredRows(
-            model_id=self.model.id, rows=as_count(weights.sum()), defaults=as_count(weights @ train.outcomes)
+            model_id=self.model.id,
+            rows=as_count(weights.sum()),
+            defaults=as_count(weights @ train.outcomes),
+            take_up=take_up,
         )
 
     def doubts(self, train: Sample, unknown: Sample, roles: Roles, settings: Settings) -> Iterator[Notice]:
@@ -122,29 +163,39 @@ class EarlierModel:
         """The declined who should have been inferred, and were not."""
         from svmscore.risk.binomial import jeffreys_p
 
-        is_declined = ~self.is_approved[np.asarray(unknown.lines)]
+        is_declined = self.is_declined[np.asarray(unknown.lines)]
         undated = 0 if unknown.days is None else int(np.count_nonzero(np.isnan(unknown.days[is_declined])))
         real = train.real
-        booked_anyway = ~self.is_approved[np.asarray(real.lines)]
+        booked_anyway = self.is_declined[np.asarray(real.lines)]
         pds = self.model.rating.calibration.pd(self.scores[np.asarray(real.lines)])
         level = real.outcomes[~booked_anyway].sum() / max(pds[~booked_anyway].sum(), 1e-9)
         expected = min(level, 1) * pds[booked_anyway].sum()
         rows, defaults = int(booked_anyway.sum()), int(real.outcomes[booked_anyway].sum())
+        who = "data.declined marks" if self.is_marked else f"model {self.model.id} does not approve"
         if undated > is_declined.sum() / RARER:
             finding = f"{undated:,} of the declined have no {quoted(roles.date)}, so they can't be inferred."
             yield Notice("not-inferred", finding, remedy="Use the date of the application, which every row has.")
         elif expected > RARER * defaults and 1 - jeffreys_p(defaults, rows, expected / rows) < CHANCE:
             finding = (
-                f"{rows:,} rows that model {self.model.id} does not approve have an outcome, but only {defaults:,} "
+                f"{rows:,} rows that {who} have an outcome, but only {defaults:,} "
                 f"default, where about {expected:,.0f} should. The declined seem to be marked as good."
             )
             yield Notice("not-inferred", finding, remedy="Leave their outcome blank, or give --outcomes.")
         elif train.inferred is None:
-            finding = f"model {self.model.id} declines no row of the training periods that lacks an outcome."
-            yield Notice("not-inferred", finding, remedy="Give all the applications, the declined too.", mild=True)
+            finding = f"of the training periods' rows that lack an outcome, there is none that {who}."
+            yield Notice(
+                "not-inferred", finding, remedy="Give all the applications, the declined too.", degree="slight"
+            )
         elif unknown.days is None and "dates" in roles.unasked.values() and (~is_declined).sum() > len(real) / RARER:
             finding = "many of the approved have no outcome yet, but the declined of all periods are inferred."
-            yield Notice("not-inferred", finding, remedy="To keep to the same periods, set data.date.", quiet=True)
+            yield Notice("not-inferred", finding, remedy="To keep to the same periods, set data.date.", degree="remark")
+
+
+def _in_periods_of(train: Sample, rows: Sample) -> Mask:
+    """Without dates, every row is."""
+    if train.days is None or rows.days is None:
+        return np.ones(len(rows), bool)
+    return np.isin(as_periods(rows.days), as_periods(train.days))
 
 
 def _telling_shares(values: Column, inferred: Mask) -> tuple[float, float] | None:

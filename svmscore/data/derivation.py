@@ -9,7 +9,7 @@ from svmscore.columns.protected import is_protected
 from svmscore.columns.schema import ColumnReader, ColumnType, Schema
 from svmscore.columns.values import Columns, Levels
 from svmscore.config.schema import Settings
-from svmscore.data.roles import Roles
+from svmscore.data.roles import MARKS_DECLINES, Roles
 from svmscore.errors import InputError, quoted, suggestion
 from svmscore.files.names import find_column
 from svmscore.formulas.evaluation import derived
@@ -45,7 +45,7 @@ class Derivation:
             formulas, strategy, types, [types[each.name] for each in filters], reader.apply_strictly(table.rows).columns
         )
 
-    def predictors(self, settings: Settings) -> tuple[dict[str, Inferred], dict[str, str]]:
+    def predictors(self, settings: Settings, decline_marks: list[str]) -> tuple[dict[str, Inferred], dict[str, str]]:
         """The derived columns that are offered to the fit; and why any other is not."""
         data = settings.data
         columns = derived(self.formulas, self.sources)
@@ -61,6 +61,8 @@ class Derivation:
                 )
             if find_column(name, data.drop):
                 left_out[name] = "in data.drop"
+            elif set(decline_marks) & set(sources_of(name, self.formulas)):
+                left_out[name] = MARKS_DECLINES
             elif listed_too and name not in listed_too:
                 left_out[name] = "not in data.columns"
             else:
@@ -81,7 +83,7 @@ def unknown_level_notes(trees: Iterable[Node], levels: Mapping[str, Sequence[str
             if meant := misspelling_of(level, known):
                 yield Notice("unknown-level", f"{finding} Did you mean {quoted(meant)}?", node.column)
             else:
-                yield Notice("unknown-level", f"{finding} {suggestion(level, known)}", node.column, mild=True)
+                yield Notice("unknown-level", f"{finding} {suggestion(level, known)}", node.column, degree="slight")
 
 
 def protected_sources(

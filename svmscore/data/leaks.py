@@ -15,7 +15,7 @@ from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import Tallies
 from svmscore.files.names import find_column
 from svmscore.formulas.tree import Formula, sources_of
-from svmscore.notices import Notice
+from svmscore.notices import Degree, Notice
 from svmscore.risk.observed import odd_mean_weight
 from svmscore.risk.screening import Power, Suspicion, suspected_leaks
 from svmscore.threads import on_threads
@@ -70,8 +70,8 @@ def leak_notices(leaks: Sequence[Leak], sample: Sample, settings: Settings) -> I
             finding += f" If it is a sampling weight: {set_option('data.weight', name)} ."
         dropped = [*settings.data.drop, *([name] if name in sample.columns else []), *leak.through]
         code = "leak" if leak.suspicion.is_plain else "possible-leak"
-        mild = leak.suspicion.may_be_sound and not settings.has_cut_off
-        yield Notice(code, finding, name, mend={"data.drop": dropped}, question=KNOWN_AT_DECISION, mild=mild)
+        degree: Degree = "slight" if leak.suspicion.may_be_sound else "serious"
+        yield Notice(code, finding, name, mend={"data.drop": dropped}, question=KNOWN_AT_DECISION, degree=degree)
 
 
 def _is_like_a_weight(values: Column) -> bool:

@@ -27,6 +27,7 @@ from svmscore.threads import on_threads
 
 FEWEST_IDS = 100  # fewer distinct values name a branch or a product, not a borrower
 MOST_CODES = 12  # with so few values a column is a predictor, whatever its name
+MARKS_DECLINES = "marks the declined"
 PROTECTED = "protected attribute"
 
 
@@ -44,7 +45,9 @@ class Roles:
     notices: list[Notice] = field(default_factory=list)
 
 
-def assign_roles(inference: Inference, settings: Settings, allow: Sequence[str], outcome_sources: list[str]) -> Roles:
+def assign_roles(
+    inference: Inference, settings: Settings, allow: Sequence[str], outcome_sources: list[str], decline_marks: list[str]
+) -> Roles:
     data = settings.data
     source = inference.table.source
 
@@ -82,6 +85,8 @@ def assign_roles(inference: Inference, settings: Settings, allow: Sequence[str],
     }
     for name in outcome_sources:
         own_role.setdefault(name, "makes the target")
+    for name in decline_marks:
+        own_role.setdefault(name, MARKS_DECLINES)
     for name in source.columns:
         if name == target:
             continue
@@ -154,7 +159,9 @@ def _set_aside_protected(roles: Roles, allow: Sequence[str]) -> None:
         del roles.predictors[name]
         roles.left_out[name] = PROTECTED
         remedy = "Where the law lets you use one: --allow protected-attribute:COLUMN"
-        roles.notices.append(Notice("protected-attribute", f"{finding}, and is left out.", name, remedy, mild=True))
+        roles.notices.append(
+            Notice("protected-attribute", f"{finding}, and is left out.", name, remedy, degree="slight")
+        )
 
 
 def _read_codes_as_levels(roles: Roles, inference: Inference, settings: Settings, allow: Sequence[str]) -> None:

@@ -26,7 +26,8 @@ from svmscore.notices import Notice
 from svmscore.risk.observed import Observed, odd_mean_weight
 
 _SCORING_KEYS = {
-    f"data.{key}" for key in (*Reading.model_fields, *"id target outcomes weight weight_kind bad good where".split())
+    f"data.{key}"
+    for key in (*Reading.model_fields, *"id date target outcomes weight weight_kind bad good where".split())
 } - {"data.special"}
 
 
@@ -73,6 +74,18 @@ class Scorer:
     @property
     def risk_model(self) -> RiskModel:
         return require_risk_model(self.model, "this command")
+
+    @property
+    def follows_live_loans(self) -> bool:
+        """Whether the outcomes are as of a period. The rows are then loans that were on the book, not applicants."""
+        return bool(self.outcomes and self.outcomes.file.as_of)
+
+    @property
+    def loan_date(self) -> str | None:
+        """The column that was named as the loan's date, now or in training."""
+        trained = self.model.history.trained_with
+        name = self.data.date or trained.get("split.date") or trained.get("data.date")
+        return str(name) if name else None
 
     @property
     def other_window(self) -> int | None:
@@ -157,7 +170,7 @@ def _changed_schema(schema: Schema, data: Data, changes: Document) -> Schema:
 
 def _named_columns(changes: Document) -> dict[str, str]:
     columns: dict[str, str] = {}
-    for key in ("data.id", "data.target", "data.weight"):
+    for key in ("data.id", "data.date", "data.target", "data.weight"):
         name = changes.get(key)
         if isinstance(name, str):
             columns[name] = key

@@ -17,6 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from svmscore.arrays import Floats
+from svmscore.codes import Purpose
 from svmscore.config.loading import build_settings
 from svmscore.config.schema import Features, Policy, Settings, Svm, departures
 from svmscore.config.template import HELP
@@ -49,7 +50,7 @@ _SECTIONS = {
     "points": "base odds pdo",
     "policy": " ".join(Policy.model_fields),
     "probability": "folds floor long_run_rate",
-    "data": "bad id drop categorical special missing not_missing recode weight_kind where derive infer_from",
+    "data": "bad id drop categorical special missing not_missing recode weight_kind where derive infer_from declined",
     "split": "seed",
 }
 _KEYS = {name: f"{section}.{name}" for section, names in _SECTIONS.items() for name in names.split()} | {
@@ -82,7 +83,7 @@ class _Estimator(BaseEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the JSON model file that `load` and the command line read. It raises where `train` would stop."""
         self._require_meaning()
-        strictness = self._strictness("train")
+        strictness = self._strictness("train").also(Purpose.SETTING_POLICY, self._model.history.has_cut_off)
         _raise_stops(strictness.apply(self._notices))
         check_outputs([], [], models=[Path(path)])
         model = self._model.recording(strictness.apply(self._notices))
@@ -143,7 +144,9 @@ class _Estimator(BaseEstimator):
         )
         data, settings = frames.frame_dataset(X, y, weights, build_settings(departures(given) | weighed))
         development = develop(data, settings)
-        notices = self._strictness("train").apply(development.notices)
+        notices = (
+            self._strictness("train").also(Purpose.SETTING_POLICY, settings.has_cut_off).apply(development.notices)
+        )
         _warn(notices, also=("left-out-columns", "protected-attribute"))
         self._adopt(development.model, notices)
         self.multipliers_ = np.bincount(
@@ -159,7 +162,7 @@ class _Estimator(BaseEstimator):
         self.summary_ = facts_of(model).document() | notices_document(notices)
 
     def _strictness(self, command: str) -> Strictness:
-        return Strictness(command, allow=(self.allow,) if isinstance(self.allow, str) else tuple(self.allow or ()))
+        return Strictness.of(command, allow=[self.allow] if isinstance(self.allow, str) else self.allow or ())
 
     def _require_meaning(self) -> None:
         """Before giving anything that speaks of risk."""
@@ -287,6 +290,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         where: str | None = None,
         derive: Mapping[str, str] | None = None,
         infer_from: str | PathLike[str] | None = None,
+        declined: str | None = None,
         allow: Names = None,
     ) -> None:
         self._remember(locals())

@@ -22,10 +22,11 @@ from svmscore.data.scorer import Scorer
 from svmscore.data.tables import whole_table
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.typed import frame_column, typed_source
-from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.notices import Notice
 from svmscore.scoring.file import Scored, ScoredFile
+from svmscore.scoring.scan import scan
+from svmscore.scoring.vetting import vet
 
 _WEIGHT = "sample_weight"
 Rows = Any  # a data frame, or whatever scikit-learn takes for a matrix; neither library ships its types
@@ -77,9 +78,12 @@ def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) ->
 
 
 def score_table(model: Model, table: pa.Table, scoring_blank_rows: bool) -> tuple[Scored, list[Notice]]:
-    """The scored rows, and the feed checks."""
-    (scored,) = ScoredFile(Scorer.of(model, {}), typed_source("X", table), scoring_blank_rows).batches()
-    return scored, feed_checks(model, [("X", FeedTally.of(model, scored.assessed))])
+    """The scored rows, and what the vetting finds."""
+    scorer = Scorer.of(model, {})
+    batches: list[Scored] = []
+    scanned = scan(ScoredFile(scorer, typed_source("X", table), scoring_blank_rows), [batches.append], False)
+    (scored,) = batches
+    return scored, vet(scorer, [scanned], scored.rows.known).notices
 
 
 def positional_names(model: Model, width: int) -> list[str]:

@@ -39,7 +39,8 @@ def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reason
     features = [each for each in model.watched if each.column in names]
     sources = [program.columns[name] for name in names]
     choices = [
-        _with_formula_values(model, _choices(each, own), own) for each, own in zip(features, sources, strict=True)
+        _with_formula_values(model, _choices(model, each, own), own)
+        for each, own in zip(features, sources, strict=True)
     ]
     length = max(map(len, choices))
     # Each value comes twice, beside other values, so that it is not lost with a row that is left out.
@@ -118,7 +119,7 @@ def _formula_rows(model: Model, sources: list[ex.Input], choices: list[list[Valu
         yield [same.get(place, value) for place, value in enumerate(typical)]
 
 
-def _choices(feature: Watched, source: ex.Input) -> list[Value]:
+def _choices(model: Model, feature: Watched, source: ex.Input) -> list[Value]:
     if isinstance(feature, Presence):
         if source.slots is not None:
             return [UNSEEN, MISSING_LEVEL]
@@ -129,13 +130,15 @@ def _choices(feature: Watched, source: ex.Input) -> list[Value]:
     step = max(np.ceil(feature.high - feature.low), 1)
     between = _spacing(feature).real(np.array([(start + end) / 2 for start, end in pairwise(knots)]))
     outside = [feature.low - step, feature.high + step]
+    if limits := model.lending.limits.get(feature.column):
+        outside += [np.floor(limits[0]) - 1, np.ceil(limits[1]) + 1]
     return [*map(float, dict.fromkeys([*knots, *between, *outside, *feature.special])), np.nan]
 
 
 def _spacing(feature: NumberColumn) -> Ranks:
     """So that a column of whole numbers gets only whole numbers."""
     knots = sorted({feature.low, *feature.bends, feature.high})
-    return Ranks(values=knots, shares=np.linspace(0, 1, len(knots)).tolist(), only_these=False)
+    return Ranks.of(np.array(knots), np.ones(len(knots))).replaced(only_these=False)
 
 
 def _aimed_rows(

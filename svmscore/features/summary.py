@@ -11,8 +11,9 @@ from svmscore.columns.values import MISSING_LEVEL, Column, Levels, is_blank
 from svmscore.record import Record
 
 FEWEST_TO_LEARN = 10  # rows, for a blank, a special code or a level to have a value of its own
-FAR = 10  # times the largest size in training
+IMPLAUSIBLE = 10  # times the largest size in training
 UNSURE = "unsure"  # the condition of a value that training says nothing about, and that may flatter the score
+FAR = "far"  # the condition of a number that is beyond the limits which a policy has for it
 
 
 class NumberColumn(Record):
@@ -62,7 +63,7 @@ class NumberColumn(Record):
     @property
     def plausible(self) -> tuple[float, float]:
         """No number was negative, or none was a tenth as large."""
-        largest = min(FAR * max(abs(self.low), abs(self.high)), ex.HUGE)
+        largest = min(IMPLAUSIBLE * max(abs(self.low), abs(self.high)), ex.HUGE)
         return 0.0 if self.low >= 0 else -largest, largest
 
     @property
@@ -83,22 +84,25 @@ class NumberColumn(Record):
             unsure |= np.isin(values, self._unsure_codes)
         return found | {UNSURE: unsure}
 
+    def describe_outside(self, source: ex.Ref, low: float, high: float) -> ex.Case:
+        """1 for an ordinary value that is not between these, and otherwise 0."""
+        coded = [(ex.Among(source, self.special), 0)] if self.special else []
+        outside = ex.AnyOf([ex.Compare(source, "<", low), ex.Compare(source, ">", high)])
+        return ex.Case([(ex.IsBlank(source), 0), *coded, (outside, 1)], 0)
+
     def describe_conditions(self, source: ex.Ref) -> dict[str, ex.Expression]:
         """Each is 1 or 0."""
-
-        def outside(low: float, high: float) -> ex.Condition:
-            return ex.AnyOf([ex.Compare(source, "<", low), ex.Compare(source, ">", high)])
-
         blank = ex.IsBlank(source)
         coded = [(ex.Among(source, self.special), 0)] if self.special else []
         found: dict[str, ex.Expression] = {
             "blank": ex.Case([(blank, 1)], 0),
-            "range": ex.Case([(blank, 0), *coded, (outside(self.low, self.high), 1)], 0),
+            "range": self.describe_outside(source, self.low, self.high),
         }
         if self.special:
             found["special"] = ex.indicator(source, ex.Among(source, self.special))
         unsure_codes = [(ex.Among(source, self._unsure_codes), 1)] if self._unsure_codes else []
-        far = outside(*self.plausible)
+        low, high = self.plausible
+        far = ex.AnyOf([ex.Compare(source, "<", low), ex.Compare(source, ">", high)])
         return found | {UNSURE: ex.Case([(blank, int("blank" in self.unsure)), *unsure_codes, *coded, (far, 1)], 0)}
 
 

@@ -113,7 +113,7 @@ class Source:
 
 def no_rows(sources: Sequence[Source]) -> InputError:
     """Why these files, read as one, gave no row."""
-    name = name_of(sources)
+    name = name_of([source.name for source in sources])
     if set_aside := sum((source.set_aside for source in sources), Counter[str]()):
         causes = ", and ".join(f"in {rows:,} {cause}" for cause, rows in set_aside.items())
         return InputError(f"{name} has no row that the outcomes follow: {causes}.\nCheck the periods of --as-of.")
@@ -124,9 +124,9 @@ def no_rows(sources: Sequence[Source]) -> InputError:
     return InputError(f"{name} has no rows under its header.")
 
 
-def name_of(sources: Sequence[Source]) -> str:
-    first, *others = (source.name for source in sources)
-    return f"{first} to {others[-1]} ({len(sources)} files)" if others else first
+def name_of(files: Sequence[str]) -> str:
+    """One name for some files that are read as one."""
+    return f"{files[0]} to {files[-1]} ({len(files)} files)" if len(files) > 1 else files[0]
 
 
 def with_texts(batch: Batch, bad: Mapping[int, BadRow], separator: str | None) -> list[BadRow]:

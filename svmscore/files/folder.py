@@ -51,7 +51,7 @@ def parts_of(path: str) -> tuple[list[Part], list[Notice]]:
     names = listed(os.path.relpath(each, path) for each in skipped)
     finding = f"{path}: skipped {len(skipped):,} that are not Parquet: {names}."
     if not any(_DATA_SUFFIXES.intersection(Path(each.lower()).suffixes) for each in skipped):
-        return parts, [Notice("skipped-files", finding, mild=True)]
+        return parts, [Notice("skipped-files", finding, degree="slight")]
     return parts, [Notice("skipped-files", finding, remedy="Save their rows as Parquet, or name each file.")]
 
 

@@ -141,11 +141,21 @@ def _header_position(records: list[list[str]], wanted: Sequence[str]) -> int:
     full = min(width, max(filled))
     wide = [position for position, count in enumerate(filled) if 2 * count > full]
     best = max(wide, key=lambda i: (_named(records[i], names), abs(len(records[i]) - width) <= 1), default=0)
-    if _named(records[best], names):
+    if _named(records[best], names) and not _is_a_row(records, best):
         return best
     # Nothing to look for: take the last line of words before the first line with numbers.
+    best = max(wide, key=lambda i: abs(len(records[i]) - width) <= 1, default=0)
     first_numbers = next((i for i in wide if any(map(_NUMBER.fullmatch, records[i]))), 0)
     return max((i for i in wide if i < first_numbers and i <= best + 2), default=best)
+
+
+def _is_a_row(records: list[list[str]], position: int) -> bool:
+    """A scored row's reasons are the names of columns. But it has fractions, as the row above does."""
+
+    def fractions(record: list[str]) -> set[int]:
+        return {place for place, cell in enumerate(record) if _NUMBER.fullmatch(cell) and not cell.isdecimal()}
+
+    return position > 0 and bool(fractions(records[position]) & fractions(records[position - 1]))
 
 
 def _filled(record: list[str]) -> int:

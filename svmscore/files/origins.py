@@ -27,7 +27,7 @@ class Origins:
 
     @property
     def name(self) -> str:
-        return name_of(self.sources)
+        return name_of([source.name for source in self.sources])
 
     def place(self, row: int) -> str:
         source = self.sources[self.files[row]]

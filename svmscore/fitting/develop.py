@@ -77,4 +77,4 @@ def _held_out(
     except NoModel as error:
         cause = str(error).splitlines()[0].rstrip(".")
         finding = f"a fold failed ({cause}), so {flatter}."
-        return None, [Notice("folds-failed", finding, remedy="Train on more data.", mild=not settings.has_cut_off)]
+        return None, [Notice("folds-failed", finding, remedy="Train on more data.")]

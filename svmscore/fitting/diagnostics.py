@@ -13,7 +13,8 @@ from svmscore.features.summary import CategoryColumn
 from svmscore.features.tallies import LevelTally
 from svmscore.fitting.columns import wide_file_note
 from svmscore.fitting.draft import Draft
-from svmscore.model.feed import FeedTally, feed_checks
+from svmscore.model.feed import Feed, feed_findings
+from svmscore.model.feed_tally import FeedTally
 from svmscore.model.fitted import Model
 from svmscore.model.history import Optimum
 from svmscore.notices import Notice
@@ -61,8 +62,8 @@ def _rare_levels(draft: Draft) -> Iterator[Notice]:
 def _test_file_checks(model: Model, test: Sample, file: str) -> Iterator[Notice]:
     """What would stop `bucket` makes the test figures unsound too."""
     tally = FeedTally.of(model, model.assess(test.raw(model.inputs.columns.input_names)))
-    for each in feed_checks(model, [(file, tally)], [each.name for each in model.inputs.columns.filters]):
-        yield replace(each, code="test-unlike-training")
+    for notice in feed_findings(model, [Feed(file, tally, [column.name for column in model.inputs.columns.filters])]):
+        yield replace(notice, code="test-unlike-training")
 
 
 def _weak_columns(draft: Draft) -> Iterator[Notice]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from svmscore.columns.loan_date import follows_the_date
 from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset
 from svmscore.data.derivation import with_sources
@@ -25,7 +26,7 @@ from svmscore.model.rating import Bands
 from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import explain_model
 from svmscore.model.score import Score
-from svmscore.model.sources import ranks_of, source_summary
+from svmscore.model.sources import level_shares_of, ranks_of, source_summary
 from svmscore.risk.observed import Observed
 from svmscore.threads import on_threads
 
@@ -68,6 +69,8 @@ class Draft:
         )
         numbers = (each for each in self.tallies if isinstance(each, NumberTally))
         ranks = {each.summary.column: Ranks.of(each.values, each.rows) for each in numbers}
+        shares = level_shares_of(self.fit.encoder.columns, self.fit.sample.columns, weights)
+        ranks |= ranks_of(sources, raw, weights)
         reading = self.settings.data.model_dump(include=set(SavedReading.model_fields))
         return Inputs(
             reading=SavedReading.model_validate(reading | {"weight_kind": self.data.weight_kind}),
@@ -75,9 +78,15 @@ class Draft:
             formulas=formulas,
             sources=sources,
             filters=filters,
-            ranks=ranks | ranks_of(sources, raw, weights),
+            ranks=ranks,
+            level_shares=shares | level_shares_of(sources, raw, weights),
+            follow_the_date=[name for name in ranks if self._follows_the_date(name)],
             target_formula=self.data.target_formula,
         )
+
+    def _follows_the_date(self, name: str) -> bool:
+        months = self.data.months
+        return months is not None and follows_the_date(np.asarray(self.data.train.raw([name])[name]), months)
 
     @cached_property
     def score(self) -> Score:

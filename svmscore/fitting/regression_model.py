@@ -35,4 +35,4 @@ def _leaks(draft: Draft, model: Model) -> Iterator[Notice]:
             mend = {"data.drop": [*drop, term.column]}
             yield Notice("leak", finding, term.column, mend=mend, question=KNOWN_AT_DECISION)
     if (r2 := (model.history.test or model.history.train).r2 or 0.0) > TOO_GOOD:
-        yield replace(diagnostics.too_good_a_model(model, "R2", r2), mild=True)
+        yield replace(diagnostics.too_good_a_model(model, "R2", r2), degree="slight")

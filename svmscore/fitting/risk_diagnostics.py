@@ -21,9 +21,10 @@ from svmscore.fitting.results import Fit
 from svmscore.formulas.blanks import blank_with
 from svmscore.formulas.tree import needed_for, sources_of
 from svmscore.model.blanks import BlankTally
-from svmscore.model.booked import thinning
 from svmscore.model.drift import baseline_places, stability_checks
 from svmscore.model.fitted import RiskModel
+from svmscore.model.maturity import young_vintages
+from svmscore.model.selection import Spread, thinning
 from svmscore.model.wording_notes import wording_notes
 from svmscore.notices import Mend, Notice
 from svmscore.risk.binomial import homogeneity_p, two_sample_p
@@ -58,6 +59,7 @@ def risk_notices(draft: Draft, model: RiskModel, leaks: list[Leak]) -> Iterator[
     yield from _groups(model, draft.settings)
     yield from _shifted_columns(draft, model)
     yield from _no_evidence(draft, model)
+    yield from _young_loans(draft, model)
     if not draft.settings.probability.long_run_rate:
         yield from _pd_level(model)
 
@@ -95,17 +97,27 @@ def _shifted_columns(draft: Draft, model: RiskModel) -> Iterator[Notice]:
             name = check.subject
             finding = f"column {quoted(name)} has shifted between training and test: its PSI is {check.value:.2f}."
             remedy = "`validate` will flag it. Drop it, train on later loans, or accept it with allow: [psi:COLUMN]."
-            yield Notice("psi", finding, name, remedy, quiet=check.status == "amber")
+            yield Notice("psi", finding, name, remedy, degree="remark" if check.status == "amber" else "serious")
 
 
 def _no_evidence(draft: Draft, model: RiskModel) -> Iterator[Notice]:
     everyone = draft.data.applicants
-    if everyone and (thin := thinning(model, everyone.observed(model.score.of(everyone.columns)))):
+    if everyone and (thin := thinning(model, Spread.of(model, everyone.observed(model.score.of(everyone.columns))))):
         finding = (
             f"{np.isnan(everyone.outcomes).mean():.0%} of the rows have no outcome, and they are the riskier ones: "
             f"{thin}. The model has no evidence about them, and its PDs for such applicants are probably too low."
         )
         yield Notice("thin-outcomes", finding, remedy="If a model declined them: --infer-from MODEL.json")
+
+
+def _young_loans(draft: Draft, model: RiskModel) -> list[Notice]:
+    """A file of outcomes that states its window has left such loans blank."""
+    months = draft.data.months
+    if months is None or model.history.provenance.window is not None:
+        return []
+    if draft.train.inferred is not None:
+        months = months[~draft.train.inferred]
+    return young_vintages(model, draft.train.real, months, draft.data.intakes[0].file)
 
 
 def _elderly(model: RiskModel) -> Iterator[Notice]:
@@ -119,7 +131,7 @@ def _elderly(model: RiskModel) -> Iterator[Notice]:
         if effects[ages >= ELDERLY].max() > effects[ages < ELDERLY].min() + SLIGHT * model.rating.sigma:
             finding = f"by {quoted(feature.column)}, some people of {ELDERLY} and over score worse than younger ones."
             remedy = "US law forbids that. There, set its direction to down in features.directions, or drop it."
-            yield Notice("protected-attribute", finding, feature.column, remedy, mild=True)
+            yield Notice("protected-attribute", finding, feature.column, remedy, degree="slight")
 
 
 def no_default_note(held_out: Observed, groups: Indices, calibration: Calibration) -> Iterator[Notice]:
@@ -172,7 +184,7 @@ def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
             remedy = "Make it `worst` in features.blanks, or refer it by policy.required."
         # A blank that falls at random scores better than the average half the time, and its PD is right.
         may_be_luck = (share or 0) < HELPS_CLEARLY and not formula and not _blanks_default_less(draft.data.train, name)
-        yield Notice("blank-helps", finding, name, remedy, mend, mild=not model.history.has_cut_off, quiet=may_be_luck)
+        yield Notice("blank-helps", finding, name, remedy, mend, degree="remark" if may_be_luck else "serious")
 
 
 def _blank_along_with(name: str, draft: Draft, model: RiskModel) -> list[str]:
@@ -215,7 +227,6 @@ def _is_blank_better(model: RiskModel, position: int, final: Fit) -> bool:
 
 
 def too_weak_to_decide(model: RiskModel) -> Iterator[Notice]:
-    mild = not model.history.has_cut_off
     auc = model.history.baseline.auc
     low = model.history.baseline.auc_low
     if (
@@ -224,14 +235,12 @@ def too_weak_to_decide(model: RiskModel) -> Iterator[Notice]:
         and could_be_chance(auc, low, model.history.test.auc_low if model.history.test else None)
     ):
         finding = f"the {model.history.baseline.auc_source} AUC of {auc:.3f} is not clearly better than chance."
-        yield Notice(
-            "no-skill", finding, remedy="Check that the outcomes belong to these rows, or add columns.", mild=mild
-        )
+        yield Notice("no-skill", finding, remedy="Check that the outcomes belong to these rows, or add columns.")
     inferred = model.history.provenance.inferred
     defaults = (model.history.train.defaults or 0) - (inferred.defaults if inferred else 0)
     if defaults < FEW_DEFAULTS:
         finding = f"training has only {defaults:g} defaults, so the rates and PDs are rough."
-        yield Notice("few-defaults", finding, remedy="Train on more loans.", mild=mild)
+        yield Notice("few-defaults", finding, remedy="Train on more loans.")
 
 
 def _overfit(model: RiskModel) -> Iterator[Notice]:
@@ -283,8 +292,9 @@ def _pd_level(model: RiskModel) -> Iterator[Notice]:
     if not 1 / PD_MISS <= rate / test.mean_pd <= PD_MISS and homogeneity_p(seen, predicted) < 0.001:
         yield Notice(
             "pd-misses-test",
-            f"the test rows default at {rate:.1%}, but their mean PD is {test.mean_pd:.1%}. If the book has not "
-            "changed, the model's scores are unstable: tune it.",
+            f"the test rows default at {rate:.1%}, but their mean PD is {test.mean_pd:.1%}.",
+            remedy="If the book has changed, train with no policy, and then `recalibrate` on the latest loans with "
+            "one. If it has not, the model's scores are unstable: tune it.",
         )
 
 

@@ -102,7 +102,12 @@ def _decision_counts(model: RiskModel, draft: Draft) -> dict[str, int]:
     if draft.settings.split.test_path:
         lines[1] = -1 - lines[1]
     first = np.unique(np.concatenate(lines), return_index=True)[1]
-    return decision_counts(np.concatenate(decisions)[first])
+    counts = decision_counts(np.concatenate(decisions)[first])
+    inferred = draft.data.provenance.inferred
+    if inferred and draft.train.inferred is not None:  # each is there twice, and counts as its share of a row
+        for name, rows in decision_counts(decisions[0][draft.train.inferred]).items():
+            counts[name] -= round((1 - inferred.take_up) * rows / 2)
+    return counts
 
 
 def _require_chosen(required: list[str], draft: Draft) -> None:

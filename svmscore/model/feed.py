@@ -1,167 +1,209 @@
-"""The guard against a broken feed: what is far commoner in a file than it was in training."""
+"""The guard against a broken feed.
+
+A sound file is a part of the book that the model was trained on. A part that was a twentieth of that book can be at
+most twenty times as dense anywhere. So a column is broken if, beyond chance:
+
+1. it is crowded: a tenth of the rows are where training had under a twentieth as many;
+2. it has emptied: what is not blank, 0 or "no" has fallen under a fifth of its share;
+3. it has moved: most of its values are blank, new, of the other sign, or several times their usual size.
+
+If a file is plainly one segment, the last two rules allow for whatever a segment of that size could hold.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
+from functools import cached_property
 
-import numpy as np
-
-from svmscore.arrays import Floats, Mask, quantiles
 from svmscore.errors import quoted
-from svmscore.features.ranks import Ranks
+from svmscore.features.regions import Regions
+from svmscore.features.summary import CategoryColumn, Watched
 from svmscore.files.names import find_column
-from svmscore.model.assessed import Assessed
+from svmscore.model.feed_tally import FeedTally
 from svmscore.model.fitted import Model
-from svmscore.model.flags import Conditions, conditions_of, flagged
-from svmscore.notices import Notice
+from svmscore.notices import Degree, Notice
 
-FEWEST_ROWS = 20
-LEAST_RISE = 0.20
+FEWEST_ROWS = 20  # an applicant in a smaller file is guarded only by referral
 CHANCE = 1e-4
-SEVERAL_FOLD = 3
-TAIL = 0.2  # of training's sizes; the typical size must have moved into one, as well as several-fold
-ALMOST_ALL = 0.95
-VARIETY_LEFT = 0.05  # of the share of training rows that were not at the commonest value
-CONSTANT_CHANCE = 1e-5
+SMALLEST_PART = 1 / 20  # of the book, that a sound file is taken to be unless it shows a smaller one
+BOOKED_PART = 1 / 3  # of the applicants, at the least
+CROWD = 0.1  # of the rows
+EMPTIED = 1 / 5  # of the usual share
+LEAST_RISE = 0.2  # of the rows, in blanks, codes or new levels
+NO_WORDS = ("n", "no", "false", "0", "none")
 
-_SURGES = {
+_ABSENCES = {
     "blank": ("feed-blank", "blank"),
+    "special": ("special-codes", "a special code"),
     "unseen": ("feed-unseen", "a level that training seldom or never had"),
     "range": ("out-of-range", "outside its training range"),
-    "special": ("special-codes", "a special code"),
 }
-_REMEDY = "Check the feed."
 
 
-@dataclass
-class FeedTally:
-    rows: int = 0
-    flagged_rows: int = 0
-    conditions: Counter[tuple[str, str]] = field(default_factory=Counter)
-    flags: Counter[tuple[str, str]] = field(default_factory=Counter)
-    sizes: Counter[tuple[str, str]] = field(default_factory=Counter)  # of a number: stated, nonzero, smaller, larger
-    repeats: Counter[tuple[str, float]] = field(default_factory=Counter)  # of each batch's likeliest constant
+@dataclass(frozen=True)
+class Feed:
+    """A file, as the guard sees it."""
 
-    @classmethod
-    def of(cls, model: Model, rows: Assessed) -> "FeedTally":
-        flags = flagged(model.watched, rows.conditions)
-        filters = [each for each in model.guarded[len(model.watched) :] if each.column in rows.columns]
-        conditions = rows.conditions | conditions_of(filters, rows.columns)
-        tally = cls(len(rows), _count(np.any(list(flags.values()), axis=0)))
-        tally.conditions.update({key: _count(mask) for key, mask in conditions.items()})
-        tally.flags.update({key: _count(mask) for key, mask in flags.items()})
-        for name in model.inputs.columns.input_names:
-            if name in model.inputs.ranks:
-                tally._measure(name, np.asarray(rows.columns[name]), conditions, model.inputs.ranks[name])
-        return tally
-
-    def _measure(self, name: str, values: Floats, conditions: Conditions, ranks: Ranks) -> None:
-        absent = [conditions[key] for key in ((name, "blank"), (name, "special")) if key in conditions]
-        stated = values[~np.any(absent, axis=0)] if absent else values
-        if not len(stated):
-            return
-        sizes = np.abs(stated)
-        small, large = _usual_sizes(ranks)
-        zeros = _count(sizes == 0)
-        self.sizes[name, "stated"] = len(stated)
-        self.sizes[name, "nonzero"] = len(stated) - zeros
-        self.sizes[name, "smaller"] = _count(sizes < small) - zeros if small else 0
-        self.sizes[name, "larger"] = _count(sizes > large)
-        some = np.sort(stated[:: 1 + len(stated) // 100])
-        middle = float(some[len(some) // 2])
-        self.repeats[name, middle] = _count(stated == middle)
-
-    def __add__(self, other: "FeedTally") -> "FeedTally":
-        return FeedTally(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(self)))
-
-    def flags_by_column(self) -> dict[str, dict[str, int]]:
-        by_column: dict[str, dict[str, int]] = {}
-        for (column, name), count in sorted(self.flags.items()):
-            by_column.setdefault(column, {})[name] = count
-        return by_column
-
-    def surges(self, model: Model, file: str) -> list[Notice]:
-        """Far more common than in training, and clearly not by chance. A change of unit explains an odd range."""
-        rescaled = list(self._rescaled(model, file))
-        said = {each.key for each in rescaled}
-        return [*rescaled, *(each for each in self._commoner(model, file) if each.key not in said)]
-
-    def _commoner(self, model: Model, file: str) -> Iterator[Notice]:
-        usual = {feature.column: feature.usual for feature in model.guarded}
-        filters = [each.name for each in model.inputs.columns.filters]
-        for (column, name), count in self.conditions.items():
-            share = count / self.rows
-            before = usual[column].get(name, 0.0)
-            if name not in _SURGES or share - before < LEAST_RISE - 1e-12 or not _is_clear(count, self.rows, before):
-                continue
-            code, what = _SURGES[name]
-            shares = f"{count:,} rows ({share:.0%}), against {before:.0%} in training"
-            finding = f"{file}: column {quoted(column)} is {what} in {shares}."
-            if column in filters:
-                finding += f" The model was trained only where {model.history.trained_with.get('data.where')}."
-            yield Notice(code, finding, column, _REMEDY, mild=name == "range" and column not in filters)
-
-    def _rescaled(self, model: Model, file: str) -> Iterator[Notice]:
-        for (column, name), count in self.sizes.items():
-            nonzero = self.sizes[column, "nonzero"]
-            if name in ("smaller", "larger") and 2 * count > nonzero and _is_clear(count, nonzero, TAIL):
-                limit = _usual_sizes(model.inputs.ranks[column])[name == "larger"]
-                side = "over" if name == "larger" else "under"
-                finding = (
-                    f"column {quoted(column)} is several times {name} in {file} than in training: "
-                    f"{count / nonzero:.0%} of its values are {side} {limit:,.6g} in size."
-                )
-                yield Notice("out-of-range", finding, column, "Has its unit changed? Check the feed.")
-
-    def constants(self, model: Model, file: str, chosen_by: Collection[str]) -> Iterator[Notice]:
-        """`chosen_by` are the columns by which these rows were picked."""
-        for (column, value), count in self.repeats.items():
-            stated = self.sizes[column, "stated"]
-            commonest = float(model.inputs.ranks[column].mass.max())
-            is_constant = count >= max(ALMOST_ALL, 1 - VARIETY_LEFT * (1 - commonest)) * stated
-
-            if (
-                is_constant
-                and not find_column(column, list(chosen_by))
-                and _is_clear(count, stated, commonest, CONSTANT_CHANCE)
-            ):
-                rows = f"{count:,} of {stated:,} rows of {file}"
-                finding = f"column {quoted(column)} is {value:,.10g} in {rows}, but it varied in training."
-                yield Notice("feed-constant", finding, column, _REMEDY)
+    name: str
+    tally: FeedTally
+    chosen_by: Collection[str] = ()  # the columns that --where reads
+    is_filtered: bool = False
 
 
-def feed_checks(model: Model, files: Sequence[tuple[str, FeedTally]], chosen_by: Collection[str] = ()) -> list[Notice]:
+def feed_findings(model: Model, feeds: Sequence[Feed], may_lack: Collection[str] = ()) -> list[Notice]:
     """File by file, so that sound files can't dilute a broken one; and together, so that small ones can't hide.
 
-    One value in one file is no fault, as files may be divided by it.
+    `may_lack` are the columns in which whole kinds of applicant are known to be absent, as among booked loans.
     """
-    name = files[0][0] if len(files) == 1 else "all the files"
-    together = sum((tally for _, tally in files), FeedTally())
-    found = [notice for file, tally in files for notice in tally.surges(model, file)]
-    said = {(each.key, each.mild) for each in found}
-    found += [each for each in together.surges(model, name) if (each.key, each.mild) not in said]
-    return [*found, *together.constants(model, name, chosen_by)]
+    guards = [_Guard(model, feed, may_lack) for feed in feeds if feed.tally.rows >= FEWEST_ROWS]
+    if len(feeds) == 1:
+        return [notice for guard in guards for notice in guard.findings()]
+    # Files may have been divided by a column, which then has one value in each.
+    dividers = set.intersection(*(set(guard.stuck) for guard in guards)) if len(guards) > 1 else set()
+    found = [notice for guard in guards for notice in guard.findings() if notice.column not in dividers]
+    said = {(notice.key, notice.degree) for notice in found}
+    tally = sum((feed.tally for feed in feeds), FeedTally())
+    together = _Guard(model, Feed("all the files", tally, feeds[0].chosen_by, feeds[0].is_filtered), may_lack)
+    return found + [notice for notice in together.findings() if (notice.key, notice.degree) not in said]
 
 
-def _count(rows: Mask | np.bool_) -> int:
-    return int(np.count_nonzero(rows))
+@dataclass(frozen=True)
+class _Guard:
+    model: Model
+    feed: Feed
+    may_lack: Collection[str]
+
+    def findings(self) -> Iterator[Notice]:
+        """For each column, the first finding of each code."""
+        for summary in self.model.guarded:
+            name = summary.column
+            found = [*self._of_numbers(name), *self._of_conditions(summary), *self._of_flags(name)]
+            by_code: dict[str, Notice] = {}
+            for notice in found:
+                by_code.setdefault(notice.code, notice)
+            yield from by_code.values()
+
+    @cached_property
+    def heaps(self) -> dict[str, Counter[float | str]]:
+        return self.feed.tally.heaps_by_column()
+
+    @cached_property
+    def stuck(self) -> dict[str, float | str]:
+        """The columns that have one value in every row, with that value."""
+        return {
+            column: value for (column, value), count in self.feed.tally.heaps.items() if count == self.feed.tally.rows
+        }
+
+    @cached_property
+    def segments(self) -> dict[str, float]:
+        """The columns that make the file plainly one segment, each with that segment's share of training."""
+        inputs = self.model.inputs
+        shares = {}
+        for summary in self.model.watched:
+            name = summary.column
+            value = self.stuck.get(name)
+            if isinstance(summary, CategoryColumn) and isinstance(value, str) and value not in NO_WORDS:
+                if value in summary.levels:
+                    shares[name] = inputs.level_shares.get(name, {}).get(value) or 1 / len(summary.levels)
+                elif summary.usual["unseen"] >= SMALLEST_PART:  # such as a small branch, which no model lists
+                    shares[name] = SMALLEST_PART
+            elif isinstance(value, float) and value and inputs.regions[name].share_at(value) >= SMALLEST_PART:
+                shares[name] = inputs.regions[name].share_at(value)
+        return shares
+
+    @cached_property
+    def part(self) -> float:
+        """The share of the training book that the file is known to be picked from."""
+        return min([SMALLEST_PART if self.feed.is_filtered else 1, *self.segments.values()])
+
+    def _is_spared(self, name: str) -> bool:
+        return name in self.segments or find_column(name, list(self.feed.chosen_by)) is not None
+
+    def _is_crowded(self, count: int, rows: int, usual: float) -> bool:
+        most = max(CROWD, usual / min(SMALLEST_PART, self.part / 2))
+        return count >= most * rows and _is_clear(count, rows, most / 4)
+
+    def _has_emptied(self, name: str, count: int, rows: int, usual: float) -> bool:
+        least = 1 - (1 - usual) / self.part
+        is_expected = name in self.may_lack or name in self.model.inputs.follow_the_date
+        return not is_expected and count < EMPTIED * least * rows and _is_clear(rows - count, rows, 1 - least / 2)
+
+    def _has_moved(self, name: str, count: int, rows: int, usual: float, least_rise: float) -> bool:
+        most = usual / min(self.part, BOOKED_PART if name in self.may_lack else 1)
+        return count >= (most + least_rise) * rows and _is_clear(count, rows, most + least_rise / 4)
+
+    def _notice(self, code: str, name: str, what: str, count: int, rows: int, usual: float) -> Notice:
+        shares = f"{count:,} of {rows:,} rows ({count / rows:.0%}), against {usual:.0%} in training"
+        remedy = "Has its unit changed? Check the feed." if what.startswith("several") else "Check the feed."
+        return Notice(code, f"{self.feed.name}: column {quoted(name)} is {what} in {shares}.", name, remedy)
+
+    def _of_conditions(self, summary: Watched) -> Iterator[Notice]:
+        """Blanks, special codes, new levels, and numbers that are just outside their range."""
+        name = summary.column
+        rows = self.feed.tally.rows
+        is_filter = any(column.name == name for column in self.model.inputs.columns.filters)
+        for condition, (code, what) in _ABSENCES.items():
+            count = self.feed.tally.conditions[name, condition]
+            usual = summary.usual.get(condition, 0.0)
+            if not count or (usual and self._is_spared(name)):
+                continue
+            is_creeping = condition == "range" and not is_filter
+            if (
+                self._has_moved(name, count, rows, usual, LEAST_RISE)
+                or (not is_creeping and self._is_crowded(count, rows, usual))
+                or (condition != "range" and self._has_emptied(name, rows - count, rows, 1 - usual))
+            ):
+                finding = self._notice(code, name, what, count, rows, usual).finding
+                if is_filter:
+                    finding += f" The model was trained only where {self.model.history.trained_with.get('data.where')}."
+                degree: Degree = "slight" if is_creeping else "serious"
+                yield Notice(code, finding, name, "Check the feed.", degree=degree)
+
+    def _of_numbers(self, name: str) -> Iterator[Notice]:
+        regions = self.model.inputs.regions.get(name)
+        stated = self.feed.tally.stated(name)
+        if not regions or not stated or self._is_spared(name):
+            return
+        nonzero = stated - self.feed.tally.heaps[name, 0]
+        usually_nonzero = float((regions.sample != 0).mean())
+        moves_on = name in self.model.inputs.follow_the_date
+        for place, (region, usual) in enumerate(zip(regions.regions, regions.usual.tolist(), strict=True)):
+            count = self.feed.tally.in_regions[name, place]
+            if region.kind == "rare":
+                if count and not moves_on and self._is_crowded(count, stated, usual):
+                    yield self._notice("out-of-range", name, region.words, count, stated, usual)
+            elif 2 * count > nonzero and self._has_moved(name, count, nonzero, usual / usually_nonzero, 0.3):
+                yield self._notice("out-of-range", name, region.words, count, nonzero, usual / usually_nonzero)
+        if not moves_on:
+            yield from self._of_heaps(name, regions, stated)
+        if self._has_emptied(name, nonzero, stated, usually_nonzero):
+            yield self._notice("feed-constant", name, "0", stated - nonzero, stated, 1 - usually_nonzero)
+
+    def _of_heaps(self, name: str, regions: Regions, stated: int) -> Iterator[Notice]:
+        for value, count in self.heaps.get(name, Counter()).most_common(2):
+            usual = regions.share_at(float(value))
+            if not self._is_crowded(count, stated, usual):
+                continue
+            # A heap that has only moved, as when a cap is raised, is no larger than training's was.
+            heap = regions.largest_heap if value else 0
+            if count > min(2 * heap, (1 + heap) / 2) * stated:
+                yield self._notice("feed-constant", name, f"{value:,.10g}", count, stated, usual)
+
+    def _of_flags(self, name: str) -> Iterator[Notice]:
+        """A category whose levels have all but gone, save for its "no"."""
+        shares = self.model.inputs.level_shares.get(name, {})
+        stated = self.feed.tally.stated(name)
+        for word in (word for word in NO_WORDS if word in shares and not self._is_spared(name)):
+            count = self.feed.tally.heaps[name, word]
+            usual = shares[word] / sum(shares.values())
+            if self._has_emptied(name, stated - count, stated, 1 - usual):
+                yield self._notice("feed-constant", name, quoted(word), count, stated, usual)
 
 
-def _usual_sizes(ranks: Ranks) -> tuple[float, float]:
-    """Of the values other than 0, which is 0 in any unit."""
-    sizes = np.abs(ranks.values)
-    mass = ranks.mass * (sizes > 0)
-    if not mass.any():
-        return 0.0, np.inf
-    low, median, high = quantiles(sizes[mass > 0], mass[mass > 0], np.array([TAIL, 0.5, 1 - TAIL])).tolist()
-    if ranks.only_these:  # a count or a term in another unit would leave its few values altogether
-        low, high = sizes[mass > 0].min(), sizes.max()
-    return min(low, median / SEVERAL_FOLD), max(high, median * SEVERAL_FOLD)
-
-
-def _is_clear(count: int, rows: int, usual: float, chance: float = CHANCE) -> bool:
-    if count < FEWEST_ROWS:
+def _is_clear(count: int, rows: int, share: float) -> bool:
+    """Whether so many of the rows would be beyond chance, if that were the true share."""
+    if rows < FEWEST_ROWS:
         return False
     from svmscore.risk.binomial import binomial_p
 
-    return bool(binomial_p(count, rows, usual) < chance)
+    return bool(binomial_p(count, rows, share) < CHANCE)

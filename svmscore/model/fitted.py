@@ -126,9 +126,8 @@ class Model(Record):
     def assess(self, raw: Columns) -> Assessed:
         columns = derived(self.inputs.formulas, raw)
         scores = self.score.of(columns)
-        return Assessed(
-            columns, scores, conditions_of(self.watched, columns), self._evaluated(self.lending.tests, columns, scores)
-        )
+        conditions = conditions_of(self.watched, columns, self.lending.limits)
+        return Assessed(columns, scores, conditions, self._evaluated(self.lending.tests, columns, scores))
 
     def reassess(self, rows: Assessed, x: Floats, name: str, values: Column) -> Assessed:
         """The same rows, whose features are `x`, with other values in one column."""
@@ -136,7 +135,9 @@ class Model(Record):
         columns = {**rows.columns, **changed}
         scores = self.score.decision.moved(x, rows.scores, *self.score.encoder.terms_for(changed, len(rows)))
         conditions = {key: mask for key, mask in rows.conditions.items() if key[0] not in changed}
-        conditions |= conditions_of([each for each in self.watched if each.column in changed], changed)
+        conditions |= conditions_of(
+            [summary for summary in self.watched if summary.column in changed], changed, self.lending.limits
+        )
         return Assessed(columns, scores, conditions, self._evaluated(self.lending.tests, columns, scores))
 
     def _evaluated(self, trees: Sequence[Node], columns: Columns, scores: Floats) -> Floats:

@@ -9,20 +9,34 @@ import pyarrow as pa
 from svmscore import expressions as ex
 from svmscore.arrays import Mask
 from svmscore.columns.values import Columns
-from svmscore.features.summary import UNSURE, Watched
+from svmscore.features.summary import FAR, UNSURE, NumberColumn, Watched
 
 Rows = TypeVar("Rows", Mask, ex.Ref)
 
 Conditions = dict[tuple[str, str], Mask]  # by (column, condition); only those that some row is in
+Limits = dict[str, tuple[float, float]]  # by column: a number beyond them is referred
 Described = dict[tuple[str, str], ex.Ref]  # every condition, as the name of a value that is 1 or 0
 
 
-def conditions_of(watched: Sequence[Watched], columns: Columns) -> Conditions:
+def conditions_of(watched: Sequence[Watched], columns: Columns, limits: Limits) -> Conditions:
+    """Which rows are blank, out of range and so on, in each watched column."""
     found: Conditions = {}
     for summary in watched:
-        conditions = summary.conditions(columns[summary.column])
+        values = columns[summary.column]
+        conditions = summary.conditions(values)
+        if summary.column in limits and conditions["range"].any():
+            low, high = limits[summary.column]
+            conditions[FAR] = conditions["range"] & ((np.asarray(values) < low) | (np.asarray(values) > high))
         found |= {(summary.column, name): rows for name, rows in conditions.items() if rows.any()}
     return found
+
+
+def describe_conditions(summary: Watched, source: ex.Ref, limits: Limits) -> dict[str, ex.Expression]:
+    """The same for one column of an export."""
+    conditions = summary.describe_conditions(source)
+    if isinstance(summary, NumberColumn) and summary.column in limits:
+        conditions[FAR] = summary.describe_outside(source, *limits[summary.column])
+    return conditions
 
 
 def all_blank(names: Sequence[str], conditions: Conditions, count: int) -> Mask:
@@ -36,7 +50,7 @@ def flagged(watched: Sequence[Watched], conditions: Mapping[tuple[str, str], Row
     return {
         (column, name): rows
         for (column, name), rows in conditions.items()
-        if name in ("unseen", "range") or (name != UNSURE and not usual[column][name])
+        if name in ("unseen", "range") or (name not in (UNSURE, FAR) and not usual[column][name])
     }
 
 

@@ -1,12 +1,13 @@
 """Where a model came from, and what development found. Nothing here has a part in a score or a decision."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
 from pydantic import JsonValue
 
-from svmscore.codes import CODES
+from svmscore.codes import CODES, Purpose
 from svmscore.config.schema import Policy, dotted_settings
 from svmscore.documents import Document
 from svmscore.features.bin_table import BinTable, ShapeBins
@@ -80,13 +81,20 @@ class InferredRows(Record):
     model_id: str
     rows: Count
     defaults: Count
+    take_up: float  # the share with an outcome among those not declined, and so the weight of each inferred row
 
     @property
     def sentence(self) -> str:
-        return (
-            f"{self.rows:,.0f} training rows, with {self.defaults:,.1f} of the defaults, are applicants whom model "
-            f"{self.model_id} did not approve. Their outcomes are inferred from its PDs: an assumption, not evidence."
+        sentence = (
+            f"{self.rows:,.0f} training rows, with {self.defaults:,.1f} of the defaults, are applicants who were not "
+            f"approved. Their outcomes are inferred from the PDs of model {self.model_id}: an assumption, not evidence."
         )
+        if self.take_up < 1:
+            sentence += (
+                f" Of the other applicants {self.take_up:.1%} have an outcome, so each of these counts as that share "
+                "of a row."
+            )
+        return sentence
 
 
 class OutcomeFacts(Record):
@@ -135,18 +143,17 @@ class Provenance(Record):
     def recording(self, notices: Iterable[Notice]) -> "Provenance":
         """The notices have been judged. A later one replaces an earlier one about the same column."""
         doubts = {(each.code, each.column): each for each in self.doubts}
-        for each in (notice for notice in notices if not notice.quiet):
-            code = CODES[each.code]
-            could_stop = bool(code.stops) and not each.mild
-            if each.awaits_policy or each.is_warning or (each.allowed and (could_stop or code.level == "warning")):
-                own = {"code": each.code, "column": each.column, "finding": each.finding, "remedy": each.remedy}
-                doubts[each.code, each.column] = Doubt.model_validate(own | {"level": each.level})
+        for notice in notices:
+            is_accepted = notice.allowed and (notice.stopped_purposes or replace(notice, allowed=False).is_warning)
+            if notice.is_warning or is_accepted or Purpose.SETTING_POLICY in notice.stopped_purposes:
+                said = {"finding": notice.finding, "remedy": notice.remedy, "level": notice.level}
+                doubts[notice.code, notice.column] = Doubt(code=notice.code, column=notice.column, **said)
         return self.model_copy(update={"doubts": list(doubts.values())})
 
     @property
     def reminders(self) -> list[Notice]:
         return [
-            Notice(each.code, f"when the model was made ({each.level}): {each.finding}", each.column, quiet=True)
+            Notice(each.code, f"when the model was made ({each.level}): {each.finding}", each.column, degree="remark")
             for each in self.doubts
             if each.level != "note" and each.code in CODES
         ]

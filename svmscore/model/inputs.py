@@ -7,6 +7,7 @@ from svmscore.columns.schema import ColumnType, Schema
 from svmscore.columns.values import Column, Columns
 from svmscore.errors import quoted
 from svmscore.features.ranks import Ranks
+from svmscore.features.regions import Regions
 from svmscore.features.summary import Watched
 from svmscore.formulas.blanks import blank_with
 from svmscore.formulas.evaluation import derived
@@ -37,6 +38,8 @@ class Inputs(Record):
     sources: list[Watched]  # for each of columns.sources
     filters: list[Watched]  # for each of columns.filters
     ranks: dict[str, Ranks]  # of the numbers among the predictors and the sources
+    level_shares: dict[str, dict[str, float]]  # of the categories among them, for each level that the model lists
+    follow_the_date: list[str]  # the numbers that were much the same for all the loans of a month, such as a base rate
     target_formula: TargetFormula | None
 
     @cached_property
@@ -44,6 +47,11 @@ class Inputs(Record):
         """The raw columns behind the score."""
         behind = needed_for(self.columns.names, self.formulas)[1]
         return [name for name in self.columns.input_names if name in behind]
+
+    @cached_property
+    def regions(self) -> dict[str, Regions]:
+        """Where a broken feed would show, for each raw number."""
+        return {name: Regions.of(self.ranks[name]) for name in self.columns.input_names if name in self.ranks}
 
     def changes(self, columns: Columns, name: str, values: Column) -> dict[str, Column]:
         """One column at other values, and each column that is derived from it."""

@@ -1,24 +1,26 @@
 """The lender's own choices, which turn a score into a decision."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.config.schema import Settings
-from svmscore.features.summary import UNSURE
+from svmscore.features.ranks import Ranks
+from svmscore.features.summary import FAR, UNSURE
 from svmscore.files.names import require_column
 from svmscore.formulas.blanks import blank_rule, passes_blank
 from svmscore.formulas.lowering import is_true, may_be_true
 from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Node, Rule, Strategy, needed_for
 from svmscore.model.assessed import Assessed
-from svmscore.model.flags import Described
+from svmscore.model.flags import Described, Limits
 from svmscore.model.inputs import Inputs
 from svmscore.model.rating import Outputs, Rating
 from svmscore.model.score import Score
 from svmscore.model.wording import Coded, SavedReason, saved_reasons, source_codes
+from svmscore.notices import is_among
 from svmscore.record import Record
 from svmscore.risk.calibration import BEYOND_ANY_SCORE
 
@@ -36,6 +38,7 @@ class SavedPolicy(Record):
     rules: list[Rule] = []
     offers: list[Formula] = []
     stated: list[str] = []  # columns whose blank is `worst`, but could get past a rule that fills it in
+    limits: Limits = {}
 
     @classmethod
     def of(cls, settings: Settings, rating: Rating, inputs: Inputs, strategy: Strategy) -> "SavedPolicy | None":
@@ -60,7 +63,14 @@ class SavedPolicy(Record):
         names = [*inputs.columns.names, *(each.column for each in inputs.sources)]
         required = [require_column(name, names, "the model", "policy.required") for name in policy.required]
         refer_to = approve_to if refer_to is None else max(refer_to, approve_to)
-        return cls(approve_to=approve_to, refer_to=refer_to, required=required, stated=stated, **strategy._asdict())
+        return cls(
+            approve_to=approve_to,
+            refer_to=refer_to,
+            required=required,
+            stated=stated,
+            limits=number_limits(inputs.ranks, inputs.follow_the_date, settings.allow),
+            **strategy._asdict(),
+        )
 
     @property
     def tests(self) -> list[Node]:
@@ -95,7 +105,7 @@ class SavedPolicy(Record):
     def refers_on(self, column: str, condition: str) -> bool:
         if column in self.required and condition in _NOT_AS_REQUIRED:
             return True
-        return condition == UNSURE or (condition == "blank" and column in self.stated)
+        return condition in (UNSURE, FAR) or (condition == "blank" and column in self.stated)
 
     def at_best(self, rows: Assessed) -> Indices:
         """The decision that each row would get with the safest of scores."""
@@ -168,6 +178,10 @@ class Lending(Record):
         return self.policy.offers if self.policy else []
 
     @property
+    def limits(self) -> Limits:
+        return self.policy.limits if self.policy else {}
+
+    @property
     def strategy(self) -> Strategy:
         return Strategy(self.rules, self.offers)
 
@@ -203,6 +217,16 @@ class Lending(Record):
 
 def decision_counts(decisions: Indices) -> dict[str, int]:
     return dict(zip(DECISIONS.tolist(), np.bincount(decisions, minlength=len(DECISIONS)).tolist(), strict=True))
+
+
+def number_limits(ranks: Mapping[str, Ranks], follow_the_date: Collection[str], allow: Sequence[str]) -> Limits:
+    """For each number but those that are known to move on, such as a base rate."""
+    limits = {}
+    for name, distribution in ranks.items():
+        if name not in follow_the_date and not is_among("out-of-range", name, allow):
+            low, high = distribution.limits
+            limits[name] = max(low, -ex.HUGE), min(high, ex.HUGE)
+    return limits
 
 
 def filled_by_rules(worst: Iterable[str], rules: Sequence[Rule], formulas: Sequence[Formula]) -> list[str]:

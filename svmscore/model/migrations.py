@@ -1,6 +1,7 @@
 """Older model files, brought up to today's format one step at a time. A step never reads today's defaults."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from statistics import NormalDist
 from typing import Any
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from svmscore.arrays import tally
 from svmscore.columns.cells import code_text
+from svmscore.features.ranks import Ranks
 from svmscore.files.names import named
 from svmscore.formulas.tree import Formula, Rule, needed_for
-from svmscore.model.lending import filled_by_rules
+from svmscore.model.lending import filled_by_rules, number_limits
 from svmscore.model.wording import not_recorded, not_stated, unusual_level
 
 Content = dict[str, Any]  # a file's JSON, whose shape only the step for its format knows
@@ -157,7 +159,7 @@ def _estimated_ranks(feature: Content, profile: Content) -> Content | None:
     if feature.get("normals"):
         values, first = np.unique([*feature["knots"], feature["low"], feature["high"]], return_index=True)
         shares = np.array([*map(NormalDist().cdf, feature["normals"]), 0, 1])[first]
-        return {"values": values.tolist(), "shares": shares.tolist(), "only_these": len(values) < 10}
+        return {"values": values.tolist(), "shares": shares.tolist(), "only_these": len(values) < 10, "is_rough": True}
     if "levels" in feature or not profile:
         return None
     ends = np.array([feature["low"], *profile["edges"], feature["high"]])
@@ -166,6 +168,7 @@ def _estimated_ranks(feature: Content, profile: Content) -> Content | None:
         "values": values.tolist(),
         "shares": ((np.cumsum(mass) - mass / 2) / mass.sum()).tolist(),
         "only_these": False,
+        "is_rough": True,
     }
 
 
@@ -248,9 +251,40 @@ def _from_format_4(content: Content) -> Content:
 
 
 def _from_format_5(content: Content) -> Content:
-    """Format 5 kept only the window of its outcomes, and its target was always a column."""
+    """Format 5 kept only the window of its outcomes, and less of what the guard on the feed uses."""
     content["provenance"]["outcomes"] = None
-    return content | {"target_formula": None}
+    _fill(content["provenance"]["inferred"], take_up=1.0)
+    for ranks in content["ranks"].values():
+        _fill(ranks, ties=_ties(ranks["shares"], ranks["only_these"]), is_rough=False)
+    if policy := content["policy"]:
+        ranks = {name: Ranks.model_validate(record) for name, record in content["ranks"].items()}
+        policy["limits"] = number_limits(ranks, [], content["allow"])
+    return content | {"target_formula": None, "level_shares": _level_shares(content), "follow_the_date": []}
+
+
+def _ties(mid_ranks: list[float], lists_every_value: bool) -> list[float]:
+    """The share of the rows at each value. A mid-rank lies halfway through those rows."""
+    ends = [0.0]
+    for share, following in pairwise([*mid_ranks, 1.0]):
+        ends.append(min(max(2 * share - ends[-1], share), following))
+    masses = np.diff(ends)
+    # Between percentiles there are rows that no listed value stands for, so only a large tie is sure.
+    return (masses if lists_every_value else masses * (masses > 0.025)).tolist()
+
+
+def _level_shares(content: Content) -> dict[str, dict[str, float]]:
+    """From the bins that `validate` compares with, which only a classifier's predictors have."""
+    shares = {}
+    for feature, table in zip(
+        content["encoder"]["columns"], content.get("baseline", {}).get("tables", []), strict=False
+    ):
+        if "levels" in feature:
+            groups = zip(table["bins"]["groups"], table["rows"], strict=False)
+            total = sum(table["rows"])
+            shares[feature["column"]] = {
+                level: rows / total / len(levels) for (_, levels), rows in groups for level in levels if level
+            }
+    return shares
 
 
 _STEPS: list[Callable[[Content], Content]] = [

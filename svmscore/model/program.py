@@ -16,7 +16,7 @@ from svmscore.features.summary import CategoryColumn
 from svmscore.formulas.lowering import Lowering, is_true
 from svmscore.formulas.tree import GRADE, OUTPUTS
 from svmscore.model.fitted import Model, require_risk_model
-from svmscore.model.flags import Described, flag_name, flagged
+from svmscore.model.flags import Described, describe_conditions, flag_name, flagged
 from svmscore.model.offers import describe_offer
 from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import describe_citable, describe_top_reasons
@@ -38,7 +38,7 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
     tests: dict[str, ex.Expression] = {}
     conditions: Described = {}
     for position, (feature, source) in enumerate(zip(model.watched, watched, strict=True), 1):
-        for name, test in feature.describe_conditions(source).items():
+        for name, test in describe_conditions(feature, source, model.lending.limits).items():
             tests[f"{name}{position}"] = test
             conditions[feature.column, name] = ex.Ref(f"{name}{position}")
     if model.card:

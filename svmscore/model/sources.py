@@ -56,3 +56,14 @@ def ranks_of(summaries: Sequence[Watched], columns: Columns, weights: Floats) ->
         return Ranks.of(*NumberColumn.summarise(summary.column, values, weights, summary.special)[1:])
 
     return {each.column: own for each, own in zip(numbers, on_threads(ranks, numbers), strict=True)}
+
+
+def level_shares_of(summaries: Sequence[Watched], columns: Columns, weights: Floats) -> dict[str, dict[str, float]]:
+    """For each category among them, the share of the rows in each level that it lists."""
+    shares = {}
+    for summary in summaries:
+        if isinstance(summary, CategoryColumn) and isinstance(values := columns[summary.column], Levels):
+            mass = values.mass(weights)
+            total = sum(mass.values())
+            shares[summary.column] = {level: mass.get(level, 0) / total for level in summary.levels if level}
+    return shares

@@ -78,4 +78,4 @@ def _levels(feature: CategoryColumn, reason: SavedReason, effects: Effects, posi
     if cited:
         message = f"{_wording(reason)} would go to borrowers whose {quoted(feature.column)} is {listed(cited, 12)}."
         remedy = "If it is false for any, word each under `levels`, or give their order in features.order."
-        yield Notice("reason-wording", message, feature.column, remedy, mild=True)
+        yield Notice("reason-wording", message, feature.column, remedy, degree="slight")

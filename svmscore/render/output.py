@@ -10,7 +10,7 @@ from enum import StrEnum
 from pathlib import Path
 from time import perf_counter
 
-from svmscore.codes import CODES
+from svmscore.codes import CODES, Purpose
 from svmscore.documents import Document, Json, Records
 from svmscore.errors import NoModel, listed, printable
 from svmscore.files.atomic import write_texts, writing_to_stdout
@@ -60,6 +60,10 @@ class Output:
         """A config's or a model's own list."""
         self.strictness = self.strictness.allowing(entries)
 
+    def also(self, purpose: Purpose, is_so: bool) -> None:
+        """A purpose of this run that depends on its options."""
+        self.strictness = self.strictness.also(purpose, is_so)
+
     def result(self, notices: list[Notice], view: View, report: Path | None = None) -> None:
         """What only one format needs is imported here, as --help must stay quick."""
         from svmscore.files.writer import csv_text
@@ -77,8 +81,12 @@ class Output:
             text = csv_text([header, *([_cell(record.get(key)) for key in header] for record in view.records)])
             if isinstance(self.stream, io.TextIOWrapper):  # a file for a program, whatever the terminal's encoding
                 self.stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        elif any(notice.stops for notice in notices):  # its tables would be wrong, and would bury the cause
+            text = self._drawn([*_stops(notices), *_counts(notices)])
         else:
-            text = self._drawn([*view.blocks, *_closing([each for each in notices if each.code not in view.counted])])
+            text = self._drawn(
+                [*view.blocks, *_counts([notice for notice in notices if notice.code not in view.counted])]
+            )
         with writing_to_stdout():
             self.stream.write(text)
         self.announce(notices)
@@ -148,9 +156,12 @@ def _logged_progress() -> Iterator[Progress]:
         ended.set()
 
 
-def _closing(notices: list[Notice]) -> Iterator[Block]:
+def _counts(notices: list[Notice]) -> Iterator[Block]:
     if counts := by_line(each for each in notices if each.is_count):
         yield FactList([("" if place else "Counts", message_of(line)) for place, line in enumerate(counts)])
+
+
+def _stops(notices: list[Notice]) -> Iterator[Block]:
     for line in by_line(each for each in notices if each.stops):
         columns = [each.column for each in line if each.column]
         where = f": {listed(columns)}" if columns else ""

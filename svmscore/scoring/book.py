@@ -7,27 +7,27 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.cells import as_levels, missing_markers, special_codes
-from svmscore.columns.dates import look_like_packed_dates, looks_like_dates
+from svmscore.columns.loan_date import are_dates
 from svmscore.columns.numbers import Numbers, given_mark, likeliest_mark, number_cells
 from svmscore.columns.periods import as_periods, dates_of_files, period_name
 from svmscore.columns.schema import AMBIGUOUS_REMEDY, lone_point_is_decimal
 from svmscore.columns.values import Levels
+from svmscore.data.decision_log import Logged
 from svmscore.data.matching import ABSENT
 from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.batch import Batch, Source
-from svmscore.files.mixed import as_text, numeric_codes
+from svmscore.files.mixed import as_text
 from svmscore.files.names import named
 from svmscore.files.origins import Origins
-from svmscore.formulas.tree import needed_for
 from svmscore.model.assessed import Assessed
-from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import RiskModel
 from svmscore.model.history import OutcomeFacts
 from svmscore.model.lending import APPROVE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
 from svmscore.scoring.file import Scored
+from svmscore.scoring.vetting import Vetting
 
 MAX_SEGMENTS = 200
 APPROVED, RULED_OUT = 1, -1
@@ -44,8 +44,9 @@ class Book:
     offers: dict[str, Floats]  # those that are numbers: what each row would get if approved
     derived: np.ndarray
     rejected: int
-    notices: list[Notice]
-    feeds: list[tuple[str, FeedTally]]  # by file
+    vetting: Vetting
+    remarks: list[Notice]  # on how the files were read
+    logged: Logged | None  # with --decisions
 
     @property
     def source(self) -> Source:
@@ -53,14 +54,9 @@ class Book:
         return self.origins.sources[0]
 
     @property
-    def follows_live_loans(self) -> bool:
-        """Whether the outcomes are as of a period. The rows are then loans that were on the book, not applicants."""
-        return bool(self.scorer.outcomes and self.scorer.outcomes.file.as_of)
-
-    @property
     def booked(self) -> Mask | None:
         """Whether each applicant is in the file of outcomes, if there is one."""
-        if self.outcome_rows is None or self.follows_live_loans:
+        if self.outcome_rows is None or self.scorer.follows_live_loans:
             return None
         return self.outcome_rows != ABSENT
 
@@ -70,17 +66,10 @@ class Book:
             return None
         return self.scorer.outcomes.file.facts(self.outcome_rows[self.rows.is_known])
 
-    def vetted(self) -> list[Notice]:
-        """All that a command which decides should say of the file."""
-        return [*self.feed_checks(), *self.notices, *self.training_file_note()]
-
-    def feed_checks(self) -> list[Notice]:
-        model = self.scorer.model
-        chosen_by = list(self.source.where_columns)
-        if self.rows.is_known.any():  # they may be booked loans, which have all passed the rules
-            ruling = (name for rule in model.lending.rules for name in rule.tree.columns)
-            chosen_by += needed_for(ruling, model.inputs.formulas)[1]
-        return feed_checks(model, self.feeds, chosen_by)
+    @property
+    def notices(self) -> list[Notice]:
+        """All that a command should say of the file."""
+        return [*self.vetting.notices, *self.remarks, *self.training_file_note()]
 
     def numbers(self, column: str) -> Numbers:
         """A column beside the scores, read as the model's own numbers are."""
@@ -119,6 +108,7 @@ class Book:
             beside=Batch(cells, origins.lines),
             offers={name: values[rows] for name, values in self.offers.items()},
             derived=self.derived[..., rows] if self.derived.size else self.derived,
+            logged=self.logged and self.logged[rows],
         )
 
     def with_amounts(self, columns: Sequence[str], max_rejects: float) -> "Book":
@@ -138,7 +128,7 @@ class Book:
         if not bad:
             return self
         note = Notice("rejected-rows", f"{bad:,} rows were left out for a blank, negative or coded {listed(columns)}.")
-        return replace(self.only(np.flatnonzero(kept)), rejected=self.rejected + bad, notices=[*self.notices, note])
+        return replace(self.only(np.flatnonzero(kept)), rejected=self.rejected + bad, remarks=[*self.remarks, note])
 
     def assessed(self, scorer: Scorer) -> Assessed:
         """In a book that was asked to keep this scorer's inputs."""
@@ -166,7 +156,7 @@ class Book:
         """A column beside the scores as categories; dates are cut by month."""
         data = self.scorer.data
         levels = as_levels(self.beside.column(column), missing_markers(data, column))
-        if looks_like_dates(levels.names) or _are_packed_dates(levels.names):
+        if are_dates(levels.names):
             dates = {each.name: each for each in self.scorer.model.inputs.columns.sources if each.kind == "date"}
             known = named(column, dates)
             style = known.date_style(data.date_format) if known else None
@@ -179,10 +169,6 @@ class Book:
                 "Choose a coarser column."
             )
         return levels
-
-
-def _are_packed_dates(names: Sequence[str]) -> bool:
-    return all(name.isdecimal() for name in names if name) and look_like_packed_dates(np.array(numeric_codes(names)))
 
 
 def standings(model: RiskModel, scored: Scored) -> Indices:

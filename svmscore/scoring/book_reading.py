@@ -8,21 +8,25 @@ import numpy as np
 import pyarrow as pa
 
 from svmscore.arrays import Floats, Indices
+from svmscore.data.decision_log import UNLOGGED, DecisionLog
+from svmscore.data.matching import ABSENT
 from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, quoted
 from svmscore.files.batch import BadRow, Batch, Source, no_rows
 from svmscore.files.mixed import joined_cells
 from svmscore.files.names import find_column, named
 from svmscore.files.origins import Origins
+from svmscore.model.lending import DECLINE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
 from svmscore.scoring.book import REJECTS_ADVICE, Book
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
-from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scan import Collector, Scan, scan
+from svmscore.scoring.vetting import vet
 
 BY_FILE = "file"  # --by takes it for the file's name, if there is no such column
 MOST_OVERLAP = 0.2  # of the rows, whose id is in an earlier file
+FEWEST_DECLINED = 0.01  # of the rows, for a log to show that the file holds the applicants
 AMOUNT_OPTIONS = ("--exposure", "--margin", "--lgd")
 Derive = Callable[[Scored], np.ndarray]  # more about a batch's rows, which are its last axis
 
@@ -100,12 +104,15 @@ def read_book(
     beside: Mapping[str, str],
     deriving: Callable[[ScoredFile], Derive] | None = None,
     max_rejects: float = 0,
+    log: DecisionLog | None = None,
 ) -> Book:
     """`beside` maps each column or offer to keep to the option that asks for it."""
     kept = _Kept()
     scans: dict[ScoredFile, Scan] = {}
     for path in [paths] if isinstance(paths, str) else paths:
         with open_scored(scorer, path, hashed=True) as file:
+            if log:
+                file.column(str(scorer.schema.id), "--decisions")
             collect = kept.collector(file, beside, deriving(file) if deriving else lambda scored: np.empty(0))
             scans[file] = scan(file, [collect], max_rejects > 0, REJECTS_ADVICE)
     origins = Origins.of([file.source for file in scans], list(map(np.concatenate, kept.lines)))
@@ -123,23 +130,34 @@ def read_book(
         raise InputError(f"{origins.name} has a weight of 0 in every row.")
 
     has_ids = all(file.has_ids for file in scans)
-    rows, notices = scorer.judged(rows, pa.chunked_array(kept.ids) if has_ids else None, origins.name)
+    ids = pa.chunked_array(kept.ids) if has_ids else None
+    rows, notices = scorer.judged(rows, ids, origins.name)
     notices += _overlap_warning(rows, origins)
     notices += [each for source in origins.sources for each in source.notices]
-    notices += sum((found.outcomes for found in scans.values()), OutcomeTally()).notices(scorer, origins.name)
     if rejected:
         notices.append(Notice("rejected-rows", f"{rejected:,} faulty rows were left out."))
+    outcome_rows = np.concatenate(kept.outcome_rows) if scorer.outcomes else None
+    logged = None
+    holds_declined = False
+    if log and ids:
+        logged = log.for_rows(ids.combine_chunks(), origins.name)
+        has_loan = rows.is_known if outcome_rows is None else outcome_rows != ABSENT
+        holds_declined = bool(np.mean((logged.decisions == DECLINE) & ~has_loan) >= FEWEST_DECLINED)
+        if unlogged := int(np.count_nonzero(logged.decisions == UNLOGGED)):
+            finding = f"{unlogged:,} rows have no decision in {log.name}, so they are in no count of decisions."
+            notices.append(Notice("unlogged-rows", finding))
     return Book(
         scorer,
         origins,
         rows,
-        np.concatenate(kept.outcome_rows) if scorer.outcomes else None,
+        outcome_rows,
         Batch(joined_cells(kept.cells), origins.lines),
         {name: np.concatenate(parts) for name, parts in kept.offers.items()},
         np.concatenate(kept.derived, axis=-1),
         rejected,
+        vet(scorer, list(scans.values()), rows.known, holds_declined),
         notices,
-        [(file.source.name, found.feed) for file, found in scans.items()],
+        logged,
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from svmscore.arrays import Floats, Indices, Mask
+from svmscore.columns.loan_date import only_date
 from svmscore.columns.schema import Typed
 from svmscore.data.derived_target import TargetReader
 from svmscore.data.matching import ABSENT, Join, Matches
@@ -73,6 +74,9 @@ class ScoredFile:
         if self._join:
             needed += [self._join.key, self._join.period]
             source.batches = map(self._join.snapshots, source.batches)
+        if scorer.outcomes or find_column(scorer.schema.target.name, [*source.columns, *made]):
+            dates = [scorer.loan_date or "", *scorer.model.history.provenance.left_out_by_reason.get("dates", [])]
+            needed += [find_column(name, source.columns) for name in dates]
         source.needed = (source.needed or set()) | set(filter(None, needed))
         for name, key in scorer.named.items():
             if not find_column(name, made):
@@ -90,6 +94,11 @@ class ScoredFile:
     @property
     def has_ids(self) -> bool:
         return self._id is not None
+
+    def date_column(self, first: Batch) -> str | None:
+        """The loan's date: the column that was named, or else the only one of dates in the first rows."""
+        named = find_column(self.scorer.loan_date or "", self.source.columns)
+        return named or only_date(first, first.cells.column_names)
 
     def column(self, name: str, asked_by: str) -> str:
         """Ask before the first batch: a column that nobody has asked for may not be read."""

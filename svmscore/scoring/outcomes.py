@@ -39,20 +39,6 @@ class OutcomeTally:
         if scorer.outcomes and scorer.schema.labels and scorer.outcomes.lists_only_defaults:
             finding = f"{scorer.outcomes.file.name} holds only defaults, so every rate would be 100%."
             yield Notice("unmatched-outcomes", finding, remedy="List the other booked loans too.")
-        if scorer.outcomes and scorer.other_window is not None:
-            own = scorer.model.history.provenance.window
-            finding = (
-                f"{scorer.outcomes.file.name} counts defaults over {scorer.other_window} periods, and the PDs are for "
-                f"{own}. Such outcomes can judge the ranking, but not the PDs."
-            )
-            yield Notice("immature-outcomes", finding, remedy=f"Make them with --window {own}.", mild=True)
-        if scorer.outcomes and scorer.other_definition:
-            trained = quoted(scorer.model.history.provenance.definition, 200)
-            finding = (
-                f"in {scorer.outcomes.file.name} a default is {quoted(scorer.other_definition, 200)}, and the PDs are "
-                f"for {trained}. Such outcomes can judge the ranking, but not the PDs."
-            )
-            yield Notice("other-definition", finding, remedy="Make them with the model's definition.", mild=True)
         if self.without:
             yield Notice(
                 "no-outcome", f"{self.without:,} rows have no known outcome: they are scored, but are in no rate."

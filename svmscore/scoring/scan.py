@@ -1,32 +1,87 @@
-"""The one pass through a file to be scored. It counts what every command must know; collectors take the rest."""
+"""The one pass through a file to be scored. It counts what the vetting must know; collectors take the rest."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+import numpy as np
+import pyarrow as pa
+
+from svmscore.arrays import Floats
+from svmscore.columns.loan_date import loan_months
+from svmscore.data.matching import ABSENT
 from svmscore.files.batch import BadRow
-from svmscore.model.feed import FeedTally
+from svmscore.files.mixed import as_text
+from svmscore.model.feed import Feed
+from svmscore.model.feed_tally import FeedTally
+from svmscore.model.fitted import RiskModel
+from svmscore.model.selection import Spread
 from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.outcomes import OutcomeTally
 
 Collector = Callable[[Scored], object]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Scan:
-    feed: FeedTally = field(default_factory=FeedTally)
-    outcomes: OutcomeTally = field(default_factory=OutcomeTally)
-    rejected: int = 0
-    first_rejected: BadRow | None = None
+    """What one file held. It is small, and can be sent from another process."""
+
+    feed: Feed
+    outcomes: OutcomeTally
+    spread: Spread | None  # None if the file has no outcomes, not even blank ones
+    months: Floats  # of the rows with an outcome; NaN where unknown
+    is_empty: bool
+    rejected: int
+    first_rejected: BadRow | None
+
+
+class Scanner:
+    """Makes a file's `Scan`, a batch at a time."""
+
+    def __init__(self, file: ScoredFile) -> None:
+        self._file = file
+        self._feed = FeedTally()
+        self._outcomes = OutcomeTally()
+        self._spread: Spread | None = None
+        self._date: str | None = None
+        self._dates: list[pa.Array] = []
+        self._known = 0
+        self._rejected = 0
+        self._first_rejected: BadRow | None = None
+
+    def add(self, scored: Scored) -> None:
+        scorer = self._file.scorer
+        self._feed += FeedTally.of(scorer.model, scored.assessed)
+        self._outcomes.note(scored, scorer.schema)
+        self._rejected += len(scored.bad)
+        self._first_rejected = self._first_rejected or next(iter(scored.bad), None)
+        if scored.typed.outcomes is None or not isinstance(scorer.model, RiskModel) or not len(scored.scores):
+            return
+        spread = Spread.of(scorer.model, scored.rows, scored.outcome_rows != ABSENT if scorer.outcomes else None)
+        if self._spread is None:
+            self._date = self._file.date_column(scored.batch)
+        self._spread = self._spread + spread if self._spread else spread
+        is_known = scored.rows.is_known
+        self._known += int(is_known.sum())
+        if self._date:
+            self._dates.append(as_text(scored.batch.column(self._date)).filter(is_known).dictionary_encode())
+
+    def finished(self) -> Scan:
+        source = self._file.source
+        months = np.full(self._known, np.nan, np.float32)
+        if self._dates and self._known:
+            dates = pa.chunked_array(self._dates).unify_dictionaries().combine_chunks()
+            by_text = loan_months(dates.dictionary, source, self._file.scorer.data.date_format)
+            months = by_text.astype(np.float32)[dates.indices.to_numpy()]
+        feed = Feed(source.name, self._feed, source.where_columns, bool(source.where))
+        is_empty = not (self._feed.rows or self._rejected or source.filtered)
+        return Scan(feed, self._outcomes, self._spread, months, is_empty, self._rejected, self._first_rejected)
 
 
 def scan(file: ScoredFile, collectors: Sequence[Collector], setting_aside: bool, advice: str = "") -> Scan:
     """A faulty row is an error, with this advice, unless such rows are being set aside."""
-    found = Scan()
+    scanner = Scanner(file)
     for scored in file.batches(setting_aside, advice):
-        found.feed += FeedTally.of(file.scorer.model, scored.assessed)
-        found.outcomes.note(scored, file.scorer.schema)
-        found.rejected += len(scored.bad)
-        found.first_rejected = found.first_rejected or next(iter(scored.bad), None)
+        scanner.add(scored)
         for collect in collectors:
             collect(scored)
-    return found
+    return scanner.finished()

@@ -17,11 +17,11 @@ from svmscore.data.scorer import Scorer
 from svmscore.errors import CheckFailed, InputError, listed
 from svmscore.executors import executor
 from svmscore.files.atomic import STANDARD_STREAM, is_stream, publish, scratch_folder
-from svmscore.files.batch import Source, no_rows
+from svmscore.files.batch import Source, name_of, no_rows
 from svmscore.files.folder import Part
 from svmscore.files.reader import display_name
 from svmscore.files.writer import PartWriter, join_parts, row_format
-from svmscore.model.feed import FeedTally, feed_checks
+from svmscore.model.feed_tally import FeedTally
 from svmscore.model.fitted import Model
 from svmscore.model.flags import flag_name
 from svmscore.model.lending import decision_counts
@@ -31,8 +31,8 @@ from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 from svmscore.scoring.citations import ReasonTally
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
-from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scan import Collector, Scan, scan
+from svmscore.scoring.vetting import vet
 
 _REJECTS = pa.schema([("file", pa.string()), ("line", pa.int64()), ("cause", pa.string()), ("row", pa.string())])
 
@@ -74,22 +74,13 @@ class _Job:
 
 
 @dataclass
-class _FileResult:
-    name: str
+class _Collected:
+    """What `bucket` keeps of a file's rows."""
+
     by_group: Floats
-    header: list[str]
-    parts: dict[str, Path]
-    scan: Scan = field(default_factory=Scan)
     known: list[Observed] = field(default_factory=list)  # the rows with an outcome, for the rates and the AUC
     ids: list[pa.Array | None] = field(default_factory=list)  # theirs
-    notices: list[Notice] = field(default_factory=list)
     decisions: Counter[str] = field(default_factory=Counter)
-    cited: ReasonTally = field(default_factory=ReasonTally)
-    skipped: int = 0
-    filtered: int = 0
-    set_aside: Counter[str] = field(default_factory=Counter)
-    guarded: int = 0
-    chosen_by: list[str] = field(default_factory=list)  # the columns that --where reads
 
     def collect(self, file: ScoredFile, scored: Scored) -> None:
         model = file.scorer.model
@@ -99,6 +90,17 @@ class _FileResult:
             self.ids.append(file.ids(scored).filter(known) if file.has_ids else None)
         if model.lending.policy:
             self.decisions.update(decision_counts(model.lending.policy.decisions(scored.assessed)))
+
+
+@dataclass(frozen=True)
+class _FileResult:
+    source: Source  # as it was left, with nothing more to read
+    header: list[str]
+    parts: dict[str, Path]
+    scan: Scan
+    collected: _Collected
+    cited: ReasonTally
+    guarded: int
 
 
 def bucket(
@@ -155,25 +157,23 @@ def _score_file(job: _Job, position: int) -> _FileResult:
             writers[each] = stack.enter_context(
                 closing(PartWriter(part, schema, row_format(each), position == 0, request.raw_text))
             )
-        result = _FileResult(
-            path if job.folder else file.source.name, np.zeros(len(model.rating.cuts) + 1), rows.schema.names, parts
-        )
-        collectors: list[Collector] = [partial(result.collect, file)]
+        collected = _Collected(np.zeros(len(model.rating.cuts) + 1))
+        collectors: list[Collector] = [partial(collected.collect, file)]
         if output := writers.get(request.output or ""):
             collectors.append(lambda scored: output.write(rows.columns(scored)))
         if request.rejects:
             collectors.append(partial(_write_rejects, writers[request.rejects], path))
         advice = "\nTo set faulty rows aside and score the rest: --rejects FILE"
-        result.scan = scan(file, collectors, bool(request.rejects), advice)
-    return replace(
-        result,
-        skipped=file.source.skipped,
-        filtered=file.source.filtered,
-        set_aside=file.source.set_aside,
-        notices=file.source.notices,
-        chosen_by=file.source.where_columns,
-        cited=rows.cited,
-        guarded=sum(each.guarded for each in writers.values()),
+        scanned = scan(file, collectors, bool(request.rejects), advice)
+    name = path if job.folder else file.source.name
+    return _FileResult(
+        replace(file.source, name=name, batches=iter(())),
+        rows.schema.names,
+        parts,
+        replace(scanned, feed=replace(scanned.feed, name=name)),
+        collected,
+        rows.cited,
+        sum(writer.guarded for writer in writers.values()),
     )
 
 
@@ -184,44 +184,37 @@ def _write_rejects(writer: PartWriter, path: str, scored: Scored) -> None:
 
 def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> Bucketing:
     model = job.scorer.model
-    feed = sum((each.scan.feed for each in files), FeedTally())
-    outcomes = sum((each.scan.outcomes for each in files), OutcomeTally())
-    rejected = sum(each.scan.rejected for each in files)
+    sources = [file.source for file in files]
+    feed = sum((file.scan.feed.tally for file in files), FeedTally())
+    rejected = sum(file.scan.rejected for file in files)
     if not feed.rows + rejected:
-        raise no_rows([Source(file.name, filtered=file.filtered, set_aside=file.set_aside) for file in files])
-    for each in files:
-        if each.header != files[0].header:
+        raise no_rows(sources)
+    for file in files:
+        if file.header != files[0].header:
             raise InputError(
-                f"only one of {files[0].name} and {each.name} has the id column.\nAdd it, or --set data.id="
+                f"only one of {sources[0].name} and {file.source.name} has the id column.\nAdd it, or --set data.id="
             )
-    ids = [part for each in files for part in each.ids]
-    all_ids = pa.chunked_array(ids) if ids and all(each is not None for each in ids) else None
-    known, notices = job.scorer.judged(
-        Observed.joined([part for each in files for part in each.known]), all_ids, "the data"
-    )
-    notices = strictness.apply(
-        [
-            *job.request.notices,
-            *_feed_notices(job, files, feed, rejected),
-            *outcomes.notices(job.scorer, "the data"),
-            *notices,
-        ]
-    )
-    if any(each.code == "unknown-labels" and not each.allowed for each in notices):  # the scores don't need them
+    ids = [part for file in files for part in file.collected.ids]
+    all_ids = pa.chunked_array(ids) if ids and all(part is not None for part in ids) else None
+    known = Observed.joined([part for file in files for part in file.collected.known])
+    known, notices = job.scorer.judged(known, all_ids, name_of([source.name for source in sources]))
+    vetting = vet(job.scorer, [file.scan for file in files], known)
+    notices = strictness.apply([*job.request.notices, *vetting.notices, *_counts(job, files, feed, rejected), *notices])
+    if any(notice.code == "unknown-labels" and not notice.allowed for notice in notices):  # the scores don't need them
         known = Observed.joined([])
-    table = model.rating.table(known, np.sum([each.by_group for each in files], axis=0))
+    table = model.rating.table(known, np.sum([file.collected.by_group for file in files], axis=0))
     decisions = Counter[str]()
     cited = ReasonTally()
-    for each in files:
-        decisions.update(each.decisions)
-        cited.add(each.cited)
+    for file in files:
+        decisions.update(file.collected.decisions)
+        cited.add(file.cited)
     return Bucketing(
         model,
         table,
         feed,
         rejected,
-        sum(each.skipped for each in files),
-        sum(each.filtered for each in files),
+        sum(source.skipped for source in sources),
+        sum(source.filtered for source in sources),
         notices,
         strictness.failure(notices),
         dict(decisions) or None,
@@ -229,11 +222,10 @@ def _summarise(job: _Job, files: list[_FileResult], strictness: Strictness) -> B
     )
 
 
-def _feed_notices(job: _Job, files: list[_FileResult], feed: FeedTally, rejected: int) -> Iterator[Notice]:
+def _counts(job: _Job, files: list[_FileResult], feed: FeedTally, rejected: int) -> Iterator[Notice]:
     request = job.request
-    yield from feed_checks(job.scorer.model, [(each.name, each.scan.feed) for each in files], files[0].chosen_by)
-    for each in files:
-        yield from each.notices
+    for file in files:
+        yield from file.source.notices
     if feed.flagged_rows:
         counts = (f"{flag_name(*key)} ({count:,})" for key, count in feed.flags.most_common())
         yield Notice("flagged-rows", f"{feed.flagged_rows:,} rows are flagged: {listed(counts, 5)}.")

@@ -13,13 +13,13 @@ from svmscore.data.scorer import Scorer
 from svmscore.errors import quoted
 from svmscore.files.mixed import as_text
 from svmscore.files.names import natural_key
-from svmscore.model.feed import FeedTally
 from svmscore.model.fitted import RiskModel
 from svmscore.model.flags import all_blank
 from svmscore.risk.groups import assign, equal_cuts
 from svmscore.scoring.book import RULED_OUT, Book, standings
 from svmscore.scoring.book_reading import Derive
 from svmscore.scoring.file import Scored, ScoredFile
+from svmscore.scoring.scan import Scanner
 
 MOST_VALUES = 20  # a column with more is cut in tenths
 
@@ -47,18 +47,23 @@ class Side:
         return replace(self, risk=self.risk[rows], groups=self.groups[rows], pds=pds, ruled_out=ruled_out)
 
 
-def deriving_both(rival: Scorer | RivalColumn, rival_feed: list[FeedTally], file: ScoredFile) -> Derive:
-    """Each row's standing with the model; then, for a rival model, its score and standing. So DATA is read once."""
+def deriving_both(rival: Scorer | RivalColumn, scanners: list[Scanner], file: ScoredFile) -> Derive:
+    """Each row's standing with the model; then, for a rival model, its score and standing. So DATA is read once.
+
+    A rival model's scanner is added to `scanners`.
+    """
     model = file.scorer.risk_model
     if isinstance(rival, RivalColumn):
         return lambda scored: standings(model, scored)[None]
     other = ScoredFile(rival, file.source, scoring_blank_rows=True)
+    scanners.append(Scanner(other))
 
     def derive(scored: Scored) -> Floats:
         theirs = other.score(scored.batch, 0)
         if theirs.bad:
             raise other.error(theirs.bad[0])
-        rival_feed.append(FeedTally.of(rival.model, theirs.assessed))
+        with_our_outcomes = replace(theirs.typed, outcomes=scored.typed.outcomes, weights=scored.typed.weights)
+        scanners[-1].add(replace(theirs, typed=with_our_outcomes))
         blank = all_blank(rival.model.inputs.scored_inputs, theirs.conditions, len(theirs.scores))
         return np.array(
             [standings(model, scored), np.where(blank, np.nan, theirs.scores), standings(rival.risk_model, theirs)]

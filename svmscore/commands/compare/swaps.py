@@ -5,12 +5,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
-from svmscore.risk.binomial import binomial_p
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
-
-CHANCE = 0.001
-MOSTLY_KNOWN = 0.75
 
 
 @dataclass(frozen=True)
@@ -42,18 +38,6 @@ def swap_sets(
         )
         for name, cell in {"both": 3, "in": 2, "out": 1, "neither": 0}.items()
     }
-
-
-def swaps_lack_outcomes(swap: dict[str, SwapSet]) -> bool:
-    """Far more often than the loans that both approve, among which some are just too young."""
-    both = swap["both"]
-    if not both.known:
-        return False
-    usual = both.known / both.rows
-    return any(
-        binomial_p(own.rows - own.known, own.rows, 1 - usual) < CHANCE and own.known < MOSTLY_KNOWN * usual * own.rows
-        for own in (swap["in"], swap["out"])
-    )
 
 
 def tallies_of(rows: Observed, cells: Indices, count: int, amounts: Floats | float) -> list[Tally]:

@@ -8,20 +8,20 @@ from scipy.special import chdtrc, ndtr
 
 from svmscore.arrays import Floats, Mask
 from svmscore.commands.compare.rival import RivalColumn, Side, column_side, deriving_both, model_side
-from svmscore.commands.compare.swaps import SwapSet, Tally, swap_sets, swaps_lack_outcomes, tallies_of
+from svmscore.commands.compare.swaps import SwapSet, Tally, swap_sets, tallies_of
 from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, listed
-from svmscore.model.booked import holds_booked_alone
-from svmscore.model.feed import FeedTally
 from svmscore.model.fitted import RiskModel
+from svmscore.model.selection import chose_the_loans
 from svmscore.notices import Notice
 from svmscore.risk.approval import Ladder, equal_approval
 from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error, auc_interval
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
-from svmscore.scoring.book import APPROVED, RULED_OUT, Book
+from svmscore.scoring.book import APPROVED, RULED_OUT
 from svmscore.scoring.book_reading import read_book
-from svmscore.scoring.guard import immature_outcomes
+from svmscore.scoring.scan import Scanner
+from svmscore.scoring.vetting import vet
 
 CHANCE = 0.001
 MOST_SHORTFALL = 0.1  # of the book, between the approval asked for and that reached
@@ -76,16 +76,22 @@ def compare(
     model = scorer.risk_model
     beside = {exposure: "--exposure"} if exposure else {}
     beside |= {rival.name: "--against-column"} if isinstance(rival, RivalColumn) else {}
-    rival_feed: list[FeedTally] = []
-    book = read_book(scorer, path, beside, partial(deriving_both, rival, rival_feed), max_rejects)
+    scanners: list[Scanner] = []
+    book = read_book(scorer, path, beside, partial(deriving_both, rival, scanners), max_rejects)
+    if isinstance(rival, Scorer):
+        its_rows = replace(book.rows, scores=np.nan_to_num(book.derived[1]))
+        its_vetting = vet(rival, [scanners[0].finished()], its_rows.known)
     book = book.with_amounts([exposure] if exposure else [], max_rejects)
     side = column_side(book, rival) if isinstance(rival, RivalColumn) else model_side(rival.risk_model, book.derived)
-    notices = book.vetted() + immature_outcomes(model, book.rows, book.source.name, decide=False)
+    notices = book.notices
+    undecided = book.vetting.selection.was_chosen_by_score
     if isinstance(rival, Scorer):
-        said = {each.key for each in notices} - {"training-file"}
-        as_rival = replace(book, scorer=rival, feeds=[(book.source.name, sum(rival_feed, FeedTally()))], notices=[])
-        own = [each for each in as_rival.vetted() if each.key not in said]
-        notices += [replace(each, finding=f"for {side.name}: {each.finding}") for each in own]
+        undecided |= its_vetting.selection.was_chosen_by_score
+        said = {notice.key for notice in notices} - {"training-file"}
+        found = replace(book, scorer=rival, vetting=its_vetting, remarks=[]).notices
+        notices += [
+            replace(notice, finding=f"for {side.name}: {notice.finding}") for notice in found if notice.key not in said
+        ]
     if blank := int(np.isnan(side.risk).sum()):
         notices.append(
             Notice(
@@ -109,13 +115,11 @@ def compare(
     ours, theirs = equal_approval(_ranked(rows.scores, first), _ranked(side.risk, is_open), rows.weights, share)
     notices += _coarse_note(side, rows, share, rows.mean(1.0 * theirs))
     swap = swap_sets(rows, 2 * ours + theirs, amounts, model.rating.calibration.pd(rows.scores), side.pds)
-    undecided = swaps_lack_outcomes(swap)
-    if rows.is_known.any() and _booked_by_one(book, rival, side):
-        undecided = True
-        finding = f"{book.source.name} seems to hold only the loans that one side approved."
-        notices.append(
-            Notice("thin-outcomes", finding, remedy="Give all the applications, and --outcomes.", quiet=True)
-        )
+    if isinstance(rival, RivalColumn) and rows.is_known.any() and not (undecided or scorer.follows_live_loans):
+        undecided = chose_the_loans(side.risk, rows, book.booked)
+        if undecided:
+            finding = f"{side.name} seems to have chosen who got a loan, so those whom it finds risky have no outcome."
+            notices.append(Notice("thin-outcomes", finding, degree="remark"))
     width = len(side.labels)
     cells = tallies_of(
         rows,
@@ -142,18 +146,6 @@ def _ranked(risk: Floats, first: Mask) -> Floats:
     return np.where(first, risk, risk + (np.ptp(risk) + 1))
 
 
-def _booked_by_one(book: Book, rival: Scorer | RivalColumn, side: Side) -> bool:
-    """Then whom the other would add is not in the file at all."""
-    if book.follows_live_loans:
-        return False
-    if holds_booked_alone(book.scorer.risk_model, book.rows, book.booked, book.derived[0] != APPROVED):
-        return True
-    if isinstance(rival, RivalColumn):
-        return False
-    theirs = replace(book.rows, scores=side.risk)
-    return holds_booked_alone(rival.risk_model, theirs, book.booked, book.derived[2] != APPROVED)
-
-
 def _order_note(side: Side, rows: Observed) -> list[Notice]:
     """A rival in the wrong order ranks badly, which flatters the model."""
     from scipy.optimize import isotonic_regression
@@ -171,7 +163,7 @@ def _order_note(side: Side, rows: Observed) -> list[Notice]:
     seen = replace(rows, scores=side.risk).known
     is_backwards = auc_interval(seen, Ranking.of(seen.scores, seen.outcomes, seen.weights))[1] < 0.5
     remedy = "Check --higher-is, or list its values from lowest to highest in --order."
-    return [Notice("rival-order", message, remedy=remedy, mild=not is_backwards)]
+    return [Notice("rival-order", message, remedy=remedy, degree="serious" if is_backwards else "slight")]
 
 
 def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> list[Notice]:

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
+from svmscore.codes import Purpose
 from svmscore.commands import options as o
 from svmscore.errors import InputError
 from svmscore.files.atomic import check_outputs
@@ -38,6 +39,9 @@ def cutoff(
     with output.progress() as progress:
         progress("scoring", 0, 1)
         result = workflow.trade_off(scorer, data, request, max_rejects)
+        output.also(Purpose.CHOOSING, request.chooses)
+        output.also(Purpose.TRUSTING_RATES, request.rests_on_outcomes)
+        output.also(Purpose.COUNTING_APPROVALS, result.needs_all_applicants)
         result = replace(result, notices=output.strictness.apply(result.notices))
         if output.strictness.stops(result.notices):
             result = replace(result, chosen=None, choice=None)

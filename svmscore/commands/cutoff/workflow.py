@@ -9,7 +9,6 @@ from svmscore.arrays import Floats, Indices, shortest_decimal
 from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError
-from svmscore.model.booked import thinning
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import DECISIONS, OPEN_POLICY
 from svmscore.notices import Notice
@@ -19,7 +18,6 @@ from svmscore.risk.table import as_count
 from svmscore.scoring.book import Book
 from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.file import Scored
-from svmscore.scoring.guard import UNLIKE_THE_PDS, immature_outcomes, stopping, unranked_outcomes
 
 LARGEST_SHARE = 5  # costs can take a loss past the exposure, but 45 is a percentage
 PERCENT_LIKE = {"--lgd": 1.5, "--margin": 1.0}  # a larger share is more likely a percentage
@@ -83,15 +81,19 @@ class TradeOff:
     choice: Choice | None
     notices: list[Notice]
 
+    @property
+    def needs_all_applicants(self) -> bool:
+        """Booked loans can show where a stricter cut-off lies, but not what share of the applicants it approves."""
+        if self.request.approve is not None or not self.request.chooses:
+            return True
+        return self.chosen is not None and self.chosen.rows >= self.cutoffs[-1].rows
+
 
 def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -> TradeOff:
     model = scorer.risk_model
     whole = _book(scorer, path, request, max_rejects)
     file = whole.source.name
-    notices = stopping(whole.vetted(), ["no-weights"], request.chooses)
-    notices = stopping(notices, UNLIKE_THE_PDS, request.rests_on_outcomes)
-    notices += unranked_outcomes(model, whole.rows, file, request.rests_on_outcomes)
-    notices += immature_outcomes(model, whole.rows, file, request.rests_on_outcomes)
+    notices = whole.notices
     ruled_out = whole.derived[1] > 0
     if ruled_out.all():
         raise InputError(f"{file}: policy.rules declines or refers every row, so there is no cut-off to choose.")
@@ -104,21 +106,18 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
     margin = exposure * _share(book, request.margin, "--margin", notices) if request.margin else None
     ladder = Ladder.of(rows.scores, rows.weights, barred)
     figures = deciding = _figures(model, rows, ladder, exposure, at_risk, margin)
-    thin = thinning(model, rows)
-    if thin:
-        notices.append(
-            Notice("thin-outcomes", f"{file}: {thin}. In choosing, PDs stand in for the absent outcomes.", quiet=True)
-        )
+    thin = whole.vetting.selection.thin
     if thin or not rows.is_known.any():
         filled = replace(
             rows, outcomes=np.where(rows.is_known, rows.outcomes, model.rating.calibration.pd(rows.scores))
         )
         deciding = _figures(model, filled, ladder, exposure, at_risk, margin)
+    more = {"thin-outcomes": " In choosing, PDs stand in for the absent outcomes."}
     if rows.is_known.any():
-        more = " Nor are they in the loss or the profit, though they are in the exposure and the expected figures."
-        notices = [
-            replace(each, finding=each.finding + more) if each.code == "no-outcome" else each for each in notices
-        ]
+        more["no-outcome"] = (
+            " Nor are they in the loss or the profit, though they are in the exposure and the expected figures."
+        )
+    notices = [replace(notice, finding=notice.finding + more.get(notice.code, "")) for notice in notices]
 
     cutoffs = [_at(figures, ladder.step_for(percent / 100)) for percent in range(1, 101)]
     step = _chosen_step(request, ladder, deciding)

@@ -13,14 +13,16 @@ from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.mixed import as_text
 from svmscore.model.blanks import BlankTally
-from svmscore.model.feed import FeedTally, feed_checks
 from svmscore.model.fitted import require_risk_model
 from svmscore.model.flags import flag_name, flagged
 from svmscore.model.reasons import MAX_REASONS
 from svmscore.notices import Notice
+from svmscore.risk.observed import Observed
 from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.citations import Citations
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
+from svmscore.scoring.scan import Scanner
+from svmscore.scoring.vetting import vet
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,8 @@ class Borrower:
 def explain_borrower(
     scorer: Scorer, path: str, borrower_id: str | None, row: int | None
 ) -> tuple[Borrower, list[Notice]]:
-    """With the feed checks of the rows that were read to find them."""
-    feed = FeedTally()
+    """With what the vetting finds in the whole file."""
+    known = []
     scorer.model.score.explained("explain")
     found = []
     unscored = 0
@@ -59,6 +61,7 @@ def explain_borrower(
             raise InputError(
                 f"{file.source.name} has no id column that the model knows.\nUse --row N, or --set data.id=COLUMN"
             )
+        scanner = Scanner(file)
         for scored in file.batches(setting_aside=True):
             if borrower_id is None:
                 matches = scored.numbers == row
@@ -67,14 +70,13 @@ def explain_borrower(
                     False
                 )
             found += [_borrower(file, scored, position) for position in np.flatnonzero(matches)[:10]]
-            feed += FeedTally.of(scorer.model, scored.assessed)
+            scanner.add(scored)
+            known.append(scored.rows.known)
             first = total
             unscored = unscored + len(scored.bad)
             total += len(scored.scores) + len(scored.bad) + len(scored.batch.filtered)
-            if row is not None and total >= row:
-                if not found:
-                    raise _why_unscored(file, scored, row - first)
-                break
+            if row is not None and total >= row and not found:
+                raise _why_unscored(file, scored, row - first)
     if not found:
         wanted = f"no row {row}: it has {total:,}" if borrower_id is None else f"no id {quoted(borrower_id)}"
         raise InputError(
@@ -84,7 +86,7 @@ def explain_borrower(
         raise InputError(
             f"id {quoted(borrower_id)} is on rows {listed(each.row for each in found)}.\nChoose one with --row N."
         )
-    return found[0], feed_checks(scorer.model, [(file.source.name, feed)], file.source.where_columns)
+    return found[0], vet(scorer, [scanner.finished()], Observed.joined(known)).notices
 
 
 def _why_unscored(file: ScoredFile, scored: Scored, place: int) -> InputError:
@@ -150,7 +152,7 @@ def blank_gains(scorer: Scorer, path: str) -> tuple[BlankTally, list[Notice]]:
         return np.empty(0)
 
     book = read_book(scorer, path, {}, lambda file: measure)
-    return sum(tallies, BlankTally(0, {})), book.vetted()
+    return sum(tallies, BlankTally(0, {})), book.notices
 
 
 def _as_shown(derived: Column) -> str:

@@ -102,7 +102,7 @@ def measure(
         offers = book.mean_offers(approved & (segments.codes == code))
         name = segments.names[code] or BLANK
         found.append(Segment(name, as_count(sizes[code]), rates[code], *ratios, *outcomes, drivers, offers))
-    notices = book.vetted()
+    notices = book.notices
     if not len(large):
         notices.append(
             Notice("small-segments", f"no segment has {REFERENCE_ROWS} borrowers, so the largest is the reference.")

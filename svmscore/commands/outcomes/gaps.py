@@ -9,7 +9,7 @@ from svmscore.columns.ids import are_many_near, loose_id
 from svmscore.columns.periods import MAX_PERIODS
 from svmscore.commands.outcomes.history import LoanHistory
 from svmscore.errors import listed, quoted
-from svmscore.notices import Notice
+from svmscore.notices import Degree, Notice
 
 MANY_LOANS = 100  # in a period; fewer can be odd by chance
 MOST, ALMOST_ALL = 0.5, 0.95
@@ -26,38 +26,44 @@ def gap_notices(history: LoanHistory) -> Iterator[Notice]:
     places = (history.periods - first) // step
     rows = np.bincount(places)
 
-    def notice(periods: Mask, what: str, remedy: str, mild: bool) -> Notice:
+    def notice(periods: Mask, what: str, remedy: str, hides_many: bool) -> Notice:
+        degree: Degree = "serious" if hides_many else "slight"
         names = history.period_names(first + step * np.flatnonzero(periods)).to_pylist()
-        return Notice("history-gaps", f"{history.name} {what} {listed(names)}.", remedy=remedy, mild=mild)
+        return Notice("history-gaps", f"{history.name} {what} {listed(names)}.", remedy=remedy, degree=degree)
 
     skipping = _skipping(history, places, len(rows))
     if (is_short := (rows == 0) | ((skipping > rows) & (skipping >= MANY_LOANS))).any():
         remedy = "A default seen only then is missed. Add those rows."
-        yield notice(is_short, "lacks most of its loans in", remedy, mild=skipping[is_short].max() < MANY_LOANS)
+        yield notice(is_short, "lacks most of its loans in", remedy, hides_many=skipping[is_short].max() >= MANY_LOANS)
     if len(rows) > 1 and rows[-2] >= MANY_LOANS and rows[-1] < MOST * rows[-2]:
         is_last = np.arange(len(rows)) == len(rows) - 1
-        yield notice(is_last, "has far fewer rows in its last period,", "Check that it is complete.", mild=True)
+        yield notice(is_last, "has far fewer rows in its last period,", "Check that it is complete.", hides_many=False)
 
     is_large = rows >= MANY_LOANS
     undecided = np.bincount(places, history.undecided) / np.maximum(rows, 1)
     is_blank = is_large & (undecided >= ALMOST_ALL)
     if is_blank.any() and undecided[is_large].min() < MOST:
-        yield notice(is_blank, "lacks the values that --default needs in", "Mend those periods.", mild=False)
+        yield notice(is_blank, "lacks the values that --default needs in", "Mend those periods.", hides_many=True)
     elif history.undecided.any():
         finding = f"in {history.undecided.mean():.1%} of the rows a blank or a special code leaves --default undecided."
-        yield Notice("history-gaps", finding, remedy="Those rows count as missing.", quiet=True)
+        yield Notice("history-gaps", finding, remedy="Those rows count as missing.", degree="remark")
     if not is_blank.any() and (quiet := _without_defaults(history, ages, places)):
         is_quiet, is_abrupt = quiet
         remedy = "Has a column changed its unit or its codes? Mend those periods, or cover both forms in --default."
         what = "has no row that meets --default, against the other periods' rate, in"
-        yield notice(is_quiet, what, remedy, mild=not is_abrupt)
+        yield notice(is_quiet, what, remedy, hides_many=is_abrupt)
 
     if early := int(np.count_nonzero(ages < 0)):
         finding = f"{early:,} rows are from before their loan was opened, so they are in no window."
-        yield Notice("history-gaps", finding, remedy="Check --opened.", mild=True, quiet=early < MOST_EARLY * len(ages))
+        yield Notice(
+            "history-gaps",
+            finding,
+            remedy="Check --opened.",
+            degree="remark" if early < MOST_EARLY * len(ages) else "slight",
+        )
     if step > 1 and not history.is_calendar:
         finding = f"the rows are {step} periods apart, but ages and --window count single ones."
-        yield Notice("history-gaps", finding, remedy="To count in such steps, number them 1, 2, 3.", mild=True)
+        yield Notice("history-gaps", finding, remedy="To count in such steps, number them 1, 2, 3.", degree="slight")
 
 
 def _skipping(history: LoanHistory, places: Indices, count: int) -> Indices:

@@ -123,6 +123,6 @@ def _doubts(counts: Counter[str], request: Request) -> Iterator[Notice]:
     if not any(counts[line] for line in ("default", "lost", "indeterminate", "good")):
         finding = f"no loan has been watched for the whole window of {request.window}, so none has an outcome yet."
         remedy = "`validate` can already use this file for an early warning. To train, shorten --window."
-        yield Notice("immature-outcomes", finding, remedy=remedy, mild=True)
+        yield Notice("immature-outcomes", finding, remedy=remedy)
     elif not counts["default"]:
-        yield Notice("few-defaults", "no loan meets --default in the window.", remedy="Check the condition.", mild=True)
+        yield Notice("few-defaults", "no loan meets --default in the window.", remedy="Check the condition.")

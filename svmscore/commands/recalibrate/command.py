@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from svmscore.codes import Purpose
 from svmscore.commands import options as o
 from svmscore.errors import InputError
 from svmscore.files.atomic import check_outputs, write_texts
@@ -45,6 +46,7 @@ def recalibrate(
         progress("recalibrating", 0, 1)
         result = workflow.recalibrate(parent, data, configured, assigned, max_rejects)
     output.allow(result.model.lending.allow)
+    output.also(Purpose.SETTING_POLICY, result.model.history.has_cut_off)
     recorded = result.model.recording(output.strictness.apply(result.notices))
     files = {} if output.strictness.failure(result.notices) else model_files(recorded, destination)
     write_texts(files)

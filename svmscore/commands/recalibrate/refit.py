@@ -8,7 +8,7 @@ from svmscore.config.schema import Settings
 from svmscore.features.bin_table import BinTable
 from svmscore.fitting.risk_diagnostics import no_default_note
 from svmscore.fitting.risk_model import auc_figures, score_parts
-from svmscore.model.booked import developed_scores, lacks_the_risky
+from svmscore.model.booked import developed_scores
 from svmscore.model.fitted import RiskModel
 from svmscore.model.history import Baseline
 from svmscore.notices import Notice
@@ -29,7 +29,7 @@ class Refit:
 
 def refit(parent: RiskModel, book: Book, settings: Settings, contributions: dict[str, float] | None) -> Refit:
     """`contributions` are each column's mean in the book."""
-    if not book.follows_live_loans and (why := lacks_the_risky(parent, book.rows)):
+    if why := book.vetting.selection.safer:
         return _shifted(parent, book, settings, why)
     seen = book.rows.known
     rule = group_rule(settings)
@@ -74,9 +74,8 @@ def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Ref
         group_rows = developed.by_group(cuts)[0] / len(scores) * sum(baseline.group_rows)
         baseline = baseline.model_copy(update={"group_rows": group_rows.tolist()})
     done = f"So the old PDs were shifted, by {np.exp(shift):.2f} times in their odds, and development's baseline stays."
-    return Refit(
-        calibration, cuts, baseline, [Notice("thin-outcomes", f"{book.source.name}: {why}. {done}", quiet=True)]
-    )
+    finding = done if book.vetting.selection.thin else f"{book.source.name}: {why}. {done}"
+    return Refit(calibration, cuts, baseline, [Notice("thin-outcomes", finding, degree="remark")])
 
 
 def _baseline(parent: RiskModel, book: Book, cuts: list[float], contributions: dict[str, float] | None) -> Baseline:

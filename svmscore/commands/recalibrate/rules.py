@@ -17,7 +17,7 @@ from svmscore.formulas.scope import Scope, cell_types, unseen_type
 from svmscore.formulas.tree import OUTPUTS, Strategy
 from svmscore.model.fitted import RiskModel
 from svmscore.model.inputs import Inputs
-from svmscore.model.sources import ranks_of, source_summary
+from svmscore.model.sources import level_shares_of, ranks_of, source_summary
 from svmscore.notices import Notice
 from svmscore.scoring.book import Book
 
@@ -74,6 +74,7 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     )
     sources = {each.column: each for each in parent.inputs.sources}
     ranks = dict(parent.inputs.ranks)
+    shares = dict(parent.inputs.level_shares)
     if not book:  # nothing is known of how often it is blank, so no share of blanks is a broken feed
         sources |= {name: Presence(column=name, usual={"blank": 1.0}, dates=[]) for name in new}
     elif new:
@@ -88,10 +89,17 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
         ]
         sources |= dict(zip(new, summaries, strict=True))
         ranks |= ranks_of(summaries, columns, book.rows.weights)
+        shares |= level_shares_of(summaries, columns, book.rows.weights)
     names = [each.name for each in schema.sources]
-    ranks = {name: own for name, own in ranks.items() if name in (*schema.names, *names)}
-    kept_sources = [sources[name] for name in names]
-    return parent.inputs.replaced(columns=schema, formulas=formulas, sources=kept_sources, ranks=ranks), strategy
+    read = {*schema.names, *names}
+    inputs = parent.inputs.replaced(
+        columns=schema,
+        formulas=formulas,
+        sources=[sources[name] for name in names],
+        ranks={name: ranks[name] for name in ranks if name in read},
+        level_shares={name: shares[name] for name in shares if name in read},
+    )
+    return inputs, strategy
 
 
 def _require_no_slip(new: Iterable[str], parent: RiskModel) -> None:

@@ -36,10 +36,10 @@ from svmscore.scoring.book import Book
 from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.contributions import ContributionSums
 from svmscore.scoring.file import Scored, ScoredFile
-from svmscore.scoring.guard import UNLIKE_THE_PDS, immature_outcomes, stopping, unranked_outcomes
 
 _FREE = ("policy.", "points.", "reasons", "allow", "validation.")
 _WITH_DATA = ("groups.scale", "probability.floor", "probability.long_run_rate")
+_MENDED_BY_NEW_PDS = ("pd-misses-test", "immature-outcomes")
 _NO_PART = (
     "data.path",
     "data.outcomes",
@@ -111,9 +111,7 @@ def _with_data(
     book, contributions = _book(Scorer.of(parent, reading), path, beside, max_rejects)
     file = book.source.name
     seen = book.rows.known
-    notices = stopping(book.vetted(), UNLIKE_THE_PDS, True)
-    notices += unranked_outcomes(parent, book.rows, file, decide=True)
-    notices += immature_outcomes(parent, book.rows, file, decide=True)
+    notices = book.notices
     if not settings.task_traits.trainable(seen.outcomes):
         if any(each.code in ("unknown-labels", "immature-outcomes", "unmatched-outcomes") for each in notices):
             raise CheckFailed("\n".join(f"[{each.code}] {each.message}" for each in notices if each.is_warning))
@@ -125,7 +123,11 @@ def _with_data(
     refitted = refit(parent, book, settings, contributions)
     is_new = book.source.sha256 != history.provenance.sha256 or book.is_of_other_periods
     calibration = refitted.calibration.replaced(out_of_fold=is_new)
-    origin = history.provenance.replaced(recalibrated_on=book.source.sha256, recalibrated_where=book.source.where)
+    origin = history.provenance.replaced(
+        recalibrated_on=book.source.sha256,
+        recalibrated_where=book.source.where,
+        doubts=[doubt for doubt in history.provenance.doubts if doubt.code not in _MENDED_BY_NEW_PDS],
+    )
     if book.scorer.outcomes and (facts := book.outcome_facts()):
         facts = facts.replaced(definition=facts.definition or origin.definition)
         origin = origin.replaced(window=book.scorer.outcomes.file.window, outcomes=facts)
@@ -142,7 +144,7 @@ def _with_data(
     notices += _policy_notices(parent, model, levels)
     if (defaults := class_sizes(seen)[1]) < FEW_DEFAULTS:
         finding = f"{file} has only {defaults:.0f} defaults, so the new PDs are rough."
-        notices.append(Notice("few-defaults", finding, remedy="Wait for more.", mild=not settings.has_cut_off))
+        notices.append(Notice("few-defaults", finding, remedy="Wait for more."))
     return Recalibration(parent, model, before, after, [*notices, *refitted.notices], decisions)
 
 
@@ -177,7 +179,7 @@ def _policy_notices(
     return [
         *idle_referral_note(model),
         *(
-            replace(each, mild=True) if same_reasons and (each.code, each.column) in accepted else each
+            replace(each, degree="slight") if same_reasons and (each.code, each.column) in accepted else each
             for each in wording_notes(model)
         ),
         *protected_sources([], model.inputs.formulas, new, known),
@@ -192,10 +194,12 @@ def _awaiting_policy(parent: RiskModel, model: RiskModel) -> list[Notice]:
         return []
     was_required = parent.lending.policy.required if parent.lending.policy else []
     found = [] if parent.history.has_cut_off else list(too_weak_to_decide(model))
-    for doubt in parent.history.provenance.doubts:
+    for doubt in model.history.provenance.doubts:
         is_new = not parent.history.has_cut_off or doubt.column in was_required
         if doubt.code == "possible-leak" and doubt.level == "warning" and not parent.history.has_cut_off:
             found.append(Notice(doubt.code, doubt.finding, doubt.column, question=KNOWN_AT_DECISION))
+        if doubt.code in ("thin-outcomes", *_MENDED_BY_NEW_PDS) and doubt.level == "warning" and is_new:
+            found.append(Notice(doubt.code, doubt.finding, remedy=doubt.remedy))
         if (
             doubt.code in ("blank-helps", "folds-failed")
             and is_new

@@ -3,6 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
+from svmscore.codes import Purpose
 from svmscore.commands import options as o
 from svmscore.files.atomic import write_texts
 from svmscore.render.output import Output
@@ -39,6 +40,7 @@ def train(
     settings = gather_settings(config, assignments, data, target, bad, method, test, infer_from=infer_from)
     check_destinations(settings, [config], model, report)
     output.allow(settings.allow)
+    output.also(Purpose.SETTING_POLICY, settings.has_cut_off)
     notices = output.announce_first(unused_config(config, settings))
     with output.progress() as progress, using_threads(jobs):
         progress("reading", 0, 1)

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from svmscore.codes import Purpose
 from svmscore.commands import options as o
 from svmscore.errors import SvmscoreError
 from svmscore.files.atomic import Files, write_texts
@@ -63,6 +64,7 @@ def tune(
     settings = gather_settings(config, assignments, data, target, bad, method, test, on_grid, infer_from)
     check_destinations(settings, [config, grid_file], model, report, save_config)
     output.allow(settings.allow)
+    output.also(Purpose.SETTING_POLICY, settings.has_cut_off)
     notices = output.announce_first(unused_config(config, settings))
     with output.progress() as progress:
         tuning = workflow.tune(

@@ -16,6 +16,10 @@ def validate(
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Repeat it all by segment; by month, for dates; or by `file`.")
     ] = None,
+    decisions: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="What `bucket` or an export decided at the time. May be repeated."),
+    ] = None,
     report: o.Report = None,
     max_rejects: o.MaxRejects = 0,
     assignments: Annotated[
@@ -37,10 +41,11 @@ def validate(
     thresholds = {key: changes.pop(key) for key in list(changes) if key.startswith("validation.")}
     limits = build_settings(dotted_values({"validation": fitted.history.thresholds}) | thresholds).validation
     scorer = Scorer.of(fitted, changes)
-    check_outputs([report], [*data, model, scorer.data.outcomes])
+    check_outputs([report], [*data, *(decisions or []), model, scorer.data.outcomes])
     with output.progress() as progress:
         progress("validating", 0, 1)
-        result = workflow.validate(scorer, data, by, limits, max_rejects, output.strictness.allow)
+        result = workflow.validate(scorer, data, by, limits, max_rejects, output.strictness.allow, decisions or ())
     output.result(result.notices, view.of(result), report)
     if result.status == "red":
-        raise CheckFailed(f"validation is red: {sum(check.status == 'red' for check in result.checks)} checks failed.")
+        names = dict.fromkeys(check.name for check in result.checks if check.status == "red")
+        raise CheckFailed(f"validation is red on {', '.join(names)}.")

@@ -1,12 +1,14 @@
 """What the model did with a book or a segment of it, and how that turned out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.commands.validate.early import EarlyFigures, EarlyWarning
+from svmscore.commands.validate.replay import Replay, ReplayFigures
+from svmscore.features.summary import FAR
 from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
 from svmscore.model.drift import baseline_places
@@ -42,6 +44,7 @@ class BookFigures:
     mean_pd: float | None  # of the rows with an outcome
     auc: float | None
     early: EarlyFigures | None  # of the loans whose window has not passed
+    replay: ReplayFigures | None
     psi: float | None
     shifts: list[Shift] | None
 
@@ -55,24 +58,27 @@ class Verdicts:
     """What a book keeps of each row, in the fewest bytes."""
 
     decisions: Indices
+    without_limits: Indices  # the decisions if no number were referred for being far beyond training
     fired: Mask  # rules x rows
     bins: Indices  # predictors x rows
 
     @staticmethod
     def packed(model: RiskModel, rows: Assessed) -> Indices:
         fired = rows.truths[: len(model.lending.rules)] == TRUE
-        return np.vstack([model.decide(rows).astype(np.uint8), fired, baseline_places(model, rows.columns)])
+        near = replace(rows, conditions={key: mask for key, mask in rows.conditions.items() if key[1] != FAR})
+        decisions = np.array([model.decide(rows), model.decide(near)], np.uint8)
+        return np.vstack([decisions, fired, baseline_places(model, rows.columns)])
 
     @classmethod
     def of(cls, book: Book) -> "Verdicts":
-        end = 1 + len(book.scorer.model.lending.rules)
-        return cls(book.derived[0], book.derived[1:end] > 0, book.derived[end:])
+        end = 2 + len(book.scorer.model.lending.rules)
+        return cls(book.derived[0], book.derived[1], book.derived[2:end] > 0, book.derived[end:])
 
 
 def figures_of(
-    book: Book, segment: str | None, contributions: Floats, found: Sequence[Check], early: EarlyWarning | None
+    book: Book, segment: str | None, shifts: dict[str, float] | None, found: Sequence[Check], early: EarlyWarning | None
 ) -> BookFigures:
-    """`contributions` are each column's sum, and `found` are the checks of these rows."""
+    """`shifts` are from `score_shifts`, and `found` are the checks of these rows."""
     model = book.scorer.risk_model
     rows = book.rows
     verdicts = Verdicts.of(book)
@@ -85,17 +91,25 @@ def figures_of(
     def mean_pd(chosen: Mask) -> float | None:
         return rows[chosen].mean(model.rating.calibration.pd(rows.scores[chosen])) if chosen.any() else None
 
+    decided = verdicts.decisions
+    fired = {rule.code: rows_fired for rule, rows_fired in zip(model.lending.rules, verdicts.fired, strict=True)}
+    booked = book.booked
+    if book.logged:  # what was really decided stays true after the policy changes
+        decided = book.logged.decisions
+        fired = book.logged.fired()
+        booked = rows.is_known if booked is None and rows.is_known.any() else booked
     decisions = None
     overridden = None
-    if model.lending.policy:
-        decisions = {name: weight(verdicts.decisions == place) for place, name in enumerate(DECISIONS.tolist())}
-        overridden = None if book.booked is None else book.booked & (verdicts.decisions == DECLINE)
+    if model.lending.policy or book.logged:
+        decisions = {name: weight(decided == place) for place, name in enumerate(DECISIONS.tolist())}
+        overridden = None if booked is None else booked & (decided == DECLINE)
+    replay = Replay.of(book, verdicts.decisions, verdicts.without_limits)
     return BookFigures(
         segment=segment,
         rows=as_count(rows.weights.sum()),
         decisions=decisions,
-        rules={rule.code: weight(fired) for rule, fired in zip(model.lending.rules, verdicts.fired, strict=True)},
-        offers=book.mean_offers(verdicts.decisions == APPROVE),
+        rules={code: weight(rows_fired) for code, rows_fired in fired.items()},
+        offers=book.mean_offers((verdicts.decisions == APPROVE) & (decided == APPROVE)),
         booked=None if book.booked is None else weight(book.booked),
         overrides=None if overridden is None else weight(overridden),
         override_known=None if overridden is None else weight(overridden & rows.is_known),
@@ -106,16 +120,22 @@ def figures_of(
         mean_pd=mean_pd(rows.is_known),
         auc=values.get(("auc", "scores")),
         early=early.figures if early else None,
+        replay=replay.figures if replay else None,
         psi=psi,
-        shifts=None if psi is None else _shifts(model, contributions / rows.weights.sum()),
+        shifts=None if psi is None or shifts is None else _largest_first(model, shifts),
     )
 
 
-def _shifts(model: RiskModel, means: Floats) -> list[Shift] | None:
-    """The largest first."""
+def score_shifts(book: Book, contributions: Floats) -> dict[str, float] | None:
+    """How far each column has moved the mean score since development, from the sum of its contributions."""
+    model = book.scorer.risk_model
     then = model.history.baseline.contributions
     if then is None:
         return None
+    means = (contributions / book.rows.weights.sum()).tolist()
+    return {name: now - then[name] for name, now in zip(model.score.encoder.names, means, strict=True)}
+
+
+def _largest_first(model: RiskModel, shifts: dict[str, float]) -> list[Shift]:
     unit = -model.card.step if model.card else 1
-    pairs = zip(model.score.encoder.names, means.tolist(), strict=True)
-    return sorted((Shift(name, (now - then[name]) / unit) for name, now in pairs), key=lambda each: -abs(each.shift))
+    return sorted((Shift(name, shift / unit) for name, shift in shifts.items()), key=lambda moved: -abs(moved.shift))

@@ -15,6 +15,8 @@ _ADVICE = {
         "Don't wait for the window to pass. Look at the vintages for a change in who applied, in the feed or in "
         "fraud, and consider a stricter cut-off."
     ),
+    "replay": "Check that the system that decides runs this model's export, and gets the values that are in DATA.",
+    "empty-file": "Check that it arrived whole.",
     "auc_fall": "Check that the outcomes belong to these rows, and the feed. If both are sound, train again.",
     "no_skill": "Check that the outcomes belong to these rows. If they do, train again.",
     "jeffreys": "Run `svmscore recalibrate` on these loans, and review the cut-off.",
@@ -37,7 +39,7 @@ class Finding:
 
 
 def findings(result: Validation) -> list[Finding]:
-    """The early warning leads, and then red. After that a broken feed comes first, and drift last."""
+    """A broken feed leads, as it may cause the rest. Then comes the early warning, and then red. Drift is last."""
     alike: dict[tuple[str, str], list[Check]] = {}
     for check in result.checks:
         if check.status in ("amber", "red"):
@@ -48,7 +50,14 @@ def findings(result: Validation) -> list[Finding]:
         alike.pop(("auc_fall", ""), None)
     order = {name: place for place, name in enumerate([*_ADVICE, "psi"])}
     found = [_finding(own, result) for own in alike.values()]
-    found.sort(key=lambda each: (each.check != "early_defaults", each.status != "red", order.get(each.check, -1)))
+    found.sort(
+        key=lambda each: (
+            each.check in order,
+            each.check != "early_defaults",
+            each.status != "red",
+            order.get(each.check, -1),
+        )
+    )
     if drift := next((each for each in found if each.check == "psi"), None):
         found[found.index(drift)] = replace(drift, advice=f"{_ON_DRIFT} {drift.advice}")
     return found
@@ -68,6 +77,13 @@ def _finding(own: list[Check], result: Validation) -> Finding:
         words += f"; it shows in {_where(segments, result)}"
     if (shown.name, shown.subject) == ("psi", "groups"):
         words += _mover(shown, result)
+    if (
+        shown.name == "psi"
+        and shown.status == "amber"
+        and shown.value >= result.limits.psi_red
+        and shown.subject != "groups"
+    ):
+        words += ", but it has hardly moved the score"
     words += "."
     subjects = list(dict.fromkeys(check.subject for check in own))
     return Finding(status, shown.name, subjects, segments, None in flagged, words, _advice(shown, result))

@@ -1,93 +1,65 @@
 """Which checks a book can support, and their results."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from svmscore.arrays import Indices
 from svmscore.config.schema import Thresholds
-from svmscore.formulas.tree import sources_of
-from svmscore.model.booked import (
-    developed_like,
-    developed_on,
-    expected_auc,
-    holds_booked_alone,
-    lacks_the_risky,
-    thinning,
-    with_own_pds,
-)
+from svmscore.model.booked import developed_like, developed_on, developed_scores, expected_auc, with_own_pds
 from svmscore.model.drift import stability_checks
 from svmscore.model.fitted import RiskModel
-from svmscore.model.lending import DECLINE
-from svmscore.notices import Notice, is_among
+from svmscore.model.selection import Spread, thinning
+from svmscore.notices import MOST_FINDINGS, Notice, is_among
 from svmscore.risk import checks
 from svmscore.risk.checks import Check
 from svmscore.risk.developed import Yardstick
 from svmscore.risk.observed import Observed
-from svmscore.scoring.book import Book
+from svmscore.scoring.vetting import Vetting
 
 FEWEST_FOR_SHARES = 100  # rows of a segment; fewer may crowd into one group by chance
-
-
-@dataclass(frozen=True)
-class Likeness:
-    """How a book differs from development's by its making, which is no fault of the model's."""
-
-    selected: str | None = None  # in words, if only the safer applicants have outcomes
-    booked_alone: bool = False  # so it can't show drift ...
-    broken: Collection[str] = ()  # ... but in these columns, whose feed is at fault
-    unlike_the_pds: str | None = None  # in words, if the outcomes can judge only the ranking
-    is_segment: bool = False
-
-    @classmethod
-    def of(cls, book: Book, decisions: Indices, feed: Iterable[Notice]) -> "Likeness":
-        """`feed` is what the guard on the feed says."""
-        model = book.scorer.risk_model
-        rows = book.rows
-        if book.follows_live_loans:
-            return cls(thinning(model, rows))
-        broken = {each.column for each in feed if each.column and each.is_warning and not each.mild}
-        broken |= {
-            each.name for each in model.inputs.formulas if broken & {*sources_of(each.name, model.inputs.formulas)}
-        }
-        booked_alone = holds_booked_alone(model, rows, book.booked, decisions == DECLINE)
-        selected = lacks_the_risky(model, rows) or ("the declined are absent" if booked_alone else None)
-        return cls(selected, booked_alone, broken)
+MATERIAL_SHIFT = 1.1  # times the mean PD
 
 
 def book_checks(
-    model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds, likeness: Likeness
+    model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds, vetting: Vetting, is_segment: bool = False
 ) -> Iterator[Check]:
+    """Of the outcomes, if there are any; and of drift, unless the rows are booked loans, which can't show it."""
     if len(rows.known.scores):
-        yield from _outcome_checks(model, rows.known, limits, likeness)
-    for check in stability_checks(model, rows, bins, limits):
-        if not likeness.booked_alone or check.subject in likeness.broken:
-            yield check
-    if not likeness.booked_alone and (len(rows.scores) >= FEWEST_FOR_SHARES or not likeness.is_segment):
+        yield from _outcome_checks(model, rows.known, limits, vetting, is_segment)
+    if vetting.selection.booked_only:
+        return
+    yield from stability_checks(model, rows, bins, limits)
+    if len(rows.scores) >= FEWEST_FOR_SHARES or not is_segment:
         yield from checks.concentration_checks(rows.by_group(model.rating.cuts)[0], limits)
 
 
-def _outcome_checks(model: RiskModel, known: Observed, limits: Thresholds, likeness: Likeness) -> Iterator[Check]:
+def _outcome_checks(
+    model: RiskModel, known: Observed, limits: Thresholds, vetting: Vetting, is_segment: bool
+) -> Iterator[Check]:
+    are_safer = vetting.selection.safer is not None
     baseline = model.history.baseline
     rating = model.rating
     held_out = None
     if baseline.auc is not None and baseline.auc_low is not None:
         held_out = Yardstick(baseline.auc, baseline.auc_low)
-    yardstick = expected_auc(model, known) if likeness.selected else held_out
+    yardstick = expected_auc(model, known) if are_safer else held_out
     yield from checks.discrimination_checks(known, rating.cuts, held_out, yardstick, limits)
-    if likeness.unlike_the_pds:
+    if vetting.unlike_the_pds:
         return
-    developed = developed_like(model, known) if likeness.selected else developed_on(model)
-    if likeness.selected or likeness.is_segment:
+    developed = developed_like(model, known) if are_safer else developed_on(model)
+    if are_safer or is_segment:
         developed = with_own_pds(developed, model, known)
     names = [rating.group_name(group) for group in range(len(baseline.group_rows))]
     yield from checks.calibration_checks(known, rating.cuts, rating.calibration, developed, names, limits)
 
 
 def segment_checks(
-    model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds, likeness: Likeness, by_predictor: bool
+    model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds, vetting: Vetting, by_predictor: bool
 ) -> Iterator[Check]:
-    likeness = replace(likeness, selected=likeness.selected or thinning(model, rows), is_segment=True)
-    for check in book_checks(model, rows, bins, limits, likeness):
+    """One month or product may have been booked more strictly than the rest."""
+    safer = vetting.selection.safer or thinning(model, Spread.of(model, rows))
+    vetting = replace(vetting, selection=replace(vetting.selection, safer=safer))
+    for check in book_checks(model, rows, bins, limits, vetting, is_segment=True):
         if check.name == "no_skill" and check.worst == "red":  # it is not corrected for the number of segments
             continue
         # A slice along a predictor differs from the whole book by construction, and ranks less well.
@@ -96,14 +68,25 @@ def segment_checks(
         yield check
 
 
-def file_checks(feed: Iterable[Notice]) -> Iterator[Check]:
-    """Among several files, the others would dilute one that is broken. The value is the count of findings."""
-    faults: dict[tuple[str, str], list[str]] = {}
-    for each in feed:
-        if each.column and each.is_warning and not each.mild:
-            faults.setdefault((each.code, each.column), []).append(each.finding)
-    for (code, column), findings in faults.items():
-        yield Check(code, column, len(findings), worst="red", finding=findings[0])
+def vetting_checks(notices: Iterable[Notice]) -> Iterator[Check]:
+    """The findings that have a colour. A check's value is the number of files that show it."""
+    alike: dict[str, list[Notice]] = {}
+    for notice in notices:
+        if notice.colour:
+            alike.setdefault(notice.key, []).append(notice)
+    for first, *others in alike.values():
+        finding = " ".join(notice.finding for notice in (first, *others[: MOST_FINDINGS - 1]))
+        yield Check(first.code, first.column or "files", 1 + len(others), worst=first.colour, finding=finding)
+
+
+def weighed_by_effect(check: Check, shifts: Mapping[str, float] | None, model: RiskModel) -> Check:
+    """A column's shift is red only if it matters to the PDs. `shifts` are of each column's mean part of the score."""
+    if check.name != "psi" or check.worst != "red" or not shifts or check.subject not in shifts:
+        return check
+    scores = developed_scores(model)
+    before = model.rating.calibration.pd(scores).mean()
+    after = model.rating.calibration.pd(scores + shifts[check.subject]).mean()
+    return check if max(after / before, before / after) >= MATERIAL_SHIFT else replace(check, worst="amber")
 
 
 def excused(check: Check, allow: Sequence[str]) -> Check:

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from types import ModuleType
 
+from svmscore.codes import CODES
 from svmscore.commands.validate.early import EarlyWarning
 from svmscore.commands.validate.findings import findings
+from svmscore.commands.validate.replay import Replay
 from svmscore.commands.validate.workflow import Validation
 from svmscore.config.combinations import settings_in_use
 from svmscore.documents import Document, Records, dotted_values
@@ -123,9 +125,10 @@ def of(result: Validation) -> View:
     if model.lending.policy:
         facts.append(("Policy", policy_sentence(model)))
     blocks: list[Block] = [OnPage(lambda: _page().trends(result)), FactList(facts)]
-    if model.lending.policy or result.segments or result.figures.booked is not None:
-        legend = "Overrides were declined by the policy, yet booked." if result.figures.overrides is not None else ""
-        blocks.append(Tabulated(lending_grid(result), "Lending", legend))
+    if result.figures.decisions or result.segments or result.figures.booked is not None:
+        blocks.append(Tabulated(lending_grid(result), "Lending", _lending_legend(result)))
+    if result.replay and result.replay.first_differences:
+        blocks.append(replay_table(result.replay))
     if result.segments:
         blocks.append(
             Tabulated(outcome_grid(result), "By segment", "Rate, PD and AUC are of the rows with an outcome.")
@@ -139,8 +142,16 @@ def of(result: Validation) -> View:
     if shown:
         blocks.append(Tabulated(check_grid(shown), "Checks", "\n".join(excuses(shown))))
     blocks.append(OnPage(lambda: _page().detail(result)))
-    blocks += [Text(each.finding, "summary", each.status, each.advice) for each in found]
-    if not found:
+    # A waiver comes first, or it would be forgotten; and so does a broken feed, which makes the tables wrong.
+    opening = [Text(f"Waived by `allow`: {', '.join(result.waivers)}.", "summary")] if result.waivers else []
+    for finding in found:
+        line = Text(finding.finding, "summary", finding.status, finding.advice)
+        if finding.check in CODES and finding.check != "psi":
+            opening.append(line)
+        else:
+            blocks.append(line)
+    blocks = [*opening, *blocks]
+    if not found and result.has_checked_anything:
         blocks.append(Text("No check needs attention.", "summary"))
     blocks += [Text(sentence, "summary") for sentence in _sentences(result)]
     blocks.append(Text(f"Status: {result.verdict}", "summary", result.status))
@@ -149,6 +160,23 @@ def of(result: Validation) -> View:
     settings |= dotted_values({"validation": result.limits.model_dump()})
     cover = Cover("Validation report", subject_of(model), settings, result.status)
     return View(blocks, document(result), check_records(result), cover)
+
+
+def _lending_legend(result: Validation) -> str:
+    if result.book.logged:
+        legend = "Decisions and rules are from the log."
+        return legend if result.figures.overrides is None else f"{legend} Overrides were declined, yet booked."
+    if result.figures.overrides is None:
+        return ""
+    return "Overrides were booked, yet this policy declines them. If the policy has changed since, give --decisions."
+
+
+def replay_table(replay: Replay) -> Tabulated:
+    rows = [
+        [row.id, row.logged, row.logged_points, row.replayed, f"{row.points:.0f}"] for row in replay.first_differences
+    ]
+    title = "The first decisions that the model does not give again"
+    return Tabulated((["Id", "Logged", "Logged points", "Replayed", "Points"], rows), title)
 
 
 def _page() -> ModuleType:
@@ -162,8 +190,16 @@ def _sentences(result: Validation) -> Iterator[str]:
     if book.decisions:
         approved = percent(book.decisions["approve"] / book.rows)
         booked = "" if book.booked is None else f", and {percent(book.booked / book.rows)} were booked"
-        yield f"The policy approves {approved} of the {count(book.rows)} rows{booked}."
-    judges_pds = not result.likeness.unlike_the_pds
+        who = "The log approved" if result.book.logged else "The policy approves"
+        yield f"{who} {approved} of the {count(book.rows)} rows{booked}."
+    if book.replay and book.replay.rows:
+        sentence = f"{count(book.replay.rows)} logged decisions were replayed, and {count(book.replay.differ)} differ."
+        if book.replay.newly_referred:
+            sentence += (
+                f" Another {count(book.replay.newly_referred)} would now be referred, for a number far beyond training."
+            )
+        yield sentence
+    judges_pds = not result.book.vetting.unlike_the_pds
     if book.known:
         against = pd_against_rate(result.table) if judges_pds else f"The default rate is {percent(book.rate, 2)}."
         yield f"{count(book.known)} have an outcome. {against}"
@@ -174,17 +210,20 @@ def _sentences(result: Validation) -> Iterator[str]:
         )
     for check in result.checks:
         if check.name == "auc_fall" and check.segment is None and check.expected is not None:
-            yardstick = "that the PDs expect of these loans" if result.likeness.selected else "at development"
+            yardstick = (
+                "that the PDs expect of these loans" if result.book.vetting.selection.safer else "at development"
+            )
             yield f"The AUC is {check.expected - check.value:.3f}, against {check.expected:.3f} {yardstick}."
+    overridden = "were declined, yet booked" if result.book.logged else "were booked that this policy declines"
     if book.override_known and book.override_defaults is not None:
         rate = percent(book.override_defaults / book.override_known)
         expected = f", where their PDs expect {percent(book.override_mean_pd)}" if judges_pds else ""
         yield (
-            f"{count(book.overrides)} were declined, yet booked. Of the {count(book.override_known)} with an outcome, "
+            f"{count(book.overrides)} {overridden}. Of the {count(book.override_known)} with an outcome, "
             f"{rate} defaulted{expected}."
         )
     elif book.overrides:
-        yield f"{count(book.overrides)} were declined, yet booked. None has an outcome yet."
+        yield f"{count(book.overrides)} {overridden}. None has an outcome yet."
 
 
 def check_records(result: Validation) -> Records:
@@ -198,6 +237,7 @@ def document(result: Validation) -> Document:
         "model_id": result.model.id,
         "drift_only": not result.reads_outcomes,
         "verdict": result.verdict,
+        "waivers": result.waivers,
         "findings": list(map(asdict, findings(result))),
         "book": asdict(result.figures),
         "segments": list(map(asdict, result.segments)),

@@ -7,14 +7,18 @@ from functools import partial
 import numpy as np
 
 from svmscore.arrays import Floats, Indices
+from svmscore.codes import CODES
 from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.commands.validate.early import EarlyWarning
-from svmscore.commands.validate.figures import BookFigures, Verdicts, figures_of
-from svmscore.commands.validate.judging import Likeness, book_checks, excused, file_checks, segment_checks
+from svmscore.commands.validate.figures import BookFigures, Verdicts, figures_of, score_shifts
+from svmscore.commands.validate.judging import book_checks, excused, segment_checks, vetting_checks, weighed_by_effect
+from svmscore.commands.validate.replay import Replay
 from svmscore.config.schema import Thresholds
+from svmscore.data.decision_log import DecisionLog
 from svmscore.data.scorer import Scorer
 from svmscore.files.mixed import numeric_codes
 from svmscore.files.names import find_column, natural_key
+from svmscore.model.feed import FEWEST_ROWS
 from svmscore.model.fitted import RiskModel
 from svmscore.notices import Notice
 from svmscore.risk import checks
@@ -31,7 +35,6 @@ from svmscore.scoring.file import Scored, ScoredFile
 class Validation:
     model: RiskModel
     limits: Thresholds
-    likeness: Likeness
     by: str | None
     checks: list[Check]
     figures: BookFigures
@@ -40,10 +43,22 @@ class Validation:
     notices: list[Notice]
     book: Book
     early: EarlyWarning | None
+    replay: Replay | None
 
     @property
     def status(self) -> Status:
-        return checks.worst_status(self.checks)
+        status = checks.worst_status(self.checks)
+        return "amber" if status == "green" and not self.has_checked_anything else status
+
+    @property
+    def has_checked_anything(self) -> bool:
+        return len(self.book.rows.scores) >= FEWEST_ROWS and any(check.p_value is not None for check in self.checks)
+
+    @property
+    def waivers(self) -> list[str]:
+        """The checks that failed, and that `allow` accepts."""
+        waived = (check for check in self.checks if check.green_because == "allowed")
+        return list(dict.fromkeys(f"{check.name}:{check.subject}" for check in waived))
 
     @property
     def known(self) -> Observed:
@@ -55,21 +70,33 @@ class Validation:
 
     @property
     def verdict(self) -> str:
-        if self.likeness.booked_alone:
-            checked = "only outcomes were checked" if self.reads_outcomes else "only the feed was checked"
-            return f"{self.status}, but {checked}: booked loans alone can't show drift"
+        vetting = self.book.vetting
+        if any(check.status == "red" and check.name in CODES and check.finding for check in self.checks):
+            return f"{self.status}: `bucket` would refuse this feed"
+        if not self.has_checked_anything:
+            return (
+                f"{self.status}, as nothing could be checked: there are too few rows, or booked loans with no outcomes"
+            )
+        if vetting.selection.booked_only:
+            return f"{self.status}, but only outcomes were checked: booked loans alone can't show drift"
         if not self.figures.known and self.early:
             return f"{self.status}, but only drift and early defaults were checked: no loan has finished its window"
         if not self.figures.known:
             return f"{self.status}, but only drift was checked: no outcome was read"
-        if self.likeness.unlike_the_pds:
+        if vetting.unlike_the_pds:
             checked = "checked only by early defaults" if self.early else "not checked"
-            return f"{self.status}, but the PDs were {checked}: the outcomes {self.likeness.unlike_the_pds}"
+            return f"{self.status}, but the PDs were {checked}: the outcomes {vetting.unlike_the_pds}"
         return self.status
 
 
 def validate(
-    scorer: Scorer, paths: Sequence[str], by: str | None, limits: Thresholds, max_rejects: float, allow: Sequence[str]
+    scorer: Scorer,
+    paths: Sequence[str],
+    by: str | None,
+    limits: Thresholds,
+    max_rejects: float,
+    allow: Sequence[str],
+    logs: Sequence[str] = (),
 ) -> Validation:
     model = scorer.risk_model
     sums = ContributionSums(model, by)
@@ -79,17 +106,17 @@ def validate(
         return Verdicts.packed(model, scored.assessed)
 
     beside = {by: "--by"} if by else {}
-    book = read_book(scorer, paths, beside, lambda file: partial(derive, file), max_rejects)
+    log = DecisionLog.read(logs, scorer.schema.id) if logs else None
+    book = read_book(scorer, paths, beside, lambda file: partial(derive, file), max_rejects, log)
     verdicts = Verdicts.of(book)
-    feed = book.feed_checks()
-    likeness = Likeness.of(book, verdicts.decisions, feed)
-    likeness = replace(likeness, unlike_the_pds=_unlike_the_pds(scorer))
     early = EarlyWarning.of(book)
-    found = [early.check(limits)] if early else []
-    found += book_checks(model, book.rows, verdicts.bins, limits, likeness)
-    if len(paths) > 1:
-        found += file_checks(feed)
-    figures = figures_of(book, None, sums.whole, found, early)
+    replay = Replay.of(book, verdicts.decisions, verdicts.without_limits)
+    shifts = score_shifts(book, sums.whole)
+    found = [*vetting_checks(book.notices), *(replay.checks if replay else [])]
+    found += [early.check(limits)] if early else []
+    for check in book_checks(model, book.rows, verdicts.bins, limits, book.vetting):
+        found.append(weighed_by_effect(check, shifts, model))
+    figures = figures_of(book, None, shifts, found, early)
 
     segments = []
     if by:
@@ -101,21 +128,17 @@ def validate(
             part = book.only(np.flatnonzero(levels.codes == code))
             its_early = early and early.of_segment(levels.codes == code)
             its_checks = [its_early.check(limits)] if its_early else []
-            its_checks += segment_checks(model, part.rows, Verdicts.of(part).bins, limits, likeness, by_predictor)
-            segments.append(figures_of(part, name, contributions[:, code], its_checks, its_early))
+            shifts = score_shifts(part, contributions[:, code])
+            for check in segment_checks(model, part.rows, Verdicts.of(part).bins, limits, book.vetting, by_predictor):
+                its_checks.append(weighed_by_effect(check, shifts, model))
+            segments.append(figures_of(part, name, shifts, its_checks, its_early))
             found += [replace(check, segment=name) for check in its_checks]
 
     found = [excused(check, allow) for check in checks.judged(found, limits)]
-    notices = [*book.notices, *book.training_file_note(), *_remarks(found, figures, likeness, book.origins.name)]
+    notices = [*book.notices, *_remarks(found, figures)]
     notices += early.notices() if early else []
     table = model.rating.table(book.rows.known, book.rows.by_group(model.rating.cuts)[0])
-    return Validation(model, limits, likeness, by, found, figures, segments, table, notices, book, early)
-
-
-def _unlike_the_pds(scorer: Scorer) -> str | None:
-    if scorer.other_definition:
-        return "have another definition of default"
-    return None if scorer.other_window is None else "are over another window"
+    return Validation(model, limits, by, found, figures, segments, table, notices, book, early, replay)
 
 
 def _numbers_and_levels(model: RiskModel) -> list[str]:
@@ -137,18 +160,14 @@ def _in_order(levels: Levels, weights: Floats) -> list[int]:
     return sorted(np.flatnonzero(np.bincount(levels.codes, weights)).tolist(), key=place)
 
 
-def _remarks(found: list[Check], figures: BookFigures, likeness: Likeness, file: str) -> Iterator[Notice]:
+def _remarks(found: list[Check], figures: BookFigures) -> Iterator[Notice]:
     names = {check.name for check in found if check.segment is None}
-    if likeness.booked_alone:
-        finding = f"{file} seems to hold booked loans alone, which can't show drift."
-        yield Notice("skipped-check", finding, remedy="Give all the applications, and --outcomes.")
+    if figures.replay and not figures.replay.rows:
+        yield Notice("skipped-check", "no logged decision has this model's id, so none was replayed.")
     if not figures.known:
         unchecked = "the ranking was not" if figures.early else "neither the ranking nor the PDs were"
         yield Notice("skipped-check", f"no row has a known outcome, so {unchecked} checked.")
         return
-    if likeness.selected:
-        finding = f"{file}: {likeness.selected}. So the AUC is held to what the PDs expect of the loans with outcomes."
-        yield Notice("thin-outcomes", finding, quiet=True)
     if "auc_fall" not in names:
         why = f"that needs a held-out AUC in the model and {checks.FEWEST_FOR_AUC} rows of each class"
         yield Notice("skipped-check", f"the fall in AUC was not tested: {why}.")

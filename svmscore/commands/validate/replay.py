@@ -1,0 +1,77 @@
+"""The replay: does the model give again the decisions that the log has under its id?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from svmscore.arrays import Indices
+from svmscore.data.decision_log import UNLOGGED
+from svmscore.errors import listed
+from svmscore.model.lending import DECISIONS
+from svmscore.risk.checks import Check, colour
+from svmscore.scoring.book import Book
+
+MOST_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class ReplayFigures:
+    rows: int
+    differ: int
+    newly_referred: int  # approved then, and referred now for a number far beyond training; they are not in `differ`
+
+
+@dataclass(frozen=True)
+class Difference:
+    id: str
+    logged: str
+    logged_points: str
+    replayed: str
+    points: float
+
+
+@dataclass(frozen=True)
+class Replay:
+    figures: ReplayFigures
+    first_differences: list[Difference]
+
+    @classmethod
+    def of(cls, book: Book, decisions: Indices, without_limits: Indices) -> "Replay | None":
+        """For each row, today's decision, and the one that it would get if no far number were referred."""
+        model = book.scorer.risk_model
+        logged = book.logged
+        if logged is None or not model.lending.policy:
+            return None
+        is_ours = pc.equal(logged.texts["model_id"], model.id).to_numpy(zero_copy_only=False)
+        # An id's last entry is for its last application.
+        loans = logged.ids.dictionary_encode().indices.to_numpy()
+        last_rows = len(loans) - 1 - np.unique(loans[::-1], return_index=True)[1]
+        rows = np.sort(last_rows[is_ours[last_rows] & (logged.decisions[last_rows] != UNLOGGED)])
+        changed = rows[logged.decisions[rows] != decisions[rows]]
+        differing = changed[logged.decisions[changed] != without_limits[changed]]
+        shown = differing[:MOST_SHOWN]
+        points = model.rating.points.of_scores(book.rows.scores[shown], model.rating.calibration)
+        differences = [
+            Difference(
+                logged.ids[row].as_py(),
+                DECISIONS[logged.decisions[row]],
+                logged.texts["points"][row].as_py(),
+                DECISIONS[decisions[row]],
+                its_points,
+            )
+            for row, its_points in zip(shown.tolist(), points.tolist(), strict=True)
+        ]
+        return cls(ReplayFigures(len(rows), len(differing), len(changed) - len(differing)), differences)
+
+    @property
+    def checks(self) -> list[Check]:
+        """There is none if the log has no row under this model's id."""
+        figures = self.figures
+        if not figures.rows:
+            return []
+        finding = (
+            f"{figures.differ:,} of {figures.rows:,} logged decisions are not what this model gives for the same rows, "
+            f"such as {listed(difference.id for difference in self.first_differences)}"
+        )
+        return [Check("replay", "decisions", figures.differ, worst=colour(False, figures.differ > 0), finding=finding)]
