@@ -8,6 +8,7 @@ data:
   path: ../data/sample/borrowers.csv  # relative to this file
   target: default               # the outcome column
   # outcomes:                   # a file of outcomes, joined by id
+  # declined:                   # a condition that marks the applicants who were turned down, for infer_from
   # infer_from:                 # the model that declined the rows with no outcome; theirs are inferred from its PDs
   # bad:                        # the label(s) of a default, where that is not plain
   # good:                       # the other label(s); rows with any third label are left out

@@ -51,6 +51,7 @@ class Code:
     meaning: str
     stops: Purpose = NOTHING  # a run with any of these purposes
     stops_if_slight: Purpose = NOTHING
+    concerns: Purpose = Purpose.ANY  # in any other run it is only a note
     is_amber: bool = False  # in `validate`
 
 
@@ -140,11 +141,17 @@ CODES = {
         "warning",
         "The loans may not have been watched for as long as the PDs assume",
         Purpose.TRUSTING_RATES | Purpose.SETTING_POLICY,
+        concerns=Purpose.JUDGING | Purpose.SAVING,
     ),
     "other-definition": Code(
-        "warning", "The outcomes count another kind of default than the PDs do", Purpose.TRUSTING_RATES
+        "warning",
+        "The outcomes count another kind of default than the PDs do",
+        Purpose.TRUSTING_RATES,
+        concerns=Purpose.JUDGING,
     ),
-    "unranked-outcomes": Code("warning", "The scores don't rank these outcomes", Purpose.TRUSTING_RATES),
+    "unranked-outcomes": Code(
+        "warning", "The scores don't rank these outcomes", Purpose.TRUSTING_RATES, concerns=Purpose.JUDGING
+    ),
     "no-weights": Code("note", "The weights are absent, so each row counts once", Purpose.CHOOSING),
     "thin-outcomes": Code("warning", "The riskier applicants have no outcomes", Purpose.SETTING_POLICY),
     "booked-only": Code("note", "The file holds only those who got a loan", Purpose.COUNTING_APPROVALS),

@@ -158,6 +158,8 @@ class Strictness:
         return list(dict.fromkeys(map(self._judged, (*self._idle_entries(), *notices))))
 
     def _judged(self, notice: Notice) -> Notice:
+        if not self.purposes & CODES[notice.code].concerns:
+            notice = replace(notice, degree="remark")
         allowed = is_among(notice.code, notice.column, self.allow)
         stops = bool(self.purposes & notice.stopped_purposes) and not allowed
         return replace(notice, allowed=allowed, stops=stops)

@@ -28,6 +28,7 @@ CHANCE = 1e-4
 SMALLEST_PART = 1 / 20  # of the book, that a sound file is taken to be unless it shows a smaller one
 BOOKED_PART = 1 / 3  # of the applicants, at the least
 CROWD = 0.1  # of the rows
+LEAST_HEAP = 1 / 8  # of the rows at one value; a new round amount can be popular
 EMPTIED = 1 / 5  # of the usual share
 LEAST_RISE = 0.2  # of the rows, in blanks, codes or new levels
 NO_WORDS = ("n", "no", "false", "0", "none")
@@ -148,9 +149,12 @@ class _Guard:
             if not count or (usual and self._is_spared(name)):
                 continue
             is_creeping = condition == "range" and not is_filter
+            is_referred = condition in getattr(summary, "unsure", ())  # so a few of them decide nothing wrongly
+            # Where rare levels were common, as towns are, any part of the book may have many more of them.
+            may_rise = condition == "unseen" and usual >= SMALLEST_PART
             if (
-                self._has_moved(name, count, rows, usual, LEAST_RISE)
-                or (not is_creeping and self._is_crowded(count, rows, usual))
+                (not may_rise and self._has_moved(name, count, rows, usual, LEAST_RISE))
+                or (not is_creeping and not is_referred and self._is_crowded(count, rows, usual))
                 or (condition != "range" and self._has_emptied(name, rows - count, rows, 1 - usual))
             ):
                 finding = self._notice(code, name, what, count, rows, usual).finding
@@ -172,8 +176,10 @@ class _Guard:
             if region.kind == "rare":
                 if count and not moves_on and self._is_crowded(count, stated, usual):
                     yield self._notice("out-of-range", name, region.words, count, stated, usual)
-            elif 2 * count > nonzero and self._has_moved(name, count, nonzero, usual / usually_nonzero, 0.3):
-                yield self._notice("out-of-range", name, region.words, count, nonzero, usual / usually_nonzero)
+            elif 2 * count > nonzero:
+                of_nonzero = usual / usually_nonzero
+                if self._has_moved(name, count, nonzero, of_nonzero, max(of_nonzero, 0.3)):
+                    yield self._notice("out-of-range", name, region.words, count, nonzero, of_nonzero)
         if not moves_on:
             yield from self._of_heaps(name, regions, stated)
         if self._has_emptied(name, nonzero, stated, usually_nonzero):
@@ -186,7 +192,7 @@ class _Guard:
                 continue
             # A heap that has only moved, as when a cap is raised, is no larger than training's was.
             heap = regions.largest_heap if value else 0
-            if count > min(2 * heap, (1 + heap) / 2) * stated:
+            if count > max(min(2 * heap, (1 + heap) / 2), LEAST_HEAP) * stated:
                 yield self._notice("feed-constant", name, f"{value:,.10g}", count, stated, usual)
 
     def _of_flags(self, name: str) -> Iterator[Notice]:

@@ -12,6 +12,7 @@ from svmscore.risk.observed import Observed
 NEARLY_ALL = 0.95  # of the rows
 SCARCE, ABSENT = 1 / 2, 1 / 5  # of the usual share
 TAILS = 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02  # of development's scores
+SMALL_TAIL = 0.1
 TAIL_CHANCE = 1e-3
 LEAST_TAIL, FEWEST_IN_TAIL = 0.02, 20  # the share of the book, and the rows
 THINNING_CHANCE = 1e-6  # small, as every cut is tried
@@ -75,7 +76,10 @@ class Selection:
 
 
 def _lacking(model: RiskModel, weights: Floats, borrowers: float, share: float) -> str | None:
-    """In words, if some tail of development's scores has clearly less than this share of what it had."""
+    """In words, if some tail of development's scores has clearly less than this share of what it had.
+
+    A small tail must be emptier still, as it shrinks fastest when the applicants only become safer.
+    """
     from svmscore.risk.binomial import binomial_p
 
     developed = developed_scores(model)
@@ -86,7 +90,10 @@ def _lacking(model: RiskModel, weights: Floats, borrowers: float, share: float) 
     for limit in limits:
         before = float(np.mean(developed > limit))
         now = max(float(above[np.searchsorted(developed, limit)]), 0)
-        if now < share * before and binomial_p((1 - now) * borrowers, borrowers, 1 - before) < TAIL_CHANCE:
+        if (
+            now < share * before * min(before / SMALL_TAIL, 1)
+            and binomial_p((1 - now) * borrowers, borrowers, 1 - before) < TAIL_CHANCE
+        ):
             pd = model.rating.calibration.pd(np.array([limit]))[0]
             return f"{now:.1%} of the loans have a PD over {pd:.1%}, against {before:.0%} at development"
     return None

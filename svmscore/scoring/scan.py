@@ -13,7 +13,6 @@ from svmscore.files.batch import BadRow
 from svmscore.files.mixed import as_text
 from svmscore.model.feed import Feed
 from svmscore.model.feed_tally import FeedTally
-from svmscore.model.fitted import RiskModel
 from svmscore.model.selection import Spread
 from svmscore.scoring.file import Scored, ScoredFile
 from svmscore.scoring.outcomes import OutcomeTally
@@ -54,9 +53,9 @@ class Scanner:
         self._outcomes.note(scored, scorer.schema)
         self._rejected += len(scored.bad)
         self._first_rejected = self._first_rejected or next(iter(scored.bad), None)
-        if scored.typed.outcomes is None or not isinstance(scorer.model, RiskModel) or not len(scored.scores):
+        if scored.typed.outcomes is None or not scorer.schema.labels or not len(scored.scores):
             return
-        spread = Spread.of(scorer.model, scored.rows, scored.outcome_rows != ABSENT if scorer.outcomes else None)
+        spread = Spread.of(scorer.risk_model, scored.rows, scored.outcome_rows != ABSENT if scorer.outcomes else None)
         if self._spread is None:
             self._date = self._file.date_column(scored.batch)
         self._spread = self._spread + spread if self._spread else spread

@@ -50,7 +50,7 @@ def test_without_labels_only_stability_is_checked(book, validate):
     assert ("psi", "income", None) in coloured(found, "red") and "jeffreys" not in {
         each["name"] for each in found["checks"]
     }
-    assert validate(monthly, *sets("validation.psi_red=99"))["status"] == "amber"
+    assert validate(monthly, *sets("validation.psi_red=99"), "--allow", "out-of-range")["status"] == "amber"
 
 
 def test_outcomes_that_are_not_in_yet_are_amber(book, validate):

@@ -42,7 +42,9 @@ def test_a_whole_book_is_refitted(live, later, cli):
 def test_a_cut_off_stays_within_the_rows(live, later, decide, cli):
     before = decide(later)
     booked = saved(later[before.decision == "approve"], "booked.csv")
-    command = cli("cutoff", booked, "--model", live, "--bad-rate", "0.5", "--format", "json").json["command"]
+    flags = ["--model", live, "--bad-rate", "0.5", "--format", "json"]
+    assert "stop [booked-only]" in cli("cutoff", booked, *flags, code=4).err
+    command = cli("cutoff", booked, *flags, "--allow", "booked-only").json["command"]
     cli(*command.split()[1:-1], "new.json")
     assert decide(later, using="new.json").decision.equals(before.decision)
 

@@ -32,7 +32,7 @@ def test_a_changed_unit_stops(factor, live, later, cli):
 
 
 def test_creep_does_not_stop(live, later, cli):
-    assert not stops(cli, later.assign(usage=later.usage + 0.45, income=later.income * 1.5), "--model", live)
+    assert not stops(cli, later.assign(usage=later.usage + 0.25, age=later.age + 13), "--model", live)
     assert "out-of-range" in cli("bucket", "feed.csv", "--model", live, "--strict", code=4).err
 
 

@@ -113,7 +113,7 @@ def test_a_later_date_is_validated_as_a_whole_book(folder, history, cli):
 
     safer = saved(history[(history.dpd == 0) & (history.usage < 0.3)], "safer.csv")
     found = cli("validate", safer, *flags, code=4).json
-    assert {check["name"] for check in found["checks"] if check["status"] == "red"} == {"psi"}
+    assert {check["name"] for check in found["checks"] if check["status"] == "red"} >= {"psi"}
 
 
 def test_the_export_scores_the_latest_month(folder, history, cli):

@@ -111,7 +111,10 @@ def test_one_broken_or_repeated_file_among_several(year, cli):
     rows = year.applications
     flags = [saved(rows[:5700], "a.csv"), "b.csv", "--model", year.model, "--format", "json"]
     saved(rows[5700:].assign(income=rows.income * 100), "b.csv")
-    assert "larger in b.csv" in cli("validate", *flags, code=4).json["findings"][0]["finding"]
+    assert (
+        'b.csv: column "income" is several times larger'
+        in cli("validate", *flags, code=4).json["findings"][0]["finding"]
+    )
     saved(rows, "b.csv")
     assert "overlapping-files" in cli("validate", *flags).codes
 

@@ -50,7 +50,8 @@ def test_it_is_the_file_with_each_decline_entered_twice(infer, year, cli):
     rows = year.rows
     booked = year.is_approved
     pds = shifted_pds(rows, booked)[~booked]
-    assert found["inferred"] == {"model_id": rows.model_id[0], "rows": len(pds), "defaults": pytest.approx(pds.sum())}
+    inferred = {"model_id": rows.model_id[0], "rows": len(pds), "defaults": pytest.approx(pds.sum()), "take_up": 1}
+    assert found["inferred"] == inferred
     scores = load("model.json").decision_function(rows)
     assert found["train"]["auc"] == pytest.approx(roc_auc_score(rows.default[booked], scores[booked]))
     assert found["train"]["defaults"] == pytest.approx(rows.default[booked].sum() + pds.sum())
