@@ -24,7 +24,7 @@ from svmscore.date_text import DateStyle
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.batch import BadRow, Batch, Source
 from svmscore.files.mixed import MIXED, as_text, numeric_codes, stored_numbers
-from svmscore.files.names import find_column, require_column
+from svmscore.files.names import find_column, require_columns
 from svmscore.notices import Notice
 from svmscore.record import Record
 
@@ -156,7 +156,7 @@ class ColumnReader:
         self.source = source
         self.reading = reading
         self.stray = StrayWords()
-        self.found = {each.name: require_column(each.name, source.columns, source.name, "the model") for each in types}
+        self.found = require_columns([column.name for column in types], source.columns, source.name, "the model")
         self._types = list(types)
         self._known = dict(levels or {})
         self._optional: list[ColumnType] = []  # a row is scored whatever these hold

@@ -60,9 +60,10 @@ class Ranks(Record):
         low, high = self.values[0], self.values[-1]
         fifth, median, ninety_fifth = self.quantile(np.array([0.05, 0.5, 0.95])).tolist()
         widest_gap = float(np.diff(self.values).max(initial=0)) if self.only_these else 0
-        least = max((high - low) / 5, widest_gap)
-        below = max(_reach(fifth - low, median - fifth), least)
-        above = max(_reach(high - ninety_fifth, ninety_fifth - median), least)
+        least = max((high - low) / 10, widest_gap)
+        # A cap has no tail, but it may be raised.
+        below = max(_reach(fifth - low, median - fifth), (median - low) / 2, least)
+        above = max(_reach(high - ninety_fifth, ninety_fifth - median), (high - median) / 2, least)
         return low - below, high + above
 
     def at(self, values: Floats | float) -> Floats:

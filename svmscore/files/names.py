@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
-from svmscore.errors import InputError, quoted, suggestion
+from svmscore.errors import InputError, listed, quoted, suggestion
 
 Value = TypeVar("Value")
 
@@ -42,6 +42,17 @@ def require_column(name: str, names: Sequence[str], file: str, asked_by: str) ->
     if found is None:
         raise InputError(f"{file} has no column {quoted(name)}, which {asked_by} needs.\n{suggestion(name, names)}")
     return found
+
+
+def require_columns(wanted: Sequence[str], names: Sequence[str], file: str, asked_by: str) -> dict[str, str]:
+    """The file's own spelling of each. If several are absent, one error lists them all."""
+    absent = [name for name in wanted if find_column(name, names) is None]
+    if len(absent) > 1:
+        raise InputError(
+            f"{file} has no column {quoted(absent[0])}, nor {listed(absent[1:], 20)}, which {asked_by} needs.\n"
+            f"{suggestion(absent[0], names)}"
+        )
+    return {name: require_column(name, names, file, asked_by) for name in wanted}
 
 
 def named(name: str, by_column: Mapping[str, Value]) -> Value | None:

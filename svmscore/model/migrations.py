@@ -255,19 +255,20 @@ def _from_format_5(content: Content) -> Content:
     content["provenance"]["outcomes"] = None
     _fill(content["provenance"]["inferred"], take_up=1.0)
     for ranks in content["ranks"].values():
-        _fill(ranks, ties=_ties(ranks["shares"], ranks["only_these"]), is_rough=False)
+        _fill(ranks, ties=_ties(ranks["shares"]), is_rough=False)
     if policy := content["policy"]:
         ranks = {name: Ranks.model_validate(record) for name, record in content["ranks"].items()}
         policy["limits"] = number_limits(ranks, [], content["allow"])
     return content | {"target_formula": None, "level_shares": _level_shares(content), "follow_the_date": []}
 
 
-def _ties(mid_ranks: list[float], lists_every_value: bool) -> list[float]:
+def _ties(mid_ranks: list[float]) -> list[float]:
     """The share of the rows at each value. A mid-rank lies halfway through those rows."""
     ends = [0.0]
     for share, following in pairwise([*mid_ranks, 1.0]):
         ends.append(min(max(2 * share - ends[-1], share), following))
     masses = np.diff(ends)
+    lists_every_value = masses.min() > 0 and np.allclose(np.array(ends[1:]) - masses / 2, mid_ranks, rtol=0, atol=1e-9)
     # Between percentiles there are rows that no listed value stands for, so only a large tie is sure.
     return (masses if lists_every_value else masses * (masses > 0.025)).tolist()
 
