@@ -67,8 +67,12 @@ simulation: .venv/demo.stamp
 	$(BIN)/python -m benchmarks.simulation
 	$(BIN)/python -m benchmarks.early_warning
 
-sweep stops: .venv/demo.stamp
-	$(BIN)/python -m benchmarks.$@
+sweep: .venv/demo.stamp
+	$(BIN)/python -m benchmarks.sweep
+
+stops: .venv/dev.stamp
+	$(BIN)/python -m benchmarks.stops
+	$(BIN)/python -m benchmarks.feeds
 
 .venv/demo.stamp: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -152,12 +152,12 @@ def _ends_at_a_cliff(rising: Floats) -> bool:
     tenth = len(rising) // 10
     if tenth < FEWEST_IN_TAIL:
         return False
-    narrowest = np.min(rising[tenth:] - rising[:-tenth])
-    for overrides in (0, 0.01, 0.02, 0.05):
+    band = max(tenth // 4, FEWEST_IN_TAIL)
+    densest_width = np.min(rising[tenth:] - rising[:-tenth]) * band / tenth
+    for overrides in (0, 0.01, 0.02, 0.03, 0.04, 0.05):
         last = len(rising) - 1 - int(overrides * len(rising))
-        width = rising[last] - rising[last - tenth]
+        width = rising[last] - rising[last - band]
         beyond = np.count_nonzero((rising > rising[last]) & (rising <= rising[last] + width))
-        is_capped = 2 * np.count_nonzero(rising == rising[last]) > tenth
-        if 0 < width < 2.5 * narrowest and beyond < ABSENT * tenth and not is_capped:
+        if 0 < width < 2.5 * densest_width and beyond < ABSENT * band:
             return True
     return False

@@ -58,3 +58,12 @@ def test_every_output_in_the_test_cases(target, once, cli, agrees):
     assert {"K1", "K2", "K3"} <= {code for each in expected.rule for code in each.split(";")}
     assert set(expected.tier) == {"It's Gold", "Plain", ""}
     assert set(expected.decision[cases.age == 30]) <= {"refer", "decline"}
+
+
+def test_a_far_number_is_referred_everywhere(target, once, agrees):
+    loans = loan_book(2000)
+    once("far numbers", saved(loans, "loans.csv"), "--target", "default", *sets("policy.max_pd=0.15"))
+    safe = {"age": 50, "usage": 0.1, "arrears": 0, "income": 60_000, "home": "own"}
+    changes = [{}, {"age": 80}, {"age": 150}, {"income": 1.3 * loans.income.max()}, {"income": 8 * loans.income.max()}]
+    found = agrees(target, pd.DataFrame([safe | change for change in changes]), reasons=1)
+    assert list(found.decision) == ["approve", "approve", "refer", "approve", "refer"]

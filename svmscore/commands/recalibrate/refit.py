@@ -74,7 +74,7 @@ def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Ref
         group_rows = developed.by_group(cuts)[0] / len(scores) * sum(baseline.group_rows)
         baseline = baseline.model_copy(update={"group_rows": group_rows.tolist()})
     done = f"So the old PDs were shifted, by {np.exp(shift):.2f} times in their odds, and development's baseline stays."
-    finding = done if book.vetting.selection.thin else f"{book.source.name}: {why}. {done}"
+    finding = done if book.vetting.selection.was_chosen_by_score else f"{book.source.name}: {why}. {done}"
     return Refit(calibration, cuts, baseline, [Notice("thin-outcomes", finding, degree="remark")])
 
 
