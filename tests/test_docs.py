@@ -8,7 +8,7 @@ import pytest
 import typer.main
 
 from svmscore.cli.app import app
-from svmscore.codes import CODES, READING
+from svmscore.codes import CODES, NOTHING, PURPOSES, Purpose
 from svmscore.config.schema import Settings
 from tests.support import ROOT, real
 
@@ -56,15 +56,15 @@ def test_every_config_key_is_documented():
 
 def test_every_code_is_documented_as_what_it_is():
     stops, warnings, notes, counts = re.split(r"^## .*", page("codes.md"), flags=re.MULTILINE)[1:]
-    found = dict.fromkeys(re.findall(r"`([a-z-]+)`", counts), ("count", (), "always"))
+    found = dict.fromkeys(re.findall(r"`([a-z-]+)`", counts), ("count", NOTHING))
     for level, text in (("warning", warnings), ("note", notes)):
-        found |= dict.fromkeys(re.findall(r"^- `([a-z-]+)`", text, re.MULTILINE), (level, (), "always"))
-    for heading, text in re.findall(r"^\*\*(.*)\*\*\n\n((?:- .*\n)+)", stops, re.MULTILINE):
-        commands = tuple(re.findall(r"`(\w+)`", heading)) or READING
-        entry = r"^- `([a-z-]+)`( \(note\))?: .*?(?: Stops if (.*)\.)?$"
-        for name, is_note, condition in re.findall(entry, text, re.MULTILINE):
-            found[name] = "note" if is_note else "warning", commands, condition or "always"
-    assert found == {name: (code.level, code.stops, code.when) for name, code in CODES.items()}
+        found |= dict.fromkeys(re.findall(r"^- `([a-z-]+)`", text, re.MULTILINE), (level, NOTHING))
+    sections = re.findall(r"^\*\*(.*)\*\*\n\n((?:- .*\n)+)", stops, re.MULTILINE)
+    for purpose, (heading, text) in zip(Purpose, sections, strict=True):
+        assert {command for command, purposes in PURPOSES.items() if purpose in purposes} <= set(heading.split("`"))
+        for name, is_note in re.findall(r"^- `([a-z-]+)`( \(note\))?:", text, re.MULTILINE):
+            found[name] = "note" if is_note else "warning", found.get(name, ("", NOTHING))[1] | purpose
+    assert found == {name: (code.level, code.stops) for name, code in CODES.items()}
 
 
 def test_every_option_is_documented():
