@@ -82,7 +82,9 @@ def choice_sentence(result: TradeOff) -> str:
         rate = f"a mean PD of {percent(chosen.expected_bad_rate, 2)}"
     limit = f"from {chosen.points} points" if result.model.card else f"up to a score of {fixed(chosen.score, 4)}"
     limit += f" (PD {percent(chosen.pd, 2)})"
-    sentence = f"Chosen (*): approve {limit}. That is {percent(chosen.approved)} of the book, with {rate}."
+    is_booked_only = any(notice.code == "booked-only" and not notice.allowed for notice in result.notices)
+    whom = "the booked loans, and a smaller share of the applicants" if is_booked_only else "the book"
+    sentence = f"Chosen (*): approve {limit}. That is {percent(chosen.approved)} of {whom}, with {rate}."
     if not choice.shares["refer"]:
         return sentence
     approve, refer, decline = map(percent, choice.shares.values())
