@@ -82,8 +82,11 @@ CODES = {
     "unused-config": Code("warning", "The default config was not read", Purpose.FITTING),
     "unused-setting": Code("note", "A setting has no effect"),
     "unused-input": Code("note", "An input was not used"),
-    "unknown-level": Code("note", "A formula names a level that training never met", Purpose.SAVING),
+    "unknown-level": Code("note", "A formula names a level that the data lacks", Purpose.SAVING | Purpose.DECIDING),
     "protected-attribute": Code("note", "A column may be a protected attribute", Purpose.SAVING),
+    "segment": Code("note", "The model is for only some applicants"),
+    "rules-dropped": Code("warning", "The new policy lacks some of the stored rules or offers", Purpose.SAVING),
+    "negative-offer": Code("note", "An offer would be negative for some applicants, who are referred"),
     # The fit
     "leak": Code("warning", "The outcome seems to have leaked into the predictors", Purpose.FITTING),
     "possible-leak": Code(
@@ -128,6 +131,7 @@ CODES = {
     "out-of-range": Code("warning", "A column's values are unlike those in training", Purpose.DECIDING),
     "too-many-rejects": Code("warning", "Too many rows are faulty", Purpose.ANY),
     "rejected-rows": Code("count", "Faulty rows were set aside"),
+    "outside-rows": Code("count", "Some rows are in no model's segment"),
     "flagged-rows": Code("count", "Some rows hold values unlike those in training"),
     "formula-text": Code("count", "Some text was marked so that a spreadsheet won't run it"),
     # Outcomes

@@ -3,17 +3,21 @@
 Only `Input` knows about text. It turns a cell into a number, or a blank, and all else is arithmetic on those.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from itertools import pairwise
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from svmscore.date_text import DateStyle
 
 HUGE = 1e308
+SCORE = re.compile(r"score(_m\d+)?")  # the name of a model's score, alone or beside others
 
 Expression: TypeAlias = "float | int | str | Ref | Operation | Interpolate | Lookup | Case | Joined"
-Operation: TypeAlias = "Sum | Product | Quotient | Floor | Clamp | Greatest | Logistic | Logit | Blank"
+Operation: TypeAlias = (
+    "Sum | Product | Quotient | Floor | Ln | Exp | Power | Clamp | Greatest | Logistic | Logit | Blank"
+)
 Condition: TypeAlias = "IsBlank | Among | Compare | AnyOf | AllOf"
 Stage = tuple[str, dict[str, Expression]]  # its name, and its values; they refer only to inputs and earlier stages
 
@@ -43,6 +47,22 @@ class Quotient:
 @dataclass(frozen=True)
 class Floor:
     value: Expression
+
+
+@dataclass(frozen=True)
+class Ln:
+    value: Ref
+
+
+@dataclass(frozen=True)
+class Exp:
+    value: Ref
+
+
+@dataclass(frozen=True)
+class Power:
+    base: Ref
+    exponent: Ref
 
 
 @dataclass(frozen=True)
@@ -163,14 +183,29 @@ class Program:
     inputs: list[Input]
     stages: list[Stage]
     outputs: dict[str, Expression]
+    is_blank: "Condition | None" = None  # in place of `all_blank`, where it depends on a stage which inputs count
+
+    @property
+    def all_blank(self) -> Condition:
+        return AllOf([IsBlank(Ref(source.name)) for source in self.inputs if source.decisive])
 
     @property
     def unscorable(self) -> list[Condition]:
         """A row has no outputs if its inputs are all blank, or one is infinite."""
         numbers = [Ref(each.name) for each in self.inputs if each.slots is None]
         infinite = [indicator(each, AnyOf([Compare(each, ">", HUGE), Compare(each, "<", -HUGE)])) for each in numbers]
-        all_blank = AllOf([IsBlank(Ref(each.name)) for each in self.inputs if each.decisive])
-        return [all_blank, Compare(Sum(infinite), ">", 0)] if numbers else [all_blank]
+        faults = [] if self.is_blank else [self.all_blank]
+        return [*faults, Compare(Sum(infinite), ">", 0)] if numbers else faults
+
+    def renamed(self, suffix: str) -> "Program":
+        """With this after the name of every input and value, so that it can stand beside another program."""
+        inputs = [replace(source, name=source.name + suffix) for source in self.inputs]
+        stages = [
+            (stage, {name + suffix: _renamed(value, suffix) for name, value in values.items()})
+            for stage, values in self.stages
+        ]
+        outputs = {name: _renamed(value, suffix) for name, value in self.outputs.items()}
+        return replace(self, inputs=inputs, stages=stages, outputs=outputs)
 
     @property
     def columns(self) -> dict[str, Input]:
@@ -181,13 +216,26 @@ class Program:
         """With only these outputs, and only the values that they need."""
         outputs = {name: self.outputs[name] for name in names}
         stages = list[Stage]()
-        needed = set(references(list(outputs.values())))
+        needed = set(references([*outputs.values(), self.is_blank]))
         for stage, values in reversed(self.stages):
             if kept := {name: value for name, value in values.items() if name in needed}:
                 stages.insert(0, (stage, kept))
                 needed.update(references(list(kept.values())))
         inputs = [each for each in self.inputs if each.required or each.name in needed]
         return replace(self, inputs=inputs, stages=stages, outputs=outputs)
+
+
+def _renamed(part: Any, suffix: str) -> Any:
+    if isinstance(part, Ref):
+        return Ref(part.name + suffix)
+    if is_dataclass(part) and not isinstance(part, type):
+        return replace(part, **{field.name: _renamed(getattr(part, field.name), suffix) for field in fields(part)})
+    return type(part)(_renamed(item, suffix) for item in part) if isinstance(part, list | tuple) else part
+
+
+def is_text(value: Expression) -> bool:
+    """Of an output."""
+    return isinstance(value.otherwise if isinstance(value, Case | Lookup) else value, str | Joined)
 
 
 def holds(flag: Ref) -> Condition:

@@ -160,7 +160,7 @@ class Strictness:
     def _judged(self, notice: Notice) -> Notice:
         if not self.purposes & CODES[notice.code].concerns:
             notice = replace(notice, degree="remark")
-        allowed = is_among(notice.code, notice.column, self.allow)
+        allowed = notice.allowed or is_among(notice.code, notice.column, self.allow)
         stops = bool(self.purposes & notice.stopped_purposes) and not allowed
         return replace(notice, allowed=allowed, stops=stops)
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.files.names import words_of
 
+ELDERLY = 62  # US law lets age count only if those of this age and over fare no worse than others
 _WORDS = frozenset(
     (
         "sex sexe sexo sesso gender genero geschlecht geslacht kelamin cinsiyet pohlavi male female пол "

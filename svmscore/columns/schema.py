@@ -68,7 +68,7 @@ class Schema(Record):
     weight: ColumnType | None
     id: str | None
     sources: list[ColumnType] = []  # the other columns that formulas and rules read
-    filters: list[ColumnType] = []  # those that chose the training rows, but for dates; a later file need not have them
+    filters: list[ColumnType] = []  # those that the segment reads; a file that one model scores need not have them
 
     @property
     def names(self) -> list[str]:

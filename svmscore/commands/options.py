@@ -57,8 +57,15 @@ SetData = Annotated[
     Option("--set", metavar="data.KEY=VALUE", help="How this file was saved, if unlike the training file."),
 ]
 ModelIn = Annotated[Path, Option(metavar="FILE", help="The model file.")]
+ModelsIn = Annotated[
+    list[Path] | None,
+    Option("--model", metavar="FILE", help="The model file; model.json unless given. Repeat it for several segments."),
+]
 Report = Annotated[
-    Path | None, Option(metavar="FILE.html", parser=file_path, help="Write a self-contained HTML report.")
+    Path | None,
+    Option(
+        metavar="FILE", parser=file_path, help="Write a report: one HTML page, or a workbook if FILE ends in .xlsx."
+    ),
 ]
 Reasons = Annotated[int, Option(min=0, max=4, metavar="N", help="Add each row's N main reasons.")]
 

@@ -25,7 +25,7 @@ from svmscore.data.column_notes import (
     unused_settings_notes,
 )
 from svmscore.data.declined import EarlierModel, MarkedDeclines
-from svmscore.data.derivation import Derivation, levels_in, protected_sources, unknown_level_notes, with_sources
+from svmscore.data.derivation import Derivation, levels_in, protected_sources, with_sources
 from svmscore.data.derived_target import with_derived_target
 from svmscore.data.held_out_file import read_test_file
 from svmscore.data.intake import Intake
@@ -56,6 +56,7 @@ from svmscore.formulas.tree import needed_for
 from svmscore.memory import release_freed
 from svmscore.model.history import Provenance
 from svmscore.model.inputs import TargetFormula
+from svmscore.model.policy_notes import unknown_level_notes
 from svmscore.notices import Notice
 from svmscore.risk.observed import odd_mean_weight
 from svmscore.risk.table import as_count
@@ -158,7 +159,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
     taken_codes = codes if settings.features.numeric in ("auto", "shape") else {}
     if taken_codes.keys() & numbers:  # a formula must not do arithmetic on them
         with_taken = settings.with_data(special=with_codes(settings.data, taken_codes, source.columns))
-        derivation = Derivation.of(inference, with_taken, roles)
+        derivation = Derivation.of(inference, with_taken, roles).with_conditions_of(derivation)
 
     offered, not_offered = derivation.predictors(settings, marked.sources if marked else [])
     roles.predictors |= offered

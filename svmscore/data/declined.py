@@ -10,7 +10,7 @@ from svmscore.columns.inference import Inference
 from svmscore.columns.periods import as_periods
 from svmscore.columns.values import Column, Levels
 from svmscore.config.schema import Settings
-from svmscore.data.derivation import levels_in, unknown_level_notes
+from svmscore.data.derivation import levels_in
 from svmscore.data.leaks import KNOWN_AT_DECISION
 from svmscore.data.roles import Roles
 from svmscore.data.sample import Sample
@@ -28,6 +28,7 @@ from svmscore.model.file import read_model
 from svmscore.model.fitted import RiskModel, require_risk_model
 from svmscore.model.history import InferredRows
 from svmscore.model.lending import APPROVE
+from svmscore.model.policy_notes import unknown_level_notes
 from svmscore.notices import Notice
 from svmscore.risk.table import as_count
 

@@ -1,20 +1,21 @@
 """A training file's formulas and rules, with the raw columns that they read."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from svmscore.columns.cells import matching_level, misspelling_of
 from svmscore.columns.inference import Inference, Inferred
 from svmscore.columns.protected import is_protected
 from svmscore.columns.schema import ColumnReader, ColumnType, Schema
 from svmscore.columns.values import Columns, Levels
 from svmscore.config.schema import Settings
 from svmscore.data.roles import MARKS_DECLINES, Roles
-from svmscore.errors import InputError, quoted, suggestion
+from svmscore.data.segments import file_segment
+from svmscore.errors import InputError, quoted
 from svmscore.files.names import find_column
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.scope import Scope, cell_types
 from svmscore.formulas.tree import Formula, Node, Strategy, needed_for, sources_of
+from svmscore.model.segment import SegmentCondition
 from svmscore.notices import Notice
 
 
@@ -23,7 +24,8 @@ class Derivation:
     formulas: list[Formula]
     strategy: Strategy
     types: dict[str, ColumnType]
-    filters: list[ColumnType]  # the columns that chose the rows
+    segment: list[SegmentCondition]
+    filters: list[ColumnType]  # the columns that it reads
     sources: Columns
 
     @classmethod
@@ -38,12 +40,14 @@ class Derivation:
         formulas = scope.derive_all()
         strategy = scope.strategy()
         inference.require_no_stray_words(target, settings.data.categorical)
-        filters = [type_of(name, None) for name in table.source.where_columns if name not in outcome_columns]
-        types = {each.name: each for each in filters} | scope.types
-        reader = ColumnReader(list(types.values()), table.source.separator, table.source, settings.data)
-        return cls(
-            formulas, strategy, types, [types[each.name] for each in filters], reader.apply_strictly(table.rows).columns
-        )
+        passing = [*outcome_columns, roles.id, roles.date]
+        segment, filters = file_segment(inference, settings.with_data(categorical=categorical), passing, scope.types)
+        reader = ColumnReader(list(scope.types.values()), table.source.separator, table.source, settings.data)
+        return cls(formulas, strategy, scope.types, segment, filters, reader.apply_strictly(table.rows).columns)
+
+    def with_conditions_of(self, declared: "Derivation") -> "Derivation":
+        """A code that was only found changes no rule's meaning. `declared` knows only the codes that were declared."""
+        return replace(self, strategy=self.strategy._replace(rules=declared.strategy.rules), segment=declared.segment)
 
     def predictors(self, settings: Settings, decline_marks: list[str]) -> tuple[dict[str, Inferred], dict[str, str]]:
         """The derived columns that are offered to the fit; and why any other is not."""
@@ -70,20 +74,6 @@ class Derivation:
                     ColumnType.model_validate({"name": name, "kind": kind, "derived": True}), columns[name]
                 )
         return offered, left_out
-
-
-def unknown_level_notes(trees: Iterable[Node], levels: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
-    """A misspelt string would make a formula or a rule silently false. But booked loans lack a knock-out's level."""
-    for node in (each for tree in trees for each in tree.walk()):
-        known = levels.get(node.column)
-        if node.op != "is_level" or known is None:
-            continue
-        for level in (each for each in node.levels if not matching_level(each, known)):
-            finding = f"a formula or rule looks for {quoted(level)} in {quoted(node.column)}, but no row has it."
-            if meant := misspelling_of(level, known):
-                yield Notice("unknown-level", f"{finding} Did you mean {quoted(meant)}?", node.column)
-            else:
-                yield Notice("unknown-level", f"{finding} {suggestion(level, known)}", node.column, degree="slight")
 
 
 def protected_sources(

@@ -10,7 +10,7 @@ from svmscore.columns.inference import Inference
 from svmscore.columns.schema import ColumnReader
 from svmscore.columns.values import Columns, Levels
 from svmscore.config.schema import Data, Settings
-from svmscore.data.derivation import levels_in, unknown_level_notes
+from svmscore.data.derivation import levels_in
 from svmscore.data.special import unspoken_codes
 from svmscore.errors import InputError, quoted, set_option
 from svmscore.files.batch import Batch, Source
@@ -21,6 +21,7 @@ from svmscore.formulas.evaluation import derived
 from svmscore.formulas.scope import Scope, cell_types
 from svmscore.formulas.tree import needed_for
 from svmscore.model.inputs import TargetFormula
+from svmscore.model.policy_notes import unknown_level_notes
 
 
 def with_derived_target(table: Table, settings: Settings) -> tuple[Table, Settings, TargetFormula | None]:

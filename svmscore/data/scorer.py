@@ -116,7 +116,7 @@ class Scorer:
         return Settings(data=self.data.model_copy(update=kept))
 
     def reader(self, source: Source) -> SchemaReader:
-        categories = [each for each in self.model.guarded if isinstance(each, CategoryColumn)]
+        categories = [each for each in self.model.watched if isinstance(each, CategoryColumn)]
         return SchemaReader(
             self.schema, source, self.data, levels={each.column: {*each.levels, *each.rare} for each in categories}
         )

@@ -19,8 +19,8 @@ from svmscore.files.writer import csv_text, spreadsheet_safe
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import needed_for
 from svmscore.model.fitted import Model
-from svmscore.model.flags import all_blank
-from svmscore.scoring.file import ScoredFile
+from svmscore.model.flags import IS_OUTSIDE, all_blank
+from svmscore.scoring.routed import Routed, RoutedFile, routed_schema, unrouted_columns
 from svmscore.scoring.rows import with_reasons
 
 KEY = "test_case"
@@ -32,8 +32,65 @@ Value = float | str  # a blank is NaN, or the missing level
 Row = list[Value]
 
 
-def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reasons: int, own_marks: bool) -> str:
+def made_up_cases(
+    models: Sequence[Model], program: ex.Program, kept: Sequence[str], reasons: int, own_marks: bool
+) -> str:
     """As CSV, with an `expected_` column for each output. With `own_marks`, decimals are written as in training."""
+    scorers = [Scorer.of(model, {"data.decimal": ".", "data.thousands": None}) for model in models]
+    tables = [_made_up_cells(model, program) for model in models]
+    cells = _in_every_segment(tables, scorers)
+    routed = _routed(cells, scorers)
+    parts = [
+        pa.table(with_reasons(model, scored.assessed, reasons))
+        for model, scored in zip(models, routed.scored, strict=True)
+    ]
+    parts.append(pa.table(unrouted_columns(len(routed.unrouted))))
+    expected = routed.in_order(parts, routed_schema(scorers, reasons)).select(list(program.outputs)).to_pylist()
+    is_clear = np.ones(len(cells), bool)
+    for model, scored in zip(models, routed.scored, strict=True):
+        is_near_cut = (np.abs(scored.scores[:, None] - model.thresholds_in_score) < CLEAR_OF_CUTS).any(axis=1)
+        is_blank = all_blank(model.inputs.scored_inputs, scored.conditions, len(scored.scores))
+        is_clear[scored.numbers[is_near_cut | is_blank] - 1] = False
+
+    names = cells.column_names
+    sources = [program.columns[name] for name in names]
+    keys = [name for name in dict.fromkeys([KEY, *kept]) if name not in names]
+    lines: list[Sequence[object]] = [
+        list(map(spreadsheet_safe, [*keys, *names, *(f"expected_{name}" for name in program.outputs)]))
+    ]
+    texts = cells.to_pylist()
+    for number, row in enumerate(np.flatnonzero(is_clear).tolist(), 1):
+        inputs = [_as_written(texts[row][source.column], source, own_marks) for source in sources]
+        lines.append([*[number] * len(keys), *inputs, *map(spreadsheet_safe, expected[row].values())])
+    return csv_text(lines, raw_text=True)
+
+
+def _routed(cells: pa.Table, scorers: Sequence[Scorer]) -> Routed:
+    (routed,) = RoutedFile(scorers, typed_source("the test cases", cells), scoring_blank_rows=True).batches()
+    return routed
+
+
+def _in_every_segment(tables: list[pa.Table], scorers: Sequence[Scorer]) -> pa.Table:
+    """Each model's rows, with the others' columns filled in; and then again, moved into that model's segment."""
+    columns = {name: table[name] for table in reversed(tables) for name in table.column_names}
+    names = list(dict.fromkeys(name for table in tables for name in table.column_names))
+
+    def filled(table: pa.Table, fixed: dict[str, pa.Array]) -> pa.Table:
+        given = columns | {name: table[name] for name in table.column_names} | fixed
+        return pa.table({name: given[name].take(np.arange(len(table)) % len(given[name])) for name in names})
+
+    cells = pa.concat_tables(filled(table, {}) for table in tables)
+    routing = {name for scorer in scorers for condition in scorer.model.segment for name in condition.tree.columns}
+    moved = []
+    for table, scored in zip(tables, _routed(cells, scorers).scored if routing else [], strict=False):
+        is_outside = scored.conditions.get(IS_OUTSIDE, np.zeros(len(scored.scores), bool))
+        if len(inside := scored.numbers[~is_outside] - 1):
+            moved.append(filled(table, {name: cells[name].take(inside[:1]) for name in routing}))
+    return pa.concat_tables([cells, *moved]).combine_chunks()
+
+
+def _made_up_cells(model: Model, program: ex.Program) -> pa.Table:
+    """Rows that take each of one model's columns through its values, and reach its groups and decisions."""
     random = np.random.default_rng(0)
     names = model.inputs.columns.input_names
     features = [each for each in model.watched if each.column in names]
@@ -57,26 +114,7 @@ def made_up_cases(model: Model, program: ex.Program, kept: Sequence[str], reason
     cells = [[_cell(value, source) for value, source in zip(row, sources, strict=True)] for row in rows]
     for place, source in enumerate(sources):
         cells += [[*cells[2 * length][:place], word, *cells[2 * length][place + 1 :]] for word in source.recode]
-    table = pa.table(list(zip(*cells, strict=True)), names)
-    scorer = Scorer.of(model, {"data.decimal": ".", "data.thousands": None})
-    (scored,) = ScoredFile(scorer, typed_source("the test cases", table), scoring_blank_rows=True).batches()
-    expected = with_reasons(model, scored.assessed, reasons)
-    near_cut = (np.abs(scored.scores[:, None] - model.thresholds_in_score) < CLEAR_OF_CUTS).any(axis=1)
-    clear = np.flatnonzero(~near_cut & ~all_blank(model.inputs.scored_inputs, scored.conditions, len(cells)))
-    keys = [name for name in dict.fromkeys([KEY, *kept]) if name not in names]
-    lines: list[Sequence[object]] = [
-        list(map(spreadsheet_safe, [*keys, *names, *(f"expected_{name}" for name in program.outputs)]))
-    ]
-    for number, row in enumerate(clear.tolist(), 1):
-        inputs = [_as_written(cell, source, own_marks) for cell, source in zip(cells[row], sources, strict=True)]
-        lines.append(
-            [
-                *[number] * len(keys),
-                *inputs,
-                *(spreadsheet_safe(expected[name][row].as_py()) for name in program.outputs),
-            ]
-        )
-    return csv_text(lines, raw_text=True)
+    return pa.table(list(zip(*cells, strict=True)), names)
 
 
 def _as_written(cell: str, source: ex.Input, own_marks: bool) -> str:

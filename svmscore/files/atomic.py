@@ -23,7 +23,7 @@ class Private(str):
     """A text that only its owner may read."""
 
 
-Files = dict[str | Path, str | Path]  # by destination: its text, or a file to copy with its mode
+Files = dict[str | Path, str | bytes | Path]  # by destination: its content, or a file to copy with its mode
 
 
 def check_outputs(
@@ -134,7 +134,8 @@ def write_texts(files: Files) -> None:
     content = files[destination]
     with scratch_folder(destination) as folder:
         try:
-            (folder / "part").write_bytes(content.read_bytes() if isinstance(content, Path) else content.encode())
+            written = content.read_bytes() if isinstance(content, Path) else content
+            (folder / "part").write_bytes(written.encode() if isinstance(written, str) else written)
         except UnicodeEncodeError:
             raise InputError(
                 f"{destination} would hold a name that is not UTF-8.\nRename that file or column."

@@ -36,6 +36,11 @@ class Batch:
     def __len__(self) -> int:
         return len(self.lines)
 
+    @property
+    def extent(self) -> int:
+        """The rows of the file that it covers, with those that are malformed or filtered out."""
+        return len(self) + len(self.malformed) + len(self.filtered)
+
     def column(self, name: str) -> pa.Array:
         cells = self.cells[name]
         return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()

@@ -6,14 +6,12 @@ from svmscore.config.schema import Settings
 from svmscore.data.dataset import Dataset
 from svmscore.errors import NoModel
 from svmscore.fitting import diagnostics, regression_model, risk_model
-from svmscore.fitting.columns import chooses_columns
 from svmscore.fitting.draft import Draft, observe
 from svmscore.fitting.fit import finish, fit
 from svmscore.fitting.folds import CrossValidation, HeldOut, held_out_scores
 from svmscore.fitting.limits import is_large, make_room
 from svmscore.fitting.results import Fit
 from svmscore.model.fitted import Model
-from svmscore.model.wording import require_wordings
 from svmscore.notices import Notice
 from svmscore.progress import Progress, silent
 from svmscore.risk.observed import Observed
@@ -35,8 +33,6 @@ class Development:
 def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> Development:
     settings = data.resolved(settings)
     with one_thread(), threads_for(len(data.train)):
-        if not chooses_columns(data.train, settings):  # a fault here need not wait for the fit
-            require_wordings(settings.reasons, data.schema.names)
         crossing = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
         progress("fitting", 0, 1)
         final = fit(crossing.prepared(settings), settings)

@@ -17,6 +17,7 @@ from svmscore.model.feed import Feed, feed_findings
 from svmscore.model.feed_tally import FeedTally
 from svmscore.model.fitted import Model
 from svmscore.model.history import Optimum
+from svmscore.model.policy_notes import segment_note
 from svmscore.notices import Notice
 
 MOST_SLIPS = 100  # rare levels that are compared with the common ones
@@ -27,6 +28,7 @@ def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
     test = draft.data.test
     test_file = draft.settings.split.test_path
     yield from _rare_levels(draft)
+    yield from segment_note(model)
     if model.score.holds_rows:
         why = "a kernel model holds some training borrowers' rows"
         yield Notice("private-model", f"{why}, so only its owner can read its file.")
@@ -62,7 +64,7 @@ def _rare_levels(draft: Draft) -> Iterator[Notice]:
 def _test_file_checks(model: Model, test: Sample, file: str) -> Iterator[Notice]:
     """What would stop `bucket` makes the test figures unsound too."""
     tally = FeedTally.of(model, model.assess(test.raw(model.inputs.columns.input_names)))
-    for notice in feed_findings(model, [Feed(file, tally, [column.name for column in model.inputs.columns.filters])]):
+    for notice in feed_findings(model, [Feed(file, tally)]):
         yield replace(notice, code="test-unlike-training")
 
 

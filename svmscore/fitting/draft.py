@@ -63,10 +63,7 @@ class Draft:
         trees = [*rule_trees, *(each.tree for each in formulas)]
         raw = self.data.train.sources
         weights = self.fit.sample.weights
-        sources, filters = (
-            [source_summary(each, raw[each.name], weights, self.settings, trees) for each in types]
-            for types in (schema.sources, schema.filters)
-        )
+        sources = [source_summary(column, raw[column.name], weights, self.settings, trees) for column in schema.sources]
         numbers = (each for each in self.tallies if isinstance(each, NumberTally))
         ranks = {each.summary.column: Ranks.of(each.values, each.rows) for each in numbers}
         shares = level_shares_of(self.fit.encoder.columns, self.fit.sample.columns, weights)
@@ -77,7 +74,7 @@ class Draft:
             columns=schema,
             formulas=formulas,
             sources=sources,
-            filters=filters,
+            segment=derivation.segment,
             ranks=ranks,
             level_shares=shares | level_shares_of(sources, raw, weights),
             follow_the_date=[name for name in ranks if self._follows_the_date(name)],

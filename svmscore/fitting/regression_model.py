@@ -14,11 +14,12 @@ from svmscore.model.fitted import Model
 from svmscore.model.lending import Lending
 from svmscore.model.rating import Bands
 from svmscore.notices import Notice
+from svmscore.risk.mean_curve import MeanCurve
 from svmscore.risk.screening import TOO_GOOD
 
 
 def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
-    bands = Bands(cuts=cuts_and_groups(draft.settings, draft.fit, None)[0])
+    bands = Bands(cuts=cuts_and_groups(draft.settings, draft.fit, None)[0], expected=MeanCurve.fitted(draft.train))
     lending = Lending.of(draft.settings, draft.inputs, draft.score, None)
     model = Model(inputs=draft.inputs, score=draft.score, rating=bands, lending=lending, history=draft.history(bands))
     return model, list(_leaks(draft, model))

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from svmscore.arrays import Indices
-from svmscore.columns.protected import is_personal_age
+from svmscore.columns.protected import ELDERLY, is_personal_age
 from svmscore.columns.values import MISSING_LEVEL, Levels, column_of, is_blank
 from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.config.schema import Settings
@@ -24,6 +24,7 @@ from svmscore.model.blanks import BlankTally
 from svmscore.model.drift import baseline_places, stability_checks
 from svmscore.model.fitted import RiskModel
 from svmscore.model.maturity import young_vintages
+from svmscore.model.policy_notes import age_notices, negative_offer_notes
 from svmscore.model.selection import Spread, thinning
 from svmscore.model.wording_notes import wording_notes
 from svmscore.notices import Mend, Notice
@@ -43,7 +44,6 @@ OVERFIT = 0.1  # in AUC; the fall must also be three standard errors
 SLIGHT = 0.01  # of sigma
 MOST_KERNEL_DECLINES = 500
 BEST_SOUND_MODEL = 0.96  # in AUC
-ELDERLY = 62  # US law lets age count only if those of this age and over score no worse than others
 
 PD_MISS = 1.5  # a smaller factor between the test rate and the mean PD is everyday drift
 
@@ -56,6 +56,11 @@ def risk_notices(draft: Draft, model: RiskModel, leaks: list[Leak]) -> Iterator[
     yield from wording_notes(model)
     yield from _helpful_blanks(draft, model)
     yield from _elderly(model)
+    yield from age_notices(model, model.lending.strategy.trees)
+    if model.lending.offers:
+        yield from negative_offer_notes(
+            model, model.assess(draft.data.train.real.raw(model.inputs.columns.input_names))
+        )
     yield from _groups(model, draft.settings)
     yield from _shifted_columns(draft, model)
     yield from _no_evidence(draft, model)
@@ -182,9 +187,29 @@ def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
             together = [name, *_blank_along_with(name, draft, model)]
             mend = {"features.blanks": (given if isinstance(given, dict) else {}) | dict.fromkeys(together, "worst")}
             remedy = "Make it `worst` in features.blanks, or refer it by policy.required."
+        finding += _cost_of_mending(name, draft, model)
         # A blank that falls at random scores better than the average half the time, and its PD is right.
         may_be_luck = (share or 0) < HELPS_CLEARLY and not formula and not _blanks_default_less(draft.data.train, name)
         yield Notice("blank-helps", finding, name, remedy, mend, degree="remark" if may_be_luck else "serious")
+
+
+def _cost_of_mending(name: str, draft: Draft, model: RiskModel) -> str:
+    """Many honest applicants may have that blank, as when it means "never"."""
+    policy = model.lending.policy
+    limit = policy.approve_to if policy else 0
+    rows = np.flatnonzero(draft.train.scores <= limit)
+    approved = draft.data.train[rows[:: 1 + len(rows) // (MOST_KERNEL_DECLINES if model.score.holds_rows else 20_000)]]
+    if not len(approved):
+        return ""
+    has_blank = is_blank(approved.raw([name])[name])
+    cost = f" Requiring it would refer {np.average(has_blank, weights=approved.weights):.0%} of the approved"
+    names = model.score.encoder.names
+    if not model.traits.has_shapes or name not in names:
+        return f"{cost}."
+    x = model.score.encoder.transform(approved.columns)
+    x[names.index(name), has_blank] = model.score.encoder.spans[1][names.index(name)]
+    lost = np.average(model.score.decision.scores(x) > limit, weights=approved.weights)
+    return f"{cost}, and scoring it as the worst would at first decline {lost:.0%} of them."
 
 
 def _blank_along_with(name: str, draft: Draft, model: RiskModel) -> list[str]:

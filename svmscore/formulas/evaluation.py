@@ -8,7 +8,7 @@ import numpy as np
 from svmscore.arrays import Floats
 from svmscore.columns.spelling import level_key
 from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels
-from svmscore.formulas.tree import LARGEST, SMALLEST, TRUE, UNKNOWN, Formula, Node
+from svmscore.formulas.tree import HALF_SLACK, LARGEST, SMALLEST, TRUE, UNKNOWN, WHOLE, Formula, Node
 
 _BINARY = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "=": np.equal}
@@ -44,6 +44,16 @@ def _value(node: Node, columns: Columns) -> Floats:
             return _bounded(args[0])
         case "abs":
             return np.abs(args[0])
+        case "ln":
+            return np.log(np.where(args[0] > 0, args[0], np.nan))
+        case "exp":
+            return _bounded(np.exp(args[0]))
+        case "power":
+            return _bounded(np.where(np.isnan(args[0] + args[1]), np.nan, np.power(*args)))
+        case "round":
+            return _rounded(args[0], node.numbers[0])
+        case "unless_negative":
+            return np.where(args[0] < 0, np.nan, args[0])
         case "<" | "<=" | ">" | ">=" | "=":
             return np.where(np.isnan(args[0]) | np.isnan(args[1]), UNKNOWN, _COMPARISONS[node.op](*args))
         case "in":
@@ -86,6 +96,14 @@ def _bounded(values: Floats) -> Floats:
         values = values.copy()
         values[odd] = np.where(sizes[odd] > LARGEST, np.nan, 0.0)
     return values
+
+
+def _rounded(values: Floats, decimals: float) -> Floats:
+    """A half goes away from zero. Only whole powers of ten are used, as 0.01 is not exact."""
+    up = 10.0 ** max(decimals, 0)
+    down = 10.0 ** max(-decimals, 0)
+    units = np.abs(values) * up / down
+    return np.where(units >= WHOLE, values, np.sign(values) * np.floor(units * HALF_SLACK + 0.5) * down / up)
 
 
 def _month_number(dates: Floats) -> Floats:

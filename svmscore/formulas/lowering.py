@@ -11,7 +11,19 @@ from functools import reduce
 from svmscore import expressions as ex
 from svmscore.columns.spelling import level_key, level_name
 from svmscore.formulas.evaluation import evaluate
-from svmscore.formulas.tree import FALSE, GRADE, LARGEST, SMALLEST, TRUE, UNKNOWN, Formula, Node
+from svmscore.formulas.tree import (
+    FALSE,
+    GRADE,
+    HALF_SLACK,
+    LARGEST,
+    LARGEST_EXPONENT,
+    SMALLEST,
+    TRUE,
+    UNKNOWN,
+    WHOLE,
+    Formula,
+    Node,
+)
 
 Branches = list[tuple[ex.Condition, ex.Expression]]
 Step = ex.Ref | float
@@ -90,7 +102,19 @@ class Lowering:
                 by_zero: Branches = [(ex.Among(second, [0.0]), ex.BLANK)] if isinstance(second, ex.Ref) else []
                 return self._bounded(args, ex.Quotient(first, second), by_zero)
             case "abs":
-                return self.unless_blank(args, first, [(ex.Compare(first, "<", 0), ex.Product(-1.0, first))])
+                return self._size(self.reference(node.args[0]))
+            case "ln":
+                value = self.reference(node.args[0])
+                return self.unless_blank([value], ex.Ln(value), [(ex.Compare(value, "<=", 0), ex.BLANK)])
+            case "exp":
+                value = self.reference(node.args[0])
+                return self._in_bounds(value, ex.Exp(value), [])
+            case "power":
+                return self._power(*map(self.reference, node.args))
+            case "round":
+                return self._rounded(self.reference(node.args[0]), node.numbers[0])
+            case "unless_negative":
+                return self.unless_blank(args, first, [(ex.Compare(first, "<", 0), ex.BLANK)])
             case "<" | "<=" | ">" | ">=":
                 return self._truth(args, ex.Compare(first, node.op, second))
             case "=":
@@ -115,6 +139,35 @@ class Lowering:
         return self._named(
             ex.Case([(is_true(when), then) for when, then in zip(args[:-1:2], args[1::2], strict=True)], second)
         )
+
+    def _size(self, value: ex.Ref) -> ex.Ref:
+        return self.unless_blank([value], value, [(ex.Compare(value, "<", 0), ex.Product(-1.0, value))])
+
+    def _in_bounds(self, logarithm: ex.Ref, value: ex.Expression, first: Branches) -> ex.Ref:
+        """A power is worked out only if the logarithm of its size shows that no engine will overflow."""
+        too_large = ex.Compare(logarithm, ">", LARGEST_EXPONENT)
+        too_small = ex.Compare(logarithm, "<", -LARGEST_EXPONENT)
+        result = self.unless_blank([logarithm], value, [*first, (too_large, ex.BLANK), (too_small, 0.0)])
+        return self._bounded([result], result, [])
+
+    def _power(self, base: ex.Ref, exponent: ex.Ref) -> ex.Ref:
+        size = self._size(base)
+        is_zero = ex.Among(size, [0.0])
+        logarithm = self.unless_blank([size, exponent], ex.Product(exponent, ex.Ln(size)), [(is_zero, 0.0)])
+        is_infinite = ex.AllOf([is_zero, ex.Compare(exponent, "<", 0)])
+        is_imaginary = ex.AllOf([ex.Compare(base, "<", 0), ex.Compare(ex.Floor(exponent), "<", exponent)])
+        return self._in_bounds(logarithm, ex.Power(base, exponent), [(is_infinite, ex.BLANK), (is_imaginary, ex.BLANK)])
+
+    def _rounded(self, value: ex.Ref, decimals: float) -> ex.Ref:
+        """No engine's own ROUND is used, as they differ over a half."""
+        up = 10.0 ** max(decimals, 0)
+        down = 10.0 ** max(-decimals, 0)
+        size = self._size(value)
+        units = self.unless_blank([size], ex.Quotient(ex.Product(size, up), down))
+        rounded = ex.Quotient(ex.Product(ex.Floor(ex.Sum([ex.Product(units, HALF_SLACK), 0.5])), down), up)
+        is_whole = ex.Compare(units, ">=", WHOLE)
+        is_negative = ex.Compare(value, "<", 0)
+        return self.unless_blank([value], rounded, [(is_whole, value), (is_negative, ex.Product(-1.0, rounded))])
 
     def _first_given(self, steps: Sequence[Step]) -> ex.Ref:
         """A long list goes by halves, as engines allow little nesting."""

@@ -15,7 +15,7 @@ from svmscore.columns.values import Levels
 from svmscore.config.schema import Settings
 from svmscore.errors import InputError, quoted, suggestion
 from svmscore.files.names import find_column, named
-from svmscore.formulas.strategy_checks import require_new_names, require_possible_outputs
+from svmscore.formulas.strategy_checks import require_new_names, require_possible_limits, require_possible_outputs
 from svmscore.formulas.tree import GRADE, OUTPUTS, Formula, Node, Rule, Strategy
 
 if TYPE_CHECKING:  # sqlglot is slow to import, and a saved model does not need it
@@ -57,6 +57,7 @@ class Scope:
     def strategy(self, taken: Iterable[str] = ()) -> Strategy:
         """`taken` are other columns' names, which no formula may use but no offer may have."""
         policy = self._settings.policy
+        require_possible_limits(self._settings)
         rules = []
         for position, given in enumerate(policy.rules, 1):
             tree = self.condition(f"policy.rules, rule {position} ({given.code})", given.when, is_policy=True)
@@ -64,7 +65,7 @@ class Scope:
         require_new_names(policy.offers, [*self._columns, *self._settings.data.derive, *taken])
         strategy = Strategy(rules, list(map(self._offer, policy.offers)))
         for reader, tree in strategy.trees.items():
-            require_possible_outputs(reader, tree, self._settings.groups)
+            require_possible_outputs(reader, tree, self._settings)
         return strategy
 
     def _offer(self, name: str) -> Formula:

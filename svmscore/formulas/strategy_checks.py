@@ -1,17 +1,20 @@
 """Rules and offers that are sound formulas, but can't be what was meant."""
 
+import math
 import re
 from collections.abc import Iterable
 
 from svmscore.columns.cells import matching_level
 from svmscore.columns.spelling import level_name
-from svmscore.config.schema import Groups
+from svmscore.config.schema import Settings
 from svmscore.errors import InputError, listed, quoted
 from svmscore.files.names import loose
 from svmscore.formulas.tree import GRADE, Node
 
+MOST_DOUBLINGS = 20  # of the odds from even, which is a million to one
 _SCORED_COLUMNS = re.compile(
-    r"file|row|score|group|prediction|pd|group pd|points|grade|decision|rule|flags|model id|reason( code| text)? \d"
+    r"file|row|score|group|prediction|pd|group pd|points|grade|decision|rule|flags|model id|expected loss"
+    r"|reason( code| text)? \d"
 )
 
 
@@ -26,20 +29,45 @@ def require_new_names(offers: Iterable[str], columns: Iterable[str]) -> None:
         names.add(loose(name))
 
 
-def require_possible_outputs(reader: str, tree: Node, groups: Groups) -> None:
+def require_possible_outputs(reader: str, tree: Node, settings: Settings) -> None:
     """Any other comparison would be true of everyone, or of no one."""
+    groups = settings.groups
     grades = list(groups.scale or ())
     for level in (level for node in tree.walk() if node.column == GRADE for level in node.levels):
         if not matching_level(level, list(map(level_name, grades))):
             raise InputError(f"{reader} looks for a grade {quoted(level)}.\nThe grades are {listed(grades, 30)}.")
 
-    count = len(grades) or (len(groups.cuts) + 1 if groups.cuts else groups.count)
+    for output, limit in tree.output_limits():
+        if remedy := _why_impossible(output, limit, settings):
+            raise InputError(f"{reader} compares {output} with {limit:g}, which it can't be.\n{remedy}")
+
+
+def require_possible_limits(settings: Settings) -> None:
+    """The same for the policy's own cut-offs."""
+    for key, output in {
+        "max_score": "model.score",
+        "min_points": "model.points",
+        "refer_points": "model.points",
+    }.items():
+        limit = getattr(settings.policy, key)
+        if limit is not None and (remedy := _why_impossible(output, limit, settings)):
+            raise InputError(
+                f"policy.{key} can't be {limit:g}, as everyone would be on one side of it.\n{remedy} "
+                "A cut-off goes in policy.max_pd, min_points or max_score."
+            )
+
+
+def _why_impossible(output: str, value: float, settings: Settings) -> str | None:
+    groups = settings.groups
+    count = len(groups.scale or ()) or (len(groups.cuts) + 1 if groups.cuts else groups.count)
+    points = settings.points
+    even = points.base - points.pdo * math.log2(points.odds)
+    reach = MOST_DOUBLINGS * points.pdo
     ranges = {
         "model.pd": (0, 1, "A PD is a share: write 8% as 0.08."),
-        "model.score": (-100, 100, "A score is near -1. For the points, write model.points."),
+        "model.score": (-100, 100, "A score is near -1, and is not the points."),
+        "model.points": (even - reach, even + 2 * reach, f"Points are near {points.base:g}, and are not the PD."),
         "model.group": (0, count + 1, f"The groups run from 1 to {count}."),
     }
-    for output, limit in tree.output_limits():
-        low, high, remedy = ranges.get(output, (limit, limit, ""))
-        if not low <= limit <= high:
-            raise InputError(f"{reader} compares {output} with {limit:g}, which it can't be.\n{remedy}")
+    low, high, remedy = ranges.get(output, (value, value, ""))
+    return None if low <= value <= high else remedy

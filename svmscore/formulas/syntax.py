@@ -77,6 +77,18 @@ class Written:
                 remedy = f"Write {found[0].replace(',', '')}; or for separate values, put a space after each comma."
                 raise self.error(f"the comma in {found[0]} separates values", remedy, found.start() + 1)
 
+    def joined_by_and(self) -> list[str]:
+        """The conditions that must all hold."""
+        parts = []
+        pending = [self.parsed()]
+        while pending:
+            part = pending.pop().unnest()
+            if isinstance(part, exp.And):
+                pending += [part.expression, part.this]
+            else:
+                parts.append(part.sql(comments=False))
+        return [self.text.strip()] if len(parts) == 1 else parts
+
     def column_names(self) -> list[str]:
         return [each.name for each in self.parsed().find_all(exp.Column) if not each.table]
 

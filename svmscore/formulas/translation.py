@@ -19,7 +19,8 @@ from svmscore.formulas.tree import ARITHMETIC, LARGEST, SMALLEST, UNKNOWN, Node,
 
 Kind = Literal["number", "date", "category", "string", "condition", "null"]
 MAX_PARTS = 5000
-FUNCTIONS = ("COALESCE", "ABS", "LEAST", "GREATEST", "days_between", "months_between")
+MOST_DECIMALS = 12
+FUNCTIONS = ("COALESCE", "ABS", "LEAST", "GREATEST", "POWER", "LN", "EXP", "ROUND", "days_between", "months_between")
 NULL = Node(op="null")
 _OPERATORS: dict[type, Operator] = {
     exp.Add: "+",
@@ -30,6 +31,8 @@ _OPERATORS: dict[type, Operator] = {
     exp.LTE: "<=",
     exp.GT: ">",
     exp.GTE: ">=",
+    exp.Ln: "ln",
+    exp.Exp: "exp",
     exp.Coalesce: "coalesce",
     exp.Least: "least",
     exp.Greatest: "greatest",
@@ -96,6 +99,12 @@ class Translation:
                 return Value("number", Node(op=_OPERATORS[type(sql)], args=operands))
             case exp.Abs():
                 return Value("number", Node(op="abs", args=[self.of_kind(sql.this, "number")]))
+            case exp.Ln() | exp.Exp():
+                return Value("number", Node(op=_OPERATORS[type(sql)], args=[self._operand(sql.this)]))
+            case exp.Pow():
+                return Value("number", Node(op="power", args=[self._operand(sql.this), self._operand(sql.expression)]))
+            case exp.Round() if not sql.args.get("truncate"):
+                return Value("number", Node(op="round", args=[self._operand(sql.this)], numbers=[self._decimals(sql)]))
             case exp.Coalesce() | exp.Least() | exp.Greatest():
                 kind, nodes = self._alike([sql.this, *sql.expressions], expected)
                 return Value(kind, Node(op=_OPERATORS[type(sql)], args=nodes))
@@ -173,6 +182,14 @@ class Translation:
     def _operand(self, sql: Sql) -> Node:
         node = self.of_kind(sql, "number")
         return node if node.op in (*ARITHMETIC, "number", "null") else Node(op="bounded", args=[node])
+
+    def _decimals(self, call: Sql) -> float:
+        given = call.args.get("decimals")
+        decimals = 0.0 if given is None else _written_number(given)
+        if decimals is None or abs(decimals) > MOST_DECIMALS or decimals % 1:
+            cause = f"the decimals of ROUND must be a whole number from -{MOST_DECIMALS} to {MOST_DECIMALS}"
+            raise self._written.error(cause, "For cents write ROUND(x, 2), and for hundreds ROUND(x, -2).", given)
+        return decimals
 
     def _between_dates(self, op: Operator, dates: list[Sql], sql: Sql) -> Value:
         if len(dates) != 2:

@@ -11,11 +11,15 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
+from svmscore.columns.spelling import level_key
 from svmscore.errors import quoted
 from svmscore.record import Record
 
 FALSE, UNKNOWN, TRUE = 0.0, 0.5, 1.0
 LARGEST, SMALLEST = 1e150, 1e-150  # so that no product or quotient of two results can overflow or underflow
+LARGEST_EXPONENT = 346.0  # e to this power is just past LARGEST
+WHOLE = 1e14  # from here up, a number has no digit left to round
+HALF_SLACK = 1 + 2.0**-50  # so that 2.675, which is stored as a little less, still rounds as a half
 ARITHMETIC = ("+", "-", "*", "/")
 COMPARISONS = ("<", "<=", ">", ">=", "=")
 OUTPUTS = tuple(f"model.{name}" for name in ("score", "points", "pd", "group", "grade"))  # named as columns are
@@ -23,14 +27,14 @@ GRADE = "model.grade"  # the one that is text
 
 Operator = Literal[
     "number", "null", "column", "is_level", "is_blank",
-    "bounded", "abs", "in", "is_null", "not",
-    "+", "-", "*", "/", "<", "<=", ">", ">=", "=", "days_between", "months_between",
+    "bounded", "abs", "ln", "exp", "round", "unless_negative", "in", "is_null", "not",
+    "+", "-", "*", "/", "power", "<", "<=", ">", ">=", "=", "days_between", "months_between",
     "and", "or", "least", "greatest", "coalesce", "case",
 ]  # fmt: skip
 _ARGUMENTS = {
     **dict.fromkeys(("number", "null", "column", "is_level", "is_blank"), 0),
-    **dict.fromkeys(("bounded", "abs", "in", "is_null", "not"), 1),
-    **dict.fromkeys((*ARITHMETIC, *COMPARISONS, "days_between", "months_between"), 2),
+    **dict.fromkeys(("bounded", "abs", "ln", "exp", "round", "unless_negative", "in", "is_null", "not"), 1),
+    **dict.fromkeys((*ARITHMETIC, *COMPARISONS, "power", "days_between", "months_between"), 2),
 }
 
 
@@ -40,7 +44,9 @@ class Node(Record):
     op: Operator
     args: list["Node"] = []
     column: str = ""
-    numbers: list[float] = []  # a number's own; the choices of `in`; the special codes that blank a column
+    numbers: list[
+        float
+    ] = []  # a number's own; the choices of `in`; the decimals of `round`; the special codes that blank a column
     levels: list[str] = []
 
     @model_validator(mode="after")
@@ -48,7 +54,7 @@ class Node(Record):
         count = len(self.args)
         if count != _ARGUMENTS.get(self.op, count or 1) or (self.op == "case" and count % 2 == 0):
             raise ValueError(f"a formula's {self.op} has {count} arguments")
-        if self.op == "number" and len(self.numbers) != 1:
+        if self.op in ("number", "round") and len(self.numbers) != 1:
             raise ValueError("a formula's number has no value")
         return self
 
@@ -118,3 +124,18 @@ def needed_for(names: Iterable[str], formulas: Sequence[Formula]) -> tuple[list[
 def sources_of(name: str, formulas: Sequence[Formula]) -> list[str]:
     """The raw columns behind a derived one; none for a raw one."""
     return [each for each in needed_for([name], formulas)[1] if each != name]
+
+
+def written_out(tree: Node, formulas: Sequence[Formula]) -> Node:
+    """The same tree, with each of these derived columns replaced by its formula."""
+    formula = next((formula for formula in formulas if formula.name == tree.column), None)
+    if formula is None:
+        return tree.replaced(args=[written_out(part, formulas) for part in tree.args])
+    value = written_out(formula.tree, formulas)
+    if tree.op == "column":
+        return value
+    if tree.op == "is_blank":
+        return Node(op="is_null", args=[value])
+    sought = set(map(level_key, tree.levels))
+    places = [float(place) for place, level in enumerate(formula.levels, 1) if level_key(level) in sought]
+    return Node(op="in", args=[value], numbers=places or [-1])

@@ -12,7 +12,7 @@ If a file is plainly one segment, the last two rules allow for whatever a segmen
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from svmscore.errors import quoted
@@ -21,7 +21,9 @@ from svmscore.features.summary import CategoryColumn, Watched
 from svmscore.files.names import find_column
 from svmscore.model.feed_tally import FeedTally
 from svmscore.model.fitted import Model
-from svmscore.notices import Degree, Notice
+from svmscore.model.flags import OUTSIDE
+from svmscore.model.segment import segment_text
+from svmscore.notices import Notice
 
 FEWEST_ROWS = 20  # an applicant in a smaller file is guarded only by referral
 CHANCE = 1e-4
@@ -76,7 +78,8 @@ class _Guard:
 
     def findings(self) -> Iterator[Notice]:
         """For each column, the first finding of each code."""
-        for summary in self.model.guarded:
+        yield from self._of_segment()
+        for summary in self.model.watched:
             name = summary.column
             found = [*self._of_numbers(name), *self._of_conditions(summary), *self._of_flags(name)]
             by_code: dict[str, Notice] = {}
@@ -142,13 +145,12 @@ class _Guard:
         """Blanks, special codes, new levels, and numbers that are just outside their range."""
         name = summary.column
         rows = self.feed.tally.rows
-        is_filter = any(column.name == name for column in self.model.inputs.columns.filters)
         for condition, (code, what) in _ABSENCES.items():
             count = self.feed.tally.conditions[name, condition]
             usual = summary.usual.get(condition, 0.0)
             if not count or (usual and self._is_spared(name)):
                 continue
-            is_creeping = condition == "range" and not is_filter
+            is_creeping = condition == "range"
             is_referred = condition in getattr(summary, "unsure", ())  # so a few of them decide nothing wrongly
             # Where rare levels were common, as towns are, any part of the book may have many more of them.
             may_rise = condition == "unseen" and usual >= SMALLEST_PART
@@ -157,11 +159,23 @@ class _Guard:
                 or (not is_creeping and not is_referred and self._is_crowded(count, rows, usual))
                 or (condition != "range" and self._has_emptied(name, rows - count, rows, 1 - usual))
             ):
-                finding = self._notice(code, name, what, count, rows, usual).finding
-                if is_filter:
-                    finding += f" The model was trained only where {self.model.history.trained_with.get('data.where')}."
-                degree: Degree = "slight" if is_creeping else "serious"
-                yield Notice(code, finding, name, "Check the feed.", degree=degree)
+                notice = self._notice(code, name, what, count, rows, usual)
+                yield replace(notice, degree="slight") if is_creeping else notice
+
+    def _of_segment(self) -> Iterator[Notice]:
+        """A few rows from outside the model's segment are referred. Many show that this is the wrong model."""
+        tally = self.feed.tally
+        for name, condition in {condition.column: condition for condition in self.model.segment}.items():
+            count = tally.conditions[name, OUTSIDE]
+            if count >= LEAST_RISE * tally.rows and _is_clear(count, tally.rows, LEAST_RISE / 4):
+                finding = (
+                    f"{self.feed.name}: by column {quoted(name)}, {count:,} of {tally.rows:,} rows "
+                    f"({count / tally.rows:.0%}) are outside the model's segment. It was trained only where "
+                    f"{segment_text(self.model.segment)}."
+                )
+                remedy = "Choose its rows with --where, or give `bucket` a --model for each segment."
+                is_of_levels = any(node.levels for node in condition.tree.walk())
+                yield Notice("feed-unseen" if is_of_levels else "out-of-range", finding, name, remedy)
 
     def _of_numbers(self, name: str) -> Iterator[Notice]:
         regions = self.model.inputs.regions.get(name)

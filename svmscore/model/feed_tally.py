@@ -11,8 +11,9 @@ from svmscore.features.regions import Regions, counts_in
 from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model
-from svmscore.model.flags import conditions_of, flagged
+from svmscore.model.flags import OUTSIDE, flagged
 
+MOST_LEVELS = 200  # of a batch, the commonest
 HEAP_PROBES = 50  # evenly spaced among a batch's sorted values, so that any heap of a fiftieth is counted
 
 
@@ -26,12 +27,12 @@ class FeedTally:
     flags: Counter[tuple[str, str]] = field(default_factory=Counter)  # the conditions that are news
     in_regions: Counter[tuple[str, int]] = field(default_factory=Counter)
     heaps: Counter[tuple[str, float | str]] = field(default_factory=Counter)  # a repeated number, or a level
+    new_levels: Counter[tuple[str, str]] = field(default_factory=Counter)  # in columns that no training has seen
 
     @classmethod
     def of(cls, model: Model, rows: Assessed) -> "FeedTally":
         flags = flagged(model.watched, rows.conditions)
-        filters = [summary for summary in model.guarded[len(model.watched) :] if summary.column in rows.columns]
-        conditions = rows.conditions | conditions_of(filters, rows.columns, {})
+        conditions = rows.conditions
         tally = cls(len(rows), _count(np.any(list(flags.values()), axis=0)))
         tally.conditions.update({key: _count(mask) for key, mask in conditions.items()})
         tally.flags.update({key: _count(mask) for key, mask in flags.items()})
@@ -44,6 +45,8 @@ class FeedTally:
                 tally._count_numbers(name, np.sort(np.asarray(stated)), model.inputs.regions[name])
             elif isinstance(summary, CategoryColumn) and isinstance(values, Levels):
                 tally._count_levels(name, values)
+            elif isinstance(values, Levels):
+                tally.new_levels.update((name, level) for level, _ in Counter(values.mass()).most_common(MOST_LEVELS))
         return tally
 
     def _count_numbers(self, name: str, rising: Floats, regions: Regions) -> None:
@@ -79,7 +82,10 @@ class FeedTally:
 
     def flags_by_column(self) -> dict[str, dict[str, int]]:
         by_column: dict[str, dict[str, int]] = {}
-        for (column, name), count in sorted(self.flags.items()):
+        outside = {key: count for key, count in self.conditions.items() if key[1] == OUTSIDE}
+        for (column, name), count in sorted((outside | self.flags).items()):
+            if not column:
+                continue
             by_column.setdefault(column, {})[name] = count
         return by_column
 

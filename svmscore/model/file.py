@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import cast
@@ -13,6 +14,7 @@ from svmscore.errors import InputError
 from svmscore.files.atomic import Files, Private, is_stream
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.migrations import FORMAT_VERSION, Content, migrated
+from svmscore.model.router import routed_models
 from svmscore.record import Record
 
 
@@ -56,6 +58,13 @@ def read_model(path: str | Path) -> Model:
         first = error.errors()[0]
         raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     return model.with_id(model_id)
+
+
+def read_models(paths: Sequence[Path]) -> list[Model]:
+    """To run as one, each needing its segment's columns."""
+    if len(set(paths)) < len(paths):
+        raise InputError("--model names the same file twice.\nName each model once.")
+    return routed_models({str(path): read_model(path) for path in paths})
 
 
 def _in_parts(content: Content) -> Model:

@@ -12,19 +12,20 @@ from pydantic import model_validator
 from svmscore.arrays import Floats, Indices
 from svmscore.columns.values import Column, Columns
 from svmscore.errors import InputError
-from svmscore.features.summary import Watched
+from svmscore.features.summary import Presence, Watched
 from svmscore.formulas.evaluation import derived, evaluate
-from svmscore.formulas.tree import Node
+from svmscore.formulas.tree import Formula, Node
 from svmscore.methods import Traits
 from svmscore.model.assessed import Assessed
 from svmscore.model.decision import Polynomial
-from svmscore.model.flags import conditions_of
+from svmscore.model.flags import OUTSIDE, conditions_of
 from svmscore.model.history import History, RiskHistory
 from svmscore.model.inputs import Inputs
 from svmscore.model.lending import DECISIONS, DECLINE, Lending
 from svmscore.model.offers import offer_column
 from svmscore.model.rating import Bands, Outputs, Rating
 from svmscore.model.score import Score
+from svmscore.model.segment import SegmentCondition, rows_outside
 from svmscore.model.wording import TO_CHECK, Coded, SavedReason, not_stated
 from svmscore.notices import Notice
 from svmscore.record import Record
@@ -57,6 +58,8 @@ class Model(Record):
         deciding |= self.rating.model_dump() | self.lending.model_dump(exclude={"allow"})
         deciding["reading"] = self.inputs.reading.of_cells(self.inputs.columns.input_names)
         deciding["formulas"] = [each.model_dump(exclude={"text"}) for each in self.inputs.formulas]
+        if self.lending.policy and self.segment:
+            deciding["segment"] = [condition.tree.model_dump() for condition in self.segment]
         return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12]
 
     def with_id(self, model_id: str) -> Self:
@@ -78,7 +81,8 @@ class Model(Record):
 
     @property
     def trees(self) -> list[Node]:
-        return [*(each.tree for each in self.inputs.formulas), *self.lending.strategy.trees.values()]
+        parts: list[Formula | SegmentCondition] = [*self.inputs.formulas, *self.segment]
+        return [*(part.tree for part in parts), *self.lending.strategy.trees.values()]
 
     @cached_property
     def watched(self) -> list[Watched]:
@@ -86,10 +90,20 @@ class Model(Record):
         return [*self.score.encoder.columns, *self.inputs.sources]
 
     @cached_property
-    def guarded(self) -> list[Watched]:
-        """The columns whose feed is checked: those too, and then the ones that chose the training rows."""
-        names = [each.column for each in self.watched]
-        return [*self.watched, *(each for each in self.inputs.filters if each.column not in names)]
+    def segment(self) -> list[SegmentCondition]:
+        """Whom it is for. A stored `allow` takes out a column's conditions."""
+        return [condition for condition in self.inputs.segment if not condition.is_allowed(self.lending.allow)]
+
+    def needing_its_segment(self) -> Self:
+        """The same model, for which a row must have the segment's columns."""
+        schema = self.inputs.columns
+        read = {name for condition in self.segment for name in condition.tree.columns} - set(schema.input_names)
+        added = [column for column in schema.filters if column.name in read]
+        unwatched = [Presence(column=column.name, usual={"blank": 1.0}, dates=[]) for column in added]
+        inputs = self.inputs.replaced(
+            columns=schema.replaced(sources=[*schema.sources, *added]), sources=[*self.inputs.sources, *unwatched]
+        )
+        return self.replaced(inputs=inputs).with_id(self.id)
 
     @property
     def reasons(self) -> dict[str, SavedReason]:
@@ -127,6 +141,7 @@ class Model(Record):
         columns = derived(self.inputs.formulas, raw)
         scores = self.score.of(columns)
         conditions = conditions_of(self.watched, columns, self.lending.limits)
+        conditions |= rows_outside(self.segment, columns, len(scores))
         return Assessed(columns, scores, conditions, self._evaluated(self.lending.tests, columns, scores))
 
     def reassess(self, rows: Assessed, x: Floats, name: str, values: Column) -> Assessed:
@@ -134,7 +149,8 @@ class Model(Record):
         changed = self.inputs.changes(rows.columns, name, values)
         columns = {**rows.columns, **changed}
         scores = self.score.decision.moved(x, rows.scores, *self.score.encoder.terms_for(changed, len(rows)))
-        conditions = {key: mask for key, mask in rows.conditions.items() if key[0] not in changed}
+        conditions = {key: mask for key, mask in rows.conditions.items() if key[0] not in changed and key[1] != OUTSIDE}
+        conditions |= rows_outside(self.segment, columns, len(scores))
         conditions |= conditions_of(
             [summary for summary in self.watched if summary.column in changed], changed, self.lending.limits
         )

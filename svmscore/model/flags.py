@@ -9,11 +9,13 @@ import pyarrow as pa
 from svmscore import expressions as ex
 from svmscore.arrays import Mask
 from svmscore.columns.values import Columns
-from svmscore.features.summary import FAR, UNSURE, NumberColumn, Watched
+from svmscore.features.summary import FAR, NumberColumn, Watched
 
 Rows = TypeVar("Rows", Mask, ex.Ref)
 
 Conditions = dict[tuple[str, str], Mask]  # by (column, condition); only those that some row is in
+OUTSIDE = "outside"  # the condition of a row that is not in the model's segment
+IS_OUTSIDE = "", OUTSIDE  # for any column
 Limits = dict[str, tuple[float, float]]  # by column: a number beyond them is referred
 Described = dict[tuple[str, str], ex.Ref]  # every condition, as the name of a value that is 1 or 0
 
@@ -45,17 +47,20 @@ def all_blank(names: Sequence[str], conditions: Conditions, count: int) -> Mask:
 
 
 def flagged(watched: Sequence[Watched], conditions: Mapping[tuple[str, str], Rows]) -> dict[tuple[str, str], Rows]:
-    """Blanks and special codes are news only in a column that had none in training."""
+    """The conditions that are news. Blanks and special codes are so only in a column that had none in training."""
     usual = {feature.column: feature.usual for feature in watched}
-    return {
+    flags = {
         (column, name): rows
         for (column, name), rows in conditions.items()
-        if name in ("unseen", "range") or (name not in (UNSURE, FAR) and not usual[column][name])
+        if name in ("unseen", "range") or (name in ("blank", "special") and not usual[column][name])
     }
+    if IS_OUTSIDE in conditions:
+        flags[IS_OUTSIDE] = conditions[IS_OUTSIDE]
+    return flags
 
 
 def flag_name(column: str, condition: str) -> str:
-    return f"{condition}:{column}"
+    return f"{condition}:{column}" if column else condition
 
 
 def flag_texts(flags: Conditions, count: int) -> pa.Array:

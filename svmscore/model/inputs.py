@@ -13,6 +13,7 @@ from svmscore.formulas.blanks import blank_with
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import GRADE, OUTPUTS, Formula, Node, needed_for, sources_of
 from svmscore.model.reading import SavedReading
+from svmscore.model.segment import SegmentCondition
 from svmscore.record import Record
 
 
@@ -36,7 +37,7 @@ class Inputs(Record):
     columns: Schema
     formulas: list[Formula]  # each after those that it uses
     sources: list[Watched]  # for each of columns.sources
-    filters: list[Watched]  # for each of columns.filters
+    segment: list[SegmentCondition]  # on the inputs, and on columns.filters
     ranks: dict[str, Ranks]  # of the numbers among the predictors and the sources
     level_shares: dict[str, dict[str, float]]  # of the categories among them, for each level that the model lists
     follow_the_date: list[str]  # the numbers that were much the same for all the loans of a month, such as a base rate

@@ -15,8 +15,9 @@ from svmscore.formulas.blanks import blank_rule, passes_blank
 from svmscore.formulas.lowering import is_true, may_be_true
 from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Node, Rule, Strategy, needed_for
 from svmscore.model.assessed import Assessed
-from svmscore.model.flags import Described, Limits
+from svmscore.model.flags import IS_OUTSIDE, Described, Limits
 from svmscore.model.inputs import Inputs
+from svmscore.model.offers import never_negative
 from svmscore.model.rating import Outputs, Rating
 from svmscore.model.score import Score
 from svmscore.model.wording import Coded, SavedReason, saved_reasons, source_codes
@@ -69,7 +70,8 @@ class SavedPolicy(Record):
             required=required,
             stated=stated,
             limits=number_limits(inputs.ranks, inputs.follow_the_date, settings.allow),
-            **strategy._asdict(),
+            rules=rules,
+            offers=never_negative(strategy.offers, settings.allow),
         )
 
     @property
@@ -84,16 +86,33 @@ class SavedPolicy(Record):
 
     @property
     def cut_off_rules(self) -> list[int]:
-        """Their positions. One that uses the model is no reason in itself: the score's reasons are given."""
+        """The positions of those that use the model. When one fires, the score's reasons are given."""
         return [position for position, rule in enumerate(self.rules) if rule.tree.uses_model]
 
-    def refused_by_score(self, rows: Assessed) -> Mask:
-        return (rows.scores > self.approve_to) | (rows.truths[self.cut_off_rules] == TRUE).any(axis=0)
+    def _cut_offs(self, decision: int) -> tuple[float, list[int]]:
+        """The highest score that escapes this decision; and the rules that use the model, and give it."""
+        rules = [place for place in self.cut_off_rules if self.rules[place].then == DECISIONS[decision]]
+        return self.refer_to if decision == DECLINE else self.approve_to, rules
 
-    def describe_refused_by_score(self, score: ex.Ref, truths: Sequence[ex.Ref]) -> ex.Condition:
-        beyond = ex.Compare(score, ">", self.approve_to)
-        fired = [is_true(truths[position]) for position in self.cut_off_rules]
-        return ex.AnyOf([beyond, *fired]) if fired else beyond
+    def refused_by_score(self, rows: Assessed) -> Mask:
+        """Whether the score is a cause of each row's refer or decline. A score that only refers does not decline."""
+        decisions = self.decisions(rows)
+        is_cause = np.zeros(len(rows), bool)
+        for decision in (REFER, DECLINE):
+            limit, rules = self._cut_offs(decision)
+            is_cause |= (decisions == decision) & ((rows.scores > limit) | (rows.truths[rules] == TRUE).any(axis=0))
+        return is_cause
+
+    def describe_refused_by_score(
+        self, score: ex.Ref, conditions: Described, truths: Sequence[ex.Ref]
+    ) -> ex.Expression:
+        """1 where it is, 0 where only something else refuses the row, and -1 for an approval."""
+        results: list[ex.Expression] = [-1]
+        for decision in (REFER, DECLINE):
+            limit, rules = self._cut_offs(decision)
+            causes = [ex.Compare(score, ">", limit), *(is_true(truths[place]) for place in rules)]
+            results.append(ex.Case([(cause, 1) for cause in causes], 0))
+        return self.describe(score, conditions, truths, results)
 
     def decisions(self, rows: Assessed) -> Indices:
         """Positions in DECISIONS."""
@@ -104,6 +123,8 @@ class SavedPolicy(Record):
 
     def refers_on(self, column: str, condition: str) -> bool:
         if column in self.required and condition in _NOT_AS_REQUIRED:
+            return True
+        if (column, condition) == IS_OUTSIDE:
             return True
         return condition in (UNSURE, FAR) or (condition == "blank" and column in self.stated)
 
@@ -191,12 +212,12 @@ class Lending(Record):
 
     @property
     def knock_outs(self) -> list[tuple[int, Rule, float]]:
-        """The rules that are reasons, each with its position and what it adds to its code when it fires.
+        """The rules that read a column, which are reasons: each with its position, and what it adds to its code.
 
         That is more than any column can, and more than any later rule.
         """
         rules = enumerate(self.rules)
-        return [(place, rule, 1e20 * (len(self.rules) - place)) for place, rule in rules if not rule.tree.uses_model]
+        return [(place, rule, 1e20 * (len(self.rules) - place)) for place, rule in rules if rule.tree.columns]
 
     def decisions(self, rows: Assessed) -> Indices:
         """Positions in DECISIONS. Without a policy, the scores under 0 are approved and the rest declined."""

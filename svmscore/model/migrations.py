@@ -1,6 +1,7 @@
 """Older model files, brought up to today's format one step at a time. A step never reads today's defaults."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import pairwise
 from statistics import NormalDist
 from typing import Any
@@ -9,10 +10,17 @@ import numpy as np
 
 from svmscore.arrays import tally
 from svmscore.columns.cells import code_text
+from svmscore.columns.schema import ColumnType
+from svmscore.config.schema import Settings
+from svmscore.errors import InputError
 from svmscore.features.ranks import Ranks
 from svmscore.files.names import named
+from svmscore.formulas.conditions import kinds_shown
+from svmscore.formulas.scope import Scope, unseen_type
 from svmscore.formulas.tree import Formula, Rule, needed_for
 from svmscore.model.lending import filled_by_rules, number_limits
+from svmscore.model.offers import never_negative
+from svmscore.model.segment import SegmentCondition, is_named_like_a_period, segment_of
 from svmscore.model.wording import not_recorded, not_stated, unusual_level
 
 Content = dict[str, Any]  # a file's JSON, whose shape only the step for its format knows
@@ -259,7 +267,50 @@ def _from_format_5(content: Content) -> Content:
     if policy := content["policy"]:
         ranks = {name: Ranks.model_validate(record) for name, record in content["ranks"].items()}
         policy["limits"] = number_limits(ranks, [], content["allow"])
-    return content | {"target_formula": None, "level_shares": _level_shares(content), "follow_the_date": []}
+        policy["offers"] = never_negative(list(map(Formula.model_validate, policy["offers"])), content["allow"])
+    content["segment"] = _segment(content, content.pop("filters"))
+    return content | {
+        "expected": None,
+        "target_formula": None,
+        "level_shares": _level_shares(content),
+        "follow_the_date": [],
+    }
+
+
+def _segment(content: Content, summaries: list[Content]) -> list[SegmentCondition]:
+    """From the texts of its filters. A column that was not kept is typed as the condition uses it."""
+    data = content["settings"]["data"]
+    wheres = list(filter(None, [data.get("where"), content["provenance"]["recalibrated_where"]]))
+    if not wheres:
+        return []
+    schema = content["columns"]
+    stored = [*schema["predictors"], *schema["sources"], *schema["filters"], schema["target"]]
+    known = {column["name"]: ColumnType.model_validate(column) for column in stored if not column["derived"]}
+    derive = data.get("derive") or {}
+    shown = kinds_shown({**{where: where for where in wheres}, **derive}, known)
+    known |= {
+        name: unseen_type(name, kind.replace("null", "category"))
+        for name, kind in shown.items()
+        if not named(name, derive)
+    }
+    settings = Settings.model_validate({"data": {"derive": derive, "special": data.get("special") or []}})
+    scope = Scope(settings, list(known), lambda name, _: known[name], ())
+
+    passing = [schema["target"]["name"], schema["id"], data.get("date"), content["settings"]["split"].get("date")]
+    passing += [name for name, why in content["provenance"]["left_out_columns"].items() if why in ("dates", "id")]
+    passing += [
+        summary["column"] for summary in summaries if 1950 <= summary.get("low", 0) <= summary.get("high", 0) <= 2060
+    ]
+
+    def is_passing(column: ColumnType) -> bool:
+        return column.kind != "date" and (column.name in passing or is_named_like_a_period(column.name))
+
+    segment = []
+    for where in wheres:
+        with suppress(InputError):  # a model must open, whatever its filter was
+            segment += segment_of(where, scope, is_passing)
+    schema["filters"] = [known[name] for name in dict.fromkeys(name for part in segment for name in part.tree.columns)]
+    return segment
 
 
 def _ties(mid_ranks: list[float]) -> list[float]:

@@ -1,10 +1,28 @@
 """Limits and prices, as the columns of scored rows. A decline gets none."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from svmscore import expressions as ex
 from svmscore.arrays import Floats, Mask
-from svmscore.formulas.tree import Formula
+from svmscore.formulas.tree import Formula, Node
+from svmscore.notices import is_among
+
+
+def never_negative(offers: Sequence[Formula], allow: Sequence[str]) -> list[Formula]:
+    """With a negative amount made blank, so that it refers. `allow` may accept one, such as a discount."""
+    guarded = []
+    for offer in offers:
+        if not offer.levels and not is_among("negative-offer", offer.name, allow):
+            offer = offer.replaced(tree=Node(op="unless_negative", args=[offer.tree]))
+        guarded.append(offer)
+    return guarded
+
+
+def as_written(offer: Formula) -> Formula:
+    """The reverse of `never_negative`."""
+    return offer.replaced(tree=offer.tree.args[0]) if offer.tree.op == "unless_negative" else offer
 
 
 def offer_column(offer: Formula, values: Floats, is_declined: Mask) -> np.ndarray:

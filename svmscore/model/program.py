@@ -14,9 +14,9 @@ from svmscore.columns.spelling import level_key
 from svmscore.features.shapes import CategoryShape
 from svmscore.features.summary import CategoryColumn
 from svmscore.formulas.lowering import Lowering, is_true
-from svmscore.formulas.tree import GRADE, OUTPUTS
+from svmscore.formulas.tree import GRADE, OUTPUTS, TRUE
 from svmscore.model.fitted import Model, require_risk_model
-from svmscore.model.flags import Described, describe_conditions, flag_name, flagged
+from svmscore.model.flags import IS_OUTSIDE, OUTSIDE, Described, describe_conditions, flag_name, flagged
 from svmscore.model.offers import describe_offer
 from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import describe_citable, describe_top_reasons
@@ -24,15 +24,18 @@ from svmscore.model.referrals import describe_referring_fields, referral_weights
 from svmscore.model.wording import TO_CHECK, code_places
 from svmscore.risk.points import CardPoints
 
+_DECLINED = ex.Ref("declined")
+
 
 def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
-    """Its outputs are the scored rows' columns."""
+    """Its outputs are the scored rows' columns. The model must be one that is `needing_its_segment`."""
     polynomial = model.score.polynomial("export")
     inputs, lowering, watched = _inputs_and_formulas(model)
     sources = watched[: len(model.score.encoder.columns)]
     for tree in model.lending.tests:
         if not tree.uses_model:  # it can share the formulas' stages
             lowering.reference(tree)
+    in_segment = [lowering.reference(condition.tree) for condition in model.segment]
     deriving = lowering.stages
 
     tests: dict[str, ex.Expression] = {}
@@ -41,6 +44,9 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
         for name, test in describe_conditions(feature, source, model.lending.limits).items():
             tests[f"{name}{position}"] = test
             conditions[feature.column, name] = ex.Ref(f"{name}{position}")
+    if in_segment:
+        tests[OUTSIDE] = ex.Case([(ex.Compare(truth, "<", TRUE), 1) for truth in in_segment], 0)
+        conditions[IS_OUTSIDE] = ex.Ref(OUTSIDE)
     if model.card:
         scoring, terms = _added_up(model, model.card, sources)
     else:
@@ -73,10 +79,9 @@ def _strategy(
     truths = list(map(lowering.reference, policy.tests))
 
     score = ex.Ref("score")
-    declined = ex.Ref("declined")
     outputs = model.lending.describe(score, conditions, truths)
-    outputs |= {each.name: describe_offer(each, lowering.reference(each.tree), declined) for each in policy.offers}
-    deciding = {declined.name: policy.describe(score, conditions, truths, [0, 0, 1])}
+    outputs |= {each.name: describe_offer(each, lowering.reference(each.tree), _DECLINED) for each in policy.offers}
+    deciding = {_DECLINED.name: policy.describe(score, conditions, truths, [0, 0, 1])}
     return [("model_outputs", as_doubles), *lowering.stages, ("decided", deciding)], truths, outputs
 
 
@@ -191,7 +196,7 @@ def _reasons(
 ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
     if not count:
         return [], {}
-    stages, parts = _reason_parts(model, sources, terms, truths)
+    stages, parts = _reason_parts(model, sources, terms, truths, conditions)
     referring, fields = describe_referring_fields(model, conditions, truths)
     names = [each.column for each in model.watched]
     by_column: list[ex.Expression] = []
@@ -209,7 +214,8 @@ def _reasons(
     places = code_places(texts)
     by_code: dict[str, list[ex.Expression]] = {code: [] for code in texts}
     for position, rule, weight in model.lending.knock_outs:
-        by_code[rule.code].append(ex.Case([(is_true(truths[position]), weight)], 0.0))
+        overruled = [(ex.holds(_DECLINED), 0.0)] if rule.then == "refer" else []
+        by_code[rule.code].append(ex.Case([*overruled, (is_true(truths[position]), weight)], 0.0))
     for name, if_blank, weight in zip(names, model.blank_codes, referral_weights(model), strict=True):
         if name in fields:
             is_blank = ex.holds(conditions[name, "blank"])
@@ -232,7 +238,7 @@ def _reasons(
 
 
 def _reason_parts(
-    model: Model, sources: list[ex.Ref], terms: list[ex.Ref], truths: list[ex.Ref]
+    model: Model, sources: list[ex.Ref], terms: list[ex.Ref], truths: list[ex.Ref], conditions: Described
 ) -> tuple[list[ex.Stage], list[ex.Ref]]:
     """As `Score.reason_parts`."""
     encoder = model.score.encoder
@@ -249,16 +255,20 @@ def _reason_parts(
 
     whole = {f"share{place}": each for place, each in zip(places, summed, strict=True)}
     largest = ex.Greatest(describe_citable(encoder, list(map(ex.Ref, whole)), terms, sources))
-    unexplained = ex.AllOf(
-        [model.lending.policy.describe_refused_by_score(ex.Ref("score"), truths), ex.Compare(largest, "<=", 0)]
-    )
+    by_score = ex.Ref("by_score")
+    refusing = {by_score.name: model.lending.policy.describe_refused_by_score(ex.Ref("score"), conditions, truths)}
+    unexplained = ex.AllOf([ex.holds(by_score), ex.Compare(largest, "<=", 0)])
     lifted: list[ex.Expression] = [
         ex.Sum([ex.Ref(name), ex.Product(lift, ex.Ref("unexplained"))])
         for name, lift in zip(whole, model.score.lifts, strict=True)
     ]
     citable = describe_citable(encoder, lifted, terms, sources)
+    cited: dict[str, ex.Expression] = {
+        part.name: ex.Case([(ex.Among(by_score, [0]), 0.0)], value) for part, value in zip(parts, citable, strict=True)
+    }
     return [
         ("scored", whole),
-        ("decided", {"unexplained": ex.Case([(unexplained, 1.0)], 0.0)}),
-        ("cited", {part.name: each for part, each in zip(parts, citable, strict=True)}),
+        ("decided", refusing),
+        ("explained", {"unexplained": ex.Case([(unexplained, 1.0)], 0.0)}),
+        ("cited", cited),
     ], parts

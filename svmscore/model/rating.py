@@ -13,6 +13,7 @@ from svmscore.formulas.tree import GRADE
 from svmscore.record import Record
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.groups import assign, describe_groups
+from svmscore.risk.mean_curve import MeanCurve
 from svmscore.risk.observed import Observed
 from svmscore.risk.points import CardPoints, PointScale
 from svmscore.risk.table import GroupTable, default_table, regression_table
@@ -25,6 +26,7 @@ class Bands(Record):
     """A regression's."""
 
     cuts: list[float]
+    expected: MeanCurve | None = None  # a regression that was saved before format 6 has none
 
     @model_validator(mode="after")
     def _cuts_rise(self) -> Self:
@@ -42,10 +44,11 @@ class Bands(Record):
 
     @property
     def bends_in_score(self) -> list[float]:
-        return []
+        return self.expected.knots if self.expected else []
 
     def outputs(self, scores: Floats) -> Outputs:
-        return {"score": scores, "group": assign(scores, self.cuts) + 1, "prediction": scores}
+        outputs = {"score": scores, "group": assign(scores, self.cuts) + 1, "prediction": scores}
+        return outputs | {"expected": self.expected.of(scores)} if self.expected else outputs
 
     def for_formulas(self, scores: Floats) -> dict[str, Column]:
         """The outputs, as rules and offers name them."""
@@ -57,7 +60,14 @@ class Bands(Record):
         return [value] if output == "model.score" else []
 
     def describe(self, score: ex.Ref) -> DescribedOutputs:
-        return [], {"score": score, "group": describe_groups(score, self.cuts), "prediction": score}
+        outputs: dict[str, ex.Expression] = {
+            "score": score,
+            "group": describe_groups(score, self.cuts),
+            "prediction": score,
+        }
+        if not self.expected:
+            return [], outputs
+        return [("rated", {"expected": self.expected.describe(score)})], outputs | {"expected": ex.Ref("expected")}
 
     def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable:
         return regression_table(self.cuts, seen, rows)

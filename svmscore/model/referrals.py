@@ -28,7 +28,7 @@ def referring_fields(model: Model, rows: Assessed) -> Mask:
     positions = {each.column: position for position, each in enumerate(model.watched)}
     readers = _rules_reading(model)
     for (column, name), mask in rows.conditions.items():
-        if model.lending.policy.refers_on(column, name):
+        if column and model.lending.policy.refers_on(column, name):
             causes[positions[column]] |= mask
         elif name in _ABSENT and column in readers:
             causes[positions[column]] |= mask & (rows.truths[readers[column]] == UNKNOWN).any(axis=0)
@@ -44,7 +44,7 @@ def describe_referring_fields(
     readers = _rules_reading(model)
     causes: dict[str, list[ex.Condition]] = {}
     for (column, name), each in conditions.items():
-        if model.lending.policy.refers_on(column, name):
+        if column and model.lending.policy.refers_on(column, name):
             causes.setdefault(column, []).append(ex.holds(each))
         elif name in _ABSENT and column in readers:
             undecided = ex.AnyOf([ex.Among(truths[rule], [UNKNOWN]) for rule in readers[column]])

@@ -1,6 +1,6 @@
 """The lender's reason codes: which one each borrower gets for a column."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -11,7 +11,7 @@ from svmscore.columns.cells import code_number, matching_level, misspelling_of
 from svmscore.columns.spelling import level_name
 from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.config.schema import Reason, Wording
-from svmscore.errors import InputError, listed, quoted, suggestion
+from svmscore.errors import InputError, listed, quoted, set_option, suggestion
 from svmscore.features.summary import CategoryColumn, ColumnSummary, NumberColumn
 from svmscore.files.names import named
 from svmscore.model.reasons import Effects
@@ -89,17 +89,31 @@ class SavedReason(Record):
         return ex.Case([(when, places[code]) for when, code in branches], places[otherwise])
 
 
-def require_wordings(reasons: Mapping[str, Reason], names: list[str]) -> None:
-    lacking = [name for name in names if not named(name, reasons)]
+def _require_wordings(reasons: Mapping[str, Reason], features: Sequence[ColumnSummary]) -> None:
+    """The error words each column that lacks a code, truly but plainly, so that the next run passes."""
+    lacking = [feature for feature in features if not named(feature.column, reasons)]
     if reasons and lacking:
+        entries = {feature.column: _plain_wording(feature) for feature in lacking}
+        whole = {name: reason.model_dump(exclude_defaults=True) for name, reason in reasons.items()} | entries
         raise InputError(
-            f"reasons gives no code for {listed(lacking, 20)}.\nOnce there are codes, every column needs one."
+            f"reasons gives no code for {listed(entries, len(entries))}.\n"
+            "Once there are codes, every column of the model needs one. Put your own codes and words in this: "
+            f"{set_option('reasons', whole)}"
         )
+
+
+def _plain_wording(feature: ColumnSummary) -> dict[str, object]:
+    name = feature.column
+    if isinstance(feature, CategoryColumn):
+        return {"code": name, "text": f"The answer for {name} counts against the application"}
+    sides = {side: {"code": f"{side}:{name}", "text": f"{name} is {side}"} for side in ("low", "high")}
+    worse = {"up": "high", "down": "low"}.get(getattr(feature, "direction", ""))
+    return dict(sides[worse] if worse else sides)
 
 
 def saved_reasons(reasons: Mapping[str, Reason], effects: Effects) -> list[SavedReason]:
     """For each column. Entries for other columns are passed over, so that one list can serve every model."""
-    require_wordings(reasons, effects.encoder.names)
+    _require_wordings(reasons, effects.encoder.columns)
     given = [own for name in effects.encoder.names if (own := named(name, reasons))]
     texts: dict[str, str] = {}
     for own in given:

@@ -1,15 +1,23 @@
-"""A result as one list of blocks, which the terminal and the HTML page both draw."""
+"""A result as one list of blocks, which the terminal, the HTML page and the workbook all draw."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 from svmscore.documents import Document, Records
 from svmscore.render.words import Facts, Grid
 
 _FIGURE = re.compile(r"[-+<(*]?[\d.,]+(e[-+]\d+)?%?\)?")
 _FIGURES = re.compile(rf"-?|{_FIGURE.pattern}((-| to ){_FIGURE.pattern})?")
+
+
+class Chart(Protocol):
+    """It is drawn when a page or a workbook asks for it."""
+
+    def uri(self) -> str: ...
+
+    def png(self, caption: str) -> bytes: ...
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,7 @@ class Panel:
     anchor: str
     title: str
     remarks: Sequence[str]
-    image: str
+    image: Chart
     table: Tabulated
     kind: str = "panel"
 
@@ -68,7 +76,7 @@ class FactList:
 
 @dataclass(frozen=True)
 class Figures:
-    images: Sequence[tuple[str, str]]  # caption, data URI
+    images: Sequence[tuple[str, Chart]]  # each with its caption
     across: int = 2
     kind: str = "figures"
 

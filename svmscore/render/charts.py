@@ -1,11 +1,11 @@
-"""The charts that several pages share, and what any chart is drawn with. Each is an SVG data URI."""
+"""The charts that several pages share, and what any chart is drawn with."""
 
 import base64
 import io
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import wraps
+from dataclasses import dataclass, replace
+from functools import partial, wraps
 from typing import Any, ParamSpec
 
 import matplotlib
@@ -17,6 +17,7 @@ from matplotlib.ticker import PercentFormatter
 from svmscore.arrays import Floats
 from svmscore.errors import printable
 from svmscore.features.bin_table import BinTable
+from svmscore.render.blocks import Chart
 from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration
 from svmscore.risk.discrimination import Ranking
 from svmscore.risk.observed import Observed
@@ -39,16 +40,37 @@ _STYLE: Any = {
 Arguments = ParamSpec("Arguments")
 
 
-def chart(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
-    @wraps(draw)
-    def as_uri(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
-        svg = io.BytesIO()
-        # The browser draws the text, so a glyph that matplotlib's font lacks is no matter.
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
-            draw(*args, **kwargs).savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+@dataclass(frozen=True)
+class Drawing:
+    """A chart, to be drawn in the format that a report needs."""
 
-    return as_uri
+    draw: Callable[[], Figure]
+
+    def uri(self) -> str:
+        svg = self._saved("", format="svg", metadata={"Date": None, "Creator": None})
+        return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+
+    def png(self, caption: str) -> bytes:
+        """At twice a screen's dots, so that it prints well."""
+        return self._saved(caption, format="png", dpi=192, metadata={"Software": None})
+
+    def _saved(self, caption: str, **options: Any) -> bytes:
+        content = io.BytesIO()
+        # A browser draws the text itself, so a glyph that matplotlib's font lacks is no matter there.
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
+            figure = self.draw()
+            if caption:
+                figure.suptitle(printable(caption), fontweight="bold", fontsize=9)
+            figure.savefig(content, **options)
+        return content.getvalue()
+
+
+def chart(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Chart]:
+    @wraps(draw)
+    def later(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Chart:
+        return Drawing(partial(draw, *args, **kwargs))
+
+    return later
 
 
 def new_axes(x: str, y: str, size: tuple[float, float] = (4.8, 3.2)) -> tuple[Figure, Axes]:
@@ -164,7 +186,7 @@ def by_bin(labels: list[str], rows: Floats, rates: Floats, mean_pds: Floats | No
     return figure
 
 
-def of_table(table: BinTable, mean_pds: Floats | None = None) -> str:
+def of_table(table: BinTable, mean_pds: Floats | None = None) -> Chart:
     """Its largest bins."""
     rows = np.array(table.rows)
     shown = np.intersect1d(table.filled, np.argsort(-rows, kind="stable")[:SHOWN_BINS])

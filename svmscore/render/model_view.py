@@ -11,6 +11,7 @@ from svmscore.model.card import card_records
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.history import Provenance, StageOptimum
 from svmscore.model.inputs import TargetFormula
+from svmscore.model.segment import segment_text
 from svmscore.render.blocks import Block, FactList, Tabulated, View
 from svmscore.render.card import card_table
 from svmscore.render.decisions import decision_facts
@@ -157,6 +158,7 @@ class RiskFacts(ModelFacts):
         }
         own |= {
             "decisions": self.model.history.decisions,
+            "segment": segment_text(self.model.segment) or None,
             "scorecard": card_records(self.model) if self.model.card else None,
         }
         return super().document() | own | calibration.model_dump(include={"group_pd", "group_pd_low", "group_pd_high"})
@@ -171,7 +173,8 @@ class RiskFacts(ModelFacts):
 
     def policy_facts(self) -> Facts:
         model = self.model
-        facts = [("Policy", policy_sentence(model))] if model.lending.policy else []
+        facts = [("Segment", segment_text(model.segment))] if model.segment else []
+        facts += [("Policy", policy_sentence(model))] if model.lending.policy else []
         facts += decision_facts(model.history.decisions)
         if parent := model.history.provenance.parent:
             facts.append(("Parent", f"recalibrated from {parent}; the train and test tables are from development"))

@@ -70,10 +70,7 @@ class Output:
 
         stop_if_signalled()
         notices = self.strictness.apply(notices)
-        if report:
-            from svmscore.render.page import Page
-
-            write_texts({report: Page.of(view, notices).html()})
+        self.report(notices, view, report)
         if self.format == Format.json:
             text = json.dumps(view.document | notices_document(notices), indent=2, allow_nan=False) + "\n"
         elif self.format == Format.csv:
@@ -91,6 +88,12 @@ class Output:
             self.stream.write(text)
         self.announce(notices)
         self.wrote(report)
+
+    def report(self, notices: list[Notice], view: View, path: Path | None) -> None:
+        if path:
+            from svmscore.render.page import Page
+
+            write_texts({path: Page.of(view, self.strictness.apply(notices)).content_for(path)})
 
     def _drawn(self, blocks: list[Block]) -> str:
         from svmscore.render.screen import Screen

@@ -1,7 +1,8 @@
-"""The frame of every HTML page: one self-contained file, made of a summary and sections of a few kinds of block."""
+"""The frame of every report: one self-contained file, made of a summary and sections of a few kinds of block."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -36,6 +37,19 @@ class Page:
                 sections.append(("", [block]))
         return cls(view.cover, summary, sections, notices)
 
+    @property
+    def settings(self) -> list[tuple[str, str]]:
+        """Those that have a value."""
+        return [(key, str(value)) for key, value in self.cover.settings.items() if value not in (None, [], {})]
+
+    def content_for(self, path: Path) -> str | bytes:
+        """A workbook if the file is named as one, and otherwise HTML."""
+        if path.suffix.lower() != ".xlsx":
+            return self.html()
+        from svmscore.render.workbook import workbook_of
+
+        return workbook_of(self)
+
     def html(self) -> str:
         environment = Environment(
             loader=PackageLoader("svmscore.render", "."),
@@ -44,9 +58,8 @@ class Page:
             trim_blocks=True,
             finalize=lambda value: printable(value) if type(value) is str else value,
         )
-        settings = [(key, str(value)) for key, value in self.cover.settings.items() if value not in (None, [], {})]
         by_meaning: dict[str, list[Notice]] = {}
         for notice in sorted(self.notices, key=lambda each: not each.is_warning):
             by_meaning.setdefault(CODES[notice.code].meaning, []).append(notice)
-        shown = {"version": __version__, "settings": settings, "by_meaning": by_meaning}
+        shown = {"version": __version__, "settings": self.settings, "by_meaning": by_meaning}
         return environment.get_template("page.html").render(vars(self) | vars(self.cover) | shown)

@@ -52,3 +52,10 @@ def comparison(lead_low: float, lead_high: float) -> str:
     if lead_low > 0:
         return "better than"
     return "worse than" if lead_high < 0 else "about as well as"
+
+
+def amount(value: float | None) -> str:
+    """Of money."""
+    if value is None:
+        return DASH
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2f}"

@@ -8,9 +8,9 @@ import numpy as np
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.columns.cells import as_levels, missing_markers, special_codes
 from svmscore.columns.loan_date import are_dates
-from svmscore.columns.numbers import Numbers, given_mark, likeliest_mark, number_cells
+from svmscore.columns.numbers import Numbers
 from svmscore.columns.periods import as_periods, dates_of_files, period_name
-from svmscore.columns.schema import AMBIGUOUS_REMEDY, lone_point_is_decimal
+from svmscore.columns.schema import AMBIGUOUS_REMEDY
 from svmscore.columns.values import Levels
 from svmscore.data.decision_log import Logged
 from svmscore.data.matching import ABSENT
@@ -26,6 +26,7 @@ from svmscore.model.history import OutcomeFacts
 from svmscore.model.lending import APPROVE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
+from svmscore.scoring.amounts import NO_AMOUNT, read_numbers
 from svmscore.scoring.file import Scored
 from svmscore.scoring.vetting import Vetting
 
@@ -73,12 +74,7 @@ class Book:
 
     def numbers(self, column: str) -> Numbers:
         """A column beside the scores, read as the model's own numbers are."""
-        data = self.scorer.data
-        cells = number_cells(self.beside.column(column), self.scorer.data, column)
-        own = named(column, {each.name: each.decimal for each in self.scorer.schema.inputs})
-        saved_alike = self.source.separator == self.scorer.schema.separator
-        mark = given_mark(data) or (own if saved_alike else None) or likeliest_mark([cells])
-        numbers = cells.read(mark, lone_point_is_decimal(self.source))
+        numbers = read_numbers(self.beside.column(column), column, self.scorer, self.source)
         self.require(~numbers.ambiguous, column, "which can be read in two ways", AMBIGUOUS_REMEDY)
         return numbers
 
@@ -122,7 +118,7 @@ class Book:
                 self.require(
                     rows,
                     name,
-                    "but it must be a number, 0 or more, and no special code",
+                    NO_AMOUNT,
                     f"Mend the cell.{REJECTS_ADVICE}",
                 )
         if not bad:

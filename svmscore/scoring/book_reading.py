@@ -14,11 +14,12 @@ from svmscore.data.scorer import Scorer
 from svmscore.errors import InputError, quoted
 from svmscore.files.batch import BadRow, Batch, Source, no_rows
 from svmscore.files.mixed import joined_cells
-from svmscore.files.names import find_column, named
+from svmscore.files.names import find_column
 from svmscore.files.origins import Origins
 from svmscore.model.lending import DECLINE
 from svmscore.notices import Notice
 from svmscore.risk.observed import Observed
+from svmscore.scoring.amounts import offer_named
 from svmscore.scoring.book import REJECTS_ADVICE, Book
 from svmscore.scoring.file import Scored, ScoredFile, open_scored
 from svmscore.scoring.scan import Collector, Scan, scan
@@ -29,22 +30,6 @@ MOST_OVERLAP = 0.2  # of the rows, whose id is in an earlier file
 FEWEST_DECLINED = 0.01  # of the rows, for a log to show that the file holds the applicants
 AMOUNT_OPTIONS = ("--exposure", "--margin", "--lgd")
 Derive = Callable[[Scored], np.ndarray]  # more about a batch's rows, which are its last axis
-
-
-def _offer_asked_for(file: ScoredFile, name: str, option: str) -> str | None:
-    """An option that takes an amount may name an offer in place of a column."""
-    offers = {each.name: each for each in file.scorer.model.lending.offers}
-    offer = named(name, offers)
-    if not offer or option not in AMOUNT_OPTIONS:
-        return None
-    if find_column(name, file.source.columns):
-        raise InputError(
-            f"{option} {quoted(name)} is both an offer and a column of {file.source.name}.\n"
-            "Rename the column, and name the one that you mean."
-        )
-    if offer.levels:
-        raise InputError(f"{option} {quoted(name)} is an offer of text.\nName one that is a number.")
-    return offer.name
 
 
 def _as_amounts(offer: str, values: Floats, scored: Scored, file: ScoredFile) -> pa.Array:
@@ -70,7 +55,12 @@ class _Kept:
 
     def collector(self, file: ScoredFile, beside: Mapping[str, str], derive: Derive) -> Collector:
         model = file.scorer.model
-        offers = {name: offer for name, option in beside.items() if (offer := _offer_asked_for(file, name, option))}
+        amounts = {name: option for name, option in beside.items() if option in AMOUNT_OPTIONS}
+        offers = {
+            name: offer
+            for name, option in amounts.items()
+            if (offer := offer_named(name, option, file.scorer, file.source))
+        }
         is_by_file = beside.get(BY_FILE) == "--by" and not find_column(BY_FILE, file.source.columns)
         made_here = [*offers, *[BY_FILE] * is_by_file]
         columns = {name: file.column(name, option) for name, option in beside.items() if name not in made_here}

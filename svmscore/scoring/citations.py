@@ -16,6 +16,7 @@ from svmscore.features.summary import CategoryColumn, Presence, Watched
 from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model
+from svmscore.model.lending import APPROVE, DECLINE, REFER
 from svmscore.model.reasons import top_reasons
 from svmscore.model.referrals import referral_weights, referring_fields
 from svmscore.model.wording import NO_CODE, TO_CHECK, SavedReason, code_places
@@ -36,16 +37,17 @@ class Citations:
     @classmethod
     def of(cls, model: Model, rows: Assessed, count: int) -> "Citations":
         policy = model.lending.policy
-        own = model.score.reason_parts(
-            rows.columns, policy.refused_by_score(rows) if policy else np.zeros(len(rows), bool)
-        )
+        is_refused_by_score = policy.refused_by_score(rows) if policy else np.zeros(len(rows), bool)
+        decisions = policy.decisions(rows) if policy else np.full(len(rows), APPROVE)
+        own = model.score.reason_parts(rows.columns, is_refused_by_score)
+        own[:, (decisions != APPROVE) & ~is_refused_by_score] = 0  # only what refused a row is a reason
         referrals = referring_fields(model, rows) * np.array(referral_weights(model))[:, None]
         parts = np.where(referrals > 0, referrals, np.pad(own, ((0, len(model.inputs.sources)), (0, 0))))
         top_columns = top_reasons(parts, count)
         if not model.code_texts:
             places = np.broadcast_to(np.arange(1, len(parts) + 1)[:, None], parts.shape)
             return cls(model, parts, top_columns, places, top_columns + 1)
-        codes, sums = _by_code(model, rows, own, referrals)
+        codes, sums = _by_code(model, rows, decisions, own, referrals)
         return cls(model, parts, top_columns, codes, top_reasons(sums[1:], count) + 1)
 
     @classmethod
@@ -73,14 +75,17 @@ class Citations:
         return columns
 
 
-def _by_code(model: Model, rows: Assessed, parts: Floats, referrals: Floats) -> tuple[Indices, Floats]:
+def _by_code(
+    model: Model, rows: Assessed, decisions: Indices, parts: Floats, referrals: Floats
+) -> tuple[Indices, Floats]:
     """The place of the code that each column gives each row; and codes x rows, the weight behind each code."""
     places = code_places(model.code_texts)
     everyone = np.arange(len(rows))
     codes = np.zeros(referrals.shape, np.int32)
     sums = np.zeros((len(places), len(rows)))
     for position, rule, weight in model.lending.knock_outs:
-        sums[places[rule.code], rows.truths[position] == TRUE] += weight
+        is_deciding = decisions == (DECLINE if rule.then == "decline" else REFER)
+        sums[places[rule.code], is_deciding & (rows.truths[position] == TRUE)] += weight
     for position in np.flatnonzero(referrals.any(axis=1)).tolist():
         is_blank = rows.conditions.get((model.watched[position].column, "blank"), False)
         codes[position] = np.where(is_blank, places[model.blank_codes[position].code], places[TO_CHECK.code])

@@ -1,6 +1,6 @@
 """A file's rows, typed as in training and scored a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,6 +27,18 @@ from svmscore.risk.observed import Observed
 
 
 @dataclass(frozen=True)
+class Amounts:
+    """For each row, what its expected loss is made from."""
+
+    exposure: Floats
+    lgd: Floats
+    is_percent_like: Mask  # whether the LGD is so large that it may be a percentage
+
+    def __getitem__(self, rows: Indices) -> "Amounts":
+        return Amounts(self.exposure[rows], self.lgd[rows], self.is_percent_like[rows])
+
+
+@dataclass(frozen=True)
 class Scored:
     """A batch's good rows, and its bad ones."""
 
@@ -37,6 +49,7 @@ class Scored:
     bad: list[BadRow]
     outcome_rows: Indices  # each row's in the file of outcomes; ABSENT if it has none there
     matches: Matches
+    amounts: Amounts | None
 
     @property
     def scores(self) -> Floats:
@@ -62,6 +75,7 @@ class ScoredFile:
     def __init__(self, scorer: Scorer, source: Source, scoring_blank_rows: bool = False) -> None:
         self.scorer = scorer
         self.source = source
+        self.read_amounts: Callable[[Batch, Assessed, dict[int, BadRow]], Amounts] | None = None
         self._scoring_blank_rows = scoring_blank_rows
         self._target = TargetReader.of(scorer.target_formula, scorer.schema.separator, source, scorer.data)
         made = [self._target.name] if self._target else []
@@ -115,13 +129,13 @@ class ScoredFile:
         """A faulty row is an error, unless such rows are being set aside."""
         done = 0
         for batch in self.source.batches:
-            scored = self.score(batch, done)
-            done += len(batch) + len(batch.malformed) + len(batch.filtered)
+            scored = self.score(batch, row_numbers(batch, done))
+            done += batch.extent
             if scored.bad and not setting_aside:
                 raise self.error(scored.bad[0], advice)
             yield scored
 
-    def score(self, batch: Batch, done: int) -> Scored:
+    def score(self, batch: Batch, numbers: Indices) -> Scored:
         model = self.scorer.model
         places = np.full(len(batch), ABSENT)
         matches = Matches()
@@ -141,16 +155,17 @@ class ScoredFile:
         for cause, rows in faults.items():
             for row in np.flatnonzero(rows).tolist():
                 typed.bad.setdefault(row, BadRow(int(batch.lines[row]), cause, "Mend the row, or remove it."))
-        malformed_before = np.searchsorted([each.line for each in batch.malformed], batch.lines)
-        numbers = done + 1 + np.arange(len(batch)) + malformed_before + np.searchsorted(batch.filtered, batch.lines)
+        amounts = self.read_amounts(batch, assessed, typed.bad) if self.read_amounts else None
         if not typed.bad:
-            return Scored(batch, numbers, typed, assessed, batch.malformed, places, matches)
+            return Scored(batch, numbers, typed, assessed, batch.malformed, places, matches, amounts)
         bad = [*batch.malformed, *with_texts(batch, typed.bad, self.source.separator)]
         good = np.setdiff1d(np.arange(len(batch)), list(typed.bad))
         typed = typed[good]
         batch = Batch(batch.cells.take(good), batch.lines[good], filtered=batch.filtered)
         bad.sort(key=lambda each: each.line)
-        return Scored(batch, numbers[good], typed, assessed[good], bad, places[good], matches)
+        return Scored(
+            batch, numbers[good], typed, assessed[good], bad, places[good], matches, amounts and amounts[good]
+        )
 
     def _with_target(self, batch: Batch) -> Batch:
         return batch.with_column(self._target.name, self._target.cells(batch)) if self._target else batch
@@ -167,10 +182,23 @@ class ScoredFile:
         return cut_off
 
 
+def row_numbers(batch: Batch, done: int) -> Indices:
+    """From 1, after the `done` rows of earlier batches. Faulty and filtered rows count too."""
+    malformed_before = np.searchsorted([bad.line for bad in batch.malformed], batch.lines)
+    return done + 1 + np.arange(len(batch)) + malformed_before + np.searchsorted(batch.filtered, batch.lines)
+
+
+@contextmanager
+def open_for(scorers: Sequence[Scorer], data: str | Part, hashed: bool = False) -> Iterator[Source]:
+    """The rows that --where keeps. The first model says how the file was saved."""
+    first = scorers[0]
+    types = {column.name: column for scorer in reversed(scorers) for column in scorer.schema.inputs}
+    with open_source(data, first.data, list(types), hashed) as source:
+        keep_where(source, first.settings, types, first.model.inputs.formulas)
+        yield source
+
+
 @contextmanager
 def open_scored(scorer: Scorer, data: str | Part, hashed: bool = False) -> Iterator[ScoredFile]:
-    with open_source(data, scorer.data, scorer.schema.input_names, hashed) as source:
-        keep_where(
-            source, scorer.settings, {each.name: each for each in scorer.schema.inputs}, scorer.model.inputs.formulas
-        )
+    with open_for([scorer], data, hashed) as source:
         yield ScoredFile(scorer, source)

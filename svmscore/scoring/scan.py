@@ -36,8 +36,10 @@ class Scan:
 class Scanner:
     """Makes a file's `Scan`, a batch at a time."""
 
-    def __init__(self, file: ScoredFile) -> None:
+    def __init__(self, file: ScoredFile, is_a_book: bool = False) -> None:
+        """With `is_a_book`, it is a fact that every row is a loan."""
         self._file = file
+        self._is_a_book = is_a_book
         self._feed = FeedTally()
         self._outcomes = OutcomeTally()
         self._spread: Spread | None = None
@@ -53,9 +55,11 @@ class Scanner:
         self._outcomes.note(scored, scorer.schema)
         self._rejected += len(scored.bad)
         self._first_rejected = self._first_rejected or next(iter(scored.bad), None)
-        if scored.typed.outcomes is None or not scorer.schema.labels or not len(scored.scores):
+        shows_loans = self._is_a_book or scored.typed.outcomes is not None
+        if not (shows_loans and scorer.schema.labels and len(scored.scores)):
             return
-        spread = Spread.of(scorer.risk_model, scored.rows, scored.outcome_rows != ABSENT if scorer.outcomes else None)
+        booked = (scored.outcome_rows != ABSENT) | self._is_a_book if scorer.outcomes or self._is_a_book else None
+        spread = Spread.of(scorer.risk_model, scored.rows, booked)
         if self._spread is None:
             self._date = self._file.date_column(scored.batch)
         self._spread = self._spread + spread if self._spread else spread

@@ -14,9 +14,10 @@ from svmscore.errors import quoted
 from svmscore.files.batch import name_of
 from svmscore.formulas.tree import needed_for
 from svmscore.model.booked import expected_auc
-from svmscore.model.feed import feed_findings
-from svmscore.model.fitted import RiskModel
+from svmscore.model.feed import Feed, feed_findings
+from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.maturity import too_few_defaults, young_vintages
+from svmscore.model.policy_notes import unknown_level_notes
 from svmscore.model.selection import Selection
 from svmscore.notices import Notice
 from svmscore.risk.discrimination import Ranking, auc_interval
@@ -45,6 +46,7 @@ def vet(scorer: Scorer, scans: Sequence[Scan], known: Observed, holds_declined: 
     file = name_of([scan.feed.name for scan in scans])
     feeds = [scan.feed for scan in scans]
     notices = [*_empty_files(scans), *sum((scan.outcomes for scan in scans), OutcomeTally()).notices(scorer, file)]
+    notices += _misspelt_levels(model, feeds)
     if not isinstance(model, RiskModel):
         return Vetting(feed_findings(model, feeds), Selection(), None, notices)
 
@@ -66,6 +68,15 @@ def _empty_files(scans: Sequence[Scan]) -> Iterator[Notice]:
     for scan in scans:
         if scan.is_empty:
             yield Notice("empty-file", f"{scan.feed.name} has no rows.", remedy="Check that it arrived whole.")
+
+
+def _misspelt_levels(model: Model, feeds: Sequence[Feed]) -> list[Notice]:
+    """A rule may have been stored before any value of its column was seen."""
+    levels: dict[str, list[str]] = {}
+    for column, level in {key for feed in feeds for key in feed.tally.new_levels}:
+        levels.setdefault(column, []).append(level)
+    notices = unknown_level_notes(model.trees, {column: sorted(found) for column, found in levels.items()})
+    return [notice for notice in notices if notice.degree == "serious"]
 
 
 def _selection(

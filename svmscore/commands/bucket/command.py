@@ -18,7 +18,7 @@ def bucket(
             help="Files, or folders of Parquet parts. Without any, the model's stored tables are printed.",
         ),
     ] = None,
-    model: o.ModelIn = o.DEFAULT_MODEL,
+    model_files: o.ModelsIn = None,
     destination: Annotated[
         str | None,
         Option(
@@ -37,27 +37,44 @@ def bucket(
     ] = None,
     max_rejects: Annotated[float, o.share("SHARE", "More such rows than this is a broken feed.")] = 0.01,
     raw_text: Annotated[bool, Option("--raw-text", help="Do not guard text that a spreadsheet would run.")] = False,
+    exposure: o.Exposure = None,
+    lgd: Annotated[
+        str | None,
+        Option(metavar="NUMBER|COLUMN", help="The share of the exposure that a default loses; 1 unless given."),
+    ] = None,
+    stress: Annotated[
+        float | None, Option(metavar="TIMES", help="Also give the expected loss at so many times the odds of default.")
+    ] = None,
     assignments: o.SetData = None,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
 ) -> None:
     """Score borrowers and put them in groups."""
     from svmscore.commands.bucket import view, workflow
+    from svmscore.commands.bucket.scoring import Request
     from svmscore.config.loading import parse_assignments
     from svmscore.data.scorer import Scorer
     from svmscore.files.folder import parts_of
-    from svmscore.model.file import read_model
+    from svmscore.model.file import read_model, read_models
+    from svmscore.model.fitted import require_risk_model
     from svmscore.render.model_view import facts_of
+    from svmscore.scoring.loss import LossTerms
 
-    fitted = read_model(model)
-    output.allow(fitted.lending.allow)
+    model_files = model_files or [o.DEFAULT_MODEL]
+    models = [read_model(model_files[0])] if len(model_files) == 1 else read_models(model_files)
+    loss = LossTerms(exposure, lgd, stress) if exposure or lgd or stress is not None else None
+    if len(models) == 1:
+        output.allow(models[0].lending.allow)
     if not data:
-        if destination or keep or reasons or rejects or assignments or scheduler:
+        if destination or keep or reasons or rejects or assignments or scheduler or loss or len(models) > 1:
             raise InputError("these options are for scoring, but there is no DATA.\nName the file to score.")
-        output.result([], facts_of(fitted).view())
+        output.result([], facts_of(models[0]).view())
         return
-    if reasons:
-        fitted.score.explained("--reasons")
+    for model in models:
+        if reasons:
+            model.score.explained("--reasons")
+        if loss:
+            require_risk_model(model, "an expected loss")
     if (keep or reasons) and not destination:
         raise InputError("--keep and --reasons add columns to the scored rows.\nSay where those go: --output FILE")
     to_stdout = [each for each in (destination, rejects) if each and descriptor_of(each) == 1]
@@ -66,17 +83,14 @@ def bucket(
     found = list(map(parts_of, data))
     parts = [part for own, _ in found for part in own]
     notices = tuple(each for _, own in found for each in own)
-    scorer = Scorer.of(fitted, parse_assignments(assignments or []))
-    check_outputs([destination, rejects], [model, scorer.data.outcomes, *(each.path for each in parts)])
+    scorers = [Scorer.of(model, parse_assignments(assignments or [])) for model in models]
+    check_outputs([destination, rejects], [*model_files, scorers[0].data.outcomes, *(part.path for part in parts)])
     if to_stdout:
         output.stream = sys.stderr
-    request = workflow.Request(parts, destination, tuple(keep or ()), reasons, rejects, max_rejects, raw_text, notices)
+    request = Request(parts, destination, tuple(keep or ()), reasons, rejects, max_rejects, raw_text, notices, loss)
     with output.progress() as progress:
-        result = workflow.bucket(scorer, request, output.strictness, jobs or 1, scheduler, progress)
-    output.result(
-        result.notices,
-        view.of(result),
-    )
+        result = workflow.bucket(scorers, request, output.strictness, jobs or 1, scheduler, progress)
+    output.result(result.notices, view.of(result))
     if result.failure:
         raise result.failure
     output.wrote(destination not in to_stdout and destination)

@@ -59,7 +59,7 @@ def deriving_both(rival: Scorer | RivalColumn, scanners: list[Scanner], file: Sc
     scanners.append(Scanner(other))
 
     def derive(scored: Scored) -> Floats:
-        theirs = other.score(scored.batch, 0)
+        theirs = other.score(scored.batch, scored.numbers)
         if theirs.bad:
             raise other.error(theirs.bad[0])
         with_our_outcomes = replace(theirs.typed, outcomes=scored.typed.outcomes, weights=scored.typed.weights)

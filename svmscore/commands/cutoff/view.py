@@ -4,12 +4,13 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from svmscore.commands.cutoff.workflow import Request, TradeOff, share_text
+from svmscore.commands.cutoff.workflow import Request, TradeOff
 from svmscore.documents import Document, Records
 from svmscore.errors import shell_word
 from svmscore.render.blocks import Block, FactList, OnPage, Pasteable, Section, Tabulated, Text, View
 from svmscore.render.model_page import about_the_model, model_cover
-from svmscore.render.words import DASH, Facts, Grid, count, fixed, percent
+from svmscore.render.words import Facts, Grid, amount, count, fixed, percent
+from svmscore.scoring.amounts import share_text
 
 
 def records(result: TradeOff) -> Records:
@@ -57,10 +58,10 @@ def cutoff_grid(result: TradeOff) -> Grid:
         cells["Max PD"] = percent(each.pd)
         cells |= {"Bad rate": percent(each.bad_rate, 2)} if observed else {}
         cells |= {"Mean PD": percent(each.expected_bad_rate, 2)}
-        cells |= {"Exposure": _amount(each.exposure)} if request.exposure else {}
-        cells |= {"Loss": _amount(each.loss)} if observed else {"Exp. loss": _amount(each.expected_loss)}
+        cells |= {"Exposure": amount(each.exposure)} if request.exposure else {}
+        cells |= {"Loss": amount(each.loss)} if observed else {"Exp. loss": amount(each.expected_loss)}
         if request.margin:
-            cells |= {"Profit": _amount(each.profit)} if observed else {"Exp. profit": _amount(each.expected_profit)}
+            cells |= {"Profit": amount(each.profit)} if observed else {"Exp. profit": amount(each.expected_profit)}
         rows.append(list(cells.values()))
     return list(cells), rows
 
@@ -112,9 +113,3 @@ def _charts(result: TradeOff) -> list[Section]:
     from svmscore.commands.cutoff.charts import figures
 
     return [("", [figures(result)])]
-
-
-def _amount(value: float | None) -> str:
-    if value is None:
-        return DASH
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2f}"

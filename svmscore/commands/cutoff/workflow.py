@@ -15,12 +15,11 @@ from svmscore.notices import Notice
 from svmscore.risk.approval import SLACK, Ladder
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
+from svmscore.scoring.amounts import LARGEST_SHARE, PERCENT_LIKE, SHARE_REMEDY, constant_share, percent_like_notice
 from svmscore.scoring.book import Book
 from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.file import Scored
 
-LARGEST_SHARE = 5  # costs can take a loss past the exposure, but 45 is a percentage
-PERCENT_LIKE = {"--lgd": 1.5, "--margin": 1.0}  # a larger share is more likely a percentage
 CLEARANCE = 1e-8  # between a stored cut-off and any score, which an export gives only to 1e-9
 
 
@@ -135,7 +134,7 @@ def _book(scorer: Scorer, path: str, request: Request, max_rejects: float) -> Bo
     policy = scorer.risk_model.lending.policy or OPEN_POLICY
     columns = {request.exposure: "--exposure"} if request.exposure else {}
     for option, text in (("--lgd", request.lgd), ("--margin", request.margin)):
-        if text and _constant(text, option) is None:
+        if text and constant_share(text, option) is None:
             columns[text] = option
 
     def at_best(scored: Scored) -> Indices:
@@ -167,39 +166,20 @@ def _choice(model: RiskModel, book: Book, ladder: Ladder, step: int, estimated_b
     return Choice(setting.split(), by_decision, estimated_bad_rate)
 
 
-def _constant(text: str, option: str) -> float | None:
-    """None if it names a column."""
-    try:
-        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        return None
-    if not 0 <= value <= LARGEST_SHARE:
-        raise InputError(f"{option} can't be {text}.\nGive a share of the exposure, such as 0.45, or a column.")
-    return value
-
-
 def _share(book: Book, text: str, option: str, notices: list[Notice]) -> Floats | float:
-    shares: Floats | float | None = _constant(text, option)
+    shares: Floats | float | None = constant_share(text, option)
     signed = text.endswith("%")
     if shares is None:
         numbers = book.numbers(text)
         shares = np.where(numbers.percent, numbers.values / 100, numbers.values)
         signed = bool(numbers.percent.any())
-        remedy = "Give shares, such as 0.45, or write them with a % sign."
-        book.require(shares <= LARGEST_SHARE, text, f"which is too large for {option}, a share of the exposure", remedy)
+        book.require(
+            shares <= LARGEST_SHARE, text, f"which is too large for {option}, a share of the exposure", SHARE_REMEDY
+        )
     typical = float(np.median(shares))
     if typical > PERCENT_LIKE[option] and not signed:
-        message = f"{option} {text} is read as {typical:.0%} of the exposure."
-        notices.append(Notice("percent-like", message, remedy=f"For {typical:g}%, give {typical / 100:g}."))
+        notices.append(percent_like_notice(text, option, typical))
     return shares
-
-
-def share_text(text: str | None, option: str) -> str:
-    """As it was understood."""
-    if text is None:
-        return "not given"
-    constant = _constant(text, option)
-    return f"each row's {text}" if constant is None else f"{100 * constant:g}%"
 
 
 def _figures(

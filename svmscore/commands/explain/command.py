@@ -4,6 +4,7 @@ from typer import Argument, Option
 
 from svmscore.commands import options as o
 from svmscore.errors import InputError
+from svmscore.files.atomic import check_outputs
 from svmscore.notices import Notice
 from svmscore.render.output import Output
 
@@ -26,6 +27,7 @@ def explain(
     change: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A column that may change; else any number. May be repeated.")
     ] = None,
+    report: o.Report = None,
     assignments: o.SetData = None,
 ) -> None:
     """Show what drives one borrower's score, or the model."""
@@ -39,6 +41,7 @@ def explain(
 
     fitted = read_model(model)
     output.allow(fitted.lending.allow)
+    check_outputs([report], [data, model])
     reminders = fitted.history.provenance.reminders
     if (change and target_pd is None) or (target_pd is not None and borrower_id is None and row is None):
         raise InputError("--target-pd is for one borrower, and --change goes with it.\nGive it with --id or --row.")
@@ -50,18 +53,18 @@ def explain(
 
     if blanks and data:
         tally, notices = blank_gains(Scorer.of(fitted, parse_assignments(assignments or [])), data)
-        output.result(reminders + notices, view.of_blanks(fitted, tally))
+        output.result(reminders + notices, view.of_blanks(fitted, tally), report)
         return
     if directions and data:
         from svmscore.commands.explain.directions import wrong_way_moves
 
         with output.progress() as progress:
             moves, notices = wrong_way_moves(Scorer.of(fitted, parse_assignments(assignments or [])), data, progress)
-        output.result(reminders + notices, view.of_directions(fitted, moves))
+        output.result(reminders + notices, view.of_directions(fitted, moves), report)
         return
     if borrower_id is None and row is None:
         unread = Notice("unused-input", f"{data} was not read: to explain a borrower, give --id or --row.")
-        output.result([*reminders, unread] if data else reminders, view.of_model(fitted))
+        output.result([*reminders, unread] if data else reminders, view.of_model(fitted), report)
         return
     if data is None or (borrower_id is not None and row is not None):
         raise InputError("to explain a borrower, give DATA and one of --id and --row.")
@@ -77,4 +80,4 @@ def explain(
             "any number but age could change, though some may not be in the borrower's hands. Name those with --change."
         )
         notices += [] if change else [Notice("any-column", message)]
-    output.result(reminders + notices, view.of_borrower(fitted, borrower, changed))
+    output.result(reminders + notices, view.of_borrower(fitted, borrower, changed), report)

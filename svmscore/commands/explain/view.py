@@ -16,6 +16,7 @@ from svmscore.render import words
 from svmscore.render.blocks import Block, FactList, Tabulated, Text, View
 from svmscore.render.card import card_table
 from svmscore.render.decisions import offer_text
+from svmscore.render.model_page import model_cover
 from svmscore.render.model_view import formula_facts
 from svmscore.render.shapes import ShapeTable, importance_text, interaction_sentence, shape_tables
 
@@ -38,7 +39,12 @@ def of_borrower(model: Model, borrower: Borrower, changed: Counterfactual | None
         changes: Records = [{"column": each.column, "from": each.before, "to": each.after} for each in changed.changes]
         own["counterfactual"] = {"reached": changed.reached, "pd": changed.pd, "changes": changes}
         records = [each | {"reached": changed.reached} for each in changes]
-    return View(blocks, {"model_id": model.id} | own.pop("outputs") | own | {"offers": offers}, records)
+    return View(
+        blocks,
+        {"model_id": model.id} | own.pop("outputs") | own | {"offers": offers},
+        records,
+        model_cover("Explanation of one score", model),
+    )
 
 
 def _result(borrower: Borrower) -> str:
@@ -103,7 +109,9 @@ def of_model(model: Model) -> View:
         "shapes": [each.document() for each in shape_tables(model)],
         "scorecard": card_records(require_risk_model(model, "a card")) if model.card else None,
     }
-    return View(list(_model_blocks(model, explanation)), document, importance)
+    return View(
+        list(_model_blocks(model, explanation)), document, importance, model_cover("Explanation of the model", model)
+    )
 
 
 def _model_blocks(model: Model, explanation: Explanation) -> Iterator[Block]:
@@ -145,7 +153,12 @@ def of_blanks(model: Model, tally: BlankTally) -> View:
     rows = [[name, words.percent(each)] for name, each in shares.items()]
     title = f"Of {words.count(tally.declined)} declined borrowers, the share approved if one column alone were blank"
     table = Tabulated((["Column", "Helped"], rows), title, bars=list(shares.values()))
-    return View([table], {"model_id": model.id, "declined": tally.declined, "blanks": records}, records)
+    return View(
+        [table],
+        {"model_id": model.id, "declined": tally.declined, "blanks": records},
+        records,
+        model_cover("What blanks are worth", model),
+    )
 
 
 def of_directions(model: Model, moves: list[Moves]) -> View:
@@ -153,4 +166,4 @@ def of_directions(model: Model, moves: list[Moves]) -> View:
     rows = [[each.column, each.direction, words.percent(each.against, 2)] for each in moves]
     title = "The share of borrowers whose score moves the wrong way when one column alone moves a step"
     table = Tabulated((["Column", "Direction", "Against"], rows), title, bars=[each.against for each in moves])
-    return View([table], {"model_id": model.id, "directions": records}, records)
+    return View([table], {"model_id": model.id, "directions": records}, records, model_cover("Wrong-way moves", model))

@@ -22,7 +22,7 @@ class Language(StrEnum):
 def export(
     output: Output,
     to: Annotated[Language, Option(case_sensitive=False, help="What to write.")],
-    model: o.ModelIn = o.DEFAULT_MODEL,
+    model_files: o.ModelsIn = None,
     reasons: o.Reasons = 0,
     flags: Annotated[bool, Option("--flags", help="Add each row's flags. Python always has them.")] = False,
     dialect: Annotated[
@@ -41,21 +41,22 @@ def export(
 ) -> None:
     """Write the model as SQL, Python, PMML or a points table."""
     from svmscore.commands.export import workflow
-    from svmscore.model.file import read_model
+    from svmscore.model.file import read_models
 
-    fitted = read_model(model)
-    output.allow(fitted.lending.allow)
+    model_files = model_files or [o.DEFAULT_MODEL]
+    models = read_models(model_files)
+    output.allow(entry for model in models for entry in model.lending.allow)
     if test_cases == Path("-"):
         raise InputError("the test cases can't go to standard output, which carries the result.\nName a file.")
-    check_outputs([destination, test_cases], [model])
+    check_outputs([destination, test_cases], model_files)
     request = workflow.Request(to.value, dialect, table, keep or [], reasons, flags, test_cases is not None)
-    exported, cases = workflow.export(fitted, request)
-    notices = [*fitted.history.provenance.reminders, *exported.notices]
+    exported, cases = workflow.export(models, request)
+    notices = [*(notice for model in models for notice in model.history.provenance.reminders), *exported.notices]
     output.stop_on(notices)
     files: Files = {test_cases: cases} if test_cases and cases else {}
     if destination != "-" or output.format == Format.table:
         files[destination] = exported.text
     write_texts(files)
-    document: Document = {"model_id": fitted.id, **exported.facts, to.value: exported.text}
+    document: Document = {"model_id": exported.program.model_id, **exported.facts, to.value: exported.text}
     output.result(notices, View([], document, [document]))
     output.wrote(destination != "-" and destination, test_cases)

@@ -7,7 +7,8 @@ from svmscore import expressions as ex
 from svmscore.documents import Document
 from svmscore.errors import InputError, quoted
 from svmscore.model.fitted import Model, require_risk_model
-from svmscore.model.program import scoring_program
+from svmscore.model.policy_notes import segment_note
+from svmscore.model.router import routed_program
 from svmscore.notices import Notice
 
 
@@ -30,18 +31,21 @@ class Exported:
     notices: list[Notice] = field(default_factory=list)
 
 
-def export(model: Model, request: Request) -> tuple[Exported, str | None]:
-    """With the test cases, if they were asked for."""
+def export(models: list[Model], request: Request) -> tuple[Exported, str | None]:
+    """With the test cases, if they were asked for. Each model must be one that is `needing_its_segment`."""
     if request.target != "sql" and (request.dialect or request.table):
         raise InputError(f"--dialect and --table do not apply to --to {request.target}.\nRemove them.")
-    program = scoring_program(model, request.reasons)
-    kept = list(dict.fromkeys(filter(None, [model.inputs.columns.id, *request.keep])))
-    exported = _TARGETS[request.target](model, program, kept, request)
+    if len(models) > 1 and request.target not in ("sql", "python"):
+        raise InputError(f"--to {request.target} takes one model.\nExport them one at a time, or to SQL or Python.")
+    ids = [name for model in models if (name := model.inputs.columns.id)]
+    kept = list(dict.fromkeys([*ids[:1], *request.keep]))
+    exported = _TARGETS[request.target](models[0], routed_program(models, request.reasons), kept, request)
+    exported.notices.extend(notice for model in models for notice in segment_note(model))
     if not request.test_cases:
         return exported, None
     from svmscore.export.cases import made_up_cases
 
-    return exported, made_up_cases(model, exported.program, kept, request.reasons, own_marks=request.target == "python")
+    return exported, made_up_cases(models, exported.program, kept, request.reasons, request.target == "python")
 
 
 def _brief(model: Model, program: ex.Program, request: Request) -> ex.Program:

@@ -58,9 +58,11 @@ def outcomes(
         output.stream = sys.stderr
     with output.progress() as progress:
         result = workflow.outcomes(data, request, settings, progress)
+        shown = view.of(result)
+        output.report(result.notices, shown, report)  # first, so that its failure leaves the old outcomes
         is_written = destination and not output.strictness.failure(result.notices)
         if destination and is_written:
             progress("writing", 0, 1)
             write_rows(result.table, destination)
-    output.result(result.notices, view.of(result), report)
-    output.wrote(is_written and not to_stdout and destination)
+    output.result(result.notices, shown)
+    output.wrote(report, is_written and not to_stdout and destination)

@@ -11,7 +11,7 @@ from svmscore.columns.inference import Inference
 from svmscore.columns.schema import ColumnType
 from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels
 from svmscore.config.schema import Settings
-from svmscore.data.derivation import levels_in, unknown_level_notes
+from svmscore.data.derivation import levels_in
 from svmscore.data.special import found_codes_notes, unspoken_codes
 from svmscore.files.batch import Batch, Source
 from svmscore.files.names import loose, named
@@ -20,6 +20,7 @@ from svmscore.formulas.conditions import ConditionReader, kinds_shown
 from svmscore.formulas.evaluation import derived, evaluate
 from svmscore.formulas.scope import Scope, cell_types
 from svmscore.formulas.tree import TRUE, UNKNOWN, Formula, Node, needed_for
+from svmscore.model.policy_notes import unknown_level_notes
 from svmscore.notices import Notice
 
 

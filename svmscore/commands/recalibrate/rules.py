@@ -1,14 +1,17 @@
 """A model's rules, set again. They may need columns that the model has never read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import cast
 
 from svmscore.columns.cells import misspelling_of
 from svmscore.columns.inference import Inference
 from svmscore.columns.schema import ColumnReader, ColumnType
 from svmscore.config.schema import Settings
 from svmscore.data.derivation import with_sources
-from svmscore.errors import InputError, quoted
+from svmscore.data.segments import file_segment
+from svmscore.documents import Records
+from svmscore.errors import InputError, listed, quoted, set_option
 from svmscore.features.summary import Presence
 from svmscore.files.names import find_column, named
 from svmscore.files.reader import Table
@@ -25,28 +28,54 @@ from svmscore.scoring.book import Book
 def rule_columns(parent: RiskModel, settings: Settings) -> dict[str, str]:
     """The raw columns that the new rules name and the model does not read, each with the kind that they take it for."""
     texts = settings.policy.formulas
-    if not texts:
-        return {}
-    from svmscore.formulas.syntax import Written
-
-    derive = settings.data.derive
-    pending = [Written(key, text) for key, text in texts.items()]
-    found = list[str]()
     known = [*parent.inputs.columns.input_names, parent.inputs.columns.target.name, *settings.policy.offers]
-    while pending:
-        for name in pending.pop().column_names():
-            formula = find_column(name, list(derive))
-            if formula and formula not in texts:
-                texts[formula] = derive[formula]
-                pending.append(Written(f"data.derive.{formula}", derive[formula]))
-            elif not formula and not find_column(name, [*known, *found]):
-                found.append(name)
+    found = [name for name in raw_names(texts, settings.data.derive) if not find_column(name, known)]
+    if not found:
+        return {}
+    texts |= settings.data.derive
     shown = kinds_shown(texts, {each.name: each for each in parent.inputs.columns.inputs})
     return {name: named(name, shown) or "number" for name in found}
 
 
+def raw_names(texts: Mapping[str, str], derive: Mapping[str, str]) -> list[str]:
+    """The columns that these formulas name, by themselves or through derived columns."""
+    if not texts:
+        return []
+    from svmscore.formulas.syntax import Written
+
+    pending = [Written(key, text) for key, text in texts.items()]
+    met = list[str]()
+    while pending:
+        for name in pending.pop().column_names():
+            if find_column(name, met):
+                continue
+            met.append(name)
+            if formula := find_column(name, list(derive)):
+                pending.append(Written(f"data.derive.{formula}", derive[formula]))
+    return [name for name in met if not find_column(name, list(derive))]
+
+
+def with_segment(inputs: Inputs, settings: Settings, book: Book) -> Inputs:
+    """PDs that were fitted to some rows are for such rows alone. The `book` has kept the columns of its --where."""
+    schema = inputs.columns
+    known = {column.name: column for column in (*schema.inputs, *schema.filters)}
+    source = replace(book.source, columns=book.beside.cells.column_names)
+    passing = [book.scorer.schema.target.name, book.scorer.schema.id, book.scorer.loan_date]
+    passing += inputs.target_formula.source_names if inputs.target_formula else []
+    inference = Inference(Table(source, book.beside), book.scorer.data)
+    conditions, columns = file_segment(inference, settings, passing, known)
+    stored = [condition.tree for condition in inputs.segment]
+    filters = [
+        *schema.filters,
+        *(column for column in columns if column.name not in [kept.name for kept in schema.filters]),
+    ]
+    segment = [*inputs.segment, *(condition for condition in conditions if condition.tree not in stored)]
+    return inputs.replaced(columns=schema.replaced(filters=filters), segment=segment)
+
+
 def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tuple[Inputs, Strategy]:
     """What the model must read for its rules and offers, and those. A `book` has kept each of the `rule_columns`."""
+    declared = settings
     settings = settings.with_data(special=parent.inputs.reading.special or settings.data.special)
     new = rule_columns(parent, settings)
     known = {each.name: each for each in parent.inputs.columns.inputs}
@@ -62,11 +91,15 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
 
     target = parent.inputs.columns.target.name
     outcomes = [target, *(parent.inputs.target_formula.source_names if parent.inputs.target_formula else [])]
-    scope = Scope(settings, list(dict.fromkeys([*known, *outcomes, *new])), type_of, outcomes, parent.inputs.formulas)
+    names = list(dict.fromkeys([*known, *outcomes, *new]))
+    scope = Scope(settings, names, type_of, outcomes, parent.inputs.formulas)
     # A booked file may well record an earlier offer under its name.
     earlier = [each.name for each in parent.lending.offers]
     in_data = [name for name in book.source.columns if not find_column(name, earlier)] if book else []
     strategy = scope.strategy([*parent.history.provenance.left_out_columns, *in_data])
+    # A code that training only found changes no rule's meaning.
+    rules = Scope(declared, names, type_of, outcomes, parent.inputs.formulas).strategy().rules
+    strategy = strategy._replace(rules=rules)
     trees = list(strategy.trees.values())
     types = known | scope.types
     schema, formulas = with_sources(
@@ -132,3 +165,22 @@ def unseen_column_notes(parent: RiskModel, model: RiskModel) -> Iterator[Notice]
                 each.name,
                 "No value of it has been seen: run `validate` on a real file, to see the rules fire.",
             )
+
+
+def dropped_notices(parent: RiskModel, model: RiskModel) -> Iterator[Notice]:
+    """A list of rules or offers replaces the stored one, which is easily forgotten. An empty one is meant to."""
+    before = parent.history.trained_with
+    after = model.history.trained_with
+    old_rules, new_rules = (cast(Records, values.get("policy.rules") or []) for values in (before, after))
+    dropped = [rule for rule in old_rules if rule["code"] not in [new["code"] for new in new_rules]]
+    if dropped and new_rules:
+        whole = [{key: value for key, value in rule.items() if value} for rule in (*dropped, *new_rules)]
+        finding = (
+            f"the new policy.rules replaces the stored list, and lacks {listed(rule['code'] for rule in dropped)}."
+        )
+        yield Notice("rules-dropped", finding, remedy=f"To keep them all: {set_option('policy.rules', whole)}")
+    old_offers, new_offers = ({offer.name: offer.text for offer in side.lending.offers} for side in (parent, model))
+    if new_offers and (names := [name for name in old_offers if name not in new_offers]):
+        finding = f"the new policy.offers replaces the stored ones, and lacks {listed(names)}."
+        whole_offers = set_option("policy.offers", old_offers | new_offers)
+        yield Notice("rules-dropped", finding, remedy=f"To keep them all: {whole_offers}")

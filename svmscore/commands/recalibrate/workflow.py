@@ -1,23 +1,31 @@
 """`recalibrate`: all that follows the score, set or fitted again."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from svmscore.arrays import Indices
 from svmscore.commands.recalibrate.refit import refit
-from svmscore.commands.recalibrate.rules import rule_columns, unseen_column_notes, with_rules
+from svmscore.commands.recalibrate.rules import (
+    dropped_notices,
+    raw_names,
+    rule_columns,
+    unseen_column_notes,
+    with_rules,
+    with_segment,
+)
 from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
 from svmscore.config.schema import Policy, Settings, departures
-from svmscore.data.derivation import levels_in, protected_sources, unknown_level_notes
+from svmscore.data.derivation import levels_in, protected_sources
 from svmscore.data.leaks import KNOWN_AT_DECISION
 from svmscore.data.scorer import Scorer
 from svmscore.documents import Document
 from svmscore.errors import CheckFailed, InputError
-from svmscore.features.summary import CategoryColumn
+from svmscore.features.summary import CategoryColumn, Presence
+from svmscore.files.names import find_column
 from svmscore.fitting.risk_diagnostics import FEW_DEFAULTS, idle_referral_note, too_weak_to_decide
 from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.tree import FALSE
@@ -25,6 +33,7 @@ from svmscore.model.drift import baseline_places
 from svmscore.model.fitted import RiskModel
 from svmscore.model.history import RiskHistory
 from svmscore.model.lending import APPROVE, Lending, SavedPolicy, decision_counts
+from svmscore.model.policy_notes import age_notices, negative_offer_notes, segment_note, unknown_level_notes
 from svmscore.model.rating import Rating
 from svmscore.model.wording_notes import wording_notes
 from svmscore.notices import Notice
@@ -65,7 +74,7 @@ class Recalibration:
 
 
 def _approved(model: RiskModel, scores: list[float] | None) -> float | None:
-    """By their scores alone, as no row is kept."""
+    """By their scores, as no row is kept. A required column's blanks are taken to fall evenly among them."""
     if scores is None or model.lending.policy is None:
         return None
     is_approved = model.lending.policy.by_score(np.array(scores)) == APPROVE
@@ -73,7 +82,11 @@ def _approved(model: RiskModel, scores: list[float] | None) -> float | None:
     for tree in model.lending.tests:
         if not tree.columns:
             is_approved &= evaluate(tree, outputs, len(scores)) == FALSE
-    return float(is_approved.mean())
+    usual = {summary.column: summary.usual for summary in model.watched if not isinstance(summary, Presence)}
+    referred = [
+        usual[name]["blank"] + usual[name].get("unseen", 0) for name in model.lending.policy.required if name in usual
+    ]
+    return float(is_approved.mean() * np.prod(1 - np.array(referred)))
 
 
 def recalibrate(
@@ -108,7 +121,13 @@ def _with_data(
     beside = dict.fromkeys(rule_columns(parent, settings), "the policy")
     if settings.policy != Policy():  # it decides by more than the score
         beside |= dict.fromkeys(parent.inputs.columns.input_names, "the model")
-    book, contributions = _book(Scorer.of(parent, reading), path, beside, max_rejects)
+    decides = bool(beside)
+    scorer = Scorer.of(parent, reading)
+    if scorer.data.where:
+        known = [column.name for column in (*parent.inputs.columns.inputs, *parent.inputs.columns.filters)]
+        for name in raw_names({"where": scorer.data.where}, settings.data.derive):
+            beside.setdefault(find_column(name, [*beside, *known]) or name, "--where")
+    book, contributions = _book(scorer, path, beside, max_rejects)
     file = book.source.name
     seen = book.rows.known
     notices = book.notices
@@ -137,10 +156,11 @@ def _with_data(
 
     decisions = None
     levels = None
-    if beside:
+    if decides:
         assessed = book.assessed(Scorer.of(model, reading | {"data.outcomes": None}))
         decisions = decision_counts(model.decide(assessed))
         levels = levels_in(assessed.columns)
+        notices += negative_offer_notes(model, assessed)
     notices += _policy_notices(parent, model, levels)
     if (defaults := class_sizes(seen)[1]) < FEW_DEFAULTS:
         finding = f"{file} has only {defaults:.0f} defaults, so the new PDs are rough."
@@ -174,16 +194,15 @@ def _policy_notices(
     known |= {name: [*known.get(name, []), *own] for name, own in (levels or {}).items()}
     earlier = [tree.model_dump() for tree in parent.lending.strategy.trees.values()]
     new = {reader: tree for reader, tree in model.lending.strategy.trees.items() if tree.model_dump() not in earlier}
-    accepted = {(each.code, each.column) for each in parent.history.provenance.doubts if each.level == "accepted"}
-    same_reasons = model.lending.reason_codes == parent.lending.reason_codes
+    said = list(wording_notes(parent))
     return [
         *idle_referral_note(model),
-        *(
-            replace(each, degree="slight") if same_reasons and (each.code, each.column) in accepted else each
-            for each in wording_notes(model)
-        ),
+        *(notice for notice in wording_notes(model) if notice not in said),
         *protected_sources([], model.inputs.formulas, new, known),
         *unknown_level_notes(new.values(), known),
+        *age_notices(model, new),
+        *dropped_notices(parent, model),
+        *(segment_note(model) if model.segment != parent.segment else []),
         *_awaiting_policy(parent, model),
     ]
 
@@ -245,6 +264,8 @@ def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
 
 def _built(parent: RiskModel, settings: Settings, rating: Rating, history: RiskHistory, book: Book | None) -> RiskModel:
     inputs, strategy = with_rules(parent, settings, book)
+    if book:
+        inputs = with_segment(inputs, settings, book)
     points = parent.card or PointScale(**dict(settings.points))
     rating = rating.replaced(points=points, grades=list(settings.groups.scale or ()))
     policy = SavedPolicy.of(settings, rating, inputs, strategy)

@@ -36,5 +36,5 @@ def kept_files(
     if report:
         from svmscore.commands.train.report.page import development_report
 
-        files[report] = development_report(data, development, notices, tuning)
+        files[report] = development_report(data, development, notices, tuning).content_for(report)
     return files

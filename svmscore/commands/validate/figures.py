@@ -1,14 +1,13 @@
 """What the model did with a book or a segment of it, and how that turned out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.commands.validate.early import EarlyFigures, EarlyWarning
 from svmscore.commands.validate.replay import Replay, ReplayFigures
-from svmscore.features.summary import FAR
 from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
 from svmscore.model.drift import baseline_places
@@ -58,16 +57,16 @@ class Verdicts:
     """What a book keeps of each row, in the fewest bytes."""
 
     decisions: Indices
-    without_limits: Indices  # the decisions if no number were referred for being far beyond training
+    as_before: Indices  # the decisions without the referrals that 2.0 lacked, if a log is replayed
     fired: Mask  # rules x rows
     bins: Indices  # predictors x rows
 
     @staticmethod
-    def packed(model: RiskModel, rows: Assessed) -> Indices:
+    def packed(model: RiskModel, as_before: RiskModel | None, rows: Assessed) -> Indices:
         fired = rows.truths[: len(model.lending.rules)] == TRUE
-        near = replace(rows, conditions={key: mask for key, mask in rows.conditions.items() if key[1] != FAR})
-        decisions = np.array([model.decide(rows), model.decide(near)], np.uint8)
-        return np.vstack([decisions, fired, baseline_places(model, rows.columns)])
+        decisions = model.decide(rows).astype(np.uint8)
+        earlier = as_before.decide(as_before.assess(rows.columns)).astype(np.uint8) if as_before else decisions
+        return np.vstack([decisions, earlier, fired, baseline_places(model, rows.columns)])
 
     @classmethod
     def of(cls, book: Book) -> "Verdicts":
@@ -103,7 +102,7 @@ def figures_of(
     if model.lending.policy or book.logged:
         decisions = {name: weight(decided == place) for place, name in enumerate(DECISIONS.tolist())}
         overridden = None if booked is None else booked & (decided == DECLINE)
-    replay = Replay.of(book, verdicts.decisions, verdicts.without_limits)
+    replay = Replay.of(book, verdicts.decisions, verdicts.as_before)
     return BookFigures(
         segment=segment,
         rows=as_count(rows.weights.sum()),

@@ -8,18 +8,29 @@ import pyarrow.compute as pc
 from svmscore.arrays import Indices
 from svmscore.data.decision_log import UNLOGGED
 from svmscore.errors import listed
+from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import DECISIONS
+from svmscore.model.offers import as_written
 from svmscore.risk.checks import Check, colour
 from svmscore.scoring.book import Book
 
 MOST_SHOWN = 5
 
 
+def without_new_referrals(model: RiskModel) -> RiskModel:
+    """As 2.0 decided, which did not refer a far number, a negative offer, or a row outside the segment."""
+    policy = model.lending.policy
+    if policy is None:
+        return model
+    policy = policy.replaced(limits={}, offers=list(map(as_written, policy.offers)))
+    return model.replaced(inputs=model.inputs.replaced(segment=[]), lending=model.lending.replaced(policy=policy))
+
+
 @dataclass(frozen=True)
 class ReplayFigures:
     rows: int
     differ: int
-    newly_referred: int  # approved then, and referred now for a number far beyond training; they are not in `differ`
+    newly_referred: int  # approved then, for what only a later release refers; they are not in `differ`
 
 
 @dataclass(frozen=True)
@@ -37,8 +48,8 @@ class Replay:
     first_differences: list[Difference]
 
     @classmethod
-    def of(cls, book: Book, decisions: Indices, without_limits: Indices) -> "Replay | None":
-        """For each row, today's decision, and the one that it would get if no far number were referred."""
+    def of(cls, book: Book, decisions: Indices, as_before: Indices) -> "Replay | None":
+        """For each row, today's decision, and the one that it would get from the model `without_new_referrals`."""
         model = book.scorer.risk_model
         logged = book.logged
         if logged is None or not model.lending.policy:
@@ -49,7 +60,7 @@ class Replay:
         last_rows = len(loans) - 1 - np.unique(loans[::-1], return_index=True)[1]
         rows = np.sort(last_rows[is_ours[last_rows] & (logged.decisions[last_rows] != UNLOGGED)])
         changed = rows[logged.decisions[rows] != decisions[rows]]
-        differing = changed[logged.decisions[changed] != without_limits[changed]]
+        differing = changed[logged.decisions[changed] != as_before[changed]]
         shown = differing[:MOST_SHOWN]
         points = model.rating.points.of_scores(book.rows.scores[shown], model.rating.calibration)
         differences = [

@@ -196,7 +196,8 @@ def _sentences(result: Validation) -> Iterator[str]:
         sentence = f"{count(book.replay.rows)} logged decisions were replayed, and {count(book.replay.differ)} differ."
         if book.replay.newly_referred:
             sentence += (
-                f" Another {count(book.replay.newly_referred)} would now be referred, for a number far beyond training."
+                f" Another {count(book.replay.newly_referred)} would now be referred: for a far number, a negative "
+                "offer, or being outside the segment."
             )
         yield sentence
     judges_pds = not result.book.vetting.unlike_the_pds

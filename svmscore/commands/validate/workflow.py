@@ -12,7 +12,7 @@ from svmscore.columns.values import MISSING_LEVEL, Levels
 from svmscore.commands.validate.early import EarlyWarning
 from svmscore.commands.validate.figures import BookFigures, Verdicts, figures_of, score_shifts
 from svmscore.commands.validate.judging import book_checks, excused, segment_checks, vetting_checks, weighed_by_effect
-from svmscore.commands.validate.replay import Replay
+from svmscore.commands.validate.replay import Replay, without_new_referrals
 from svmscore.config.schema import Thresholds
 from svmscore.data.decision_log import DecisionLog
 from svmscore.data.scorer import Scorer
@@ -100,17 +100,18 @@ def validate(
 ) -> Validation:
     model = scorer.risk_model
     sums = ContributionSums(model, by)
+    as_before = without_new_referrals(model) if logs else None
 
     def derive(file: ScoredFile, scored: Scored) -> Indices:
         sums.note(file, scored)
-        return Verdicts.packed(model, scored.assessed)
+        return Verdicts.packed(model, as_before, scored.assessed)
 
     beside = {by: "--by"} if by else {}
     log = DecisionLog.read(logs, scorer.schema.id) if logs else None
     book = read_book(scorer, paths, beside, lambda file: partial(derive, file), max_rejects, log)
     verdicts = Verdicts.of(book)
     early = EarlyWarning.of(book)
-    replay = Replay.of(book, verdicts.decisions, verdicts.without_limits)
+    replay = Replay.of(book, verdicts.decisions, verdicts.as_before)
     shifts = score_shifts(book, sums.whole)
     found = [*vetting_checks(book.notices), *(replay.checks if replay else [])]
     found += [early.check(limits)] if early else []

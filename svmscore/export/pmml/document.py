@@ -95,7 +95,7 @@ def _prefix(program: ex.Program) -> str:
 
 def _kind(value: ex.Expression) -> str:
     sample = value.otherwise if isinstance(value, ex.Case | ex.Lookup) else value
-    if isinstance(sample, str | ex.Joined):
+    if ex.is_text(value):
         return "string"
     return "integer" if isinstance(sample, int) else "double"
 

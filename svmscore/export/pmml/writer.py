@@ -112,6 +112,12 @@ class Writer:
                 return apply("/", self.value(left), self.value(right))
             case ex.Floor(value):
                 return apply("floor", self.value(value))
+            case ex.Ln(value):
+                return apply("ln", self.value(value))
+            case ex.Exp(value):
+                return apply("exp", self.value(value))
+            case ex.Power(base, exponent):
+                return apply("pow", self.value(base), self.value(exponent))
             case ex.Blank():
                 return missing("double")
             case ex.Interpolate(value, knots, heights) if len(knots) > 1:

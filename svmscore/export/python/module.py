@@ -36,17 +36,22 @@ from typing import Any
 
 def to_python(program: ex.Program, kept: Sequence[str]) -> str:
     writer = _Writer()
-    names = [each.name for each in program.inputs if each.decisive]
-    blank = _joined([f"{name} is None" for name in names], "and")
     body = [
-        *(f"{each.name} = COLUMNS[{place}].read(row)  # {each.column!a}" for place, each in enumerate(program.inputs)),
-        f"if {blank}:",
-        '    raise ValueError(f"every column of the model is blank: {[each.name for each in COLUMNS]}")',
+        f"{source.name} = COLUMNS[{place}].read(row)  # {source.column!a}"
+        for place, source in enumerate(program.inputs)
     ]
+    refusal = '    raise ValueError(f"every column of the model is blank: {[each.name for each in COLUMNS]}")'
+    if not program.is_blank:
+        body += [
+            f"if {_joined([f'{source.name} is None' for source in program.inputs if source.decisive], 'and')}:",
+            refusal,
+        ]
     for stage, values in program.stages:
         body += ["", f"# {stage}", *(f"{name} = {writer.value(value, name)}" for name, value in values.items())]
-        if "score" in values:
-            body += ["if not math.isfinite(score):", "    raise too_large(COLUMNS, row)"]
+        for name in filter(ex.SCORE.fullmatch, values):
+            body += [f"if not math.isfinite({name}):", "    raise too_large(COLUMNS, row)"]
+    if program.is_blank:
+        body += [f"if {writer.condition(program.is_blank)}:", refusal]
     outputs = [f"{name!r}: {writer.value(value, name)}" for name, value in program.outputs.items()]
     copied = ["**{name: row[name] for name in COPIED if name in row}"] if kept else []
     body += ["", f"return {_listed([*copied, *outputs], '{}')}"]
@@ -110,6 +115,12 @@ class _Writer:
                 return f"({operand(left)}) / {operand(right)}"
             case ex.Floor(value):
                 return f"float(math.floor({self.value(value, name)}))"
+            case ex.Ln(value):
+                return f"math.log({value.name})"
+            case ex.Exp(value):
+                return f"math.exp({value.name})"
+            case ex.Power(base, exponent):
+                return f"math.pow({base.name}, {exponent.name})"
             case ex.Blank():
                 return "None"
             case ex.Interpolate(value, knots, heights):
@@ -122,8 +133,9 @@ class _Writer:
             case ex.Clamp(value, low, high):
                 return f"min(max({self.value(value, name)}, {float(low)!r}), {float(high)!r})"
             case ex.Greatest(values):
-                parts = [self.value(each, name) for each in values]
-                return "max" + _listed(parts) if len(parts) > 1 else parts[0]
+                if len(values) == 1:
+                    return f"({self.value(values[0], name)})"
+                return "max" + _listed([self.value(part, name) for part in values])
             case ex.Logistic(log_odds):
                 return f"logistic({self.value(log_odds, name)})"
             case ex.Logit(pd):

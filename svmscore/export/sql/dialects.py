@@ -19,6 +19,7 @@ class Dialect:
     stage_limit: int | None = None
     most_stages: int | None = None
     most_characters: int | None = None  # in a query
+    longest_name: int | None = None  # in bytes, where a longer one is cut without complaint
     most_terms: int | None = None  # in one output, once every stage is pasted into it
 
     def __init__(self, name: str) -> None:
@@ -93,6 +94,7 @@ class Duckdb(TrimsByPattern):
 
 
 class Postgres(TrimsByPattern):
+    longest_name = 63
     materialises = True
     escape = "\\u{:04x}"
     replaces_once = True

@@ -31,6 +31,12 @@ def value_of(node: ex.Expression) -> Sql:
             return exp.Div(this=_operand(value_of(left)), expression=_operand(value_of(right)), typed=True)
         case ex.Floor(value):
             return exp.Floor(this=value_of(value))
+        case ex.Ln(value):
+            return exp.Ln(this=value_of(value))
+        case ex.Exp(value):
+            return exp.Exp(this=value_of(value))
+        case ex.Power(base, exponent):
+            return call("POWER", value_of(base), value_of(exponent))
         case ex.Blank():
             return exp.null()
         case ex.Interpolate() | ex.Lookup():

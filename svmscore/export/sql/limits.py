@@ -1,5 +1,7 @@
 """The documented limits of the engines that the tests can't run."""
 
+from collections.abc import Iterable
+
 from sqlglot import exp
 
 from svmscore.errors import InputError, quoted
@@ -33,6 +35,16 @@ def require_few_stages(stages: list[SqlStage], dialect: Dialect) -> None:
             f"the formulas and reasons make {len(stages)} stages, over the {dialect.name} dialect's limit of "
             f"{dialect.most_stages}"
         )
+
+
+def require_short_names(names: Iterable[str], dialect: Dialect) -> None:
+    """Of the outputs, which the engine would cut, perhaps to the same name."""
+    for name in names:
+        if dialect.longest_name is not None and len(name.encode()) > dialect.longest_name:
+            raise InputError(
+                f"the name {quoted(name, 80)} has {len(name.encode())} bytes, and the {dialect.name} dialect cuts a "
+                f"name at {dialect.longest_name}.\nGive the offer, or the kept column, a shorter one."
+            )
 
 
 def require_short(text: str, dialect: Dialect) -> None:

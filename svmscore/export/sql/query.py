@@ -13,7 +13,7 @@ from svmscore.export.spellings import meanings
 from svmscore.export.sql.dialects import TESTED, Dialect
 from svmscore.export.sql.expressions import Sql, case, column, value_of
 from svmscore.export.sql.inputs import MISREAD, SqlStage, input_stages
-from svmscore.export.sql.limits import require_few_stages, require_few_terms, require_short
+from svmscore.export.sql.limits import require_few_stages, require_few_terms, require_short, require_short_names
 
 MAX_COLUMNS = 1600  # PostgreSQL's limit, the lowest of the engines that are tested
 _RAW = "raw_row"
@@ -22,6 +22,7 @@ _RAW = "raw_row"
 def to_sql(program: ex.Program, dialect: Dialect, table: str, kept: Sequence[str]) -> str:
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
     dialect.ascii_only = all(level.isascii() for each in program.inputs for level in meanings(each))
+    require_short_names([*kept, *program.outputs], dialect)
     try:
         stages = _carried(_stages(program, kept, dialect))
         require_few_terms(stages, dialect)
@@ -53,7 +54,10 @@ def _stages(program: ex.Program, kept: Sequence[str], dialect: Dialect) -> list[
     computing = [(name, {key: _typed(key, value) for key, value in values.items()}) for name, values in program.stages]
     faults = [ex.holds(ex.Ref(MISREAD)), *program.unscorable]
     computing[0][1]["scorable"] = value_of(ex.Case([(each, 0) for each in faults], 1))
-    outputs = {name: case([(column("scorable").eq(1), value_of(value))]) for name, value in program.outputs.items()}
+    if program.is_blank:
+        computing.append(("checked", {"is_scored": value_of(ex.Case([(program.is_blank, 0)], ex.Ref("scorable")))}))
+    is_scored = "is_scored" if program.is_blank else "scorable"
+    outputs = {name: case([(column(is_scored).eq(1), value_of(value))]) for name, value in program.outputs.items()}
     return [
         (cleaned, {key: column(name) for key, name in keys.items()} | raw),
         *reading,
@@ -66,7 +70,7 @@ def _typed(name: str, value: ex.Expression) -> Sql:
     """PostgreSQL would take a CASE of constants, or a multiple of whole points, for a decimal."""
     last = value.otherwise if isinstance(value, ex.Case) else None
     is_constant_case = isinstance(last.otherwise if isinstance(last, ex.Lookup) else last, float | ex.Interpolate)
-    if is_constant_case or name == "score" or name.startswith("formula") or isinstance(value, ex.Product):
+    if is_constant_case or ex.SCORE.fullmatch(name) or name.startswith("formula") or isinstance(value, ex.Product):
         return exp.cast(value_of(value), "double", copy=False)
     return value_of(value)
 

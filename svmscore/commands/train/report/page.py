@@ -26,7 +26,7 @@ from svmscore.risk.table import GroupRow, GroupTable
 FEWEST_FOR_A_RATE = 10  # borrowers, for a group to be named in the summary
 
 
-def development_report(data: Dataset, development: Development, notices: list[Notice], tuning: Section | None) -> str:
+def development_report(data: Dataset, development: Development, notices: list[Notice], tuning: Section | None) -> Page:
     dossier = Dossier.of(data, development)
     model = dossier.model
     risk_model = dossier.risk_model
@@ -42,7 +42,7 @@ def development_report(data: Dataset, development: Development, notices: list[No
     if dossier.settings.split.test_path:  # a model does not keep paths, so it can't tell
         hidden.append("split.test_size")
     title = "Tuning report" if tuning else "Development report"
-    page = Page(
+    return Page(
         cover=Cover(title, subject_of(model), settings_in_use(model.history.trained_with, hidden)),
         summary=list(map(Text, _summary(dossier, challenger))),
         sections=sections,
@@ -50,7 +50,6 @@ def development_report(data: Dataset, development: Development, notices: list[No
         limits=list(standing_limits(dossier)),
         closing=[_sign_off_section(model), each_column_section(dossier, columns), _solver_section(model)],
     )
-    return page.html()
 
 
 def _summary(dossier: Dossier, challenger: Challenger | None) -> Iterator[str]:

@@ -1,0 +1,118 @@
+"""What to point out about a policy's rules and offers, when they are stored and when they first meet data."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from svmscore.arrays import Floats
+from svmscore.columns.cells import matching_level, misspelling_of
+from svmscore.columns.protected import ELDERLY, is_personal_age
+from svmscore.columns.values import Column, Levels
+from svmscore.errors import quoted, suggestion
+from svmscore.formulas.evaluation import evaluate
+from svmscore.formulas.tree import Node, written_out
+from svmscore.model.assessed import Assessed
+from svmscore.model.fitted import Model
+from svmscore.model.lending import DECLINE
+from svmscore.model.offers import as_written
+from svmscore.model.segment import segment_text
+from svmscore.notices import Notice
+
+YES_AND_NO = ("y", "n"), ("yes", "no"), ("true", "false"), ("t", "f"), ("1", "0")
+YOUNGER = 40, ELDERLY - 1
+OLDER = ELDERLY, 65, 70, 75, 80, 90, 100
+PROBES = 2000  # made-up applicants
+
+
+def unknown_level_notes(trees: Iterable[Node], levels: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
+    """A misspelt string would make a formula or a rule silently false. But booked loans lack a knock-out's level."""
+    for node in (node for tree in trees for node in tree.walk()):
+        known = levels.get(node.column)
+        if node.op != "is_level" or known is None:
+            continue
+        for level in node.levels:
+            if matching_level(level, known):
+                continue
+            finding = f"a formula or rule looks for {quoted(level)} in {quoted(node.column)}, but no row has it."
+            others = [other for other in known if not matching_level(other, node.levels)]
+            meant = misspelling_of(level, known) or _other_spelling(level, others)
+            if meant and not matching_level(meant, node.levels):
+                yield Notice("unknown-level", f"{finding} Did you mean {quoted(meant)}?", node.column)
+            else:
+                yield Notice("unknown-level", f"{finding} {suggestion(level, known)}", node.column, degree="slight")
+
+
+def _other_spelling(level: str, known: Sequence[str]) -> str | None:
+    """Of a yes or a no, as these levels write it. A column that holds only N would write its yes as Y."""
+    sought = next((pair for pair in YES_AND_NO if level in pair), None)
+    filled = set(filter(None, known))
+    if sought is None or not filled:
+        return None
+    for pair in YES_AND_NO:
+        if pair != sought and (pair[sought.index(level)] in filled or filled <= set(pair)):
+            return pair[sought.index(level)]
+    return None
+
+
+def negative_offer_notes(model: Model, rows: Assessed) -> Iterator[Notice]:
+    """How many of these rows each offer would refer for being negative."""
+    if not model.lending.offers:
+        return
+    is_offered = model.decide(rows) != DECLINE
+    columns = {**rows.columns, **model.rating.for_formulas(rows.scores)}
+    for offer in model.lending.offers:
+        if as_written(offer) is offer:
+            continue
+        count = int(np.count_nonzero(is_offered & (evaluate(as_written(offer).tree, columns, len(rows)) < 0)))
+        if count:
+            finding = (
+                f"the offer {quoted(offer.name)} would be negative for {count:,} of {len(rows):,} rows, which are "
+                "referred."
+            )
+            remedy = "Give it a floor with GREATEST. If it may be negative, store allow: [negative-offer:NAME]."
+            yield Notice("negative-offer", finding, offer.name, remedy)
+
+
+def age_notices(model: Model, trees: Mapping[str, Node]) -> Iterator[Notice]:
+    """For each of these rules and offers in which being elderly worsens a decision, or changes an offer."""
+    rules = [rule.tree for rule in model.lending.rules]
+    through = [formula for formula in model.inputs.formulas if not is_personal_age(formula.name)]
+    for reader, tree in trees.items():
+        is_rule = any(tree is rule for rule in rules)
+        tree = written_out(tree, through)
+        ages = [node.column for node in tree.walk() if node.op == "column" and is_personal_age(node.column)]
+        for name in dict.fromkeys(ages):
+            younger, older = (_at_ages(tree, name, some_ages) for some_ages in (YOUNGER, OLDER))
+            differences = older[:, None] - younger[None]
+            if (differences > 0).any() or (not is_rule and (differences < 0).any()):
+                effect = "refuses" if is_rule else "is not the same for"
+                finding = f"by column {quoted(name)}: {reader} {effect} some people because they are {ELDERLY} or over."
+                yield Notice("protected-attribute", finding, name, "US law forbids that. Change the formula.")
+
+
+def _at_ages(tree: Node, age: str, ages: Sequence[int]) -> Floats:
+    """Ages x made-up applicants. Their other values lie around the formula's own, so as to reach its every branch."""
+    random = np.random.default_rng(0)
+    numbers = np.array([0, 1, 1000, *(number for node in tree.walk() for number in node.numbers)])
+    numbers = np.concatenate([numbers, numbers / 2, 2 * numbers, numbers - 1, numbers + 1])
+    levels = ["?", *(level for node in tree.walk() for level in node.levels)]
+    columns: dict[str, Column] = {}
+    for node in tree.walk():
+        if node.op == "column":
+            columns[node.column] = random.choice(numbers, PROBES)
+        elif node.column:
+            columns[node.column] = Levels(random.integers(len(levels), size=PROBES), levels)
+    return np.nan_to_num([evaluate(tree, columns | {age: np.full(PROBES, float(years))}, PROBES) for years in ages])
+
+
+def segment_note(model: Model) -> Iterator[Notice]:
+    """Whom the model is for, and the line that widens that."""
+    if not model.segment:
+        return
+    finding = (
+        f"model {model.id} is for rows where {segment_text(model.segment)}. Any other is flagged `outside`, and is not "
+        "approved."
+    )
+    entries = [*model.lending.allow, *(f"out-of-range:{condition.column}" for condition in model.segment)]
+    remedy = "If only development could apply that filter, store this with `train` or `recalibrate`:"
+    yield Notice("segment", finding, remedy=remedy, mend={"allow": list(dict.fromkeys(entries))})
