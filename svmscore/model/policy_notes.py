@@ -109,10 +109,7 @@ def segment_note(model: Model) -> Iterator[Notice]:
     """Whom the model is for, and the line that widens that."""
     if not model.segment:
         return
-    finding = (
-        f"model {model.id} is for rows where {segment_text(model.segment)}. Any other is flagged `outside`, and is not "
-        "approved."
-    )
+    finding = f"model {model.id} is for rows where {segment_text(model.segment)}, and approves no other."
     entries = [*model.lending.allow, *(f"out-of-range:{condition.column}" for condition in model.segment)]
     remedy = "If only development could apply that filter, store this with `train` or `recalibrate`:"
     yield Notice("segment", finding, remedy=remedy, mend={"allow": list(dict.fromkeys(entries))})

@@ -53,7 +53,7 @@ def _sheets(page: Page) -> list[Section]:
     """A table that is in no section gets a sheet too. Any other block without a heading follows the one before it."""
     opening: list[Block] = [Text(f"{page.cover.subject} · svmscore {__version__}")]
     if page.cover.status:
-        opening.append(Text(page.cover.status.capitalize(), "plain", page.cover.status))
+        opening.append(Text(f"This report is {page.cover.status}.", "plain", page.cover.status))
     opening += [Text(f"Stopped: {notice.message}", "plain", "red") for notice in page.notices if notice.stops]
     opening += [Text(line.text, "plain", line.colour, line.advice) for line in page.summary]
     if warnings := [notice.key for notice in page.notices if notice.is_warning]:
@@ -66,7 +66,7 @@ def _sheets(page: Page) -> list[Section]:
         elif heading:
             sheets.append((heading, list(blocks)))
         elif isinstance(first, Tabulated):
-            sheets.append((first.title.partition(":")[0] or "Table", list(blocks)))
+            sheets.append((re.split("[:,] ", first.title)[0] or "Table", list(blocks)))
         else:
             sheets[-1][1].extend(blocks)
 
@@ -208,9 +208,10 @@ class _Sheet:
     def _table(self, table: Tabulated, title: str, freezing: bool = False) -> None:
         self._heading(title)
         header, rows = table.grid
-        sides = ["left" if holds_words or not place else "right" for place, holds_words in enumerate(table.holds_words)]
+        sides: list[dict[str, Any]] = [{"align": "left"}]
+        sides += [{"align": "left", "indent": 1} if words else {"align": "right"} for words in table.holds_words[1:]]
         for place, name in enumerate(header):
-            self._sheet.write_string(self._row, place, printable(name), self._style(align=sides[place], **_HEADER))
+            self._sheet.write_string(self._row, place, printable(name), self._style(**sides[place], **_HEADER))
         self._row += 1
         if freezing:
             self._sheet.freeze_panes(self._row, 0)
@@ -218,7 +219,7 @@ class _Sheet:
         for cells in rows:
             for place, text in enumerate(cells):
                 colour = _COLOURS.get(_LEVELS.get(text, text), {}) if header[place] in ("Status", "Level") else {}
-                self._cell(place, text, align=sides[place], indent=int(sides[place] == "left" and place > 0), **colour)
+                self._cell(place, text, **sides[place], **colour)
             self._fit_row(list(zip(cells, self._widths, strict=False)))
             if table.kind == "form":  # room to sign
                 self._sheet.set_row(self._row, 2.5 * ROW_POINTS)
