@@ -38,7 +38,7 @@ def require_possible_outputs(reader: str, tree: Node, settings: Settings) -> Non
             raise InputError(f"{reader} looks for a grade {quoted(level)}.\nThe grades are {listed(grades, 30)}.")
 
     for output, limit in tree.output_limits():
-        if remedy := _why_impossible(output, limit, settings):
+        if output != "model.points" and (remedy := _why_impossible(output, limit, settings)):
             raise InputError(f"{reader} compares {output} with {limit:g}, which it can't be.\n{remedy}")
 
 
@@ -51,10 +51,7 @@ def require_possible_limits(settings: Settings) -> None:
     }.items():
         limit = getattr(settings.policy, key)
         if limit is not None and (remedy := _why_impossible(output, limit, settings)):
-            raise InputError(
-                f"policy.{key} can't be {limit:g}, as everyone would be on one side of it.\n{remedy} "
-                "A cut-off goes in policy.max_pd, min_points or max_score."
-            )
+            raise InputError(f"policy.{key} can't be {limit:g}, as everyone would be on one side of it.\n{remedy}")
 
 
 def _why_impossible(output: str, value: float, settings: Settings) -> str | None:
@@ -65,8 +62,12 @@ def _why_impossible(output: str, value: float, settings: Settings) -> str | None
     reach = MOST_DOUBLINGS * points.pdo
     ranges = {
         "model.pd": (0, 1, "A PD is a share: write 8% as 0.08."),
-        "model.score": (-100, 100, "A score is near -1, and is not the points."),
-        "model.points": (even - reach, even + 2 * reach, f"Points are near {points.base:g}, and are not the PD."),
+        "model.score": (-100, 100, "A score is near -1. For the points, write model.points or policy.min_points."),
+        "model.points": (
+            even - reach,
+            even + 2 * reach,
+            f"Points are near {points.base:g}. A PD goes in policy.max_pd.",
+        ),
         "model.group": (0, count + 1, f"The groups run from 1 to {count}."),
     }
     low, high, remedy = ranges.get(output, (value, value, ""))

@@ -267,8 +267,9 @@ def _from_format_5(content: Content) -> Content:
     if policy := content["policy"]:
         ranks = {name: Ranks.model_validate(record) for name, record in content["ranks"].items()}
         policy["limits"] = number_limits(ranks, [], content["allow"])
-        policy["offers"] = never_negative(list(map(Formula.model_validate, policy["offers"])), content["allow"])
-    content["segment"] = _segment(content, content.pop("filters"))
+        offers = never_negative(list(map(Formula.model_validate, policy["offers"])), content["allow"])
+        policy["offers"] = [offer.model_dump() for offer in offers]
+    content["segment"] = [condition.model_dump() for condition in _segment(content, content.pop("filters"))]
     return content | {
         "expected": None,
         "target_formula": None,
@@ -309,7 +310,9 @@ def _segment(content: Content, summaries: list[Content]) -> list[SegmentConditio
     for where in wheres:
         with suppress(InputError):  # a model must open, whatever its filter was
             segment += segment_of(where, scope, is_passing)
-    schema["filters"] = [known[name] for name in dict.fromkeys(name for part in segment for name in part.tree.columns)]
+    schema["filters"] = [
+        known[name].model_dump() for name in dict.fromkeys(name for part in segment for name in part.tree.columns)
+    ]
     return segment
 
 

@@ -9,6 +9,7 @@ from svmscore.columns.cells import matching_level, misspelling_of
 from svmscore.columns.protected import ELDERLY, is_personal_age
 from svmscore.columns.values import Column, Levels
 from svmscore.errors import quoted, suggestion
+from svmscore.features.ranks import Ranks
 from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.tree import Node, written_out
 from svmscore.model.assessed import Assessed
@@ -82,7 +83,7 @@ def age_notices(model: Model, trees: Mapping[str, Node]) -> Iterator[Notice]:
         tree = written_out(tree, through)
         ages = [node.column for node in tree.walk() if node.op == "column" and is_personal_age(node.column)]
         for name in dict.fromkeys(ages):
-            younger, older = (_at_ages(tree, name, some_ages) for some_ages in (YOUNGER, OLDER))
+            younger, older = (_at_ages(tree, name, some_ages, model.inputs.ranks) for some_ages in (YOUNGER, OLDER))
             differences = older[:, None] - younger[None]
             if (differences > 0).any() or (not is_rule and (differences < 0).any()):
                 effect = "refuses" if is_rule else "is not the same for"
@@ -90,7 +91,7 @@ def age_notices(model: Model, trees: Mapping[str, Node]) -> Iterator[Notice]:
                 yield Notice("protected-attribute", finding, name, "US law forbids that. Change the formula.")
 
 
-def _at_ages(tree: Node, age: str, ages: Sequence[int]) -> Floats:
+def _at_ages(tree: Node, age: str, ages: Sequence[int], ranks: Mapping[str, Ranks]) -> Floats:
     """Ages x made-up applicants. Their other values lie around the formula's own, so as to reach its every branch."""
     random = np.random.default_rng(0)
     numbers = np.array([0, 1, 1000, *(number for node in tree.walk() for number in node.numbers)])
@@ -99,7 +100,11 @@ def _at_ages(tree: Node, age: str, ages: Sequence[int]) -> Floats:
     columns: dict[str, Column] = {}
     for node in tree.walk():
         if node.op == "column":
-            columns[node.column] = random.choice(numbers, PROBES)
+            values = random.choice(numbers, PROBES)
+            if trained := ranks.get(node.column):  # such as real applicants have
+                is_real = (values >= trained.values[0]) & (values <= trained.values[-1])
+                values = np.where(is_real, values, random.choice(trained.values, PROBES))
+            columns[node.column] = values
         elif node.column:
             columns[node.column] = Levels(random.integers(len(levels), size=PROBES), levels)
     return np.nan_to_num([evaluate(tree, columns | {age: np.full(PROBES, float(years))}, PROBES) for years in ages])

@@ -1,15 +1,20 @@
 """A report as an Excel workbook: the same blocks as its page, on a sheet for each section."""
 
-import datetime
 import io
 import math
 import re
-import struct
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-import xlsxwriter
+from openpyxl import Workbook
+from openpyxl.drawing.image import Image
+from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, OneCellAnchor
+from openpyxl.drawing.xdr import XDRPositiveSize2D
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+from openpyxl.utils import get_column_letter
+from openpyxl.utils.units import pixels_to_EMU
 
 from svmscore import __version__
 from svmscore.codes import CODES
@@ -18,34 +23,36 @@ from svmscore.render.blocks import Block, Chart, FactList, Figures, Panel, Paste
 from svmscore.render.page import Page
 
 ROW_POINTS, ROW_PIXELS = 15, 20
+CHARACTER_PIXELS = 7
 NARROWEST, WIDEST = 10, 60  # characters, of a column
 TEXT_WIDTH = 110  # characters, across which a paragraph runs
 LONGEST_NAME = 31  # of a sheet
-TITLE_ROWS = 2
+FIRST_ROW = 3  # under the title
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?)(?P<whole>0|[1-9]\d{0,2}(?:,\d{3})+|[1-9]\d*)(?:\.(?P<decimals>\d+))?(?P<percent>%?)"
 )
-_COLOURS: dict[str, dict[str, Any]] = {
-    "green": {"bg_color": "#D7F0DC", "font_color": "#14532D"},
-    "amber": {"bg_color": "#FFE9B3", "font_color": "#6B4700"},
-    "red": {"bg_color": "#B3261E", "font_color": "#FFFFFF"},
+_COLOURS = {  # of the cell, and of its text
+    "green": ("D7F0DC", "14532D"),
+    "amber": ("FFE9B3", "6B4700"),
+    "red": ("B3261E", "FFFFFF"),
+    "header": ("2B6A99", "FFFFFF"),
+    "quiet": (None, "5A6672"),
 }
 _LEVELS = {"stop": "red", "warning": "amber"}
-_HEADER = {"bold": True, "bg_color": "#2B6A99", "font_color": "#FFFFFF"}
+_RULED = Border(bottom=Side("thin", "E3E8EC"))
 
 
 def workbook_of(page: Page) -> bytes:
-    content = io.BytesIO()
-    book = xlsxwriter.Workbook(content, {"in_memory": True})
-    # With a fixed date, the same report gives the same bytes.
-    book.set_properties({"title": page.cover.title, "created": datetime.datetime(2000, 1, 1)})
-    styles: dict[str, Any] = {}
-    names: list[str] = []
+    book = Workbook()
+    book.remove(book.active)
+    book.properties.title = page.cover.title
+    book.properties.creator = "svmscore"
     for heading, blocks in _sheets(page):
-        names.append(_sheet_name(heading, names))
-        title = page.cover.title if len(names) == 1 else heading
-        _Sheet(book, book.add_worksheet(names[-1]), styles, blocks).write(title)
-    book.close()
+        is_first = not book.sheetnames
+        sheet = _Sheet(book.create_sheet(_sheet_name(heading, book.sheetnames)), blocks)
+        sheet.write(page.cover.title if is_first else heading, may_lead_with_table=not is_first)
+    content = io.BytesIO()
+    book.save(content)
     return content.getvalue()
 
 
@@ -108,12 +115,10 @@ def _as_number(text: str) -> tuple[float, str] | None:
 class _Sheet:
     """Writes some blocks, one under another."""
 
-    def __init__(self, book: Any, sheet: Any, styles: dict[str, Any], blocks: Sequence[Block]) -> None:
-        self._book = book
+    def __init__(self, sheet: Any, blocks: Sequence[Block]) -> None:
         self._sheet = sheet
-        self._styles = styles
         self._blocks = blocks
-        self._row = 0
+        self._row = 1
         self._tables = [table for block in blocks for table in _tables_in(block)]
         self._widths = self._column_widths()
 
@@ -131,120 +136,120 @@ class _Sheet:
             widths.append(NARROWEST)
         return widths
 
-    def write(self, title: str) -> None:
+    def write(self, title: str, may_lead_with_table: bool) -> None:
         sheet = self._sheet
-        sheet.hide_gridlines(2)
-        sheet.set_landscape()
-        sheet.fit_to_pages(1, 0)
-        for place, width in enumerate(self._widths):
-            sheet.set_column(place, place, width)
-        sheet.write_string(0, 0, printable(title), self._style(bold=True, font_size=14))
-        sheet.set_row(0, 1.6 * ROW_POINTS)
-        self._row = TITLE_ROWS
+        sheet.sheet_view.showGridLines = False
+        sheet.page_setup.orientation = "landscape"
+        sheet.page_setup.fitToHeight = 0
+        sheet.sheet_properties.pageSetUpPr.fitToPage = True
+        for place, width in enumerate(self._widths, 1):
+            sheet.column_dimensions[get_column_letter(place)].width = width
+        self._text(0, title, bold=True, size=14)
+        self._row = FIRST_ROW
+        sheet.freeze_panes = "A2"
         blocks = list(self._blocks)
         # A frozen header would stand over any second table too, so only a lone table has one. It goes first.
-        if len(self._tables) == 1 and self._tables[0] in blocks and self._sheet.index:
+        if may_lead_with_table and len(self._tables) == 1 and self._tables[0] in blocks:
             blocks.remove(table := self._tables[0])
-            self._table(table, "" if table.title == title else table.title, freezing=True)
-        else:
-            sheet.freeze_panes(1, 0)
+            self._heading("" if table.title == title else table.title)
+            sheet.freeze_panes = f"A{self._row + 1}"
+            self._table(table)
         for block in blocks:
             self._block(block)
 
     def _block(self, block: Block) -> None:
         match block:
             case Tabulated():
-                self._table(block, block.title)
+                self._heading(block.title)
+                self._table(block)
             case Panel():
                 self._heading(block.title)
-                self._paragraph(" ".join(block.remarks), font_color="#5A6672")
+                self._paragraph(" ".join(block.remarks), "quiet")
                 self._charts([("", block.image)])
-                self._table(block.table, "")
+                self._table(block.table)
             case FactList():
                 self._heading(block.title)
                 for name, text in block.facts:
-                    self._sheet.write_string(self._row, 0, printable(name), self._style(bold=True, valign="top"))
-                    self._paragraph(text, first_column=1)
+                    self._text(0, name, bold=True).alignment = Alignment(vertical="top")
+                    self._paragraph(text or "-", first_column=1)
                 self._row += 1
             case Figures():
                 for start in range(0, len(block.images), block.across):
                     self._charts(block.images[start : start + block.across])
             case Pasteable():
                 self._paragraph(block.lead)
-                self._paragraph(block.text, font_name="Courier New")
+                self._paragraph(block.text)
             case Text():
-                self._paragraph(f"{block.text} {block.advice}".strip(), **_COLOURS.get(block.colour, {}))
+                self._paragraph(f"{block.text} {block.advice}".strip(), block.colour)
                 self._row += 1
 
-    def _style(self, **properties: object) -> Any:
-        key = repr(sorted(properties.items()))
-        if key not in self._styles:
-            self._styles[key] = self._book.add_format(properties)
-        return self._styles[key]
+    def _text(self, place: int, text: str, colour: str = "", bold: bool = False, size: int = 11) -> Any:
+        """Writes a cell of this row, always as text, so that none can run as a formula."""
+        cell = self._sheet.cell(self._row, place + 1, "\n".join(map(printable, text.splitlines())) or None)
+        if cell.value:
+            cell.data_type = "s"
+        fill, ink = _COLOURS.get(colour, (None, None))
+        cell.font = Font("Calibri", size, bold, color=ink)
+        if fill:
+            cell.fill = PatternFill("solid", fill)
+        return cell
 
     def _heading(self, text: str) -> None:
         if text:
-            self._sheet.write_string(self._row, 0, printable(text), self._style(bold=True, font_size=12))
+            self._text(0, text, bold=True, size=12)
             self._row += 1
 
-    def _paragraph(self, text: str, first_column: int = 0, **properties: Any) -> None:
-        """Across the sheet. A merged row does not grow by itself, so its height is set."""
+    def _paragraph(self, text: str, colour: str = "", first_column: int = 0) -> None:
+        """Across the sheet."""
         if not text:
             return
-        reaches = accumulate(self._widths)
-        last_column = max(next(place for place, reach in enumerate(reaches) if reach >= TEXT_WIDTH), first_column + 1)
-        style = self._style(text_wrap=True, valign="top", **properties)
-        self._sheet.merge_range(self._row, first_column, self._row, last_column, "", style)
-        self._sheet.write_string(self._row, first_column, "\n".join(map(printable, text.splitlines())), style)
+        last_column = next(place for place, reach in enumerate(accumulate(self._widths)) if reach >= TEXT_WIDTH)
+        last_column = max(last_column, first_column + 1)
+        self._text(first_column, text, colour).alignment = Alignment(vertical="top", wrap_text=True)
+        self._sheet.merge_cells(None, self._row, first_column + 1, self._row, last_column + 1)
         self._fit_row([(text, sum(self._widths[first_column : last_column + 1]))])
         self._row += 1
 
     def _fit_row(self, cells: Sequence[tuple[str, int]]) -> None:
-        """Each is a text, and the width that it has."""
+        """Each is a text, and the width that it has. A merged row would not grow by itself."""
         lines = max(sum(math.ceil(len(line) / width) or 1 for line in text.split("\n")) for text, width in cells)
         if lines > 1:
-            self._sheet.set_row(self._row, min(lines * ROW_POINTS + 3, 409))
+            self._sheet.row_dimensions[self._row].height = min(lines * ROW_POINTS + 3, 409)
 
-    def _table(self, table: Tabulated, title: str, freezing: bool = False) -> None:
-        self._heading(title)
+    def _table(self, table: Tabulated) -> None:
         header, rows = table.grid
-        sides: list[dict[str, Any]] = [{"align": "left"}]
-        sides += [{"align": "left", "indent": 1} if words else {"align": "right"} for words in table.holds_words[1:]]
+        alignments = [Alignment("left", "top", wrap_text=True)]
+        for holds_words in table.holds_words[1:]:
+            alignments.append(Alignment("left" if holds_words else "right", "top", wrap_text=True, indent=holds_words))
         for place, name in enumerate(header):
-            self._sheet.write_string(self._row, place, printable(name), self._style(**sides[place], **_HEADER))
+            self._text(place, name, "header", bold=True).alignment = alignments[place]
         self._row += 1
-        if freezing:
-            self._sheet.freeze_panes(self._row, 0)
-            self._sheet.repeat_rows(self._row - 1)
-        for cells in rows:
-            for place, text in enumerate(cells):
-                colour = _COLOURS.get(_LEVELS.get(text, text), {}) if header[place] in ("Status", "Level") else {}
-                self._cell(place, text, **sides[place], **colour)
-            self._fit_row(list(zip(cells, self._widths, strict=False)))
+        for texts in rows:
+            for place, text in enumerate(texts):
+                cell = self._text(place, text, _LEVELS.get(text, text) if header[place] in ("Status", "Level") else "")
+                cell.alignment = alignments[place]
+                cell.border = _RULED
+                if number := _as_number(text):
+                    cell.value, cell.number_format = number
+            self._fit_row(list(zip(texts, self._widths, strict=False)))
             if table.kind == "form":  # room to sign
-                self._sheet.set_row(self._row, 2.5 * ROW_POINTS)
+                self._sheet.row_dimensions[self._row].height = 2.5 * ROW_POINTS
             self._row += 1
-        self._paragraph(table.footer, font_color="#5A6672")
+        self._paragraph(table.footer, "quiet")
         self._row += 1
-
-    def _cell(self, place: int, text: str, **properties: Any) -> None:
-        """Text is always written as text, so none can run as a formula."""
-        properties |= {"valign": "top", "bottom": 1, "bottom_color": "#E3E8EC"}
-        if number := _as_number(text):
-            self._sheet.write_number(self._row, place, number[0], self._style(num_format=number[1], **properties))
-        else:
-            style = self._style(text_wrap=len(text) > self._widths[place], **properties)
-            self._sheet.write_string(self._row, place, printable(text), style)
 
     def _charts(self, charts: Sequence[tuple[str, Chart]]) -> None:
         """Side by side."""
+        column_starts = [0, *accumulate(CHARACTER_PIXELS * width for width in [*self._widths, *[9] * 30])]
         left = 0
         tallest = 0
         for caption, chart in charts:
-            image = chart.png(caption)
-            width, height = (side // 2 for side in struct.unpack(">II", image[16:24]))  # it has two dots to a pixel
-            options = {"image_data": io.BytesIO(image), "x_offset": left, "description": printable(caption)}
-            self._sheet.insert_image(self._row, 0, "chart.png", options | {"object_position": 2})
+            image = Image(io.BytesIO(chart.png(caption)))
+            width, height = image.width // 2, image.height // 2  # it has two dots to a pixel
+            column = bisect_right(column_starts, left) - 1
+            corner = AnchorMarker(column, pixels_to_EMU(left - column_starts[column]), self._row - 1, 0)
+            size = XDRPositiveSize2D(pixels_to_EMU(width), pixels_to_EMU(height))
+            self._sheet.add_image(image, OneCellAnchor(corner, size))
             left += width + 10
             tallest = max(tallest, height)
         self._row += math.ceil(tallest / ROW_PIXELS) + 1

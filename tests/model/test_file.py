@@ -21,6 +21,8 @@ def test_released_models_give_the_same_scores(path, cli):
     # An applicant with a value that training never met may now be referred, and told so.
     revised = [name for name in expected if name.startswith(("decision", "reason"))]
     is_plain = expected["flags"].isna() & pd.read_csv(rows, sep="\t").notna().all(axis=1)
+    if "rule" in expected:  # and only what refused an applicant is now a reason
+        is_plain &= expected.rule.isna()
     pd.testing.assert_frame_equal(found.drop(columns=revised), expected.drop(columns=revised), rtol=1e-10)
     pd.testing.assert_frame_equal(found[is_plain], expected[is_plain], rtol=1e-10, check_dtype=False)
     if "decision" in expected:
