@@ -123,6 +123,10 @@ class _Guard:
     def _is_spared(self, name: str) -> bool:
         return name in self.segments or find_column(name, list(self.feed.chosen_by)) is not None
 
+    def _is_required(self, name: str, condition: str) -> bool:
+        policy = self.model.lending.policy
+        return bool(policy and name in policy.required and policy.refers_on(name, condition))
+
     def _is_crowded(self, count: int, rows: int, usual: float) -> bool:
         most = max(CROWD, usual / min(SMALLEST_PART, self.part / 2))
         return count >= most * rows and _is_clear(count, rows, most / 4)
@@ -151,7 +155,8 @@ class _Guard:
             if not count or (usual and self._is_spared(name)):
                 continue
             is_creeping = condition == "range"
-            is_referred = condition in getattr(summary, "unsure", ())  # so a few of them decide nothing wrongly
+            # A few rows that are referred decide nothing wrongly.
+            is_referred = condition in getattr(summary, "unsure", ()) or self._is_required(name, condition)
             # Where rare levels were common, as towns are, any part of the book may have many more of them.
             may_rise = condition == "unseen" and usual >= SMALLEST_PART
             if (

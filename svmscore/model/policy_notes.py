@@ -87,7 +87,8 @@ def age_notices(model: Model, trees: Mapping[str, Node]) -> Iterator[Notice]:
             differences = older[:, None] - younger[None]
             if (differences > 0).any() or (not is_rule and (differences < 0).any()):
                 effect = "refuses" if is_rule else "is not the same for"
-                finding = f"by column {quoted(name)}: {reader} {effect} some people because they are {ELDERLY} or over."
+                finding = f"{reader} {effect} some people because their {quoted(name)} is {ELDERLY} or over."
+                finding = finding[0].lower() + finding[1:]
                 yield Notice("protected-attribute", finding, name, "US law forbids that. Change the formula.")
 
 

@@ -131,8 +131,8 @@ def test_help_and_bucket_stay_light(model):
     assert "sklearn" not in imported("bucket", SAMPLE, "--model", model)
 
 
-@pytest.mark.parametrize(("rows", "code"), [(360, 0), (440, 4)])
-def test_a_feed_is_broken_from_20_points_more_blanks(rows, code, frame, model, cli):
+@pytest.mark.parametrize(("rows", "code"), [(180, 0), (220, 4)])
+def test_a_feed_is_broken_when_a_tenth_of_a_full_column_is_blank(rows, code, frame, model, cli):
     frame.loc[: rows - 1, "utilisation"] = ""
     frame.to_csv("feed.csv", index=False)
     cli("bucket", "feed.csv", "--model", model, code=code)

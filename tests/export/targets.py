@@ -17,6 +17,11 @@ TABLE, KEY = "my loans", "position"
 _TYPES = {"i": "BIGINT", "f": "DOUBLE PRECISION", "b": "BOOLEAN"}
 
 
+def input_names():
+    """The columns that an export of the model needs."""
+    return read_model("model.json").needing_its_segment().inputs.columns.input_names
+
+
 def records(table):
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
@@ -68,7 +73,7 @@ def in_pmml(cli, table, flags, types):
 
     model, names = (
         Model.fromString(cli("export", "--to", "pmml", *flags).out),
-        read_model("model.json").inputs.columns.input_names,
+        input_names(),
     )
     found = json.loads(model.predict(json.dumps(records(table[names]))))
     return pd.DataFrame(found).rename(columns=lambda name: name.removeprefix("svmscore_"))

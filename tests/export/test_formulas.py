@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.model.file import read_model
+from tests.export.targets import input_names
 from tests.support import LENDING_CLUB, loan_book, real, sets
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmscore.SvmscoreWarning")
@@ -156,7 +156,7 @@ def lending_club(request, once):
 
 def test_lending_club(lending_club, target, agrees, trained):
     if "derived rows" not in trained:
-        rows = pd.read_csv(lending_club, usecols=read_model("model.json").inputs.columns.input_names)
+        rows = pd.read_csv(lending_club, usecols=input_names())
         trained["derived rows"] = pd.concat([rows[::200], rows[rows.annual_inc.isna()]], ignore_index=True)
     rows = trained["derived rows"]
     stored = rows
@@ -171,6 +171,6 @@ def test_the_test_cases_reach_a_zero_divisor_and_a_blank_source(lending_club, cl
     cli("export", "--to", "python", "-o", "scorer.py", "--test-cases", "cases.csv")
     cases = pd.read_csv("cases.csv", float_precision="round_trip")
     assert (cases.annual_inc == 0).any() and cases.annual_inc.isna().any() and cases.earliest_cr_line.isna().any()
-    found = run_in("duckdb", cases[read_model("model.json").inputs.columns.input_names])
+    found = run_in("duckdb", cases[input_names()])
     assert list(found.score) == pytest.approx(list(cases.expected_score), abs=1e-9)
     assert list(found.rule) == list(cases.expected_rule.fillna("")) and cases.expected_decision.nunique() == 3

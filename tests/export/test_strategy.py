@@ -47,7 +47,7 @@ def test_every_output_in_the_test_cases(target, once, cli, agrees):
     offers = {
         "Fee in €": 25,
         "tier": "CASE WHEN model.points >= 570 THEN 'It''s Gold' WHEN income > 0 THEN 'Plain' END",
-        "share": "model.group / 4 + 1 / (age - 30)",
+        "share": "model.group / 4 + 1 / (arrears - 2)",
     }
     settings = sets("groups={rule: pd, scale: {A: 0.05, B: 0.2, C: 1}}")
     once("offers", saved(loan_book(1500), "t.csv"), "--target", "default", *settings, *policy(rules, offers))
@@ -57,7 +57,7 @@ def test_every_output_in_the_test_cases(target, once, cli, agrees):
     assert list(expected.share) == pytest.approx(list(cases.expected_share), nan_ok=True)
     assert {"K1", "K2", "K3"} <= {code for each in expected.rule for code in each.split(";")}
     assert set(expected.tier) == {"It's Gold", "Plain", ""}
-    assert set(expected.decision[cases.age == 30]) <= {"refer", "decline"}
+    assert set(expected.decision[cases.arrears == 2]) <= {"refer", "decline"}
 
 
 def test_a_far_number_is_referred_everywhere(target, once, agrees):

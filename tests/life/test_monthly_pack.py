@@ -170,7 +170,8 @@ def test_recalibrate_shows_approval_on_developments_rows(year, cli):
 )
 def test_a_rule_on_a_new_column_needs_no_data(when, values, rules, year, cli):
     rule = f'policy.rules=[{{when: "{when}", then: decline, code: K9}}]'
-    assert "new-column" in cli("recalibrate", "--model", year.model, *sets(rule), "-o", "model.json").err
+    stored = cli("recalibrate", "--model", year.model, *sets(rule), "-o", "model.json", "--allow", "rules-dropped")
+    assert "new-column" in stored.err
     cli("bucket", saved(year.applications[:300].assign(bureau=values * 100), "a.csv"), "-o", "out.csv")
     found = pd.read_csv("out.csv", keep_default_na=False)
     assert list(found.rule) == rules * 100

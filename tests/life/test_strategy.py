@@ -9,16 +9,17 @@ import pytest
 from svmscore import SVMScorer, load
 from tests.support import loan_book, saved, sets
 
-RULES = [{"when": "home = 'rent' AND model.pd > 0.08", "then": "decline", "code": "K05", "text": "Too few points"}]
+RULES = [{"when": "home = 'rent' AND model.pd > 0.08", "then": "decline", "code": "K05", "text": "Renting"}]
 OFFERS = {
     "limit": "CASE WHEN model.group <= 2 THEN LEAST(wage / 2, 30000) ELSE LEAST(wage / 5, 8000) END",
     "rate": "0.06 + 0.6 * model.pd",
 }
 
 
-def stored(cli, parent, rules=RULES, offers=OFFERS, code=0):
+def stored(cli, parent, rules=RULES, offers=OFFERS, code=0, allow=()):
     changes = sets(f"policy.rules={json.dumps(rules)}", f"policy.offers={json.dumps(offers)}")
-    return cli("recalibrate", "--model", parent, *changes, "-o", "model.json", code=code)
+    changes += sets(f"allow={json.dumps(allow)}")
+    return cli("recalibrate", "--model", parent, *changes, "-o", "model.json", "--allow", "rules-dropped", code=code)
 
 
 @pytest.fixture
@@ -44,8 +45,7 @@ def test_decisions_offers_and_reasons(rows, cli):
     for offer in OFFERS:
         np.testing.assert_allclose(found[offer], rows[offer].where(rows.decision != "decline"))
     assert set(found.reason_1[rows.decision == "refer"]) == {"wage"}
-    assert found.reason_1[rows.fires].notna().all()
-    assert "Too few points" not in found.to_csv()
+    assert set(found.reason_text_1[rows.fires]) == {"Renting"}
     assert "nan" not in open("out.csv").read()  # noqa: SIM115
 
 
@@ -96,7 +96,7 @@ def test_a_later_file_has_a_column_of_an_offers_name(rows, cli):
 
 
 def test_a_negative_offer_is_no_amount(rows, cli, year):
-    stored(cli, year.model, offers={"limit": "income / 2 - 20000"})
+    stored(cli, year.model, offers={"limit": "income / 2 - 20000"}, allow=["negative-offer:limit"])
     assert 'the offer "limit" would be -' in cli("cutoff", "book.csv", "--exposure", "limit", code=2).err
 
 
