@@ -2,13 +2,15 @@
 
 import datetime
 import json
+import math
+from decimal import ROUND_HALF_UP, Context, Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.export.targets import input_names
-from tests.support import LENDING_CLUB, loan_book, real, sets
+from tests.export.targets import input_names, records
+from tests.support import LENDING_CLUB, loan_book, real, saved, sets
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmscore.SvmscoreWarning")
 CODE = -9.0
@@ -174,3 +176,42 @@ def test_the_test_cases_reach_a_zero_divisor_and_a_blank_source(lending_club, cl
     found = run_in("duckdb", cases[input_names()])
     assert list(found.score) == pytest.approx(list(cases.expected_score), abs=1e-9)
     assert list(found.rule) == list(cases.expected_rule.fillna("")) and cases.expected_decision.nunique() == 3
+
+
+def real_number(function):
+    """None where the function has no real result, or none in range."""
+
+    def result(*values):
+        try:
+            return bounded(function(*values))
+        except (ValueError, OverflowError):
+            return None
+
+    return strict(result)
+
+
+def half_away_from_zero(places):
+    exact = Context(prec=400, rounding=ROUND_HALF_UP)
+    return lambda value: float(Decimal(repr(value)).quantize(Decimal(1).scaleb(-places), context=exact))
+
+
+def test_powers_logarithms_and_rounding(target, once, run_in, cli):
+    functions = {
+        "POWER(a, b)": math.pow,
+        "LN(a)": lambda a, b: math.log(a),
+        "EXP(a)": lambda a, b: math.exp(a),
+        "ROUND(a)": lambda a, b: half_away_from_zero(0)(a),
+        "ROUND(a, 2)": lambda a, b: half_away_from_zero(2)(a),
+        "ROUND(a, -2)": lambda a, b: half_away_from_zero(-2)(a),
+    }
+    firsts = [0, 0.5, -0.5, 1.5, 2.5, -2.5, 2.675, 1.005, 0.49, 250, -350, 149.99, -8, 800, -800, 1e140, None]
+    pairs = pd.DataFrame([(a, b) for a in firsts for b in (0, 3, -36, 0.5)], columns=["a", "b"], dtype=float)
+    book = loan_book(10 * len(pairs))[["usage", "default"]].join(pd.concat([pairs] * 10, ignore_index=True))
+    offers = {f"f{place}": text for place, text in enumerate(functions)}
+    settings = ["data.columns=[usage]", "data.special={a: [], b: []}", f"policy.offers={json.dumps(offers)}"]
+    once("functions", saved(book, "book.csv"), "--target", "default", *sets(*settings, "allow=[negative-offer]"))
+    rows = pairs.assign(usage=0.1)
+    found = run_in(target, rows)
+    for name, function in zip(offers, functions.values(), strict=True):
+        expected = [real_number(function)(row["a"], row["b"]) for row in records(rows)]
+        np.testing.assert_allclose(found[name].astype(float), np.array(expected, float), 1e-13, err_msg=offers[name])
