@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin/python
 
-.PHONY: demo test test-slow test-lowest test-spark lint bench bench-quick bench-shaped bench-wide bench-scorecard bench-formulas bench-export bench-outcomes bench-next-model accuracy sweep simulation stops
+.PHONY: demo test test-slow test-lowest test-spark lint bench bench-quick bench-shaped bench-wide bench-scorecard bench-formulas bench-segments bench-export bench-outcomes bench-next-model accuracy sweep simulation stops
 
 demo: .venv/demo.stamp
 	$(BIN)/svmscore train
@@ -49,6 +49,9 @@ bench-scorecard: .venv-bench/stamp
 
 bench-formulas: .venv-bench/stamp
 	$(BENCH) -m benchmarks.formulas
+
+bench-segments: .venv-bench/stamp
+	$(BENCH) -m benchmarks.segments
 
 bench-export: .venv/demo.stamp
 	$(BIN)/python -m benchmarks.export
