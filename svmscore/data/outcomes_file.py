@@ -20,7 +20,7 @@ from svmscore.files.origins import Origins
 from svmscore.files.reader import Table, open_source
 from svmscore.formulas.definitions import same_definition
 from svmscore.model.history import OutcomeFacts
-from svmscore.risk.early import Timing
+from svmscore.risk.timing import Timing
 
 # As `outcomes` writes them, after the id and `opened` or the as-of period. Earlier releases wrote the first four.
 OUTCOME_COLUMNS = ("default", "default_age", "window", "why", "age", "definition")

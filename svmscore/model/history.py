@@ -13,8 +13,8 @@ from svmscore.documents import Document
 from svmscore.features.bin_table import BinTable, ShapeBins
 from svmscore.notices import Notice
 from svmscore.record import Record
-from svmscore.risk.early import Timing
 from svmscore.risk.table import Count, GroupTable
+from svmscore.risk.timing import Timing
 
 SCORE_PARTS = 500
 

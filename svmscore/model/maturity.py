@@ -5,8 +5,8 @@ import numpy as np
 from svmscore.arrays import Floats
 from svmscore.model.fitted import RiskModel
 from svmscore.notices import Notice
-from svmscore.risk.checks import FAR_FEWER
 from svmscore.risk.observed import Observed
+from svmscore.risk.timing import FAR_FEWER
 
 CHANCE = 0.05
 FEWEST_EXPECTED = 10  # defaults

@@ -21,6 +21,7 @@ from svmscore.risk.developed import Developed, Yardstick
 from svmscore.risk.discrimination import Z_95, Ranking, auc_error, class_sizes, could_be_chance
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
+from svmscore.risk.timing import FAR_FEWER
 
 Status = Literal["green", "amber", "red"]
 Excuse = Literal["immaterial", "many tests", "sampling", "by design", "repeat", "allowed"]
@@ -28,7 +29,6 @@ Excuse = Literal["immaterial", "many tests", "sampling", "by design", "repeat", 
 STATUSES: tuple[Status, ...] = ("green", "amber", "red")
 FEWEST_FOR_AUC = 10  # rows of each class; DeLong's error is unreliable below this
 MANY_FOR_AUC = 80
-FAR_FEWER = 0.5
 BEYOND_DOUBT = 10  # about as many rates are tested, and each PD may have come out low by chance
 
 

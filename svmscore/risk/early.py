@@ -6,30 +6,12 @@ import numpy as np
 
 from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Thresholds
-from svmscore.record import Record
 from svmscore.risk.checks import Check, colour
 from svmscore.risk.observed import Observed
+from svmscore.risk.timing import Timing
 
 UNSEEN_DEFAULTS = 2  # spread over the ages, as one at which no default was seen can still have a few
 BEYOND_DOUBT = 5  # times validation.p_red; a pack is made month after month, on much the same loans
-
-
-class Timing(Record):
-    """When in the window defaults come."""
-
-    shares: list[float]  # of the window's defaults that have come by each age, from 0
-    defaults: float | None  # the loans behind these shares; None where they are only an upper bound
-
-    @classmethod
-    def of(cls, default_ages: Indices, window: int, loans: int) -> "Timing":
-        """`loans` is how many different loans these defaults are of."""
-        by_age = np.bincount(default_ages, minlength=window + 1)
-        return cls(shares=(np.cumsum(by_age) / by_age.sum()).tolist(), defaults=loans)
-
-    @classmethod
-    def all_due(cls, window: int) -> "Timing":
-        """As if every default came at once. That can only understate the trouble."""
-        return cls(shares=[1.0] * (window + 1), defaults=None)
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -128,3 +130,24 @@ def test_regression_measures(cli):
     errors = pd.read_csv("o.csv").prediction - actual
     expected = errors.abs().mean(), (errors**2).mean() ** 0.5, 1 - (errors**2).mean() / actual.var(ddof=0)
     assert (table["mae"], table["rmse"], table["r2"]) == pytest.approx(expected) and table["r2"] > 0.5
+
+
+def test_scoring_applicants_loads_no_heavy_library(model, frame, cli):
+    """They would be a fifth of the time of a small batch."""
+    frame.drop(columns="default").to_csv("new.csv", index=False)
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "svmscore",
+        "bucket",
+        "new.csv",
+        "--model",
+        model,
+        "-o",
+        "o.csv",
+    ]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    imported = {line.split()[-1].split(".")[0] for line in lines}
+    assert "numpy" in imported and not imported & {"scipy", "matplotlib", "sklearn", "openpyxl", "sqlglot"}

@@ -14,8 +14,9 @@ from svmscore.model.booked import developed_like
 from svmscore.model.fitted import RiskModel
 from svmscore.notices import Notice
 from svmscore.risk.checks import Check
-from svmscore.risk.early import Timing, YoungLoans, early_check
+from svmscore.risk.early import YoungLoans, early_check
 from svmscore.risk.table import Count, as_count
+from svmscore.risk.timing import Timing
 from svmscore.scoring.book import Book
 
 FEWEST_FOR_TIMING = 100  # defaults

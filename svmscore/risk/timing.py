@@ -1,0 +1,26 @@
+"""When in the outcome window defaults come. A model keeps this for its early warning."""
+
+import numpy as np
+
+from svmscore.arrays import Indices
+from svmscore.record import Record
+
+FAR_FEWER = 0.5  # of the expected defaults; with under this share, the loans may be too young
+
+
+class Timing(Record):
+    """The share of a window's defaults that is due by each age."""
+
+    shares: list[float]  # of the window's defaults that have come by each age, from 0
+    defaults: float | None  # the loans behind these shares; None where they are only an upper bound
+
+    @classmethod
+    def of(cls, default_ages: Indices, window: int, loans: int) -> "Timing":
+        """`loans` is how many different loans these defaults are of."""
+        by_age = np.bincount(default_ages, minlength=window + 1)
+        return cls(shares=(np.cumsum(by_age) / by_age.sum()).tolist(), defaults=loans)
+
+    @classmethod
+    def all_due(cls, window: int) -> "Timing":
+        """As if every default came at once. That can only understate the trouble."""
+        return cls(shares=[1.0] * (window + 1), defaults=None)
