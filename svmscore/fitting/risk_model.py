@@ -22,7 +22,7 @@ from svmscore.model.lending import Lending, SavedPolicy, decision_counts
 from svmscore.model.rating import Rating
 from svmscore.model.reasons import mean_contributions
 from svmscore.notices import Notice
-from svmscore.risk.discrimination import Ranking, auc_interval, class_sizes
+from svmscore.risk.discrimination import auc_interval, class_sizes
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
@@ -166,5 +166,5 @@ def score_parts(rows: Observed) -> list[float]:
 
 
 def auc_figures(seen: Observed) -> dict[str, Any]:
-    ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
+    ranking = seen.ranking
     return {"auc": ranking.auc, "auc_low": auc_interval(seen, ranking)[0]}

@@ -9,8 +9,9 @@ from svmscore.arrays import Floats
 from svmscore.model.fitted import RiskModel
 from svmscore.model.history import SCORE_PARTS
 from svmscore.risk.developed import Developed, Yardstick
-from svmscore.risk.discrimination import Z_95, Ranking
+from svmscore.risk.discrimination import Z_95
 from svmscore.risk.observed import Observed
+from svmscore.risk.ranking import Ranking
 
 BAND = SCORE_PARTS // 10  # of development's scores: the least that counts as like the booked loans
 MOSTLY = 0.95

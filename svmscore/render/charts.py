@@ -19,7 +19,6 @@ from svmscore.errors import printable
 from svmscore.features.bin_table import BinTable
 from svmscore.render.blocks import Chart
 from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration
-from svmscore.risk.discrimination import Ranking
 from svmscore.risk.observed import Observed
 from svmscore.risk.points import CardPoints
 from svmscore.risk.table import GroupTable, calibration_points
@@ -132,7 +131,7 @@ def rates_by_group(tables: dict[str, GroupTable], group_pd: list[float]) -> Figu
 def roc(sets: dict[str, Observed]) -> Figure:
     figure, axes = new_axes("share of non-defaulters refused", "share of defaulters refused")
     for (name, seen), colour in zip(sets.items(), (BLUE, ORANGE), strict=False):
-        ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
+        ranking = seen.ranking
         if ranking.has_both_classes:
             good, bad = ranking.roc
             shown = np.unique(np.linspace(0, len(good) - 1, 400).astype(int))

@@ -18,9 +18,10 @@ from svmscore.features.stability import psi
 from svmscore.risk import binomial
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.developed import Developed, Yardstick
-from svmscore.risk.discrimination import Z_95, Ranking, auc_error, class_sizes, could_be_chance
+from svmscore.risk.discrimination import Z_95, auc_error, class_sizes, could_be_chance
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
+from svmscore.risk.ranking import Ranking
 from svmscore.risk.timing import FAR_FEWER
 
 Status = Literal["green", "amber", "red"]
@@ -84,7 +85,7 @@ def discrimination_checks(
     seen: Observed, cuts: list[float], developed: Yardstick | None, yardstick: Yardstick | None, limits: Thresholds
 ) -> Iterator[Check]:
     """`developed` is the held-out AUC at development. The fall is from the `yardstick`, which may be the same."""
-    ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
+    ranking = seen.ranking
     if not ranking.has_both_classes:
         return
     known, defaults = seen.by_group(cuts, seen.outcomes)
@@ -96,7 +97,7 @@ def discrimination_checks(
     yield Check("ks", "scores", ranking.ks)
     if seen.by_borrower is not seen:
         seen = seen.by_borrower
-        ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
+        ranking = seen.ranking
         auc = ranking.auc
         yield Check("auc", "each borrower once", auc, expected=expected)
     if yardstick and min(class_sizes(seen)) >= FEWEST_FOR_AUC:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from svmscore.arrays import Floats, Indices, Mask
 from svmscore.risk.groups import assign
+from svmscore.risk.ranking import Ranking
 
 COUNT_LIKE = 0.1, 100  # the range of a mean weight that can pass for a count
 
@@ -60,6 +62,10 @@ class Observed:
             return self
         rows = np.ones(len(self.scores)) if self.borrowers is None else np.bincount(self.borrowers)[self.borrowers]
         return replace(self, weights=1 / rows, relative=True)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking.of(self.scores, self.outcomes, self.weights)
 
     def mean(self, values: Floats) -> float:
         return float((values * self.weights).sum() / self.weights.sum())

@@ -13,7 +13,7 @@ import numpy as np
 from svmscore.features.bin_table import BinTable
 from svmscore.features.tallies import LevelTally, NumberTally
 from svmscore.files.names import words_of
-from svmscore.risk.discrimination import Ranking
+from svmscore.risk.ranking import Ranking
 
 TOO_GOOD = 0.97  # an AUC
 BEST_SOUND_AUC = 0.9  # of one column; accounting ratios come near it

@@ -7,9 +7,10 @@ import numpy as np
 from svmscore.arrays import Floats
 from svmscore.record import Record
 from svmscore.risk.calibration import Calibration
-from svmscore.risk.discrimination import Ranking, auc_interval
+from svmscore.risk.discrimination import auc_interval
 from svmscore.risk.groups import assign, equal_cuts
 from svmscore.risk.observed import Observed
+from svmscore.risk.ranking import Ranking
 
 Count = int | float  # a sum of weights
 ByGroup = dict[str, Floats | Sequence[float]]
@@ -90,7 +91,7 @@ def default_table(
         if calibration:
             pd = calibration.pd(seen.scores)
             overall |= {"mean_pd": seen.mean(pd), "brier": seen.mean((pd - seen.outcomes) ** 2)}
-        ranking = Ranking.of(real.scores, real.outcomes, real.weights)
+        ranking = real.ranking
         if ranking.has_both_classes:
             overall |= {"auc": ranking.auc, "gini": 2 * ranking.auc - 1, "ks": ranking.ks}
             overall |= dict(zip(("auc_low", "auc_high"), auc_interval(real, ranking), strict=True))

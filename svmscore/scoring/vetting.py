@@ -20,7 +20,7 @@ from svmscore.model.maturity import too_few_defaults, young_vintages
 from svmscore.model.policy_notes import unknown_level_notes
 from svmscore.model.selection import Selection
 from svmscore.notices import Notice
-from svmscore.risk.discrimination import Ranking, auc_interval
+from svmscore.risk.discrimination import auc_interval
 from svmscore.risk.observed import Observed
 from svmscore.scoring.outcomes import OutcomeTally
 from svmscore.scoring.scan import Scan
@@ -136,7 +136,7 @@ def _unlike_the_pds(scorer: Scorer) -> tuple[str | None, list[Notice]]:
 def _unranked(model: RiskModel, known: Observed, selection: Selection, file: str) -> list[Notice]:
     """A small file may show no skill by chance, so it must also fall clearly short of development."""
     seen = known.by_borrower
-    ranking = Ranking.of(seen.scores, seen.outcomes, seen.weights)
+    ranking = seen.ranking
     if not ranking.has_both_classes:
         return []
     auc = ranking.auc

@@ -15,7 +15,6 @@ from svmscore.fitting.draft import observe, optimum_of
 from svmscore.fitting.fit import finish, fit
 from svmscore.fitting.folds import CrossValidation, HeldOut, TooFewRows, cuts_and_groups, held_out_scores
 from svmscore.fitting.results import Fit, for_folds
-from svmscore.risk.discrimination import Ranking
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable, default_table, regression_table
@@ -113,7 +112,7 @@ def _by_fold(seen: Observed, folds: np.ndarray) -> list[Observed]:
 
 
 def _aucs(folds: list[Observed]) -> list[float]:
-    rankings = [Ranking.of(seen.scores, seen.outcomes, seen.weights) for seen in (fold.real for fold in folds)]
+    rankings = [seen.ranking for seen in (fold.real for fold in folds)]
     aucs = [each.auc for each in rankings if each.has_both_classes]
     if not aucs:
         raise TooFewRows("no fold holds out both classes.")

@@ -5,8 +5,9 @@ from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
 from svmscore import load
-from svmscore.risk.discrimination import Ranking, auc_difference_error
+from svmscore.risk.discrimination import auc_difference_error
 from svmscore.risk.observed import Observed
+from svmscore.risk.ranking import Ranking
 
 BY_BAND = ["--against-column", "band", "--higher-is", "riskier"]
 

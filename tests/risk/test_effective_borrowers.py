@@ -6,8 +6,9 @@ import pytest
 
 from svmscore.data.synthetic import borrowers
 from svmscore.model.file import read_model
-from svmscore.risk.discrimination import Ranking, auc_error
+from svmscore.risk.discrimination import auc_error
 from svmscore.risk.observed import Observed
+from svmscore.risk.ranking import Ranking
 from tests.support import sets
 
 

@@ -10,10 +10,11 @@ from svmscore.features.stability import psi
 from svmscore.risk import binomial
 from svmscore.risk.calibration import calibrate
 from svmscore.risk.checks import Check, concentration, judged
-from svmscore.risk.discrimination import Ranking, auc_difference_error, auc_interval
+from svmscore.risk.discrimination import auc_difference_error, auc_interval
 from svmscore.risk.groups import assign, monotone_cuts, sigma_cuts
 from svmscore.risk.observed import Observed
 from svmscore.risk.points import PointScale
+from svmscore.risk.ranking import Ranking
 
 
 def book(rows, seed=0):

@@ -15,9 +15,10 @@ from svmscore.model.fitted import RiskModel
 from svmscore.model.selection import chose_the_loans
 from svmscore.notices import Notice
 from svmscore.risk.approval import Ladder, equal_approval
-from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error, auc_interval
+from svmscore.risk.discrimination import Z_95, auc_difference_error, auc_interval
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
+from svmscore.risk.ranking import Ranking
 from svmscore.scoring.book import APPROVED, RULED_OUT
 from svmscore.scoring.book_reading import read_book
 from svmscore.scoring.scan import Scanner
@@ -161,7 +162,7 @@ def _order_note(side: Side, rows: Observed) -> list[Notice]:
         return []
     message = f"the default rates clearly go against the order of {side.name}, safest first: {listed(side.labels, 20)}."
     seen = replace(rows, scores=side.risk).known
-    is_backwards = auc_interval(seen, Ranking.of(seen.scores, seen.outcomes, seen.weights))[1] < 0.5
+    is_backwards = auc_interval(seen, seen.ranking)[1] < 0.5
     remedy = "Check --higher-is, or list its values from lowest to highest in --order."
     return [Notice("rival-order", message, remedy=remedy, degree="serious" if is_backwards else "slight")]
 

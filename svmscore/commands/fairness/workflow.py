@@ -15,7 +15,6 @@ from svmscore.features.bins import banded
 from svmscore.model.fitted import RiskModel
 from svmscore.notices import Notice
 from svmscore.risk.approval import Ladder, ratio_interval
-from svmscore.risk.discrimination import Ranking
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
 from svmscore.scoring.book import APPROVED, RULED_OUT, Book, standings
@@ -116,7 +115,7 @@ def _outcomes(model: RiskModel, rows: Observed) -> tuple[float | None, float, fl
     """The default rate, the mean PD and the AUC, over the same rows: those with an outcome, if any has one."""
     if not len((known := rows.known).scores):
         return None, rows.mean(model.rating.calibration.pd(rows.scores)), None
-    ranking = Ranking.of(known.scores, known.outcomes, known.weights)
+    ranking = known.ranking
     return (
         known.mean(known.outcomes),
         known.mean(model.rating.calibration.pd(known.scores)),

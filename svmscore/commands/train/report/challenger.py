@@ -8,7 +8,8 @@ from svmscore.features.encoder import learn_encoder, learn_features
 from svmscore.fitting.develop import Development
 from svmscore.render.blocks import Tabulated
 from svmscore.render.words import comparison, fixed
-from svmscore.risk.discrimination import Z_95, Ranking, auc_difference_error
+from svmscore.risk.discrimination import Z_95, auc_difference_error
+from svmscore.risk.ranking import Ranking
 from svmscore.risk.table import GroupTable
 from svmscore.threads import one_thread
 
