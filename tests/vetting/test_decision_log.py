@@ -55,6 +55,8 @@ def test_a_bare_log_that_lacks_some_rows(live, log, cli):
     assert sum(result.json["book"]["decisions"].values()) == len(log) - 100
     assert sum(sum(segment["decisions"].values()) for segment in result.json["segments"]) == len(log) - 100
     assert result.notes["unlogged-rows"]["message"].startswith("100 rows")
+    printed = cli("validate", "feed.csv", "--model", live, "--decisions", "bare.csv").out
+    assert f"approved {(log.decision[100:] == 'approve').mean():.1%} of the 2,900 rows that it has" in printed
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def trends(result: Validation) -> list[Section]:
     yardsticks = {
         each.segment: each.expected for each in result.checks if (each.name, each.subject) == ("auc", "scores")
     }
-    lending = {"approved": [each.decisions and each.decisions["approve"] / each.rows for each in segments]}
+    lending = {"approved": [segment.share_with("approve") for segment in segments]}
     lending["booked"] = [None if each.booked is None else each.booked / each.rows for each in segments]
     by_chart: dict[str, dict[str, list[Any]]] = {
         "Approval": lending,

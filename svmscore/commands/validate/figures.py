@@ -51,6 +51,14 @@ class BookFigures:
     def rate(self) -> float | None:
         return self.defaults / self.known if self.defaults is not None else None
 
+    @property
+    def decided(self) -> Count:
+        """The rows that have a decision. A log may lack some."""
+        return sum((self.decisions or {}).values())
+
+    def share_with(self, decision: str) -> float | None:
+        return self.decisions[decision] / self.decided if self.decisions and self.decided else None
+
 
 @dataclass(frozen=True)
 class Verdicts:

@@ -1,5 +1,6 @@
 """A validation for the terminal and for a program."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from types import ModuleType
@@ -62,7 +63,7 @@ def lending_grid(result: Validation) -> Grid:
     rows = []
     for each in (*result.segments, result.figures):
         cells = {"Segment": each.segment or "All", "Rows": count(each.rows)}
-        cells |= {name.capitalize(): percent(own / each.rows) for name, own in (each.decisions or {}).items()}
+        cells |= {name.capitalize(): percent(each.share_with(name)) for name in each.decisions or {}}
         cells |= {f"Rule {code}": count(own) for code, own in each.rules.items()}
         cells |= offer_cells(each.offers)
         if each.booked is not None:
@@ -187,11 +188,15 @@ def _page() -> ModuleType:
 
 def _sentences(result: Validation) -> Iterator[str]:
     book = result.figures
-    if book.decisions:
-        approved = percent(book.decisions["approve"] / book.rows)
-        booked = "" if book.booked is None else f", and {percent(book.booked / book.rows)} were booked"
+    if book.decided:
+        approved = percent(book.share_with("approve"))
         who = "The log approved" if result.book.logged else "The policy approves"
-        yield f"{who} {approved} of the {count(book.rows)} rows{booked}."
+        rows = f"the {count(book.decided)} rows"
+        booked = "" if book.booked is None else f", and {percent(book.booked / book.rows)} were booked"
+        if not math.isclose(book.decided, book.rows):
+            rows += " that it has"
+            booked = booked.replace(" were", f" of all {count(book.rows)} were")
+        yield f"{who} {approved} of {rows}{booked}."
     if book.replay and book.replay.rows:
         sentence = f"{count(book.replay.rows)} logged decisions were replayed, and {count(book.replay.differ)} differ."
         if book.replay.newly_referred:
