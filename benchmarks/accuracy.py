@@ -10,15 +10,15 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from benchmarks import datasets
 from benchmarks.datasets import print_header, print_row
 from benchmarks.rivals import RIVALS
-from svmscore.commands.screen.workflow import screen
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.data.dataset import Dataset, load_dataset
-from svmscore.executors import executor
-from svmscore.fitting.develop import Development, develop
-from svmscore.progress import silent
+from svmscore.core.executors import executor
+from svmscore.core.progress import silent
+from svmscore.core.threads import default_jobs
 from svmscore.risk.groups import assign
-from svmscore.threads import default_jobs
+from svmscore.training.dataset.loading import Dataset, load_dataset
+from svmscore.training.fitting.develop import Development, develop
+from svmscore.training.screening import screen
 
 NAMES = tuple(datasets.SETS)
 SEEDS = range(3)

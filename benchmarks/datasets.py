@@ -10,7 +10,7 @@ from pyarrow import csv as arrow_csv
 
 from svmscore.config.loading import build_settings
 from svmscore.config.schema import Settings
-from svmscore.data.synthetic import as_csv, borrowers
+from svmscore.training.synthetic import as_csv, borrowers
 
 FOLDER = Path(os.environ.get("SVMSCORE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SETS: dict[str, dict[str, Any]] = {

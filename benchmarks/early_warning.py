@@ -12,20 +12,20 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.datasets import print_header, print_row
-from svmscore.commands.recalibrate.workflow import recalibrate
-from svmscore.commands.validate.workflow import validate
+from svmscore.book.booked import developed_scores
+from svmscore.book.setup import Scorer
 from svmscore.config.loading import build_settings
 from svmscore.config.schema import Thresholds
-from svmscore.data.dataset import load_dataset
-from svmscore.data.scorer import Scorer
-from svmscore.data.synthetic import borrowers
+from svmscore.core.executors import executor
+from svmscore.core.threads import default_jobs
 from svmscore.estimator.frames import as_table, score_table
-from svmscore.executors import executor
-from svmscore.fitting.develop import develop
-from svmscore.model.booked import developed_scores
 from svmscore.model.fitted import RiskModel, require_risk_model
 from svmscore.model.lending import APPROVE
-from svmscore.threads import default_jobs
+from svmscore.monitoring.validation import validate
+from svmscore.training.dataset.loading import load_dataset
+from svmscore.training.fitting.develop import develop
+from svmscore.training.recalibration.recalibrate import recalibrate
+from svmscore.training.synthetic import borrowers
 
 DEVELOPED_ON = 6000
 APPROVED = 0.85

@@ -17,16 +17,16 @@ import pandas as pd
 
 from benchmarks import datasets
 from benchmarks.datasets import print_header, print_row
-from svmscore.commands.recalibrate.workflow import recalibrate
-from svmscore.data.dataset import load_dataset
+from svmscore.book.booked import developed_scores
+from svmscore.book.vetting.feed import NO_WORDS
+from svmscore.core.executors import executor
+from svmscore.core.threads import default_jobs
 from svmscore.estimator.frames import as_table, score_table
-from svmscore.executors import executor
 from svmscore.features.summary import CategoryColumn, NumberColumn
-from svmscore.fitting.develop import develop
-from svmscore.model.booked import developed_scores
-from svmscore.model.feed import NO_WORDS
 from svmscore.model.fitted import RiskModel, require_risk_model
-from svmscore.threads import default_jobs
+from svmscore.training.dataset.loading import load_dataset
+from svmscore.training.fitting.develop import develop
+from svmscore.training.recalibration.recalibrate import recalibrate
 
 FEED_ROWS = 2000
 FEWEST_IN_SEGMENT = 30

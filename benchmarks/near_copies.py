@@ -9,8 +9,8 @@ from sklearn.model_selection import StratifiedGroupKFold
 from benchmarks import datasets, rivals
 from benchmarks.datasets import print_header, print_row
 from svmscore import SVMScorer
-from svmscore.arrays import Indices
-from svmscore.data.dataset import load_dataset
+from svmscore.core.arrays import Indices
+from svmscore.training.dataset.loading import load_dataset
 
 ALIKE_IN = ["MORTDUE", "VALUE", "YOJ", "CLAGE", "CLNO"]
 WITHIN = ["REASON", "JOB"]

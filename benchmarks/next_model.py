@@ -16,18 +16,18 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import datasets
 from benchmarks.datasets import print_header, print_row
-from svmscore.commands.recalibrate.workflow import recalibrate
 from svmscore.config.loading import override
-from svmscore.data.dataset import dataset_from, load_dataset
-from svmscore.data.tables import training_table
-from svmscore.errors import SvmscoreError
+from svmscore.core.errors import SvmscoreError
+from svmscore.core.executors import executor
+from svmscore.core.threads import default_jobs
 from svmscore.estimator.frames import score_table
-from svmscore.executors import executor
-from svmscore.files.mixed import as_text
-from svmscore.fitting.develop import develop
 from svmscore.model.file import model_text
 from svmscore.model.fitted import RiskModel
-from svmscore.threads import default_jobs
+from svmscore.reading.files.mixed import as_text
+from svmscore.training.dataset.loading import dataset_from, load_dataset
+from svmscore.training.dataset.tables import training_table
+from svmscore.training.fitting.develop import develop
+from svmscore.training.recalibration.recalibrate import recalibrate
 
 BOOKED = 0.65
 FEWEST_DEFAULTS = 300  # in a set, so that a third's booked loans have a few dozen

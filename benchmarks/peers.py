@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 from svmscore.svm.losses import Hinge
 from svmscore.svm.problem import Problem
 

@@ -6,16 +6,16 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from svmscore.arrays import Floats
-from svmscore.columns.cells import special_codes
-from svmscore.columns.values import Levels
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.data.dataset import Dataset
-from svmscore.data.sample import Sample
+from svmscore.core.arrays import Floats
 from svmscore.features.shapes import SIGNS
-from svmscore.fitting.classic import Classic
-from svmscore.fitting.fit import prepare
+from svmscore.reading.columns.cells import special_codes
+from svmscore.reading.columns.values import Levels
+from svmscore.training.dataset.loading import Dataset
+from svmscore.training.dataset.sample import Sample
+from svmscore.training.fitting.classic import Classic
+from svmscore.training.fitting.fit import prepare
 
 CAREFUL_TREES: dict[str, object] = {
     "learning_rate": 0.03,

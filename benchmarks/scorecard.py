@@ -12,15 +12,15 @@ from benchmarks import datasets, rivals
 from benchmarks.accuracy import NAMES
 from benchmarks.datasets import print_header, print_row, ratio
 from benchmarks.speed import describe_machine, timed
-from svmscore.arrays import Floats
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.data.dataset import Dataset, load_dataset
-from svmscore.data.sample import Sample
-from svmscore.executors import executor
-from svmscore.fitting.develop import develop
-from svmscore.fitting.fit import fit, prepare
-from svmscore.threads import default_jobs, one_thread, using_threads
+from svmscore.core.arrays import Floats
+from svmscore.core.executors import executor
+from svmscore.core.threads import default_jobs, one_thread, using_threads
+from svmscore.training.dataset.loading import Dataset, load_dataset
+from svmscore.training.dataset.sample import Sample
+from svmscore.training.fitting.develop import develop
+from svmscore.training.fitting.fit import fit, prepare
 
 FEW = 10
 SEEDS = range(1)  # tuning optbinning takes half an hour a split

@@ -13,9 +13,9 @@ from benchmarks.rivals import boosted_trees
 from benchmarks.speed import describe_machine, timed
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.data.dataset import load_dataset
-from svmscore.fitting.fit import fit, prepare
-from svmscore.threads import one_thread
+from svmscore.core.threads import one_thread
+from svmscore.training.dataset.loading import load_dataset
+from svmscore.training.fitting.fit import fit, prepare
 
 QUICK_TREES = {"learning_rate": 0.05, "num_threads": os.cpu_count()}  # faster than those in the accuracy benchmark
 PATIENCE = 50

@@ -19,13 +19,13 @@ from benchmarks import commands, datasets, peers
 from benchmarks.datasets import print_header, print_row, ratio
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.data.dataset import load_dataset
-from svmscore.fitting.classic import Classic, initial_costs
+from svmscore.core.threads import one_thread
 from svmscore.svm.losses import Hinge
 from svmscore.svm.problem import Problem
 from svmscore.svm.quadratic import QuadraticMap
 from svmscore.svm.soft_margin import solve
-from svmscore.threads import one_thread
+from svmscore.training.dataset.loading import load_dataset
+from svmscore.training.fitting.classic import Classic, initial_costs
 
 TOLERANCES = (1e-3, 1e-6)
 INTERCEPT_SCALES = {"auto": (8, 32), 0.01: (2, 8), 1: (1, 8)}

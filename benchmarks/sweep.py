@@ -7,12 +7,12 @@ from time import perf_counter
 from benchmarks import datasets
 from benchmarks.datasets import print_header, print_row
 from svmscore.config.loading import override
-from svmscore.data.dataset import load_dataset
-from svmscore.errors import NoModel
-from svmscore.executors import executor
-from svmscore.fitting.classic import Classic, initial_costs
-from svmscore.fitting.results import Costs
-from svmscore.threads import default_jobs
+from svmscore.core.errors import NoModel
+from svmscore.core.executors import executor
+from svmscore.core.threads import default_jobs
+from svmscore.training.dataset.loading import load_dataset
+from svmscore.training.fitting.classic import Classic, initial_costs
+from svmscore.training.fitting.results import Costs
 
 CS = (1e-6, 1e-4, 1e-2, 1, 100)
 

@@ -16,9 +16,9 @@ from benchmarks.shaped import train
 from benchmarks.speed import describe_machine
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.data.dataset import Dataset, load_dataset
+from svmscore.core.threads import cores
 from svmscore.model.file import read_model
-from svmscore.threads import cores
+from svmscore.training.dataset.loading import Dataset, load_dataset
 
 SIZES = (400, 100), (5000, 500), (5000, 2000)  # rows and columns
 METHODS = {"default": "classic", "shaped": "shaped", "card": "scorecard"}

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from svmscore.errors import SvmscoreError
+    from svmscore.core.errors import SvmscoreError
     from svmscore.estimator.estimators import SVMRegressor, SVMScorer, SvmscoreWarning, load
 
 __version__ = "3.0.0"

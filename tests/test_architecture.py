@@ -10,9 +10,8 @@ PACKAGE = ROOT / "svmscore"
 SOURCES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
 # A module may import only from its own layer or those after it.
 LAYERS = (
-    "__main__ cli commands estimator render export scoring tuning fitting data model risk svm features formulas "
-    "columns files config executors threads memory methods tasks expressions date_text notices codes signals progress "
-    "record documents arrays errors __version__"
+    "__main__ cli commands estimator export reports decisions monitoring batch training book outcomes model risk svm "
+    "features formulas reading writing config core __version__"
 ).split()
 
 
@@ -39,8 +38,8 @@ def test_imports_point_one_way():
 
 
 def test_every_form_of_import_is_seen():
-    source = "import svmscore.cli\nfrom svmscore import render\ndef f():\n  from svmscore.data.roles import Roles"
-    assert list(imported_layers(source)) == ["cli", "render", "data"]
+    source = "import svmscore.cli\nfrom svmscore import reports\ndef f():\n  from svmscore.model.file import read_model"
+    assert list(imported_layers(source)) == ["cli", "reports", "model"]
 
 
 def test_few_lines_ask_which_task_it_is():

@@ -8,8 +8,8 @@ import pytest
 import typer.main
 
 from svmscore.cli.app import app
-from svmscore.codes import CODES, NOTHING, PURPOSES, Purpose
 from svmscore.config.schema import Settings
+from svmscore.core.codes import CODES, NOTHING, PURPOSES, Purpose
 from tests.support import ROOT, real
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from svmscore import threads
-from svmscore.fitting import limits
+from svmscore.core import threads
+from svmscore.training.fitting import limits
 from tests.support import SAMPLE, sets, start, wait_until
 
 

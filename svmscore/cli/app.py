@@ -12,22 +12,22 @@ from typer import Option
 from typer.core import TyperCommand, TyperGroup
 
 from svmscore import __version__
-from svmscore.commands.bucket.command import bucket
-from svmscore.commands.compare.command import compare
-from svmscore.commands.cutoff.command import cutoff
-from svmscore.commands.explain.command import explain
-from svmscore.commands.export.command import export
-from svmscore.commands.fairness.command import fairness
-from svmscore.commands.init.command import init
-from svmscore.commands.outcomes.command import outcomes
-from svmscore.commands.recalibrate.command import recalibrate
-from svmscore.commands.screen.command import screen
-from svmscore.commands.train.command import train
-from svmscore.commands.tune.command import tune
-from svmscore.commands.validate.command import validate
-from svmscore.errors import InputError
-from svmscore.notices import Strictness
-from svmscore.render.output import Format, Output
+from svmscore.commands.bucket import bucket
+from svmscore.commands.compare import compare
+from svmscore.commands.cutoff import cutoff
+from svmscore.commands.explain import explain
+from svmscore.commands.export import export
+from svmscore.commands.fairness import fairness
+from svmscore.commands.init import init
+from svmscore.commands.outcomes import outcomes
+from svmscore.commands.recalibrate import recalibrate
+from svmscore.commands.screen import screen
+from svmscore.commands.train import train
+from svmscore.commands.tune import tune
+from svmscore.commands.validate import validate
+from svmscore.core.errors import InputError
+from svmscore.core.notices import Strictness
+from svmscore.reports.output import Format, Output
 
 STAGES: dict[str, list[Any]] = {  # mypy would give every command the last one's signature
     "Develop": [init, outcomes, screen, train, tune, explain],

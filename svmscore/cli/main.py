@@ -14,9 +14,9 @@ from functools import cache
 import typer.main
 
 from svmscore.cli.app import app
-from svmscore.commands.tune.command import with_grid_value
-from svmscore.errors import InputError, SvmscoreError, printable
-from svmscore.signals import handle_signals, signalled_exit_code
+from svmscore.commands.tune import with_grid_value
+from svmscore.core.errors import InputError, SvmscoreError, printable
+from svmscore.core.signals import handle_signals, signalled_exit_code
 
 
 @cache

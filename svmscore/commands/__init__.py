@@ -1,1 +1,1 @@
-"""A folder for each command: its options, its workflow and its views. Heavy imports wait until it runs."""
+"""A module for each command, with its options and the order of its steps. Heavy imports wait until it runs."""

@@ -5,8 +5,8 @@ from pathlib import Path
 from svmscore.config.combinations import method_needed
 from svmscore.config.loading import DEFAULT_CONFIG, GridFile, build_settings, merged, parse_assignments, read_config
 from svmscore.config.schema import Settings
-from svmscore.errors import InputError
-from svmscore.notices import Notice
+from svmscore.core.errors import InputError
+from svmscore.core.notices import Notice
 
 _SPLIT_KEYS = ("split.test_size", "split.date", "split.test_from")
 _NAMING_KEYS = ("data.path", "data.target", "data.bad", "data.good")

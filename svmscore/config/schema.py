@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from svmscore.documents import Document, Json, dotted_values
-from svmscore.methods import MethodName, Traits, traits_of
-from svmscore.record import Record
-from svmscore.tasks import TASKS, Task
+from svmscore.config.methods import MethodName, Traits, traits_of
+from svmscore.config.tasks import TASKS, Task
+from svmscore.core.documents import Document, Json, dotted_values
+from svmscore.core.record import Record
 
 
 def _lowered(value: object) -> object:

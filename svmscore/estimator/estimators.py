@@ -16,25 +16,25 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from svmscore.arrays import Floats
-from svmscore.codes import Purpose
+from svmscore.book.scored_file import Scored
+from svmscore.book.scored_rows import with_reasons
 from svmscore.config.loading import build_settings
 from svmscore.config.schema import Features, Policy, Settings, Svm, departures
 from svmscore.config.template import HELP
-from svmscore.errors import CheckFailed, InputError, SvmscoreError, listed
+from svmscore.core.arrays import Floats
+from svmscore.core.codes import Purpose
+from svmscore.core.errors import CheckFailed, InputError, SvmscoreError, listed
+from svmscore.core.notices import Notice, Strictness, by_line, message_of
 from svmscore.estimator import frames
 from svmscore.estimator.frames import Rows, Values
-from svmscore.files.atomic import check_outputs, write_texts
-from svmscore.fitting.develop import Development, develop
 from svmscore.model.file import model_files, read_model
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.reasons import MAX_REASONS
-from svmscore.notices import Notice, Strictness, by_line, message_of
-from svmscore.render.model_view import facts_of
-from svmscore.render.output import notices_document
+from svmscore.reports.model_view import facts_of
+from svmscore.reports.output import notices_document
 from svmscore.risk.groups import assign
-from svmscore.scoring.file import Scored
-from svmscore.scoring.rows import with_reasons
+from svmscore.training.fitting.develop import Development, develop
+from svmscore.writing.atomic import check_outputs, write_texts
 
 __all__ = ["SVMRegressor", "SVMScorer", "SvmscoreError", "SvmscoreWarning", "load"]
 

@@ -10,23 +10,23 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from svmscore.arrays import Floats
-from svmscore.columns.cells import MarkerSettings, as_levels, matching_level, missing_markers
-from svmscore.columns.labels import Labels, learn_labels
-from svmscore.columns.spelling import level_name
-from svmscore.columns.values import Levels
+from svmscore.book.scan import scan
+from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.setup import Scorer
+from svmscore.book.vetting.vet import vet
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.data.dataset import Dataset, dataset_from
-from svmscore.data.scorer import Scorer
-from svmscore.data.tables import whole_table
-from svmscore.errors import InputError, listed, quoted
-from svmscore.files.typed import frame_column, typed_source
+from svmscore.core.arrays import Floats
+from svmscore.core.errors import InputError, listed, quoted
+from svmscore.core.notices import Notice
 from svmscore.model.fitted import Model, RiskModel
-from svmscore.notices import Notice
-from svmscore.scoring.file import Scored, ScoredFile
-from svmscore.scoring.scan import scan
-from svmscore.scoring.vetting import vet
+from svmscore.reading.columns.cells import MarkerSettings, as_levels, matching_level, missing_markers
+from svmscore.reading.columns.labels import Labels, learn_labels
+from svmscore.reading.columns.spelling import level_name
+from svmscore.reading.columns.values import Levels
+from svmscore.reading.files.typed import frame_column, typed_source
+from svmscore.training.dataset.loading import Dataset, dataset_from
+from svmscore.training.dataset.tables import whole_table
 
 _WEIGHT = "sample_weight"
 Rows = Any  # a data frame, or whatever scikit-learn takes for a matrix; neither library ships its types

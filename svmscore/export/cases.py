@@ -7,21 +7,21 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats
-from svmscore.columns.dates import iso_date, look_like_packed_dates
-from svmscore.columns.values import MISSING_LEVEL, column_of
-from svmscore.data.scorer import Scorer
+from svmscore.batch.routed import Routed, RoutedFile, routed_schema, unrouted_columns
+from svmscore.book.scored_rows import with_reasons
+from svmscore.book.setup import Scorer
+from svmscore.core.arrays import Floats
 from svmscore.features.ranks import Ranks
 from svmscore.features.summary import NumberColumn, Presence, Watched
-from svmscore.files.typed import typed_source
-from svmscore.files.writer import csv_text, spreadsheet_safe
+from svmscore.formulas import expressions as ex
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import needed_for
 from svmscore.model.fitted import Model
 from svmscore.model.flags import IS_OUTSIDE, all_blank
-from svmscore.scoring.routed import Routed, RoutedFile, routed_schema, unrouted_columns
-from svmscore.scoring.rows import with_reasons
+from svmscore.reading.columns.dates import iso_date, look_like_packed_dates
+from svmscore.reading.columns.values import MISSING_LEVEL, column_of
+from svmscore.reading.files.typed import typed_source
+from svmscore.writing.rows import csv_text, spreadsheet_safe
 
 KEY = "test_case"
 UNSEEN = "a level not seen in training"

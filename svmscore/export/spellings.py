@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from svmscore import expressions as ex
+from svmscore.formulas import expressions as ex
 
 Meaning = TypeVar("Meaning")
 

@@ -1,9 +1,9 @@
 """A card as a CSV file, with a line for each thing that a clerk looks up."""
 
-from svmscore.documents import Json
-from svmscore.files.writer import csv_text
+from svmscore.core.documents import Json
 from svmscore.model.card import card_records
 from svmscore.model.fitted import RiskModel
+from svmscore.writing.rows import csv_text
 
 HEADER = ("column", "kind", "low", "high", "level", "points", "code")
 

@@ -12,9 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Floats, Mask, running_positions
-from svmscore.columns.cells import code_text
-from svmscore.columns.values import MISSING_LEVEL, Sorted
+from svmscore.core.arrays import Floats, Mask, running_positions
 from svmscore.features.blanks import BlankNode, Terms, worst_candidates
 from svmscore.features.numeric import rank_table, require_spaced
 from svmscore.features.rules import ColumnRules
@@ -22,6 +20,8 @@ from svmscore.features.shapes import TURNING, AnyShape, CategoryShape, NumberSha
 from svmscore.features.summary import FEWEST_TO_LEARN, CategoryColumn
 from svmscore.features.tallies import LevelTally, NumberTally, Tallies, level_places
 from svmscore.features.trend import trend_of, turning_point
+from svmscore.reading.columns.cells import code_text
+from svmscore.reading.columns.values import MISSING_LEVEL, Sorted
 
 KNOT_LEVELS = np.union1d(np.linspace(0, 1, 13), [0.005, 0.02, 0.95, 0.98, 0.995])
 LEAST_RISE = 1e-10  # a smaller one is what rounding left of a flat segment

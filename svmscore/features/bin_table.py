@@ -5,13 +5,13 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Settings
+from svmscore.core.arrays import Floats, Indices
+from svmscore.core.record import Record
 from svmscore.features.bins import Bins
 from svmscore.features.rules import ColumnRules
 from svmscore.features.stability import psi, shares
 from svmscore.features.tallies import LevelTally, NumberTally, Tallies
-from svmscore.record import Record
 
 
 class BinTable(Record):

@@ -9,14 +9,14 @@ from typing import Literal
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices, running_positions
-from svmscore.columns.cells import code_number, code_text
-from svmscore.columns.values import MISSING_LEVEL, NOISE, Column, Levels, column_of
-from svmscore.errors import InputError, quoted
+from svmscore.core.arrays import Floats, Indices, running_positions
+from svmscore.core.errors import InputError, quoted
+from svmscore.core.record import Record
 from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import LevelTally, NumberTally, level_places
-from svmscore.record import Record
+from svmscore.formulas import expressions as ex
+from svmscore.reading.columns.cells import code_number, code_text
+from svmscore.reading.columns.values import MISSING_LEVEL, NOISE, Column, Levels, column_of
 
 OTHER_LEVELS = "(any other)"
 BLANK = "missing"

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats
 from svmscore.config.schema import BlankRule
+from svmscore.core.arrays import Floats
 
 
 @dataclass(frozen=True)

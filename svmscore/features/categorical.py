@@ -5,14 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats
-from svmscore.columns.values import Column, Levels
 from svmscore.config.schema import Features
+from svmscore.config.tasks import Task
+from svmscore.core.arrays import Floats
 from svmscore.features.rules import common_levels
 from svmscore.features.summary import CategoryColumn
 from svmscore.features.terms import Term
-from svmscore.tasks import Task
+from svmscore.formulas import expressions as ex
+from svmscore.reading.columns.values import Column, Levels
 
 SMOOTHING_ROWS = 20
 

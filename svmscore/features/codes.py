@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 from svmscore.features.ranks import FEW_VALUES
 
 FEWEST_ROWS = 5

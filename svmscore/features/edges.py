@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, Mask
+from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.features.summary import FEWEST_TO_LEARN
 
 LEVELS = np.union1d(np.arange(1, 50) / 50, [0.005, 0.01, 0.99, 0.995])

@@ -7,18 +7,18 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices, mean_and_sd
-from svmscore.columns.cells import special_codes
-from svmscore.columns.values import Column, Columns, Levels, by_value
 from svmscore.config.schema import Settings
-from svmscore.errors import InputError, quoted
+from svmscore.core.arrays import Floats, Indices, mean_and_sd
+from svmscore.core.errors import InputError, quoted
+from svmscore.core.record import Record
+from svmscore.core.threads import on_threads
 from svmscore.features.categorical import CategoryFeature
 from svmscore.features.numeric import NumberFeature
 from svmscore.features.shapes import AnyShape
 from svmscore.features.terms import Term
-from svmscore.record import Record
-from svmscore.threads import on_threads
+from svmscore.formulas import expressions as ex
+from svmscore.reading.columns.cells import special_codes
+from svmscore.reading.columns.values import Column, Columns, Levels, by_value
 
 Feature = Annotated[NumberFeature | CategoryFeature | AnyShape, Field(discriminator="kind")]
 

@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, quantiles, running_positions
-from svmscore.columns.cells import code_text
-from svmscore.columns.values import Column
 from svmscore.config.schema import Features
-from svmscore.errors import InputError, quoted
+from svmscore.core.arrays import Floats, quantiles, running_positions
+from svmscore.core.errors import InputError, quoted
 from svmscore.features.summary import FEWEST_TO_LEARN, NumberColumn
 from svmscore.features.terms import Term
+from svmscore.formulas import expressions as ex
+from svmscore.reading.columns.cells import code_text
+from svmscore.reading.columns.values import Column
 
 RANK_CLIP = 0.001
 RANK_KNOTS = 41

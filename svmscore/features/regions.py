@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.core.arrays import Floats, Indices
 from svmscore.features.ranks import Ranks
 
 TAILS = 0, 0.001, 0.005, 0.01, 0.02  # of the rows; the first is past the extreme

@@ -6,13 +6,13 @@ from typing import NoReturn
 
 import numpy as np
 
-from svmscore.arrays import Floats
-from svmscore.columns.spelling import level_name
-from svmscore.columns.values import MISSING_LEVEL, Columns, Levels
 from svmscore.config.schema import Settings
-from svmscore.errors import InputError, listed, quoted, suggestion
+from svmscore.core.arrays import Floats
+from svmscore.core.errors import InputError, listed, quoted, suggestion
 from svmscore.features.rules import ColumnRules
-from svmscore.files.names import find_column
+from svmscore.reading.columns.spelling import level_name
+from svmscore.reading.columns.values import MISSING_LEVEL, Columns, Levels
+from svmscore.reading.files.names import find_column
 
 
 def check_rules(columns: Columns, settings: Settings) -> None:

@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from svmscore.columns.cells import special_codes
-from svmscore.columns.spelling import level_name
-from svmscore.columns.values import MISSING_LEVEL
 from svmscore.config.schema import BlankRule, Direction, Features, Settings
 from svmscore.features.summary import FEWEST_TO_LEARN
-from svmscore.files.names import find_column, named
 from svmscore.formulas.blanks import blank_rule
+from svmscore.reading.columns.cells import special_codes
+from svmscore.reading.columns.spelling import level_name
+from svmscore.reading.columns.values import MISSING_LEVEL
+from svmscore.reading.files.names import find_column, named
 
 MOST_LEVELS = 60
 

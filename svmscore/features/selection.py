@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, mean_and_sd
-from svmscore.columns.values import by_value
 from svmscore.config.schema import Settings
+from svmscore.core.arrays import Floats, Indices, mean_and_sd
+from svmscore.core.threads import on_threads
 from svmscore.features.bin_table import usual_table
 from svmscore.features.tallies import Tallies
-from svmscore.files.names import find_column
-from svmscore.threads import on_threads
+from svmscore.reading.columns.values import by_value
+from svmscore.reading.files.names import find_column
 
 CHANCE = 0.01  # a column with a lower p-value shows something
 USEFUL_IV = 0.02  # and so may one whose information value is this much above chance's, as in a small book

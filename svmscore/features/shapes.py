@@ -7,16 +7,16 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, Mask
-from svmscore.columns.cells import code_text
-from svmscore.columns.values import MISSING_LEVEL, Column
 from svmscore.config.schema import BlankRule, Direction
-from svmscore.errors import quoted
+from svmscore.core.arrays import Floats, Mask
+from svmscore.core.errors import quoted
+from svmscore.core.record import Record
 from svmscore.features.bins import Bins
 from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.features.terms import Term
-from svmscore.record import Record
+from svmscore.formulas import expressions as ex
+from svmscore.reading.columns.cells import code_text
+from svmscore.reading.columns.values import MISSING_LEVEL, Column
 
 SIGNS: dict[Direction, int] = {"up": 1, "down": -1, "free": 0, "valley": 1, "peak": -1}  # beyond any turn
 TURNING = ("valley", "peak")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 
 
 def psi(now: Floats, then: Floats) -> float:

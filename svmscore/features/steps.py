@@ -5,8 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmscore.arrays import Floats
-from svmscore.columns.values import MISSING_LEVEL, Column
+from svmscore.core.arrays import Floats
 from svmscore.features.basis import Basis, held_to, with_indicators, without_rounding
 from svmscore.features.bins import rounding_slack
 from svmscore.features.blanks import BlankNode, Terms, worst_candidates
@@ -15,6 +14,7 @@ from svmscore.features.rules import ColumnRules
 from svmscore.features.shapes import SIGNS, AnyShape, CategoryShape, NumberShape, NumberSteps, signs_at
 from svmscore.features.summary import FEWEST_TO_LEARN
 from svmscore.features.tallies import LevelTally, NumberTally, Tallies, level_places
+from svmscore.reading.columns.values import MISSING_LEVEL, Column
 
 
 def step_basis(

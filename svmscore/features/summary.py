@@ -4,11 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices, Mask, running_positions, tally
-from svmscore.columns.cells import code_text
-from svmscore.columns.values import MISSING_LEVEL, Column, Levels, is_blank
-from svmscore.record import Record
+from svmscore.core.arrays import Floats, Indices, Mask, running_positions, tally
+from svmscore.core.record import Record
+from svmscore.formulas import expressions as ex
+from svmscore.reading.columns.cells import code_text
+from svmscore.reading.columns.values import MISSING_LEVEL, Column, Levels, is_blank
 
 FEWEST_TO_LEARN = 10  # rows, for a blank, a special code or a level to have a value of its own
 IMPLAUSIBLE = 10  # times the largest size in training

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, running_positions
-from svmscore.columns.values import Levels, Sorted, SortedColumns
+from svmscore.core.arrays import Floats, Indices, running_positions
 from svmscore.features.rules import ColumnRules
 from svmscore.features.summary import NumberColumn
+from svmscore.reading.columns.values import Levels, Sorted, SortedColumns
 
 TENTHS = 10
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from svmscore.arrays import Floats
 from svmscore.config.schema import Direction
+from svmscore.core.arrays import Floats
 from svmscore.features.bins import Bins
 from svmscore.features.shapes import SIGNS
 from svmscore.features.tallies import NumberTally

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import reduce
 
 from svmscore.config.schema import BlankRule, Features, Settings
-from svmscore.errors import InputError, quoted
-from svmscore.files.names import named
+from svmscore.core.errors import InputError, quoted
 from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Node, needed_for, sources_of
+from svmscore.reading.files.names import named
 
 _ANY = frozenset({FALSE, UNKNOWN, TRUE})
 

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
-from svmscore.columns.schema import ColumnReader, ColumnType, Typed
-from svmscore.columns.values import Columns
 from svmscore.config.schema import Reading
-from svmscore.errors import InputError
-from svmscore.files.batch import Batch, Source
-from svmscore.files.names import find_column, named
+from svmscore.core.errors import InputError
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.scope import Scope
 from svmscore.formulas.tree import Node, needed_for
+from svmscore.reading.columns.schema import ColumnReader, ColumnType, Typed
+from svmscore.reading.columns.values import Columns
+from svmscore.reading.files.batch import Batch, Source
+from svmscore.reading.files.names import find_column, named
 
 
 class ConditionReader:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from svmscore.columns.spelling import level_name
-from svmscore.errors import InputError
-from svmscore.files.names import find_column, loose
+from svmscore.core.errors import InputError
+from svmscore.reading.columns.spelling import level_name
+from svmscore.reading.files.names import find_column, loose
 
 if TYPE_CHECKING:  # sqlglot is slow to import, and equal texts do not need it
     from svmscore.formulas.syntax import Sql

@@ -5,10 +5,10 @@ from functools import reduce
 
 import numpy as np
 
-from svmscore.arrays import Floats
-from svmscore.columns.spelling import level_key
-from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels
+from svmscore.core.arrays import Floats
 from svmscore.formulas.tree import HALF_SLACK, LARGEST, SMALLEST, TRUE, UNKNOWN, WHOLE, Formula, Node
+from svmscore.reading.columns.spelling import level_key
+from svmscore.reading.columns.values import MISSING_LEVEL, Column, Columns, Levels
 
 _BINARY = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "=": np.equal}

@@ -8,8 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
 
-from svmscore import expressions as ex
-from svmscore.columns.spelling import level_key, level_name
+from svmscore.formulas import expressions as ex
 from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.tree import (
     FALSE,
@@ -24,6 +23,7 @@ from svmscore.formulas.tree import (
     Formula,
     Node,
 )
+from svmscore.reading.columns.spelling import level_key, level_name
 
 Branches = list[tuple[ex.Condition, ex.Expression]]
 Step = ex.Ref | float

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from svmscore.columns.cells import special_codes
-from svmscore.columns.codebook import Codebook
-from svmscore.columns.dates import REAL_DATES, looks_like_dates
-from svmscore.columns.inference import Inference
-from svmscore.columns.schema import ColumnType
-from svmscore.columns.spelling import level_key, level_name
-from svmscore.columns.values import Levels
 from svmscore.config.schema import Settings
-from svmscore.errors import InputError, quoted, suggestion
-from svmscore.files.names import find_column, named
+from svmscore.core.errors import InputError, quoted, suggestion
 from svmscore.formulas.strategy_checks import require_new_names, require_possible_limits, require_possible_outputs
 from svmscore.formulas.tree import GRADE, OUTPUTS, Formula, Node, Rule, Strategy
+from svmscore.reading.columns.cells import special_codes
+from svmscore.reading.columns.codebook import Codebook
+from svmscore.reading.columns.dates import REAL_DATES, looks_like_dates
+from svmscore.reading.columns.inference import Inference
+from svmscore.reading.columns.schema import ColumnType
+from svmscore.reading.columns.spelling import level_key, level_name
+from svmscore.reading.columns.values import Levels
+from svmscore.reading.files.names import find_column, named
 
 if TYPE_CHECKING:  # sqlglot is slow to import, and a saved model does not need it
     from svmscore.formulas.syntax import Sql, Written

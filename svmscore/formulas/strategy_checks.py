@@ -4,12 +4,12 @@ import math
 import re
 from collections.abc import Iterable
 
-from svmscore.columns.cells import matching_level
-from svmscore.columns.spelling import level_name
 from svmscore.config.schema import Settings
-from svmscore.errors import InputError, listed, quoted
-from svmscore.files.names import loose
+from svmscore.core.errors import InputError, listed, quoted
 from svmscore.formulas.tree import GRADE, Node
+from svmscore.reading.columns.cells import matching_level
+from svmscore.reading.columns.spelling import level_name
+from svmscore.reading.files.names import loose
 
 MOST_DOUBLINGS = 20  # of the odds from even, which is a million to one
 _SCORED_COLUMNS = re.compile(

@@ -9,7 +9,7 @@ from typing import Any
 from sqlglot import exp, parse
 from sqlglot.errors import ParseError, SqlglotError
 
-from svmscore.errors import InputError, quoted
+from svmscore.core.errors import InputError, quoted
 
 Sql = Any  # a sqlglot expression; its base class has changed name between versions
 MAX_CHARACTERS, MAX_DEPTH = 4000, 30

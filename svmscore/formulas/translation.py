@@ -8,14 +8,14 @@ from typing import Literal
 import numpy as np
 from sqlglot import exp
 
-from svmscore.columns.cells import code_number, matching_level
-from svmscore.columns.dates import REAL_DATES
-from svmscore.columns.spelling import level_name
-from svmscore.date_text import packed_date
-from svmscore.errors import InputError, quoted, suggestion
-from svmscore.files.mixed import numeric_codes
+from svmscore.core.errors import InputError, quoted, suggestion
 from svmscore.formulas.syntax import Sql, Written
 from svmscore.formulas.tree import ARITHMETIC, LARGEST, SMALLEST, UNKNOWN, Node, Operator
+from svmscore.reading.columns.cells import code_number, matching_level
+from svmscore.reading.columns.date_text import packed_date
+from svmscore.reading.columns.dates import REAL_DATES
+from svmscore.reading.columns.spelling import level_name
+from svmscore.reading.files.mixed import numeric_codes
 
 Kind = Literal["number", "date", "category", "string", "condition", "null"]
 MAX_PARTS = 5000

@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
-from svmscore.columns.spelling import level_key
-from svmscore.errors import quoted
-from svmscore.record import Record
+from svmscore.core.errors import quoted
+from svmscore.core.record import Record
+from svmscore.reading.columns.spelling import level_key
 
 FALSE, UNKNOWN, TRUE = 0.0, 0.5, 1.0
 LARGEST, SMALLEST = 1e150, 1e-150  # so that no product or quotient of two results can overflow or underflow

@@ -5,17 +5,17 @@ from itertools import chain
 
 import numpy as np
 
-from svmscore.arrays import Indices
-from svmscore.columns.inference import Inference
-from svmscore.columns.schema import ColumnType
 from svmscore.config.schema import Settings
-from svmscore.errors import listed
-from svmscore.files.batch import BadRow, Batch, Source, with_texts
-from svmscore.files.reader import Table
+from svmscore.core.arrays import Indices
+from svmscore.core.errors import listed
 from svmscore.formulas.conditions import ConditionReader
 from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.scope import Scope, cell_types
 from svmscore.formulas.tree import TRUE, UNKNOWN, Formula, Node
+from svmscore.reading.columns.inference import Inference
+from svmscore.reading.columns.schema import ColumnType
+from svmscore.reading.files.batch import BadRow, Batch, Source, with_texts
+from svmscore.reading.files.reader import Table
 
 
 def keep_where(

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, Mask
-from svmscore.columns.values import Columns
+from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.formulas.tree import FALSE
 from svmscore.model.flags import Conditions
+from svmscore.reading.columns.values import Columns
 
 
 @dataclass(frozen=True)

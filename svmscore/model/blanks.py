@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats
-from svmscore.columns.values import MISSING_LEVEL, Levels
+from svmscore.core.arrays import Floats
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import APPROVE, DECLINE
+from svmscore.reading.columns.values import MISSING_LEVEL, Levels
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from typing import cast
 
 from pydantic import ValidationError
 
-from svmscore.documents import Document
-from svmscore.errors import InputError
-from svmscore.files.atomic import Files, Private, is_stream
+from svmscore.core.documents import Document
+from svmscore.core.errors import InputError
+from svmscore.core.record import Record
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.migrations import FORMAT_VERSION, Content, migrated
 from svmscore.model.router import routed_models
-from svmscore.record import Record
+from svmscore.writing.atomic import Files, Private, is_stream
 
 
 def model_text(model: Model) -> str:

@@ -9,15 +9,15 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import model_validator
 
-from svmscore.arrays import Floats, Indices
-from svmscore.columns.values import Column, Columns
-from svmscore.errors import InputError
+from svmscore.config.methods import Traits
+from svmscore.core.arrays import Floats, Indices
+from svmscore.core.errors import InputError
+from svmscore.core.notices import Notice
+from svmscore.core.record import Record
 from svmscore.features.summary import Presence, Watched
 from svmscore.formulas.evaluation import derived, evaluate
 from svmscore.formulas.tree import Formula, Node
-from svmscore.methods import Traits
 from svmscore.model.assessed import Assessed
-from svmscore.model.decision import Polynomial
 from svmscore.model.flags import OUTSIDE, conditions_of
 from svmscore.model.history import History, RiskHistory
 from svmscore.model.inputs import Inputs
@@ -25,10 +25,10 @@ from svmscore.model.lending import DECISIONS, DECLINE, Lending
 from svmscore.model.offers import offer_column
 from svmscore.model.rating import Bands, Outputs, Rating
 from svmscore.model.score import Score
+from svmscore.model.score_function import Polynomial
 from svmscore.model.segment import SegmentCondition, rows_outside
 from svmscore.model.wording import TO_CHECK, Coded, SavedReason, not_stated
-from svmscore.notices import Notice
-from svmscore.record import Record
+from svmscore.reading.columns.values import Column, Columns
 from svmscore.risk.points import CardPoints
 
 

@@ -6,10 +6,10 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from svmscore import expressions as ex
-from svmscore.arrays import Mask
-from svmscore.columns.values import Columns
+from svmscore.core.arrays import Mask
 from svmscore.features.summary import FAR, NumberColumn, Watched
+from svmscore.formulas import expressions as ex
+from svmscore.reading.columns.values import Columns
 
 Rows = TypeVar("Rows", Mask, ex.Ref)
 

@@ -7,12 +7,12 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from svmscore.codes import CODES, Purpose
 from svmscore.config.schema import Policy, dotted_settings
-from svmscore.documents import Document
+from svmscore.core.codes import CODES, Purpose
+from svmscore.core.documents import Document
+from svmscore.core.notices import Notice
+from svmscore.core.record import Record
 from svmscore.features.bin_table import BinTable, ShapeBins
-from svmscore.notices import Notice
-from svmscore.record import Record
 from svmscore.risk.table import Count, GroupTable
 from svmscore.risk.timing import Timing
 

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from svmscore.columns.schema import ColumnType, Schema
-from svmscore.columns.values import Column, Columns
-from svmscore.errors import quoted
+from svmscore.core.errors import quoted
+from svmscore.core.record import Record
 from svmscore.features.ranks import Ranks
 from svmscore.features.regions import Regions
 from svmscore.features.summary import Watched
@@ -14,7 +13,8 @@ from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import GRADE, OUTPUTS, Formula, Node, needed_for, sources_of
 from svmscore.model.reading import SavedReading
 from svmscore.model.segment import SegmentCondition
-from svmscore.record import Record
+from svmscore.reading.columns.schema import ColumnType, Schema
+from svmscore.reading.columns.values import Column, Columns
 
 
 class TargetFormula(Record):

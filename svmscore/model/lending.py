@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices, Mask
 from svmscore.config.schema import Settings
+from svmscore.core.arrays import Floats, Indices, Mask
+from svmscore.core.notices import is_among
+from svmscore.core.record import Record
 from svmscore.features.ranks import Ranks
 from svmscore.features.summary import FAR, UNSURE
-from svmscore.files.names import require_column
+from svmscore.formulas import expressions as ex
 from svmscore.formulas.blanks import blank_rule, passes_blank
 from svmscore.formulas.lowering import is_true, may_be_true
 from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Node, Rule, Strategy, needed_for
@@ -21,8 +22,7 @@ from svmscore.model.offers import never_negative
 from svmscore.model.rating import Outputs, Rating
 from svmscore.model.score import Score
 from svmscore.model.wording import Coded, SavedReason, saved_reasons, source_codes
-from svmscore.notices import is_among
-from svmscore.record import Record
+from svmscore.reading.files.names import require_column
 from svmscore.risk.calibration import BEYOND_ANY_SCORE
 
 DECISIONS = np.array(["approve", "refer", "decline"])

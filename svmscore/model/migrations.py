@@ -8,13 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from svmscore.arrays import tally
-from svmscore.columns.cells import code_text
-from svmscore.columns.schema import ColumnType
 from svmscore.config.schema import Settings
-from svmscore.errors import InputError
+from svmscore.core.arrays import tally
+from svmscore.core.errors import InputError
 from svmscore.features.ranks import Ranks
-from svmscore.files.names import named
 from svmscore.formulas.conditions import kinds_shown
 from svmscore.formulas.scope import Scope, unseen_type
 from svmscore.formulas.tree import Formula, Rule, needed_for
@@ -22,6 +19,9 @@ from svmscore.model.lending import filled_by_rules, number_limits
 from svmscore.model.offers import never_negative
 from svmscore.model.segment import SegmentCondition, is_named_like_a_period, segment_of
 from svmscore.model.wording import not_recorded, not_stated, unusual_level
+from svmscore.reading.columns.cells import code_text
+from svmscore.reading.columns.schema import ColumnType
+from svmscore.reading.files.names import named
 
 Content = dict[str, Any]  # a file's JSON, whose shape only the step for its format knows
 

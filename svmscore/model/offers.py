@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, Mask
+from svmscore.core.arrays import Floats, Mask
+from svmscore.core.notices import is_among
+from svmscore.formulas import expressions as ex
 from svmscore.formulas.tree import Formula, Node
-from svmscore.notices import is_among
 
 
 def never_negative(offers: Sequence[Formula], allow: Sequence[str]) -> list[Formula]:

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from svmscore.arrays import Floats
-from svmscore.columns.cells import matching_level, misspelling_of
-from svmscore.columns.protected import ELDERLY, is_personal_age
-from svmscore.columns.values import Column, Levels
-from svmscore.errors import quoted, suggestion
+from svmscore.core.arrays import Floats
+from svmscore.core.errors import quoted, suggestion
+from svmscore.core.notices import Notice
 from svmscore.features.ranks import Ranks
 from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.tree import Node, written_out
@@ -17,7 +15,9 @@ from svmscore.model.fitted import Model
 from svmscore.model.lending import DECLINE
 from svmscore.model.offers import as_written
 from svmscore.model.segment import segment_text
-from svmscore.notices import Notice
+from svmscore.reading.columns.cells import matching_level, misspelling_of
+from svmscore.reading.columns.protected import ELDERLY, is_personal_age
+from svmscore.reading.columns.values import Column, Levels
 
 YES_AND_NO = ("y", "n"), ("yes", "no"), ("true", "false"), ("t", "f"), ("1", "0")
 YOUNGER = 40, ELDERLY - 1

@@ -6,13 +6,9 @@ from itertools import zip_longest
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.columns.cells import matching_level, missing_markers, recoding
-from svmscore.columns.numbers import given_mark
-from svmscore.columns.schema import ColumnType
-from svmscore.columns.spelling import level_key
 from svmscore.features.shapes import CategoryShape
 from svmscore.features.summary import CategoryColumn
+from svmscore.formulas import expressions as ex
 from svmscore.formulas.lowering import Lowering, is_true
 from svmscore.formulas.tree import GRADE, OUTPUTS, TRUE
 from svmscore.model.fitted import Model, require_risk_model
@@ -22,6 +18,10 @@ from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import describe_citable, describe_top_reasons
 from svmscore.model.referrals import describe_referring_fields, referral_weights
 from svmscore.model.wording import TO_CHECK, code_places
+from svmscore.reading.columns.cells import matching_level, missing_markers, recoding
+from svmscore.reading.columns.numbers import given_mark
+from svmscore.reading.columns.schema import ColumnType
+from svmscore.reading.columns.spelling import level_key
 from svmscore.risk.points import CardPoints
 
 _DECLINED = ex.Ref("declined")

@@ -5,12 +5,12 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats
-from svmscore.columns.spelling import level_name
-from svmscore.columns.values import Column, Levels
+from svmscore.core.arrays import Floats
+from svmscore.core.record import Record
+from svmscore.formulas import expressions as ex
 from svmscore.formulas.tree import GRADE
-from svmscore.record import Record
+from svmscore.reading.columns.spelling import level_name
+from svmscore.reading.columns.values import Column, Levels
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.groups import assign, describe_groups
 from svmscore.risk.mean_curve import MeanCurve

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from svmscore.columns.cells import missing_markers, recoding
-from svmscore.files.batch import USUAL_MISSING
-from svmscore.record import Record
+from svmscore.core.record import Record
+from svmscore.reading.columns.cells import missing_markers, recoding
+from svmscore.reading.files.batch import USUAL_MISSING
 
 Markers = list[str] | dict[str, list[str]]
 

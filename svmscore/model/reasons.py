@@ -6,13 +6,13 @@ from functools import reduce
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices, Mask, blocks, mean_and_sd
-from svmscore.columns.values import MISSING_LEVEL, Column, Columns, column_of
+from svmscore.core.arrays import Floats, Indices, Mask, blocks, mean_and_sd
+from svmscore.core.record import Record
 from svmscore.features.encoder import Encoder
 from svmscore.features.summary import NumberColumn
-from svmscore.model.decision import BLOCK_ROWS, Decision, Polynomial
-from svmscore.record import Record
+from svmscore.formulas import expressions as ex
+from svmscore.model.score_function import BLOCK_ROWS, Decision, Polynomial
+from svmscore.reading.columns.values import MISSING_LEVEL, Column, Columns, column_of
 
 MAX_REASONS = 4
 SUMMARY_ROWS = 20_000

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Mask
+from svmscore.core.arrays import Mask
+from svmscore.formulas import expressions as ex
 from svmscore.formulas.tree import UNKNOWN, needed_for
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model

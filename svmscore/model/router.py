@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from svmscore import expressions as ex
-from svmscore.errors import InputError, quoted
+from svmscore.core.errors import InputError, quoted
+from svmscore.formulas import expressions as ex
 from svmscore.model.fitted import Model
 from svmscore.model.flags import OUTSIDE
 from svmscore.model.lending import DECISIONS, REFER

@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from svmscore.arrays import Floats, Mask
-from svmscore.columns.values import Columns
-from svmscore.errors import InputError
+from svmscore.config.methods import MethodName, Traits, traits_of
+from svmscore.core.arrays import Floats, Mask
+from svmscore.core.errors import InputError
+from svmscore.core.record import Record
 from svmscore.features.encoder import Encoder
-from svmscore.methods import MethodName, Traits, traits_of
-from svmscore.model.decision import Decision, Expansion, Polynomial
 from svmscore.model.reasons import AS_GOOD, Effects, Explanation, citable, contributions
-from svmscore.record import Record
+from svmscore.model.score_function import Decision, Expansion, Polynomial
+from svmscore.reading.columns.values import Columns
 
 
 class Score(Record):

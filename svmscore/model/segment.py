@@ -4,15 +4,15 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
-from svmscore.columns.schema import ColumnType
-from svmscore.columns.values import Columns
-from svmscore.files.names import words_of
+from svmscore.core.notices import is_among
+from svmscore.core.record import Record
 from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.scope import Scope
 from svmscore.formulas.tree import TRUE, Node, written_out
 from svmscore.model.flags import IS_OUTSIDE, OUTSIDE, Conditions
-from svmscore.notices import is_among
-from svmscore.record import Record
+from svmscore.reading.columns.schema import ColumnType
+from svmscore.reading.columns.values import Columns
+from svmscore.reading.files.names import words_of
 
 _PERIODS = {"period", "time", "month", "quarter", "year", "vintage", "cohort", "fy", "yyyymm"}
 _OF_THE_LOAN = set("orig origination issue issued open opened opening booking approval application loan fiscal".split())

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from svmscore.arrays import Floats
-from svmscore.columns.cells import matching_level, special_codes
-from svmscore.columns.lookalikes import why_useless
-from svmscore.columns.schema import ColumnType
-from svmscore.columns.values import MISSING_LEVEL, Column, Columns, Levels
 from svmscore.config.schema import Settings
+from svmscore.core.arrays import Floats
+from svmscore.core.threads import on_threads
 from svmscore.features.ranks import Ranks
 from svmscore.features.summary import FEWEST_TO_LEARN, CategoryColumn, NumberColumn, Presence, Watched
 from svmscore.formulas.blanks import blank_rule
 from svmscore.formulas.tree import Node
-from svmscore.threads import on_threads
+from svmscore.reading.columns.cells import matching_level, special_codes
+from svmscore.reading.columns.lookalikes import why_useless
+from svmscore.reading.columns.schema import ColumnType
+from svmscore.reading.columns.values import MISSING_LEVEL, Column, Columns, Levels
 
 MOST_LEVELS = 1000
 

@@ -5,17 +5,17 @@ from typing import NoReturn
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Indices
-from svmscore.columns.cells import code_number, matching_level, misspelling_of
-from svmscore.columns.spelling import level_name
-from svmscore.columns.values import MISSING_LEVEL, Column, Levels
 from svmscore.config.schema import Reason, Wording
-from svmscore.errors import InputError, listed, quoted, set_option, suggestion
+from svmscore.core.arrays import Indices
+from svmscore.core.errors import InputError, listed, quoted, set_option, suggestion
+from svmscore.core.record import Record
 from svmscore.features.summary import CategoryColumn, ColumnSummary, NumberColumn
-from svmscore.files.names import named
+from svmscore.formulas import expressions as ex
 from svmscore.model.reasons import Effects
-from svmscore.record import Record
+from svmscore.reading.columns.cells import code_number, matching_level, misspelling_of
+from svmscore.reading.columns.spelling import level_name
+from svmscore.reading.columns.values import MISSING_LEVEL, Column, Levels
+from svmscore.reading.files.names import named
 
 NO_CODE = ""
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from svmscore.columns.values import MISSING_LEVEL, column_of
-from svmscore.errors import listed, quoted
+from svmscore.core.errors import listed, quoted
+from svmscore.core.notices import Notice
 from svmscore.features.ranks import Ranks
 from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.model.fitted import RiskModel
 from svmscore.model.reasons import Effects
 from svmscore.model.wording import SavedReason
-from svmscore.notices import Notice
+from svmscore.reading.columns.values import MISSING_LEVEL, column_of
 
 MOST_CITED = 0.75  # of the training rows; "low" is hardly true of anyone past that
 

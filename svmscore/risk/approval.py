@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, Mask
+from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.risk.discrimination import Z_95
 
 SLACK = 1e-12  # a share that is met exactly must not be missed by rounding

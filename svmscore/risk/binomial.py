@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betainc, betaincinv, chdtrc, kl_div, ndtr
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 
 Counts = Floats | float
 

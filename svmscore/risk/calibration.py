@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import model_validator
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices, Mask, mean_and_sd, tally
+from svmscore.config.methods import CurveForm
 from svmscore.config.schema import Probability
-from svmscore.methods import CurveForm
-from svmscore.record import Record
+from svmscore.core.arrays import Floats, Indices, Mask, mean_and_sd, tally
+from svmscore.core.record import Record
+from svmscore.formulas import expressions as ex
 from svmscore.risk.groups import assign, even_knots
 from svmscore.risk.observed import Observed
 

@@ -12,8 +12,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr
 
-from svmscore.arrays import Floats
 from svmscore.config.schema import Thresholds
+from svmscore.core.arrays import Floats
 from svmscore.features.stability import psi
 from svmscore.risk import binomial
 from svmscore.risk.calibration import Calibration

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 
 
 class Yardstick(NamedTuple):

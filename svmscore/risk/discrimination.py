@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 from svmscore.risk.observed import Observed
 from svmscore.risk.ranking import Ranking
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Thresholds
+from svmscore.core.arrays import Floats, Indices
 from svmscore.risk.checks import Check, colour
 from svmscore.risk.observed import Observed
 from svmscore.risk.timing import Timing

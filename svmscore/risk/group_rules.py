@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
 from svmscore.config.schema import Settings
-from svmscore.notices import Notice
+from svmscore.core.arrays import Floats, Indices
+from svmscore.core.notices import Notice
 from svmscore.risk.calibration import Calibration, Curve, calibrate, first_score_above, pd_curve
 from svmscore.risk.groups import equal_cuts, monotone_cuts, sigma_cuts, sigma_cuts_in_order
 from svmscore.risk.observed import Observed

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, Indices, quantile_positions, quantiles, tally
+from svmscore.core.arrays import Floats, Indices, quantile_positions, quantiles, tally
+from svmscore.formulas import expressions as ex
 
 FINE_BINS = 100
 ROUNDING = 1e-14  # a smaller sigma is none

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats, quantiles
-from svmscore.record import Record
+from svmscore.core.arrays import Floats, quantiles
+from svmscore.core.record import Record
+from svmscore.formulas import expressions as ex
 from svmscore.risk.observed import Observed
 
 MOST_STRETCHES = 8

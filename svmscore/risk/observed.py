@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, Mask
+from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.risk.groups import assign
 from svmscore.risk.ranking import Ranking
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from svmscore import expressions as ex
-from svmscore.arrays import Floats
-from svmscore.record import Record
+from svmscore.core.arrays import Floats
+from svmscore.core.record import Record
+from svmscore.formulas import expressions as ex
 from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration, first_score
 
 

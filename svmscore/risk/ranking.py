@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 
 
 @dataclass(frozen=True)

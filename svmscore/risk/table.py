@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from svmscore.arrays import Floats
-from svmscore.record import Record
+from svmscore.core.arrays import Floats
+from svmscore.core.record import Record
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.discrimination import auc_interval
 from svmscore.risk.groups import assign, equal_cuts

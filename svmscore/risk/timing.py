@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from svmscore.arrays import Indices
-from svmscore.record import Record
+from svmscore.core.arrays import Indices
+from svmscore.core.record import Record
 
 FAR_FEWER = 0.5  # of the expected defaults; with under this share, the loans may be too young
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svmscore.arrays import Floats, Indices, blocks
+from svmscore.core.arrays import Floats, Indices, blocks
+from svmscore.core.threads import on_threads
 from svmscore.svm.cholesky import invert_positive
 from svmscore.svm.designs import Precision, weighted_gram
 from svmscore.svm.inverse import Inverse
-from svmscore.threads import on_threads
 
 BLOCK_CELLS = 400_000  # rows x columns
 ROWS_A_DIRECTION = 0.6  # with more, an inverse in the rows is the dearer

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri, dpotrs
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 
 
 def cholesky(matrix: Floats) -> Floats:

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, Mask
-from svmscore.errors import NotConverged
+from svmscore.core.arrays import Floats, Indices, Mask
+from svmscore.core.errors import NotConverged
+from svmscore.core.threads import one_thread
 from svmscore.svm.constraints import Cone, Projection
 from svmscore.svm.designs import Design, precision_for
 from svmscore.svm.problem import Certificate
-from svmscore.threads import one_thread
 
 FIRST_PENALTY = 100.0
 PENALTY_RANGE = 1e-2, 1e8  # a useless family's penalty would rise for ever

@@ -11,8 +11,8 @@ from typing import Protocol
 import numpy as np
 from scipy import sparse
 
-from svmscore.arrays import Floats, Mask
-from svmscore.errors import NotConverged
+from svmscore.core.arrays import Floats, Mask
+from svmscore.core.errors import NotConverged
 from svmscore.svm.cholesky import invert_positive, solve_positive
 from svmscore.svm.inverse import Inverse
 

@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, blocks
+from svmscore.core.arrays import Floats, Indices, blocks
+from svmscore.core.threads import MOST_THREADS, on_threads
 from svmscore.svm.inverse import Inverse
-from svmscore.threads import MOST_THREADS, on_threads
 
 GRAM_ROWS = 4096
 SINGLE_PRECISION_FROM = 1000  # rows

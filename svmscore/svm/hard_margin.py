@@ -9,12 +9,12 @@ from functools import partial
 
 import numpy as np
 
-from svmscore.arrays import Floats
-from svmscore.errors import ConstantScores, NotConverged, NotSeparable
+from svmscore.core.arrays import Floats
+from svmscore.core.errors import ConstantScores, NotConverged, NotSeparable
+from svmscore.core.threads import one_thread
 from svmscore.svm.hessian import NewtonSystem
 from svmscore.svm.newton import Smoothed, Stop, minimise, smooth
 from svmscore.svm.problem import Certificate, Problem, Round, Solution, Work
-from svmscore.threads import one_thread
 
 MAX_ROUNDS = 30
 THINNEST_MARGIN = 1e-8  # of the typical |phi|: below this, rounding decides the side

@@ -5,7 +5,7 @@ It is solved in whichever is smaller, the terms or the band's rows; when both ar
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, blocks
+from svmscore.core.arrays import Floats, Indices, blocks
 from svmscore.svm.cholesky import solve_positive
 from svmscore.svm.problem import Problem, Work
 

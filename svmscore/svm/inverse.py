@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 from svmscore.svm.cholesky import invert_positive
 
 

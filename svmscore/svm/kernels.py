@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from svmscore.arrays import Floats, blocks
-from svmscore.record import Record
+from svmscore.core.arrays import Floats, blocks
+from svmscore.core.record import Record
 
 BLOCK_CELLS = 1_000_000
 

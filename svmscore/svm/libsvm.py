@@ -7,8 +7,8 @@ from threading import Thread
 
 import numpy as np
 
-from svmscore.arrays import Floats
-from svmscore.errors import ConstantScores, NotConverged
+from svmscore.core.arrays import Floats
+from svmscore.core.errors import ConstantScores, NotConverged
 from svmscore.svm.kernels import Kernel
 from svmscore.svm.problem import Certificate
 

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 from svmscore.svm.problem import Problem
 
 

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 
 
 class FeatureMap(Protocol):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.core.arrays import Floats, Indices
 from svmscore.svm.hessian import NewtonSystem
 from svmscore.svm.problem import Problem, Work
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices
+from svmscore.core.arrays import Floats, Indices
 from svmscore.svm.maps import FeatureMap
 
 GATHER_BELOW = 1 / 3  # of the rows; gathering more costs more than passing over them all

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, blocks
+from svmscore.core.arrays import Floats, Indices, blocks
+from svmscore.core.threads import on_threads
 from svmscore.svm.designs import Precision, weighted_gram
 from svmscore.svm.inverse import Inverse
-from svmscore.threads import on_threads
 
 CACHED_CELLS = 40_000  # a block of this size, and its product, stay in the processor's cache
 BLOCKS_A_TASK = 16

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svmscore.arrays import Floats, Indices, blocks
+from svmscore.core.arrays import Floats, Indices, blocks
 
 CACHED_CELLS = 24_000  # a block of this size, and its product, stay in the processor's cache
 

@@ -9,14 +9,14 @@ from functools import partial
 
 import numpy as np
 
-from svmscore.arrays import Floats
-from svmscore.errors import ConstantScores, NotConverged
+from svmscore.core.arrays import Floats
+from svmscore.core.errors import ConstantScores, NotConverged
+from svmscore.core.threads import one_thread
 from svmscore.svm.hessian import NewtonSystem
 from svmscore.svm.losses import Loss
 from svmscore.svm.newton import Smoothed, Stop, minimise, smooth
 from svmscore.svm.problem import Certificate, Problem, Round, Solution, Start, Work
 from svmscore.svm.starts import from_gradients, from_sample, from_zero, thinned
-from svmscore.threads import one_thread
 
 MAX_ROUNDS = 40  # a fit takes under ten; the limits end a hopeless one, such as on unscaled features
 MAX_STEPS = 1500

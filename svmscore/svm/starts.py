@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svmscore.arrays import Floats
+from svmscore.core.arrays import Floats
 from svmscore.svm.losses import Loss
 from svmscore.svm.problem import Problem, Solution, Start
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.fitting import limits
 from svmscore.model.file import read_model
+from svmscore.training.fitting import limits
 from tests.support import COMMAND, SAMPLE, process, sets, start, wait_until
 
 

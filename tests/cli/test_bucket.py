@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.files import delimited
+from svmscore.reading.files import delimited
 from tests.support import RECOVERIES, sets
 
 

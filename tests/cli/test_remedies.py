@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.files import delimited
-from svmscore.fitting import limits
+from svmscore.reading.files import delimited
+from svmscore.training.fitting import limits
 from tests.support import sets
 
 PASTED = re.compile(r"--(?:set|allow|target) (?:'[^']*'|\"[^\"]*\"|[^\s'\"])+")

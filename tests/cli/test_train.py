@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.data.dataset import load_dataset
-from svmscore.fitting.develop import develop
+from svmscore.training.dataset.loading import load_dataset
+from svmscore.training.fitting.develop import develop
 from tests.support import RECOVERIES, ROOT, SAMPLE, sets
 
 
@@ -86,7 +86,7 @@ def test_no_usable_model_is_exit_3_and_no_file(settings, words, frame, train):
 @pytest.mark.parametrize("settings", [["features.numeric=none", "model.C=1"], ["model.C=1e15"], ["model.C=1e300"]])
 def test_hopeless_settings_end_certified_or_with_a_remedy(settings, frame):
     from svmscore.config.loading import build_settings, parse_assignments
-    from svmscore.errors import NotConverged
+    from svmscore.core.errors import NotConverged
 
     values = parse_assignments([*settings, "probability.folds=0", "model.delta=balanced", "split.test_size=0.8"])
     try:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from svmscore import executors
+from svmscore.core import executors
 from tests.support import RECOVERIES, ROOT, sets
 
 
@@ -138,7 +138,7 @@ def test_a_cluster_that_dies_in_mid_job(dies, tune):
 
         with Client(scheduler_file="s.json", timeout=60) as watcher:
             watcher.wait_for_workers(1, timeout=60)
-            job = "import svmscore.executors as e, svmscore.cli.main as m; e.WORKER_SECONDS = 2; m.main()"
+            job = "import svmscore.core.executors as e, svmscore.cli.main as m; e.WORKER_SECONDS = 2; m.main()"
             command = [
                 sys.executable,
                 "-c",

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.data.synthetic import borrowers
+from svmscore.training.synthetic import borrowers
 from tests.support import SAMPLE, sets
 
 

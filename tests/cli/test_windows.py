@@ -3,8 +3,8 @@
 from pathlib import Path
 from types import SimpleNamespace
 
-from svmscore import errors
 from svmscore.cli.main import with_patterns_expanded
+from svmscore.core import errors
 
 
 def test_a_remedy_is_quoted_for_cmd(monkeypatch):

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from svmscore.columns.cells import as_levels
-from svmscore.data.synthetic import borrowers
+from svmscore.reading.columns.cells import as_levels
+from svmscore.training.synthetic import borrowers
 from tests.support import sets
 
 

@@ -3,7 +3,7 @@ import pytest
 from svmscore.config.loading import build_settings, parse_assignments, read_config
 from svmscore.config.schema import Settings
 from svmscore.config.template import HELP, config_template
-from svmscore.errors import InputError
+from svmscore.core.errors import InputError
 
 
 def loaded(tmp_path, text):

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from svmscore import SVMScorer, load
-from svmscore.columns.values import column_of
 from svmscore.model.file import read_model
+from svmscore.reading.columns.values import column_of
 from tests.support import sets
 
 SCALE = "groups.scale={AA: 0.01, B: 0.03, C: 0.10, D: 1}"

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from svmscore import SVMScorer
-from svmscore.columns.lookalikes import why_no_amount
-from svmscore.columns.protected import is_protected
 from svmscore.features.codes import likely_codes
+from svmscore.reading.columns.lookalikes import why_no_amount
+from svmscore.reading.columns.protected import is_protected
 from tests.support import loan_book, saved, sets
 
 POLICY = "policy.max_pd=0.15"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.columns.protected import is_protected
+from svmscore.reading.columns.protected import is_protected
 from tests.support import LENDING_CLUB, loan_book, real, saved, sets
 
 POLICY = "policy.max_pd=0.15"

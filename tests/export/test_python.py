@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from svmscore import expressions as ex
 from svmscore.export.python.module import to_python
+from svmscore.formulas import expressions as ex
 from tests.export.targets import bucketed
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from svmscore.columns.values import Levels
 from svmscore.config.loading import build_settings
-from svmscore.data.sample import Sample
-from svmscore.fitting.classic import Classic
+from svmscore.reading.columns.values import Levels
+from svmscore.training.dataset.sample import Sample
+from svmscore.training.fitting.classic import Classic
 
 
 def prepared(values, outcomes=None, **settings):

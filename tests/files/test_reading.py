@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.columns.inference import Inference
 from svmscore.config.schema import Reading
-from svmscore.errors import InputError
-from svmscore.files import delimited
-from svmscore.files.mixed import as_text
-from svmscore.files.reader import Table, open_source
+from svmscore.core.errors import InputError
+from svmscore.reading.columns.inference import Inference
+from svmscore.reading.files import delimited
+from svmscore.reading.files.mixed import as_text
+from svmscore.reading.files.reader import Table, open_source
 from tests.support import process, sets
 
 

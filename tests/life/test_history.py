@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.commands.outcomes.history import Request
-from svmscore.commands.outcomes.reading import history_settings, read_history
+from svmscore.outcomes.histories.history import Request
+from svmscore.outcomes.histories.reading import history_settings, read_history
 from tests.life import histories
 from tests.life.histories import Month, written
 from tests.life.histories import ragged_history as history

@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 from svmscore import SVMScorer, load
 from svmscore.config.loading import build_settings
-from svmscore.data.dataset import load_dataset
-from svmscore.fitting.folds import CrossValidation
 from svmscore.model.file import read_model
+from svmscore.training.dataset.loading import load_dataset
+from svmscore.training.fitting.folds import CrossValidation
 from tests.support import loan_book, saved, sets
 
 TARGET = ["--target", "default"]

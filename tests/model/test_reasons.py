@@ -3,8 +3,8 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from svmscore.columns.values import Levels
 from svmscore.model.file import read_model
+from svmscore.reading.columns.values import Levels
 
 
 def test_contributions_are_shapley_values(frame, train):

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.data.synthetic import borrowers
 from svmscore.model.file import read_model
 from svmscore.risk.discrimination import auc_error
 from svmscore.risk.observed import Observed
 from svmscore.risk.ranking import Ranking
+from svmscore.training.synthetic import borrowers
 from tests.support import sets
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.fitting import limits
 from svmscore.model.file import read_model
-from svmscore.render import output
+from svmscore.reports import output
+from svmscore.training.fitting import limits
 from tests.support import sets
 
 SHAPED = "method=shaped"

@@ -11,11 +11,11 @@ from sklearn.svm import SVC
 
 from svmscore import load
 from svmscore.config.loading import build_settings
-from svmscore.data.dataset import load_dataset
-from svmscore.fitting.develop import develop
-from svmscore.fitting.fit import fit
-from svmscore.fitting.folds import CrossValidation, held_out_scores
 from svmscore.model.file import read_model
+from svmscore.training.dataset.loading import load_dataset
+from svmscore.training.fitting.develop import develop
+from svmscore.training.fitting.fit import fit
+from svmscore.training.fitting.folds import CrossValidation, held_out_scores
 from tests.support import clarabel_optimum, loan_book, phi, saved, sets
 
 

@@ -8,14 +8,14 @@ import pandas as pd
 import pytest
 
 from svmscore import SVMScorer
-from svmscore.columns.values import SortedColumns
 from svmscore.config.loading import build_settings
 from svmscore.config.schema import Settings
-from svmscore.data.dataset import load_dataset
 from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import Tallies
 from svmscore.features.trend import trend_of
 from svmscore.model.file import model_text, read_model
+from svmscore.reading.columns.values import SortedColumns
+from svmscore.training.dataset.loading import load_dataset
 from tests.support import SAMPLE
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmscore.SvmscoreWarning")

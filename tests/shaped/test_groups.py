@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.arrays import mapped_by_rank
+from svmscore.core.arrays import mapped_by_rank
 from svmscore.model.file import read_model
 from tests.support import loan_book, real, saved, sets
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from svmscore.columns.values import Levels
 from svmscore.config.loading import build_settings
-from svmscore.data.sample import Sample
-from svmscore.fitting.fit import fit, prepare
+from svmscore.reading.columns.values import Levels
 from svmscore.svm import constrained, constraints
+from svmscore.training.dataset.sample import Sample
+from svmscore.training.fitting.fit import fit, prepare
 
 
 def constrained_optimum(terms, sign, cost, penalties, normals):

@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from svmscore import load
-from svmscore.files import names
+from svmscore.reading.files import names
 from svmscore.svm.additive import Additive
 
 pytestmark = pytest.mark.filterwarnings("ignore::svmscore.SvmscoreWarning")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
-from svmscore.errors import ConstantScores, NotSeparable
+from svmscore.core.errors import ConstantScores, NotSeparable
 from svmscore.svm import hessian
 from svmscore.svm.hard_margin import solve_hard
 from svmscore.svm.losses import Hinge, SquaredHinge

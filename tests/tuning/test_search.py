@@ -1,9 +1,9 @@
 import numpy as np
 
 from svmscore.config.loading import build_settings
-from svmscore.data.sample import Sample
-from svmscore.tuning.candidates import Candidate
-from svmscore.tuning.search import search
+from svmscore.training.dataset.sample import Sample
+from svmscore.training.tuning.candidates import Candidate
+from svmscore.training.tuning.search import search
 
 
 def searched(merit):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from svmscore.model.selection import chose_the_loans
+from svmscore.book.vetting.selection import chose_the_loans
 from svmscore.risk.observed import Observed
 from tests.support import saved, sets
 from tests.vetting.conftest import POLICY, applicants

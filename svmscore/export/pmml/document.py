@@ -4,11 +4,11 @@ import re
 from xml.etree.ElementTree import Element, indent, tostring
 
 from svmscore import __version__
-from svmscore import expressions as ex
-from svmscore.errors import InputError, printable, quoted
+from svmscore.core.errors import InputError, printable, quoted
 from svmscore.export.pmml.elements import constant, element, typed_field
 from svmscore.export.pmml.scorecard import scorecard_parts
 from svmscore.export.pmml.writer import Writer, has_words
+from svmscore.formulas import expressions as ex
 from svmscore.model.fitted import Model, require_risk_model
 
 _NOT_IN_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"

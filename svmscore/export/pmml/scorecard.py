@@ -2,15 +2,15 @@
 
 from xml.etree.ElementTree import Element
 
-from svmscore import expressions as ex
-from svmscore.columns.cells import code_number
 from svmscore.export.pmml.elements import constant, element
 from svmscore.export.pmml.writer import Writer
 from svmscore.features.bins import Bins
 from svmscore.features.shapes import CategoryShape
+from svmscore.formulas import expressions as ex
 from svmscore.model.card import CardLine, card_lines
 from svmscore.model.fitted import RiskModel
 from svmscore.model.program import watched_values
+from svmscore.reading.columns.cells import code_number
 
 _BLANK, _OTHER = "BLANK", "OTHER"  # no level has a capital
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from xml.etree.ElementTree import Element
 
-from svmscore import expressions as ex
 from svmscore.export.pmml.elements import Branches, apply, constant, element, first_of, missing, typed_field
 from svmscore.export.spellings import SPACES, grouped, has_line_ends, meanings, spelt, spelt_as_numbers
-from svmscore.files.mixed import numeric_codes
+from svmscore.formulas import expressions as ex
+from svmscore.reading.files.mixed import numeric_codes
 
 _COMPARISONS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
 _MARKUP = "[]&<>\r\n\U00010000-\U0010ffff]"

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
 
-from svmscore import date_text
-from svmscore import expressions as ex
-from svmscore.columns import spelling
 from svmscore.export.python import runtime
 from svmscore.export.spellings import meanings
-from svmscore.files.mixed import numeric_codes
-from svmscore.files.names import loose
+from svmscore.formulas import expressions as ex
+from svmscore.reading.columns import date_text, spelling
+from svmscore.reading.files.mixed import numeric_codes
+from svmscore.reading.files.names import loose
 
 _WIDTH = 100
 _HEAD = '''"""An svmscore model. `score(row)` takes one borrower, by column name, and gives the scored row.

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from numbers import Real
 
-from svmscore.columns.spelling import DECORATIONS, level_key, level_name, number_pattern
-from svmscore.date_text import DateStyle
-from svmscore.files.names import loose
+from svmscore.reading.columns.date_text import DateStyle
+from svmscore.reading.columns.spelling import DECORATIONS, level_key, level_name, number_pattern
+from svmscore.reading.files.names import loose
 
 _NUMBER_PATTERNS = {mark: re.compile(number_pattern(mark), re.ASCII) for mark in ".,"}
 

@@ -3,7 +3,7 @@
 from sqlglot import exp
 from sqlglot.dialects import DIALECT_MODULE_NAMES
 
-from svmscore.errors import InputError, quoted, suggestion
+from svmscore.core.errors import InputError, quoted, suggestion
 from svmscore.export.spellings import CONTROL_SPACES, SPACES
 from svmscore.export.sql.expressions import Sql, call, case
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from svmscore import expressions as ex
+from svmscore.formulas import expressions as ex
 
 Sql = Any  # a sqlglot expression; its base class has changed name between versions
 _CHUNK = 16

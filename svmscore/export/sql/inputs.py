@@ -6,11 +6,11 @@ from functools import cache
 
 from sqlglot import exp
 
-from svmscore import expressions as ex
 from svmscore.export.spellings import grouped, has_line_ends, meanings, spelt, spelt_as_numbers
 from svmscore.export.sql.dialects import Dialect, character
 from svmscore.export.sql.expressions import Sql, among, call, case, chunked, column, value_of
-from svmscore.files.mixed import numeric_codes
+from svmscore.formulas import expressions as ex
+from svmscore.reading.files.mixed import numeric_codes
 
 MISREAD = "misread"  # 1 in a row that has a word among numbers
 _FOLDS_A_STAGE = 12  # SQLite's parser allows little nesting

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from svmscore.errors import InputError, quoted
+from svmscore.core.errors import InputError, quoted
 from svmscore.export.sql.dialects import Dialect
 from svmscore.export.sql.expressions import Sql
 from svmscore.export.sql.inputs import SqlStage

@@ -1,0 +1,64 @@
+"""What --exposure, --lgd and --margin name: a number, a column or an offer."""
+
+import pyarrow as pa
+
+from svmscore.book.setup import Scorer
+from svmscore.core.errors import InputError, quoted
+from svmscore.core.notices import Notice
+from svmscore.reading.columns.numbers import Numbers, given_mark, likeliest_mark, number_cells
+from svmscore.reading.columns.schema import lone_point_is_decimal
+from svmscore.reading.files.batch import Source
+from svmscore.reading.files.names import find_column, named
+
+LARGEST_SHARE = 5  # costs can take a loss past the exposure, but 45 is a percentage
+PERCENT_LIKE = {"--lgd": 1.5, "--margin": 1.0}  # a larger share is more likely a percentage
+NO_AMOUNT = "but it must be a number, 0 or more, and no special code"
+SHARE_REMEDY = "Give shares, such as 0.45, or write them with a % sign."
+
+
+def constant_share(text: str, option: str) -> float | None:
+    """None if it names a column or an offer."""
+    try:
+        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return None
+    if not 0 <= value <= LARGEST_SHARE:
+        raise InputError(f"{option} can't be {text}.\nGive a share of the exposure, such as 0.45, or a column.")
+    return value
+
+
+def share_text(text: str | None, option: str) -> str:
+    """As it was understood."""
+    if text is None:
+        return "not given"
+    constant = constant_share(text, option)
+    return f"each row's {text}" if constant is None else f"{100 * constant:g}%"
+
+
+def percent_like_notice(text: str, option: str, typical: float) -> Notice:
+    message = f"{option} {text} is read as {typical:.0%} of the exposure."
+    return Notice("percent-like", message, remedy=f"For {typical:g}%, give {typical / 100:g}.")
+
+
+def offer_named(name: str, option: str, scorer: Scorer, source: Source) -> str | None:
+    """An option that takes an amount may name an offer in place of a column."""
+    offer = named(name, {offer.name: offer for offer in scorer.model.lending.offers})
+    if not offer:
+        return None
+    if find_column(name, source.columns):
+        raise InputError(
+            f"{option} {quoted(name)} is both an offer and a column of {source.name}.\n"
+            "Rename the column, and name the one that you mean."
+        )
+    if offer.levels:
+        raise InputError(f"{option} {quoted(name)} is an offer of text.\nName one that is a number.")
+    return offer.name
+
+
+def read_numbers(cells: pa.Array, column: str, scorer: Scorer, source: Source) -> Numbers:
+    """A column beside the scores, read as the model's own numbers are."""
+    parsed = number_cells(cells, scorer.data, column)
+    trained = named(column, {kind.name: kind.decimal for kind in scorer.schema.inputs})
+    is_saved_alike = source.separator == scorer.schema.separator
+    mark = given_mark(scorer.data) or (trained if is_saved_alike else None) or likeliest_mark([parsed])
+    return parsed.read(mark, lone_point_is_decimal(source))

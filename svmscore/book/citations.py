@@ -1,0 +1,175 @@
+"""The reasons given to each row, and who got each of them."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from svmscore.core.arrays import Floats, Indices, Mask
+from svmscore.core.documents import Records
+from svmscore.features.bins import OTHER_LEVELS
+from svmscore.features.summary import CategoryColumn, Presence, Watched
+from svmscore.formulas.tree import TRUE
+from svmscore.model.assessed import Assessed
+from svmscore.model.fitted import Model
+from svmscore.model.lending import APPROVE, DECLINE, REFER
+from svmscore.model.reasons import top_reasons
+from svmscore.model.referrals import referral_weights, referring_fields
+from svmscore.model.wording import NO_CODE, TO_CHECK, SavedReason, code_places
+from svmscore.reading.columns.cells import code_text
+from svmscore.reading.columns.values import MISSING_LEVEL, Column, Levels
+
+MOST_WORDS = 12
+
+
+@dataclass(frozen=True)
+class Citations:
+    """A model with no reason codes has its columns' names for codes."""
+
+    model: Model
+    parts: Floats  # watched columns x rows
+    top_columns: Indices  # ranks x rows; -1 where fewer raise the score
+    codes: Indices  # columns x rows: the place in `names`, from 1, of the code that the column would give
+    top_codes: Indices  # ranks x rows, from 1; 0 for none
+
+    @classmethod
+    def of(cls, model: Model, rows: Assessed, count: int) -> "Citations":
+        policy = model.lending.policy
+        is_refused_by_score = policy.refused_by_score(rows) if policy else np.zeros(len(rows), bool)
+        decisions = policy.decisions(rows) if policy else np.full(len(rows), APPROVE)
+        own = model.score.reason_parts(rows.columns, is_refused_by_score)
+        own[:, (decisions != APPROVE) & ~is_refused_by_score] = 0  # only what refused a row is a reason
+        referrals = referring_fields(model, rows) * np.array(referral_weights(model))[:, None]
+        parts = np.where(referrals > 0, referrals, np.pad(own, ((0, len(model.inputs.sources)), (0, 0))))
+        top_columns = top_reasons(parts, count)
+        if not model.code_texts:
+            places = np.broadcast_to(np.arange(1, len(parts) + 1)[:, None], parts.shape)
+            return cls(model, parts, top_columns, places, top_columns + 1)
+        codes, sums = _by_code(model, rows, decisions, own, referrals)
+        return cls(model, parts, top_columns, codes, top_reasons(sums[1:], count) + 1)
+
+    @classmethod
+    def to_tally(cls, model: Model, rows: Assessed, count: int) -> "Citations":
+        """Where only the rules have codes, the columns' names stand in for theirs."""
+        if model.lending.rules and not model.lending.reason_codes:
+            names = [
+                SavedReason(code=name, text="", blank_code=name, blank_text="") for name in model.score.encoder.names
+            ]
+            model = model.replaced(lending=model.lending.replaced(reason_codes=names))
+        return cls.of(model, rows, count)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.model.code_texts) or [each.column for each in self.model.watched]
+
+    def output_columns(self) -> dict[str, pa.Array]:
+        """Empty where fewer columns, or codes, raise the score."""
+        names = pa.array(["", *(each.column for each in self.model.watched)])
+        columns = {f"reason_{rank}": names.take(chosen + 1) for rank, chosen in enumerate(self.top_columns, 1)}
+        if texts := self.model.code_texts:
+            for rank, chosen in enumerate(self.top_codes, 1):
+                columns[f"reason_code_{rank}"] = pa.array(["", *texts]).take(chosen)
+                columns[f"reason_text_{rank}"] = pa.array(["", *texts.values()]).take(chosen)
+        return columns
+
+
+def _by_code(
+    model: Model, rows: Assessed, decisions: Indices, parts: Floats, referrals: Floats
+) -> tuple[Indices, Floats]:
+    """The place of the code that each column gives each row; and codes x rows, the weight behind each code."""
+    places = code_places(model.code_texts)
+    everyone = np.arange(len(rows))
+    codes = np.zeros(referrals.shape, np.int32)
+    sums = np.zeros((len(places), len(rows)))
+    for position, rule, weight in model.lending.knock_outs:
+        is_deciding = decisions == (DECLINE if rule.then == "decline" else REFER)
+        sums[places[rule.code], is_deciding & (rows.truths[position] == TRUE)] += weight
+    for position in np.flatnonzero(referrals.any(axis=1)).tolist():
+        is_blank = rows.conditions.get((model.watched[position].column, "blank"), False)
+        codes[position] = np.where(is_blank, places[model.blank_codes[position].code], places[TO_CHECK.code])
+        sums[codes[position], everyone] += referrals[position]
+    for position, (reason, feature) in enumerate(
+        zip(model.lending.reason_codes, model.score.encoder.columns, strict=False)
+    ):
+        own = reason.codes(feature, rows.columns[feature.column], places)
+        sums[own, everyone] += parts[position]
+        codes[position] = np.where(referrals[position] > 0, codes[position], own)
+    return codes, sums
+
+
+@dataclass(frozen=True)
+class Held:
+    """The values that some borrowers hold in one column."""
+
+    low: float = math.inf
+    high: float = -math.inf
+    words: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, feature: Watched, values: Column) -> "Held":
+        if isinstance(feature, Presence):  # only its blank can be a reason
+            return cls(words=frozenset({"blank"}))
+        if isinstance(feature, CategoryColumn):
+            assert isinstance(values, Levels)
+            names = {level: level for level in feature.levels} | {MISSING_LEVEL: "blank"}
+            return cls(words=frozenset(names.get(level, OTHER_LEVELS) for level in values.mass()))
+        values = np.asarray(values)
+        ordinary = feature.ordinary(values)
+        words = ("blank" if np.isnan(each) else f"code {code_text(each)}" for each in np.unique(values[~ordinary]))
+        return cls(values[ordinary].min(initial=math.inf), values[ordinary].max(initial=-math.inf), frozenset(words))
+
+    def __add__(self, other: "Held") -> "Held":
+        return Held(min(self.low, other.low), max(self.high, other.high), self.words | other.words)
+
+    def text(self, most_words: int | None = MOST_WORDS) -> str:
+        ends = [f"{each:,.0f}" if abs(each) >= 1000 else f"{each:.4g}" for each in (self.low, self.high)]
+        parts = [" to ".join(dict.fromkeys(ends))] if self.low <= self.high else []
+        shown = sorted(self.words)[:most_words]
+        parts += shown
+        if len(shown) < len(self.words):
+            parts.append(f"and {len(self.words) - len(shown)} more")
+        return ", ".join(parts)
+
+
+@dataclass
+class ReasonTally:
+    first: Counter[str] = field(default_factory=Counter)
+    any: Counter[str] = field(default_factory=Counter)
+    held: dict[tuple[str, str], Held] = field(default_factory=dict)  # by code and column
+
+    def note(self, cited: Citations, rows: Assessed, counted: Mask, weights: Floats | None = None) -> None:
+        chosen = np.flatnonzero(counted)
+        names = [NO_CODE, *cited.names]
+        top = cited.top_codes[:, chosen]
+        for rank, codes in enumerate(top):
+            totals = np.bincount(codes, None if weights is None else weights[chosen], len(names))
+            by_code = dict(zip(names[1:], totals[1:].tolist(), strict=True))
+            self.any.update(by_code)
+            if rank == 0:
+                self.first.update(by_code)
+        for feature, parts, codes in zip(cited.model.watched, cited.parts, cited.codes, strict=True):
+            given = chosen[(parts[chosen] > 0) & (codes[chosen] > 0) & (codes[chosen] == top).any(axis=0)]
+            for code in np.flatnonzero(np.bincount(codes[given])).tolist():
+                values = rows.columns[feature.column][given[codes[given] == code]]
+                self._hold((names[code], feature.column), Held.of(feature, values))
+
+    def add(self, other: "ReasonTally") -> None:
+        self.first.update(other.first)
+        self.any.update(other.any)
+        for key, held in other.held.items():
+            self._hold(key, held)
+
+    def _hold(self, key: tuple[str, str], held: Held) -> None:
+        self.held[key] = self.held.get(key, Held()) + held
+
+    def records(self) -> Records:
+        """The commonest code first."""
+        records: Records = []
+        for code, count in (+self.any).most_common():
+            values = {column: held.text() for (own, column), held in self.held.items() if own == code}
+            records.append(
+                {"code": code, "columns": list(values), "first": self.first[code], "any": count, "values": values}
+            )
+        return records

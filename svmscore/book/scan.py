@@ -1,0 +1,90 @@
+"""The one pass through a file to be scored. It counts what the vetting must know; collectors take the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from svmscore.book.outcomes import OutcomeTally
+from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.vetting.feed import Feed
+from svmscore.book.vetting.feed_tally import FeedTally
+from svmscore.book.vetting.selection import Spread
+from svmscore.core.arrays import Floats
+from svmscore.outcomes.matching import ABSENT
+from svmscore.reading.columns.loan_date import loan_months
+from svmscore.reading.files.batch import BadRow
+from svmscore.reading.files.mixed import as_text
+
+Collector = Callable[[Scored], object]
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What one file held. It is small, and can be sent from another process."""
+
+    feed: Feed
+    outcomes: OutcomeTally
+    spread: Spread | None  # None if the file has no outcomes, not even blank ones
+    months: Floats  # of the rows with an outcome; NaN where unknown
+    is_empty: bool
+    rejected: int
+    first_rejected: BadRow | None
+
+
+class Scanner:
+    """Makes a file's `Scan`, a batch at a time."""
+
+    def __init__(self, file: ScoredFile, is_a_book: bool = False) -> None:
+        """With `is_a_book`, it is a fact that every row is a loan."""
+        self._file = file
+        self._is_a_book = is_a_book
+        self._feed = FeedTally()
+        self._outcomes = OutcomeTally()
+        self._spread: Spread | None = None
+        self._date: str | None = None
+        self._dates: list[pa.Array] = []
+        self._known = 0
+        self._rejected = 0
+        self._first_rejected: BadRow | None = None
+
+    def add(self, scored: Scored) -> None:
+        scorer = self._file.scorer
+        self._feed += FeedTally.of(scorer.model, scored.assessed)
+        self._outcomes.note(scored, scorer.schema)
+        self._rejected += len(scored.bad)
+        self._first_rejected = self._first_rejected or next(iter(scored.bad), None)
+        shows_loans = self._is_a_book or scored.typed.outcomes is not None
+        if not (shows_loans and scorer.schema.labels and len(scored.scores)):
+            return
+        booked = (scored.outcome_rows != ABSENT) | self._is_a_book if scorer.outcomes or self._is_a_book else None
+        spread = Spread.of(scorer.risk_model, scored.rows, booked)
+        if self._spread is None:
+            self._date = self._file.date_column(scored.batch)
+        self._spread = self._spread + spread if self._spread else spread
+        is_known = scored.rows.is_known
+        self._known += int(is_known.sum())
+        if self._date:
+            self._dates.append(as_text(scored.batch.column(self._date)).filter(is_known).dictionary_encode())
+
+    def finished(self) -> Scan:
+        source = self._file.source
+        months = np.full(self._known, np.nan, np.float32)
+        if self._dates and self._known:
+            dates = pa.chunked_array(self._dates).unify_dictionaries().combine_chunks()
+            by_text = loan_months(dates.dictionary, source, self._file.scorer.data.date_format)
+            months = by_text.astype(np.float32)[dates.indices.to_numpy()]
+        feed = Feed(source.name, self._feed, source.where_columns, bool(source.where))
+        is_empty = not (self._feed.rows or self._rejected or source.filtered)
+        return Scan(feed, self._outcomes, self._spread, months, is_empty, self._rejected, self._first_rejected)
+
+
+def scan(file: ScoredFile, collectors: Sequence[Collector], setting_aside: bool, advice: str = "") -> Scan:
+    """A faulty row is an error, with this advice, unless such rows are being set aside."""
+    scanner = Scanner(file)
+    for scored in file.batches(setting_aside, advice):
+        scanner.add(scored)
+        for collect in collectors:
+            collect(scored)
+    return scanner.finished()

@@ -1,0 +1,204 @@
+"""A file's rows, typed as in training and scored a batch at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from svmscore.book.derived_target import TargetReader
+from svmscore.book.setup import Scorer
+from svmscore.core.arrays import Floats, Indices, Mask
+from svmscore.core.errors import InputError
+from svmscore.formulas.where import keep_where
+from svmscore.model.assessed import Assessed
+from svmscore.model.flags import Conditions, all_blank, flagged
+from svmscore.outcomes.matching import ABSENT, Join, Matches
+from svmscore.reading.columns.loan_date import only_date
+from svmscore.reading.columns.schema import Typed
+from svmscore.reading.files.batch import BadRow, Batch, Source, with_texts
+from svmscore.reading.files.folder import Part
+from svmscore.reading.files.mixed import as_text
+from svmscore.reading.files.names import find_column, require_column
+from svmscore.reading.files.reader import open_source
+from svmscore.risk.observed import Observed
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """For each row, what its expected loss is made from."""
+
+    exposure: Floats
+    lgd: Floats
+    is_percent_like: Mask  # whether the LGD is so large that it may be a percentage
+
+    def __getitem__(self, rows: Indices) -> "Amounts":
+        return Amounts(self.exposure[rows], self.lgd[rows], self.is_percent_like[rows])
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A batch's good rows, and its bad ones."""
+
+    batch: Batch
+    numbers: Indices  # from 1, counting faulty rows too
+    typed: Typed
+    assessed: Assessed
+    bad: list[BadRow]
+    outcome_rows: Indices  # each row's in the file of outcomes; ABSENT if it has none there
+    matches: Matches
+    amounts: Amounts | None
+
+    @property
+    def scores(self) -> Floats:
+        return self.assessed.scores
+
+    @property
+    def conditions(self) -> Conditions:
+        return self.assessed.conditions
+
+    @cached_property
+    def rows(self) -> Observed:
+        count = len(self.scores)
+        outcomes = self.typed.outcomes
+        weights = self.typed.weights
+        return Observed(
+            self.scores,
+            np.full(count, np.nan) if outcomes is None else outcomes,
+            np.ones(count) if weights is None else weights,
+        )
+
+
+class ScoredFile:
+    def __init__(self, scorer: Scorer, source: Source, scoring_blank_rows: bool = False) -> None:
+        self.scorer = scorer
+        self.source = source
+        self.read_amounts: Callable[[Batch, Assessed, dict[int, BadRow]], Amounts] | None = None
+        self._scoring_blank_rows = scoring_blank_rows
+        self._target = TargetReader.of(scorer.target_formula, scorer.schema.separator, source, scorer.data)
+        made = [self._target.name] if self._target else []
+        self._reader = scorer.reader(replace(source, columns=list(dict.fromkeys([*source.columns, *made]))))
+        self._id = scorer.schema.id and find_column(scorer.schema.id, source.columns)
+        self._join = scorer.outcomes and Join(scorer.outcomes.index, source, scorer.data, scorer.schema.id)
+        needed = [*self._reader.found.values(), self._id]
+        if self._target:
+            needed += self._target.reader.found.values()
+        if self._join:
+            needed += [self._join.key, self._join.period]
+            source.batches = map(self._join.snapshots, source.batches)
+        if scorer.outcomes or find_column(scorer.schema.target.name, [*source.columns, *made]):
+            dates = [scorer.loan_date or "", *scorer.model.history.provenance.left_out_by_reason.get("dates", [])]
+            needed += [find_column(name, source.columns) for name in dates]
+        source.needed = (source.needed or set()) | set(filter(None, needed))
+        for name, key in scorer.named.items():
+            if not find_column(name, made):
+                self.column(name, key)
+
+    @property
+    def id_column(self) -> str | None:
+        """One that the user named must be there; one that training found for itself need not be."""
+        name = self.scorer.schema.id
+        return self.column(name, "data.id") if name and self.scorer.data.id else self._id
+
+    def ids(self, scored: Scored) -> pa.Array:
+        return as_text(scored.batch.column(str(self._id)))
+
+    @property
+    def has_ids(self) -> bool:
+        return self._id is not None
+
+    def date_column(self, first: Batch) -> str | None:
+        """The loan's date: the column that was named, or else the only one of dates in the first rows."""
+        named = find_column(self.scorer.loan_date or "", self.source.columns)
+        return named or only_date(first, first.cells.column_names)
+
+    def column(self, name: str, asked_by: str) -> str:
+        """Ask before the first batch: a column that nobody has asked for may not be read."""
+        found = require_column(name, self.source.columns, self.source.name, asked_by)
+        if self.source.needed is not None:
+            self.source.needed.add(found)
+        return found
+
+    def error(self, bad: BadRow, advice: str = "") -> InputError:
+        bad = self._reader.explained(bad, self.scorer.given, map(self._with_target, self.source.batches))
+        return self.source.error(replace(bad, remedy=bad.remedy + advice))
+
+    def batches(self, setting_aside: bool = False, advice: str = "") -> Iterator[Scored]:
+        """A faulty row is an error, unless such rows are being set aside."""
+        done = 0
+        for batch in self.source.batches:
+            scored = self.score(batch, row_numbers(batch, done))
+            done += batch.extent
+            if scored.bad and not setting_aside:
+                raise self.error(scored.bad[0], advice)
+            yield scored
+
+    def score(self, batch: Batch, numbers: Indices) -> Scored:
+        model = self.scorer.model
+        places = np.full(len(batch), ABSENT)
+        matches = Matches()
+        known = self.scorer.outcomes
+        if self._join:
+            places, matches = self._join.match(batch)
+        typed = self._reader.apply(self._with_target(batch), known.values[places] if known else None)
+        assessed = model.assess(typed.columns)
+        faults = {"a value is too large to score": ~np.isfinite(assessed.scores)}
+        if not self._scoring_blank_rows:
+            faults["every column of the model is blank"] = all_blank(
+                model.inputs.scored_inputs, assessed.conditions, len(batch)
+            )
+        faults["the file ends here with no line ending, and an odd value, so it may be cut off"] = self._cut_off(
+            batch, assessed
+        )
+        for cause, rows in faults.items():
+            for row in np.flatnonzero(rows).tolist():
+                typed.bad.setdefault(row, BadRow(int(batch.lines[row]), cause, "Mend the row, or remove it."))
+        amounts = self.read_amounts(batch, assessed, typed.bad) if self.read_amounts else None
+        if not typed.bad:
+            return Scored(batch, numbers, typed, assessed, batch.malformed, places, matches, amounts)
+        bad = [*batch.malformed, *with_texts(batch, typed.bad, self.source.separator)]
+        good = np.setdiff1d(np.arange(len(batch)), list(typed.bad))
+        typed = typed[good]
+        batch = Batch(batch.cells.take(good), batch.lines[good], filtered=batch.filtered)
+        bad.sort(key=lambda each: each.line)
+        return Scored(
+            batch, numbers[good], typed, assessed[good], bad, places[good], matches, amounts and amounts[good]
+        )
+
+    def _with_target(self, batch: Batch) -> Batch:
+        return batch.with_column(self._target.name, self._target.cells(batch)) if self._target else batch
+
+    def _cut_off(self, batch: Batch, rows: Assessed) -> Mask:
+        """A cut anywhere but in the last field would leave too few of them."""
+        cut_off = np.zeros(len(batch), bool)
+        if len(batch) and batch.lines[-1] == self.source.unended_line:
+            flags = flagged(self.scorer.model.watched, rows.conditions)
+            last = self.source.columns[-1]
+            cut_off[-1] = any(
+                mask[-1] and self._reader.found.get(column) == last for (column, _), mask in flags.items()
+            )
+        return cut_off
+
+
+def row_numbers(batch: Batch, done: int) -> Indices:
+    """From 1, after the `done` rows of earlier batches. Faulty and filtered rows count too."""
+    malformed_before = np.searchsorted([bad.line for bad in batch.malformed], batch.lines)
+    return done + 1 + np.arange(len(batch)) + malformed_before + np.searchsorted(batch.filtered, batch.lines)
+
+
+@contextmanager
+def open_for(scorers: Sequence[Scorer], data: str | Part, hashed: bool = False) -> Iterator[Source]:
+    """The rows that --where keeps. The first model says how the file was saved."""
+    first = scorers[0]
+    types = {column.name: column for scorer in reversed(scorers) for column in scorer.schema.inputs}
+    with open_source(data, first.data, list(types), hashed) as source:
+        keep_where(source, first.settings, types, first.model.inputs.formulas)
+        yield source
+
+
+@contextmanager
+def open_scored(scorer: Scorer, data: str | Part, hashed: bool = False) -> Iterator[ScoredFile]:
+    with open_for([scorer], data, hashed) as source:
+        yield ScoredFile(scorer, source)

@@ -1,1 +1,0 @@
-"""`svmscore train`."""

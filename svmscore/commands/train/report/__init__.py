@@ -1,1 +1,0 @@
-"""The development report: a file for each of its sections."""

@@ -1,0 +1,93 @@
+"""The segments, for a person and for a program."""
+
+from dataclasses import asdict
+from functools import partial
+
+from svmscore.core.documents import Document, Records
+from svmscore.core.errors import quoted
+from svmscore.decisions.segment_fairness import Fairness, Segment
+from svmscore.reports.blocks import Block, FactList, OnPage, Section, Tabulated, Text, View
+from svmscore.reports.decisions import offer_cells
+from svmscore.reports.model_page import about_the_model, model_cover
+from svmscore.reports.words import Grid, count, fixed, grid_of, percent
+from svmscore.risk.points import CardPoints
+
+NO_VERDICT = "These are measurements. Whether a gap is lawful depends on the law that applies, and on its cause."
+
+
+def document(result: Fairness) -> Document:
+    return {
+        "model_id": result.model.id,
+        "approved": result.approved,
+        "reference": result.reference,
+        "segments": list(map(asdict, result.segments)),
+    }
+
+
+def records(result: Fairness) -> Records:
+    rows = []
+    for each in result.segments:
+        row = asdict(each)
+        del row["offers"]
+        rows.append(row | {"drivers": _drivers(each)} | {f"offer_{name}": mean for name, mean in each.offers.items()})
+    return rows
+
+
+def segment_grid(result: Fairness) -> Grid:
+    rows = [
+        [
+            each.segment[:24],
+            count(each.rows),
+            percent(each.approved),
+            fixed(each.ratio, 2),
+            "reference"
+            if each.segment == result.reference
+            else f"{fixed(each.ratio_low, 2)}-{fixed(each.ratio_high, 2)}",
+            percent(each.rate),
+            percent(each.mean_pd),
+            fixed(each.auc),
+        ]
+        for each in result.segments
+    ]
+    return ["Segment", "Rows", "Approved", "Ratio", "95% interval", "Rate", "PD", "AUC"], rows
+
+
+def driver_facts(result: Fairness) -> FactList:
+    card = result.model.card
+    title = f"The columns behind each gap in mean {'points' if card else 'score'} from the reference"
+    return FactList([(each.segment, _drivers(each, card)) for each in result.segments if each.drivers], title)
+
+
+def sentences(result: Fairness) -> list[str]:
+    lowest = min(result.segments, key=lambda each: each.approved)
+    found = [f"{percent(result.approved)} of the book is approved. The reference is {quoted(result.reference)}."]
+    if lowest.ratio is not None and lowest.ratio < 1:
+        found.append(f"The least approved is {quoted(lowest.segment)}, at {lowest.ratio:.2f} of the reference's rate.")
+    return [*found, NO_VERDICT]
+
+
+def of(result: Fairness) -> View:
+    blocks: list[Block] = [
+        FactList([("Model", result.model.id), ("Data", result.file)]),
+        OnPage(partial(_charts, result)),
+        Tabulated(segment_grid(result), f"By {result.by}"),
+    ]
+    if result.segments[0].offers:
+        offers = [{"Segment": each.segment[:24]} | offer_cells(each.offers) for each in result.segments]
+        blocks.append(Tabulated(grid_of(offers), "What the approved are offered"))
+    if (drivers := driver_facts(result)).facts:
+        blocks.append(drivers)
+    blocks += [Text(" ".join(sentences(result)), "summary"), about_the_model(result.model)]
+    return View(blocks, document(result), records(result), model_cover("Fairness report", result.model))
+
+
+def _charts(result: Fairness) -> list[Section]:
+    from svmscore.commands.views.fairness_charts import figures
+
+    return [("", [figures(result)])]
+
+
+def _drivers(segment: Segment, card: CardPoints | None = None) -> str:
+    if card:
+        return ", ".join(f"{each.column} {-each.gap / card.step:+.1f}" for each in segment.drivers)
+    return ", ".join(f"{each.column} {each.gap:+.3f}" for each in segment.drivers)

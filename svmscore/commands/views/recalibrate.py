@@ -1,0 +1,65 @@
+"""Before and after, for a person and for a program."""
+
+from svmscore.config.schema import Settings
+from svmscore.core.documents import Document, Records
+from svmscore.reports.blocks import Block, FactList, Tabulated, View
+from svmscore.reports.card import line_sentence
+from svmscore.reports.decisions import decision_facts
+from svmscore.reports.model_view import policy_sentence
+from svmscore.reports.tables import group_records, group_table, table_document
+from svmscore.reports.words import grid_of, percent, short
+from svmscore.training.recalibration.recalibrate import Recalibration
+
+
+def document(result: Recalibration) -> Document:
+    tables = {"before": table_document(result.before), "after": table_document(result.after)}
+    return {
+        "model_id": result.model.id,
+        "previous_id": result.parent.id,
+        **tables,
+        "decisions": result.decisions,
+        "development_approved": result.development_approved,
+    }
+
+
+def records(result: Recalibration) -> Records:
+    return group_records(before=result.before, after=result.after)
+
+
+def of(result: Recalibration) -> View:
+    parent = result.parent
+    model = result.model
+    unchanged = ", as no output changes" if model.id == parent.id else ""
+    facts = [
+        ("Before", f"{parent.id}; policy: {policy_sentence(parent)}"),
+        ("After", f"{model.id}{unchanged}; policy: {policy_sentence(model)}"),
+    ]
+    before = Settings().flat() | parent.history.trained_with
+    after = model.history.trained_with
+    changes = [
+        key
+        if isinstance(after[key], dict) or key == "policy.rules"
+        else f"{key} {short(before[key])} to {short(after[key])}"
+        for key in after
+        if after[key] != before[key]
+    ]
+    if changes:
+        facts.append(("Changed", "; ".join(changes)))
+    shares = result.development_approved
+    if shares["after"] is not None:
+        was = "" if shares["before"] is None else f", where it was {percent(shares['before'])}"
+        rules = ", before any rule on their columns" if any(rule.tree.columns for rule in model.lending.rules) else ""
+        facts.append(("Approval", f"{percent(shares['after'])} of development's rows{was}{rules}"))
+    if model.card:
+        facts.append(("Points", line_sentence(model)))
+    blocks: list[Block] = [FactList([*facts, *decision_facts(result.decisions)])]
+    for name, own, table in (("Before", parent, result.before), ("After", model, result.after)):
+        mean_pd = "" if table.mean_pd is None else f", mean PD {percent(table.mean_pd, 2)}"
+        plain = group_table(own, name, table)
+        header, rows = plain.grid
+        lines = [dict(zip(header[:-1], cells, strict=False)) for cells in rows]
+        for cells, row in zip(lines, table.groups, strict=True):
+            cells["PD"] = percent(row.pd, 2)
+            cells.setdefault("Points", f"{own.rating.points_at(row.pd or 0.5):.0f}")
+        blocks.append(Tabulated(grid_of(lines), plain.title + mean_pd))
+    return View(blocks, document(result), records(result))

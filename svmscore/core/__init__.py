@@ -1,0 +1,1 @@
+"""What every other package uses: errors, notices and their codes, records, arrays, cores and processes."""

@@ -1,1 +1,0 @@
-"""A file and the settings to a dataset: roles, labels and splits."""

@@ -1,0 +1,188 @@
+"""`compare`: two rankings of the same borrowers."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import chdtrc, ndtr
+
+from svmscore.book.book import APPROVED, RULED_OUT
+from svmscore.book.reading import read_book
+from svmscore.book.scan import Scanner
+from svmscore.book.setup import Scorer
+from svmscore.book.vetting.selection import chose_the_loans
+from svmscore.book.vetting.vet import vet
+from svmscore.core.arrays import Floats, Mask
+from svmscore.core.errors import InputError, listed
+from svmscore.core.notices import Notice
+from svmscore.decisions.rival import RivalColumn, Side, column_side, deriving_both, model_side
+from svmscore.decisions.swaps import SwapSet, Tally, swap_sets, tallies_of
+from svmscore.model.fitted import RiskModel
+from svmscore.risk.approval import Ladder, equal_approval
+from svmscore.risk.discrimination import Z_95, auc_difference_error, auc_interval
+from svmscore.risk.groups import assign
+from svmscore.risk.observed import Observed
+from svmscore.risk.ranking import Ranking
+
+CHANCE = 0.001
+MOST_SHORTFALL = 0.1  # of the book, between the approval asked for and that reached
+
+
+@dataclass(frozen=True)
+class Difference:
+    auc: float
+    against_auc: float
+    difference: float
+    difference_low: float
+    difference_high: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    model: RiskModel
+    file: str
+    rival: Side
+    rows: Observed
+    difference: Difference | None  # None without outcomes of both kinds
+    migration: dict[tuple[int, int], Tally]  # by the model's group and the rival's, from 0
+    swap: dict[str, SwapSet]
+    undecided: bool  # whether applicants with no outcome would decide which is better
+    blank: int
+    notices: list[Notice]
+
+    @property
+    def winner(self) -> str | None:
+        found = self.difference
+        if self.undecided or not found or found.difference_low <= 0 <= found.difference_high:
+            return None
+        return "model" if found.difference > 0 else "against"
+
+    def approved(self, side: str) -> Tally:
+        """By the model ("in") or by the rival ("out")."""
+        both = self.swap["both"]
+        own = self.swap[side]
+        defaults = None if both.defaults is None or own.defaults is None else both.defaults + own.defaults
+        return Tally(both.rows + own.rows, both.known + own.known, defaults, both.exposure + own.exposure)
+
+
+def compare(
+    scorer: Scorer,
+    rival: Scorer | RivalColumn,
+    path: str,
+    share: float | None,
+    exposure: str | None,
+    max_rejects: float,
+) -> Comparison:
+    model = scorer.risk_model
+    beside = {exposure: "--exposure"} if exposure else {}
+    beside |= {rival.name: "--against-column"} if isinstance(rival, RivalColumn) else {}
+    scanners: list[Scanner] = []
+    book = read_book(scorer, path, beside, partial(deriving_both, rival, scanners), max_rejects)
+    if isinstance(rival, Scorer):
+        its_rows = replace(book.rows, scores=np.nan_to_num(book.derived[1]))
+        its_vetting = vet(rival, [scanners[0].finished()], its_rows.known)
+    book = book.with_amounts([exposure] if exposure else [], max_rejects)
+    side = column_side(book, rival) if isinstance(rival, RivalColumn) else model_side(rival.risk_model, book.derived)
+    notices = book.notices
+    undecided = book.vetting.selection.was_chosen_by_score
+    if isinstance(rival, Scorer):
+        undecided |= its_vetting.selection.was_chosen_by_score
+        said = {notice.key for notice in notices} - {"training-file"}
+        found = replace(book, scorer=rival, vetting=its_vetting, remarks=[]).notices
+        notices += [
+            replace(notice, finding=f"for {side.name}: {notice.finding}") for notice in found if notice.key not in said
+        ]
+    if blank := int(np.isnan(side.risk).sum()):
+        notices.append(
+            Notice(
+                "blank-comparison",
+                f"{blank:,} rows are blank or a special code for {side.name}, and are on neither side.",
+            )
+        )
+    kept = np.flatnonzero(~np.isnan(side.risk) & (book.rows.weights > 0))
+    if not len(kept):
+        raise InputError(f"{book.source.name} has no row with a value for {side.name}.")
+    book = book.only(kept)
+    side = side[kept]
+    rows = book.rows
+    amounts = book.numbers(exposure).values if exposure else 1.0
+    if isinstance(rival, RivalColumn):
+        notices += _order_note(side, rows)
+    # All that can be approved go first, since the policy may refer or decline a low score.
+    first = book.derived[0] == APPROVED if share is None else book.derived[0] != RULED_OUT
+    is_open = np.ones(len(first), bool) if side.ruled_out is None else ~side.ruled_out
+    share = min(1 if share is None else share, rows.mean(first), rows.mean(is_open))
+    ours, theirs = equal_approval(_ranked(rows.scores, first), _ranked(side.risk, is_open), rows.weights, share)
+    notices += _coarse_note(side, rows, share, rows.mean(1.0 * theirs))
+    swap = swap_sets(rows, 2 * ours + theirs, amounts, model.rating.calibration.pd(rows.scores), side.pds)
+    if isinstance(rival, RivalColumn) and rows.is_known.any() and not (undecided or scorer.follows_live_loans):
+        undecided = chose_the_loans(side.risk, rows, book.booked)
+        if undecided:
+            finding = f"{side.name} seems to have chosen who got a loan, so those whom it finds risky have no outcome."
+            notices.append(Notice("thin-outcomes", finding, degree="remark"))
+    width = len(side.labels)
+    cells = tallies_of(
+        rows,
+        assign(rows.scores, model.rating.cuts) * width + side.groups,
+        (len(model.rating.cuts) + 1) * width,
+        amounts,
+    )
+    migration = {divmod(cell, width): each for cell, each in enumerate(cells) if each.rows}
+    return Comparison(
+        model,
+        book.source.name,
+        side,
+        rows,
+        _difference(rows, side.risk),
+        migration,
+        swap,
+        undecided,
+        blank,
+        notices,
+    )
+
+
+def _ranked(risk: Floats, first: Mask) -> Floats:
+    return np.where(first, risk, risk + (np.ptp(risk) + 1))
+
+
+def _order_note(side: Side, rows: Observed) -> list[Notice]:
+    """A rival in the wrong order ranks badly, which flatters the model."""
+    from scipy.optimize import isotonic_regression
+
+    known, defaults = rows.known.effective_counts(side.groups[rows.is_known], len(side.labels))
+    rates = defaults[known > 0] / known[known > 0]
+    counts = known[known > 0]
+    if not 0 < defaults.sum() < known.sum() or len(rates) < 2:
+        return []
+    rate = defaults.sum() / known.sum()
+    misfit = counts @ (rates - isotonic_regression(rates, weights=counts).x) ** 2 / (rate * (1 - rate))
+    if chdtrc(len(rates) - 1, misfit) > CHANCE:
+        return []
+    message = f"the default rates clearly go against the order of {side.name}, safest first: {listed(side.labels, 20)}."
+    seen = replace(rows, scores=side.risk).known
+    is_backwards = auc_interval(seen, seen.ranking)[1] < 0.5
+    remedy = "Check --higher-is, or list its values from lowest to highest in --order."
+    return [Notice("rival-order", message, remedy=remedy, degree="serious" if is_backwards else "slight")]
+
+
+def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> list[Notice]:
+    if share - reached <= MOST_SHORTFALL:
+        return []
+    ladder = Ladder.of(side.risk, rows.weights)
+    onward = min(np.ceil(ladder.shares[ladder.step_for(reached) + 1] * 1e4) / 1e4, 1)
+    message = f"a tie is never split, so the sides approve {reached:.1%} and not {share:.1%}."
+    return [Notice("coarse-approval", f"{message} For the next step of {side.name}: --approve {onward:g}")]
+
+
+def _difference(rows: Observed, other: Floats) -> Difference | None:
+    seen = rows.known
+    other = other[rows.is_known]
+    if not 0 < seen.outcomes.sum() < len(other):
+        return None
+    ours, theirs = (Ranking.of(each, seen.outcomes, seen.weights).auc for each in (seen.scores, other))
+    lead = ours - theirs
+    error = auc_difference_error(seen, other)
+    p_value = float(2 * ndtr(-abs(lead) / error)) if error > 1e-14 else float(abs(lead) < 1e-12)
+    return Difference(ours, theirs, lead, lead - Z_95 * error, lead + Z_95 * error, p_value)

@@ -1,0 +1,114 @@
+"""The rival's verdict on each row, from a model or a column."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from svmscore.book.book import RULED_OUT, Book, standings
+from svmscore.book.reading import Derive
+from svmscore.book.scan import Scanner
+from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.setup import Scorer
+from svmscore.core.arrays import Floats, Indices, Mask
+from svmscore.core.errors import quoted
+from svmscore.model.fitted import RiskModel
+from svmscore.model.flags import all_blank
+from svmscore.reading.columns.cells import as_levels, missing_markers
+from svmscore.reading.columns.numbers import number_cells
+from svmscore.reading.columns.spelling import level_name
+from svmscore.reading.columns.values import MISSING_LEVEL
+from svmscore.reading.files.mixed import as_text
+from svmscore.reading.files.names import natural_key
+from svmscore.risk.groups import assign, equal_cuts
+
+MOST_VALUES = 20  # a column with more is cut in tenths
+
+
+@dataclass(frozen=True)
+class RivalColumn:
+    name: str
+    higher_is_riskier: bool
+    order: list[str] | None
+
+
+@dataclass(frozen=True)
+class Side:
+    """A rival's verdict on each row. Higher is riskier; NaN is blank."""
+
+    name: str
+    risk: Floats
+    groups: Indices
+    labels: list[int | str]  # of the groups, safest first
+    pds: Floats | None = None  # a model's
+    ruled_out: Mask | None = None
+
+    def __getitem__(self, rows: Indices) -> "Side":
+        pds, ruled_out = (None if each is None else each[rows] for each in (self.pds, self.ruled_out))
+        return replace(self, risk=self.risk[rows], groups=self.groups[rows], pds=pds, ruled_out=ruled_out)
+
+
+def deriving_both(rival: Scorer | RivalColumn, scanners: list[Scanner], file: ScoredFile) -> Derive:
+    """Each row's standing with the model; then, for a rival model, its score and standing. So DATA is read once.
+
+    A rival model's scanner is added to `scanners`.
+    """
+    model = file.scorer.risk_model
+    if isinstance(rival, RivalColumn):
+        return lambda scored: standings(model, scored)[None]
+    other = ScoredFile(rival, file.source, scoring_blank_rows=True)
+    scanners.append(Scanner(other))
+
+    def derive(scored: Scored) -> Floats:
+        theirs = other.score(scored.batch, scored.numbers)
+        if theirs.bad:
+            raise other.error(theirs.bad[0])
+        with_our_outcomes = replace(theirs.typed, outcomes=scored.typed.outcomes, weights=scored.typed.weights)
+        scanners[-1].add(replace(theirs, typed=with_our_outcomes))
+        blank = all_blank(rival.model.inputs.scored_inputs, theirs.conditions, len(theirs.scores))
+        return np.array(
+            [standings(model, scored), np.where(blank, np.nan, theirs.scores), standings(rival.risk_model, theirs)]
+        )
+
+    return derive
+
+
+def model_side(model: RiskModel, derived: Floats) -> Side:
+    _, scores, standing = derived
+    return Side(
+        f"model {model.id}",
+        scores,
+        assign(scores, model.rating.cuts),
+        [*(model.rating.grades or range(1, len(model.rating.cuts) + 2))],
+        model.rating.calibration.pd(scores),
+        standing == RULED_OUT,
+    )
+
+
+def column_side(book: Book, rival: RivalColumn) -> Side:
+    name = rival.name
+    sign = 1 if rival.higher_is_riskier else -1
+    cells = book.beside.column(rival.name)
+    if rival.order is None and number_cells(cells, book.scorer.data, name).mostly_numbers:
+        numbers = book.numbers(name)
+        book.require(
+            ~numbers.unreadable, name, "but its other values are numbers", "List it in data.missing, or give --order."
+        )
+        risk = np.where(np.isin(numbers.values, book.special_codes(name)), np.nan, sign * numbers.values)
+    else:
+        order = None if rival.order is None else list(map(level_name, rival.order))
+        levels = as_levels(cells, missing_markers(book.scorer.data, name), order or ())
+        order = order or sorted(set(levels.names) - {MISSING_LEVEL}, key=natural_key)
+        book.require(
+            levels.isin([*order, MISSING_LEVEL]),
+            name,
+            "which --order does not place",
+            "List every value, lowest first.",
+        )
+        places = {level: sign * place for place, level in enumerate(order)}
+        risk = np.array([places.get(level, np.nan) for level in levels.names])[levels.codes]
+    filled = np.flatnonzero(~np.isnan(risk))
+    distinct, first = np.unique(risk[filled], return_index=True)
+    if len(distinct) <= MOST_VALUES:
+        return Side(quoted(name), risk, np.searchsorted(distinct, risk), as_text(cells.take(filled[first])).to_pylist())
+    cuts = equal_cuts(risk[filled], book.rows.weights[filled], 10)
+    return Side(quoted(name), risk, assign(risk, cuts), [*range(1, len(cuts) + 2)])

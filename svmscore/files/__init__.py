@@ -1,1 +1,0 @@
-"""Bytes to cells and back: a file for each format, and outputs that are whole or absent."""

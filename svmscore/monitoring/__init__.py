@@ -1,0 +1,1 @@
+"""Whether a live model still works on a later book. This is the work of `validate`."""

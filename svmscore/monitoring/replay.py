@@ -1,0 +1,88 @@
+"""The replay: does the model give again the decisions that the log has under its id?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from svmscore.book.book import Book
+from svmscore.book.decision_log import UNLOGGED
+from svmscore.core.arrays import Indices
+from svmscore.core.errors import listed
+from svmscore.model.fitted import RiskModel
+from svmscore.model.lending import DECISIONS
+from svmscore.model.offers import as_written
+from svmscore.risk.checks import Check, colour
+
+MOST_SHOWN = 5
+
+
+def without_new_referrals(model: RiskModel) -> RiskModel:
+    """As 2.0 decided, which did not refer a far number, a negative offer, or a row outside the segment."""
+    policy = model.lending.policy
+    if policy is None:
+        return model
+    policy = policy.replaced(limits={}, offers=list(map(as_written, policy.offers)))
+    return model.replaced(inputs=model.inputs.replaced(segment=[]), lending=model.lending.replaced(policy=policy))
+
+
+@dataclass(frozen=True)
+class ReplayFigures:
+    rows: int
+    differ: int
+    newly_referred: int  # approved then, for what only a later release refers; they are not in `differ`
+
+
+@dataclass(frozen=True)
+class Difference:
+    id: str
+    logged: str
+    logged_points: str
+    replayed: str
+    points: float
+
+
+@dataclass(frozen=True)
+class Replay:
+    figures: ReplayFigures
+    first_differences: list[Difference]
+
+    @classmethod
+    def of(cls, book: Book, decisions: Indices, as_before: Indices) -> "Replay | None":
+        """For each row, today's decision, and the one that it would get from the model `without_new_referrals`."""
+        model = book.scorer.risk_model
+        logged = book.logged
+        if logged is None or not model.lending.policy:
+            return None
+        is_ours = pc.equal(logged.texts["model_id"], model.id).to_numpy(zero_copy_only=False)
+        # An id's last entry is for its last application.
+        loans = logged.ids.dictionary_encode().indices.to_numpy()
+        last_rows = len(loans) - 1 - np.unique(loans[::-1], return_index=True)[1]
+        rows = np.sort(last_rows[is_ours[last_rows] & (logged.decisions[last_rows] != UNLOGGED)])
+        changed = rows[logged.decisions[rows] != decisions[rows]]
+        differing = changed[logged.decisions[changed] != as_before[changed]]
+        shown = differing[:MOST_SHOWN]
+        points = model.rating.points.of_scores(book.rows.scores[shown], model.rating.calibration)
+        differences = [
+            Difference(
+                logged.ids[row].as_py(),
+                DECISIONS[logged.decisions[row]],
+                logged.texts["points"][row].as_py(),
+                DECISIONS[decisions[row]],
+                its_points,
+            )
+            for row, its_points in zip(shown.tolist(), points.tolist(), strict=True)
+        ]
+        return cls(ReplayFigures(len(rows), len(differing), len(changed) - len(differing)), differences)
+
+    @property
+    def checks(self) -> list[Check]:
+        """There is none if the log has no row under this model's id."""
+        figures = self.figures
+        if not figures.rows:
+            return []
+        finding = (
+            f"{figures.differ:,} of {figures.rows:,} logged decisions are not what this model gives for the same rows, "
+            f"such as {listed(difference.id for difference in self.first_differences)}"
+        )
+        return [Check("replay", "decisions", figures.differ, worst=colour(False, figures.differ > 0), finding=finding)]

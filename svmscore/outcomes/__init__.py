@@ -1,0 +1,1 @@
+"""Which loans defaulted: the file of outcomes, and its join to the applications."""

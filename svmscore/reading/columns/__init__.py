@@ -1,0 +1,1 @@
+"""Cells to typed columns: numbers, categories and dates."""

@@ -1,0 +1,1 @@
+"""Bytes to untyped cells, with a module for each file format."""

@@ -1,0 +1,78 @@
+"""Finding a column by the name a user typed."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import TypeVar
+
+from svmscore.core.errors import InputError, listed, quoted, suggestion
+
+Value = TypeVar("Value")
+
+
+def loose(name: str) -> str:
+    """A name without the differences that a spreadsheet or a retyping brings."""
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+@lru_cache(maxsize=32)
+def _by_loose_name(names: tuple[str, ...]) -> dict[str, list[str]]:
+    """A wide file's thousands of columns are each looked up among thousands of names."""
+    index: dict[str, list[str]] = {}
+    for name in names:
+        index.setdefault(loose(name), []).append(name)
+    return index
+
+
+def _named_like(name: str, names: Iterable[str]) -> list[str]:
+    index = _by_loose_name(tuple(names))
+    return index.get(loose(name), []) if index else []
+
+
+def find_column(name: str, names: Sequence[str]) -> str | None:
+    if name in names:
+        return name
+    alike = _named_like(name, names)
+    return alike[0] if len(alike) == 1 else None
+
+
+def require_column(name: str, names: Sequence[str], file: str, asked_by: str) -> str:
+    found = find_column(name, names)
+    if found is None:
+        raise InputError(f"{file} has no column {quoted(name)}, which {asked_by} needs.\n{suggestion(name, names)}")
+    return found
+
+
+def require_columns(wanted: Sequence[str], names: Sequence[str], file: str, asked_by: str) -> dict[str, str]:
+    """The file's own spelling of each. If several are absent, one error lists them all."""
+    absent = [name for name in wanted if find_column(name, names) is None]
+    if len(absent) > 1:
+        raise InputError(
+            f"{file} has no column {quoted(absent[0])}, nor {listed(absent[1:], 20)}, which {asked_by} needs.\n"
+            f"{suggestion(absent[0], names)}"
+        )
+    return {name: require_column(name, names, file, asked_by) for name in wanted}
+
+
+def named(name: str, by_column: Mapping[str, Value]) -> Value | None:
+    """What a setting gives for this column."""
+    found = find_column(name, list(by_column))
+    return None if found is None else by_column[found]
+
+
+def for_column(values: Sequence[str] | Mapping[str, Sequence[str]], column: str) -> list[str]:
+    """A setting that is either one list for all columns or a list for each."""
+    if isinstance(values, Mapping):
+        return [value for name in _named_like(column, values) for value in values[name]]
+    return list(values)
+
+
+def natural_key(text: str) -> list[str | int]:
+    """So that G2 sorts before G10."""
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d{1,18})", text))]
+
+
+def words_of(name: str) -> list[str]:
+    """`loanID_2` is loan, id, 2."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

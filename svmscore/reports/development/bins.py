@@ -1,0 +1,122 @@
+"""Each column's bins, with what the training rows and the test rows show in them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svmscore.core.arrays import Floats, Indices
+from svmscore.features.bin_table import BinTable, usual_table
+from svmscore.features.bins import Bins
+from svmscore.features.summary import ColumnSummary
+from svmscore.model.fitted import Model
+from svmscore.reading.columns.values import by_value
+from svmscore.reports.development.report_data import Dossier, ScoredSet
+from svmscore.reports.shapes import shape_tables
+from svmscore.risk.binomial import jeffreys_interval
+
+
+@dataclass(frozen=True)
+class BinFigures:
+    """Of one set of rows."""
+
+    table: BinTable
+    expected: Floats  # the mean PD, or prediction; NaN where the bin is empty
+    borrowers: Floats  # the independent ones that the rows are worth
+
+    @classmethod
+    def of(cls, scored: ScoredSet, name: str, bins: Bins) -> "BinFigures":
+        seen = scored.seen
+        places = by_value(scored.sample.columns, name, bins.place)
+        table = BinTable.of_places(bins, places, seen.outcomes, seen.weights)
+        expected = table.means(np.bincount(places, seen.weights * scored.expected, len(bins)))
+        return cls(table, expected, table.rows / seen.design_effects(places, len(bins), seen.outcomes))
+
+    @property
+    def rows(self) -> Floats:
+        return np.array(self.table.rows)
+
+    @property
+    def rate_interval(self) -> tuple[Floats, Floats]:
+        return jeffreys_interval(np.nan_to_num(self.table.rates) * self.borrowers, self.borrowers)
+
+    @property
+    def woe(self) -> Floats:
+        """NaN for a bin that lacks defaulters or non-defaulters."""
+        rows, defaults = self.table.counts
+        if not self.table.has_both_classes:
+            return np.full(len(rows), np.nan)
+        return np.where((defaults > 0) & (defaults < rows), self.table.woe, np.nan)
+
+
+@dataclass(frozen=True)
+class BinnedColumn:
+    feature: ColumnSummary
+    bins: Bins  # those shown: a card's own, or the usual ones
+    by_set: dict[str, BinFigures]
+    usual: dict[str, BinTable]  # by set, as `screen` has them
+    effects: Floats  # by bin, in the unit that `effect_name` gives
+
+    @property
+    def name(self) -> str:
+        return self.feature.column
+
+    @property
+    def train(self) -> BinFigures:
+        return self.by_set["Train"]
+
+    @property
+    def psi(self) -> float | None:
+        return self.usual["Test"].psi_from(self.usual["Train"]) if "Test" in self.usual else None
+
+    @property
+    def filled(self) -> Indices:
+        return np.flatnonzero(sum(each.rows for each in self.by_set.values()))
+
+
+def binned_columns(dossier: Dossier) -> list[BinnedColumn]:
+    """The most important first."""
+    model = dossier.model
+    usual = {
+        name: usual_table(dossier.train.sample.tallies, name, dossier.settings).bins
+        for name in model.score.encoder.names
+    }
+    shown = usual | {each.shape.column: each.seen.train.bins for each in shape_tables(model)}
+    effects = _effects(dossier, shown)
+    columns = {}
+    for feature in model.score.encoder.columns:
+        name = feature.column
+        by_set = {each.name: BinFigures.of(each, name, shown[name]) for each in dossier.sets}
+        tables = {each.name: each.sample.table(name, usual[name]) for each in dossier.sets}
+        columns[name] = BinnedColumn(feature, shown[name], by_set, tables, effects[name])
+    order = model.score.explanation.importance if model.score.explanation else columns
+    return [columns[name] for name in order]
+
+
+def effect_name(model: Model) -> str:
+    if model.card:
+        return "Points"
+    return "Effect on score" if model.score.explanation else "Mean score"
+
+
+def _effects(dossier: Dossier, bins: dict[str, Bins]) -> dict[str, Floats]:
+    model = dossier.model
+    if model.card:
+        return {each.column: 0 - each.at(bins[each.column].examples) for each in model.score.encoder.shapes}
+    if model.traits.has_shapes:
+        return {each.shape.column: each.effects for each in shape_tables(model)}
+    return _mean_contributions(dossier, bins)
+
+
+def _mean_contributions(dossier: Dossier, bins: dict[str, Bins]) -> dict[str, Floats]:
+    """A kernel's score can't be divided among the columns, so each is given the whole of it."""
+    model = dossier.model
+    totals = {name: np.zeros(len(each)) for name, each in bins.items()}
+    for batch in dossier.train.batches():
+        parts = (
+            model.score.contributions(batch.columns)
+            if model.score.explanation
+            else [model.score.of(batch.columns)] * len(bins)
+        )
+        for (name, own), part in zip(bins.items(), parts, strict=True):
+            totals[name] += np.bincount(own.place(batch.columns[name]), batch.weights * part, len(own))
+    return {name: dossier.train.sample.table(name, own).means(totals[name]) for name, own in bins.items()}

@@ -1,0 +1,193 @@
+"""Performance by the period in which the loans were made, and the columns whose trend reverses between periods."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from scipy.stats import rankdata
+
+from svmscore.core.arrays import Floats, Indices
+from svmscore.features.stability import psi
+from svmscore.features.summary import NumberColumn
+from svmscore.reading.columns.periods import is_calendar, period_name
+from svmscore.reading.columns.values import Column
+from svmscore.reports.blocks import Block, Figures, Section, Tabulated, Text
+from svmscore.reports.charts import BLUE, ORANGE, chart, name_places, new_axes
+from svmscore.reports.development.bins import BinnedColumn
+from svmscore.reports.development.performance import gini_cells
+from svmscore.reports.development.report_data import Dossier
+from svmscore.reports.words import count, fixed, grid_of, percent, short
+from svmscore.risk.observed import Observed
+from svmscore.risk.table import GroupTable
+
+MOST_VINTAGES = 20
+
+CLEAR_TREND = 3  # standard errors; at 2, twenty vintages of noise would often show a reversal
+MONTH, QUARTER, YEAR = 1, 3, 12  # in months
+
+
+@dataclass(frozen=True)
+class Vintage:
+    name: str
+    rows: list[Indices]  # of each set
+
+
+def vintages_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
+    days = [each.sample.days for each in dossier.sets if each.sample.days is not None]
+    if all(np.isnan(each).all() for each in days):
+        advice = "Every date is blank." if days else "To add vintages, name the loans' date in data.date."
+        return "Vintages", [Text(f"The loans have no dates. {advice}", "plain")]
+    length = _period_length(days) if is_calendar(days[0]) else YEAR
+    vintages = _vintages(days, length) if is_calendar(days[0]) else _numbered_vintages(days)
+    undated = sum(each.seen.weights @ np.isnan(own) for each, own in zip(dossier.sets, days, strict=True))
+    blocks = _performance(dossier, vintages)
+    if undated:
+        blocks.append(Text(f"{count(float(undated))} rows have no date, and are in no vintage."))
+    years = _vintages(days, YEAR) if length < YEAR else []  # a slow trend shows only in a whole year's loans
+    blocks.append(_reversals(dossier, columns, [*vintages, *years]))
+    return "Vintages", blocks
+
+
+def _period_length(days: list[np.ndarray]) -> int:
+    """The shortest that makes few enough vintages, but no shorter than the dates can tell apart."""
+    counts = {length: len(_vintages(days, length)) for length in (MONTH, QUARTER, YEAR)}
+    for length, longer in pairwise(counts):
+        if counts[length] == 1 or counts[longer] < counts[length] <= MOST_VINTAGES:
+            return length
+    return YEAR
+
+
+def _vintages(days: list[np.ndarray], length: int) -> list[Vintage]:
+    periods = [each.astype("datetime64[M]").astype(np.int64) // length for each in days]
+    present = np.unique(np.concatenate([own[~np.isnan(each)] for own, each in zip(periods, days, strict=True)]))
+    return [Vintage(_name(each, length), [np.flatnonzero(own == each) for own in periods]) for each in present.tolist()]
+
+
+def _numbered_vintages(periods: list[np.ndarray]) -> list[Vintage]:
+    """Several periods at a time, if there are many."""
+    present = np.unique(np.concatenate(periods))
+    present = present[~np.isnan(present)]
+    vintages = []
+    for run in np.array_split(present, min(len(present), MOST_VINTAGES)):
+        name = " to ".join(dict.fromkeys(map(period_name, run[[0, -1]])))
+        vintages.append(Vintage(name, [np.flatnonzero(np.isin(own, run)) for own in periods]))
+    return vintages
+
+
+def _name(period: int, length: int) -> str:
+    years, month = divmod(period * length, YEAR)
+    year = 1970 + years
+    return {MONTH: f"{year}-{month + 1:02}", QUARTER: f"{year} Q{month // QUARTER + 1}", YEAR: str(year)}[length]
+
+
+def _performance(dossier: Dossier, vintages: list[Vintage]) -> list[Block]:
+    model = dossier.model
+    developed = np.array([row.rows for row in dossier.train.table.groups], float)
+    rows = []
+    tables = {}
+    for place, vintage in enumerate(vintages):
+        for scored, own in zip(dossier.sets, vintage.rows, strict=True):
+            if not len(own):
+                continue
+            table = tables[scored.name, place] = model.rating.table(scored.seen[own])
+            cells = {"Vintage": vintage.name, "Set": scored.name, "Rows": count(table.rows)}
+            if dossier.risk_model:
+                cells |= {"Defaults": count(table.defaults), "Rate": percent(table.rate)}
+                cells |= {"Mean PD": percent(table.mean_pd), **gini_cells(table)}
+            else:
+                cells |= {"MAE": short(table.mae), "R2": fixed(table.r2)}
+            cells["PSI"] = fixed(psi(np.array([row.rows for row in table.groups], float), developed))
+            rows.append(cells)
+    legend = "The model learned from the Train rows, which flatter it. PSI is the groups' shift from all those rows."
+    blocks: list[Block] = [Tabulated(grid_of(rows), "Performance by vintage", legend)]
+    if dossier.risk_model:
+        names = [each.name for each in vintages]
+        images = [
+            ("Gini by vintage", _gini_chart(names, tables)),
+            ("Default rate by vintage", _rate_chart(names, tables)),
+        ]
+        blocks.append(Figures(images))
+    return blocks
+
+
+def _figures(tables: dict[tuple[str, int], GroupTable], name: str, figure: str) -> tuple[list[int], Floats]:
+    """One set's vintages, and a figure from each one's table."""
+    places = [place for own, place in tables if own == name]
+    return places, np.array([getattr(tables[name, place], figure) for place in places], float)
+
+
+@chart
+def _gini_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> Figure:
+    figure, axes = new_axes("vintage", "Gini, with 95% interval")
+    for name, colour, offset in (("Train", BLUE, -0.1), ("Test", ORANGE, 0.1)):
+        places, gini = _figures(tables, name, "gini")
+        low, high = (2 * _figures(tables, name, end)[1] - 1 for end in ("auc_low", "auc_high"))
+        if places:
+            axes.plot(np.add(places, offset), gini, "o", color=colour, markersize=4, label=name)
+            axes.vlines(np.add(places, offset), low, high, color=colour, linewidth=0.8)
+    name_places(axes, np.arange(len(names)), names)
+    axes.legend()
+    return figure
+
+
+@chart
+def _rate_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> Figure:
+    figure, axes = new_axes("vintage", "rate (dots), mean PD (dashes)")
+    for name, colour in (("Train", BLUE), ("Test", ORANGE)):
+        places, rates = _figures(tables, name, "rate")
+        if places:
+            axes.plot(places, rates, "o", color=colour, markersize=4, label=name)
+            axes.plot(places, _figures(tables, name, "mean_pd")[1], "_", color=colour, markersize=10)
+    name_places(axes, np.arange(len(names)), names)
+    axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend()
+    return figure
+
+
+def _reversals(dossier: Dossier, columns: list[BinnedColumn], vintages: list[Vintage]) -> Block:
+    directions = {each.column: each.direction for each in dossier.model.score.encoder.shapes}
+    everyone = Observed.joined([each.seen for each in dossier.sets])
+    train = dossier.train.seen
+    borrowers = everyone.weights / train.design_effect(train.outcomes)
+    starts = [0, len(train.scores)]
+    rows_of = {each.name: np.concatenate(list(map(np.add, each.rows, starts))) for each in vintages}
+    lines = []
+    for column in columns:
+        values = np.concatenate([_ordered(column, each.sample.columns[column.name]) for each in dossier.sets])
+        ranks = rankdata(values, nan_policy="omit")
+        slopes = {name: _trend(ranks[rows], everyone.outcomes[rows], borrowers[rows]) for name, rows in rows_of.items()}
+        rising = [name for name, slope in slopes.items() if slope > CLEAR_TREND]
+        falling = [name for name, slope in slopes.items() if slope < -CLEAR_TREND]
+        if rising and falling:
+            lines.append([column.name, directions.get(column.name, "free"), ", ".join(rising), ", ".join(falling)])
+    test = (
+        f"A trend counts where the outcome's slope on the column's ranks is over {CLEAR_TREND} standard errors from 0. "
+        "A category's levels are ranked by their training rates."
+    )
+    if not lines:
+        return Text(f"No column's trend reverses between vintages. {test}", "plain")
+    header = ["Column", "Direction in the model", "Rises in", "Falls in"]
+    return Tabulated((header, lines), "Columns whose trend reverses between vintages", test)
+
+
+def _trend(ranks: Floats, outcomes: Floats, weights: Floats) -> float:
+    """In standard errors: Cochran and Armitage's test."""
+    known = ~np.isnan(ranks)
+    ranks = ranks[known]
+    outcomes = outcomes[known]
+    weights = weights[known]
+    if not len(ranks) or np.ptp(ranks) == 0 or np.ptp(outcomes) == 0:
+        return 0.0
+    covariance = np.cov(ranks, outcomes, aweights=weights, ddof=0)
+    correlation = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1])
+    return float(correlation * np.sqrt(weights.sum()))
+
+
+def _ordered(column: BinnedColumn, values: Column) -> Floats:
+    """As numbers, with NaN for those that have no place in the order."""
+    if isinstance(column.feature, NumberColumn):
+        return np.where(column.feature.ordinary(values), np.asarray(values), np.nan)
+    return column.train.table.rates[column.bins.place(values)]

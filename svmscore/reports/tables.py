@@ -1,0 +1,160 @@
+"""The table of groups, in the words of each task."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from svmscore.core.documents import Document, Records
+from svmscore.model.fitted import Model
+from svmscore.reports.blocks import Tabulated
+from svmscore.reports.words import count, fixed, grid_of, interval, percent, short
+from svmscore.risk.calibration import BEYOND_ANY_SCORE
+from svmscore.risk.points import CardPoints
+from svmscore.risk.table import GroupRow, GroupTable
+
+
+class TableStyle(ABC):
+    header: tuple[str, ...]
+    rows_are: str
+    outcome_title: str
+    measure_name: str
+    outcome_is_rate: bool
+
+    @abstractmethod
+    def outcome(self, row: GroupRow) -> float | None: ...
+
+    @abstractmethod
+    def outcome_text(self, row: GroupRow) -> str: ...
+
+    @abstractmethod
+    def measure(self, table: GroupTable) -> str:
+        """The one figure by which to compare tables."""
+
+    @abstractmethod
+    def measures(self, table: GroupTable) -> str: ...
+
+    @abstractmethod
+    def own_cells(self, row: GroupRow, known: bool) -> dict[str, str]:
+        """By heading. `known` says whether any row of the table has an outcome."""
+
+    def title(self, name: str, table: GroupTable) -> str:
+        title = f"{name}: {count(table.rows)} {self.rows_are}"
+        if table.ids is not None:
+            title = f"{name}: {count(table.rows)} rows of {table.ids:,} loans"
+        elif table.effective is not None:
+            title = f"{name}: a weight of {count(table.rows)}, worth {table.effective:,.0f} borrowers"
+        if table.known and table.known != table.rows:
+            title += f", {count(table.known)} with an outcome"
+        return title if table.defaults is None else f"{title}, {count(table.defaults)} defaults ({percent(table.rate)})"
+
+    def block(self, name: str, table: GroupTable, card: CardPoints | None = None) -> Tabulated:
+        """A card's groups are given in points."""
+        cuts = [row.score_to for row in table.groups[:-1] if row.score_to is not None]
+        digits = next((each for each in range(2, 9) if len({fixed(cut, each) for cut in cuts}) == len(set(cuts))), 9)
+        ranges = group_points(card, cuts) if card else [_score_range(row, digits) for row in table.groups]
+        group, score, size = self.header
+        rows = []
+        for row, span in zip(table.groups, ranges, strict=True):
+            cells = {"Grade": row.grade} if row.grade else {group: str(row.group)}
+            cells |= {"Points" if card else score: span, size: count(row.rows), "Share": percent(row.share)}
+            rows.append(cells | self.own_cells(row, bool(table.known)))
+        bars = [self.outcome(row) if table.known else row.share for row in table.groups]
+        return Tabulated(grid_of(rows), self.title(name, table), self.measures(table), bars=bars)
+
+
+class _DefaultRates(TableStyle):
+    header = ("Group", "Score", "Borrowers")
+    rows_are = "borrowers"
+    outcome_title = "Default rate by group"
+    measure_name = "AUC"
+    outcome_is_rate = True
+
+    def outcome(self, row: GroupRow) -> float | None:
+        return row.rate
+
+    def outcome_text(self, row: GroupRow) -> str:
+        return percent(row.rate)
+
+    def measure(self, table: GroupTable) -> str:
+        return fixed(table.auc)
+
+    def measures(self, table: GroupTable) -> str:
+        if table.auc is None:
+            return ""
+        auc = f"AUC {table.auc:.3f} ({fixed(table.auc_low)}-{fixed(table.auc_high)})"
+        return f"{auc}   group AUC {fixed(table.group_auc)}   KS {fixed(table.ks)}   mean PD {percent(table.mean_pd)}"
+
+    def own_cells(self, row: GroupRow, known: bool) -> dict[str, str]:
+        if not known:
+            return {"PD": percent(row.pd, 2)}
+        return {
+            "Defaults": count(row.defaults),
+            "Rate": percent(row.rate),
+            "95% interval": interval(row.rate_low, row.rate_high),
+        }
+
+
+class _Means(TableStyle):
+    header = ("Band", "Prediction", "Rows")
+    rows_are = "rows"
+    outcome_title = "Actual mean by band"
+    measure_name = "MAE"
+    outcome_is_rate = False
+
+    def outcome(self, row: GroupRow) -> float | None:
+        return row.actual
+
+    def outcome_text(self, row: GroupRow) -> str:
+        return fixed(row.actual)
+
+    def measure(self, table: GroupTable) -> str:
+        return short(table.mae)
+
+    def measures(self, table: GroupTable) -> str:
+        return "" if table.mae is None else f"MAE {short(table.mae)}   RMSE {short(table.rmse)}   R2 {fixed(table.r2)}"
+
+    def own_cells(self, row: GroupRow, known: bool) -> dict[str, str]:
+        return {"Predicted": fixed(row.predicted), "Actual": fixed(row.actual)} if known else {}
+
+
+STYLES: dict[str, TableStyle] = {"classification": _DefaultRates(), "regression": _Means()}
+
+
+def group_table(model: Model, name: str, table: GroupTable) -> Tabulated:
+    block = STYLES[model.task].block(name, table, model.card)
+    inferred = model.history.provenance.inferred
+    if not inferred or table is not model.history.train:
+        return block
+    legend = f"With {count(inferred.rows)} inferred rows. The intervals and the AUC are of the real rows alone."
+    return replace(
+        block, title=f"{block.title}, {count(round(inferred.defaults, 1))} inferred", footer=f"{block.footer}\n{legend}"
+    )
+
+
+def group_points(card: CardPoints, cuts: Sequence[float]) -> list[str]:
+    """The totals in each group. A score on a cut is in the riskier one."""
+    least = [card.least_points(math.nextafter(cut, -math.inf)) for cut in np.clip(cuts, -1e6, 1e6)]
+    between = [f"{low} to {high - 1}" if low < high else "none" for high, low in pairwise(least)]
+    return [f"{least[0]} and up", *between, f"under {least[-1]}"] if least else ["all"]
+
+
+def table_document(table: GroupTable | None) -> Document | None:
+    return table.model_dump() if table else None
+
+
+def group_records(**tables: GroupTable | None) -> Records:
+    return [{"set": name} | row.model_dump() for name, table in tables.items() if table for row in table.groups]
+
+
+def _score_range(row: GroupRow, digits: int) -> str:
+    start = None if row.score_from is None or row.score_from <= -BEYOND_ANY_SCORE else row.score_from
+    end = None if row.score_to is None or row.score_to >= BEYOND_ANY_SCORE else row.score_to
+    if (start or 0) >= BEYOND_ANY_SCORE or (end or 0) <= -BEYOND_ANY_SCORE:
+        return "none"  # a grade that no PD of this model falls in
+    if start is None:
+        return "all" if end is None else f"below {fixed(end, digits)}"
+    return f"{fixed(start, digits)} and up" if end is None else f"{fixed(start, digits)} to {fixed(end, digits)}"

@@ -1,1 +1,0 @@
-"""A model and a file to scored rows."""

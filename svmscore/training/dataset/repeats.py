@@ -1,0 +1,104 @@
+"""Rows that occur twice: within the training file, or on both sides of the split."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from svmscore.core.arrays import Indices
+from svmscore.core.notices import Notice
+from svmscore.reading.columns.values import Column, Levels
+from svmscore.reading.files.mixed import MIXED, as_text
+from svmscore.reading.files.names import find_column
+from svmscore.reading.files.reader import Table
+from svmscore.training.dataset.sample import Sample
+
+ODD_MULTIPLIER = 0x9E3779B97F4A7C15
+LEAST_OVERLAP = 0.05
+PANEL_ROWS = 2.5  # for each id
+MOST_COMBINATIONS = 0.8  # for each row; a full table of two outcomes has 0.5
+FEW_COLUMNS = 16  # in a wide file these usually tell every row apart
+
+
+def duplicates_note(table: Table, ids: set[str | None], typed: Iterable[Column]) -> list[Notice]:
+    """Counted without the ids too, so that a row counter does not hide a row that was pasted twice."""
+    cells = table.rows.cells.take(_possible_twins(typed, len(table.rows)))
+    alike = len(cells) - _distinct(cells.select([name for name in table.source.columns if name not in ids]))
+    if not alike:
+        return []
+    exact = len(cells) - _distinct(cells)
+    counts = {"are duplicates of an earlier row": exact, "differ from an earlier row only in their id": alike - exact}
+    found = ", and ".join(f"{count:,} rows {what}" for what, count in counts.items() if count)
+    return [Notice("duplicate-rows", f"{found}; all are kept.")]
+
+
+def row_hashes(columns: Iterable[Column], count: int) -> Indices:
+    hashes = np.zeros(count, np.uint64)
+    for values in columns:
+        hashes += values.codes.astype(np.uint64) if isinstance(values, Levels) else values.view(np.uint64)
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= np.uint64(ODD_MULTIPLIER)
+    return hashes
+
+
+def _possible_twins(typed: Iterable[Column], count: int) -> Indices:
+    """The rows whose hash of these columns another row shares. Only their cells need be compared."""
+    hashes = row_hashes(typed, count)
+    ordered = np.sort(hashes)
+    return np.flatnonzero(pc.is_in(pa.array(hashes), pa.array(ordered[1:][ordered[1:] == ordered[:-1]])))
+
+
+def shared_ids_note(train: Sample, test: Sample | None) -> list[Notice]:
+    count = len(np.intersect1d(train.units, test.units)) if test and train.by_id else 0
+    return [Notice("shared-ids", f"{count:,} ids have rows on both sides of split.test_from.")] if count else []
+
+
+def panel_note(whole: Sample, file: str, is_joined: bool) -> list[Notice]:
+    """A borrower with a second loan makes no panel."""
+    if not whole.by_id or len(whole) < PANEL_ROWS * len(np.unique(whole.units)):
+        return []
+    if is_joined:
+        finding = f"{file} looks like a history, whose later rows already show the outcome that is joined to them."
+        return [Notice("possible-leak", finding, remedy="Train on the applications, with one row for each loan.")]
+    finding = f"{file} looks like a history, with a row for each loan and period, so each PD is for one period."
+    return [Notice("panel", finding, remedy="For one outcome for each loan, over a window, use `svmscore outcomes`.")]
+
+
+def is_cross_tabulation(table: Table, target: str, not_attributes: set[str | None]) -> bool:
+    """Each row is a different combination, and many combinations come with more than one outcome."""
+    cells = table.rows.cells.select([name for name in table.source.columns if name not in not_attributes])
+    attributes = cells.drop_columns([target])
+    return (
+        attributes.num_columns > 0
+        and _distinct(attributes) <= MOST_COMBINATIONS * len(cells)
+        and _distinct(cells) == len(cells)
+    )
+
+
+def overlap_warning(train: Table, test: Table, names: list[str]) -> list[Notice]:
+    """Whether the test file repeats training rows, in these columns, more than chance would."""
+    names = [name for name in names if find_column(name, test.source.columns)]
+    first, second = (
+        pa.table([as_text(each.rows.column(str(find_column(name, each.source.columns)))) for name in names], names)
+        for each in (train, test)
+    )
+    in_first = _distinct(first)
+    in_second = _distinct(second)
+    shared = in_first + in_second - _distinct(pa.concat_tables([first, second]))
+    # A fresh row matches by chance as often as a training row has a twin: at most twice the share of repeats.
+    if shared / in_second <= LEAST_OVERLAP + 2 * (1 - in_first / len(first)):
+        return []
+    message = f"{test.source.name} has {shared:,} rows that are in the training file too, so the test figures flatter."
+    return [Notice("test-overlap", message, remedy="Remove them from one file.")]
+
+
+def _distinct(cells: pa.Table) -> int:
+    if len(cells) < 2:
+        return len(cells)
+    if cells.num_columns > FEW_COLUMNS and _distinct(cells.select(range(FEW_COLUMNS))) == len(cells):
+        return len(cells)
+    mixed = [position for position, each in enumerate(cells.schema) if each.type == MIXED]
+    for position in mixed:
+        cells = cells.set_column(position, cells.column_names[position], as_text(cells[position].combine_chunks()))
+    return len(cells.group_by(cells.column_names, use_threads=False).aggregate([]))

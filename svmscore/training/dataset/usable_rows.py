@@ -1,0 +1,74 @@
+"""Which of a file's rows can be trained or tested on, and which have no outcome."""
+
+import numpy as np
+
+from svmscore.config.schema import Settings
+from svmscore.core.arrays import Floats, Indices
+from svmscore.core.notices import Notice
+from svmscore.reading.columns.values import Columns, is_blank
+from svmscore.training.dataset.sample import Sample
+from svmscore.training.dataset.splitting import first_test_date
+
+MANY_UNKNOWN = 0.1  # of the rows
+MOST_APPLICANTS = 50_000
+
+
+def without_outcome(rows: Sample, settings: Settings) -> Sample:
+    """The rows that have no outcome, but for those of the test period, if there is one."""
+    chosen = np.isnan(rows.outcomes) & (rows.weights > 0)
+    if settings.split.test_from and rows.days is not None:
+        chosen &= ~(rows.days >= first_test_date(rows.days, settings.split.test_from, settings.data.date_format))
+    return rows[np.flatnonzero(chosen)]
+
+
+def some_applicants(rows: Sample, inputs: Columns) -> Sample | None:
+    """A random part of the rows, with an outcome or not. None unless many have no outcome."""
+    if np.isnan(rows.outcomes).mean() < MANY_UNKNOWN:
+        return None
+    some = np.random.default_rng(0).permutation(np.flatnonzero(rows.weights > 0))[:MOST_APPLICANTS]
+    return filled_rows(rows[some], inputs, "", [])
+
+
+def every_row(
+    columns: Columns,
+    sources: Columns,
+    outcomes: Floats,
+    weights: Floats,
+    borrowers: Indices | None,
+    weight_kind: str | None,
+) -> Sample:
+    lines = np.arange(len(outcomes))
+    return Sample(
+        columns,
+        outcomes,
+        weights,
+        lines if borrowers is None else borrowers,
+        lines,
+        borrowers is not None,
+        weight_kind == "relative",
+        sources,
+    )
+
+
+def usable_rows(sample: Sample) -> Sample:
+    """The rows that have an outcome and a weight."""
+    usable = ~np.isnan(sample.outcomes) & (sample.weights > 0)
+    return sample if usable.all() else sample[np.flatnonzero(usable)]
+
+
+def filled_rows(sample: Sample, inputs: Columns, file: str, notices: list[Notice]) -> Sample:
+    """The sample without the rows that `bucket` would reject as all blank. `inputs` hold all the table's rows."""
+    blank = np.ones(len(sample), bool)
+    for values in inputs.values():
+        if not blank.any():
+            break
+        blank &= is_blank(values)[sample.lines]
+    if not blank.any():
+        return sample
+    notices.append(Notice("left-out-rows", f"{file}: left out {blank.sum():,} rows in which every predictor is blank."))
+    return sample[np.flatnonzero(~blank)]
+
+
+def left_out_rows_note(file: str, count: int) -> list[Notice]:
+    message = f"{file}: left out {count:,} rows that have no outcome, another label, or a weight of 0."
+    return [Notice("left-out-rows", message)] if count else []

@@ -1,0 +1,1 @@
+"""From a dataset to a model, with no reading or writing. `develop.py` tells the story."""

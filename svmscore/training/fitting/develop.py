@@ -1,0 +1,76 @@
+"""From a dataset to a whole model: one fit, then what its task adds to it."""
+
+from dataclasses import dataclass
+
+from svmscore.config.schema import Settings
+from svmscore.core.errors import NoModel
+from svmscore.core.notices import Notice
+from svmscore.core.progress import Progress, silent
+from svmscore.core.threads import one_thread, threads_for
+from svmscore.model.fitted import Model
+from svmscore.risk.observed import Observed
+from svmscore.training.dataset.loading import Dataset
+from svmscore.training.fitting import diagnostics, regression_model, risk_model
+from svmscore.training.fitting.draft import Draft, observe
+from svmscore.training.fitting.fit import finish, fit
+from svmscore.training.fitting.folds import CrossValidation, HeldOut, held_out_scores
+from svmscore.training.fitting.limits import is_large, make_room
+from svmscore.training.fitting.results import Fit
+
+_ASSEMBLERS = {"classification": risk_model.assemble, "regression": regression_model.assemble}
+
+
+@dataclass(frozen=True)
+class Development:
+    model: Model
+    settings: Settings
+    fit: Fit
+    train: Observed
+    test: Observed | None
+    notices: list[Notice]
+
+
+def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> Development:
+    settings = data.resolved(settings)
+    with one_thread(), threads_for(len(data.train)):
+        crossing = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
+        progress("fitting", 0, 1)
+        final = fit(crossing.prepared(settings), settings)
+        if is_large(crossing.sample, settings):
+            final = final.lightened()
+        held, fold_notices = _held_out(crossing, settings, final, progress)
+        make_room(final.sample)
+        final = finish(final.restored(), settings, held.scores if held else None)
+        draft = Draft(data, settings, final, held, *observe(final, data.test))
+        model, notices = _ASSEMBLERS[settings.task](draft)
+        notices = [
+            *diagnostics.of_draft(draft, model),
+            *fold_notices,
+            *notices,
+            *diagnostics.of_certificate(model.history.optimum),
+        ]
+        notices = [*_still_relevant(data, model), *notices]
+        return Development(model, settings, final, draft.train, draft.test, notices)
+
+
+def _still_relevant(data: Dataset, model: Model) -> list[Notice]:
+    """What was noticed in reading the file, less the special codes of columns that the fit did not choose."""
+    read = set(model.inputs.columns.input_names)
+    return [notice for notice in data.notices if notice.code != "possible-special" or notice.column in read]
+
+
+def _held_out(
+    crossing: CrossValidation, settings: Settings, final: Fit, progress: Progress
+) -> tuple[HeldOut | None, list[Notice]]:
+    if not settings.task_traits.weighs_classes:  # only PDs need them
+        return None, []
+    folds = settings.probability.folds
+    flatter = "PDs come from the training scores, which flatter the model"
+    if not folds:
+        return None, [Notice("in-sample-pd", f"probability.folds is 0, so {flatter}.")]
+    try:
+        return held_out_scores(crossing, settings, final, folds, progress), []
+    except NoModel as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        finding = f"a fold failed ({cause}), so {flatter}."
+        return None, [Notice("folds-failed", finding, remedy="Train on more data.")]

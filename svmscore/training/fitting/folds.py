@@ -1,0 +1,143 @@
+"""Out-of-fold scores: each training row scored by a model, and features, that never saw it."""
+
+import itertools
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from svmscore.config.methods import Traits
+from svmscore.config.schema import Features, Settings
+from svmscore.core.arrays import Floats, Indices, Mask
+from svmscore.core.errors import NoModel
+from svmscore.core.memory import release_freed
+from svmscore.core.progress import Progress, silent
+from svmscore.core.threads import on_threads, thread_count
+from svmscore.features.encoder import Encoder
+from svmscore.features.rule_checks import check_rules
+from svmscore.reading.columns.values import Columns
+from svmscore.risk.group_rules import TrainingScores, group_rule
+from svmscore.risk.groups import assign
+from svmscore.training.dataset.sample import Sample, rows_of, shuffled_positions
+from svmscore.training.fitting.fit import prepare
+from svmscore.training.fitting.limits import folds_in_memory, is_large
+from svmscore.training.fitting.results import Fit, Method
+
+CACHE_BYTES = 1_000_000_000
+
+
+class TooFewRows(NoModel):
+    status = "too-few-rows"
+
+
+@dataclass
+class Fold:
+    kept: Indices
+    held: Indices
+    method: Method
+    held_columns: Columns
+    _encoded: tuple[Encoder, Floats] | None = None
+
+    def scores(self, own: Fit) -> Floats:
+        """Of the held rows. Candidates that share an encoder share its work."""
+        encoded = self._encoded
+        if encoded is None or encoded[0] is not own.encoder:
+            encoded = self._encoded = own.encoder, own.encoder.transform(self.held_columns)
+        return own.solved.decision.scores(encoded[1])
+
+
+@dataclass
+class _Cache:
+    features: tuple[Traits, Features] | None
+    whole: Method | None = None
+    fold_numbers: dict[int, Indices] = field(default_factory=dict)  # by the count of folds
+    folds: dict[tuple[int, int], Fold] = field(default_factory=dict)
+
+
+class CrossValidation:
+    """A training sample. With `caching` it keeps its folds' features while the feature settings stay the same."""
+
+    def __init__(self, sample: Sample, caching: bool = False) -> None:
+        self.sample = sample
+        self._caching = caching
+        self._cache = _Cache(None)
+
+    def prepared(self, settings: Settings) -> Method:
+        cache = self._cache_for(settings)
+        if cache.whole is None:
+            check_rules(self.sample.columns, settings)
+            cache.whole = prepare(self.sample, settings)
+        return cache.whole
+
+    def fold_numbers(self, settings: Settings, count: int) -> Indices:
+        """For each row."""
+        cache = self._cache_for(settings)
+        if count not in cache.fold_numbers:  # not the split's own seed, so that the folds are independent of it
+            places = shuffled_positions(self.sample, settings.split.seed + 1, settings.task_traits)
+            cache.fold_numbers[count] = (places * count).astype(np.int8)
+        return cache.fold_numbers[count]
+
+    def fold(self, settings: Settings, numbers: Indices, count: int, number: int) -> Fold:
+        cache = self._cache_for(settings)
+        fold = cache.folds.get((count, number)) or self._fold(settings, numbers == number)
+        if self._caching and fold.method.nbytes * (len(cache.folds) + 2) < CACHE_BYTES:
+            cache.folds[count, number] = fold
+        return fold
+
+    def _fold(self, settings: Settings, is_held: Mask) -> Fold:
+        kept = np.flatnonzero(~is_held)
+        held = np.flatnonzero(is_held)
+        sample = self.sample[kept]
+        if not settings.task_traits.trainable(sample.outcomes):
+            raise TooFewRows("a fold has too few borrowers of one class to train on.")
+        return Fold(kept, held, prepare(sample, settings), rows_of(self.sample.columns, held))
+
+    def _cache_for(self, settings: Settings) -> _Cache:
+        cache = self._cache  # one read, as a cluster's threads may share this object
+        if cache.features != (settings.traits, settings.features) or not self._caching:
+            cache = _Cache((settings.traits, settings.features))
+        if self._caching:
+            self._cache = cache
+        return cache
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    scores: Floats  # on the final model's scale
+    folds: Indices
+
+
+def held_out_scores(
+    crossing: CrossValidation, settings: Settings, final: Fit, count: int, progress: Progress = silent
+) -> HeldOut:
+    size = len(crossing.sample)
+    scores = np.empty(size)
+    numbers = crossing.fold_numbers(settings, count)
+    done = itertools.count(1)
+    filled = np.flatnonzero(np.bincount(numbers))
+
+    def score(number: int) -> None:
+        if is_large(crossing.sample, settings):
+            release_freed()
+        fold = crossing.fold(settings, numbers, count, number)
+        fitted = fold.method.for_fold(settings, final, fold.kept)
+        on_both_scales = fitted.solved.scores, final.solved.scores[fold.kept], fitted.sample.weights
+        scores[fold.held] = settings.task_traits.aligned(fold.scores(fitted), *on_both_scales)
+        progress("folds", next(done), count)
+
+    progress("folds", 0, count)
+    at_once = max(1, min(thread_count(), folds_in_memory(crossing.sample, settings) // 2))
+    together = filled.tolist()
+    alone = together.pop() if len(together) % at_once == 1 else None  # it can have all the threads to itself
+    on_threads(score, together, at_once)
+    if alone is not None:
+        score(alone)
+    return HeldOut(scores, np.searchsorted(filled, numbers))
+
+
+def cuts_and_groups(settings: Settings, final: Fit, held: HeldOut | None) -> tuple[list[float], Indices]:
+    """The model's cuts, and the group of each training row when it was held out."""
+    rule = group_rule(settings)
+    in_sample = final.solved.scores
+    held_out = final.sample.observed(held.scores if held else in_sample)
+    cuts = rule.cuts(TrainingScores(held_out, in_sample, *final.moments, final.pd_curve(settings)))
+    return cuts, assign(held_out.scores, cuts)

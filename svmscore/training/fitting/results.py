@@ -1,0 +1,112 @@
+"""What a method is asked for, and what it gives back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from svmscore.config.schema import Settings
+from svmscore.config.tasks import Moments, Task
+from svmscore.core.arrays import Floats, Indices, Mask, mean_and_sd
+from svmscore.features.encoder import Encoder
+from svmscore.model.history import SolverName, StageOptimum
+from svmscore.model.score_function import Decision
+from svmscore.risk.calibration import Curve
+from svmscore.risk.points import CardPoints
+from svmscore.svm.problem import Certificate, Start
+from svmscore.training.dataset.sample import Sample
+
+FOLD_TOL = 1e-4  # a fold's fit only ranks its held rows, and a tighter gap does not move their AUC
+
+
+def for_folds(settings: Settings) -> Settings:
+    looser = settings.model.model_copy(update={"tol": max(settings.model.tol, FOLD_TOL)})
+    return settings.model_copy(update={"model": looser})
+
+
+@dataclass(frozen=True)
+class Costs:
+    """C- = C and C+ = delta * C."""
+
+    C: float
+    delta: float
+
+    def by_row(self, sample: Sample) -> Floats:
+        return self.C * sample.weights * np.where(sample.outcomes == 1, self.delta, 1.0)
+
+
+@dataclass(frozen=True)
+class Solved:
+    solver: SolverName
+    decision: Decision
+    scores: Floats
+    multipliers: Floats  # signed: w is their sum with phi(x)
+    certificate: Certificate
+    squared_norm: float | None  # None where the penalties differ by term, so that w has no one length
+    seconds: float  # with those of the fits it was warm-started from
+    start: Start | None  # for a nearby problem on the same features
+    stages: Sequence[StageOptimum] = ()  # those with estimated penalties
+    interaction: float | None = None  # where the fit settled it
+    features: list[list[int]] | None = None  # on shapes, those that add up to each feature
+
+
+@dataclass(frozen=True)
+class Fit:
+    sample: Sample
+    encoder: Encoder
+    x: Floats  # the sample's features
+    solved: Solved
+    costs: Costs
+    task: Task
+    shapes_margin: Mask | None = None  # the rows that had a loss in stage 1, from which a fold starts
+    card: CardPoints | None = None  # once the shapes are in whole points
+
+    @cached_property
+    def moments(self) -> Moments:
+        return mean_and_sd(self.solved.scores, self.reference_weights)
+
+    def lightened(self) -> "Fit":
+        """Without its large arrays, which the folds do not need. `restored` makes the features again."""
+        return replace(self, x=np.empty(0))
+
+    def restored(self) -> "Fit":
+        return self if self.x.size else replace(self, x=self.encoder.transform(self.sample.columns))
+
+    def pd_curve(self, settings: Settings) -> Curve:
+        return Curve(settings.traits.pd_curve, self.card.pd_slope if self.card else None)
+
+    @property
+    def reference_weights(self) -> Floats:
+        return self.task.reference_weights(self.sample.outcomes, self.sample.weights)
+
+
+class Method(ABC):
+    """A way to fit, holding what it learns from a sample before any solving. Only `features` settings go into that."""
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    @abstractmethod
+    def first(self, settings: Settings) -> Fit:
+        """At the costs that the settings give, or at the automatic ones."""
+
+    @abstractmethod
+    def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
+        """The next step of the walk down delta."""
+
+    @abstractmethod
+    def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
+        """A fold's fit, with what `final` chose. This sample is those `rows` of the final one."""
+
+    @staticmethod
+    def finished(settings: Settings, final: Fit, held_out: Floats) -> Fit:
+        """The fit as it is saved, once its out-of-fold scores are known."""
+        return final
+
+
+def counted_after(earlier: Fit, later: Fit) -> Fit:
+    """The later fit, with the seconds of the one that it built on."""
+    return replace(later, solved=replace(later.solved, seconds=earlier.solved.seconds + later.solved.seconds))

@@ -1,0 +1,1 @@
+"""A saved model with the same scores, but new PDs or a new policy."""
