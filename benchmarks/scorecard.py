@@ -16,7 +16,7 @@ from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats
 from svmscore.core.executors import executor
-from svmscore.core.threads import default_jobs, one_thread, using_threads
+from svmscore.core.machine import default_jobs, one_thread, using_threads
 from svmscore.training.dataset.loading import Dataset, load_dataset
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting.develop import develop

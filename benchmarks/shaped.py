@@ -13,7 +13,7 @@ from benchmarks.rivals import boosted_trees
 from benchmarks.speed import describe_machine, timed
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.core.threads import one_thread
+from svmscore.core.machine import one_thread
 from svmscore.training.dataset.loading import load_dataset
 from svmscore.training.fitting.fit import fit, prepare
 

@@ -19,7 +19,7 @@ from benchmarks import commands, datasets, peers
 from benchmarks.datasets import print_header, print_row, ratio
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.core.threads import one_thread
+from svmscore.core.machine import one_thread
 from svmscore.svm.losses import Hinge
 from svmscore.svm.problem import Problem
 from svmscore.svm.quadratic import QuadraticMap

@@ -24,10 +24,9 @@ from svmscore.reading.columns.numbers import Numbers
 from svmscore.reading.columns.periods import as_periods, dates_of_files, period_name
 from svmscore.reading.columns.schema import AMBIGUOUS_REMEDY
 from svmscore.reading.columns.values import Levels
-from svmscore.reading.files.batch import Batch, Source
+from svmscore.reading.files.batch import Batch, Origins, Source
 from svmscore.reading.files.mixed import as_text
 from svmscore.reading.files.names import named
-from svmscore.reading.files.origins import Origins
 from svmscore.risk.observed import Observed
 
 MAX_SEGMENTS = 200

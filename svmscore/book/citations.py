@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from svmscore.core.arrays import Floats, Indices, Mask
-from svmscore.core.documents import Records
+from svmscore.core.records import Records
 from svmscore.features.bins import OTHER_LEVELS
 from svmscore.features.summary import CategoryColumn, Presence, Watched
 from svmscore.formulas.tree import TRUE

@@ -19,10 +19,9 @@ from svmscore.core.errors import InputError, quoted
 from svmscore.core.notices import Notice
 from svmscore.model.lending import DECLINE
 from svmscore.outcomes.matching import ABSENT
-from svmscore.reading.files.batch import BadRow, Batch, Source, no_rows
+from svmscore.reading.files.batch import BadRow, Batch, Origins, Source, no_rows
 from svmscore.reading.files.mixed import joined_cells
 from svmscore.reading.files.names import find_column
-from svmscore.reading.files.origins import Origins
 from svmscore.risk.observed import Observed
 
 BY_FILE = "file"  # --by takes it for the file's name, if there is no such column

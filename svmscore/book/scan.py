@@ -1,23 +1,65 @@
 """The one pass through a file to be scored. It counts what the vetting must know; collectors take the rest."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
-from svmscore.book.outcomes import OutcomeTally
 from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.setup import Scorer
 from svmscore.book.vetting.feed import Feed
 from svmscore.book.vetting.feed_tally import FeedTally
 from svmscore.book.vetting.selection import Spread
 from svmscore.core.arrays import Floats
-from svmscore.outcomes.matching import ABSENT
+from svmscore.core.errors import quoted
+from svmscore.core.notices import Notice
+from svmscore.outcomes.matching import ABSENT, Matches
 from svmscore.reading.columns.loan_date import loan_months
+from svmscore.reading.columns.schema import Schema, unknown_labels_warning
 from svmscore.reading.files.batch import BadRow
 from svmscore.reading.files.mixed import as_text
 
 Collector = Callable[[Scored], object]
+
+
+@dataclass
+class OutcomeTally:
+    without: int = 0
+    unknown_labels: Counter[str] = field(default_factory=Counter)
+    unweighted: bool = False
+    matches: Matches = field(default_factory=Matches)
+
+    def note(self, scored: Scored, schema: Schema) -> None:
+        self.matches += scored.matches
+        if scored.typed.outcomes is not None:
+            self.without += int(np.isnan(scored.typed.outcomes).sum())
+            self.unknown_labels.update(scored.typed.unknown_labels(schema))
+            self.unweighted |= schema.weight is not None and scored.typed.weights is None
+
+    def __add__(self, other: "OutcomeTally") -> "OutcomeTally":
+        labels = self.unknown_labels + other.unknown_labels
+        unweighted = self.unweighted or other.unweighted
+        return OutcomeTally(self.without + other.without, labels, unweighted, self.matches + other.matches)
+
+    def notices(self, scorer: Scorer, file: str) -> Iterator[Notice]:
+        if scorer.outcomes:
+            yield from self.matches.notices(scorer.outcomes.file, file)
+        if scorer.outcomes and scorer.schema.labels and scorer.outcomes.lists_only_defaults:
+            finding = f"{scorer.outcomes.file.name} holds only defaults, so every rate would be 100%."
+            yield Notice("unmatched-outcomes", finding, remedy="List the other booked loans too.")
+        if self.without:
+            yield Notice(
+                "no-outcome", f"{self.without:,} rows have no known outcome: they are scored, but are in no rate."
+            )
+        if unknown := scorer.outcomes.unknown_labels if scorer.outcomes else self.unknown_labels:
+            yield unknown_labels_warning(scorer.schema, unknown)
+        if self.unweighted:
+            assert scorer.schema.weight
+            finding = f"the data lacks the model's weight column, {quoted(scorer.schema.weight.name)}."
+            remedy = "Add it; or, if these rows are a whole book and each counts once: --set data.weight="
+            yield Notice("no-weights", finding, remedy=remedy)
 
 
 @dataclass(frozen=True)

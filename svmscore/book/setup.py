@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from svmscore.config.loading import build_settings, parse_assignments
 from svmscore.config.schema import Data, Reading, Settings
-from svmscore.core.documents import Document, dotted_values
 from svmscore.core.errors import InputError, listed, quoted
 from svmscore.core.notices import Notice
+from svmscore.core.records import Document, dotted_values
 from svmscore.features.summary import CategoryColumn
 from svmscore.formulas.definitions import same_definition
 from svmscore.model.file import read_model
 from svmscore.model.fitted import Model, RiskModel, require_risk_model
 from svmscore.model.inputs import TargetFormula
-from svmscore.outcomes.known_outcomes import KnownOutcomes
+from svmscore.outcomes.matching import KnownOutcomes
 from svmscore.reading.columns.ids import borrower_numbers, repeated_ids_note
 from svmscore.reading.columns.schema import ColumnType, Schema, SchemaReader
 from svmscore.reading.columns.spelling import level_name

@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from svmscore.commands import options as o
-from svmscore.core.documents import Document
 from svmscore.core.errors import InputError
+from svmscore.core.records import Document
 from svmscore.reports.blocks import View
 from svmscore.reports.output import Format, Output
 from svmscore.writing.atomic import Files, check_outputs, write_texts

@@ -55,7 +55,7 @@ def tune(
     from svmscore.commands.views import tune as view
     from svmscore.config.loading import GridFile
     from svmscore.config.yaml_text import read_yaml
-    from svmscore.core.threads import default_jobs
+    from svmscore.core.machine import default_jobs
     from svmscore.training.tuning import tune as workflow
 
     config = choose_config(data, config)

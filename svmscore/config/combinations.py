@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from svmscore.config.methods import Traits
 from svmscore.config.schema import Settings, departures
-from svmscore.core.documents import Document, nested
 from svmscore.core.errors import InputError, listed
+from svmscore.core.records import Document, nested
 
 _CLASS_WEIGHTS = ("model.delta", "model.C_pos", "model.C_neg")
 _CLASSIC_KEYS = ("features.numeric", "features.categories", "features.ramps")

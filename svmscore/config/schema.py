@@ -8,8 +8,7 @@ from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNeg
 
 from svmscore.config.methods import MethodName, Traits, traits_of
 from svmscore.config.tasks import TASKS, Task
-from svmscore.core.documents import Document, Json, dotted_values
-from svmscore.core.record import Record
+from svmscore.core.records import Document, Json, Record, dotted_values
 
 
 def _lowered(value: object) -> object:

@@ -15,8 +15,17 @@ from svmscore.book.vetting.vet import vet
 from svmscore.core.arrays import Floats, Mask
 from svmscore.core.errors import InputError, listed
 from svmscore.core.notices import Notice
-from svmscore.decisions.rival import RivalColumn, Side, column_side, deriving_both, model_side
-from svmscore.decisions.swaps import SwapSet, Tally, swap_sets, tallies_of
+from svmscore.decisions.rival import (
+    RivalColumn,
+    Side,
+    SwapSet,
+    Tally,
+    column_side,
+    deriving_both,
+    model_side,
+    swap_sets,
+    tallies_of,
+)
 from svmscore.model.fitted import RiskModel
 from svmscore.risk.approval import Ladder, equal_approval
 from svmscore.risk.discrimination import Z_95, auc_difference_error, auc_interval

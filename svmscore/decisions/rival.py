@@ -1,6 +1,6 @@
-"""The rival's verdict on each row, from a model or a column."""
+"""A comparison's rival, which is a model or a column: its verdict on each row, and the swap sets against ours."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from svmscore.reading.columns.values import MISSING_LEVEL
 from svmscore.reading.files.mixed import as_text
 from svmscore.reading.files.names import natural_key
 from svmscore.risk.groups import assign, equal_cuts
+from svmscore.risk.observed import Observed
+from svmscore.risk.table import as_count
 
 MOST_VALUES = 20  # a column with more is cut in tenths
 
@@ -112,3 +114,43 @@ def column_side(book: Book, rival: RivalColumn) -> Side:
         return Side(quoted(name), risk, np.searchsorted(distinct, risk), as_text(cells.take(filled[first])).to_pylist())
     cuts = equal_cuts(risk[filled], book.rows.weights[filled], 10)
     return Side(quoted(name), risk, assign(risk, cuts), [*range(1, len(cuts) + 2)])
+
+
+@dataclass(frozen=True)
+class Tally:
+    rows: float
+    known: float
+    defaults: float | None
+    exposure: float
+
+
+@dataclass(frozen=True)
+class SwapSet(Tally):
+    """What each side expects is over all its rows, with an outcome or not."""
+
+    mean_pd: float | None
+    against_mean_pd: float | None
+
+
+def swap_sets(
+    rows: Observed, cells: Indices, amounts: Floats | float, pds: Floats, against_pds: Floats | None
+) -> dict[str, SwapSet]:
+    def mean(values: Floats | None, chosen: Mask) -> float | None:
+        return rows[chosen].mean(values[chosen]) if values is not None and chosen.any() else None
+
+    tallies = tallies_of(rows, cells, 4, amounts)
+    return {
+        name: SwapSet(
+            **asdict(tallies[cell]), mean_pd=mean(pds, cells == cell), against_mean_pd=mean(against_pds, cells == cell)
+        )
+        for name, cell in {"both": 3, "in": 2, "out": 1, "neither": 0}.items()
+    }
+
+
+def tallies_of(rows: Observed, cells: Indices, count: int, amounts: Floats | float) -> list[Tally]:
+    known = ~np.isnan(rows.outcomes)
+    sums = (np.bincount(cells, rows.weights * each, count) for each in (1.0, known, rows.outcomes == 1, amounts))
+    return [
+        Tally(as_count(total), as_count(with_outcome), as_count(defaults) if known.any() else None, float(exposure))
+        for total, with_outcome, defaults, exposure in zip(*sums, strict=True)
+    ]

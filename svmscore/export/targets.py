@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from svmscore.core.documents import Document
 from svmscore.core.errors import InputError, quoted
 from svmscore.core.notices import Notice
+from svmscore.core.records import Document
 from svmscore.formulas import expressions as ex
 from svmscore.model.fitted import Model, require_risk_model
 from svmscore.model.policy_notes import segment_note
@@ -64,8 +64,7 @@ def _require_own_names(program: ex.Program, kept: list[str]) -> None:
 
 
 def _sql(model: Model, program: ex.Program, kept: list[str], request: Request) -> Exported:
-    from svmscore.export.sql.dialects import TESTED, dialect_named
-    from svmscore.export.sql.limits import PastLimit
+    from svmscore.export.sql.dialects import TESTED, PastLimit, dialect_named
     from svmscore.export.sql.query import to_sql
 
     program = _brief(model, program, request)

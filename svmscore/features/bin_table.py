@@ -1,4 +1,4 @@
-"""A column's counts by bin, and all that is worked out from them."""
+"""A column's counts by bin, and all that is worked out from them: rates, IV and PSI."""
 
 from typing import Self
 
@@ -7,11 +7,31 @@ from pydantic import model_validator
 
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Indices
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.features.bins import Bins
 from svmscore.features.rules import ColumnRules
-from svmscore.features.stability import psi, shares
 from svmscore.features.tallies import LevelTally, NumberTally, Tallies
+
+
+def psi(now: Floats, then: Floats) -> float:
+    """The population stability index of two sets of counts."""
+    return float(psi_parts(now, then).sum())
+
+
+def psi_parts(now: Floats, then: Floats) -> Floats:
+    """By bin."""
+    now_share, then_share = shares(now, then)
+    return (now_share - then_share) * np.log(now_share / then_share)
+
+
+def shares(now: Floats, then: Floats) -> tuple[Floats, Floats]:
+    """An empty bin counts as half a row, but never as more than the other side's share of that bin."""
+    now_share = now / now.sum()
+    then_share = then / then.sum()
+    now_share = np.where(now_share > 0, now_share, np.minimum(0.5 / now.sum(), then_share))
+    then_share = np.where(then_share > 0, then_share, np.minimum(0.5 / then.sum(), now_share))
+    used = now + then > 0
+    return np.where(used, now_share, 1.0), np.where(used, then_share, 1.0)
 
 
 class BinTable(Record):

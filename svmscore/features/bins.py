@@ -11,7 +11,7 @@ import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, running_positions
 from svmscore.core.errors import InputError, quoted
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import LevelTally, NumberTally, level_places
 from svmscore.formulas import expressions as ex

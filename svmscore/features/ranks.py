@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from svmscore.core.arrays import Floats, quantile_positions
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 
 PERCENTILES = 100
 TAIL_POINTS = 0.001, 0.005, 0.995, 0.999

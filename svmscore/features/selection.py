@@ -8,7 +8,7 @@ import numpy as np
 
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Indices, mean_and_sd
-from svmscore.core.threads import on_threads
+from svmscore.core.machine import on_threads
 from svmscore.features.bin_table import usual_table
 from svmscore.features.tallies import Tallies
 from svmscore.reading.columns.values import by_value

@@ -10,7 +10,7 @@ from pydantic import model_validator
 from svmscore.config.schema import BlankRule, Direction
 from svmscore.core.arrays import Floats, Mask
 from svmscore.core.errors import quoted
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.features.bins import Bins
 from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.features.terms import Term

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, Mask, running_positions, tally
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.formulas import expressions as ex
 from svmscore.reading.columns.cells import code_text
 from svmscore.reading.columns.values import MISSING_LEVEL, Column, Levels, is_blank

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, Self
 from pydantic import model_validator
 
 from svmscore.core.errors import quoted
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.reading.columns.spelling import level_key
 
 FALSE, UNKNOWN, TRUE = 0.0, 0.5, 1.0

@@ -13,7 +13,7 @@ from svmscore.config.methods import Traits
 from svmscore.core.arrays import Floats, Indices
 from svmscore.core.errors import InputError
 from svmscore.core.notices import Notice
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.features.summary import Presence, Watched
 from svmscore.formulas.evaluation import derived, evaluate
 from svmscore.formulas.tree import Formula, Node
@@ -21,8 +21,7 @@ from svmscore.model.assessed import Assessed
 from svmscore.model.flags import OUTSIDE, conditions_of
 from svmscore.model.history import History, RiskHistory
 from svmscore.model.inputs import Inputs
-from svmscore.model.lending import DECISIONS, DECLINE, Lending
-from svmscore.model.offers import offer_column
+from svmscore.model.lending import DECISIONS, DECLINE, Lending, offer_column
 from svmscore.model.rating import Bands, Outputs, Rating
 from svmscore.model.score import Score
 from svmscore.model.score_function import Polynomial

@@ -2,19 +2,49 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Literal
 
 from svmscore.core.errors import quoted
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.features.ranks import Ranks
 from svmscore.features.regions import Regions
 from svmscore.features.summary import Watched
 from svmscore.formulas.blanks import blank_with
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import GRADE, OUTPUTS, Formula, Node, needed_for, sources_of
-from svmscore.model.reading import SavedReading
 from svmscore.model.segment import SegmentCondition
+from svmscore.reading.columns.cells import missing_markers, recoding
 from svmscore.reading.columns.schema import ColumnType, Schema
 from svmscore.reading.columns.values import Column, Columns
+from svmscore.reading.files.batch import USUAL_MISSING
+
+Markers = list[str] | dict[str, list[str]]
+
+
+class SavedReading(Record):
+    """Each field is the `data` key of that name. None has a default, so a new default can't move a saved model."""
+
+    missing: Markers
+    not_missing: Markers
+    special: Markers
+    recode: dict[str, dict[str, float]]
+    separator: str | None
+    decimal: str | None
+    thousands: str | None
+    date_format: str | None
+    encoding: str
+    header: bool
+    sheet: str | None
+    id: str | None
+    target: str | None
+    weight_kind: Literal["count", "relative"] | None
+    bad: list[str] | None
+    good: list[str] | None
+
+    def of_cells(self, names: list[str]) -> dict[str, object]:
+        """For each of these columns whose cells it changes: the markers of a blank, and the recoded words."""
+        found = {name: (sorted(missing_markers(self, name)), recoding(self, name)) for name in names}
+        return {name: own for name, own in found.items() if own != (sorted(USUAL_MISSING), {})}
 
 
 class TargetFormula(Record):

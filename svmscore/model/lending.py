@@ -1,4 +1,4 @@
-"""The lender's own choices, which turn a score into a decision."""
+"""The lender's own choices, which turn a score into a decision, a limit and a price."""
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.notices import is_among
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.features.ranks import Ranks
 from svmscore.features.summary import FAR, UNSURE
 from svmscore.formulas import expressions as ex
@@ -18,7 +18,6 @@ from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Node, Rule, St
 from svmscore.model.assessed import Assessed
 from svmscore.model.flags import IS_OUTSIDE, Described, Limits
 from svmscore.model.inputs import Inputs
-from svmscore.model.offers import never_negative
 from svmscore.model.rating import Outputs, Rating
 from svmscore.model.score import Score
 from svmscore.model.wording import Coded, SavedReason, saved_reasons, source_codes
@@ -28,6 +27,35 @@ from svmscore.risk.calibration import BEYOND_ANY_SCORE
 DECISIONS = np.array(["approve", "refer", "decline"])
 APPROVE, REFER, DECLINE = range(3)
 _NOT_AS_REQUIRED = ("blank", "unseen", "range")
+
+
+def never_negative(offers: Sequence[Formula], allow: Sequence[str]) -> list[Formula]:
+    """With a negative amount made blank, so that it refers. `allow` may accept one, such as a discount."""
+    guarded = []
+    for offer in offers:
+        if not offer.levels and not is_among("negative-offer", offer.name, allow):
+            offer = offer.replaced(tree=Node(op="unless_negative", args=[offer.tree]))
+        guarded.append(offer)
+    return guarded
+
+
+def as_written(offer: Formula) -> Formula:
+    """The reverse of `never_negative`."""
+    return offer.replaced(tree=offer.tree.args[0]) if offer.tree.op == "unless_negative" else offer
+
+
+def offer_column(offer: Formula, values: Floats, is_declined: Mask) -> np.ndarray:
+    values = np.where(is_declined, np.nan, values) + 0.0
+    if offer.levels:
+        return np.array(["", *offer.levels], object)[np.nan_to_num(values).astype(int)]
+    return values
+
+
+def describe_offer(offer: Formula, value: ex.Ref, declined: ex.Ref) -> ex.Expression:
+    if not offer.levels:
+        return ex.Case([(ex.holds(declined), ex.BLANK)], value)
+    named_levels = [(ex.Among(value, [place]), level) for place, level in enumerate(offer.levels, 1)]
+    return ex.Case([(ex.holds(declined), ""), (ex.IsBlank(value), ""), *named_levels], "")
 
 
 class SavedPolicy(Record):

@@ -15,8 +15,7 @@ from svmscore.features.ranks import Ranks
 from svmscore.formulas.conditions import kinds_shown
 from svmscore.formulas.scope import Scope, unseen_type
 from svmscore.formulas.tree import Formula, Rule, needed_for
-from svmscore.model.lending import filled_by_rules, number_limits
-from svmscore.model.offers import never_negative
+from svmscore.model.lending import filled_by_rules, never_negative, number_limits
 from svmscore.model.segment import SegmentCondition, is_named_like_a_period, segment_of
 from svmscore.model.wording import not_recorded, not_stated, unusual_level
 from svmscore.reading.columns.cells import code_text

@@ -12,8 +12,7 @@ from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.tree import Node, written_out
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model
-from svmscore.model.lending import DECLINE
-from svmscore.model.offers import as_written
+from svmscore.model.lending import DECLINE, as_written
 from svmscore.model.segment import segment_text
 from svmscore.reading.columns.cells import matching_level, misspelling_of
 from svmscore.reading.columns.protected import ELDERLY, is_personal_age

@@ -13,8 +13,8 @@ from svmscore.formulas.lowering import Lowering, is_true
 from svmscore.formulas.tree import GRADE, OUTPUTS, TRUE
 from svmscore.model.fitted import Model, require_risk_model
 from svmscore.model.flags import IS_OUTSIDE, OUTSIDE, Described, describe_conditions, flag_name, flagged
-from svmscore.model.offers import describe_offer
-from svmscore.model.reading import SavedReading
+from svmscore.model.inputs import SavedReading
+from svmscore.model.lending import describe_offer
 from svmscore.model.reasons import describe_citable, describe_top_reasons
 from svmscore.model.referrals import describe_referring_fields, referral_weights
 from svmscore.model.wording import TO_CHECK, code_places

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import model_validator
 
 from svmscore.core.arrays import Floats
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.formulas import expressions as ex
 from svmscore.formulas.tree import GRADE
 from svmscore.reading.columns.spelling import level_name

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, Mask, blocks, mean_and_sd
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.features.encoder import Encoder
 from svmscore.features.summary import NumberColumn
 from svmscore.formulas import expressions as ex

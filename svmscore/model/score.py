@@ -9,7 +9,7 @@ from pydantic import model_validator
 from svmscore.config.methods import MethodName, Traits, traits_of
 from svmscore.core.arrays import Floats, Mask
 from svmscore.core.errors import InputError
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.features.encoder import Encoder
 from svmscore.model.reasons import AS_GOOD, Effects, Explanation, citable, contributions
 from svmscore.model.score_function import Decision, Expansion, Polynomial

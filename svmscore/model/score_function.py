@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from svmscore.core.arrays import Floats, Indices, blocks
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.formulas import expressions as ex
 from svmscore.svm.kernels import Kernel
 

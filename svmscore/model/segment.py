@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 import numpy as np
 
 from svmscore.core.notices import is_among
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.scope import Scope
 from svmscore.formulas.tree import TRUE, Node, written_out

@@ -6,7 +6,7 @@ import numpy as np
 
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats
-from svmscore.core.threads import on_threads
+from svmscore.core.machine import on_threads
 from svmscore.features.ranks import Ranks
 from svmscore.features.summary import FEWEST_TO_LEARN, CategoryColumn, NumberColumn, Presence, Watched
 from svmscore.formulas.blanks import blank_rule

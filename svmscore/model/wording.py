@@ -8,7 +8,7 @@ import numpy as np
 from svmscore.config.schema import Reason, Wording
 from svmscore.core.arrays import Indices
 from svmscore.core.errors import InputError, listed, quoted, set_option, suggestion
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.features.summary import CategoryColumn, ColumnSummary, NumberColumn
 from svmscore.formulas import expressions as ex
 from svmscore.model.reasons import Effects

@@ -10,8 +10,7 @@ from svmscore.book.decision_log import UNLOGGED
 from svmscore.core.arrays import Indices
 from svmscore.core.errors import listed
 from svmscore.model.fitted import RiskModel
-from svmscore.model.lending import DECISIONS
-from svmscore.model.offers import as_written
+from svmscore.model.lending import DECISIONS, as_written
 from svmscore.risk.checks import Check, colour
 
 MOST_SHOWN = 5

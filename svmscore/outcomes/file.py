@@ -15,10 +15,9 @@ from svmscore.reading.columns.ids import are_blank_ids, id_keys
 from svmscore.reading.columns.lookalikes import named_like_borrower_id
 from svmscore.reading.columns.periods import is_calendar, period_names, read_periods, whole_periods
 from svmscore.reading.columns.values import MISSING_LEVEL, Levels
-from svmscore.reading.files.batch import UNNAMED, USUAL_MISSING, BadRow
+from svmscore.reading.files.batch import UNNAMED, USUAL_MISSING, BadRow, Origins
 from svmscore.reading.files.mixed import numeric_codes
 from svmscore.reading.files.names import find_column, require_column
-from svmscore.reading.files.origins import Origins
 from svmscore.reading.files.reader import Table, open_source
 from svmscore.risk.timing import Timing
 

@@ -1,23 +1,25 @@
-"""Matching the rows of DATA to those of a file of outcomes: by id, and under --as-of by period too."""
+"""Matching applications to the rows of a file of outcomes: by id, and under --as-of by period too."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from svmscore.config.schema import Data
-from svmscore.core.arrays import Indices
+from svmscore.core.arrays import Floats, Indices
 from svmscore.core.errors import InputError, listed, quoted
 from svmscore.core.notices import Notice
 from svmscore.outcomes.file import AsOf, OutcomesFile
 from svmscore.reading.columns.cells import as_levels, missing_markers
 from svmscore.reading.columns.ids import are_many_near, id_keys, loose_id
 from svmscore.reading.columns.periods import is_calendar, read_periods, whole_periods
-from svmscore.reading.files.batch import Batch, Source
+from svmscore.reading.columns.schema import Schema, SchemaReader
+from svmscore.reading.files.batch import Batch, Origins, Source
 from svmscore.reading.files.names import find_column
-from svmscore.reading.files.origins import Origins
 
 ABSENT = -1
+FEWEST_LISTED = 10  # fewer loans may all default by chance
 
 
 @dataclass
@@ -156,3 +158,30 @@ class Join:
         places = np.full(len(dates), ABSENT)
         places[is_known] = [known.get(period, ABSENT) for period in whole_periods(dates[is_known]).tolist()]
         return places.tolist()
+
+
+@dataclass(frozen=True)
+class KnownOutcomes:
+    index: OutcomeIndex
+    values: Floats  # for each of its rows, and then NaN for ABSENT
+    unknown_labels: Counter[str]
+
+    @classmethod
+    def of(cls, schema: Schema, data: Data) -> "KnownOutcomes":
+        file = OutcomesFile(data, schema.target.name, schema.id)
+        if file.is_ours and not schema.labels:
+            raise InputError(f"{file.name} holds defaults, which do not apply to task: regression.")
+        if file.is_ours:
+            return cls(OutcomeIndex(file), np.append(file.defaults(), np.nan), Counter())
+        target_alone = schema.replaced(predictors=[], sources=[], filters=[], weight=None)
+        typed = SchemaReader(target_alone, file.table.source, data).apply(file.table.rows)
+        assert typed.outcomes is not None
+        return cls(OutcomeIndex(file), np.append(typed.outcomes, np.nan), Counter(typed.unknown_labels(schema)))
+
+    @property
+    def file(self) -> OutcomesFile:
+        return self.index.file
+
+    @property
+    def lists_only_defaults(self) -> bool:
+        return len(self.values) > FEWEST_LISTED and bool((self.values[:-1] == 1).all())

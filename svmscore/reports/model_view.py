@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from svmscore.config.schema import departures
-from svmscore.core.documents import Document
+from svmscore.core.records import Document
 from svmscore.features.shapes import CategoryShape
 from svmscore.model.card import card_records
 from svmscore.model.fitted import Model, RiskModel
@@ -14,8 +14,7 @@ from svmscore.model.segment import segment_text
 from svmscore.reading.columns.schema import Schema
 from svmscore.reports.blocks import Block, FactList, Tabulated, View
 from svmscore.reports.card import card_table
-from svmscore.reports.decisions import decision_facts
-from svmscore.reports.tables import group_points, group_records, group_table, table_document
+from svmscore.reports.tables import decision_facts, group_points, group_records, group_table, table_document
 from svmscore.reports.words import Facts, count, interval, percent, short
 from svmscore.risk.calibration import BEYOND_ANY_SCORE
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from time import perf_counter
 
 from svmscore.core.codes import CODES, Purpose
-from svmscore.core.documents import Document, Json, Records
 from svmscore.core.errors import NoModel, listed, printable
 from svmscore.core.notices import Notice, Strictness, by_line, message_of
 from svmscore.core.progress import Progress, silent
+from svmscore.core.records import Document, Json, Records
 from svmscore.core.signals import stop_if_signalled
 from svmscore.reports.blocks import Block, FactList, Text, View
 from svmscore.writing.atomic import write_texts, writing_to_stdout

@@ -1,17 +1,18 @@
-"""The table of groups, in the words of each task."""
+"""The tables that several commands show: the groups, the decisions and the reasons."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from svmscore.core.documents import Document, Records
+from svmscore.book.citations import ReasonTally
+from svmscore.core.records import Document, Records
 from svmscore.model.fitted import Model
 from svmscore.reports.blocks import Tabulated
-from svmscore.reports.words import count, fixed, grid_of, interval, percent, short
+from svmscore.reports.words import DASH, Facts, Grid, count, fixed, grid_of, interval, percent, short
 from svmscore.risk.calibration import BEYOND_ANY_SCORE
 from svmscore.risk.points import CardPoints
 from svmscore.risk.table import GroupRow, GroupTable
@@ -158,3 +159,32 @@ def _score_range(row: GroupRow, digits: int) -> str:
     if start is None:
         return "all" if end is None else f"below {fixed(end, digits)}"
     return f"{fixed(start, digits)} and up" if end is None else f"{fixed(start, digits)} to {fixed(end, digits)}"
+
+
+def decision_facts(decisions: Mapping[str, int] | None) -> Facts:
+    if not decisions:
+        return []
+    total = sum(decisions.values()) or 1
+    shares = (f"{name} {count(rows)} ({percent(rows / total)})" for name, rows in decisions.items())
+    return [("Decisions", ", ".join(shares))]
+
+
+def offer_text(value: float | str | None) -> str:
+    if isinstance(value, str) or value is None:
+        return value or DASH
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def offer_cells(means: Mapping[str, float | None]) -> dict[str, str]:
+    return {f"Mean {name}": offer_text(mean) for name, mean in means.items()}
+
+
+def reason_grid(cited: ReasonTally, texts: Mapping[str, str], most_words: int | None = None) -> Grid:
+    """A line for each code and column."""
+    rows = []
+    for code, any_rank in (+cited.any).most_common():
+        held = [f"{column}: {values.text(most_words)}" for (own, column), values in cited.held.items() if own == code]
+        first, *others = [*filter(None, [texts.get(code)]), *held] or [""]
+        rows.append([code, count(cited.first[code]), count(any_rank), first])
+        rows += [["", "", "", line] for line in others]
+    return ["Code", "First", "Any", "Who"], rows

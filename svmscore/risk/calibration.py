@@ -9,7 +9,7 @@ from pydantic import model_validator
 from svmscore.config.methods import CurveForm
 from svmscore.config.schema import Probability
 from svmscore.core.arrays import Floats, Indices, Mask, mean_and_sd, tally
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.formulas import expressions as ex
 from svmscore.risk.groups import assign, even_knots
 from svmscore.risk.observed import Observed

@@ -14,7 +14,7 @@ from scipy.special import ndtr
 
 from svmscore.config.schema import Thresholds
 from svmscore.core.arrays import Floats
-from svmscore.features.stability import psi
+from svmscore.features.bin_table import psi
 from svmscore.risk import binomial
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.developed import Developed, Yardstick

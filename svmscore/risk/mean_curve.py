@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmscore.core.arrays import Floats, quantiles
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.formulas import expressions as ex
 from svmscore.risk.observed import Observed
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from svmscore.core.arrays import Floats
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.formulas import expressions as ex
 from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration, first_score
 

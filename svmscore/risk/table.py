@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from svmscore.core.arrays import Floats
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.risk.calibration import Calibration
 from svmscore.risk.discrimination import auc_interval
 from svmscore.risk.groups import assign, equal_cuts

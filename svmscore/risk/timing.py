@@ -3,7 +3,7 @@
 import numpy as np
 
 from svmscore.core.arrays import Indices
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 
 FAR_FEWER = 0.5  # of the expected defaults; with under this share, the loans may be too young
 

@@ -8,10 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from svmscore.core.arrays import Floats, Indices, blocks
-from svmscore.core.threads import on_threads
-from svmscore.svm.cholesky import invert_positive
+from svmscore.core.machine import on_threads
 from svmscore.svm.designs import Precision, weighted_gram
-from svmscore.svm.inverse import Inverse
+from svmscore.svm.linear_systems import Inverse, invert_positive
 
 BLOCK_CELLS = 400_000  # rows x columns
 ROWS_A_DIRECTION = 0.6  # with more, an inverse in the rows is the dearer

@@ -14,7 +14,7 @@ import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import NotConverged
-from svmscore.core.threads import one_thread
+from svmscore.core.machine import one_thread
 from svmscore.svm.constraints import Cone, Projection
 from svmscore.svm.designs import Design, precision_for
 from svmscore.svm.problem import Certificate

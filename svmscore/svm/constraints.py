@@ -13,8 +13,7 @@ from scipy import sparse
 
 from svmscore.core.arrays import Floats, Mask
 from svmscore.core.errors import NotConverged
-from svmscore.svm.cholesky import invert_positive, solve_positive
-from svmscore.svm.inverse import Inverse
+from svmscore.svm.linear_systems import Inverse, invert_positive, solve_positive
 
 MAX_PIVOTS = 30  # block pivoting usually settles in under ten, but it can cycle
 PIVOT_TOLERANCE = 1e-11  # of the largest value; below it a sign is rounding

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, blocks
-from svmscore.core.threads import MOST_THREADS, on_threads
-from svmscore.svm.inverse import Inverse
+from svmscore.core.machine import MOST_THREADS, on_threads
+from svmscore.svm.linear_systems import Inverse
 
 GRAM_ROWS = 4096
 SINGLE_PRECISION_FROM = 1000  # rows

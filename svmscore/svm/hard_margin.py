@@ -11,7 +11,7 @@ import numpy as np
 
 from svmscore.core.arrays import Floats
 from svmscore.core.errors import ConstantScores, NotConverged, NotSeparable
-from svmscore.core.threads import one_thread
+from svmscore.core.machine import one_thread
 from svmscore.svm.hessian import NewtonSystem
 from svmscore.svm.newton import Smoothed, Stop, minimise, smooth
 from svmscore.svm.problem import Certificate, Problem, Round, Solution, Work

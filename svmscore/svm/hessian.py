@@ -6,7 +6,7 @@ It is solved in whichever is smaller, the terms or the band's rows; when both ar
 import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, blocks
-from svmscore.svm.cholesky import solve_positive
+from svmscore.svm.linear_systems import solve_positive
 from svmscore.svm.problem import Problem, Work
 
 BLOCK_ROWS = 1024

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from svmscore.core.arrays import Floats, blocks
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 
 BLOCK_CELLS = 1_000_000
 

@@ -1,14 +1,43 @@
-"""The one problem behind classification and regression, and what solving it returns."""
+"""The one SVM problem behind classification and regression, and what solving it returns."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from svmscore.core.arrays import Floats, Indices
-from svmscore.svm.maps import FeatureMap
 
 GATHER_BELOW = 1 / 3  # of the rows; gathering more costs more than passing over them all
+
+
+class FeatureMap(Protocol):
+    @property
+    def terms(self) -> int:
+        """The length of phi(x), and of w."""
+
+    @property
+    def implicit(self) -> bool:
+        """Whether `scores` and `combine` cost far less than building phi."""
+
+    @property
+    def scales(self) -> Floats:
+        """phi is these times the monomials."""
+
+    def scores(self, x: Floats, w: Floats) -> Floats:
+        """<w, phi(x)> for each row."""
+
+    def combine(self, x: Floats, multipliers: Floats) -> Floats:
+        """The sum over rows of multiplier * phi(x)."""
+
+    def monomials(self, x: Floats, row_scale: Floats) -> Floats:
+        """row_scale * (the unscaled terms of phi, then 1 for the intercept), in the precision of x."""
+
+    def kernel(self, x: Floats) -> Floats:
+        """<phi(x_i), phi(x_j)> for every pair of rows."""
+
+    def squared_norms(self, x: Floats) -> Floats:
+        """|phi(x)|^2 for each row."""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, blocks
-from svmscore.core.threads import on_threads
+from svmscore.core.machine import on_threads
 from svmscore.svm.designs import Precision, weighted_gram
-from svmscore.svm.inverse import Inverse
+from svmscore.svm.linear_systems import Inverse
 
 CACHED_CELLS = 40_000  # a block of this size, and its product, stay in the processor's cache
 BLOCKS_A_TASK = 16

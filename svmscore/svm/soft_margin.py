@@ -11,7 +11,7 @@ import numpy as np
 
 from svmscore.core.arrays import Floats
 from svmscore.core.errors import ConstantScores, NotConverged
-from svmscore.core.threads import one_thread
+from svmscore.core.machine import one_thread
 from svmscore.svm.hessian import NewtonSystem
 from svmscore.svm.losses import Loss
 from svmscore.svm.newton import Smoothed, Stop, minimise, smooth

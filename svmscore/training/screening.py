@@ -16,13 +16,13 @@ from svmscore.features.tallies import NumberTally
 from svmscore.features.trend import trend_of
 from svmscore.reading.columns.inference import Inference
 from svmscore.reading.columns.values import MISSING_LEVEL
+from svmscore.training.dataset.leaks import Power
 from svmscore.training.dataset.loading import Dataset, dataset_from
 from svmscore.training.dataset.sample import Sample
-from svmscore.training.dataset.screening import Power
 from svmscore.training.dataset.tables import training_table
 
 if TYPE_CHECKING:  # it needs the solver
-    from svmscore.training.screening_ratios import Ratio
+    from svmscore.training.ratio_suggestions import Ratio
 _SUSPECTS = {
     "id": "id: by its name",
     "row counter": "id: it counts the rows",
@@ -79,7 +79,7 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
         lines |= {name: replace(lines[name], suspect=text) for name, text in suspects.items() if name in lines}
     ratios = None
     if with_ratios:
-        from svmscore.training.screening_ratios import suggest_ratios
+        from svmscore.training.ratio_suggestions import suggest_ratios
 
         progress("trying ratios", 0, 1)
         aucs = {name: each.auc or 0.5 for name, each in lines.items()}

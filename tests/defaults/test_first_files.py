@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from svmscore import SVMScorer
-from svmscore.features.codes import likely_codes
+from svmscore.features.special_codes import likely_codes
 from svmscore.reading.columns.lookalikes import why_no_amount
 from svmscore.reading.columns.protected import is_protected
 from tests.support import loan_book, saved, sets

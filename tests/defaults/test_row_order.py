@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from svmscore.training.dataset.row_order import _sorted_by
+from svmscore.training.dataset.splitting import _sorted_by
 from tests.support import loan_book
 
 

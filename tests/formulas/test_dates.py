@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from svmscore.reading.columns.centuries import whole_years
+from svmscore.reading.columns.dates import whole_years
 from tests.support import loan_book, saved
 
 AGE = "data.derive={file_age: 'months_between(issued, first_credit)'}", "method=scorecard"

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from svmscore.config.schema import Points, Probability, Thresholds
-from svmscore.features.stability import psi
+from svmscore.features.bin_table import psi
 from svmscore.risk import binomial
 from svmscore.risk.calibration import calibrate
 from svmscore.risk.checks import Check, concentration, judged

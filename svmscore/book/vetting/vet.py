@@ -10,8 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmscore.book.booked import expected_auc
-from svmscore.book.outcomes import OutcomeTally
-from svmscore.book.scan import Scan
+from svmscore.book.scan import OutcomeTally, Scan
 from svmscore.book.setup import Scorer
 from svmscore.book.vetting.feed import Feed, feed_findings
 from svmscore.book.vetting.maturity import too_few_defaults, young_vintages

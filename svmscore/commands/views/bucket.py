@@ -7,11 +7,10 @@ from svmscore.batch.job import Bucketing, ModelResult
 from svmscore.batch.loss import Losses, LossTerms
 from svmscore.book.amounts import share_text
 from svmscore.book.citations import MOST_WORDS
-from svmscore.core.documents import Document, Records
+from svmscore.core.records import Document, Records
 from svmscore.model.segment import segment_text
 from svmscore.reports.blocks import Block, FactList, Tabulated, View
-from svmscore.reports.decisions import decision_facts, reason_grid
-from svmscore.reports.tables import group_records, group_table, table_document
+from svmscore.reports.tables import decision_facts, group_records, group_table, reason_grid, table_document
 from svmscore.reports.words import Facts, amount, percent
 
 COUNTED = ("skipped-lines", "filtered-rows", "rejected-rows", "outside-rows")  # the summary gives their counts

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, fields
 from functools import partial
 
-from svmscore.core.documents import Document, Records
+from svmscore.core.records import Document, Records
 from svmscore.decisions.comparison import Comparison, Difference
-from svmscore.decisions.swaps import Tally
+from svmscore.decisions.rival import Tally
 from svmscore.reports.blocks import Block, FactList, OnPage, Section, Tabulated, Text, View
 from svmscore.reports.model_page import about_the_model, model_cover
 from svmscore.reports.words import DASH, Grid, comparison, count, grid_of, p_text, percent
@@ -127,12 +127,12 @@ def of(result: Comparison) -> View:
 
 
 def _with_outcomes(result: Comparison) -> list[Section]:
-    from svmscore.commands.views.compare_charts import figures
+    from svmscore.commands.views.decision_charts import comparison_figures
 
     if not result.difference:
         return []
     rates = Tabulated(migration_grid(result, rates=True), "Default rates by the rival's group and the model's")
-    return [("", [figures(result), rates])]
+    return [("", [comparison_figures(result), rates])]
 
 
 def _rate(tally: Tally, digits: int = 2) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from svmscore.core.documents import Document, Records
+from svmscore.core.records import Document, Records
 from svmscore.decisions.counterfactual import Counterfactual
 from svmscore.decisions.explanation import Borrower
 from svmscore.decisions.wrong_way_moves import Moves
@@ -15,10 +15,10 @@ from svmscore.model.reasons import Explanation
 from svmscore.reports import words
 from svmscore.reports.blocks import Block, FactList, Tabulated, Text, View
 from svmscore.reports.card import card_table
-from svmscore.reports.decisions import offer_text
 from svmscore.reports.model_page import model_cover
 from svmscore.reports.model_view import formula_facts
 from svmscore.reports.shapes import ShapeTable, importance_text, interaction_sentence, shape_tables
+from svmscore.reports.tables import offer_text
 
 
 def of_borrower(model: Model, borrower: Borrower, changed: Counterfactual | None) -> View:

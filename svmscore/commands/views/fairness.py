@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from functools import partial
 
-from svmscore.core.documents import Document, Records
 from svmscore.core.errors import quoted
+from svmscore.core.records import Document, Records
 from svmscore.decisions.segment_fairness import Fairness, Segment
 from svmscore.reports.blocks import Block, FactList, OnPage, Section, Tabulated, Text, View
-from svmscore.reports.decisions import offer_cells
 from svmscore.reports.model_page import about_the_model, model_cover
+from svmscore.reports.tables import offer_cells
 from svmscore.reports.words import Grid, count, fixed, grid_of, percent
 from svmscore.risk.points import CardPoints
 
@@ -82,9 +82,9 @@ def of(result: Fairness) -> View:
 
 
 def _charts(result: Fairness) -> list[Section]:
-    from svmscore.commands.views.fairness_charts import figures
+    from svmscore.commands.views.decision_charts import fairness_figures
 
-    return [("", [figures(result)])]
+    return [("", [fairness_figures(result)])]
 
 
 def _drivers(segment: Segment, card: CardPoints | None = None) -> str:

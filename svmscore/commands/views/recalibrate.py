@@ -1,12 +1,11 @@
 """Before and after, for a person and for a program."""
 
 from svmscore.config.schema import Settings
-from svmscore.core.documents import Document, Records
+from svmscore.core.records import Document, Records
 from svmscore.reports.blocks import Block, FactList, Tabulated, View
 from svmscore.reports.card import line_sentence
-from svmscore.reports.decisions import decision_facts
 from svmscore.reports.model_view import policy_sentence
-from svmscore.reports.tables import group_records, group_table, table_document
+from svmscore.reports.tables import decision_facts, group_records, group_table, table_document
 from svmscore.reports.words import grid_of, percent, short
 from svmscore.training.recalibration.recalibrate import Recalibration
 

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from functools import partial
 
-from svmscore.core.documents import Document, Records
 from svmscore.core.errors import set_option
+from svmscore.core.records import Document, Records
 from svmscore.reports.blocks import Block, Cover, FactList, Figures, OnPage, Pasteable, Section, Tabulated, Text, View
 from svmscore.reports.model_view import COUNTED, data_facts
 from svmscore.reports.words import DASH, Grid, fixed, percent

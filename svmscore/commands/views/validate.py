@@ -8,15 +8,14 @@ from types import ModuleType
 from svmscore.commands.views.validate_findings import findings
 from svmscore.config.combinations import settings_in_use
 from svmscore.core.codes import CODES
-from svmscore.core.documents import Document, Records, dotted_values
+from svmscore.core.records import Document, Records, dotted_values
 from svmscore.monitoring.early import EarlyWarning
 from svmscore.monitoring.replay import Replay
 from svmscore.monitoring.validation import Validation
 from svmscore.reports.blocks import Block, Cover, FactList, OnPage, Tabulated, Text, View
-from svmscore.reports.decisions import offer_cells
 from svmscore.reports.model_page import pd_against_rate, subject_of
 from svmscore.reports.model_view import definition_facts, policy_sentence
-from svmscore.reports.tables import group_table, table_document
+from svmscore.reports.tables import group_table, offer_cells, table_document
 from svmscore.reports.words import Grid, count, fixed, grid_of, p_text, percent
 from svmscore.risk.checks import Check, worst_status
 
@@ -181,6 +180,7 @@ def replay_table(replay: Replay) -> Tabulated:
 
 
 def _page() -> ModuleType:
+    from svmscore.commands.views import validate_charts
 
     return validate_charts
 

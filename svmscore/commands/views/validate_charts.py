@@ -7,8 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from svmscore.core.arrays import Floats
-from svmscore.features.bin_table import BinTable
-from svmscore.features.stability import psi_parts
+from svmscore.features.bin_table import BinTable, psi_parts
 from svmscore.monitoring.figures import Verdicts
 from svmscore.monitoring.validation import Validation
 from svmscore.reports import charts

@@ -17,11 +17,10 @@ from svmscore.model.policy_notes import unknown_level_notes
 from svmscore.reading.columns.cells import code_number, special_codes
 from svmscore.reading.columns.inference import Inference
 from svmscore.reading.columns.schema import ColumnType
-from svmscore.reading.columns.values import MISSING_LEVEL, Column, Columns, Levels
+from svmscore.reading.columns.values import MISSING_LEVEL, Column, Columns, Levels, levels_in
 from svmscore.reading.files.batch import Batch, Source
 from svmscore.reading.files.names import loose, named
 from svmscore.reading.files.reader import Table
-from svmscore.training.dataset.derivation import levels_in
 
 
 @dataclass(frozen=True)

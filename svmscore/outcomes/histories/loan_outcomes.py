@@ -14,9 +14,8 @@ from svmscore.core.progress import Progress
 from svmscore.formulas.definitions import written_definition
 from svmscore.outcomes.file import OUTCOME_COLUMNS
 from svmscore.outcomes.histories.curves import Cohort, Maturity, Rolls, rolls, vintages
-from svmscore.outcomes.histories.gaps import gap_notices
+from svmscore.outcomes.histories.faults import gap_notices, lost_loans_notices
 from svmscore.outcomes.histories.history import LoanHistory, Request
-from svmscore.outcomes.histories.lost import lost_loans_notices
 from svmscore.outcomes.histories.reading import read_history
 from svmscore.outcomes.histories.rule import Gaps, Verdicts, Windows, judge
 from svmscore.reading.columns.periods import read_one_period

@@ -11,10 +11,10 @@ from svmscore.config.loading import build_settings, parse_assignments
 from svmscore.config.schema import Reading, Settings
 from svmscore.core.arrays import Indices, Mask
 from svmscore.core.errors import InputError, quoted
-from svmscore.core.memory import release_freed
+from svmscore.core.machine import release_freed
 from svmscore.core.progress import Progress
 from svmscore.features.bins import banded
-from svmscore.features.codes import likely_codes
+from svmscore.features.special_codes import likely_codes
 from svmscore.formulas.where import keep_where
 from svmscore.outcomes.histories.conditions import ConditionColumns, FileConditions
 from svmscore.outcomes.histories.history import LoanHistory, Request
@@ -23,10 +23,9 @@ from svmscore.reading.columns.ids import are_blank_ids, id_keys
 from svmscore.reading.columns.numbers import given_mark, likeliest_mark, number_cells
 from svmscore.reading.columns.periods import MAX_PERIODS, is_calendar, read_periods, whole_periods
 from svmscore.reading.columns.values import MISSING_LEVEL, Columns, Levels
-from svmscore.reading.files.batch import Batch, Source, no_rows
+from svmscore.reading.files.batch import Batch, Origins, Source, no_rows
 from svmscore.reading.files.mixed import as_text
 from svmscore.reading.files.names import find_column, natural_key, require_column
-from svmscore.reading.files.origins import Origins
 from svmscore.reading.files.reader import open_source
 
 MAX_STATES = 40

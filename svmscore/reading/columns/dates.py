@@ -1,7 +1,7 @@
 """A column of dates, in its usual spellings. Day against month is never guessed, and nor is a century."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date
 from itertools import product
@@ -10,11 +10,12 @@ import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import InputError, listed, quoted, set_option
-from svmscore.reading.columns.centuries import first_year_for, whole_years
 from svmscore.reading.columns.date_text import ISO, TIME, DateStyle, parse_date, without_time
 from svmscore.reading.columns.values import MISSING_LEVEL, Levels
 from svmscore.reading.files.batch import BadRow, Source
 
+_RUN = 3  # years that are no further apart than this belong together
+_FURTHEST = 50  # years ahead
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 
 _DATE_LIKE = re.compile(
@@ -31,6 +32,28 @@ _FORMATS = (
 )
 _YEAR_FIRST = "%y %m %d"
 REAL_DATES = 1900_01_02.0, 2098_12_31.0  # systems write "never" as 1900-01-01, 2099-12-31, 9999-12-31 and the like
+
+
+def first_year_for(years: Collection[int]) -> int:
+    """Of the hundred years around these, which leave as much room for earlier ones as for later."""
+    return (min(years) + max(years) + 1) // 2 - 50
+
+
+def whole_years(last_digits: Collection[int], this_year: int) -> list[int] | None:
+    """Years are past, but for those that run on from the present, as maturities do. None if that is not plain."""
+    digits = set(last_digits)
+    recent = [year for year in range(this_year - _RUN + 1, this_year + 1) if year % 100 in digits]
+    if not recent and all(0 < (each - this_year) % 100 <= _FURTHEST for each in digits):
+        return None  # births long ago, or maturities
+    last = max(recent, default=this_year)
+    while recent and (later := [year for year in range(last + 1, last + _RUN + 1) if year % 100 in digits]):
+        last = later[-1]
+        if last > this_year + _FURTHEST:
+            return None
+    if last > this_year and any(0 < (each - last) % 100 <= this_year + _FURTHEST - last for each in digits):
+        return None  # some are ahead, so later ones may be too
+    last = max(last, this_year)
+    return [last - (last - each) % 100 for each in digits]
 
 
 def looks_like_dates(names: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from svmscore.core.arrays import Floats
 from svmscore.core.errors import InputError, listed, quoted, set_option
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.reading.columns.cells import matching_level
 from svmscore.reading.columns.spelling import level_key, level_name
 from svmscore.reading.columns.values import MISSING_LEVEL, Levels

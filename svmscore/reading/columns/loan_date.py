@@ -10,9 +10,8 @@ from svmscore.core.errors import InputError
 from svmscore.reading.columns.cells import as_levels
 from svmscore.reading.columns.dates import look_like_packed_dates, looks_like_dates
 from svmscore.reading.columns.periods import read_periods, whole_periods
-from svmscore.reading.files.batch import USUAL_MISSING, Batch, Source
+from svmscore.reading.files.batch import USUAL_MISSING, Batch, Origins, Source
 from svmscore.reading.files.mixed import numeric_codes
-from svmscore.reading.files.origins import Origins
 
 FIRST_ROWS = 200  # which show whether a column holds dates
 

@@ -11,7 +11,7 @@ from svmscore.core.errors import InputError, quoted, set_option
 from svmscore.reading.columns.date_text import DateStyle, parse_date
 from svmscore.reading.columns.dates import plain_period, read_dates, read_one_date
 from svmscore.reading.columns.values import MISSING_LEVEL, Levels
-from svmscore.reading.files.origins import Origins
+from svmscore.reading.files.batch import Origins
 
 MAX_PERIODS = 1200  # in a history
 DAYS_APART = range(28, 93)  # from a month to a quarter

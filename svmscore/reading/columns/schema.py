@@ -14,7 +14,7 @@ from svmscore.config.schema import Reading
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import InputError, listed, quoted
 from svmscore.core.notices import Notice
-from svmscore.core.record import Record
+from svmscore.core.records import Record
 from svmscore.reading.columns.cells import as_levels, missing_markers
 from svmscore.reading.columns.codebook import Codebook
 from svmscore.reading.columns.date_text import DateStyle

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, Mask
-from svmscore.core.threads import on_threads
+from svmscore.core.machine import on_threads
 
 MISSING_LEVEL = ""
 NOISE = 1e-13  # numbers that differ by a smaller share of their size differ only by rounding
@@ -141,3 +141,7 @@ def is_blank(values: Column) -> Mask:
 
 def column_of(values: Sequence[float | str]) -> Column:
     return Levels(np.arange(len(values)), list(map(str, values))) if isinstance(values[0], str) else np.array(values)
+
+
+def levels_in(columns: Columns) -> dict[str, Sequence[str]]:
+    return {name: values.names for name, values in columns.items() if isinstance(values, Levels)}

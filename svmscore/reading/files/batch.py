@@ -1,4 +1,4 @@
-"""What every file format is read into: batches of untyped cells that know their line numbers."""
+"""What every file format is read into: batches of untyped cells, which know their file and line."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -163,3 +163,30 @@ def column_names(header: Sequence[str], file: str) -> list[str]:
 
 
 USUAL_MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "(null)", "?", ".", "\\n"})
+
+
+@dataclass(frozen=True)
+class Origins:
+    sources: Sequence[Source]
+    files: Indices  # for each row, its place in `sources`
+    lines: Indices
+
+    @classmethod
+    def of(cls, sources: Sequence[Source], lines: Sequence[Indices]) -> "Origins":
+        """`lines` are each file's."""
+        files = np.repeat(np.arange(len(sources), dtype=np.min_scalar_type(len(sources))), list(map(len, lines)))
+        return cls(sources, files, np.concatenate(lines))
+
+    def __getitem__(self, rows: Indices) -> "Origins":
+        return Origins(self.sources, self.files[rows], self.lines[rows])
+
+    @property
+    def name(self) -> str:
+        return name_of([source.name for source in self.sources])
+
+    def place(self, row: int) -> str:
+        source = self.sources[self.files[row]]
+        return f"{source.name}, {source.line_word} {self.lines[row]}"
+
+    def error(self, row: int, cause: str, remedy: str) -> InputError:
+        return InputError(f"{self.place(row)}: {cause}.\n{remedy}")

@@ -1,24 +1,27 @@
-"""The columns: all of them in one table, and then each with its bins."""
+"""The report's sections on the columns: all of them in a table and a map of correlations, and then each by bin."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from svmscore.core.arrays import Floats
+from svmscore.core.errors import printable
 from svmscore.features.rules import ColumnRules
-from svmscore.features.selection import Evidence
+from svmscore.features.selection import Evidence, Strength
 from svmscore.features.summary import NumberColumn
 from svmscore.model.fitted import Model
 from svmscore.reading.columns.cells import code_text
 from svmscore.reading.files.names import find_column
-from svmscore.reports.blocks import Block, Panel, Section, Tabulated, Text
+from svmscore.reports.blocks import Block, Figures, Panel, Section, Tabulated, Text
+from svmscore.reports.charts import chart, new_axes
 from svmscore.reports.development.bins import BinnedColumn, effect_name
 from svmscore.reports.development.column_chart import MOST_BINS, THIN_BIN, column_chart
-from svmscore.reports.development.correlations import correlation_figure
 from svmscore.reports.development.report_data import Dossier
 from svmscore.reports.shapes import importance_text, shape_tables
 from svmscore.reports.words import count, fixed, grid_of, percent
 
+MAPPED_COLUMNS = 20
 LEGEND = (
     "WoE, the weight of evidence, is the log of a bin's share of the non-defaulters over its share of the defaulters, "
     "so higher is safer. IV, the information value, sums it up: under 0.02 is weak. PSI, the population stability "
@@ -26,6 +29,33 @@ LEGEND = (
     "lacks defaulters or non-defaulters has no WoE. In IV and PSI, an empty count is "
     "taken as half a row, or as the other side's share of the bin if that is less."
 )
+
+
+def correlation_figure(strength: Strength) -> Figures:
+    names = strength.names[:MAPPED_COLUMNS]
+    which = "the columns" if names == strength.names else f"the first {len(names)} columns"
+    caption = f"Correlations between the weights of evidence of {which}, in training"
+    return Figures([(caption, _heat_map(names, strength.correlations[: len(names), : len(names)]))], across=1)
+
+
+@chart
+def _heat_map(names: list[str], matrix: Floats) -> Figure:
+    side = max(0.27 * len(names), 1.5)
+    figure, axes = new_axes("", "", (7.4, side + 0.5))
+    image = axes.pcolormesh(matrix, cmap="RdBu_r", vmin=-1, vmax=1)
+    for (row, column), value in np.ndenumerate(matrix):
+        if row != column:
+            colour = "white" if abs(value) > 0.6 else "black"
+            text = f"{value:z.2f}".replace("0.", ".")
+            axes.text(
+                column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=6, color=colour, in_layout=False
+            )
+    places = np.arange(len(names)) + 0.5
+    axes.set_xticks(places, [f"({number})" for number in range(1, len(names) + 1)], fontsize=7)
+    axes.set_yticks(places, [f"{printable(name)[:30]} ({number})" for number, name in enumerate(names, 1)], fontsize=7)
+    axes.invert_yaxis()
+    figure.colorbar(image, label="correlation", aspect=40)
+    return figure
 
 
 def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:

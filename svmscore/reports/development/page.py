@@ -1,21 +1,26 @@
-"""The whole pack: one self-contained HTML page for a validator."""
+"""The development report as a whole: its summary, its sections in order, its limitations and its sign-off."""
 
 from collections.abc import Iterator
 
 from svmscore.config.combinations import settings_in_use
 from svmscore.core.notices import Notice
+from svmscore.features.summary import NumberColumn
 from svmscore.model.fitted import Model
 from svmscore.reports.blocks import Cover, FactList, Section, Tabulated, Text
 from svmscore.reports.development.bins import binned_columns
-from svmscore.reports.development.challenger import Challenger, challenger_of, challenger_sentence
 from svmscore.reports.development.columns import each_column_section, overview_section
-from svmscore.reports.development.limitations import standing_limits
-from svmscore.reports.development.performance import gini_cells, model_section
+from svmscore.reports.development.performance import (
+    Challenger,
+    challenger_of,
+    challenger_sentence,
+    gini_cells,
+    model_section,
+)
 from svmscore.reports.development.policy import policy_section
 from svmscore.reports.development.report_data import Dossier
 from svmscore.reports.development.sample import sample_section
 from svmscore.reports.development.vintages import vintages_section
-from svmscore.reports.model_page import pd_against_rate, subject_of
+from svmscore.reports.model_page import GRANTED_ONLY, pd_against_rate, subject_of
 from svmscore.reports.model_view import facts_of
 from svmscore.reports.page import Page
 from svmscore.reports.words import counted, fixed, percent, short
@@ -24,6 +29,30 @@ from svmscore.training.dataset.loading import Dataset
 from svmscore.training.fitting.develop import Development
 
 FEWEST_FOR_A_RATE = 10  # borrowers, for a group to be named in the summary
+
+
+def standing_limits(dossier: Dossier) -> Iterator[str]:
+    model = dossier.model
+    split = dossier.settings.split
+    if dossier.risk_model:
+        yield GRANTED_ONLY
+    if inferred := model.history.provenance.inferred:
+        yield (
+            f"What the model says of those once declined comes from model {inferred.model_id}, and no test here can "
+            "confirm it. The training groups and the card count them; every other table is of real outcomes."
+        )
+    if len(dossier.sets) == 1:
+        yield "There are no test rows. Every figure is from the rows that the model learned from, which flatter it."
+    elif not split.date and not split.test_path:
+        yield "The test rows were drawn at random from the same period, so they don't show how the model will age."
+    if not model.traits.has_shapes:
+        yield "Without shapes, no column is held to a direction: a worse value can earn a better score."
+    if free := [
+        each.column
+        for each in model.score.encoder.shapes
+        if each.direction == "free" and isinstance(each, NumberColumn)
+    ]:
+        yield f"These numbers are held to no direction, so risk may rise and fall along them: {', '.join(free)}."
 
 
 def development_report(data: Dataset, development: Development, notices: list[Notice], tuning: Section | None) -> Page:

@@ -11,9 +11,9 @@ from svmscore.model.blanks import BlankTally
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import APPROVE, DECISIONS
 from svmscore.reports.blocks import Block, Section, Tabulated, Text
-from svmscore.reports.decisions import reason_grid
 from svmscore.reports.development.report_data import ScoredSet
 from svmscore.reports.model_view import policy_sentence
+from svmscore.reports.tables import reason_grid
 from svmscore.reports.words import count, grid_of, percent
 from svmscore.risk.observed import Observed
 from svmscore.training.dataset.sample import Sample

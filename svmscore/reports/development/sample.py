@@ -10,7 +10,7 @@ from svmscore.reports.blocks import Block, FactList, Section, Tabulated
 from svmscore.reports.development.report_data import Dossier
 from svmscore.reports.model_view import definition_facts
 from svmscore.reports.words import DASH, count, grid_of, percent
-from svmscore.training.dataset.intake import Intake
+from svmscore.training.dataset.exclusions import Intake
 
 
 def sample_section(dossier: Dossier) -> Section:

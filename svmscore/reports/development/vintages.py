@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.stats import rankdata
 
 from svmscore.core.arrays import Floats, Indices
-from svmscore.features.stability import psi
+from svmscore.features.bin_table import psi
 from svmscore.features.summary import NumberColumn
 from svmscore.reading.columns.periods import is_calendar, period_name
 from svmscore.reading.columns.values import Column

@@ -23,11 +23,10 @@ from svmscore.model.lending import APPROVE
 from svmscore.model.policy_notes import unknown_level_notes
 from svmscore.reading.columns.inference import Inference
 from svmscore.reading.columns.periods import as_periods
-from svmscore.reading.columns.values import Column, Levels
+from svmscore.reading.columns.values import Column, Levels, levels_in
 from svmscore.reading.files.names import find_column, require_column
 from svmscore.reading.files.reader import Table
 from svmscore.risk.table import as_count
-from svmscore.training.dataset.derivation import levels_in
 from svmscore.training.dataset.leaks import KNOWN_AT_DECISION
 from svmscore.training.dataset.roles import Roles
 from svmscore.training.dataset.sample import Sample

@@ -13,7 +13,7 @@ from svmscore.model.segment import SegmentCondition
 from svmscore.reading.columns.inference import Inference, Inferred
 from svmscore.reading.columns.protected import is_protected
 from svmscore.reading.columns.schema import ColumnReader, ColumnType, Schema
-from svmscore.reading.columns.values import Columns, Levels
+from svmscore.reading.columns.values import Columns
 from svmscore.reading.files.names import find_column
 from svmscore.training.dataset.roles import MARKS_DECLINES, Roles
 from svmscore.training.dataset.segments import file_segment
@@ -94,10 +94,6 @@ def protected_sources(
             yield Notice(
                 "protected-attribute", finding, source, "Fair-lending law can forbid that. Change the formula."
             )
-
-
-def levels_in(columns: Columns) -> dict[str, Sequence[str]]:
-    return {name: values.names for name, values in columns.items() if isinstance(values, Levels)}
 
 
 def with_sources(

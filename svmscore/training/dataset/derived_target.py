@@ -12,10 +12,9 @@ from svmscore.model.inputs import TargetFormula
 from svmscore.model.policy_notes import unknown_level_notes
 from svmscore.reading.columns.inference import Inference
 from svmscore.reading.columns.schema import ColumnReader
-from svmscore.reading.columns.values import Columns
+from svmscore.reading.columns.values import Columns, levels_in
 from svmscore.reading.files.names import find_column
 from svmscore.reading.files.reader import Table
-from svmscore.training.dataset.derivation import levels_in
 
 
 def with_derived_target(table: Table, settings: Settings) -> tuple[Table, Settings, TargetFormula | None]:

@@ -16,12 +16,11 @@ from svmscore.reading.columns.schema import Schema, SchemaReader, unknown_labels
 from svmscore.reading.columns.values import Levels
 from svmscore.reading.files.names import find_column, require_column
 from svmscore.training.dataset.derivation import Derivation
-from svmscore.training.dataset.intake import Intake
+from svmscore.training.dataset.exclusions import Intake, every_row, filled_rows, left_out_rows_note, usable_rows
 from svmscore.training.dataset.repeats import overlap_warning
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.dataset.splitting import dated
 from svmscore.training.dataset.tables import read_table, rows_sharing
-from svmscore.training.dataset.usable_rows import every_row, filled_rows, left_out_rows_note, usable_rows
 
 
 def read_test_file(

@@ -8,9 +8,8 @@ import numpy as np
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Indices
 from svmscore.core.errors import InputError, quoted
-from svmscore.core.memory import release_freed
+from svmscore.core.machine import release_freed, threads_for
 from svmscore.core.notices import Notice
-from svmscore.core.threads import threads_for
 from svmscore.features.rules import ColumnRules, common_levels
 from svmscore.features.special_codes import found_codes, found_codes_notes, with_codes
 from svmscore.formulas.blanks import with_inherited_blanks
@@ -28,7 +27,7 @@ from svmscore.reading.columns.loan_date import loan_months, only_date
 from svmscore.reading.columns.lookalikes import are_objects, why_useless
 from svmscore.reading.columns.schema import ERROR_CELL, ColumnType, Schema, weight_faults
 from svmscore.reading.columns.spelling import level_name
-from svmscore.reading.columns.values import Column, Columns, Levels
+from svmscore.reading.columns.values import Column, Columns, Levels, levels_in
 from svmscore.reading.files.names import find_column
 from svmscore.reading.files.reader import Table
 from svmscore.risk.observed import odd_mean_weight
@@ -42,18 +41,10 @@ from svmscore.training.dataset.column_notes import (
     unused_settings_notes,
 )
 from svmscore.training.dataset.declined import EarlierModel, MarkedDeclines
-from svmscore.training.dataset.derivation import Derivation, levels_in, protected_sources, with_sources
+from svmscore.training.dataset.derivation import Derivation, protected_sources, with_sources
 from svmscore.training.dataset.derived_target import with_derived_target
-from svmscore.training.dataset.held_out_file import read_test_file
-from svmscore.training.dataset.intake import Intake
-from svmscore.training.dataset.leaks import Leak, screened_leaks
-from svmscore.training.dataset.repeats import duplicates_note, is_cross_tabulation, panel_note, shared_ids_note
-from svmscore.training.dataset.roles import Roles, assign_roles
-from svmscore.training.dataset.row_order import row_order
-from svmscore.training.dataset.sample import Sample
-from svmscore.training.dataset.splitting import dated, has_counts_to_divide, split_sample
-from svmscore.training.dataset.tables import rows_sharing, training_table
-from svmscore.training.dataset.usable_rows import (
+from svmscore.training.dataset.exclusions import (
+    Intake,
     every_row,
     filled_rows,
     left_out_rows_note,
@@ -61,6 +52,13 @@ from svmscore.training.dataset.usable_rows import (
     usable_rows,
     without_outcome,
 )
+from svmscore.training.dataset.held_out_file import read_test_file
+from svmscore.training.dataset.leaks import Leak, screened_leaks
+from svmscore.training.dataset.repeats import duplicates_note, is_cross_tabulation, panel_note, shared_ids_note
+from svmscore.training.dataset.roles import Roles, assign_roles
+from svmscore.training.dataset.sample import Sample
+from svmscore.training.dataset.splitting import dated, has_counts_to_divide, row_order, split_sample
+from svmscore.training.dataset.tables import rows_sharing, training_table
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import pyarrow.compute as pc
 
 from svmscore.config.schema import Settings
 from svmscore.core.errors import InputError, quoted
+from svmscore.core.machine import on_threads
 from svmscore.core.notices import Notice, is_among
-from svmscore.core.threads import on_threads
 from svmscore.reading.columns.inference import Inference, Inferred
 from svmscore.reading.columns.lookalikes import (
     are_long_keys,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Indices
 from svmscore.core.errors import InputError
-from svmscore.core.memory import release_freed
+from svmscore.core.machine import release_freed
 from svmscore.formulas.where import keep_where
 from svmscore.reading.columns.codebook import Codebook
 from svmscore.reading.columns.ids import borrower_numbers

@@ -10,7 +10,7 @@ import numpy as np
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import ConstantScores, NotConverged, listed, quoted
-from svmscore.core.threads import on_threads
+from svmscore.core.machine import on_threads
 from svmscore.features.basis import Basis, learn_basis
 from svmscore.features.encoder import Encoder, centred_encoder
 from svmscore.features.rules import ColumnRules

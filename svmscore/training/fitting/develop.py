@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 from svmscore.config.schema import Settings
 from svmscore.core.errors import NoModel
+from svmscore.core.machine import one_thread, threads_for
 from svmscore.core.notices import Notice
 from svmscore.core.progress import Progress, silent
-from svmscore.core.threads import one_thread, threads_for
 from svmscore.model.fitted import Model
 from svmscore.risk.observed import Observed
 from svmscore.training.dataset.loading import Dataset
 from svmscore.training.fitting import diagnostics, regression_model, risk_model
-from svmscore.training.fitting.draft import Draft, observe
 from svmscore.training.fitting.fit import finish, fit
 from svmscore.training.fitting.folds import CrossValidation, HeldOut, held_out_scores
 from svmscore.training.fitting.limits import is_large, make_room
 from svmscore.training.fitting.results import Fit
+from svmscore.training.fitting.unrated_fit import Draft, observe
 
 _ASSEMBLERS = {"classification": risk_model.assemble, "regression": regression_model.assemble}
 

@@ -18,7 +18,7 @@ from svmscore.reading.columns.cells import misspelling_of
 from svmscore.reading.columns.values import MISSING_LEVEL
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting.columns import wide_file_note
-from svmscore.training.fitting.draft import Draft
+from svmscore.training.fitting.unrated_fit import Draft
 
 MOST_SLIPS = 100  # rare levels that are compared with the common ones
 

@@ -9,11 +9,10 @@ from svmscore.config.methods import Traits
 from svmscore.config.schema import Features, Settings
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import NoModel
-from svmscore.core.memory import release_freed
+from svmscore.core.machine import on_threads, release_freed, thread_count
 from svmscore.core.progress import Progress, silent
-from svmscore.core.threads import on_threads, thread_count
 from svmscore.features.encoder import Encoder
-from svmscore.features.rule_checks import check_rules
+from svmscore.features.rules import check_rules
 from svmscore.reading.columns.values import Columns
 from svmscore.risk.group_rules import TrainingScores, group_rule
 from svmscore.risk.groups import assign

@@ -4,7 +4,7 @@ import numpy as np
 
 from svmscore.config.schema import Settings, Svm
 from svmscore.core.errors import InputError
-from svmscore.core.memory import machine_memory, release_freed
+from svmscore.core.machine import machine_memory, release_freed
 from svmscore.core.notices import Notice
 from svmscore.features.numeric import INDICATOR_FROM
 from svmscore.features.terms import Term

@@ -11,11 +11,10 @@ from svmscore.model.fitted import Model
 from svmscore.model.lending import Lending
 from svmscore.model.rating import Bands
 from svmscore.risk.mean_curve import MeanCurve
-from svmscore.training.dataset.leaks import KNOWN_AT_DECISION
-from svmscore.training.dataset.screening import TOO_GOOD
+from svmscore.training.dataset.leaks import KNOWN_AT_DECISION, TOO_GOOD
 from svmscore.training.fitting import diagnostics
-from svmscore.training.fitting.draft import Draft
 from svmscore.training.fitting.folds import cuts_and_groups
+from svmscore.training.fitting.unrated_fit import Draft
 
 
 def assemble(draft: Draft) -> tuple[Model, list[Notice]]:

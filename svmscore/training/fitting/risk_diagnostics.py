@@ -29,13 +29,12 @@ from svmscore.risk.discrimination import could_be_chance
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
-from svmscore.training.dataset.leaks import Leak, leak_notices
+from svmscore.training.dataset.leaks import Leak, is_too_good, leak_notices
 from svmscore.training.dataset.sample import Sample
-from svmscore.training.dataset.screening import is_too_good
 from svmscore.training.fitting import diagnostics
-from svmscore.training.fitting.draft import Draft
 from svmscore.training.fitting.fit import walks_delta
 from svmscore.training.fitting.results import Fit
+from svmscore.training.fitting.unrated_fit import Draft
 
 FEW_DEFAULTS = 30
 HELPS_MANY, HELPS_CLEARLY = 0.1, 0.3  # of the declines

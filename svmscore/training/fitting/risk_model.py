@@ -8,8 +8,8 @@ import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, quantiles
 from svmscore.core.errors import InputError, quoted
+from svmscore.core.machine import on_threads
 from svmscore.core.notices import Notice
-from svmscore.core.threads import on_threads
 from svmscore.features.bin_table import BinTable, ShapeBins
 from svmscore.features.shapes import NumberShape
 from svmscore.model.fitted import Model, RiskModel
@@ -24,10 +24,10 @@ from svmscore.risk.group_rules import group_rule
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 from svmscore.risk.points import PointScale
-from svmscore.training.fitting.draft import Draft
 from svmscore.training.fitting.folds import cuts_and_groups
 from svmscore.training.fitting.limits import make_room
 from svmscore.training.fitting.risk_diagnostics import no_default_note, risk_notices
+from svmscore.training.fitting.unrated_fit import Draft
 
 ENOUGH_TEST_DEFAULTS = 200
 

@@ -16,9 +16,9 @@ from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
 from svmscore.config.schema import Policy, Settings, departures
 from svmscore.core.arrays import Indices
-from svmscore.core.documents import Document
 from svmscore.core.errors import CheckFailed, InputError
 from svmscore.core.notices import Notice
+from svmscore.core.records import Document
 from svmscore.features.summary import CategoryColumn, Presence
 from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.tree import FALSE
@@ -28,12 +28,13 @@ from svmscore.model.lending import APPROVE, Lending, SavedPolicy, decision_count
 from svmscore.model.policy_notes import age_notices, negative_offer_notes, segment_note, unknown_level_notes
 from svmscore.model.rating import Rating
 from svmscore.model.wording_notes import wording_notes
+from svmscore.reading.columns.values import levels_in
 from svmscore.reading.files.names import find_column
 from svmscore.risk.discrimination import class_sizes
 from svmscore.risk.observed import Observed
 from svmscore.risk.points import PointScale
 from svmscore.risk.table import GroupTable
-from svmscore.training.dataset.derivation import levels_in, protected_sources
+from svmscore.training.dataset.derivation import protected_sources
 from svmscore.training.dataset.leaks import KNOWN_AT_DECISION
 from svmscore.training.fitting.risk_diagnostics import FEW_DEFAULTS, idle_referral_note, too_weak_to_decide
 from svmscore.training.recalibration.refit import refit

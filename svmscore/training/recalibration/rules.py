@@ -6,9 +6,9 @@ from typing import cast
 
 from svmscore.book.book import Book
 from svmscore.config.schema import Settings
-from svmscore.core.documents import Records
 from svmscore.core.errors import InputError, listed, quoted, set_option
 from svmscore.core.notices import Notice
+from svmscore.core.records import Records
 from svmscore.features.summary import Presence
 from svmscore.formulas.conditions import kinds_shown
 from svmscore.formulas.scope import Scope, cell_types, unseen_type

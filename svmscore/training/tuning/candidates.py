@@ -8,17 +8,17 @@ import numpy as np
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Indices
-from svmscore.core.documents import Document
 from svmscore.core.errors import SvmscoreError
-from svmscore.core.threads import one_thread
+from svmscore.core.machine import one_thread
+from svmscore.core.records import Document
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable, default_table, regression_table
 from svmscore.training.dataset.sample import Sample
-from svmscore.training.fitting.draft import observe, optimum_of
 from svmscore.training.fitting.fit import finish, fit
 from svmscore.training.fitting.folds import CrossValidation, HeldOut, TooFewRows, cuts_and_groups, held_out_scores
 from svmscore.training.fitting.results import Fit, for_folds
+from svmscore.training.fitting.unrated_fit import observe, optimum_of
 
 Params = Document  # a bare key, other than `method`, is model.KEY
 

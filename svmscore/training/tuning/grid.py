@@ -6,8 +6,8 @@ from math import prod
 
 from svmscore.config.loading import require_known_key, typed_value
 from svmscore.config.schema import Settings
-from svmscore.core.documents import Document, Json, dotted_values
 from svmscore.core.errors import InputError, quoted
+from svmscore.core.records import Document, Json, dotted_values
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting.additive import first_delta
 from svmscore.training.fitting.classic import initial_costs

@@ -10,8 +10,8 @@ from itertools import product
 import numpy as np
 
 from svmscore.config.schema import Settings
-from svmscore.core.documents import Json
 from svmscore.core.errors import InputError
+from svmscore.core.records import Json
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting.classic import initial_costs
 from svmscore.training.fitting.fit import walks_delta

@@ -7,16 +7,15 @@ import numpy as np
 
 from svmscore.config.schema import Settings
 from svmscore.core.errors import InputError
-from svmscore.core.threads import on_threads
+from svmscore.core.machine import on_threads
 from svmscore.features.bin_table import BinTable
 from svmscore.features.bins import Bins
 from svmscore.features.ranks import Ranks
 from svmscore.features.rules import ColumnRules
 from svmscore.features.tallies import LevelTally, NumberTally
 from svmscore.model.history import History, Optimum
-from svmscore.model.inputs import Inputs
+from svmscore.model.inputs import Inputs, SavedReading
 from svmscore.model.rating import Bands
-from svmscore.model.reading import SavedReading
 from svmscore.model.reasons import explain_model
 from svmscore.model.score import Score
 from svmscore.model.score_function import Expansion, Polynomial

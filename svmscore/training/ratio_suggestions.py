@@ -10,7 +10,7 @@ import numpy as np
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats
 from svmscore.core.errors import InputError
-from svmscore.core.threads import one_thread
+from svmscore.core.machine import one_thread
 from svmscore.features.ratios import MOST_COLUMNS, Candidate, Loss, suggested
 from svmscore.reading.columns.cells import special_codes
 from svmscore.reading.columns.values import Levels

@@ -1,14 +1,17 @@
-"""How the cores are used. Results keep their order, so none depends on the number of cores."""
+"""The machine's cores and memory. Results keep their order, so none depends on the number of cores."""
 
+import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
+import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -96,3 +99,26 @@ def _controller() -> ThreadpoolController:
 def one_thread() -> AbstractContextManager[None]:
     """BLAS on one thread: numpy's and scipy's pools otherwise fight, and sums would depend on the core count."""
     return _BLAS_LIMIT.held()
+
+
+def release_freed() -> None:
+    """An allocator keeps freed blocks for the thread that had them, so the next stage's would come on top."""
+    pa.default_memory_pool().release_unused()
+
+
+def machine_memory() -> float:
+    """The least of the physical memory, the container's limit and the process's, where they can be read."""
+    limits = [float("inf")]
+    with suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    if sys.platform == "win32":
+        kilobytes = ctypes.c_ulonglong()
+        ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes))
+        limits.append(kilobytes.value * 1024)
+    with suppress(ValueError, OSError), open("/sys/fs/cgroup/memory.max") as file:
+        limits.append(int(file.read()))
+    with suppress(ImportError):
+        import resource
+
+        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    return min(limit for limit in limits if limit > 0)

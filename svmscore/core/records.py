@@ -1,11 +1,26 @@
-"""The types of what a program reads: a JSON object, and a table as a list of records."""
+"""The shapes of plain data: a `Record` in a config or a model file, and a `Document` that a program reads."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import Self, TypeAlias
+
+from pydantic import BaseModel, ConfigDict
 
 Json: TypeAlias = "None | bool | int | float | str | Sequence[Json] | Mapping[str, Json]"
 Document = dict[str, Json]
 Records = list[Document]
+
+
+class Record(BaseModel):
+    """Immutable, with no unknown keys and no NaN, so a damaged file fails where it is read."""
+
+    # Some releases of pydantic reserve the prefix of `model_id` for themselves, and warn of it.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, protected_namespaces=()
+    )
+
+    def replaced(self, **changes: object) -> Self:
+        """Checked anew; and unlike a copy, without what was worked out from the old fields."""
+        return self.model_validate({name: getattr(self, name) for name in type(self).model_fields} | changes)
 
 
 def dotted_values(sections: Mapping[str, Json]) -> Document:
