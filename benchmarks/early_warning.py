@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchmarks.datasets import print_header, print_row
 from svmscore.book.booked import developed_scores
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.config.loading import build_settings
 from svmscore.config.schema import Thresholds
 from svmscore.core.executors import executor
@@ -71,7 +71,7 @@ def first_red_pack(model: RiskModel, applications: pd.DataFrame, booked: pd.Data
     for month in range(1, MONTHS + 1):
         applications[applications.opened <= month].to_parquet(folder / "applications.parquet")
         write_outcomes(folder / "outcomes.parquet", booked[booked.opened <= month], month)
-        scorer = Scorer.of(model, {"data.outcomes": str(folder / "outcomes.parquet")})
+        scorer = ScoringSetup.of(model, {"data.outcomes": str(folder / "outcomes.parquet")})
         if validate(scorer, [str(folder / "applications.parquet")], "opened", Thresholds(), 0, ()).status == "red":
             return month
     return NEVER

@@ -16,7 +16,7 @@ import pandas as pd
 
 from benchmarks.datasets import print_header, print_row
 from svmscore.book.booked import developed_scores
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.config.loading import build_settings
 from svmscore.config.schema import Thresholds
 from svmscore.core.executors import executor
@@ -71,7 +71,7 @@ def on_disk(book: pd.DataFrame) -> Iterator[str]:
 
 def status_of(model: RiskModel, book: pd.DataFrame, by: str | None = None) -> str:
     with on_disk(book) as path:
-        return validate(Scorer.of(model, {}), [path], by, Thresholds(), 0, ()).status
+        return validate(ScoringSetup.of(model, {}), [path], by, Thresholds(), 0, ()).status
 
 
 def whole_run(size: tuple[int, str], seed: int) -> list[str]:

@@ -15,7 +15,7 @@ from svmscore.batch.routed import Routed, RoutedFile
 from svmscore.book.citations import ReasonTally
 from svmscore.book.scan import Scan, Scanner
 from svmscore.book.scored_file import Scored, ScoredFile, open_for
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Floats
 from svmscore.core.notices import Notice
 from svmscore.model.lending import decision_counts
@@ -46,7 +46,7 @@ class Request:
 class Job:
     """What every file's task shares. Paths are from `folder`, as a cluster's workers have their own."""
 
-    scorers: list[Scorer]
+    setups: list[ScoringSetup]
     request: Request
     folder: str
     scratch: dict[str, Path]  # by destination
@@ -63,7 +63,7 @@ class Collected:
     decisions: Counter[str] = field(default_factory=Counter)
 
     def collect(self, file: ScoredFile, scored: Scored, loss: LossTerms | None) -> None:
-        model = file.scorer.model
+        model = file.setup.model
         self.by_group += scored.rows.by_group(model.rating.cuts)[0]
         if (known := scored.rows.is_known).any():
             self.known.append(scored.rows[known])
@@ -71,7 +71,7 @@ class Collected:
         if model.lending.policy:
             self.decisions.update(decision_counts(model.lending.policy.decisions(scored.assessed)))
         if self.losses and loss:
-            self.losses += Losses.of(file.scorer.risk_model, scored, loss)
+            self.losses += Losses.of(file.setup.risk_model, scored, loss)
 
 
 @dataclass(frozen=True)
@@ -92,15 +92,15 @@ def score_file(job: Job, position: int) -> FileResult:
     request = job.request
     part = request.parts[position]
     path = part.path if part.path == STANDARD_STREAM else display_name(part.path)
-    with open_for(job.scorers, replace(part, path=os.path.join(job.folder, part.path))) as source, ExitStack() as stack:
-        routed_file = RoutedFile(job.scorers, source)
+    with open_for(job.setups, replace(part, path=os.path.join(job.folder, part.path))) as source, ExitStack() as stack:
+        routed_file = RoutedFile(job.setups, source)
         files = routed_file.files
         shown_path = path if len(request.parts) > 1 else None
         rows = RowBuilder(
             routed_file, request.keep, request.reasons, shown_path, bool(request.output), bool(request.loss)
         )
         scanners = [_scanner(file, request.loss) for file in files]
-        collected = [_nothing_collected(file.scorer, request.loss) for file in files]
+        collected = [_nothing_collected(file.setup, request.loss) for file in files]
         if request.rejects:  # a rejected row is kept whole
             source.needed = None
         # A name for each attempt: a cluster may run a task again while its first worker is still dying.
@@ -136,8 +136,8 @@ def _scanner(file: ScoredFile, loss: LossTerms | None) -> Scanner:
     return Scanner(file, reader.shows_a_book)
 
 
-def _nothing_collected(scorer: Scorer, loss: LossTerms | None) -> Collected:
-    return Collected(np.zeros(len(scorer.model.rating.cuts) + 1), Losses.none(scorer.risk_model) if loss else None)
+def _nothing_collected(setup: ScoringSetup, loss: LossTerms | None) -> Collected:
+    return Collected(np.zeros(len(setup.model.rating.cuts) + 1), Losses.none(setup.risk_model) if loss else None)
 
 
 def _as_parts_of_one_file(scans: list[Scan], source: Source, overlaps: list[bool], unrouted: int) -> list[Scan]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from svmscore.batch.file_task import FileResult, Job, Request, score_file
 from svmscore.batch.loss import Losses, LossTerms
 from svmscore.book.citations import ReasonTally
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.feed_tally import FeedTally
 from svmscore.book.vetting.vet import vet
 from svmscore.core.errors import CheckFailed, InputError, listed
@@ -54,7 +54,7 @@ class Bucketing:
 
 
 def bucket(
-    scorers: list[Scorer],
+    setups: list[ScoringSetup],
     request: Request,
     strictness: Strictness,
     jobs: int = 1,
@@ -72,7 +72,7 @@ def bucket(
         scratch = {
             name: stack.enter_context(scratch_folder(name)) for name in (request.rejects, request.output) if name
         }
-        job = Job(scorers, request, os.getcwd() if scheduler else "", scratch)
+        job = Job(setups, request, os.getcwd() if scheduler else "", scratch)
         files = []
         with executor(job, min(jobs, len(request.parts)), scheduler) as mapper:
             progress("scoring", 0, len(request.parts))
@@ -99,7 +99,7 @@ def _summarise(job: Job, files: list[FileResult], strictness: Strictness) -> Buc
             raise InputError(
                 f"only one of {sources[0].name} and {file.source.name} has the id column.\nAdd it, or --set data.id="
             )
-    by_model = [_model_result(job, place, files, strictness) for place in range(len(job.scorers))]
+    by_model = [_model_result(job, place, files, strictness) for place in range(len(job.setups))]
     notices = [*job.request.notices, *(notice for result in by_model for notice in result.notices)]
     notices = strictness.apply([*notices, *_counts(job.request, files, rows, rejected, unrouted)])
     skipped = sum(source.skipped for source in sources)
@@ -108,25 +108,25 @@ def _summarise(job: Job, files: list[FileResult], strictness: Strictness) -> Buc
 
 
 def _model_result(job: Job, place: int, files: list[FileResult], strictness: Strictness) -> ModelResult:
-    scorer = job.scorers[place]
-    model = scorer.model
+    setup = job.setups[place]
+    model = setup.model
     scans = [file.scans[place] for file in files]
     collected = [file.collected[place] for file in files]
     feed = sum((scan.feed.tally for scan in scans), FeedTally())
     ids = [part for kept in collected for part in kept.ids]
     all_ids = pa.chunked_array(ids) if ids and all(part is not None for part in ids) else None
     known = Observed.joined([part for kept in collected for part in kept.known])
-    known, notices = scorer.judged(known, all_ids, name_of([file.source.name for file in files]))
-    if feed.rows or len(job.scorers) == 1:
-        notices = [*vet(scorer, scans, known).notices, *notices]
+    known, notices = setup.judged(known, all_ids, name_of([file.source.name for file in files]))
+    if feed.rows or len(job.setups) == 1:
+        notices = [*vet(setup, scans, known).notices, *notices]
     if feed.flagged_rows:
         counts = (f"{flag_name(*key)} ({count:,})" for key, count in feed.flags.most_common())
         notices.append(Notice("flagged-rows", f"{feed.flagged_rows:,} rows are flagged: {listed(counts, 5)}."))
     losses = None
     if job.request.loss:
-        losses = sum((kept.losses for kept in collected if kept.losses), Losses.none(scorer.risk_model))
+        losses = sum((kept.losses for kept in collected if kept.losses), Losses.none(setup.risk_model))
         notices += losses.notices(job.request.loss)
-    if len(job.scorers) > 1:
+    if len(job.setups) > 1:
         notices = [replace(notice, finding=f"for model {model.id}: {notice.finding}") for notice in notices]
     notices = strictness.allowing(model.lending.allow).apply(notices)
 

@@ -53,7 +53,7 @@ class AmountReader:
         self._offers = {}
         self._columns = {}
         for option, name in names.items():
-            if name and (offer := offer_named(name, option, file.scorer, file.source)):
+            if name and (offer := offer_named(name, option, file.setup, file.source)):
                 self._offers[option] = offer
             elif name:
                 self._columns[option] = file.column(name, option)
@@ -74,16 +74,16 @@ class AmountReader:
         self, option: str, otherwise: float, batch: Batch, rows: Assessed, bad: dict[int, BadRow]
     ) -> tuple[Floats, Mask]:
         """And whether each was written with a % sign."""
-        scorer = self._file.scorer
+        setup = self._file.setup
         if option in self._offers:  # what the row would get if it were approved; nothing, if that is blank
-            return np.nan_to_num(scorer.model.offered(rows)[self._offers[option]]).clip(0), np.zeros(len(batch), bool)
+            return np.nan_to_num(setup.model.offered(rows)[self._offers[option]]).clip(0), np.zeros(len(batch), bool)
         if option not in self._columns:
             return np.full(len(batch), otherwise), np.zeros(len(batch), bool)
         column = self._columns[option]
         cells = batch.column(column)
-        numbers = read_numbers(cells, column, scorer, self._file.source)
+        numbers = read_numbers(cells, column, setup, self._file.source)
         values = numbers.values
-        is_amount = (values >= 0) & ~np.isin(values, special_codes(scorer.settings.data, column))
+        is_amount = (values >= 0) & ~np.isin(values, special_codes(setup.settings.data, column))
         faults = [
             (numbers.ambiguous, "which can be read in two ways", AMBIGUOUS_REMEDY),
             (~is_amount, NO_AMOUNT, "Mend the cell."),

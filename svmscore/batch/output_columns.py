@@ -26,21 +26,21 @@ class RowBuilder:
         self, routed: RoutedFile, keep: Sequence[str], reasons: int, path: str | None, writing: bool, has_loss: bool
     ) -> None:
         """`path` goes in a column of its own, where there are several files."""
-        self.scorers = [file.scorer for file in routed.files]
+        self.setups = [file.setup for file in routed.files]
         self.reasons = reasons
         self.path = path
-        ids = [(str(file.scorer.schema.id), file.id_column) for file in routed.files if writing and file.id_column]
+        ids = [(str(file.setup.schema.id), file.id_column) for file in routed.files if writing and file.id_column]
         self.copied = {name: str(found) for name, found in ids[:1]}  # the file's spelling, by the output's
         self.has_id = bool(ids)
         kept = {name: routed.files[0].column(name, "--keep") for name in keep}
         self.copied |= {name: found for name, found in kept.items() if found not in self.copied.values()}
-        self.cited = [ReasonTally() for _ in self.scorers]  # among those not approved
+        self.cited = [ReasonTally() for _ in self.setups]  # among those not approved
 
         fields = [("file", pa.string())] if self.path else []
         if not self.has_id:
             fields.append(("row", pa.int64()))
         fields += [(name, pa.string()) for name in self.copied]
-        schema = routed_schema(self.scorers, reasons)
+        schema = routed_schema(self.setups, reasons)
         if has_loss:
             schema = schema.insert(schema.get_field_index("flags"), pa.field(EXPECTED_LOSS, pa.float64()))
         self.schema = pa.schema([*fields, *schema])
@@ -68,7 +68,7 @@ class RowBuilder:
 
     def _outputs(self, place: int, scored: Scored) -> dict[str, pa.Array]:
         rows = scored.assessed
-        model = self.scorers[place].model
+        model = self.setups[place].model
         cited = Citations.of(model, rows, self.reasons) if self.reasons else None
         if cited and isinstance(model, RiskModel):
             has_codes = model.lending.reason_codes or not model.lending.rules
@@ -76,5 +76,5 @@ class RowBuilder:
             self.cited[place].note(tallied, rows, model.decide(rows) != APPROVE)
         columns = scored_columns(model, rows, cited)
         if scored.amounts:
-            columns[EXPECTED_LOSS] = pa.array(expected_losses(self.scorers[place].risk_model, scored))
+            columns[EXPECTED_LOSS] = pa.array(expected_losses(self.setups[place].risk_model, scored))
         return columns

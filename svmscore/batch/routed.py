@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from svmscore.book.scored_file import Scored, ScoredFile, row_numbers
 from svmscore.book.scored_rows import scored_schema
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Indices
 from svmscore.model.flags import IS_OUTSIDE
 from svmscore.model.router import NO_MODEL, UNROUTED, union_of
@@ -36,11 +36,11 @@ class Routed:
 class RoutedFile:
     """A lone model is given every row, and refers those outside its segment itself."""
 
-    def __init__(self, scorers: Sequence[Scorer], source: Source, scoring_blank_rows: bool = False) -> None:
+    def __init__(self, setups: Sequence[ScoringSetup], source: Source, scoring_blank_rows: bool = False) -> None:
         self.source = source
-        self.files = [ScoredFile(scorer, source, scoring_blank_rows) for scorer in scorers]
-        self.overlaps = [False] * len(scorers)  # whether an earlier model has taken rows of each one's segment
-        self._readers = [_segment_reader(scorer, source) for scorer in scorers] if len(scorers) > 1 else []
+        self.files = [ScoredFile(setup, source, scoring_blank_rows) for setup in setups]
+        self.overlaps = [False] * len(setups)  # whether an earlier model has taken rows of each one's segment
+        self._readers = [_segment_reader(setup, source) for setup in setups] if len(setups) > 1 else []
 
     def batches(self, setting_aside: bool = False, advice: str = "") -> Iterator[Routed]:
         """A faulty row is an error, unless such rows are being set aside."""
@@ -76,7 +76,7 @@ class RoutedFile:
         routes = np.full(len(batch), NO_MODEL)
         for place, (file, reader) in enumerate(zip(self.files, self._readers, strict=True)):
             typed = reader.apply(batch)
-            outside = rows_outside(file.scorer.model.segment, typed.columns, len(batch))
+            outside = rows_outside(file.setup.model.segment, typed.columns, len(batch))
             is_inside = ~outside.get(IS_OUTSIDE, np.zeros(len(batch), bool))
             is_inside[list(typed.bad)] = True
             is_free = routes == NO_MODEL
@@ -85,15 +85,15 @@ class RoutedFile:
         return routes
 
 
-def _segment_reader(scorer: Scorer, source: Source) -> ColumnReader:
-    names = {name for condition in scorer.model.segment for name in condition.tree.columns}
-    types = [column for column in scorer.schema.inputs if column.name in names]
-    return ColumnReader(types, scorer.schema.separator, source, scorer.data)
+def _segment_reader(setup: ScoringSetup, source: Source) -> ColumnReader:
+    names = {name for condition in setup.model.segment for name in condition.tree.columns}
+    types = [column for column in setup.schema.inputs if column.name in names]
+    return ColumnReader(types, setup.schema.separator, source, setup.data)
 
 
-def routed_schema(scorers: Sequence[Scorer], reasons: int) -> pa.Schema:
+def routed_schema(setups: Sequence[ScoringSetup], reasons: int) -> pa.Schema:
     """Of the scored rows. A card's whole points become fractions beside another model's."""
-    schemas = [scored_schema(scorer.model, reasons) for scorer in scorers]
+    schemas = [scored_schema(setup.model, reasons) for setup in setups]
     merged = pa.unify_schemas(schemas, promote_options="permissive")
     return pa.schema(merged.field(name) for name in union_of([schema.names for schema in schemas]))
 

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.core.errors import InputError, quoted
 from svmscore.core.notices import Notice
 from svmscore.reading.columns.numbers import Numbers, given_mark, likeliest_mark, number_cells
@@ -40,9 +40,9 @@ def percent_like_notice(text: str, option: str, typical: float) -> Notice:
     return Notice("percent-like", message, remedy=f"For {typical:g}%, give {typical / 100:g}.")
 
 
-def offer_named(name: str, option: str, scorer: Scorer, source: Source) -> str | None:
+def offer_named(name: str, option: str, setup: ScoringSetup, source: Source) -> str | None:
     """An option that takes an amount may name an offer in place of a column."""
-    offer = named(name, {offer.name: offer for offer in scorer.model.lending.offers})
+    offer = named(name, {offer.name: offer for offer in setup.model.lending.offers})
     if not offer:
         return None
     if find_column(name, source.columns):
@@ -55,10 +55,10 @@ def offer_named(name: str, option: str, scorer: Scorer, source: Source) -> str |
     return offer.name
 
 
-def read_numbers(cells: pa.Array, column: str, scorer: Scorer, source: Source) -> Numbers:
+def read_numbers(cells: pa.Array, column: str, setup: ScoringSetup, source: Source) -> Numbers:
     """A column beside the scores, read as the model's own numbers are."""
-    parsed = number_cells(cells, scorer.data, column)
-    trained = named(column, {kind.name: kind.decimal for kind in scorer.schema.inputs})
-    is_saved_alike = source.separator == scorer.schema.separator
-    mark = given_mark(scorer.data) or (trained if is_saved_alike else None) or likeliest_mark([parsed])
+    parsed = number_cells(cells, setup.data, column)
+    trained = named(column, {kind.name: kind.decimal for kind in setup.schema.inputs})
+    is_saved_alike = source.separator == setup.schema.separator
+    mark = given_mark(setup.data) or (trained if is_saved_alike else None) or likeliest_mark([parsed])
     return parsed.read(mark, lone_point_is_decimal(source))

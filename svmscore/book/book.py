@@ -8,7 +8,7 @@ import numpy as np
 from svmscore.book.amounts import NO_AMOUNT, read_numbers
 from svmscore.book.decision_log import Logged
 from svmscore.book.scored_file import Scored
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.vet import Vetting
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import InputError, listed, quoted
@@ -36,7 +36,7 @@ REJECTS_ADVICE = "\nTo leave out a few faulty rows: --max-rejects 0.01"
 
 @dataclass(frozen=True)
 class Book:
-    scorer: Scorer
+    setup: ScoringSetup
     origins: Origins
     rows: Observed  # every good row; an unknown outcome is NaN
     outcome_rows: Indices | None  # each row's in the file of outcomes, or ABSENT; None without such a file
@@ -56,15 +56,15 @@ class Book:
     @property
     def booked(self) -> Mask | None:
         """Whether each applicant is in the file of outcomes, if there is one."""
-        if self.outcome_rows is None or self.scorer.follows_live_loans:
+        if self.outcome_rows is None or self.setup.follows_live_loans:
             return None
         return self.outcome_rows != ABSENT
 
     def outcome_facts(self) -> OutcomeFacts | None:
         """What a model would keep of the file of outcomes, if its PDs were fitted to this book."""
-        if self.scorer.outcomes is None or self.outcome_rows is None:
+        if self.setup.outcomes is None or self.outcome_rows is None:
             return None
-        return self.scorer.outcomes.file.facts(self.outcome_rows[self.rows.is_known])
+        return self.setup.outcomes.file.facts(self.outcome_rows[self.rows.is_known])
 
     @property
     def notices(self) -> list[Notice]:
@@ -73,7 +73,7 @@ class Book:
 
     def numbers(self, column: str) -> Numbers:
         """A column beside the scores, read as the model's own numbers are."""
-        numbers = read_numbers(self.beside.column(column), column, self.scorer, self.source)
+        numbers = read_numbers(self.beside.column(column), column, self.setup, self.source)
         self.require(~numbers.ambiguous, column, "which can be read in two ways", AMBIGUOUS_REMEDY)
         return numbers
 
@@ -84,7 +84,7 @@ class Book:
 
     def special_codes(self, column: str) -> list[float]:
         """As training was told, whether or not the column became a predictor."""
-        return special_codes(self.scorer.settings.data, column)
+        return special_codes(self.setup.settings.data, column)
 
     def require(self, valid: Mask, column: str, why: str, remedy: str) -> None:
         if not valid.all():
@@ -125,22 +125,22 @@ class Book:
         note = Notice("rejected-rows", f"{bad:,} rows were left out for a blank, negative or coded {listed(columns)}.")
         return replace(self.only(np.flatnonzero(kept)), rejected=self.rejected + bad, remarks=[*self.remarks, note])
 
-    def assessed(self, scorer: Scorer) -> Assessed:
+    def assessed(self, setup: ScoringSetup) -> Assessed:
         """In a book that was asked to keep this scorer's inputs."""
         kept = replace(self.source, columns=self.beside.cells.column_names)
-        return scorer.model.assess(scorer.reader(kept).apply_strictly(self.beside).columns)
+        return setup.model.assess(setup.reader(kept).apply_strictly(self.beside).columns)
 
     @property
     def is_of_other_periods(self) -> bool:
         """Whether the outcomes are as of other periods than the model's were, so that even the same file is new."""
-        seen = self.scorer.model.history.provenance.as_of
+        seen = self.setup.model.history.provenance.as_of
         facts = self.outcome_facts() if seen else None
         return bool(facts and facts.as_of and set(facts.as_of).isdisjoint(seen))
 
     def training_file_note(self) -> Iterator[Notice]:
         if self.is_of_other_periods:
             return
-        origin = self.scorer.model.history.provenance
+        origin = self.setup.model.history.provenance
         for source in self.origins.sources:
             if use := {origin.recalibrated_on: "recalibrated", origin.sha256: "trained"}.get(source.sha256):
                 flattering = "any rows that it saw" if source.where else "these figures"
@@ -149,10 +149,10 @@ class Book:
 
     def segments(self, column: str) -> Levels:
         """A column beside the scores as categories; dates are cut by month."""
-        data = self.scorer.data
+        data = self.setup.data
         levels = as_levels(self.beside.column(column), missing_markers(data, column))
         if are_dates(levels.names):
-            dates = {each.name: each for each in self.scorer.model.inputs.columns.sources if each.kind == "date"}
+            dates = {each.name: each for each in self.setup.model.inputs.columns.sources if each.kind == "date"}
             known = named(column, dates)
             style = known.date_style(data.date_format) if known else None
             days = dates_of_files(levels, column, self.origins, data.date_format, style)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.records import Records
 from svmscore.features.bins import OTHER_LEVELS
-from svmscore.features.summary import CategoryColumn, Presence, Watched
+from svmscore.features.summary import BlankSummary, CategoryColumn, Watched
 from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model
@@ -85,7 +85,7 @@ def _by_code(
     sums = np.zeros((len(places), len(rows)))
     for position, rule, weight in model.lending.knock_outs:
         is_deciding = decisions == (DECLINE if rule.then == "decline" else REFER)
-        sums[places[rule.code], is_deciding & (rows.truths[position] == TRUE)] += weight
+        sums[places[rule.code], is_deciding & (rows.rule_results[position] == TRUE)] += weight
     for position in np.flatnonzero(referrals.any(axis=1)).tolist():
         is_blank = rows.conditions.get((model.watched[position].column, "blank"), False)
         codes[position] = np.where(is_blank, places[model.blank_codes[position].code], places[TO_CHECK.code])
@@ -100,7 +100,7 @@ def _by_code(
 
 
 @dataclass(frozen=True)
-class Held:
+class ValueRange:
     """The values that some borrowers hold in one column."""
 
     low: float = math.inf
@@ -108,8 +108,8 @@ class Held:
     words: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, feature: Watched, values: Column) -> "Held":
-        if isinstance(feature, Presence):  # only its blank can be a reason
+    def of(cls, feature: Watched, values: Column) -> "ValueRange":
+        if isinstance(feature, BlankSummary):  # only its blank can be a reason
             return cls(words=frozenset({"blank"}))
         if isinstance(feature, CategoryColumn):
             assert isinstance(values, Levels)
@@ -120,8 +120,8 @@ class Held:
         words = ("blank" if np.isnan(each) else f"code {code_text(each)}" for each in np.unique(values[~ordinary]))
         return cls(values[ordinary].min(initial=math.inf), values[ordinary].max(initial=-math.inf), frozenset(words))
 
-    def __add__(self, other: "Held") -> "Held":
-        return Held(min(self.low, other.low), max(self.high, other.high), self.words | other.words)
+    def __add__(self, other: "ValueRange") -> "ValueRange":
+        return ValueRange(min(self.low, other.low), max(self.high, other.high), self.words | other.words)
 
     def text(self, most_words: int | None = MOST_WORDS) -> str:
         ends = [f"{each:,.0f}" if abs(each) >= 1000 else f"{each:.4g}" for each in (self.low, self.high)]
@@ -137,7 +137,7 @@ class Held:
 class ReasonTally:
     first: Counter[str] = field(default_factory=Counter)
     any: Counter[str] = field(default_factory=Counter)
-    held: dict[tuple[str, str], Held] = field(default_factory=dict)  # by code and column
+    held: dict[tuple[str, str], ValueRange] = field(default_factory=dict)  # by code and column
 
     def note(self, cited: Citations, rows: Assessed, counted: Mask, weights: Floats | None = None) -> None:
         chosen = np.flatnonzero(counted)
@@ -153,7 +153,7 @@ class ReasonTally:
             given = chosen[(parts[chosen] > 0) & (codes[chosen] > 0) & (codes[chosen] == top).any(axis=0)]
             for code in np.flatnonzero(np.bincount(codes[given])).tolist():
                 values = rows.columns[feature.column][given[codes[given] == code]]
-                self._hold((names[code], feature.column), Held.of(feature, values))
+                self._hold((names[code], feature.column), ValueRange.of(feature, values))
 
     def add(self, other: "ReasonTally") -> None:
         self.first.update(other.first)
@@ -161,8 +161,8 @@ class ReasonTally:
         for key, held in other.held.items():
             self._hold(key, held)
 
-    def _hold(self, key: tuple[str, str], held: Held) -> None:
-        self.held[key] = self.held.get(key, Held()) + held
+    def _hold(self, key: tuple[str, str], held: ValueRange) -> None:
+        self.held[key] = self.held.get(key, ValueRange()) + held
 
     def records(self) -> Records:
         """The commonest code first."""

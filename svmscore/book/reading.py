@@ -12,7 +12,7 @@ from svmscore.book.book import REJECTS_ADVICE, Book
 from svmscore.book.decision_log import UNLOGGED, DecisionLog
 from svmscore.book.scan import Collector, Scan, scan
 from svmscore.book.scored_file import Scored, ScoredFile, open_scored
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.vet import vet
 from svmscore.core.arrays import Floats, Indices
 from svmscore.core.errors import InputError, quoted
@@ -53,12 +53,12 @@ class _Kept:
     derived: list[np.ndarray] = field(default_factory=list)
 
     def collector(self, file: ScoredFile, beside: Mapping[str, str], derive: Derive) -> Collector:
-        model = file.scorer.model
+        model = file.setup.model
         amounts = {name: option for name, option in beside.items() if option in AMOUNT_OPTIONS}
         offers = {
             name: offer
             for name, option in amounts.items()
-            if (offer := offer_named(name, option, file.scorer, file.source))
+            if (offer := offer_named(name, option, file.setup, file.source))
         }
         is_by_file = beside.get(BY_FILE) == "--by" and not find_column(BY_FILE, file.source.columns)
         made_here = [*offers, *[BY_FILE] * is_by_file]
@@ -67,7 +67,7 @@ class _Kept:
 
         def collect(scored: Scored) -> None:
             self.rows.append(scored.rows)
-            if file.scorer.outcomes:
+            if file.setup.outcomes:
                 self.outcome_rows.append(scored.outcome_rows)
             if file.has_ids:
                 self.ids.append(file.ids(scored))
@@ -88,7 +88,7 @@ class _Kept:
 
 
 def read_book(
-    scorer: Scorer,
+    setup: ScoringSetup,
     paths: str | Sequence[str],
     beside: Mapping[str, str],
     deriving: Callable[[ScoredFile], Derive] | None = None,
@@ -99,9 +99,9 @@ def read_book(
     kept = _Kept()
     scans: dict[ScoredFile, Scan] = {}
     for path in [paths] if isinstance(paths, str) else paths:
-        with open_scored(scorer, path, hashed=True) as file:
+        with open_scored(setup, path, hashed=True) as file:
             if log:
-                file.column(str(scorer.schema.id), "--decisions")
+                file.column(str(setup.schema.id), "--decisions")
             collect = kept.collector(file, beside, deriving(file) if deriving else lambda scored: np.empty(0))
             scans[file] = scan(file, [collect], max_rejects > 0, REJECTS_ADVICE)
     origins = Origins.of([file.source for file in scans], list(map(np.concatenate, kept.lines)))
@@ -120,12 +120,12 @@ def read_book(
 
     has_ids = all(file.has_ids for file in scans)
     ids = pa.chunked_array(kept.ids) if has_ids else None
-    rows, notices = scorer.judged(rows, ids, origins.name)
+    rows, notices = setup.judged(rows, ids, origins.name)
     notices += _overlap_warning(rows, origins)
     notices += [each for source in origins.sources for each in source.notices]
     if rejected:
         notices.append(Notice("rejected-rows", f"{rejected:,} faulty rows were left out."))
-    outcome_rows = np.concatenate(kept.outcome_rows) if scorer.outcomes else None
+    outcome_rows = np.concatenate(kept.outcome_rows) if setup.outcomes else None
     logged = None
     holds_declined = False
     if log and ids:
@@ -136,7 +136,7 @@ def read_book(
             finding = f"{unlogged:,} rows have no decision in {log.name}, so they are in no count of decisions."
             notices.append(Notice("unlogged-rows", finding))
     return Book(
-        scorer,
+        setup,
         origins,
         rows,
         outcome_rows,
@@ -144,7 +144,7 @@ def read_book(
         {name: np.concatenate(parts) for name, parts in kept.offers.items()},
         np.concatenate(kept.derived, axis=-1),
         rejected,
-        vet(scorer, list(scans.values()), rows.known, holds_declined),
+        vet(setup, list(scans.values()), rows.known, holds_declined),
         notices,
         logged,
     )

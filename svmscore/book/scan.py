@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from svmscore.book.scored_file import Scored, ScoredFile
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.feed import Feed
 from svmscore.book.vetting.feed_tally import FeedTally
 from svmscore.book.vetting.selection import Spread
@@ -43,21 +43,21 @@ class OutcomeTally:
         unweighted = self.unweighted or other.unweighted
         return OutcomeTally(self.without + other.without, labels, unweighted, self.matches + other.matches)
 
-    def notices(self, scorer: Scorer, file: str) -> Iterator[Notice]:
-        if scorer.outcomes:
-            yield from self.matches.notices(scorer.outcomes.file, file)
-        if scorer.outcomes and scorer.schema.labels and scorer.outcomes.lists_only_defaults:
-            finding = f"{scorer.outcomes.file.name} holds only defaults, so every rate would be 100%."
+    def notices(self, setup: ScoringSetup, file: str) -> Iterator[Notice]:
+        if setup.outcomes:
+            yield from self.matches.notices(setup.outcomes.file, file)
+        if setup.outcomes and setup.schema.labels and setup.outcomes.lists_only_defaults:
+            finding = f"{setup.outcomes.file.name} holds only defaults, so every rate would be 100%."
             yield Notice("unmatched-outcomes", finding, remedy="List the other booked loans too.")
         if self.without:
             yield Notice(
                 "no-outcome", f"{self.without:,} rows have no known outcome: they are scored, but are in no rate."
             )
-        if unknown := scorer.outcomes.unknown_labels if scorer.outcomes else self.unknown_labels:
-            yield unknown_labels_warning(scorer.schema, unknown)
+        if unknown := setup.outcomes.unknown_labels if setup.outcomes else self.unknown_labels:
+            yield unknown_labels_warning(setup.schema, unknown)
         if self.unweighted:
-            assert scorer.schema.weight
-            finding = f"the data lacks the model's weight column, {quoted(scorer.schema.weight.name)}."
+            assert setup.schema.weight
+            finding = f"the data lacks the model's weight column, {quoted(setup.schema.weight.name)}."
             remedy = "Add it; or, if these rows are a whole book and each counts once: --set data.weight="
             yield Notice("no-weights", finding, remedy=remedy)
 
@@ -92,16 +92,16 @@ class Scanner:
         self._first_rejected: BadRow | None = None
 
     def add(self, scored: Scored) -> None:
-        scorer = self._file.scorer
-        self._feed += FeedTally.of(scorer.model, scored.assessed)
-        self._outcomes.note(scored, scorer.schema)
+        setup = self._file.setup
+        self._feed += FeedTally.of(setup.model, scored.assessed)
+        self._outcomes.note(scored, setup.schema)
         self._rejected += len(scored.bad)
         self._first_rejected = self._first_rejected or next(iter(scored.bad), None)
         shows_loans = self._is_a_book or scored.typed.outcomes is not None
-        if not (shows_loans and scorer.schema.labels and len(scored.scores)):
+        if not (shows_loans and setup.schema.labels and len(scored.scores)):
             return
-        booked = (scored.outcome_rows != ABSENT) | self._is_a_book if scorer.outcomes or self._is_a_book else None
-        spread = Spread.of(scorer.risk_model, scored.rows, booked)
+        booked = (scored.outcome_rows != ABSENT) | self._is_a_book if setup.outcomes or self._is_a_book else None
+        spread = Spread.of(setup.risk_model, scored.rows, booked)
         if self._spread is None:
             self._date = self._file.date_column(scored.batch)
         self._spread = self._spread + spread if self._spread else spread
@@ -115,7 +115,7 @@ class Scanner:
         months = np.full(self._known, np.nan, np.float32)
         if self._dates and self._known:
             dates = pa.chunked_array(self._dates).unify_dictionaries().combine_chunks()
-            by_text = loan_months(dates.dictionary, source, self._file.scorer.data.date_format)
+            by_text = loan_months(dates.dictionary, source, self._file.setup.data.date_format)
             months = by_text.astype(np.float32)[dates.indices.to_numpy()]
         feed = Feed(source.name, self._feed, source.where_columns, bool(source.where))
         is_empty = not (self._feed.rows or self._rejected or source.filtered)

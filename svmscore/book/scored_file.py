@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from svmscore.book.derived_target import TargetReader
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import InputError
 from svmscore.formulas.where import keep_where
@@ -72,35 +72,35 @@ class Scored:
 
 
 class ScoredFile:
-    def __init__(self, scorer: Scorer, source: Source, scoring_blank_rows: bool = False) -> None:
-        self.scorer = scorer
+    def __init__(self, setup: ScoringSetup, source: Source, scoring_blank_rows: bool = False) -> None:
+        self.setup = setup
         self.source = source
         self.read_amounts: Callable[[Batch, Assessed, dict[int, BadRow]], Amounts] | None = None
         self._scoring_blank_rows = scoring_blank_rows
-        self._target = TargetReader.of(scorer.target_formula, scorer.schema.separator, source, scorer.data)
+        self._target = TargetReader.of(setup.target_formula, setup.schema.separator, source, setup.data)
         made = [self._target.name] if self._target else []
-        self._reader = scorer.reader(replace(source, columns=list(dict.fromkeys([*source.columns, *made]))))
-        self._id = scorer.schema.id and find_column(scorer.schema.id, source.columns)
-        self._join = scorer.outcomes and Join(scorer.outcomes.index, source, scorer.data, scorer.schema.id)
+        self._reader = setup.reader(replace(source, columns=list(dict.fromkeys([*source.columns, *made]))))
+        self._id = setup.schema.id and find_column(setup.schema.id, source.columns)
+        self._join = setup.outcomes and Join(setup.outcomes.index, source, setup.data, setup.schema.id)
         needed = [*self._reader.found.values(), self._id]
         if self._target:
             needed += self._target.reader.found.values()
         if self._join:
             needed += [self._join.key, self._join.period]
             source.batches = map(self._join.snapshots, source.batches)
-        if scorer.outcomes or find_column(scorer.schema.target.name, [*source.columns, *made]):
-            dates = [scorer.loan_date or "", *scorer.model.history.provenance.left_out_by_reason.get("dates", [])]
+        if setup.outcomes or find_column(setup.schema.target.name, [*source.columns, *made]):
+            dates = [setup.loan_date or "", *setup.model.history.provenance.left_out_by_reason.get("dates", [])]
             needed += [find_column(name, source.columns) for name in dates]
         source.needed = (source.needed or set()) | set(filter(None, needed))
-        for name, key in scorer.named.items():
+        for name, key in setup.named.items():
             if not find_column(name, made):
                 self.column(name, key)
 
     @property
     def id_column(self) -> str | None:
         """One that the user named must be there; one that training found for itself need not be."""
-        name = self.scorer.schema.id
-        return self.column(name, "data.id") if name and self.scorer.data.id else self._id
+        name = self.setup.schema.id
+        return self.column(name, "data.id") if name and self.setup.data.id else self._id
 
     def ids(self, scored: Scored) -> pa.Array:
         return as_text(scored.batch.column(str(self._id)))
@@ -111,7 +111,7 @@ class ScoredFile:
 
     def date_column(self, first: Batch) -> str | None:
         """The loan's date: the column that was named, or else the only one of dates in the first rows."""
-        named = find_column(self.scorer.loan_date or "", self.source.columns)
+        named = find_column(self.setup.loan_date or "", self.source.columns)
         return named or only_date(first, first.cells.column_names)
 
     def column(self, name: str, asked_by: str) -> str:
@@ -122,7 +122,7 @@ class ScoredFile:
         return found
 
     def error(self, bad: BadRow, advice: str = "") -> InputError:
-        bad = self._reader.explained(bad, self.scorer.given, map(self._with_target, self.source.batches))
+        bad = self._reader.explained(bad, self.setup.given, map(self._with_target, self.source.batches))
         return self.source.error(replace(bad, remedy=bad.remedy + advice))
 
     def batches(self, setting_aside: bool = False, advice: str = "") -> Iterator[Scored]:
@@ -136,10 +136,10 @@ class ScoredFile:
             yield scored
 
     def score(self, batch: Batch, numbers: Indices) -> Scored:
-        model = self.scorer.model
+        model = self.setup.model
         places = np.full(len(batch), ABSENT)
         matches = Matches()
-        known = self.scorer.outcomes
+        known = self.setup.outcomes
         if self._join:
             places, matches = self._join.match(batch)
         typed = self._reader.apply(self._with_target(batch), known.values[places] if known else None)
@@ -174,7 +174,7 @@ class ScoredFile:
         """A cut anywhere but in the last field would leave too few of them."""
         cut_off = np.zeros(len(batch), bool)
         if len(batch) and batch.lines[-1] == self.source.unended_line:
-            flags = flagged(self.scorer.model.watched, rows.conditions)
+            flags = flagged(self.setup.model.watched, rows.conditions)
             last = self.source.columns[-1]
             cut_off[-1] = any(
                 mask[-1] and self._reader.found.get(column) == last for (column, _), mask in flags.items()
@@ -189,16 +189,16 @@ def row_numbers(batch: Batch, done: int) -> Indices:
 
 
 @contextmanager
-def open_for(scorers: Sequence[Scorer], data: str | Part, hashed: bool = False) -> Iterator[Source]:
+def open_for(setups: Sequence[ScoringSetup], data: str | Part, hashed: bool = False) -> Iterator[Source]:
     """The rows that --where keeps. The first model says how the file was saved."""
-    first = scorers[0]
-    types = {column.name: column for scorer in reversed(scorers) for column in scorer.schema.inputs}
+    first = setups[0]
+    types = {column.name: column for setup in reversed(setups) for column in setup.schema.inputs}
     with open_source(data, first.data, list(types), hashed) as source:
         keep_where(source, first.settings, types, first.model.inputs.formulas)
         yield source
 
 
 @contextmanager
-def open_scored(scorer: Scorer, data: str | Part, hashed: bool = False) -> Iterator[ScoredFile]:
-    with open_for([scorer], data, hashed) as source:
-        yield ScoredFile(scorer, source)
+def open_scored(setup: ScoringSetup, data: str | Part, hashed: bool = False) -> Iterator[ScoredFile]:
+    with open_for([setup], data, hashed) as source:
+        yield ScoredFile(setup, source)

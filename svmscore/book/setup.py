@@ -32,7 +32,7 @@ _SCORING_KEYS = {
 
 
 @dataclass(frozen=True)
-class Scorer:
+class ScoringSetup:
     """A model, and how the files to be scored were saved."""
 
     model: Model
@@ -43,7 +43,7 @@ class Scorer:
     outcomes: KnownOutcomes | None
 
     @classmethod
-    def of(cls, model: Model, changes: Document) -> "Scorer":
+    def of(cls, model: Model, changes: Document) -> "ScoringSetup":
         if settled := [key for key in changes if key not in _SCORING_KEYS]:
             raise InputError(
                 f"--set {settled[0]} can't change once a model is trained.\n"
@@ -67,7 +67,7 @@ class Scorer:
         return cls(model, data, schema, named_columns, given, outcomes)
 
     @classmethod
-    def from_file(cls, path: Path, assignments: list[str] | None, wanted_for: str) -> "Scorer":
+    def from_file(cls, path: Path, assignments: list[str] | None, wanted_for: str) -> "ScoringSetup":
         """For a command that needs PDs."""
         return cls.of(require_risk_model(read_model(path), wanted_for), parse_assignments(assignments or []))
 

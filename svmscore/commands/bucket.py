@@ -53,7 +53,7 @@ def bucket(
     from svmscore.batch import job
     from svmscore.batch.file_task import Request
     from svmscore.batch.loss import LossTerms
-    from svmscore.book.setup import Scorer
+    from svmscore.book.setup import ScoringSetup
     from svmscore.commands.views import bucket as view
     from svmscore.config.loading import parse_assignments
     from svmscore.model.file import read_model, read_models
@@ -84,13 +84,13 @@ def bucket(
     found = list(map(parts_of, data))
     parts = [part for own, _ in found for part in own]
     notices = tuple(each for _, own in found for each in own)
-    scorers = [Scorer.of(model, parse_assignments(assignments or [])) for model in models]
-    check_outputs([destination, rejects], [*model_files, scorers[0].data.outcomes, *(part.path for part in parts)])
+    setups = [ScoringSetup.of(model, parse_assignments(assignments or [])) for model in models]
+    check_outputs([destination, rejects], [*model_files, setups[0].data.outcomes, *(part.path for part in parts)])
     if to_stdout:
         output.stream = sys.stderr
     request = Request(parts, destination, tuple(keep or ()), reasons, rejects, max_rejects, raw_text, notices, loss)
     with output.progress() as progress:
-        result = job.bucket(scorers, request, output.strictness, jobs or 1, scheduler, progress)
+        result = job.bucket(setups, request, output.strictness, jobs or 1, scheduler, progress)
     output.result(result.notices, view.of(result))
     if result.failure:
         raise result.failure

@@ -37,18 +37,18 @@ def compare(
     assignments: o.SetData = None,
 ) -> None:
     """Compare the model with another, or with a score in use."""
-    from svmscore.book.setup import Scorer
+    from svmscore.book.setup import ScoringSetup
     from svmscore.commands.views import compare as view
     from svmscore.decisions import comparison
 
-    scorer = Scorer.from_file(model, assignments, "compare")
-    output.allow(scorer.model.lending.allow)
-    rival: Scorer | comparison.RivalColumn
+    setup = ScoringSetup.from_file(model, assignments, "compare")
+    output.allow(setup.model.lending.allow)
+    rival: ScoringSetup | comparison.RivalColumn
     if against and not (against_column or higher_is or order):
         reading = [each for each in assignments or [] if not each.startswith("data.outcomes=")]
-        if scorer.outcomes:  # they are the same for both
+        if setup.outcomes:  # they are the same for both
             reading = [each for each in reading if not each.startswith("data.target=")]
-        rival = Scorer.from_file(against, reading, "compare --against")
+        rival = ScoringSetup.from_file(against, reading, "compare --against")
         output.allow(rival.model.lending.allow)
     elif against_column and higher_is and not against:
         rival = comparison.RivalColumn(against_column, higher_is == Sense.riskier, order.split(",") if order else None)
@@ -56,8 +56,8 @@ def compare(
         raise InputError(
             "compare needs one rival.\nGive --against MODEL.json, or --against-column COLUMN with --higher-is."
         )
-    check_outputs([report], [data, model, against, scorer.data.outcomes])
+    check_outputs([report], [data, model, against, setup.data.outcomes])
     with output.progress() as progress:
         progress("scoring", 0, 1)
-        result = comparison.compare(scorer, rival, data, approve, exposure, max_rejects)
+        result = comparison.compare(setup, rival, data, approve, exposure, max_rejects)
     output.result(result.notices, view.of(result), report)

@@ -27,19 +27,19 @@ def cutoff(
     assignments: o.SetData = None,
 ) -> None:
     """Weigh approval against bad rate, loss and profit, and choose a cut-off."""
-    from svmscore.book.setup import Scorer
+    from svmscore.book.setup import ScoringSetup
     from svmscore.commands.views import cutoff as view
     from svmscore.decisions import cut_offs
 
     if sum(each is not None for each in (approve, bad_rate, max_pd)) > 1:
         raise InputError("--approve, --bad-rate and --max-pd each choose the cut-off.\nGive one of them.")
-    scorer = Scorer.from_file(model, assignments, "cutoff")
-    output.allow(scorer.model.lending.allow)
+    setup = ScoringSetup.from_file(model, assignments, "cutoff")
+    output.allow(setup.model.lending.allow)
     request = cut_offs.Request(approve, bad_rate, max_pd, exposure, lgd, margin)
-    check_outputs([report], [data, model, scorer.data.outcomes])
+    check_outputs([report], [data, model, setup.data.outcomes])
     with output.progress() as progress:
         progress("scoring", 0, 1)
-        result = cut_offs.trade_off(scorer, data, request, max_rejects)
+        result = cut_offs.trade_off(setup, data, request, max_rejects)
         output.also(Purpose.CHOOSING, request.chooses)
         output.also(Purpose.TRUSTING_RATES, request.rests_on_outcomes)
         output.also(Purpose.COUNTING_APPROVALS, result.needs_all_applicants)

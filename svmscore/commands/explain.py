@@ -31,7 +31,7 @@ def explain(
     assignments: o.SetData = None,
 ) -> None:
     """Show what drives one borrower's score, or the model."""
-    from svmscore.book.setup import Scorer
+    from svmscore.book.setup import ScoringSetup
     from svmscore.commands.views import explain as view
     from svmscore.config.loading import parse_assignments
     from svmscore.decisions.counterfactual import counterfactual
@@ -52,14 +52,16 @@ def explain(
         raise InputError(f"{option} is judged over a whole file.\nGive DATA, and neither --id nor --row.")
 
     if blanks and data:
-        tally, notices = blank_gains(Scorer.of(fitted, parse_assignments(assignments or [])), data)
+        tally, notices = blank_gains(ScoringSetup.of(fitted, parse_assignments(assignments or [])), data)
         output.result(reminders + notices, view.of_blanks(fitted, tally), report)
         return
     if directions and data:
         from svmscore.decisions.wrong_way_moves import wrong_way_moves
 
         with output.progress() as progress:
-            moves, notices = wrong_way_moves(Scorer.of(fitted, parse_assignments(assignments or [])), data, progress)
+            moves, notices = wrong_way_moves(
+                ScoringSetup.of(fitted, parse_assignments(assignments or [])), data, progress
+            )
         output.result(reminders + notices, view.of_directions(fitted, moves), report)
         return
     if borrower_id is None and row is None:
@@ -69,7 +71,7 @@ def explain(
     if data is None or (borrower_id is not None and row is not None):
         raise InputError("to explain a borrower, give DATA and one of --id and --row.")
     borrower, notices = explain_borrower(
-        Scorer.of(fitted, parse_assignments(assignments or [])), data, borrower_id, row
+        ScoringSetup.of(fitted, parse_assignments(assignments or [])), data, borrower_id, row
     )
     changed = None
 

@@ -21,16 +21,16 @@ def fairness(
     assignments: o.SetData = None,
 ) -> None:
     """Measure approval, accuracy and what drives the gap, by segment."""
-    from svmscore.book.setup import Scorer
+    from svmscore.book.setup import ScoringSetup
     from svmscore.commands.views import fairness as view
     from svmscore.decisions import segment_fairness
     from svmscore.features.bins import band_edges
 
-    scorer = Scorer.from_file(model, assignments, "fairness")
-    output.allow(scorer.model.lending.allow)
+    setup = ScoringSetup.from_file(model, assignments, "fairness")
+    output.allow(setup.model.lending.allow)
     edges = None if bands is None else band_edges(bands)
-    check_outputs([report], [data, model, scorer.data.outcomes])
+    check_outputs([report], [data, model, setup.data.outcomes])
     with output.progress() as progress:
         progress("scoring", 0, 1)
-        result = segment_fairness.measure(scorer, data, by, edges, approve, max_rejects)
+        result = segment_fairness.measure(setup, data, by, edges, approve, max_rejects)
     output.result(result.notices, view.of(result), report)

@@ -28,7 +28,7 @@ def validate(
     ] = None,
 ) -> None:
     """Check a live model's decisions, outcomes and drift. Red is exit 4."""
-    from svmscore.book.setup import Scorer
+    from svmscore.book.setup import ScoringSetup
     from svmscore.commands.views import validate as view
     from svmscore.config.loading import build_settings, parse_assignments
     from svmscore.model.file import read_model
@@ -41,11 +41,11 @@ def validate(
     changes = parse_assignments(assignments or [])
     thresholds = {key: changes.pop(key) for key in list(changes) if key.startswith("validation.")}
     limits = build_settings(dotted_values({"validation": fitted.history.thresholds}) | thresholds).validation
-    scorer = Scorer.of(fitted, changes)
-    check_outputs([report], [*data, *(decisions or []), model, scorer.data.outcomes])
+    setup = ScoringSetup.of(fitted, changes)
+    check_outputs([report], [*data, *(decisions or []), model, setup.data.outcomes])
     with output.progress() as progress:
         progress("validating", 0, 1)
-        result = validation.validate(scorer, data, by, limits, max_rejects, output.strictness.allow, decisions or ())
+        result = validation.validate(setup, data, by, limits, max_rejects, output.strictness.allow, decisions or ())
     output.result(result.notices, view.of(result), report)
     if result.status == "red":
         names = dict.fromkeys(check.name for check in result.checks if check.status == "red")

@@ -9,7 +9,7 @@ from scipy.special import chdtrc, ndtr
 from svmscore.book.book import APPROVED, RULED_OUT
 from svmscore.book.reading import read_book
 from svmscore.book.scan import Scanner
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.selection import chose_the_loans
 from svmscore.book.vetting.vet import vet
 from svmscore.core.arrays import Floats, Mask
@@ -27,7 +27,7 @@ from svmscore.decisions.rival import (
     tallies_of,
 )
 from svmscore.model.fitted import RiskModel
-from svmscore.risk.approval import Ladder, equal_approval
+from svmscore.risk.approval import ApprovalCurve, equal_approval
 from svmscore.risk.discrimination import Z_95, auc_difference_error, auc_interval
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
@@ -76,29 +76,29 @@ class Comparison:
 
 
 def compare(
-    scorer: Scorer,
-    rival: Scorer | RivalColumn,
+    setup: ScoringSetup,
+    rival: ScoringSetup | RivalColumn,
     path: str,
     share: float | None,
     exposure: str | None,
     max_rejects: float,
 ) -> Comparison:
-    model = scorer.risk_model
+    model = setup.risk_model
     beside = {exposure: "--exposure"} if exposure else {}
     beside |= {rival.name: "--against-column"} if isinstance(rival, RivalColumn) else {}
     scanners: list[Scanner] = []
-    book = read_book(scorer, path, beside, partial(deriving_both, rival, scanners), max_rejects)
-    if isinstance(rival, Scorer):
+    book = read_book(setup, path, beside, partial(deriving_both, rival, scanners), max_rejects)
+    if isinstance(rival, ScoringSetup):
         its_rows = replace(book.rows, scores=np.nan_to_num(book.derived[1]))
         its_vetting = vet(rival, [scanners[0].finished()], its_rows.known)
     book = book.with_amounts([exposure] if exposure else [], max_rejects)
     side = column_side(book, rival) if isinstance(rival, RivalColumn) else model_side(rival.risk_model, book.derived)
     notices = book.notices
     undecided = book.vetting.selection.was_chosen_by_score
-    if isinstance(rival, Scorer):
+    if isinstance(rival, ScoringSetup):
         undecided |= its_vetting.selection.was_chosen_by_score
         said = {notice.key for notice in notices} - {"training-file"}
-        found = replace(book, scorer=rival, vetting=its_vetting, remarks=[]).notices
+        found = replace(book, setup=rival, vetting=its_vetting, remarks=[]).notices
         notices += [
             replace(notice, finding=f"for {side.name}: {notice.finding}") for notice in found if notice.key not in said
         ]
@@ -125,7 +125,7 @@ def compare(
     ours, theirs = equal_approval(_ranked(rows.scores, first), _ranked(side.risk, is_open), rows.weights, share)
     notices += _coarse_note(side, rows, share, rows.mean(1.0 * theirs))
     swap = swap_sets(rows, 2 * ours + theirs, amounts, model.rating.calibration.pd(rows.scores), side.pds)
-    if isinstance(rival, RivalColumn) and rows.is_known.any() and not (undecided or scorer.follows_live_loans):
+    if isinstance(rival, RivalColumn) and rows.is_known.any() and not (undecided or setup.follows_live_loans):
         undecided = chose_the_loans(side.risk, rows, book.booked)
         if undecided:
             finding = f"{side.name} seems to have chosen who got a loan, so those whom it finds risky have no outcome."
@@ -179,8 +179,8 @@ def _order_note(side: Side, rows: Observed) -> list[Notice]:
 def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> list[Notice]:
     if share - reached <= MOST_SHORTFALL:
         return []
-    ladder = Ladder.of(side.risk, rows.weights)
-    onward = min(np.ceil(ladder.shares[ladder.step_for(reached) + 1] * 1e4) / 1e4, 1)
+    approval_curve = ApprovalCurve.of(side.risk, rows.weights)
+    onward = min(np.ceil(approval_curve.shares[approval_curve.step_for(reached) + 1] * 1e4) / 1e4, 1)
     message = f"a tie is never split, so the sides approve {reached:.1%} and not {share:.1%}."
     return [Notice("coarse-approval", f"{message} For the next step of {side.name}: --approve {onward:g}")]
 

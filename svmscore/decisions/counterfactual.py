@@ -8,7 +8,7 @@ import numpy as np
 from svmscore.core.arrays import Floats, Indices
 from svmscore.core.errors import InputError, listed, quoted
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import ColumnSummary, NumberColumn, Presence, Watched
+from svmscore.features.summary import BlankSummary, ColumnSummary, NumberColumn, Watched
 from svmscore.formulas.tree import sources_of
 from svmscore.model.fitted import RiskModel
 from svmscore.reading.columns.protected import is_personal_age, is_protected
@@ -91,7 +91,9 @@ def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Se
 def _allowed(model: RiskModel, changeable: Sequence[str]) -> list[_Changeable]:
 
     raw = [
-        each for each in model.watched if each.column in model.inputs.scored_inputs and not isinstance(each, Presence)
+        each
+        for each in model.watched
+        if each.column in model.inputs.scored_inputs and not isinstance(each, BlankSummary)
     ]
     for name in changeable:
         if found := find_column(name, [each.name for each in model.inputs.formulas]):

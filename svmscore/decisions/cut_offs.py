@@ -9,14 +9,14 @@ from svmscore.book.amounts import LARGEST_SHARE, PERCENT_LIKE, SHARE_REMEDY, con
 from svmscore.book.book import Book
 from svmscore.book.reading import read_book
 from svmscore.book.scored_file import Scored
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.core.arrays import Floats, Indices, shortest_decimal
 from svmscore.core.errors import InputError
 from svmscore.core.notices import Notice
 from svmscore.model.fitted import RiskModel
 from svmscore.model.lending import DECISIONS, OPEN_POLICY
-from svmscore.risk.approval import SLACK, Ladder
+from svmscore.risk.approval import SLACK, ApprovalCurve
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
 
@@ -88,9 +88,9 @@ class TradeOff:
         return self.chosen is not None and self.chosen.rows >= self.cutoffs[-1].rows
 
 
-def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -> TradeOff:
-    model = scorer.risk_model
-    whole = _book(scorer, path, request, max_rejects)
+def trade_off(setup: ScoringSetup, path: str, request: Request, max_rejects: float) -> TradeOff:
+    model = setup.risk_model
+    whole = _book(setup, path, request, max_rejects)
     file = whole.source.name
     notices = whole.notices
     ruled_out = whole.derived[1] > 0
@@ -103,14 +103,14 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
     exposure = book.numbers(request.exposure).values if request.exposure else 1.0
     at_risk = exposure * _share(book, request.lgd, "--lgd", notices)
     margin = exposure * _share(book, request.margin, "--margin", notices) if request.margin else None
-    ladder = Ladder.of(rows.scores, rows.weights, barred)
-    figures = deciding = _figures(model, rows, ladder, exposure, at_risk, margin)
+    approval_curve = ApprovalCurve.of(rows.scores, rows.weights, barred)
+    figures = deciding = _figures(model, rows, approval_curve, exposure, at_risk, margin)
     thin = whole.vetting.selection.thin
     if thin or not rows.is_known.any():
         filled = replace(
             rows, outcomes=np.where(rows.is_known, rows.outcomes, model.rating.calibration.pd(rows.scores))
         )
-        deciding = _figures(model, filled, ladder, exposure, at_risk, margin)
+        deciding = _figures(model, filled, approval_curve, exposure, at_risk, margin)
     more = {"thin-outcomes": " In choosing, PDs stand in for the absent outcomes."}
     if rows.is_known.any():
         more["no-outcome"] = (
@@ -118,20 +118,20 @@ def trade_off(scorer: Scorer, path: str, request: Request, max_rejects: float) -
         )
     notices = [replace(notice, finding=notice.finding + more.get(notice.code, "")) for notice in notices]
 
-    cutoffs = [_at(figures, ladder.step_for(percent / 100)) for percent in range(1, 101)]
-    step = _chosen_step(request, ladder, deciding)
+    cutoffs = [_at(figures, approval_curve.step_for(percent / 100)) for percent in range(1, 101)]
+    step = _chosen_step(request, approval_curve, deciding)
     if step == -1:
         finding = "no cut-off that approves anyone meets the target, so none is chosen."
         notices.append(Notice("target-unmet", finding, remedy="Ease the target."))
     if step is None or step == -1:
         return TradeOff(model, file, request, barred, cutoffs, None, None, notices)
-    choice = _choice(model, whole, ladder, step, float(deciding["bad_rate"][step]) if thin else None)
+    choice = _choice(model, whole, approval_curve, step, float(deciding["bad_rate"][step]) if thin else None)
     return TradeOff(model, file, request, barred, cutoffs, _at(figures, step), choice, notices)
 
 
-def _book(scorer: Scorer, path: str, request: Request, max_rejects: float) -> Book:
+def _book(setup: ScoringSetup, path: str, request: Request, max_rejects: float) -> Book:
     """With the decision that the policy gives each row at best, and whether a rule has a say in it."""
-    policy = scorer.risk_model.lending.policy or OPEN_POLICY
+    policy = setup.risk_model.lending.policy or OPEN_POLICY
     columns = {request.exposure: "--exposure"} if request.exposure else {}
     for option, text in (("--lgd", request.lgd), ("--margin", request.margin)):
         if text and constant_share(text, option) is None:
@@ -140,14 +140,18 @@ def _book(scorer: Scorer, path: str, request: Request, max_rejects: float) -> Bo
     def at_best(scored: Scored) -> Indices:
         return np.array([policy.at_best(scored.assessed), scored.assessed.ruled_out], np.int8)
 
-    book = read_book(scorer, path, columns, lambda file: at_best, max_rejects).with_amounts(list(columns), max_rejects)
+    book = read_book(setup, path, columns, lambda file: at_best, max_rejects).with_amounts(list(columns), max_rejects)
     return book.only(np.flatnonzero(book.rows.weights > 0))
 
 
-def _choice(model: RiskModel, book: Book, ladder: Ladder, step: int, estimated_bad_rate: float | None) -> Choice:
+def _choice(
+    model: RiskModel, book: Book, approval_curve: ApprovalCurve, step: int, estimated_bad_rate: float | None
+) -> Choice:
     """The limit lies between two scores, so that no export can put a borrower on the other side."""
-    last = float(ladder.scores[step])
-    following = float(ladder.scores[step + 1]) if step + 1 < len(ladder.scores) else last + 100 * CLEARANCE
+    last = float(approval_curve.scores[step])
+    following = (
+        float(approval_curve.scores[step + 1]) if step + 1 < len(approval_curve.scores) else last + 100 * CLEARANCE
+    )
     room = min(CLEARANCE, (following - last) / 4)
     limit = shortest_decimal(last + room, following - room)
     setting = f"policy.max_score={limit!r}"
@@ -185,42 +189,42 @@ def _share(book: Book, text: str, option: str, notices: list[Notice]) -> Floats 
 def _figures(
     model: RiskModel,
     rows: Observed,
-    ladder: Ladder,
+    approval_curve: ApprovalCurve,
     exposure: Floats | float,
     at_risk: Floats | float,
     margin: Floats | float | None,
 ) -> dict[str, Floats]:
     """Each field of a Cutoff, at every step; NaN where unknown."""
     pd = model.rating.calibration.pd(rows.scores)
-    unknown = np.full(len(ladder.scores), np.nan)
+    unknown = np.full(len(approval_curve.scores), np.nan)
     bad, good = np.nan_to_num(rows.outcomes), np.nan_to_num(1 - rows.outcomes)
-    approved = ladder.running(1.0)
-    known = ladder.running(rows.is_known)
+    approved = approval_curve.running(1.0)
+    known = approval_curve.running(rows.is_known)
     has_outcomes = rows.is_known.any()
-    defaults, loss = (ladder.running(bad * each) if has_outcomes else unknown for each in (1.0, at_risk))
-    expected_loss = ladder.running(pd * at_risk)
+    defaults, loss = (approval_curve.running(bad * each) if has_outcomes else unknown for each in (1.0, at_risk))
+    expected_loss = approval_curve.running(pd * at_risk)
     return {
-        "score": ladder.scores,
-        "pd": model.rating.calibration.pd(ladder.scores),
-        "points": model.rating.points.of_scores(ladder.scores, model.rating.calibration),
+        "score": approval_curve.scores,
+        "pd": model.rating.calibration.pd(approval_curve.scores),
+        "points": model.rating.points.of_scores(approval_curve.scores, model.rating.calibration),
         "rows": approved,
-        "approved": ladder.shares,
+        "approved": approval_curve.shares,
         "defaults": defaults,
         "bad_rate": defaults / np.where(known > 0, known, np.nan),
-        "expected_bad_rate": ladder.running(pd) / approved,
-        "exposure": ladder.running(exposure),
+        "expected_bad_rate": approval_curve.running(pd) / approved,
+        "exposure": approval_curve.running(exposure),
         "loss": loss,
         "expected_loss": expected_loss,
-        "profit": unknown if margin is None else ladder.running(good * margin) - loss,
-        "expected_profit": unknown if margin is None else ladder.running((1 - pd) * margin) - expected_loss,
+        "profit": unknown if margin is None else approval_curve.running(good * margin) - loss,
+        "expected_profit": unknown if margin is None else approval_curve.running((1 - pd) * margin) - expected_loss,
     }
 
 
-def _chosen_step(request: Request, ladder: Ladder, figures: dict[str, Floats]) -> int | None:
+def _chosen_step(request: Request, approval_curve: ApprovalCurve, figures: dict[str, Floats]) -> int | None:
     """None if there is no target; -1 if nothing meets it."""
 
     if request.approve is not None:
-        return ladder.step_for(request.approve)
+        return approval_curve.step_for(request.approve)
     if request.bad_rate is not None:
         return int(np.flatnonzero(figures["bad_rate"] <= request.bad_rate + SLACK).max(initial=-1))
     if request.max_pd is not None:

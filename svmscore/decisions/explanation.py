@@ -11,7 +11,7 @@ from svmscore.book.citations import Citations
 from svmscore.book.reading import read_book
 from svmscore.book.scan import Scanner
 from svmscore.book.scored_file import Scored, ScoredFile, open_scored
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.vet import vet
 from svmscore.core.arrays import Floats
 from svmscore.core.errors import InputError, listed, quoted
@@ -48,15 +48,15 @@ class Borrower:
 
 
 def explain_borrower(
-    scorer: Scorer, path: str, borrower_id: str | None, row: int | None
+    setup: ScoringSetup, path: str, borrower_id: str | None, row: int | None
 ) -> tuple[Borrower, list[Notice]]:
     """With what the vetting finds in the whole file."""
     known = []
-    scorer.model.score.explained("explain")
+    setup.model.score.explained("explain")
     found = []
     unscored = 0
     total = 0
-    with open_scored(scorer, path) as file:
+    with open_scored(setup, path) as file:
         if borrower_id is not None and not file.id_column:
             raise InputError(
                 f"{file.source.name} has no id column that the model knows.\nUse --row N, or --set data.id=COLUMN"
@@ -86,7 +86,7 @@ def explain_borrower(
         raise InputError(
             f"id {quoted(borrower_id)} is on rows {listed(each.row for each in found)}.\nChoose one with --row N."
         )
-    return found[0], vet(scorer, [scanner.finished()], Observed.joined(known)).notices
+    return found[0], vet(setup, [scanner.finished()], Observed.joined(known)).notices
 
 
 def _why_unscored(file: ScoredFile, scored: Scored, place: int) -> InputError:
@@ -99,7 +99,7 @@ def _why_unscored(file: ScoredFile, scored: Scored, place: int) -> InputError:
 
 
 def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
-    model = file.scorer.model
+    model = file.setup.model
     one = np.array([position])
 
     def cell(name: str) -> str:
@@ -143,15 +143,15 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
     )
 
 
-def blank_gains(scorer: Scorer, path: str) -> tuple[BlankTally, list[Notice]]:
-    model = require_risk_model(scorer.model, "--blanks")
+def blank_gains(setup: ScoringSetup, path: str) -> tuple[BlankTally, list[Notice]]:
+    model = require_risk_model(setup.model, "--blanks")
     tallies = []
 
     def measure(scored: Scored) -> Floats:
         tallies.append(BlankTally.of(model, scored.assessed, scored.rows.weights, model.inputs.columns.input_names))
         return np.empty(0)
 
-    book = read_book(scorer, path, {}, lambda file: measure)
+    book = read_book(setup, path, {}, lambda file: measure)
     return sum(tallies, BlankTally(0, {})), book.notices
 
 

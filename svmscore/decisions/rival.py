@@ -8,7 +8,7 @@ from svmscore.book.book import RULED_OUT, Book, standings
 from svmscore.book.reading import Derive
 from svmscore.book.scan import Scanner
 from svmscore.book.scored_file import Scored, ScoredFile
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import quoted
 from svmscore.model.fitted import RiskModel
@@ -49,12 +49,12 @@ class Side:
         return replace(self, risk=self.risk[rows], groups=self.groups[rows], pds=pds, ruled_out=ruled_out)
 
 
-def deriving_both(rival: Scorer | RivalColumn, scanners: list[Scanner], file: ScoredFile) -> Derive:
+def deriving_both(rival: ScoringSetup | RivalColumn, scanners: list[Scanner], file: ScoredFile) -> Derive:
     """Each row's standing with the model; then, for a rival model, its score and standing. So DATA is read once.
 
     A rival model's scanner is added to `scanners`.
     """
-    model = file.scorer.risk_model
+    model = file.setup.risk_model
     if isinstance(rival, RivalColumn):
         return lambda scored: standings(model, scored)[None]
     other = ScoredFile(rival, file.source, scoring_blank_rows=True)
@@ -90,7 +90,7 @@ def column_side(book: Book, rival: RivalColumn) -> Side:
     name = rival.name
     sign = 1 if rival.higher_is_riskier else -1
     cells = book.beside.column(rival.name)
-    if rival.order is None and number_cells(cells, book.scorer.data, name).mostly_numbers:
+    if rival.order is None and number_cells(cells, book.setup.data, name).mostly_numbers:
         numbers = book.numbers(name)
         book.require(
             ~numbers.unreadable, name, "but its other values are numbers", "List it in data.missing, or give --order."
@@ -98,7 +98,7 @@ def column_side(book: Book, rival: RivalColumn) -> Side:
         risk = np.where(np.isin(numbers.values, book.special_codes(name)), np.nan, sign * numbers.values)
     else:
         order = None if rival.order is None else list(map(level_name, rival.order))
-        levels = as_levels(cells, missing_markers(book.scorer.data, name), order or ())
+        levels = as_levels(cells, missing_markers(book.setup.data, name), order or ())
         order = order or sorted(set(levels.names) - {MISSING_LEVEL}, key=natural_key)
         book.require(
             levels.isin([*order, MISSING_LEVEL]),

@@ -9,7 +9,7 @@ from svmscore.book.book import APPROVED, RULED_OUT, Book, standings
 from svmscore.book.contributions import ContributionSums
 from svmscore.book.reading import read_book
 from svmscore.book.scored_file import Scored, ScoredFile
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Indices
 from svmscore.core.errors import InputError, quoted
 from svmscore.core.notices import Notice
@@ -18,7 +18,7 @@ from svmscore.model.fitted import RiskModel
 from svmscore.reading.columns.cells import code_text
 from svmscore.reading.columns.numbers import number_cells
 from svmscore.reading.columns.values import MISSING_LEVEL, Levels
-from svmscore.risk.approval import Ladder, ratio_interval
+from svmscore.risk.approval import ApprovalCurve, ratio_interval
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import as_count
 
@@ -61,22 +61,22 @@ class Fairness:
 
 
 def measure(
-    scorer: Scorer, path: str, by: str, edges: list[float] | None, share: float | None, max_rejects: float
+    setup: ScoringSetup, path: str, by: str, edges: list[float] | None, share: float | None, max_rejects: float
 ) -> Fairness:
-    model = scorer.risk_model
+    model = setup.risk_model
     sums = ContributionSums(model, by)
 
     def derive(file: ScoredFile, scored: Scored) -> Indices:
         sums.note(file, scored)
         return standings(model, scored)
 
-    book = read_book(scorer, path, {by: "--by"}, lambda file: partial(derive, file), max_rejects)
+    book = read_book(setup, path, {by: "--by"}, lambda file: partial(derive, file), max_rejects)
     rows = book.rows
     segments = _segments(book, by, edges)
     approved = book.derived == APPROVED
     if share is not None:
         is_open = book.derived != RULED_OUT
-        approved = is_open & Ladder.of(np.where(is_open, rows.scores, np.inf), rows.weights).approving(share)
+        approved = is_open & ApprovalCurve.of(np.where(is_open, rows.scores, np.inf), rows.weights).approving(share)
     sizes, granted = (np.bincount(segments.codes, rows.weights * each, len(segments.names)) for each in (1.0, approved))
     worth = sizes / rows.design_effects(segments.codes, len(sizes))
     divisors = np.where(sizes > 0, sizes, 1)
@@ -125,7 +125,7 @@ def _outcomes(model: RiskModel, rows: Observed) -> tuple[float | None, float, fl
 
 def _segments(book: Book, by: str, edges: list[float] | None) -> Levels:
     """In the order in which to show them, with blanks last."""
-    if edges is None and not number_cells(book.beside.column(by), book.scorer.data, by).mostly_numbers:
+    if edges is None and not number_cells(book.beside.column(by), book.setup.data, by).mostly_numbers:
         levels = book.segments(by)
         names = sorted(levels.names, key=lambda name: (name == MISSING_LEVEL, name))
         return Levels(np.array(list(map(names.index, levels.names)))[levels.codes], names)

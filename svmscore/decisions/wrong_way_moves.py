@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svmscore.book.reading import read_book
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.config.schema import Direction
 from svmscore.core.arrays import Floats, quantiles
 from svmscore.core.errors import InputError, quoted
 from svmscore.core.notices import Notice
 from svmscore.core.progress import Progress
 from svmscore.features.shapes import SIGNS, Shape, signs_at
-from svmscore.features.summary import ColumnSummary, NumberColumn, Presence
+from svmscore.features.summary import BlankSummary, ColumnSummary, NumberColumn
 from svmscore.features.tallies import Tallies
 from svmscore.features.trend import trend_of
 from svmscore.reading.columns.values import MISSING_LEVEL, Column, Levels, Sorted, SortedColumns
@@ -29,23 +29,23 @@ class Moves:
     against: float | None  # None where there is no direction to go against
 
 
-def wrong_way_moves(scorer: Scorer, path: str, progress: Progress) -> tuple[list[Moves], list[Notice]]:
+def wrong_way_moves(setup: ScoringSetup, path: str, progress: Progress) -> tuple[list[Moves], list[Notice]]:
     """A raw column moves with all that is derived from it. A derived one moves alone, as its proof has it."""
-    model = scorer.model
-    book = read_book(scorer, path, dict.fromkeys(model.inputs.columns.input_names, "the model"))
+    model = setup.model
+    book = read_book(setup, path, dict.fromkeys(model.inputs.columns.input_names, "the model"))
     if not model.traits.has_shapes and not len(book.rows.known.scores):
         raise InputError(
             f"{book.source.name} has no outcomes, from which directions are judged in a model without shapes.\n"
-            f"Use a file with the column {quoted(scorer.schema.target.name)}."
+            f"Use a file with the column {quoted(setup.schema.target.name)}."
         )
-    rows = book.assessed(scorer)
+    rows = book.assessed(setup)
     weights = book.rows.weights
     found = []
     x = model.score.encoder.transform(rows.columns)
     behind_score = {*model.score.encoder.names, *model.inputs.scored_inputs}
     for position, feature in enumerate(model.watched):
         name = feature.column
-        if isinstance(feature, Presence) or name not in behind_score:
+        if isinstance(feature, BlankSummary) or name not in behind_score:
             continue
         progress("moving each column", position, len(model.watched))
         values = rows.columns[name]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from svmscore.book.scan import scan
 from svmscore.book.scored_file import Scored, ScoredFile
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.vet import vet
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
@@ -79,11 +79,11 @@ def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) ->
 
 def score_table(model: Model, table: pa.Table, scoring_blank_rows: bool) -> tuple[Scored, list[Notice]]:
     """The scored rows, and what the vetting finds."""
-    scorer = Scorer.of(model, {})
+    setup = ScoringSetup.of(model, {})
     batches: list[Scored] = []
-    scanned = scan(ScoredFile(scorer, typed_source("X", table), scoring_blank_rows), [batches.append], False)
+    scanned = scan(ScoredFile(setup, typed_source("X", table), scoring_blank_rows), [batches.append], False)
     (scored,) = batches
-    return scored, vet(scorer, [scanned], scored.rows.known).notices
+    return scored, vet(setup, [scanned], scored.rows.known).notices
 
 
 def positional_names(model: Model, width: int) -> list[str]:

@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from svmscore.batch.routed import Routed, RoutedFile, routed_schema, unrouted_columns
 from svmscore.book.scored_rows import with_reasons
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Floats
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import NumberColumn, Presence, Watched
+from svmscore.features.summary import BlankSummary, NumberColumn, Watched
 from svmscore.formulas import expressions as ex
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import needed_for
@@ -36,16 +36,16 @@ def made_up_cases(
     models: Sequence[Model], program: ex.Program, kept: Sequence[str], reasons: int, own_marks: bool
 ) -> str:
     """As CSV, with an `expected_` column for each output. With `own_marks`, decimals are written as in training."""
-    scorers = [Scorer.of(model, {"data.decimal": ".", "data.thousands": None}) for model in models]
+    setups = [ScoringSetup.of(model, {"data.decimal": ".", "data.thousands": None}) for model in models]
     tables = [_made_up_cells(model, program) for model in models]
-    cells = _in_every_segment(tables, scorers)
-    routed = _routed(cells, scorers)
+    cells = _in_every_segment(tables, setups)
+    routed = _routed(cells, setups)
     parts = [
         pa.table(with_reasons(model, scored.assessed, reasons))
         for model, scored in zip(models, routed.scored, strict=True)
     ]
     parts.append(pa.table(unrouted_columns(len(routed.unrouted))))
-    expected = routed.in_order(parts, routed_schema(scorers, reasons)).select(list(program.outputs)).to_pylist()
+    expected = routed.in_order(parts, routed_schema(setups, reasons)).select(list(program.outputs)).to_pylist()
     is_clear = np.ones(len(cells), bool)
     for model, scored in zip(models, routed.scored, strict=True):
         is_near_cut = (np.abs(scored.scores[:, None] - model.thresholds_in_score) < CLEAR_OF_CUTS).any(axis=1)
@@ -65,12 +65,12 @@ def made_up_cases(
     return csv_text(lines, raw_text=True)
 
 
-def _routed(cells: pa.Table, scorers: Sequence[Scorer]) -> Routed:
-    (routed,) = RoutedFile(scorers, typed_source("the test cases", cells), scoring_blank_rows=True).batches()
+def _routed(cells: pa.Table, setups: Sequence[ScoringSetup]) -> Routed:
+    (routed,) = RoutedFile(setups, typed_source("the test cases", cells), scoring_blank_rows=True).batches()
     return routed
 
 
-def _in_every_segment(tables: list[pa.Table], scorers: Sequence[Scorer]) -> pa.Table:
+def _in_every_segment(tables: list[pa.Table], setups: Sequence[ScoringSetup]) -> pa.Table:
     """Each model's rows, with the others' columns filled in; and then again, moved into that model's segment."""
     columns = {name: table[name] for table in reversed(tables) for name in table.column_names}
     names = list(dict.fromkeys(name for table in tables for name in table.column_names))
@@ -80,9 +80,9 @@ def _in_every_segment(tables: list[pa.Table], scorers: Sequence[Scorer]) -> pa.T
         return pa.table({name: given[name].take(np.arange(len(table)) % len(given[name])) for name in names})
 
     cells = pa.concat_tables(filled(table, {}) for table in tables)
-    routing = {name for scorer in scorers for condition in scorer.model.segment for name in condition.tree.columns}
+    routing = {name for setup in setups for condition in setup.model.segment for name in condition.tree.columns}
     moved = []
-    for table, scored in zip(tables, _routed(cells, scorers).scored if routing else [], strict=False):
+    for table, scored in zip(tables, _routed(cells, setups).scored if routing else [], strict=False):
         is_outside = scored.conditions.get(IS_OUTSIDE, np.zeros(len(scored.scores), bool))
         if len(inside := scored.numbers[~is_outside] - 1):
             moved.append(filled(table, {name: cells[name].take(inside[:1]) for name in routing}))
@@ -158,7 +158,7 @@ def _formula_rows(model: Model, sources: list[ex.Input], choices: list[list[Valu
 
 
 def _choices(model: Model, feature: Watched, source: ex.Input) -> list[Value]:
-    if isinstance(feature, Presence):
+    if isinstance(feature, BlankSummary):
         if source.slots is not None:
             return [UNSEEN, MISSING_LEVEL]
         return [*feature.dates, 20240229.0 if source.date else 1.0, np.nan]

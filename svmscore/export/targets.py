@@ -64,7 +64,8 @@ def _require_own_names(program: ex.Program, kept: list[str]) -> None:
 
 
 def _sql(model: Model, program: ex.Program, kept: list[str], request: Request) -> Exported:
-    from svmscore.export.sql.dialects import TESTED, PastLimit, dialect_named
+    from svmscore.export.sql.dialects import TESTED, dialect_named
+    from svmscore.export.sql.limits import PastLimit
     from svmscore.export.sql.query import to_sql
 
     program = _brief(model, program, request)

@@ -57,6 +57,6 @@ class CategoryFeature(CategoryColumn):
         for table, row in zip(self._tables, out, strict=True):
             row[:] = table[slots]
 
-    def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
+    def to_expression(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
         """An expression for each term."""
         return [self.lookup(source, table) for table in self._tables]

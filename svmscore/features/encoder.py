@@ -78,13 +78,13 @@ class Encoder(Record):
         parts = [self.part(owner, columns[self.names[owner]]) for owner in owners]
         return np.array(terms, int), np.vstack([np.empty((0, count)), *parts])
 
-    def describe(self, sources: list[ex.Ref]) -> tuple[list[ex.Stage], list[ex.Ref]]:
+    def to_expression(self, sources: list[ex.Ref]) -> tuple[list[ex.Stage], list[ex.Ref]]:
         """The stages from the inputs to the terms, and the terms' names."""
         encoded: dict[str, ex.Expression] = {}
         raw: dict[int, ex.Expression] = {}
         for owner, (feature, source) in enumerate(zip(self.columns, sources, strict=True)):
             places = np.flatnonzero(self.owners == owner).tolist()
-            for place, value in zip(places, feature.describe(source, ex.Ref(f"v{places[0] + 1}")), strict=True):
+            for place, value in zip(places, feature.to_expression(source, ex.Ref(f"v{places[0] + 1}")), strict=True):
                 if self.terms[place].curved:
                     encoded[f"v{place + 1}"] = value
                     value = ex.Ref(f"v{place + 1}")

@@ -84,7 +84,7 @@ class NumberFeature(NumberColumn):
         for ramp, (start, end) in zip(out[1 + len(indicators) :], pairwise(self.ramp_knots), strict=True):
             np.clip((out[0] - start) / (end - start), 0, 1, out=ramp)
 
-    def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
+    def to_expression(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
         """An expression for each term. A ramp refers to the first term, by the name `first`."""
         absent: list[tuple[ex.Condition, ex.Expression]] = [(ex.IsBlank(source), self.fill)]
         if self.special:

@@ -66,7 +66,7 @@ class Shape(Record):
         """What training says nothing about scores as the column's worst, so that it helps nobody."""
 
     @abstractmethod
-    def describe_withheld(self, source: ex.Ref) -> ex.Condition:
+    def withheld_expression(self, source: ex.Ref) -> ex.Condition:
         """Whether the rule for blanks applies."""
 
     @abstractmethod
@@ -142,10 +142,10 @@ class NumberTable(NumberColumn, Shape):
     def withheld(self, values: Column) -> Mask:
         return np.isnan(np.asarray(values))
 
-    def describe_withheld(self, source: ex.Ref) -> ex.Condition:
+    def withheld_expression(self, source: ex.Ref) -> ex.Condition:
         return ex.IsBlank(source)
 
-    def describe_absent(self, source: ex.Ref) -> list[tuple[ex.Condition, ex.Expression]]:
+    def absent_expression(self, source: ex.Ref) -> list[tuple[ex.Condition, ex.Expression]]:
         coded = ((ex.Among(source, [code]), height) for code, height in zip(self.special, self.coded, strict=True))
         return [(ex.IsBlank(source), self.blank), *coded]
 
@@ -178,8 +178,8 @@ class NumberShape(NumberTable):
     def at_ordinary(self, values: Floats) -> Floats:
         return np.interp(values, self.knots, self.heights)
 
-    def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
-        return [ex.Case(self.describe_absent(source), ex.Interpolate(source, self.knots, self.heights))]
+    def to_expression(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
+        return [ex.Case(self.absent_expression(source), ex.Interpolate(source, self.knots, self.heights))]
 
 
 class NumberSteps(NumberTable):
@@ -210,11 +210,11 @@ class NumberSteps(NumberTable):
     def lines(self) -> Bins:
         return Bins.of_ranges(self.edges, self.special, holds_low=True, slack=self.slack)
 
-    def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
+    def to_expression(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
         thresholds = (edge - self.slack for edge in self.edges)
         edges = [int(edge) if edge.is_integer() and abs(edge) < 1e15 else edge for edge in thresholds]
         below = ((ex.Compare(source, "<", edge), height) for edge, height in zip(edges, self.heights, strict=False))
-        return [ex.Case([*self.describe_absent(source), *below], self.heights[-1])]
+        return [ex.Case([*self.absent_expression(source), *below], self.heights[-1])]
 
 
 class CategoryShape(CategoryColumn, Shape):
@@ -288,12 +288,12 @@ class CategoryShape(CategoryColumn, Shape):
     def withheld(self, values: Column) -> Mask:
         return self.slots(values) >= len(self.levels)
 
-    def describe_withheld(self, source: ex.Ref) -> ex.Condition:
+    def withheld_expression(self, source: ex.Ref) -> ex.Condition:
         return ex.Compare(
             ex.Case([(ex.IsBlank(source), 1.0), (ex.Among(source, [0, len(self.levels) + 1]), 1.0)], 0.0), ">", 0
         )
 
-    def describe(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
+    def to_expression(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
         return [self.lookup(source, self.by_slot)]
 
 

@@ -84,19 +84,19 @@ class NumberColumn(Record):
             unsure |= np.isin(values, self._unsure_codes)
         return found | {UNSURE: unsure}
 
-    def describe_outside(self, source: ex.Ref, low: float, high: float) -> ex.Case:
+    def outside_expression(self, source: ex.Ref, low: float, high: float) -> ex.Case:
         """1 for an ordinary value that is not between these, and otherwise 0."""
         coded = [(ex.Among(source, self.special), 0)] if self.special else []
         outside = ex.AnyOf([ex.Compare(source, "<", low), ex.Compare(source, ">", high)])
         return ex.Case([(ex.IsBlank(source), 0), *coded, (outside, 1)], 0)
 
-    def describe_conditions(self, source: ex.Ref) -> dict[str, ex.Expression]:
+    def conditions_expression(self, source: ex.Ref) -> dict[str, ex.Expression]:
         """Each is 1 or 0."""
         blank = ex.IsBlank(source)
         coded = [(ex.Among(source, self.special), 0)] if self.special else []
         found: dict[str, ex.Expression] = {
             "blank": ex.Case([(blank, 1)], 0),
-            "range": self.describe_outside(source, self.low, self.high),
+            "range": self.outside_expression(source, self.low, self.high),
         }
         if self.special:
             found["special"] = ex.indicator(source, ex.Among(source, self.special))
@@ -158,7 +158,7 @@ class CategoryColumn(Record):
         blank = values[self._slot_of.get(MISSING_LEVEL, -1)]
         return ex.Case([(ex.IsBlank(source), blank)], ex.Lookup(source, values[: len(self.slot_levels)], values[-1]))
 
-    def describe_conditions(self, source: ex.Ref) -> dict[str, ex.Expression]:
+    def conditions_expression(self, source: ex.Ref) -> dict[str, ex.Expression]:
         blank = ex.IsBlank(source)
         found: dict[str, ex.Expression] = {
             "blank": ex.Case([(blank, 1)], 0),
@@ -183,7 +183,7 @@ class CategoryColumn(Record):
 ColumnSummary = NumberColumn | CategoryColumn
 
 
-class Presence(Record):
+class BlankSummary(Record):
     """A formula's source of which only the blanks are watched: dates move on, and free text is always new."""
 
     column: str
@@ -193,8 +193,8 @@ class Presence(Record):
     def conditions(self, values: Column) -> dict[str, Mask]:
         return {"blank": is_blank(values)}
 
-    def describe_conditions(self, source: ex.Ref) -> dict[str, ex.Expression]:
+    def conditions_expression(self, source: ex.Ref) -> dict[str, ex.Expression]:
         return {"blank": ex.Case([(ex.IsBlank(source), 1)], 0)}
 
 
-Watched = NumberColumn | CategoryColumn | Presence
+Watched = NumberColumn | CategoryColumn | BlankSummary

@@ -15,7 +15,7 @@ class Assessed:
     columns: Columns  # raw and derived
     scores: Floats
     conditions: Conditions
-    truths: Floats  # the policy's tests x rows
+    rule_results: Floats  # the policy's tests x rows
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -23,7 +23,7 @@ class Assessed:
     @property
     def ruled_out(self) -> Mask:
         """Declined or referred by a rule or a blank offer, wherever the policy's limit is."""
-        return np.any(self.truths > FALSE, axis=0)
+        return np.any(self.rule_results > FALSE, axis=0)
 
     def __getitem__(self, rows: Indices) -> "Assessed":
         conditions = {key: own for key, mask in self.conditions.items() if (own := mask[rows]).any()}
@@ -31,5 +31,5 @@ class Assessed:
             {name: values[rows] for name, values in self.columns.items()},
             self.scores[rows],
             conditions,
-            self.truths[:, rows],
+            self.rule_results[:, rows],
         )

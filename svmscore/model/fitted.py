@@ -14,7 +14,7 @@ from svmscore.core.arrays import Floats, Indices
 from svmscore.core.errors import InputError
 from svmscore.core.notices import Notice
 from svmscore.core.records import Record
-from svmscore.features.summary import Presence, Watched
+from svmscore.features.summary import BlankSummary, Watched
 from svmscore.formulas.evaluation import derived, evaluate
 from svmscore.formulas.tree import Formula, Node
 from svmscore.model.assessed import Assessed
@@ -98,7 +98,7 @@ class Model(Record):
         schema = self.inputs.columns
         read = {name for condition in self.segment for name in condition.tree.columns} - set(schema.input_names)
         added = [column for column in schema.filters if column.name in read]
-        unwatched = [Presence(column=column.name, usual={"blank": 1.0}, dates=[]) for column in added]
+        unwatched = [BlankSummary(column=column.name, usual={"blank": 1.0}, dates=[]) for column in added]
         inputs = self.inputs.replaced(
             columns=schema.replaced(sources=[*schema.sources, *added]), sources=[*self.inputs.sources, *unwatched]
         )

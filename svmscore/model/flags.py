@@ -17,7 +17,7 @@ Conditions = dict[tuple[str, str], Mask]  # by (column, condition); only those t
 OUTSIDE = "outside"  # the condition of a row that is not in the model's segment
 IS_OUTSIDE = "", OUTSIDE  # for any column
 Limits = dict[str, tuple[float, float]]  # by column: a number beyond them is referred
-Described = dict[tuple[str, str], ex.Ref]  # every condition, as the name of a value that is 1 or 0
+ConditionExpressions = dict[tuple[str, str], ex.Ref]  # every condition, as the name of a value that is 1 or 0
 
 
 def conditions_of(watched: Sequence[Watched], columns: Columns, limits: Limits) -> Conditions:
@@ -33,11 +33,11 @@ def conditions_of(watched: Sequence[Watched], columns: Columns, limits: Limits) 
     return found
 
 
-def describe_conditions(summary: Watched, source: ex.Ref, limits: Limits) -> dict[str, ex.Expression]:
+def conditions_expression(summary: Watched, source: ex.Ref, limits: Limits) -> dict[str, ex.Expression]:
     """The same for one column of an export."""
-    conditions = summary.describe_conditions(source)
+    conditions = summary.conditions_expression(source)
     if isinstance(summary, NumberColumn) and summary.column in limits:
-        conditions[FAR] = summary.describe_outside(source, *limits[summary.column])
+        conditions[FAR] = summary.outside_expression(source, *limits[summary.column])
     return conditions
 
 

@@ -16,7 +16,7 @@ from svmscore.formulas.blanks import blank_rule, passes_blank
 from svmscore.formulas.lowering import is_true, may_be_true
 from svmscore.formulas.tree import FALSE, TRUE, UNKNOWN, Formula, Node, Rule, Strategy, needed_for
 from svmscore.model.assessed import Assessed
-from svmscore.model.flags import IS_OUTSIDE, Described, Limits
+from svmscore.model.flags import IS_OUTSIDE, ConditionExpressions, Limits
 from svmscore.model.inputs import Inputs
 from svmscore.model.rating import Outputs, Rating
 from svmscore.model.score import Score
@@ -51,7 +51,7 @@ def offer_column(offer: Formula, values: Floats, is_declined: Mask) -> np.ndarra
     return values
 
 
-def describe_offer(offer: Formula, value: ex.Ref, declined: ex.Ref) -> ex.Expression:
+def offer_expression(offer: Formula, value: ex.Ref, declined: ex.Ref) -> ex.Expression:
     if not offer.levels:
         return ex.Case([(ex.holds(declined), ex.BLANK)], value)
     named_levels = [(ex.Among(value, [place]), level) for place, level in enumerate(offer.levels, 1)]
@@ -128,19 +128,21 @@ class SavedPolicy(Record):
         is_cause = np.zeros(len(rows), bool)
         for decision in (REFER, DECLINE):
             limit, rules = self._cut_offs(decision)
-            is_cause |= (decisions == decision) & ((rows.scores > limit) | (rows.truths[rules] == TRUE).any(axis=0))
+            is_cause |= (decisions == decision) & (
+                (rows.scores > limit) | (rows.rule_results[rules] == TRUE).any(axis=0)
+            )
         return is_cause
 
-    def describe_refused_by_score(
-        self, score: ex.Ref, conditions: Described, truths: Sequence[ex.Ref]
+    def refused_by_score_expression(
+        self, score: ex.Ref, conditions: ConditionExpressions, rule_results: Sequence[ex.Ref]
     ) -> ex.Expression:
         """1 where it is, 0 where only something else refuses the row, and -1 for an approval."""
         results: list[ex.Expression] = [-1]
         for decision in (REFER, DECLINE):
             limit, rules = self._cut_offs(decision)
-            causes = [ex.Compare(score, ">", limit), *(is_true(truths[place]) for place in rules)]
+            causes = [ex.Compare(score, ">", limit), *(is_true(rule_results[place]) for place in rules)]
             results.append(ex.Case([(cause, 1) for cause in causes], 0))
-        return self.describe(score, conditions, truths, results)
+        return self.to_expression(score, conditions, rule_results, results)
 
     def decisions(self, rows: Assessed) -> Indices:
         """Positions in DECISIONS."""
@@ -163,36 +165,42 @@ class SavedPolicy(Record):
             if self.refers_on(column, name):
                 decisions[unsure] = REFER
         decisions[rows.ruled_out] = REFER
-        for rule, truths in zip(self.rules, rows.truths, strict=False):
+        for rule, rule_results in zip(self.rules, rows.rule_results, strict=False):
             if rule.then == "decline":
-                decisions[truths == TRUE] = DECLINE
+                decisions[rule_results == TRUE] = DECLINE
         return decisions
 
-    def describe(
-        self, score: ex.Ref, conditions: Described, truths: Sequence[ex.Ref], results: Sequence[ex.Expression]
+    def to_expression(
+        self,
+        score: ex.Ref,
+        conditions: ConditionExpressions,
+        rule_results: Sequence[ex.Ref],
+        results: Sequence[ex.Expression],
     ) -> ex.Expression:
         """`results` stand for approve, refer and decline."""
-        declines = [is_true(truth) for rule, truth in zip(self.rules, truths, strict=False) if rule.then == "decline"]
+        declines = [
+            is_true(truth) for rule, truth in zip(self.rules, rule_results, strict=False) if rule.then == "decline"
+        ]
         declines.append(ex.Compare(score, ">", self.refer_to))
-        refers = list(map(may_be_true, truths))
+        refers = list(map(may_be_true, rule_results))
         if self.refer_to > self.approve_to:
             refers.append(ex.Compare(score, ">", self.approve_to))
         refers += [ex.holds(each) for key, each in conditions.items() if self.refers_on(*key)]
         branches = [*((each, results[DECLINE]) for each in declines), *((each, results[REFER]) for each in refers)]
         return ex.Case(branches, results[APPROVE])
 
-    def fired(self, truths: Floats) -> np.ndarray:
+    def fired(self, rule_results: Floats) -> np.ndarray:
         """For each row, such as K01;K02? where the second rule could not be decided."""
-        texts = np.full(truths.shape[1], "", object)
-        for rule, own in zip(self.rules, truths, strict=False):
+        texts = np.full(rule_results.shape[1], "", object)
+        for rule, own in zip(self.rules, rule_results, strict=False):
             for truth, mark in ((TRUE, ""), (UNKNOWN, "?")):
                 rows = np.flatnonzero(own == truth)
                 texts[rows] += np.where(texts[rows] == "", rule.code + mark, f";{rule.code}{mark}").astype(object)
         return texts
 
-    def describe_fired(self, truths: Sequence[ex.Ref]) -> ex.Expression:
+    def fired_expression(self, rule_results: Sequence[ex.Ref]) -> ex.Expression:
         texts: list[tuple[ex.Condition, str]] = []
-        for rule, truth in zip(self.rules, truths, strict=False):
+        for rule, truth in zip(self.rules, rule_results, strict=False):
             texts += [(is_true(truth), rule.code), (ex.Among(truth, [UNKNOWN]), f"{rule.code}?")]
         return ex.Joined(texts)
 
@@ -255,13 +263,15 @@ class Lending(Record):
         if not self.policy:
             return {}
         decisions = {"decision": DECISIONS[self.policy.decisions(rows)]}
-        return decisions | {"rule": self.policy.fired(rows.truths)} if self.rules else decisions
+        return decisions | {"rule": self.policy.fired(rows.rule_results)} if self.rules else decisions
 
-    def describe(self, score: ex.Ref, conditions: Described, truths: list[ex.Ref]) -> dict[str, ex.Expression]:
+    def to_expression(
+        self, score: ex.Ref, conditions: ConditionExpressions, rule_results: list[ex.Ref]
+    ) -> dict[str, ex.Expression]:
         if not self.policy:
             return {}
-        decisions = {"decision": self.policy.describe(score, conditions, truths, DECISIONS.tolist())}
-        return decisions | {"rule": self.policy.describe_fired(truths)} if self.rules else decisions
+        decisions = {"decision": self.policy.to_expression(score, conditions, rule_results, DECISIONS.tolist())}
+        return decisions | {"rule": self.policy.fired_expression(rule_results)} if self.rules else decisions
 
 
 def decision_counts(decisions: Indices) -> dict[str, int]:

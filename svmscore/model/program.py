@@ -12,11 +12,11 @@ from svmscore.formulas import expressions as ex
 from svmscore.formulas.lowering import Lowering, is_true
 from svmscore.formulas.tree import GRADE, OUTPUTS, TRUE
 from svmscore.model.fitted import Model, require_risk_model
-from svmscore.model.flags import IS_OUTSIDE, OUTSIDE, Described, describe_conditions, flag_name, flagged
+from svmscore.model.flags import IS_OUTSIDE, OUTSIDE, ConditionExpressions, conditions_expression, flag_name, flagged
 from svmscore.model.inputs import SavedReading
-from svmscore.model.lending import describe_offer
-from svmscore.model.reasons import describe_citable, describe_top_reasons
-from svmscore.model.referrals import describe_referring_fields, referral_weights
+from svmscore.model.lending import offer_expression
+from svmscore.model.reasons import citable_expression, top_reasons_expression
+from svmscore.model.referrals import referral_weights, referring_fields_expression
 from svmscore.model.wording import TO_CHECK, code_places
 from svmscore.reading.columns.cells import matching_level, missing_markers, recoding
 from svmscore.reading.columns.numbers import given_mark
@@ -39,9 +39,9 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
     deriving = lowering.stages
 
     tests: dict[str, ex.Expression] = {}
-    conditions: Described = {}
+    conditions: ConditionExpressions = {}
     for position, (feature, source) in enumerate(zip(model.watched, watched, strict=True), 1):
-        for name, test in describe_conditions(feature, source, model.lending.limits).items():
+        for name, test in conditions_expression(feature, source, model.lending.limits).items():
             tests[f"{name}{position}"] = test
             conditions[feature.column, name] = ex.Ref(f"{name}{position}")
     if in_segment:
@@ -50,12 +50,12 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
     if model.card:
         scoring, terms = _added_up(model, model.card, sources)
     else:
-        scoring, terms = model.score.encoder.describe(sources)
-        scoring += polynomial.describe(terms)
-    rating, outputs = model.rating.describe(ex.Ref("score"))
-    strategy, truths, decided = _strategy(model, lowering, conditions, outputs)
+        scoring, terms = model.score.encoder.to_expression(sources)
+        scoring += polynomial.to_expression(terms)
+    rating, outputs = model.rating.to_expression(ex.Ref("score"))
+    strategy, rule_results, decided = _strategy(model, lowering, conditions, outputs)
     flags = ex.Joined([(ex.holds(each), flag_name(*key)) for key, each in flagged(model.watched, conditions).items()])
-    ranking, ranked = _reasons(model, sources, terms, truths, conditions, reasons)
+    ranking, ranked = _reasons(model, sources, terms, rule_results, conditions, reasons)
 
     stages: dict[str, dict[str, ex.Expression]] = {}
     for stage, values in (*deriving, ("encoded", tests), *scoring, *rating, *strategy, *ranking):
@@ -65,7 +65,7 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
 
 
 def _strategy(
-    model: Model, lowering: Lowering, conditions: Described, rated: dict[str, ex.Expression]
+    model: Model, lowering: Lowering, conditions: ConditionExpressions, rated: dict[str, ex.Expression]
 ) -> tuple[list[ex.Stage], list[ex.Ref], dict[str, ex.Expression]]:
     """From the rating's outputs: the stages, each test's truth, and the decision with its rules and offers."""
     policy = model.lending.policy
@@ -76,13 +76,13 @@ def _strategy(
         ref.name: ex.Product(1.0, rated[name.removeprefix("model.")]) for name, ref in numbers.items()
     }
     lowering.start_after_scoring(numbers, require_risk_model(model, "a policy").rating.grades)
-    truths = list(map(lowering.reference, policy.tests))
+    rule_results = list(map(lowering.reference, policy.tests))
 
     score = ex.Ref("score")
-    outputs = model.lending.describe(score, conditions, truths)
-    outputs |= {each.name: describe_offer(each, lowering.reference(each.tree), _DECLINED) for each in policy.offers}
-    deciding = {_DECLINED.name: policy.describe(score, conditions, truths, [0, 0, 1])}
-    return [("model_outputs", as_doubles), *lowering.stages, ("decided", deciding)], truths, outputs
+    outputs = model.lending.to_expression(score, conditions, rule_results)
+    outputs |= {each.name: offer_expression(each, lowering.reference(each.tree), _DECLINED) for each in policy.offers}
+    deciding = {_DECLINED.name: policy.to_expression(score, conditions, rule_results, [0, 0, 1])}
+    return [("model_outputs", as_doubles), *lowering.stages, ("decided", deciding)], rule_results, outputs
 
 
 def value_name(model: Model, position: int) -> str:
@@ -101,7 +101,7 @@ def _added_up(model: Model, card: CardPoints, sources: list[ex.Ref]) -> tuple[li
                 stated = source = ex.Ref(f"{source.name}_stated")
             own = ex.Case([(ex.IsBlank(source), -int(shape.blank_height))], stated)
         else:
-            (heights,) = shape.describe(source, source)
+            (heights,) = shape.to_expression(source, source)
             assert isinstance(heights, ex.Case)
             own = ex.Case([(when, _points(then)) for when, then in heights.branches], _points(heights.otherwise))
         points[f"{value_name(model, position)}_points"] = own
@@ -192,17 +192,22 @@ def _input(name: str, kind: ColumnType, slots: list[list[str]] | None, reading: 
 
 
 def _reasons(
-    model: Model, sources: list[ex.Ref], terms: list[ex.Ref], truths: list[ex.Ref], conditions: Described, count: int
+    model: Model,
+    sources: list[ex.Ref],
+    terms: list[ex.Ref],
+    rule_results: list[ex.Ref],
+    conditions: ConditionExpressions,
+    count: int,
 ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
     if not count:
         return [], {}
-    stages, parts = _reason_parts(model, sources, terms, truths, conditions)
-    referring, fields = describe_referring_fields(model, conditions, truths)
+    stages, parts = _reason_parts(model, sources, terms, rule_results, conditions)
+    referring, fields = referring_fields_expression(model, conditions, rule_results)
     names = [each.column for each in model.watched]
     by_column: list[ex.Expression] = []
     for name, part, weight in zip_longest(names, parts, referral_weights(model), fillvalue=0.0):
         by_column.append(ex.Case([(ex.holds(fields[name]), weight)], part) if name in fields else part)
-    ranking, chosen = describe_top_reasons("column", by_column, count)
+    ranking, chosen = top_reasons_expression("column", by_column, count)
     stages += [*referring, *ranking]
     outputs: dict[str, ex.Expression] = {
         f"reason_{rank}": ex.Lookup(each, names, "") for rank, each in enumerate(chosen, 1)
@@ -215,7 +220,7 @@ def _reasons(
     by_code: dict[str, list[ex.Expression]] = {code: [] for code in texts}
     for position, rule, weight in model.lending.knock_outs:
         overruled = [(ex.holds(_DECLINED), 0.0)] if rule.then == "refer" else []
-        by_code[rule.code].append(ex.Case([*overruled, (is_true(truths[position]), weight)], 0.0))
+        by_code[rule.code].append(ex.Case([*overruled, (is_true(rule_results[position]), weight)], 0.0))
     for name, if_blank, weight in zip(names, model.blank_codes, referral_weights(model), strict=True):
         if name in fields:
             is_blank = ex.holds(conditions[name, "blank"])
@@ -227,10 +232,10 @@ def _reasons(
         model.lending.reason_codes, model.score.encoder.columns, sources, parts, strict=False
     ):
         own = ex.Ref(f"{part.name}_code")
-        given[own.name] = reason.describe_codes(feature, source, places)
+        given[own.name] = reason.codes_expression(feature, source, places)
         for code in reason.texts:
             by_code[code].append(ex.Case([(ex.Among(own, [places[code]]), part)], 0.0))
-    ranking, chosen = describe_top_reasons("code", [ex.Sum(each or [0.0]) for each in by_code.values()], count)
+    ranking, chosen = top_reasons_expression("code", [ex.Sum(each or [0.0]) for each in by_code.values()], count)
     for rank, each in enumerate(chosen, 1):
         outputs[f"reason_code_{rank}"] = ex.Lookup(each, list(texts), "")
         outputs[f"reason_text_{rank}"] = ex.Lookup(each, list(texts.values()), "")
@@ -238,31 +243,37 @@ def _reasons(
 
 
 def _reason_parts(
-    model: Model, sources: list[ex.Ref], terms: list[ex.Ref], truths: list[ex.Ref], conditions: Described
+    model: Model,
+    sources: list[ex.Ref],
+    terms: list[ex.Ref],
+    rule_results: list[ex.Ref],
+    conditions: ConditionExpressions,
 ) -> tuple[list[ex.Stage], list[ex.Ref]]:
     """As `Score.reason_parts`."""
     encoder = model.score.encoder
     reference = np.array(model.score.explained("--reasons").reference)
-    shares = model.score.polynomial("--reasons").describe_shapley(terms, reference)
+    shares = model.score.polynomial("--reasons").shapley_expression(terms, reference)
     summed: list[ex.Expression] = [
         ex.Sum([shares[each] for each in np.flatnonzero(encoder.owners == owner)]) for owner in range(len(sources))
     ]
     places = range(1, len(sources) + 1)
     parts = [ex.Ref(f"contribution{place}") for place in places]
     if not model.lending.policy:
-        citable = describe_citable(encoder, summed, terms, sources)
+        citable = citable_expression(encoder, summed, terms, sources)
         return [("scored", {part.name: each for part, each in zip(parts, citable, strict=True)})], parts
 
     whole = {f"share{place}": each for place, each in zip(places, summed, strict=True)}
-    largest = ex.Greatest(describe_citable(encoder, list(map(ex.Ref, whole)), terms, sources))
+    largest = ex.Greatest(citable_expression(encoder, list(map(ex.Ref, whole)), terms, sources))
     by_score = ex.Ref("by_score")
-    refusing = {by_score.name: model.lending.policy.describe_refused_by_score(ex.Ref("score"), conditions, truths)}
+    refusing = {
+        by_score.name: model.lending.policy.refused_by_score_expression(ex.Ref("score"), conditions, rule_results)
+    }
     unexplained = ex.AllOf([ex.holds(by_score), ex.Compare(largest, "<=", 0)])
     lifted: list[ex.Expression] = [
         ex.Sum([ex.Ref(name), ex.Product(lift, ex.Ref("unexplained"))])
         for name, lift in zip(whole, model.score.lifts, strict=True)
     ]
-    citable = describe_citable(encoder, lifted, terms, sources)
+    citable = citable_expression(encoder, lifted, terms, sources)
     cited: dict[str, ex.Expression] = {
         part.name: ex.Case([(ex.Among(by_score, [0]), 0.0)], value) for part, value in zip(parts, citable, strict=True)
     }

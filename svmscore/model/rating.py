@@ -12,7 +12,7 @@ from svmscore.formulas.tree import GRADE
 from svmscore.reading.columns.spelling import level_name
 from svmscore.reading.columns.values import Column, Levels
 from svmscore.risk.calibration import Calibration
-from svmscore.risk.groups import assign, describe_groups
+from svmscore.risk.groups import assign, groups_expression
 from svmscore.risk.mean_curve import MeanCurve
 from svmscore.risk.observed import Observed
 from svmscore.risk.points import CardPoints, PointScale
@@ -59,15 +59,15 @@ class Bands(Record):
         """Where a formula's comparison of this output with this value may change."""
         return [value] if output == "model.score" else []
 
-    def describe(self, score: ex.Ref) -> DescribedOutputs:
+    def to_expression(self, score: ex.Ref) -> DescribedOutputs:
         outputs: dict[str, ex.Expression] = {
             "score": score,
-            "group": describe_groups(score, self.cuts),
+            "group": groups_expression(score, self.cuts),
             "prediction": score,
         }
         if not self.expected:
             return [], outputs
-        return [("rated", {"expected": self.expected.describe(score)})], outputs | {"expected": ex.Ref("expected")}
+        return [("rated", {"expected": self.expected.to_expression(score)})], outputs | {"expected": ex.Ref("expected")}
 
     def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable:
         return regression_table(self.cuts, seen, rows)
@@ -127,7 +127,7 @@ class Rating(Bands):
             return [self.points.cut_at(self.points.last_score(each, self.calibration)) for each in (value, value + 1)]
         return super().scores_at(output, value)
 
-    def describe(self, score: ex.Ref) -> DescribedOutputs:
+    def to_expression(self, score: ex.Ref) -> DescribedOutputs:
         pd = ex.Ref("pd")
         group = ex.Ref("risk_group")
         outputs: dict[str, ex.Expression] = {
@@ -136,11 +136,14 @@ class Rating(Bands):
             "prediction": ex.Case([(ex.Compare(score, ">=", 0), 1)], 0),
             "pd": pd,
             "group_pd": ex.Lookup(group, self.calibration.group_pd, 0.0),
-            "points": self.points.describe(pd),
+            "points": self.points.to_expression(pd),
         }
         if self.grades:
             outputs["grade"] = ex.Lookup(group, self.grades, "")
-        return [*self.calibration.describe(score), ("rated", {group.name: describe_groups(score, self.cuts)})], outputs
+        return [
+            *self.calibration.to_expression(score),
+            ("rated", {group.name: groups_expression(score, self.cuts)}),
+        ], outputs
 
     def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable:
         return default_table(self.cuts, seen, self.calibration, rows).graded(self.grades)

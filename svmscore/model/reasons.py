@@ -11,7 +11,7 @@ from svmscore.core.records import Record
 from svmscore.features.encoder import Encoder
 from svmscore.features.summary import NumberColumn
 from svmscore.formulas import expressions as ex
-from svmscore.model.score_function import BLOCK_ROWS, Decision, Polynomial
+from svmscore.model.score_function import BLOCK_ROWS, Polynomial, ScoreFunction
 from svmscore.reading.columns.values import MISSING_LEVEL, Column, Columns, column_of
 
 MAX_REASONS = 4
@@ -69,14 +69,14 @@ def citable(encoder: Encoder, by_column: Floats, x: Floats, columns: Columns) ->
     return parts
 
 
-def describe_citable(
+def citable_expression(
     encoder: Encoder, by_column: list[ex.Expression], x: list[ex.Ref], sources: list[ex.Ref]
 ) -> list[ex.Expression]:
     parts = list(by_column)
     for position, (shape, best) in enumerate(zip(encoder.shapes, best_terms(encoder), strict=True)):
         passed_over: list[ex.Condition] = [ex.Compare(x[position], "<=", best)]
         if shape.blanks == "neutral":
-            passed_over.append(shape.describe_withheld(sources[position]))
+            passed_over.append(shape.withheld_expression(sources[position]))
         parts[position] = ex.Case([(each, 0.0) for each in passed_over], parts[position])
     return parts
 
@@ -93,7 +93,7 @@ def top_reasons(by_column: Floats, count: int) -> Indices:
     return reasons
 
 
-def describe_top_reasons(
+def top_reasons_expression(
     prefix: str, parts: Sequence[ex.Expression], count: int
 ) -> tuple[list[ex.Stage], list[ex.Ref]]:
     """The stages, and for each rank the position from 1 of the part that has it; 0 where none does."""
@@ -156,11 +156,11 @@ class Effects:
     """What each column alone does to the reference borrower's score."""
 
     encoder: Encoder
-    decision: Decision
+    decision: ScoreFunction
     reference: Floats  # terms x 1
 
     @classmethod
-    def of(cls, encoder: Encoder, decision: Decision, explanation: Explanation | None) -> "Effects":
+    def of(cls, encoder: Encoder, decision: ScoreFunction, explanation: Explanation | None) -> "Effects":
         reference = np.array(explanation.reference) if explanation else np.zeros(len(encoder.owners))
         return cls(encoder, decision, reference[:, None])
 

@@ -9,7 +9,7 @@ from svmscore.formulas import expressions as ex
 from svmscore.formulas.tree import UNKNOWN, needed_for
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model
-from svmscore.model.flags import Described
+from svmscore.model.flags import ConditionExpressions
 from svmscore.model.lending import REFER
 
 _ABSENT = ("blank", "special")  # either leaves a rule undecided
@@ -31,12 +31,12 @@ def referring_fields(model: Model, rows: Assessed) -> Mask:
         if column and model.lending.policy.refers_on(column, name):
             causes[positions[column]] |= mask
         elif name in _ABSENT and column in readers:
-            causes[positions[column]] |= mask & (rows.truths[readers[column]] == UNKNOWN).any(axis=0)
+            causes[positions[column]] |= mask & (rows.rule_results[readers[column]] == UNKNOWN).any(axis=0)
     return causes & (model.lending.policy.decisions(rows) == REFER)
 
 
-def describe_referring_fields(
-    model: Model, conditions: Described, truths: Sequence[ex.Ref]
+def referring_fields_expression(
+    model: Model, conditions: ConditionExpressions, rule_results: Sequence[ex.Ref]
 ) -> tuple[list[ex.Stage], dict[str, ex.Ref]]:
     """The stages; and for each column that can refer, a value that is 1 where it does."""
     if not model.lending.policy:
@@ -47,7 +47,7 @@ def describe_referring_fields(
         if column and model.lending.policy.refers_on(column, name):
             causes.setdefault(column, []).append(ex.holds(each))
         elif name in _ABSENT and column in readers:
-            undecided = ex.AnyOf([ex.Among(truths[rule], [UNKNOWN]) for rule in readers[column]])
+            undecided = ex.AnyOf([ex.Among(rule_results[rule], [UNKNOWN]) for rule in readers[column]])
             causes.setdefault(column, []).append(ex.AllOf([ex.holds(each), undecided]))
     referred = ex.Ref("referred")
     fields = {column: ex.Ref(f"refers{place}") for place, column in enumerate(causes, 1)}
@@ -55,7 +55,7 @@ def describe_referring_fields(
         fields[column].name: ex.Case([(ex.AllOf([ex.holds(referred), ex.AnyOf(own)]), 1)], 0)
         for column, own in causes.items()
     }
-    decided = {referred.name: model.lending.policy.describe(ex.Ref("score"), conditions, truths, [0, 1, 0])}
+    decided = {referred.name: model.lending.policy.to_expression(ex.Ref("score"), conditions, rule_results, [0, 1, 0])}
     return [("decided", decided), ("cited", values)], fields
 
 

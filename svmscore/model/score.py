@@ -12,14 +12,14 @@ from svmscore.core.errors import InputError
 from svmscore.core.records import Record
 from svmscore.features.encoder import Encoder
 from svmscore.model.reasons import AS_GOOD, Effects, Explanation, citable, contributions
-from svmscore.model.score_function import Decision, Expansion, Polynomial
+from svmscore.model.score_function import Expansion, Polynomial, ScoreFunction
 from svmscore.reading.columns.values import Columns
 
 
 class Score(Record):
     method: MethodName
     encoder: Encoder
-    decision: Decision
+    decision: ScoreFunction
     explanation: Explanation | None
 
     @model_validator(mode="after")

@@ -109,7 +109,7 @@ class Polynomial(Record):
         pulls = self._pulls @ (self._factors_at(x) + self._factors_at(reference)[:, None]) / 2
         return (x - reference[:, None]) * (np.array(self.linear)[:, None] + pulls[self._factor_of])
 
-    def describe(self, x: list[ex.Ref]) -> list[ex.Stage]:
+    def to_expression(self, x: list[ex.Ref]) -> list[ex.Stage]:
         """The stages from the features to the score."""
         factors = self._described_factors(x)
         terms: list[ex.Expression] = [self.intercept, *map(ex.Product, x, self.linear)]
@@ -128,7 +128,7 @@ class Polynomial(Record):
             x[members[0]] if len(members) == 1 else ex.Ref(f"factor{j}") for j, members in enumerate(self.factors, 1)
         ]
 
-    def describe_shapley(self, x: list[ex.Ref], reference: Floats) -> list[ex.Expression]:
+    def shapley_expression(self, x: list[ex.Ref], reference: Floats) -> list[ex.Expression]:
         factors = self._described_factors(x)
         at_reference = self._pulls @ self._factors_at(reference) / 2
         shares: list[ex.Expression] = []
@@ -169,4 +169,4 @@ class Expansion(Record):
         return self.scores(changed)
 
 
-Decision = Annotated[Polynomial | Expansion, Field(discriminator="kind")]
+ScoreFunction = Annotated[Polynomial | Expansion, Field(discriminator="kind")]

@@ -8,7 +8,7 @@ from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats
 from svmscore.core.machine import on_threads
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import FEWEST_TO_LEARN, CategoryColumn, NumberColumn, Presence, Watched
+from svmscore.features.summary import FEWEST_TO_LEARN, BlankSummary, CategoryColumn, NumberColumn, Watched
 from svmscore.formulas.blanks import blank_rule
 from svmscore.formulas.tree import Node
 from svmscore.reading.columns.cells import matching_level, special_codes
@@ -34,7 +34,7 @@ def source_summary(
         return NumberColumn.summarise(name, values, weights, special_codes(settings.data, name))[0]
     elif not (blank := np.isnan(values)).all():
         dates = [np.nanmin(values), np.nanmax(values)]
-    return Presence(column=name, usual={"blank": np.average(blank, weights=weights)}, dates=dates)
+    return BlankSummary(column=name, usual={"blank": np.average(blank, weights=weights)}, dates=dates)
 
 
 def _category(name: str, mass: dict[str, float], settings: Settings, trees: Sequence[Node]) -> CategoryColumn:

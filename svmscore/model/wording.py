@@ -72,7 +72,7 @@ class SavedReason(Record):
             found[values == number] = places[own.code]
         return found
 
-    def describe_codes(self, feature: ColumnSummary, source: ex.Ref, places: Mapping[str, int]) -> ex.Expression:
+    def codes_expression(self, feature: ColumnSummary, source: ex.Ref, places: Mapping[str, int]) -> ex.Expression:
         branches: list[tuple[ex.Condition, str]] = [(ex.IsBlank(source), self.blank_code)]
         otherwise = self.code
         if isinstance(feature, CategoryColumn):

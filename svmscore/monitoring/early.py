@@ -40,11 +40,11 @@ class EarlyWarning:
     @classmethod
     def of(cls, book: Book) -> "EarlyWarning | None":
         """None unless the book has young loans, whose defaults are of the kind that the PDs are for."""
-        scorer = book.scorer
-        file = scorer.outcomes and scorer.outcomes.file
-        if not file or file.window is None or book.outcome_rows is None or scorer.other_definition:
+        setup = book.setup
+        file = setup.outcomes and setup.outcomes.file
+        if not file or file.window is None or book.outcome_rows is None or setup.other_definition:
             return None
-        model = scorer.risk_model
+        model = setup.risk_model
         window = model.history.provenance.window
         window = file.window if window is None else window
         ages = np.append(_ages_of_the_young(file, window), np.nan)[book.outcome_rows]

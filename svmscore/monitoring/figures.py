@@ -71,14 +71,14 @@ class Verdicts:
 
     @staticmethod
     def packed(model: RiskModel, as_before: RiskModel | None, rows: Assessed) -> Indices:
-        fired = rows.truths[: len(model.lending.rules)] == TRUE
+        fired = rows.rule_results[: len(model.lending.rules)] == TRUE
         decisions = model.decide(rows).astype(np.uint8)
         earlier = as_before.decide(as_before.assess(rows.columns)).astype(np.uint8) if as_before else decisions
         return np.vstack([decisions, earlier, fired, baseline_places(model, rows.columns)])
 
     @classmethod
     def of(cls, book: Book) -> "Verdicts":
-        end = 2 + len(book.scorer.model.lending.rules)
+        end = 2 + len(book.setup.model.lending.rules)
         return cls(book.derived[0], book.derived[1], book.derived[2:end] > 0, book.derived[end:])
 
 
@@ -86,7 +86,7 @@ def figures_of(
     book: Book, segment: str | None, shifts: dict[str, float] | None, found: Sequence[Check], early: EarlyWarning | None
 ) -> BookFigures:
     """`shifts` are from `score_shifts`, and `found` are the checks of these rows."""
-    model = book.scorer.risk_model
+    model = book.setup.risk_model
     rows = book.rows
     verdicts = Verdicts.of(book)
     values = {(check.name, check.subject): check.value for check in found}
@@ -135,7 +135,7 @@ def figures_of(
 
 def score_shifts(book: Book, contributions: Floats) -> dict[str, float] | None:
     """How far each column has moved the mean score since development, from the sum of its contributions."""
-    model = book.scorer.risk_model
+    model = book.setup.risk_model
     then = model.history.baseline.contributions
     if then is None:
         return None

@@ -49,7 +49,7 @@ class Replay:
     @classmethod
     def of(cls, book: Book, decisions: Indices, as_before: Indices) -> "Replay | None":
         """For each row, today's decision, and the one that it would get from the model `without_new_referrals`."""
-        model = book.scorer.risk_model
+        model = book.setup.risk_model
         logged = book.logged
         if logged is None or not model.lending.policy:
             return None

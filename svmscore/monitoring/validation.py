@@ -11,7 +11,7 @@ from svmscore.book.contributions import ContributionSums
 from svmscore.book.decision_log import DecisionLog
 from svmscore.book.reading import read_book
 from svmscore.book.scored_file import Scored, ScoredFile
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.feed import FEWEST_ROWS
 from svmscore.config.schema import Thresholds
 from svmscore.core.arrays import Floats, Indices
@@ -90,7 +90,7 @@ class Validation:
 
 
 def validate(
-    scorer: Scorer,
+    setup: ScoringSetup,
     paths: Sequence[str],
     by: str | None,
     limits: Thresholds,
@@ -98,7 +98,7 @@ def validate(
     allow: Sequence[str],
     logs: Sequence[str] = (),
 ) -> Validation:
-    model = scorer.risk_model
+    model = setup.risk_model
     sums = ContributionSums(model, by)
     as_before = without_new_referrals(model) if logs else None
 
@@ -107,8 +107,8 @@ def validate(
         return Verdicts.packed(model, as_before, scored.assessed)
 
     beside = {by: "--by"} if by else {}
-    log = DecisionLog.read(logs, scorer.schema.id) if logs else None
-    book = read_book(scorer, paths, beside, lambda file: partial(derive, file), max_rejects, log)
+    log = DecisionLog.read(logs, setup.schema.id) if logs else None
+    book = read_book(setup, paths, beside, lambda file: partial(derive, file), max_rejects, log)
     verdicts = Verdicts.of(book)
     early = EarlyWarning.of(book)
     replay = Replay.of(book, verdicts.decisions, verdicts.as_before)

@@ -13,7 +13,7 @@ SLACK = 1e-12  # a share that is met exactly must not be missed by rounding
 
 
 @dataclass(frozen=True)
-class Ladder:
+class ApprovalCurve:
     """A book's distinct scores, lowest first. Step i approves every row up to and including scores[i]; -1, none."""
 
     scores: Floats
@@ -22,7 +22,7 @@ class Ladder:
     barred: float  # the weight of the book's other rows, which no step approves
 
     @classmethod
-    def of(cls, scores: Floats, weights: Floats, barred: float = 0.0) -> "Ladder":
+    def of(cls, scores: Floats, weights: Floats, barred: float = 0.0) -> "ApprovalCurve":
         distinct, steps = np.unique(scores, return_inverse=True)
         return cls(distinct, steps, weights, barred)
 
@@ -44,7 +44,7 @@ class Ladder:
 
 def equal_approval(first: Floats, second: Floats, weights: Floats, share: float) -> tuple[Mask, Mask]:
     """The side with fewer distinct values approves first, and the other as many as fit in that."""
-    ladders = [Ladder.of(each, weights) for each in (first, second)]
+    ladders = [ApprovalCurve.of(each, weights) for each in (first, second)]
     coarser = min(ladders, key=lambda each: len(each.scores))
     reached = np.average(coarser.approving(share), weights=weights)
     return ladders[0].approving(reached), ladders[1].approving(reached)

@@ -61,7 +61,7 @@ class Calibration(Record):
         moved = {name: _bounded(_logit(np.array(pds)) + shift, self.floor).tolist() for name, pds in by_group.items()}
         return self.model_copy(update=moved | {"log_odds": [each + shift for each in self.log_odds]})
 
-    def describe(self, score: ex.Ref) -> list[ex.Stage]:
+    def to_expression(self, score: ex.Ref) -> list[ex.Stage]:
         """The stages from the score to `pd`."""
         pd = ex.Clamp(ex.Logistic(ex.Ref("log_odds")), self.floor, 1 - self.floor)
         return [("odds", {"log_odds": ex.Interpolate(score, self.knots, self.log_odds)}), ("rated", {"pd": pd})]

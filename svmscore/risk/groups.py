@@ -16,7 +16,7 @@ def assign(scores: Floats, cuts: Sequence[float]) -> Indices:
     return np.searchsorted(cuts, scores, side="right")
 
 
-def describe_groups(score: ex.Ref, cuts: Sequence[float]) -> ex.Expression:
+def groups_expression(score: ex.Ref, cuts: Sequence[float]) -> ex.Expression:
     """From 1."""
     return ex.Case([(ex.Compare(score, "<", cut), group) for group, cut in enumerate(cuts, 1)], len(cuts) + 1)
 

@@ -45,5 +45,5 @@ class MeanCurve(Record):
     def of(self, scores: Floats) -> Floats:
         return np.interp(scores, self.knots, self.heights)
 
-    def describe(self, score: ex.Ref) -> ex.Expression:
+    def to_expression(self, score: ex.Ref) -> ex.Expression:
         return ex.Interpolate(score, self.knots, self.heights)

@@ -35,7 +35,7 @@ class PointScale(Record):
         """A limit that lets through the same scores."""
         return score
 
-    def describe(self, pd: ex.Ref) -> ex.Expression:
+    def to_expression(self, pd: ex.Ref) -> ex.Expression:
         slope = self.pdo / math.log(2)
         return ex.Sum([self.base - slope * math.log(self.odds), ex.Product(-slope, ex.Logit(pd))])
 
@@ -86,5 +86,5 @@ class CardPoints(PointScale):
         """Halfway between two totals."""
         return score if abs(score) > BEYOND_ANY_SCORE / 2 else self.score_at(self.least_points(score) - 0.5)
 
-    def describe(self, pd: ex.Ref) -> ex.Expression:
+    def to_expression(self, pd: ex.Ref) -> ex.Expression:
         return ex.Ref("points")

@@ -11,7 +11,7 @@ import numpy as np
 
 from svmscore.book.booked import expected_auc
 from svmscore.book.scan import OutcomeTally, Scan
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.feed import Feed, feed_findings
 from svmscore.book.vetting.maturity import too_few_defaults, young_vintages
 from svmscore.book.vetting.selection import Selection
@@ -39,23 +39,23 @@ class Vetting:
         return [*self.feed, *self.others]
 
 
-def vet(scorer: Scorer, scans: Sequence[Scan], known: Observed, holds_declined: bool = False) -> Vetting:
+def vet(setup: ScoringSetup, scans: Sequence[Scan], known: Observed, holds_declined: bool = False) -> Vetting:
     """`known` are the rows with an outcome, in the files' order. A log of decisions may show `holds_declined`."""
-    model = scorer.model
+    model = setup.model
     file = name_of([scan.feed.name for scan in scans])
     feeds = [scan.feed for scan in scans]
-    notices = [*_empty_files(scans), *sum((scan.outcomes for scan in scans), OutcomeTally()).notices(scorer, file)]
+    notices = [*_empty_files(scans), *sum((scan.outcomes for scan in scans), OutcomeTally()).notices(setup, file)]
     notices += _misspelt_levels(model, feeds)
     if not isinstance(model, RiskModel):
         return Vetting(feed_findings(model, feeds), Selection(), None, notices)
 
-    selection = _selection(model, scorer, scans, known, holds_declined)
+    selection = _selection(model, setup, scans, known, holds_declined)
     notices += _selection_notices(selection, file)
-    unlike_the_pds, unlike_notices = _unlike_the_pds(scorer)
+    unlike_the_pds, unlike_notices = _unlike_the_pds(setup)
     notices += unlike_notices
     if len(known.scores):
         notices += _unranked(model, known, selection, file)
-        states_its_window = scorer.outcomes and scorer.outcomes.file.window is not None
+        states_its_window = setup.outcomes and setup.outcomes.file.window is not None
         if not states_its_window:
             months = np.concatenate([scan.months for scan in scans])
             notices += young_vintages(model, known, months, file) or too_few_defaults(model, known, file)
@@ -79,13 +79,13 @@ def _misspelt_levels(model: Model, feeds: Sequence[Feed]) -> list[Notice]:
 
 
 def _selection(
-    model: RiskModel, scorer: Scorer, scans: Sequence[Scan], known: Observed, holds_declined: bool
+    model: RiskModel, setup: ScoringSetup, scans: Sequence[Scan], known: Observed, holds_declined: bool
 ) -> Selection:
     spreads = [scan.spread for scan in scans if scan.spread]
     if not spreads:  # a file with no outcomes is never taken for booked loans
         return Selection()
     selection = Selection.of(model, sum(spreads[1:], spreads[0]), known, holds_declined or len(spreads) < len(scans))
-    if scorer.follows_live_loans:  # nobody was declined, so safer rows are a safer book
+    if setup.follows_live_loans:  # nobody was declined, so safer rows are a safer book
         return Selection(thin=selection.thin, safer=selection.thin)
     return selection
 
@@ -111,21 +111,21 @@ def _declined_by(model: RiskModel, known: Observed) -> list[str]:
     return [*names, *needed_for(names, model.inputs.formulas)[1]]
 
 
-def _unlike_the_pds(scorer: Scorer) -> tuple[str | None, list[Notice]]:
+def _unlike_the_pds(setup: ScoringSetup) -> tuple[str | None, list[Notice]]:
     """How the file of outcomes says that it differs from the model's: in a few words, and as findings."""
-    origin = scorer.model.history.provenance
-    file = scorer.outcomes.file.name if scorer.outcomes else ""
+    origin = setup.model.history.provenance
+    file = setup.outcomes.file.name if setup.outcomes else ""
     consequence = "Such outcomes can judge the ranking, but not the PDs."
     words = None
     notices = []
-    if scorer.other_window is not None:
+    if setup.other_window is not None:
         words = "are over another window"
-        finding = f"{file} counts defaults over {scorer.other_window} periods, and the PDs are for {origin.window}."
+        finding = f"{file} counts defaults over {setup.other_window} periods, and the PDs are for {origin.window}."
         remedy = f"Make them with --window {origin.window}."
         notices.append(Notice("immature-outcomes", f"{finding} {consequence}", remedy=remedy))
-    if scorer.other_definition:
+    if setup.other_definition:
         words = "have another definition of default"
-        theirs = quoted(scorer.other_definition, 200)
+        theirs = quoted(setup.other_definition, 200)
         finding = f"in {file} a default is {theirs}, and the PDs are for {quoted(origin.definition, 200)}."
         remedy = "Make them with the model's definition."
         notices.append(Notice("other-definition", f"{finding} {consequence}", remedy=remedy))

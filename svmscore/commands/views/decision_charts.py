@@ -11,7 +11,7 @@ from svmscore.decisions.cut_offs import TradeOff
 from svmscore.decisions.segment_fairness import Fairness
 from svmscore.reports import charts
 from svmscore.reports.blocks import Figures
-from svmscore.risk.approval import Ladder
+from svmscore.risk.approval import ApprovalCurve
 from svmscore.risk.observed import Observed
 
 
@@ -47,11 +47,16 @@ def comparison_figures(result: Comparison) -> Figures:
 def bad_rates(sides: dict[str, Observed]) -> Figure:
     figure, axes = charts.new_axes("share approved", "bad rate")
     for (name, seen), colour in zip(sides.items(), (charts.BLUE, charts.ORANGE), strict=True):
-        ladder = Ladder.of(seen.scores, seen.weights)
-        steps = np.unique([max(ladder.step_for(percent / 100), 0) for percent in range(2, 101)])
-        rates = ladder.running(seen.outcomes) / ladder.running(1.0)
+        approval_curve = ApprovalCurve.of(seen.scores, seen.weights)
+        steps = np.unique([max(approval_curve.step_for(percent / 100), 0) for percent in range(2, 101)])
+        rates = approval_curve.running(seen.outcomes) / approval_curve.running(1.0)
         axes.plot(
-            ladder.shares[steps], rates[steps], "o-" if len(steps) < 40 else "-", color=colour, label=name, markersize=3
+            approval_curve.shares[steps],
+            rates[steps],
+            "o-" if len(steps) < 40 else "-",
+            color=colour,
+            label=name,
+            markersize=3,
         )
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1))

@@ -9,16 +9,10 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 
 from svmscore.core.errors import InputError, printable, quoted
 from svmscore.export.spellings import meanings
-from svmscore.export.sql.dialects import (
-    TESTED,
-    Dialect,
-    require_few_stages,
-    require_few_terms,
-    require_short,
-    require_short_names,
-)
+from svmscore.export.sql.dialects import TESTED, Dialect
 from svmscore.export.sql.expressions import Sql, case, column, value_of
 from svmscore.export.sql.inputs import MISREAD, SqlStage, input_stages
+from svmscore.export.sql.limits import require_few_stages, require_few_terms, require_short, require_short_names
 from svmscore.formulas import expressions as ex
 
 MAX_COLUMNS = 1600  # PostgreSQL's limit, the lowest of the engines that are tested

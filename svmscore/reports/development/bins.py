@@ -10,7 +10,7 @@ from svmscore.features.bins import Bins
 from svmscore.features.summary import ColumnSummary
 from svmscore.model.fitted import Model
 from svmscore.reading.columns.values import by_value
-from svmscore.reports.development.report_data import Dossier, ScoredSet
+from svmscore.reports.development.report_data import ReportData, ScoredSet
 from svmscore.reports.shapes import shape_tables
 from svmscore.risk.binomial import jeffreys_interval
 
@@ -73,20 +73,19 @@ class BinnedColumn:
         return np.flatnonzero(sum(each.rows for each in self.by_set.values()))
 
 
-def binned_columns(dossier: Dossier) -> list[BinnedColumn]:
+def binned_columns(report: ReportData) -> list[BinnedColumn]:
     """The most important first."""
-    model = dossier.model
+    model = report.model
     usual = {
-        name: usual_table(dossier.train.sample.tallies, name, dossier.settings).bins
-        for name in model.score.encoder.names
+        name: usual_table(report.train.sample.tallies, name, report.settings).bins for name in model.score.encoder.names
     }
     shown = usual | {each.shape.column: each.seen.train.bins for each in shape_tables(model)}
-    effects = _effects(dossier, shown)
+    effects = _effects(report, shown)
     columns = {}
     for feature in model.score.encoder.columns:
         name = feature.column
-        by_set = {each.name: BinFigures.of(each, name, shown[name]) for each in dossier.sets}
-        tables = {each.name: each.sample.table(name, usual[name]) for each in dossier.sets}
+        by_set = {each.name: BinFigures.of(each, name, shown[name]) for each in report.sets}
+        tables = {each.name: each.sample.table(name, usual[name]) for each in report.sets}
         columns[name] = BinnedColumn(feature, shown[name], by_set, tables, effects[name])
     order = model.score.explanation.importance if model.score.explanation else columns
     return [columns[name] for name in order]
@@ -98,20 +97,20 @@ def effect_name(model: Model) -> str:
     return "Effect on score" if model.score.explanation else "Mean score"
 
 
-def _effects(dossier: Dossier, bins: dict[str, Bins]) -> dict[str, Floats]:
-    model = dossier.model
+def _effects(report: ReportData, bins: dict[str, Bins]) -> dict[str, Floats]:
+    model = report.model
     if model.card:
         return {each.column: 0 - each.at(bins[each.column].examples) for each in model.score.encoder.shapes}
     if model.traits.has_shapes:
         return {each.shape.column: each.effects for each in shape_tables(model)}
-    return _mean_contributions(dossier, bins)
+    return _mean_contributions(report, bins)
 
 
-def _mean_contributions(dossier: Dossier, bins: dict[str, Bins]) -> dict[str, Floats]:
+def _mean_contributions(report: ReportData, bins: dict[str, Bins]) -> dict[str, Floats]:
     """A kernel's score can't be divided among the columns, so each is given the whole of it."""
-    model = dossier.model
+    model = report.model
     totals = {name: np.zeros(len(each)) for name, each in bins.items()}
-    for batch in dossier.train.batches():
+    for batch in report.train.batches():
         parts = (
             model.score.contributions(batch.columns)
             if model.score.explanation
@@ -119,4 +118,4 @@ def _mean_contributions(dossier: Dossier, bins: dict[str, Bins]) -> dict[str, Fl
         )
         for (name, own), part in zip(bins.items(), parts, strict=True):
             totals[name] += np.bincount(own.place(batch.columns[name]), batch.weights * part, len(own))
-    return {name: dossier.train.sample.table(name, own).means(totals[name]) for name, own in bins.items()}
+    return {name: report.train.sample.table(name, own).means(totals[name]) for name, own in bins.items()}

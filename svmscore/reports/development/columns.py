@@ -17,7 +17,7 @@ from svmscore.reports.blocks import Block, Figures, Panel, Section, Tabulated, T
 from svmscore.reports.charts import chart, new_axes
 from svmscore.reports.development.bins import BinnedColumn, effect_name
 from svmscore.reports.development.column_chart import MOST_BINS, THIN_BIN, column_chart
-from svmscore.reports.development.report_data import Dossier
+from svmscore.reports.development.report_data import ReportData
 from svmscore.reports.shapes import importance_text, shape_tables
 from svmscore.reports.words import count, fixed, grid_of, percent
 
@@ -58,10 +58,10 @@ def _heat_map(names: list[str], matrix: Floats) -> Figure:
     return figure
 
 
-def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
-    model = dossier.model
+def overview_section(report: ReportData, columns: list[BinnedColumn]) -> Section:
+    model = report.model
     names = [each.name for each in columns]
-    correlations = Evidence.of(dossier.train.sample.only(names).tallies, dossier.settings).strength(names)
+    correlations = Evidence.of(report.train.sample.only(names).tallies, report.settings).strength(names)
     shapes = {each.column: each for each in model.score.encoder.shapes}
     rows = []
     for column in columns:
@@ -71,14 +71,14 @@ def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
         if model.score.explanation:
             cells["Importance"] = importance_text(model, model.score.explanation.importance[column.name])
         cells["Blank"] = percent(column.feature.usual["blank"], 0)
-        cells |= _measures(dossier, column)
+        cells |= _measures(report, column)
         if closest := correlations.closest(column.name):
             cells |= {"Most like": closest[0], "Correlation": fixed(closest[1], 2)}
-        if imposed := _imposed(dossier, column):
+        if imposed := _imposed(report, column):
             cells["Imposed"] = ", ".join(imposed)
         rows.append(cells)
     legend = "Each name leads to that column's bins. PSI is its shift from the training rows to the test rows."
-    if dossier.risk_model:
+    if report.risk_model:
         legend += " IV is how much it says about default."
     if model.score.explanation:
         legend += " Importance is the mean size of a column's part in the " + ("points." if model.card else "score.")
@@ -88,20 +88,20 @@ def overview_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
     return "The columns", blocks
 
 
-def each_column_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
-    model = dossier.model
+def each_column_section(report: ReportData, columns: list[BinnedColumn]) -> Section:
+    model = report.model
     effects = np.concatenate([[0.0], *(each.effects[each.filled] for each in columns)])
     spare = 0.05 * (np.nanmax(effects) - np.nanmin(effects)) or 1.0
     effect_range = np.nanmin(effects) - spare, np.nanmax(effects) + spare
     titles = {each.shape.column: each.title for each in shape_tables(model)}
     blocks: list[Block] = [Text(_effect_legend(model))]
-    if dossier.risk_model:
+    if report.risk_model:
         blocks.append(Text(f"{LEGEND} A hollow dot is a rate from under {THIN_BIN} borrowers."))
     for position, column in enumerate(columns):
-        image = column_chart(column, effect_name(model), effect_range, is_rate=bool(dossier.risk_model))
+        image = column_chart(column, effect_name(model), effect_range, is_rate=bool(report.risk_model))
         title = titles.get(column.name, column.name)
-        lines = list(_remarks(dossier, column))
-        blocks.append(Panel(_anchor(position), title, lines, image, _bins_table(dossier, column)))
+        lines = list(_remarks(report, column))
+        blocks.append(Panel(_anchor(position), title, lines, image, _bins_table(report, column)))
     return "Each column", blocks
 
 
@@ -120,22 +120,22 @@ def _effect_legend(model: Model) -> str:
     return f"{bins} This kernel's score can't be divided among the columns, so the whole score is shown."
 
 
-def _measures(dossier: Dossier, column: BinnedColumn) -> dict[str, str]:
+def _measures(report: ReportData, column: BinnedColumn) -> dict[str, str]:
     measures = {}
-    if dossier.risk_model:
+    if report.risk_model:
         measures = {f"{name} IV": fixed(own.iv if own.has_both_classes else None) for name, own in column.usual.items()}
     if column.psi is not None:
         measures["PSI"] = fixed(column.psi)
     return measures
 
 
-def _remarks(dossier: Dossier, column: BinnedColumn) -> Iterator[str]:
-    if measures := _measures(dossier, column):
+def _remarks(report: ReportData, column: BinnedColumn) -> Iterator[str]:
+    if measures := _measures(report, column):
         yield ", ".join(f"{name} {value}" for name, value in measures.items()) + "."
-    for formula in dossier.model.inputs.formulas:
+    for formula in report.model.inputs.formulas:
         if formula.name == column.name:
             yield f"Derived as {formula.text}."
-    if imposed := _imposed(dossier, column):
+    if imposed := _imposed(report, column):
         yield "Imposed by the modeller: " + "; ".join(f"{name} {value}" for name, value in imposed.items()) + "."
     if rare := column.feature.usual.get("unseen"):
         yield f"{percent(rare)} of the training rows hold a level that is too rare for a value of its own."
@@ -143,11 +143,11 @@ def _remarks(dossier: Dossier, column: BinnedColumn) -> Iterator[str]:
         yield f"The chart has the {MOST_BINS} largest bins, and the table has all {len(column.filled):,}."
 
 
-def _imposed(dossier: Dossier, column: BinnedColumn) -> dict[str, str]:
+def _imposed(report: ReportData, column: BinnedColumn) -> dict[str, str]:
     """The modeller's settings for a column: each one's name, and the words that follow it."""
-    rules = ColumnRules.of(column.name, dossier.settings)
+    rules = ColumnRules.of(column.name, report.settings)
     imposed = {}
-    if rules.direction and find_column(column.name, list(dossier.settings.features.directions)):
+    if rules.direction and find_column(column.name, list(report.settings.features.directions)):
         imposed["direction"] = rules.direction if rules.turn is None else f"{rules.direction} at {rules.turn:,.15g}"
     if rules.order:
         imposed["order"] = f"{', '.join(rules.order)}, safest first"
@@ -164,12 +164,12 @@ def _imposed(dossier: Dossier, column: BinnedColumn) -> dict[str, str]:
     return imposed
 
 
-def _bins_table(dossier: Dossier, column: BinnedColumn) -> Tabulated:
-    model = dossier.model
+def _bins_table(report: ReportData, column: BinnedColumn) -> Tabulated:
+    model = report.model
     by_heading = {"Bin": column.bins.labels}
     for name, figures in column.by_set.items():
         by_heading[f"{name} rows"] = list(map(count, figures.rows))
-        if dossier.risk_model:
+        if report.risk_model:
             by_heading[f"{name} defaults"] = list(map(count, figures.table.defaults))
             by_heading[f"{name} rate"] = [percent(each) for each in _known(figures.table.rates)]
             by_heading[f"{name} WoE"] = [fixed(each) for each in _known(figures.woe)]

@@ -17,7 +17,7 @@ from svmscore.reports.development.performance import (
     model_section,
 )
 from svmscore.reports.development.policy import policy_section
-from svmscore.reports.development.report_data import Dossier
+from svmscore.reports.development.report_data import ReportData
 from svmscore.reports.development.sample import sample_section
 from svmscore.reports.development.vintages import vintages_section
 from svmscore.reports.model_page import GRANTED_ONLY, pd_against_rate, subject_of
@@ -31,17 +31,17 @@ from svmscore.training.fitting.develop import Development
 FEWEST_FOR_A_RATE = 10  # borrowers, for a group to be named in the summary
 
 
-def standing_limits(dossier: Dossier) -> Iterator[str]:
-    model = dossier.model
-    split = dossier.settings.split
-    if dossier.risk_model:
+def standing_limits(report: ReportData) -> Iterator[str]:
+    model = report.model
+    split = report.settings.split
+    if report.risk_model:
         yield GRANTED_ONLY
     if inferred := model.history.provenance.inferred:
         yield (
             f"What the model says of those once declined comes from model {inferred.model_id}, and no test here can "
             "confirm it. The training groups and the card count them; every other table is of real outcomes."
         )
-    if len(dossier.sets) == 1:
+    if len(report.sets) == 1:
         yield "There are no test rows. Every figure is from the rows that the model learned from, which flatter it."
     elif not split.date and not split.test_path:
         yield "The test rows were drawn at random from the same period, so they don't show how the model will age."
@@ -56,33 +56,33 @@ def standing_limits(dossier: Dossier) -> Iterator[str]:
 
 
 def development_report(data: Dataset, development: Development, notices: list[Notice], tuning: Section | None) -> Page:
-    dossier = Dossier.of(data, development)
-    model = dossier.model
-    risk_model = dossier.risk_model
+    report = ReportData.of(data, development)
+    model = report.model
+    risk_model = report.risk_model
     challenger = challenger_of(data, development)
-    columns = binned_columns(dossier)
-    sections = [sample_section(dossier), overview_section(dossier, columns), model_section(dossier, challenger)]
+    columns = binned_columns(report)
+    sections = [sample_section(report), overview_section(report, columns), model_section(report, challenger)]
     if tuning:
         sections.append(tuning)
-    sections.append(vintages_section(dossier, columns))
+    sections.append(vintages_section(report, columns))
     if risk_model:
-        sections.append(policy_section(risk_model, dossier.sets))
+        sections.append(policy_section(risk_model, report.sets))
     hidden = ["validation"] if tuning else ["validation", "tune"]
-    if dossier.settings.split.test_path:  # a model does not keep paths, so it can't tell
+    if report.settings.split.test_path:  # a model does not keep paths, so it can't tell
         hidden.append("split.test_size")
     title = "Tuning report" if tuning else "Development report"
     return Page(
         cover=Cover(title, subject_of(model), settings_in_use(model.history.trained_with, hidden)),
-        summary=list(map(Text, _summary(dossier, challenger))),
+        summary=list(map(Text, _summary(report, challenger))),
         sections=sections,
         notices=notices,
-        limits=list(standing_limits(dossier)),
-        closing=[_sign_off_section(model), each_column_section(dossier, columns), _solver_section(model)],
+        limits=list(standing_limits(report)),
+        closing=[_sign_off_section(model), each_column_section(report, columns), _solver_section(model)],
     )
 
 
-def _summary(dossier: Dossier, challenger: Challenger | None) -> Iterator[str]:
-    model = dossier.model
+def _summary(report: ReportData, challenger: Challenger | None) -> Iterator[str]:
+    model = report.model
     table = model.history.test or model.history.train
     judged_on = counted(table.rows, "test row") if model.history.test else "those rows, which flatter it"
     yield (
@@ -91,7 +91,7 @@ def _summary(dossier: Dossier, challenger: Challenger | None) -> Iterator[str]:
     )
     if inferred := model.history.provenance.inferred:
         yield inferred.sentence
-    if dossier.risk_model:
+    if report.risk_model:
         yield from _risk_summary(table)
     else:
         yield f"Its predictions miss by {short(table.mae)} on average; R2 is {fixed(table.r2, 2)}."

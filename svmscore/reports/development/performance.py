@@ -8,7 +8,7 @@ from svmscore.features.encoder import learn_encoder, learn_features
 from svmscore.reports import charts
 from svmscore.reports.blocks import Block, FactList, Figures, Section, Tabulated, Text
 from svmscore.reports.card import card_table
-from svmscore.reports.development.report_data import Dossier
+from svmscore.reports.development.report_data import ReportData
 from svmscore.reports.model_page import group_tables, risk_charts
 from svmscore.reports.model_view import facts_of
 from svmscore.reports.shapes import interaction_sentence
@@ -76,19 +76,19 @@ def challenger_table(test: GroupTable, challenger: Challenger) -> Tabulated:
     return Tabulated((["Model", "Test AUC", "Test Brier score"], rows), "Challenger", legend)
 
 
-def model_section(dossier: Dossier, challenger: Challenger | None) -> Section:
-    model = dossier.model
-    risk_model = dossier.risk_model
+def model_section(report: ReportData, challenger: Challenger | None) -> Section:
+    model = report.model
+    risk_model = report.risk_model
     blocks: list[Block] = [FactList(facts_of(model).model_facts())]
     if model.traits.has_shapes and not model.card:
         blocks.append(Text(interaction_sentence(model), "plain"))
     if risk_model:
-        blocks.append(_ranking_table(dossier))
-        blocks.append(risk_charts(risk_model, dossier.tables, {each.name: each.seen for each in dossier.sets}))
+        blocks.append(_ranking_table(report))
+        blocks.append(risk_charts(risk_model, report.tables, {each.name: each.seen for each in report.sets}))
     else:
-        image = charts.predicted_against_actual(dossier.tables)
+        image = charts.predicted_against_actual(report.tables)
         blocks.append(Figures([("Predicted against actual, by band", image)]))
-    blocks += group_tables(model, dossier.tables | {"Train": model.history.train})
+    blocks += group_tables(model, report.tables | {"Train": model.history.train})
     if challenger and model.history.test:
         blocks.append(challenger_table(model.history.test, challenger))
     if risk_model and risk_model.card:
@@ -103,9 +103,9 @@ def gini_cells(table: GroupTable) -> dict[str, str]:
     return {"Gini": fixed(table.gini), "95% interval": " to ".join(ends)}
 
 
-def _ranking_table(dossier: Dossier) -> Tabulated:
+def _ranking_table(report: ReportData) -> Tabulated:
     rows = []
-    for name, table in dossier.tables.items():
+    for name, table in report.tables.items():
         cells = {"Set": name, **gini_cells(table), "AUC": fixed(table.auc), "KS": fixed(table.ks)}
         cells |= {"Default rate": percent(table.rate, 2), "Mean PD": percent(table.mean_pd, 2)}
         rows.append(cells | {"Brier score": fixed(table.brier, 4)})

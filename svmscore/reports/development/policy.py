@@ -26,7 +26,7 @@ class Trial:
     """What the model does with the training rows and the test rows."""
 
     decisions: dict[str, Indices] = field(default_factory=dict)  # by set
-    truths: list[Floats] = field(default_factory=list)  # rules x rows, by batch
+    rule_results: list[Floats] = field(default_factory=list)  # rules x rows, by batch
     cited: ReasonTally = field(default_factory=ReasonTally)
     blanks: BlankTally = field(default_factory=lambda: BlankTally(0, {}))
 
@@ -41,7 +41,7 @@ class Trial:
         inputs = model.inputs.columns.input_names
         rows = model.assess(batch.raw(inputs))
         decisions = model.decide(rows)
-        self.truths.append(rows.truths.astype(np.float32))
+        self.rule_results.append(rows.rule_results.astype(np.float32))
         if model.score.explanation:  # a kernel model gives no reasons, and would score every row again for each column
             self.cited.note(Citations.to_tally(model, rows, REASONS_GIVEN), rows, decisions != APPROVE, batch.weights)
             self.blanks += BlankTally.of(model, rows, batch.weights, inputs)
@@ -91,12 +91,12 @@ def _decisions_table(trial: Trial, sets: list[ScoredSet]) -> Tabulated:
 def _rules_table(model: RiskModel, trial: Trial, sets: list[ScoredSet]) -> Tabulated:
     everyone = Observed.joined([each.seen for each in sets])
     rows = []
-    for rule, truths in zip(model.lending.rules, np.concatenate(trial.truths, axis=1), strict=False):
-        fired = everyone[np.flatnonzero(truths == TRUE)]
+    for rule, rule_results in zip(model.lending.rules, np.concatenate(trial.rule_results, axis=1), strict=False):
+        fired = everyone[np.flatnonzero(rule_results == TRUE)]
         cells = {"Code": rule.code, "When": rule.when, "Then": rule.then, "Wording": rule.text}
         cells["Fired"] = count(fired.weights.sum())
         cells["Their default rate"] = percent(fired.mean(fired.outcomes) if len(fired.scores) else None)
-        cells["Undecided"] = count(everyone.weights[truths == UNKNOWN].sum())
+        cells["Undecided"] = count(everyone.weights[rule_results == UNKNOWN].sum())
         rows.append(cells)
     legend = "Training and test rows together. A rule that a blank leaves undecided refers the applicant."
     return Tabulated(grid_of(rows), "Rules", legend)

@@ -31,7 +31,7 @@ class ScoredSet:
 
 
 @dataclass(frozen=True)
-class Dossier:
+class ReportData:
     data: Dataset
     settings: Settings
     model: Model
@@ -39,7 +39,7 @@ class Dossier:
     sets: list[ScoredSet]  # the real training rows, and the test rows if there are any
 
     @classmethod
-    def of(cls, data: Dataset, development: Development) -> "Dossier":
+    def of(cls, data: Dataset, development: Development) -> "ReportData":
         model = development.model
         risk_model = model if isinstance(model, RiskModel) else None
 

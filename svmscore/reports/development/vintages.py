@@ -17,7 +17,7 @@ from svmscore.reports.blocks import Block, Figures, Section, Tabulated, Text
 from svmscore.reports.charts import BLUE, ORANGE, chart, name_places, new_axes
 from svmscore.reports.development.bins import BinnedColumn
 from svmscore.reports.development.performance import gini_cells
-from svmscore.reports.development.report_data import Dossier
+from svmscore.reports.development.report_data import ReportData
 from svmscore.reports.words import count, fixed, grid_of, percent, short
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
@@ -34,19 +34,19 @@ class Vintage:
     rows: list[Indices]  # of each set
 
 
-def vintages_section(dossier: Dossier, columns: list[BinnedColumn]) -> Section:
-    days = [each.sample.days for each in dossier.sets if each.sample.days is not None]
+def vintages_section(report: ReportData, columns: list[BinnedColumn]) -> Section:
+    days = [each.sample.days for each in report.sets if each.sample.days is not None]
     if all(np.isnan(each).all() for each in days):
         advice = "Every date is blank." if days else "To add vintages, name the loans' date in data.date."
         return "Vintages", [Text(f"The loans have no dates. {advice}", "plain")]
     length = _period_length(days) if is_calendar(days[0]) else YEAR
     vintages = _vintages(days, length) if is_calendar(days[0]) else _numbered_vintages(days)
-    undated = sum(each.seen.weights @ np.isnan(own) for each, own in zip(dossier.sets, days, strict=True))
-    blocks = _performance(dossier, vintages)
+    undated = sum(each.seen.weights @ np.isnan(own) for each, own in zip(report.sets, days, strict=True))
+    blocks = _performance(report, vintages)
     if undated:
         blocks.append(Text(f"{count(float(undated))} rows have no date, and are in no vintage."))
     years = _vintages(days, YEAR) if length < YEAR else []  # a slow trend shows only in a whole year's loans
-    blocks.append(_reversals(dossier, columns, [*vintages, *years]))
+    blocks.append(_reversals(report, columns, [*vintages, *years]))
     return "Vintages", blocks
 
 
@@ -82,18 +82,18 @@ def _name(period: int, length: int) -> str:
     return {MONTH: f"{year}-{month + 1:02}", QUARTER: f"{year} Q{month // QUARTER + 1}", YEAR: str(year)}[length]
 
 
-def _performance(dossier: Dossier, vintages: list[Vintage]) -> list[Block]:
-    model = dossier.model
-    developed = np.array([row.rows for row in dossier.train.table.groups], float)
+def _performance(report: ReportData, vintages: list[Vintage]) -> list[Block]:
+    model = report.model
+    developed = np.array([row.rows for row in report.train.table.groups], float)
     rows = []
     tables = {}
     for place, vintage in enumerate(vintages):
-        for scored, own in zip(dossier.sets, vintage.rows, strict=True):
+        for scored, own in zip(report.sets, vintage.rows, strict=True):
             if not len(own):
                 continue
             table = tables[scored.name, place] = model.rating.table(scored.seen[own])
             cells = {"Vintage": vintage.name, "Set": scored.name, "Rows": count(table.rows)}
-            if dossier.risk_model:
+            if report.risk_model:
                 cells |= {"Defaults": count(table.defaults), "Rate": percent(table.rate)}
                 cells |= {"Mean PD": percent(table.mean_pd), **gini_cells(table)}
             else:
@@ -102,7 +102,7 @@ def _performance(dossier: Dossier, vintages: list[Vintage]) -> list[Block]:
             rows.append(cells)
     legend = "The model learned from the Train rows, which flatter it. PSI is the groups' shift from all those rows."
     blocks: list[Block] = [Tabulated(grid_of(rows), "Performance by vintage", legend)]
-    if dossier.risk_model:
+    if report.risk_model:
         names = [each.name for each in vintages]
         images = [
             ("Gini by vintage", _gini_chart(names, tables)),
@@ -147,16 +147,16 @@ def _rate_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> 
     return figure
 
 
-def _reversals(dossier: Dossier, columns: list[BinnedColumn], vintages: list[Vintage]) -> Block:
-    directions = {each.column: each.direction for each in dossier.model.score.encoder.shapes}
-    everyone = Observed.joined([each.seen for each in dossier.sets])
-    train = dossier.train.seen
+def _reversals(report: ReportData, columns: list[BinnedColumn], vintages: list[Vintage]) -> Block:
+    directions = {each.column: each.direction for each in report.model.score.encoder.shapes}
+    everyone = Observed.joined([each.seen for each in report.sets])
+    train = report.train.seen
     borrowers = everyone.weights / train.design_effect(train.outcomes)
     starts = [0, len(train.scores)]
     rows_of = {each.name: np.concatenate(list(map(np.add, each.rows, starts))) for each in vintages}
     lines = []
     for column in columns:
-        values = np.concatenate([_ordered(column, each.sample.columns[column.name]) for each in dossier.sets])
+        values = np.concatenate([_ordered(column, each.sample.columns[column.name]) for each in report.sets])
         ranks = rankdata(values, nan_policy="omit")
         slopes = {name: _trend(ranks[rows], everyone.outcomes[rows], borrowers[rows]) for name, rows in rows_of.items()}
         rising = [name for name, slope in slopes.items() if slope > CLEAR_TREND]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.feed import Feed, feed_findings
 from svmscore.book.vetting.feed_tally import FeedTally
 from svmscore.config.schema import Settings
@@ -81,9 +81,9 @@ class EarlierModel:
         source = table.source
         for name in model.inputs.columns.input_names:
             require_column(name, source.columns, source.name, f"the model of --infer-from, {path},")
-        scorer = Scorer.of(model, {key: value for key, value in settings.changed().items() if key in _AS_SAVED})
-        scorer = replace(scorer, schema=scorer.schema.replaced(weight=None))
-        rows = model.assess(scorer.reader(source).apply_strictly(table.rows).columns)
+        setup = ScoringSetup.of(model, {key: value for key, value in settings.changed().items() if key in _AS_SAVED})
+        setup = replace(setup, schema=setup.schema.replaced(weight=None))
+        rows = model.assess(setup.reader(source).apply_strictly(table.rows).columns)
         feed = Feed(source.name, FeedTally.of(model, rows), source.where_columns, bool(source.where))
         faults = feed_findings(model, [feed])
         notices = [replace(each, code="unlike-old-model", finding=f"for {path}: {each.finding}") for each in faults]

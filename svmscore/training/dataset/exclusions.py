@@ -81,7 +81,7 @@ def left_out_rows_note(file: str, count: int) -> list[Notice]:
 
 
 @dataclass(frozen=True)
-class Intake:
+class Exclusions:
     file: str
     sha256: str | None
     rows: int  # below the header, with those that data.where leaves out
@@ -89,7 +89,9 @@ class Intake:
     inferred: int  # of those with no outcome, which come back
 
     @classmethod
-    def of(cls, table: Table, target: str, outcomes: Floats, weights: Floats, kept: int, inferred: int = 0) -> "Intake":
+    def of(
+        cls, table: Table, target: str, outcomes: Floats, weights: Floats, kept: int, inferred: int = 0
+    ) -> "Exclusions":
         source = table.source
         unknown = np.isnan(outcomes)
         left_out = {"data.where is not true": source.filtered_by_where, **source.set_aside}

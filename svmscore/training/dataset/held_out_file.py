@@ -16,7 +16,7 @@ from svmscore.reading.columns.schema import Schema, SchemaReader, unknown_labels
 from svmscore.reading.columns.values import Levels
 from svmscore.reading.files.names import find_column, require_column
 from svmscore.training.dataset.derivation import Derivation
-from svmscore.training.dataset.exclusions import Intake, every_row, filled_rows, left_out_rows_note, usable_rows
+from svmscore.training.dataset.exclusions import Exclusions, every_row, filled_rows, left_out_rows_note, usable_rows
 from svmscore.training.dataset.repeats import overlap_warning
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.dataset.splitting import dated
@@ -30,7 +30,7 @@ def read_test_file(
     derivation: Derivation,
     target_formula: TargetFormula | None,
     notices: list[Notice],
-) -> tuple[Sample, Intake]:
+) -> tuple[Sample, Exclusions]:
     settings = training.settings
     needed = [each.name for each in (schema.target, schema.weight) if each]
     table = read_table(
@@ -75,4 +75,4 @@ def read_test_file(
     if test.relative:
         test = replace(test, weights=test.weights / test.weights.mean())
     target = require_column(schema.target.name, table.source.columns, file, "data.target")
-    return test, Intake.of(table, target, typed.outcomes, weights, len(test))
+    return test, Exclusions.of(table, target, typed.outcomes, weights, len(test))

@@ -44,7 +44,7 @@ from svmscore.training.dataset.declined import EarlierModel, MarkedDeclines
 from svmscore.training.dataset.derivation import Derivation, protected_sources, with_sources
 from svmscore.training.dataset.derived_target import with_derived_target
 from svmscore.training.dataset.exclusions import (
-    Intake,
+    Exclusions,
     every_row,
     filled_rows,
     left_out_rows_note,
@@ -71,7 +71,7 @@ class Dataset:
     weight_kind: str | None  # as given, or as found
     codebook: Codebook
     derivation: Derivation
-    intakes: list[Intake]  # of the training file, and of a test file if there is one
+    exclusions: list[Exclusions]  # of the training file, and of a test file if there is one
     declared_codes: list[str] | dict[str, list[str]]  # data.special
     found_codes: dict[str, list[str]]  # special codes that were taken without being declared
     applicants: Sample | None  # some of all the rows, where many have no outcome and none is inferred
@@ -241,11 +241,11 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         notices += _weight_scale_note(train)
     if has_counts_to_divide(whole, weight_kind):
         notices.append(_divided_counts_note(was_told=bool(settings.data.weight_kind)))
-    intakes = [Intake.of(table, roles.target, outcomes.values, outcomes.weights, len(whole), inferred)]
+    exclusions = [Exclusions.of(table, roles.target, outcomes.values, outcomes.weights, len(whole), inferred)]
     if settings.split.test_path:
-        test, test_intake = read_test_file(joined, train, schema, derivation, target_formula, notices)
+        test, test_exclusions = read_test_file(joined, train, schema, derivation, target_formula, notices)
         test = test.only(used)
-        intakes.append(test_intake)
+        exclusions.append(test_exclusions)
     return Dataset(
         train,
         test,
@@ -255,7 +255,7 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
         weight_kind,
         codebook,
         derivation,
-        intakes,
+        exclusions,
         settings.data.special,
         taken_codes,
         applicants and applicants.with_values(predictors, derivation.sources),

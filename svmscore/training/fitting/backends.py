@@ -9,7 +9,7 @@ from svmscore.config.schema import Settings, Svm
 from svmscore.core.arrays import Floats
 from svmscore.features.terms import Term
 from svmscore.model.history import SolverName
-from svmscore.model.score_function import Decision, Expansion, Polynomial
+from svmscore.model.score_function import Expansion, Polynomial, ScoreFunction
 from svmscore.svm.hard_margin import solve_hard
 from svmscore.svm.kernels import Kernel, nystroem
 from svmscore.svm.libsvm import fit_libsvm
@@ -49,7 +49,7 @@ class _Newton(Backend):
     map: QuadraticMap
 
     @abstractmethod
-    def decision(self, w: Floats, intercept: float) -> Decision: ...
+    def decision(self, w: Floats, intercept: float) -> ScoreFunction: ...
 
     def solve(self, cost: Floats, start: Start | None) -> Solved:
         began = perf_counter()
@@ -94,7 +94,7 @@ class ExplicitMap(_Newton):
         else:
             self.map = QuadraticMap(len(x), curved, square=self.interaction, cross=self.interaction)
 
-    def decision(self, w: Floats, intercept: float) -> Decision:
+    def decision(self, w: Floats, intercept: float) -> ScoreFunction:
         return Polynomial.of(intercept, *self.map.coefficients(w))
 
 
@@ -109,7 +109,7 @@ class Landmarks(_Newton):
         self.x = self.kernel.apply(self.landmarks, self.projection, x)
         self.map = QuadraticMap(len(self.x), curved=0)
 
-    def decision(self, w: Floats, intercept: float) -> Decision:
+    def decision(self, w: Floats, intercept: float) -> ScoreFunction:
         return Expansion.of(intercept, self.kernel, w @ self.projection, self.landmarks)
 
 

@@ -15,7 +15,7 @@ from svmscore.training.fitting.fit import finish, fit
 from svmscore.training.fitting.folds import CrossValidation, HeldOut, held_out_scores
 from svmscore.training.fitting.limits import is_large, make_room
 from svmscore.training.fitting.results import Fit
-from svmscore.training.fitting.unrated_fit import Draft, observe
+from svmscore.training.fitting.unrated_fit import UnratedFit, observe
 
 _ASSEMBLERS = {"classification": risk_model.assemble, "regression": regression_model.assemble}
 
@@ -33,24 +33,24 @@ class Development:
 def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> Development:
     settings = data.resolved(settings)
     with one_thread(), threads_for(len(data.train)):
-        crossing = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
+        cross_validation = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
         progress("fitting", 0, 1)
-        final = fit(crossing.prepared(settings), settings)
-        if is_large(crossing.sample, settings):
+        final = fit(cross_validation.prepared(settings), settings)
+        if is_large(cross_validation.sample, settings):
             final = final.lightened()
-        held, fold_notices = _held_out(crossing, settings, final, progress)
+        held, fold_notices = _held_out(cross_validation, settings, final, progress)
         make_room(final.sample)
         final = finish(final.restored(), settings, held.scores if held else None)
-        draft = Draft(data, settings, final, held, *observe(final, data.test))
-        model, notices = _ASSEMBLERS[settings.task](draft)
+        unrated = UnratedFit(data, settings, final, held, *observe(final, data.test))
+        model, notices = _ASSEMBLERS[settings.task](unrated)
         notices = [
-            *diagnostics.of_draft(draft, model),
+            *diagnostics.of_fit(unrated, model),
             *fold_notices,
             *notices,
             *diagnostics.of_certificate(model.history.optimum),
         ]
         notices = [*_still_relevant(data, model), *notices]
-        return Development(model, settings, final, draft.train, draft.test, notices)
+        return Development(model, settings, final, unrated.train, unrated.test, notices)
 
 
 def _still_relevant(data: Dataset, model: Model) -> list[Notice]:
@@ -60,7 +60,7 @@ def _still_relevant(data: Dataset, model: Model) -> list[Notice]:
 
 
 def _held_out(
-    crossing: CrossValidation, settings: Settings, final: Fit, progress: Progress
+    cross_validation: CrossValidation, settings: Settings, final: Fit, progress: Progress
 ) -> tuple[HeldOut | None, list[Notice]]:
     if not settings.task_traits.weighs_classes:  # only PDs need them
         return None, []
@@ -69,7 +69,7 @@ def _held_out(
     if not folds:
         return None, [Notice("in-sample-pd", f"probability.folds is 0, so {flatter}.")]
     try:
-        return held_out_scores(crossing, settings, final, folds, progress), []
+        return held_out_scores(cross_validation, settings, final, folds, progress), []
     except NoModel as error:
         cause = str(error).splitlines()[0].rstrip(".")
         finding = f"a fold failed ({cause}), so {flatter}."

@@ -18,16 +18,16 @@ from svmscore.reading.columns.cells import misspelling_of
 from svmscore.reading.columns.values import MISSING_LEVEL
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting.columns import wide_file_note
-from svmscore.training.fitting.unrated_fit import Draft
+from svmscore.training.fitting.unrated_fit import UnratedFit
 
 MOST_SLIPS = 100  # rare levels that are compared with the common ones
 
 
-def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
-    encoder = draft.fit.encoder
-    test = draft.data.test
-    test_file = draft.settings.split.test_path
-    yield from _rare_levels(draft)
+def of_fit(unrated: UnratedFit, model: Model) -> Iterator[Notice]:
+    encoder = unrated.fit.encoder
+    test = unrated.data.test
+    test_file = unrated.settings.split.test_path
+    yield from _rare_levels(unrated)
     yield from segment_note(model)
     if model.score.holds_rows:
         why = "a kernel model holds some training borrowers' rows"
@@ -39,15 +39,15 @@ def of_draft(draft: Draft, model: Model) -> Iterator[Notice]:
                 f"clearly moves {shape.trend}. The setting holds, so the shape may be flat."
             )
             yield Notice("direction-contradicted", message, shape.column)
-    yield from wide_file_note(draft.data.train, len(encoder.names), draft.settings)
-    yield from _weak_columns(draft)
+    yield from wide_file_note(unrated.data.train, len(encoder.names), unrated.settings)
+    yield from _weak_columns(unrated)
     if test and test_file:
         yield from _test_file_checks(model, test, test_file)
 
 
-def _rare_levels(draft: Draft) -> Iterator[Notice]:
+def _rare_levels(unrated: UnratedFit) -> Iterator[Notice]:
     """None is named, as it could be a person's, unless it is a slip for a common one."""
-    for feature, tally in zip(draft.fit.encoder.columns, draft.tallies, strict=True):
+    for feature, tally in zip(unrated.fit.encoder.columns, unrated.tallies, strict=True):
         if not isinstance(feature, CategoryColumn) or not isinstance(tally, LevelTally):
             continue
         rare = sorted(tally.rows.keys() - {MISSING_LEVEL, *feature.levels})
@@ -68,11 +68,11 @@ def _test_file_checks(model: Model, test: Sample, file: str) -> Iterator[Notice]
         yield replace(notice, code="test-unlike-training")
 
 
-def _weak_columns(draft: Draft) -> Iterator[Notice]:
+def _weak_columns(unrated: UnratedFit) -> Iterator[Notice]:
     """`features.max_columns` fills its number, even with columns that say nothing."""
-    sample = draft.fit.sample
-    settings = draft.settings
-    if len(sample.columns) == len(draft.data.train.columns) or settings.traits.is_table or not settings.most_columns:
+    sample = unrated.fit.sample
+    settings = unrated.settings
+    if len(sample.columns) == len(unrated.data.train.columns) or settings.traits.is_table or not settings.most_columns:
         return
     names = list(sample.columns)
     weak = Evidence.of(sample.tallies, settings).strength(names).at_chance(names)

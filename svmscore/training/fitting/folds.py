@@ -106,25 +106,25 @@ class HeldOut:
 
 
 def held_out_scores(
-    crossing: CrossValidation, settings: Settings, final: Fit, count: int, progress: Progress = silent
+    cross_validation: CrossValidation, settings: Settings, final: Fit, count: int, progress: Progress = silent
 ) -> HeldOut:
-    size = len(crossing.sample)
+    size = len(cross_validation.sample)
     scores = np.empty(size)
-    numbers = crossing.fold_numbers(settings, count)
+    numbers = cross_validation.fold_numbers(settings, count)
     done = itertools.count(1)
     filled = np.flatnonzero(np.bincount(numbers))
 
     def score(number: int) -> None:
-        if is_large(crossing.sample, settings):
+        if is_large(cross_validation.sample, settings):
             release_freed()
-        fold = crossing.fold(settings, numbers, count, number)
+        fold = cross_validation.fold(settings, numbers, count, number)
         fitted = fold.method.for_fold(settings, final, fold.kept)
         on_both_scales = fitted.solved.scores, final.solved.scores[fold.kept], fitted.sample.weights
         scores[fold.held] = settings.task_traits.aligned(fold.scores(fitted), *on_both_scales)
         progress("folds", next(done), count)
 
     progress("folds", 0, count)
-    at_once = max(1, min(thread_count(), folds_in_memory(crossing.sample, settings) // 2))
+    at_once = max(1, min(thread_count(), folds_in_memory(cross_validation.sample, settings) // 2))
     together = filled.tolist()
     alone = together.pop() if len(together) % at_once == 1 else None  # it can have all the threads to itself
     on_threads(score, together, at_once)

@@ -14,20 +14,24 @@ from svmscore.risk.mean_curve import MeanCurve
 from svmscore.training.dataset.leaks import KNOWN_AT_DECISION, TOO_GOOD
 from svmscore.training.fitting import diagnostics
 from svmscore.training.fitting.folds import cuts_and_groups
-from svmscore.training.fitting.unrated_fit import Draft
+from svmscore.training.fitting.unrated_fit import UnratedFit
 
 
-def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
-    bands = Bands(cuts=cuts_and_groups(draft.settings, draft.fit, None)[0], expected=MeanCurve.fitted(draft.train))
-    lending = Lending.of(draft.settings, draft.inputs, draft.score, None)
-    model = Model(inputs=draft.inputs, score=draft.score, rating=bands, lending=lending, history=draft.history(bands))
-    return model, list(_leaks(draft, model))
+def assemble(unrated: UnratedFit) -> tuple[Model, list[Notice]]:
+    bands = Bands(
+        cuts=cuts_and_groups(unrated.settings, unrated.fit, None)[0], expected=MeanCurve.fitted(unrated.train)
+    )
+    lending = Lending.of(unrated.settings, unrated.inputs, unrated.score, None)
+    model = Model(
+        inputs=unrated.inputs, score=unrated.score, rating=bands, lending=lending, history=unrated.history(bands)
+    )
+    return model, list(_leaks(unrated, model))
 
 
-def _leaks(draft: Draft, model: Model) -> Iterator[Notice]:
+def _leaks(unrated: UnratedFit, model: Model) -> Iterator[Notice]:
     """An amount can be all but a formula of several columns, as a loss is, so a high R2 is only a warning."""
-    final = draft.fit
-    drop = draft.settings.data.drop
+    final = unrated.fit
+    drop = unrated.settings.data.drop
     for term, values in zip(final.encoder.terms, final.x, strict=True):
         is_varied = values.std() > 0 and final.sample.outcomes.std() > 0
         if is_varied and (correlation := abs(np.corrcoef(values, final.sample.outcomes)[0, 1])) > TOO_GOOD:

@@ -12,7 +12,7 @@ from svmscore.config.tasks import Moments, Task
 from svmscore.core.arrays import Floats, Indices, Mask, mean_and_sd
 from svmscore.features.encoder import Encoder
 from svmscore.model.history import SolverName, StageOptimum
-from svmscore.model.score_function import Decision
+from svmscore.model.score_function import ScoreFunction
 from svmscore.risk.calibration import Curve
 from svmscore.risk.points import CardPoints
 from svmscore.svm.problem import Certificate, Start
@@ -40,7 +40,7 @@ class Costs:
 @dataclass(frozen=True)
 class Solved:
     solver: SolverName
-    decision: Decision
+    decision: ScoreFunction
     scores: Floats
     multipliers: Floats  # signed: w is their sum with phi(x)
     certificate: Certificate

@@ -34,7 +34,7 @@ from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting import diagnostics
 from svmscore.training.fitting.fit import walks_delta
 from svmscore.training.fitting.results import Fit
-from svmscore.training.fitting.unrated_fit import Draft
+from svmscore.training.fitting.unrated_fit import UnratedFit
 
 FEW_DEFAULTS = 30
 HELPS_MANY, HELPS_CLEARLY = 0.1, 0.3  # of the declines
@@ -47,32 +47,32 @@ BEST_SOUND_MODEL = 0.96  # in AUC
 PD_MISS = 1.5  # a smaller factor between the test rate and the mean PD is everyday drift
 
 
-def risk_notices(draft: Draft, model: RiskModel, leaks: list[Leak]) -> Iterator[Notice]:
-    yield from _leaks(draft, model, leaks)
+def risk_notices(unrated: UnratedFit, model: RiskModel, leaks: list[Leak]) -> Iterator[Notice]:
+    yield from _leaks(unrated, model, leaks)
     yield from too_weak_to_decide(model)
     yield from _overfit(model)
     yield from idle_referral_note(model)
     yield from wording_notes(model)
-    yield from _helpful_blanks(draft, model)
+    yield from _helpful_blanks(unrated, model)
     yield from _elderly(model)
     yield from age_notices(model, model.lending.strategy.trees)
     if model.lending.offers:
         yield from negative_offer_notes(
-            model, model.assess(draft.data.train.real.raw(model.inputs.columns.input_names))
+            model, model.assess(unrated.data.train.real.raw(model.inputs.columns.input_names))
         )
-    yield from _groups(model, draft.settings)
-    yield from _shifted_columns(draft, model)
-    yield from _no_evidence(draft, model)
-    yield from _young_loans(draft, model)
-    if not draft.settings.probability.long_run_rate:
+    yield from _groups(model, unrated.settings)
+    yield from _shifted_columns(unrated, model)
+    yield from _no_evidence(unrated, model)
+    yield from _young_loans(unrated, model)
+    if not unrated.settings.probability.long_run_rate:
         yield from _pd_level(model)
 
 
-def _leaks(draft: Draft, model: RiskModel, leaks: list[Leak]) -> Iterator[Notice]:
+def _leaks(unrated: UnratedFit, model: RiskModel, leaks: list[Leak]) -> Iterator[Notice]:
     """If the model reads one, all are named: the others would take its place."""
-    sample = draft.data.train
+    sample = unrated.data.train
     if any(each.column in (*model.score.encoder.names, *model.inputs.scored_inputs) for each in leaks):
-        yield from leak_notices(leaks, sample, draft.settings)
+        yield from leak_notices(leaks, sample, unrated.settings)
         return
     table = model.history.train if model.history.baseline.auc_source != "test" else model.history.test
     assert table and table.defaults is not None
@@ -82,20 +82,20 @@ def _leaks(draft: Draft, model: RiskModel, leaks: list[Leak]) -> Iterator[Notice
         yield diagnostics.too_good_a_model(model, "AUC", auc)
 
 
-def _shifted_columns(draft: Draft, model: RiskModel) -> Iterator[Notice]:
+def _shifted_columns(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
     """Those that `validate` would colour from its first run. Rows drawn at random can't have shifted."""
-    split = draft.settings.split
-    if not (draft.data.test and draft.test and (split.date or split.test_path)):
+    split = unrated.settings.split
+    if not (unrated.data.test and unrated.test and (split.date or split.test_path)):
         return
-    limits = draft.settings.validation
-    if draft.train.inferred is not None:  # the test rows are all real
-        real = draft.data.train.real
+    limits = unrated.settings.validation
+    if unrated.train.inferred is not None:  # the test rows are all real
+        real = unrated.data.train.real
         baseline = model.history.baseline
         tables = [
             real.table(name, own.bins) for name, own in zip(model.score.encoder.names, baseline.tables, strict=True)
         ]
         model = model.replaced(history=model.history.replaced(baseline=baseline.replaced(tables=tables)))
-    _, *by_column = stability_checks(model, draft.test, baseline_places(model, draft.data.test.columns), limits)
+    _, *by_column = stability_checks(model, unrated.test, baseline_places(model, unrated.data.test.columns), limits)
     for check in judged(by_column, limits):
         if check.status != "green":
             name = check.subject
@@ -104,8 +104,8 @@ def _shifted_columns(draft: Draft, model: RiskModel) -> Iterator[Notice]:
             yield Notice("psi", finding, name, remedy, degree="remark" if check.status == "amber" else "serious")
 
 
-def _no_evidence(draft: Draft, model: RiskModel) -> Iterator[Notice]:
-    everyone = draft.data.applicants
+def _no_evidence(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
+    everyone = unrated.data.applicants
     if everyone and (thin := thinning(model, Spread.of(model, everyone.observed(model.score.of(everyone.columns))))):
         finding = (
             f"{np.isnan(everyone.outcomes).mean():.0%} of the rows have no outcome, and they are the riskier ones: "
@@ -114,14 +114,14 @@ def _no_evidence(draft: Draft, model: RiskModel) -> Iterator[Notice]:
         yield Notice("thin-outcomes", finding, remedy="If a model declined them: --infer-from MODEL.json")
 
 
-def _young_loans(draft: Draft, model: RiskModel) -> list[Notice]:
+def _young_loans(unrated: UnratedFit, model: RiskModel) -> list[Notice]:
     """A file of outcomes that states its window has left such loans blank."""
-    months = draft.data.months
+    months = unrated.data.months
     if months is None or model.history.provenance.window is not None:
         return []
-    if draft.train.inferred is not None:
-        months = months[~draft.train.inferred]
-    return young_vintages(model, draft.train.real, months, draft.data.intakes[0].file)
+    if unrated.train.inferred is not None:
+        months = months[~unrated.train.inferred]
+    return young_vintages(model, unrated.train.real, months, unrated.data.exclusions[0].file)
 
 
 def _elderly(model: RiskModel) -> Iterator[Notice]:
@@ -158,46 +158,50 @@ def idle_referral_note(model: RiskModel) -> Iterator[Notice]:
             yield Notice("unused-setting", f"{key} has no effect, as every score within it is approved. {remedy}")
 
 
-def _helpful_blanks(draft: Draft, model: RiskModel) -> Iterator[Notice]:
+def _helpful_blanks(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
     """Of the blanks that training did learn. Any other is scored as the worst, or referred."""
     features = enumerate(model.score.encoder.columns)
-    better = [each.column for position, each in features if _is_blank_better(model, position, draft.fit)]
+    better = [each.column for position, each in features if _is_blank_better(model, position, unrated.fit)]
     # A blank source makes a blank of what is derived from it.
     better = list(dict.fromkeys(needed_for(better, model.inputs.formulas)[1]))
     better += [name for name in model.inputs.scored_inputs if name not in better and _filling_formula(name, model)]
     if not better:
         return
-    scores = draft.train.scores
+    scores = unrated.train.scores
     policy = model.lending.policy
     rows = np.flatnonzero((scores > policy.refer_to) | bool(policy.cut_off_rules) if policy else scores >= 0)
     most = MOST_KERNEL_DECLINES if model.score.holds_rows else MOST_DECLINES
-    declined = draft.data.train[rows[:: 1 + len(rows) // most]]
+    declined = unrated.data.train[rows[:: 1 + len(rows) // most]]
     tally = BlankTally.of(model, model.assess(declined.raw(model.inputs.columns.input_names)), declined.weights, better)
-    given = draft.settings.features.blanks
+    given = unrated.settings.features.blanks
     for name, share in tally.shares.items():
         if (share or 0) < HELPS_MANY:
             continue
         finding = f"leaving {quoted(name)} blank would get {share:.0%} of the declined training rows approved."
-        mend: Mend = {"policy.required": [*draft.settings.policy.required, name]} if model.history.has_cut_off else {}
+        mend: Mend = {"policy.required": [*unrated.settings.policy.required, name]} if model.history.has_cut_off else {}
         remedy = "Refer those who do, by policy.required."
         if formula := _filling_formula(name, model):
             finding += f" The formula for {quoted(formula)} fills that blank in."
         elif model.traits.has_shapes:
-            together = [name, *_blank_along_with(name, draft, model)]
+            together = [name, *_blank_along_with(name, unrated, model)]
             mend = {"features.blanks": (given if isinstance(given, dict) else {}) | dict.fromkeys(together, "worst")}
             remedy = "Make it `worst` in features.blanks, or refer it by policy.required."
-        finding += _cost_of_mending(name, draft, model)
+        finding += _cost_of_mending(name, unrated, model)
         # A blank that falls at random scores better than the average half the time, and its PD is right.
-        may_be_luck = (share or 0) < HELPS_CLEARLY and not formula and not _blanks_default_less(draft.data.train, name)
+        may_be_luck = (
+            (share or 0) < HELPS_CLEARLY and not formula and not _blanks_default_less(unrated.data.train, name)
+        )
         yield Notice("blank-helps", finding, name, remedy, mend, degree="remark" if may_be_luck else "serious")
 
 
-def _cost_of_mending(name: str, draft: Draft, model: RiskModel) -> str:
+def _cost_of_mending(name: str, unrated: UnratedFit, model: RiskModel) -> str:
     """Many honest applicants may have that blank, as when it means "never"."""
     policy = model.lending.policy
     limit = policy.approve_to if policy else 0
-    rows = np.flatnonzero(draft.train.scores <= limit)
-    approved = draft.data.train[rows[:: 1 + len(rows) // (MOST_KERNEL_DECLINES if model.score.holds_rows else 20_000)]]
+    rows = np.flatnonzero(unrated.train.scores <= limit)
+    approved = unrated.data.train[
+        rows[:: 1 + len(rows) // (MOST_KERNEL_DECLINES if model.score.holds_rows else 20_000)]
+    ]
     if not len(approved):
         return ""
     has_blank = is_blank(approved.raw([name])[name])
@@ -211,9 +215,9 @@ def _cost_of_mending(name: str, draft: Draft, model: RiskModel) -> str:
     return f"{cost}, and scoring it as the worst would at first decline {lost:.0%} of them."
 
 
-def _blank_along_with(name: str, draft: Draft, model: RiskModel) -> list[str]:
+def _blank_along_with(name: str, unrated: UnratedFit, model: RiskModel) -> list[str]:
     """The columns whose learned blanks mostly fall on the same rows, and would take over the gain from this one's."""
-    train = draft.data.train
+    train = unrated.data.train
     blank = is_blank(train.raw([name])[name])
     learned = [shape.column for shape in model.score.encoder.shapes if shape.blanks == "learned"]
     others = ((other, is_blank(train.columns[other])) for other in learned if other != name)

@@ -27,21 +27,21 @@ from svmscore.risk.points import PointScale
 from svmscore.training.fitting.folds import cuts_and_groups
 from svmscore.training.fitting.limits import make_room
 from svmscore.training.fitting.risk_diagnostics import no_default_note, risk_notices
-from svmscore.training.fitting.unrated_fit import Draft
+from svmscore.training.fitting.unrated_fit import UnratedFit
 
 ENOUGH_TEST_DEFAULTS = 200
 
 
-def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
-    settings = draft.settings
-    final = draft.fit
-    leaks = draft.data.leaks(settings)  # while there is most room
-    held = draft.held
+def assemble(unrated: UnratedFit) -> tuple[Model, list[Notice]]:
+    settings = unrated.settings
+    final = unrated.fit
+    leaks = unrated.data.leaks(settings)  # while there is most room
+    held = unrated.held
     rule = group_rule(settings)
     cuts, held_groups = cuts_and_groups(settings, final, held)
-    held_out = final.sample.observed(held.scores) if held else draft.train
-    groups = held_groups if held else assign(draft.train.scores, cuts)
-    training = draft.train.scores if held else None
+    held_out = final.sample.observed(held.scores) if held else unrated.train
+    groups = held_groups if held else assign(unrated.train.scores, cuts)
+    training = unrated.train.scores if held else None
     calibrated = partial(
         rule.calibrate, held_groups=groups, training=training, cuts=cuts, curve=final.pd_curve(settings)
     )
@@ -57,36 +57,36 @@ def assemble(draft: Draft) -> tuple[Model, list[Notice]]:
 
     make_room(final.sample)
     # Without shapes a fit can all but memorise its rows, and then only the held-out ones fall as new rows will.
-    usual_groups = assign(draft.train.scores, cuts) if settings.traits.has_shapes else groups
-    baseline = _baseline(draft, usual_groups, len(cuts) + 1)
-    if draft.data.weights_in_doubt:
+    usual_groups = assign(unrated.train.scores, cuts) if settings.traits.has_shapes else groups
+    baseline = _baseline(unrated, usual_groups, len(cuts) + 1)
+    if unrated.data.weights_in_doubt:
         baseline = baseline.replaced(group_pd_high=calibrated(replace(held_out, relative=True)).group_pd_high)
     make_room(final.sample)
-    bins = on_threads(partial(_shape_bins, draft), range(len(final.encoder.shapes)))
+    bins = on_threads(partial(_shape_bins, unrated), range(len(final.encoder.shapes)))
     make_room(final.sample)
-    own = draft.history(rating)
+    own = unrated.history(rating)
     history = RiskHistory(**own.model_dump(), baseline=baseline, bins=bins, decisions=None)
 
-    _require_chosen(settings.policy.required, draft)
-    policy = SavedPolicy.of(settings, rating, draft.inputs, draft.data.derivation.strategy)
-    lending = Lending.of(settings, draft.inputs, draft.score, policy)
-    model = RiskModel(inputs=draft.inputs, score=draft.score, rating=rating, lending=lending, history=history)
+    _require_chosen(settings.policy.required, unrated)
+    policy = SavedPolicy.of(settings, rating, unrated.inputs, unrated.data.derivation.strategy)
+    lending = Lending.of(settings, unrated.inputs, unrated.score, policy)
+    model = RiskModel(inputs=unrated.inputs, score=unrated.score, rating=rating, lending=lending, history=history)
     if policy:
-        model = model.replaced(history=history.replaced(decisions=_decision_counts(model, draft)))
-    return model, [*risk_notices(draft, model, leaks), *no_default_note(held_out, groups, rating.calibration)]
+        model = model.replaced(history=history.replaced(decisions=_decision_counts(model, unrated)))
+    return model, [*risk_notices(unrated, model, leaks), *no_default_note(held_out, groups, rating.calibration)]
 
 
-def _shape_bins(draft: Draft, position: int) -> ShapeBins:
-    shape = draft.fit.encoder.shapes[position]
-    tally = draft.tallies[position]
-    table = draft.tables[position]
-    if draft.fit.card:
+def _shape_bins(unrated: UnratedFit, position: int) -> ShapeBins:
+    shape = unrated.fit.encoder.shapes[position]
+    tally = unrated.tallies[position]
+    table = unrated.tables[position]
+    if unrated.fit.card:
         assert not isinstance(shape, NumberShape)
         table = BinTable.of(tally, shape.lines)
-    train = draft.fit.sample
+    train = unrated.fit.sample
     places = by_value(train.columns, shape.column, table.bins.place)
-    heights = table.means(np.bincount(places, train.weights * draft.fit.x[position], len(table.bins)))
-    test = draft.data.test
+    heights = table.means(np.bincount(places, train.weights * unrated.fit.x[position], len(table.bins)))
+    test = unrated.data.test
     return ShapeBins(
         train=table,
         test=test.table(shape.column, table.bins) if test else None,
@@ -94,47 +94,47 @@ def _shape_bins(draft: Draft, position: int) -> ShapeBins:
     )
 
 
-def _decision_counts(model: RiskModel, draft: Draft) -> dict[str, int]:
+def _decision_counts(model: RiskModel, unrated: UnratedFit) -> dict[str, int]:
     """Of the file's rows. One that stands for many borrowers may be on both sides of the split, and counts once."""
-    samples = list(filter(None, [draft.data.train, draft.data.test]))
+    samples = list(filter(None, [unrated.data.train, unrated.data.test]))
     decisions = [model.decide(model.assess(each.raw(model.inputs.columns.input_names))) for each in samples]
     lines = [np.asarray(each.lines) for each in samples]
-    if draft.settings.split.test_path:
+    if unrated.settings.split.test_path:
         lines[1] = -1 - lines[1]
     first = np.unique(np.concatenate(lines), return_index=True)[1]
     counts = decision_counts(np.concatenate(decisions)[first])
-    inferred = draft.data.provenance.inferred
-    if inferred and draft.train.inferred is not None:  # each is there twice, and counts as its share of a row
-        for name, rows in decision_counts(decisions[0][draft.train.inferred]).items():
+    inferred = unrated.data.provenance.inferred
+    if inferred and unrated.train.inferred is not None:  # each is there twice, and counts as its share of a row
+        for name, rows in decision_counts(decisions[0][unrated.train.inferred]).items():
             counts[name] -= round((1 - inferred.take_up) * rows / 2)
     return counts
 
 
-def _require_chosen(required: list[str], draft: Draft) -> None:
-    read = [*draft.inputs.columns.names, *draft.inputs.columns.input_names]
+def _require_chosen(required: list[str], unrated: UnratedFit) -> None:
+    read = [*unrated.inputs.columns.names, *unrated.inputs.columns.input_names]
     for name in required:
-        if find_column(name, draft.data.schema.names) and not find_column(name, read):
+        if find_column(name, unrated.data.schema.names) and not find_column(name, read):
             raise InputError(
                 f"policy.required needs {quoted(name)}, which the fit did not choose.\nList it in features.keep."
             )
 
 
-def _baseline(draft: Draft, groups: Indices, count: int) -> Baseline:
+def _baseline(unrated: UnratedFit, groups: Indices, count: int) -> Baseline:
     """The test AUC if the test set is large enough to trust; otherwise the out-of-fold one, which has more rows."""
     # Weights of an unknown kind are fitted as counts, but `validate` must not be told that amounts were borrowers.
-    relative = draft.train.relative or draft.data.weights_in_doubt
-    train = replace(draft.train, relative=relative)
-    test = replace(draft.test, relative=relative) if draft.test else None
-    applicants = replace(train, weights=_as_they_applied(draft))
-    tables = draft.tables
+    relative = unrated.train.relative or unrated.data.weights_in_doubt
+    train = replace(unrated.train, relative=relative)
+    test = replace(unrated.test, relative=relative) if unrated.test else None
+    applicants = replace(train, weights=_as_they_applied(unrated))
+    tables = unrated.tables
     if train.inferred is not None:
-        reweighted = replace(draft.fit.sample, weights=applicants.weights)
-        tables = [reweighted.table(name, own.bins) for name, own in zip(draft.fit.encoder.names, tables, strict=True)]
+        reweighted = replace(unrated.fit.sample, weights=applicants.weights)
+        tables = [reweighted.table(name, own.bins) for name, own in zip(unrated.fit.encoder.names, tables, strict=True)]
     contributions = None
-    if explanation := draft.score.explanation:
-        polynomial = draft.score.polynomial("a baseline")
-        means = mean_contributions(draft.fit.encoder, polynomial, explanation, draft.fit.x, applicants.weights)
-        contributions = dict(zip(draft.fit.encoder.names, means.tolist(), strict=True))
+    if explanation := unrated.score.explanation:
+        polynomial = unrated.score.polynomial("a baseline")
+        means = mean_contributions(unrated.fit.encoder, polynomial, explanation, unrated.fit.x, applicants.weights)
+        contributions = dict(zip(unrated.fit.encoder.names, means.tolist(), strict=True))
     baseline = partial(
         Baseline,
         group_rows=np.bincount(groups, applicants.weights, count).tolist(),
@@ -144,21 +144,23 @@ def _baseline(draft: Draft, groups: Indices, count: int) -> Baseline:
         contributions=contributions,
     )
     good, bad = class_sizes(test) if test else (0, 0)
-    if test and good and bad and (draft.held is None or bad >= ENOUGH_TEST_DEFAULTS):
+    if test and good and bad and (unrated.held is None or bad >= ENOUGH_TEST_DEFAULTS):
         return baseline(**auc_figures(test.by_borrower), auc_source="test")
-    if draft.held is None:
+    if unrated.held is None:
         return baseline(auc=None, auc_low=None, auc_source=None)
-    return baseline(**auc_figures(replace(train, scores=draft.held.scores).real.by_borrower), auc_source="out-of-fold")
+    return baseline(
+        **auc_figures(replace(train, scores=unrated.held.scores).real.by_borrower), auc_source="out-of-fold"
+    )
 
 
-def _as_they_applied(draft: Draft) -> Floats:
+def _as_they_applied(unrated: UnratedFit) -> Floats:
     """The training weights. A random split takes only real rows, which leaves too many inferred ones for a baseline."""
-    train = draft.train
-    split = draft.settings.split
-    if train.inferred is None or not draft.test or split.date or split.test_path:
+    train = unrated.train
+    split = unrated.settings.split
+    if train.inferred is None or not unrated.test or split.date or split.test_path:
         return train.weights
     real = train.real.weights.sum()
-    return np.where(train.inferred, real / (real + draft.test.weights.sum()), 1) * train.weights
+    return np.where(train.inferred, real / (real + unrated.test.weights.sum()), 1) * train.weights
 
 
 def score_parts(rows: Observed) -> list[float]:

@@ -31,7 +31,7 @@ from svmscore.training.fitting.results import Fit
 
 
 @dataclass(frozen=True)
-class Draft:
+class UnratedFit:
     data: Dataset
     settings: Settings
     fit: Fit

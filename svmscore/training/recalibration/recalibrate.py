@@ -11,7 +11,7 @@ from svmscore.book.contributions import ContributionSums
 from svmscore.book.drift import baseline_places
 from svmscore.book.reading import read_book
 from svmscore.book.scored_file import Scored, ScoredFile
-from svmscore.book.setup import Scorer
+from svmscore.book.setup import ScoringSetup
 from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
 from svmscore.config.schema import Policy, Settings, departures
@@ -19,7 +19,7 @@ from svmscore.core.arrays import Indices
 from svmscore.core.errors import CheckFailed, InputError
 from svmscore.core.notices import Notice
 from svmscore.core.records import Document
-from svmscore.features.summary import CategoryColumn, Presence
+from svmscore.features.summary import BlankSummary, CategoryColumn
 from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.tree import FALSE
 from svmscore.model.fitted import RiskModel
@@ -83,7 +83,7 @@ def _approved(model: RiskModel, scores: list[float] | None) -> float | None:
     for tree in model.lending.tests:
         if not tree.columns:
             is_approved &= evaluate(tree, outputs, len(scores)) == FALSE
-    usual = {summary.column: summary.usual for summary in model.watched if not isinstance(summary, Presence)}
+    usual = {summary.column: summary.usual for summary in model.watched if not isinstance(summary, BlankSummary)}
     referred = [
         usual[name]["blank"] + usual[name].get("unseen", 0) for name in model.lending.policy.required if name in usual
     ]
@@ -123,12 +123,12 @@ def _with_data(
     if settings.policy != Policy():  # it decides by more than the score
         beside |= dict.fromkeys(parent.inputs.columns.input_names, "the model")
     decides = bool(beside)
-    scorer = Scorer.of(parent, reading)
-    if scorer.data.where:
+    setup = ScoringSetup.of(parent, reading)
+    if setup.data.where:
         known = [column.name for column in (*parent.inputs.columns.inputs, *parent.inputs.columns.filters)]
-        for name in raw_names({"where": scorer.data.where}, settings.data.derive):
+        for name in raw_names({"where": setup.data.where}, settings.data.derive):
             beside.setdefault(find_column(name, [*beside, *known]) or name, "--where")
-    book, contributions = _book(scorer, path, beside, max_rejects)
+    book, contributions = _book(setup, path, beside, max_rejects)
     file = book.source.name
     seen = book.rows.known
     notices = book.notices
@@ -148,9 +148,9 @@ def _with_data(
         recalibrated_where=book.source.where,
         doubts=[doubt for doubt in history.provenance.doubts if doubt.code not in _MENDED_BY_NEW_PDS],
     )
-    if book.scorer.outcomes and (facts := book.outcome_facts()):
+    if book.setup.outcomes and (facts := book.outcome_facts()):
         facts = facts.replaced(definition=facts.definition or origin.definition)
-        origin = origin.replaced(window=book.scorer.outcomes.file.window, outcomes=facts)
+        origin = origin.replaced(window=book.setup.outcomes.file.window, outcomes=facts)
     rating = parent.rating.replaced(cuts=refitted.cuts, calibration=calibration)
     model = _built(parent, settings, rating, history.replaced(baseline=refitted.baseline, provenance=origin), book)
     before, after = (each.table(seen, book.rows.by_group(each.cuts)[0]) for each in (parent.rating, model.rating))
@@ -158,7 +158,7 @@ def _with_data(
     decisions = None
     levels = None
     if decides:
-        assessed = book.assessed(Scorer.of(model, reading | {"data.outcomes": None}))
+        assessed = book.assessed(ScoringSetup.of(model, reading | {"data.outcomes": None}))
         decisions = decision_counts(model.decide(assessed))
         levels = levels_in(assessed.columns)
         notices += negative_offer_notes(model, assessed)
@@ -170,17 +170,17 @@ def _with_data(
 
 
 def _book(
-    scorer: Scorer, path: str, beside: dict[str, str], max_rejects: float
+    setup: ScoringSetup, path: str, beside: dict[str, str], max_rejects: float
 ) -> tuple[Book, dict[str, float] | None]:
     """With each row's bins; and each column's mean contribution, unless the model is a kernel's."""
-    model = scorer.risk_model
+    model = setup.risk_model
     sums = ContributionSums(model)
 
     def places(file: ScoredFile, scored: Scored) -> Indices:
         sums.note(file, scored)
         return baseline_places(model, scored.assessed.columns)
 
-    book = read_book(scorer, path, beside, lambda file: partial(places, file), max_rejects)
+    book = read_book(setup, path, beside, lambda file: partial(places, file), max_rejects)
     if not model.score.explanation:
         return book, None
     means = sums.whole / book.rows.weights.sum()

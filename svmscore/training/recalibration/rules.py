@@ -9,7 +9,7 @@ from svmscore.config.schema import Settings
 from svmscore.core.errors import InputError, listed, quoted, set_option
 from svmscore.core.notices import Notice
 from svmscore.core.records import Records
-from svmscore.features.summary import Presence
+from svmscore.features.summary import BlankSummary
 from svmscore.formulas.conditions import kinds_shown
 from svmscore.formulas.scope import Scope, cell_types, unseen_type
 from svmscore.formulas.tree import OUTPUTS, Strategy
@@ -60,9 +60,9 @@ def with_segment(inputs: Inputs, settings: Settings, book: Book) -> Inputs:
     schema = inputs.columns
     known = {column.name: column for column in (*schema.inputs, *schema.filters)}
     source = replace(book.source, columns=book.beside.cells.column_names)
-    passing = [book.scorer.schema.target.name, book.scorer.schema.id, book.scorer.loan_date]
+    passing = [book.setup.schema.target.name, book.setup.schema.id, book.setup.loan_date]
     passing += inputs.target_formula.source_names if inputs.target_formula else []
-    inference = Inference(Table(source, book.beside), book.scorer.data)
+    inference = Inference(Table(source, book.beside), book.setup.data)
     conditions, columns = file_segment(inference, settings, passing, known)
     stored = [condition.tree for condition in inputs.segment]
     filters = [
@@ -86,7 +86,7 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     def type_of(name: str, expected: str | None) -> ColumnType:
         if name in known or not book:
             return known[name]
-        inference = Inference(Table(book.source, book.beside), book.scorer.data)
+        inference = Inference(Table(book.source, book.beside), book.setup.data)
         return cell_types(inference, {}, settings.data.categorical)(name, expected)
 
     target = parent.inputs.columns.target.name
@@ -109,13 +109,11 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     ranks = dict(parent.inputs.ranks)
     shares = dict(parent.inputs.level_shares)
     if not book:  # nothing is known of how often it is blank, so no share of blanks is a broken feed
-        sources |= {name: Presence(column=name, usual={"blank": 1.0}, dates=[]) for name in new}
+        sources |= {name: BlankSummary(column=name, usual={"blank": 1.0}, dates=[]) for name in new}
     elif new:
         added = schema.model_copy(update={"sources": [types[name] for name in new]})
         kept = replace(book.source, columns=book.beside.cells.column_names)
-        columns = (
-            ColumnReader(added.sources, kept.separator, kept, book.scorer.data).apply_strictly(book.beside).columns
-        )
+        columns = ColumnReader(added.sources, kept.separator, kept, book.setup.data).apply_strictly(book.beside).columns
         all_trees = [*trees, *(each.tree for each in formulas)]
         summaries = [
             source_summary(each, columns[each.name], book.rows.weights, settings, all_trees) for each in added.sources

@@ -27,7 +27,7 @@ Params = Document  # a bare key, other than `method`, is model.KEY
 class TuningJob:
     """What every candidate shares. The test rows are shown, and never decide."""
 
-    crossing: CrossValidation
+    cross_validation: CrossValidation
     test: Sample | None
     settings: Settings
 
@@ -71,8 +71,8 @@ def evaluate(job: TuningJob, params: Params) -> Candidate:
 
 
 def _evaluate(job: TuningJob, settings: Settings, params: Params) -> Candidate:
-    final = fit(job.crossing.prepared(settings), settings)
-    held = held_out_scores(job.crossing, for_folds(settings), final, settings.tune.folds)
+    final = fit(job.cross_validation.prepared(settings), settings)
+    held = held_out_scores(job.cross_validation, for_folds(settings), final, settings.tune.folds)
     final = finish(final, settings, held.scores)
     cuts, groups = cuts_and_groups(settings, final, held)
     optimum = optimum_of(final, settings)
