@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
@@ -30,19 +31,55 @@ from svmscore.reading.files.names import named
 from svmscore.risk.observed import Observed
 
 MAX_SEGMENTS = 200
-APPROVED, RULED_OUT = 1, -1
 REJECTS_ADVICE = "\nTo leave out a few faulty rows: --max-rejects 0.01"
 
 
 @dataclass(frozen=True)
-class Book:
+class RowArrays:
+    """What one command keeps of each row, beyond its score. A subclass names its arrays, whose last axis is rows."""
+
+    @classmethod
+    def joined(cls, batches: Sequence[Self]) -> Self:
+        by_name = {name: [getattr(batch, name) for batch in batches] for name in vars(batches[0])}
+        return cls(**{name: np.concatenate(arrays, axis=-1) for name, arrays in by_name.items()})
+
+    def __getitem__(self, rows: Indices) -> Self:
+        return replace(self, **{name: array[..., rows] for name, array in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Standings(RowArrays):
+    """Where each row stands under a model's policy."""
+
+    approved: Mask  # a refer is no approval
+    ruled_out: Mask  # by a rule or a blank offer, so that no cut-off could approve it
+
+    @staticmethod
+    def of(model: RiskModel, scored: Scored) -> "Standings":
+        ruled_out = scored.assessed.ruled_out
+        approved = model.decide(scored.assessed) == APPROVE
+        return Standings(approved & ~ruled_out, ruled_out)
+
+
+@dataclass(frozen=True)
+class BinPlaces(RowArrays):
+    """Each row's bin in each of a model's development tables."""
+
+    bins: Indices  # predictors x rows
+
+
+Kept = TypeVar("Kept", bound=RowArrays, covariant=True)
+
+
+@dataclass(frozen=True)
+class Book(Generic[Kept]):
     setup: ScoringSetup
     origins: Origins
     rows: Observed  # every good row; an unknown outcome is NaN
     outcome_rows: Indices | None  # each row's in the file of outcomes, or ABSENT; None without such a file
     beside: Batch  # the cells of the columns asked for, by the names they were asked by
     offers: dict[str, Floats]  # those that are numbers: what each row would get if approved
-    derived: np.ndarray
+    kept: Kept
     rejected: int
     vetting: Vetting
     remarks: list[Notice]  # on how the files were read
@@ -92,7 +129,7 @@ class Book:
             value = as_text(self.beside.column(column)[row : row + 1])[0]
             raise self.origins.error(row, f"column {quoted(column)} holds {quoted(value)}, {why}", remedy)
 
-    def only(self, rows: Indices) -> "Book":
+    def only(self, rows: Indices) -> Self:
         origins = self.origins[rows]
         cells = self.beside.cells.take(rows) if self.beside.cells.num_columns else self.beside.cells
         return replace(
@@ -102,11 +139,11 @@ class Book:
             outcome_rows=None if self.outcome_rows is None else self.outcome_rows[rows],
             beside=Batch(cells, origins.lines),
             offers={name: values[rows] for name, values in self.offers.items()},
-            derived=self.derived[..., rows] if self.derived.size else self.derived,
+            kept=self.kept[rows],
             logged=self.logged and self.logged[rows],
         )
 
-    def with_amounts(self, columns: Sequence[str], max_rejects: float) -> "Book":
+    def with_amounts(self, columns: Sequence[str], max_rejects: float) -> Self:
         """Without the rows in which one is blank, negative, a special code or a word. Those are faulty rows."""
         values = {name: self.numbers(name).values for name in columns}
         valid = {name: (own >= 0) & ~np.isin(own, self.special_codes(name)) for name, own in values.items()}
@@ -164,9 +201,3 @@ class Book:
                 "Choose a coarser column."
             )
         return levels
-
-
-def standings(model: RiskModel, scored: Scored) -> Indices:
-    """Whether each row is approved, is not, or could not be at any cut-off, for a rule. A refer is no approval."""
-    approved = model.decide(scored.assessed) == APPROVE
-    return np.where(scored.assessed.ruled_out, RULED_OUT, approved).astype(np.int8)

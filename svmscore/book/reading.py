@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Generic
 
 import numpy as np
 import pyarrow as pa
 
 from svmscore.book.amounts import offer_named
-from svmscore.book.book import REJECTS_ADVICE, Book
+from svmscore.book.book import REJECTS_ADVICE, Book, Kept, RowArrays
 from svmscore.book.decision_log import UNLOGGED, DecisionLog
 from svmscore.book.scan import Collector, Scan, scan
 from svmscore.book.scored_file import Scored, ScoredFile, open_scored
@@ -28,7 +29,7 @@ BY_FILE = "file"  # --by takes it for the file's name, if there is no such colum
 MOST_OVERLAP = 0.2  # of the rows, whose id is in an earlier file
 FEWEST_DECLINED = 0.01  # of the rows, for a log to show that the file holds the applicants
 AMOUNT_OPTIONS = ("--exposure", "--margin", "--lgd")
-Derive = Callable[[Scored], np.ndarray]  # more about a batch's rows, which are its last axis
+Keep = Callable[[Scored], Kept]  # gives what a command keeps of a batch's rows
 
 
 def _as_amounts(offer: str, values: Floats, scored: Scored, file: ScoredFile) -> pa.Array:
@@ -41,8 +42,8 @@ def _as_amounts(offer: str, values: Floats, scored: Scored, file: ScoredFile) ->
 
 
 @dataclass
-class _Kept:
-    """Of each batch. No other cell outlives it."""
+class _Batches(Generic[Kept]):
+    """What is collected from each batch. No other cell outlives its batch."""
 
     rows: list[Observed] = field(default_factory=list)
     outcome_rows: list[Indices] = field(default_factory=list)
@@ -50,9 +51,9 @@ class _Kept:
     cells: list[pa.Table] = field(default_factory=list)
     offers: defaultdict[str, list[Floats]] = field(default_factory=lambda: defaultdict(list))
     lines: list[list[Indices]] = field(default_factory=list)  # by file
-    derived: list[np.ndarray] = field(default_factory=list)
+    kept: list[Kept] = field(default_factory=list)
 
-    def collector(self, file: ScoredFile, beside: Mapping[str, str], derive: Derive) -> Collector:
+    def collector(self, file: ScoredFile, beside: Mapping[str, str], keep: Keep[Kept]) -> Collector:
         model = file.setup.model
         amounts = {name: option for name, option in beside.items() if option in AMOUNT_OPTIONS}
         offers = {
@@ -82,32 +83,41 @@ class _Kept:
                 cells = cells.append_column(BY_FILE, pa.repeat(file.source.name, len(scored.scores)))
             self.cells.append(cells)
             self.lines[-1].append(scored.batch.lines)
-            self.derived.append(derive(scored))
+            self.kept.append(keep(scored))
 
         return collect
+
+
+def keep_nothing(file: ScoredFile) -> Keep[RowArrays]:
+    """For a command that needs no more of a row than any book has."""
+    return lambda scored: RowArrays()
 
 
 def read_book(
     setup: ScoringSetup,
     paths: str | Sequence[str],
     beside: Mapping[str, str],
-    deriving: Callable[[ScoredFile], Derive] | None = None,
+    keeping: Callable[[ScoredFile], Keep[Kept]],
     max_rejects: float = 0,
     log: DecisionLog | None = None,
-) -> Book:
-    """`beside` maps each column or offer to keep to the option that asks for it."""
-    kept = _Kept()
+) -> Book[Kept]:
+    """Scores and vets some files, as one book.
+
+    `beside` maps each column or offer to keep to the option that asks for it. `keeping` is called as each file is
+    opened, and gives the function that makes `Book.kept` of that file's batches.
+    """
+    batches = _Batches[Kept]()
     scans: dict[ScoredFile, Scan] = {}
     for path in [paths] if isinstance(paths, str) else paths:
         with open_scored(setup, path, hashed=True) as file:
             if log:
                 file.column(str(setup.schema.id), "--decisions")
-            collect = kept.collector(file, beside, deriving(file) if deriving else lambda scored: np.empty(0))
+            collect = batches.collector(file, beside, keeping(file))
             scans[file] = scan(file, [collect], max_rejects > 0, REJECTS_ADVICE)
-    origins = Origins.of([file.source for file in scans], list(map(np.concatenate, kept.lines)))
+    origins = Origins.of([file.source for file in scans], list(map(np.concatenate, batches.lines)))
     _require_no_copies(origins.sources)
 
-    rows = Observed.joined(kept.rows)
+    rows = Observed.joined(batches.rows)
     rejected = sum(found.rejected for found in scans.values())
     for file, found in scans.items():
         if found.first_rejected and rejected > max_rejects * (rejected + len(rows.scores)):
@@ -119,13 +129,13 @@ def read_book(
         raise InputError(f"{origins.name} has a weight of 0 in every row.")
 
     has_ids = all(file.has_ids for file in scans)
-    ids = pa.chunked_array(kept.ids) if has_ids else None
+    ids = pa.chunked_array(batches.ids) if has_ids else None
     rows, notices = setup.judged(rows, ids, origins.name)
     notices += _overlap_warning(rows, origins)
     notices += [each for source in origins.sources for each in source.notices]
     if rejected:
         notices.append(Notice("rejected-rows", f"{rejected:,} faulty rows were left out."))
-    outcome_rows = np.concatenate(kept.outcome_rows) if setup.outcomes else None
+    outcome_rows = np.concatenate(batches.outcome_rows) if setup.outcomes else None
     logged = None
     holds_declined = False
     if log and ids:
@@ -140,9 +150,9 @@ def read_book(
         origins,
         rows,
         outcome_rows,
-        Batch(joined_cells(kept.cells), origins.lines),
-        {name: np.concatenate(parts) for name, parts in kept.offers.items()},
-        np.concatenate(kept.derived, axis=-1),
+        Batch(joined_cells(batches.cells), origins.lines),
+        {name: np.concatenate(parts) for name, parts in batches.offers.items()},
+        batches.kept[0].joined(batches.kept),
         rejected,
         vet(setup, list(scans.values()), rows.known, holds_declined),
         notices,

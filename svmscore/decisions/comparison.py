@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from scipy.special import chdtrc, ndtr
 
-from svmscore.book.book import APPROVED, RULED_OUT
 from svmscore.book.reading import read_book
 from svmscore.book.scan import Scanner
 from svmscore.book.setup import ScoringSetup
@@ -21,7 +20,7 @@ from svmscore.decisions.rival import (
     SwapSet,
     Tally,
     column_side,
-    deriving_both,
+    keep_both,
     model_side,
     swap_sets,
     tallies_of,
@@ -87,12 +86,12 @@ def compare(
     beside = {exposure: "--exposure"} if exposure else {}
     beside |= {rival.name: "--against-column"} if isinstance(rival, RivalColumn) else {}
     scanners: list[Scanner] = []
-    book = read_book(setup, path, beside, partial(deriving_both, rival, scanners), max_rejects)
+    book = read_book(setup, path, beside, partial(keep_both, rival, scanners), max_rejects)
     if isinstance(rival, ScoringSetup):
-        its_rows = replace(book.rows, scores=np.nan_to_num(book.derived[1]))
+        its_rows = replace(book.rows, scores=np.nan_to_num(model_side(rival.risk_model, book).risk))
         its_vetting = vet(rival, [scanners[0].finished()], its_rows.known)
     book = book.with_amounts([exposure] if exposure else [], max_rejects)
-    side = column_side(book, rival) if isinstance(rival, RivalColumn) else model_side(rival.risk_model, book.derived)
+    side = column_side(book, rival) if isinstance(rival, RivalColumn) else model_side(rival.risk_model, book)
     notices = book.notices
     undecided = book.vetting.selection.was_chosen_by_score
     if isinstance(rival, ScoringSetup):
@@ -119,7 +118,7 @@ def compare(
     if isinstance(rival, RivalColumn):
         notices += _order_note(side, rows)
     # All that can be approved go first, since the policy may refer or decline a low score.
-    first = book.derived[0] == APPROVED if share is None else book.derived[0] != RULED_OUT
+    first = book.kept.approved if share is None else ~book.kept.ruled_out
     is_open = np.ones(len(first), bool) if side.ruled_out is None else ~side.ruled_out
     share = min(1 if share is None else share, rows.mean(first), rows.mean(is_open))
     ours, theirs = equal_approval(_ranked(rows.scores, first), _ranked(side.risk, is_open), rows.weights, share)

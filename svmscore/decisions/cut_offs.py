@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from svmscore.book.amounts import LARGEST_SHARE, PERCENT_LIKE, SHARE_REMEDY, constant_share, percent_like_notice
-from svmscore.book.book import Book
+from svmscore.book.book import Book, RowArrays
 from svmscore.book.reading import read_book
 from svmscore.book.scored_file import Scored
 from svmscore.book.setup import ScoringSetup
 from svmscore.config.combinations import REFERRAL_LIMITS
-from svmscore.core.arrays import Floats, Indices, shortest_decimal
+from svmscore.core.arrays import Floats, Indices, Mask, shortest_decimal
 from svmscore.core.errors import InputError
 from svmscore.core.notices import Notice
 from svmscore.model.fitted import RiskModel
@@ -88,12 +88,20 @@ class TradeOff:
         return self.chosen is not None and self.chosen.rows >= self.cutoffs[-1].rows
 
 
+@dataclass(frozen=True)
+class AtBest(RowArrays):
+    """What each row would get with the safest of scores."""
+
+    decisions: Indices
+    ruled_out: Mask
+
+
 def trade_off(setup: ScoringSetup, path: str, request: Request, max_rejects: float) -> TradeOff:
     model = setup.risk_model
     whole = _book(setup, path, request, max_rejects)
     file = whole.source.name
     notices = whole.notices
-    ruled_out = whole.derived[1] > 0
+    ruled_out = whole.kept.ruled_out
     if ruled_out.all():
         raise InputError(f"{file}: policy.rules declines or refers every row, so there is no cut-off to choose.")
     book = whole.only(np.flatnonzero(~ruled_out))
@@ -129,7 +137,7 @@ def trade_off(setup: ScoringSetup, path: str, request: Request, max_rejects: flo
     return TradeOff(model, file, request, barred, cutoffs, _at(figures, step), choice, notices)
 
 
-def _book(setup: ScoringSetup, path: str, request: Request, max_rejects: float) -> Book:
+def _book(setup: ScoringSetup, path: str, request: Request, max_rejects: float) -> Book[AtBest]:
     """With the decision that the policy gives each row at best, and whether a rule has a say in it."""
     policy = setup.risk_model.lending.policy or OPEN_POLICY
     columns = {request.exposure: "--exposure"} if request.exposure else {}
@@ -137,8 +145,8 @@ def _book(setup: ScoringSetup, path: str, request: Request, max_rejects: float) 
         if text and constant_share(text, option) is None:
             columns[text] = option
 
-    def at_best(scored: Scored) -> Indices:
-        return np.array([policy.at_best(scored.assessed), scored.assessed.ruled_out], np.int8)
+    def at_best(scored: Scored) -> AtBest:
+        return AtBest(policy.at_best(scored.assessed).astype(np.int8), scored.assessed.ruled_out)
 
     book = read_book(setup, path, columns, lambda file: at_best, max_rejects).with_amounts(list(columns), max_rejects)
     return book.only(np.flatnonzero(book.rows.weights > 0))
@@ -164,7 +172,7 @@ def _choice(
     if model.card and isinstance(refer_points, float) and refer_points >= model.card.least_points(last):
         setting += " policy.refer_points="  # no one is left to refer
     policy = old.model_copy(update={"approve_to": limit, "refer_to": max(limit, old.refer_to) if refers else limit})
-    decisions = np.maximum(policy.by_score(book.rows.scores), book.derived[0])
+    decisions = np.maximum(policy.by_score(book.rows.scores), book.kept.decisions)
     shares = np.bincount(decisions, book.rows.weights, len(DECISIONS)) / book.rows.weights.sum()
     by_decision = dict(zip(DECISIONS.tolist(), shares.tolist(), strict=True))
     return Choice(setting.split(), by_decision, estimated_bad_rate)

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from svmscore.book.book import RowArrays
 from svmscore.book.citations import Citations
 from svmscore.book.reading import read_book
 from svmscore.book.scan import Scanner
 from svmscore.book.scored_file import Scored, ScoredFile, open_scored
 from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.vet import vet
-from svmscore.core.arrays import Floats
 from svmscore.core.errors import InputError, listed, quoted
 from svmscore.core.notices import Notice
 from svmscore.model.blanks import BlankTally
@@ -147,9 +147,9 @@ def blank_gains(setup: ScoringSetup, path: str) -> tuple[BlankTally, list[Notice
     model = require_risk_model(setup.model, "--blanks")
     tallies = []
 
-    def measure(scored: Scored) -> Floats:
+    def measure(scored: Scored) -> RowArrays:
         tallies.append(BlankTally.of(model, scored.assessed, scored.rows.weights, model.inputs.columns.input_names))
-        return np.empty(0)
+        return RowArrays()
 
     book = read_book(setup, path, {}, lambda file: measure)
     return sum(tallies, BlankTally(0, {})), book.notices

@@ -1,11 +1,12 @@
 """A comparison's rival, which is a model or a column: its verdict on each row, and the swap sets against ours."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from svmscore.book.book import RULED_OUT, Book, standings
-from svmscore.book.reading import Derive
+from svmscore.book.book import Book, Standings
+from svmscore.book.reading import Keep
 from svmscore.book.scan import Scanner
 from svmscore.book.scored_file import Scored, ScoredFile
 from svmscore.book.setup import ScoringSetup
@@ -49,40 +50,47 @@ class Side:
         return replace(self, risk=self.risk[rows], groups=self.groups[rows], pds=pds, ruled_out=ruled_out)
 
 
-def deriving_both(rival: ScoringSetup | RivalColumn, scanners: list[Scanner], file: ScoredFile) -> Derive:
-    """Each row's standing with the model; then, for a rival model, its score and standing. So DATA is read once.
+@dataclass(frozen=True)
+class BothStandings(Standings):
+    """Each row's standing with the model, and what a rival model makes of it."""
 
-    A rival model's scanner is added to `scanners`.
-    """
+    rival_scores: Floats  # NaN where all its columns are blank
+    rival_ruled_out: Mask
+
+
+def keep_both(rival: ScoringSetup | RivalColumn, scanners: list[Scanner], file: ScoredFile) -> Keep[Standings]:
+    """Scores each batch with a rival model too, so that DATA is read once. Its scanner is added to `scanners`."""
     model = file.setup.risk_model
     if isinstance(rival, RivalColumn):
-        return lambda scored: standings(model, scored)[None]
+        return partial(Standings.of, model)
     other = ScoredFile(rival, file.source, scoring_blank_rows=True)
     scanners.append(Scanner(other))
 
-    def derive(scored: Scored) -> Floats:
+    def keep(scored: Scored) -> BothStandings:
         theirs = other.score(scored.batch, scored.numbers)
         if theirs.bad:
             raise other.error(theirs.bad[0])
         with_our_outcomes = replace(theirs.typed, outcomes=scored.typed.outcomes, weights=scored.typed.weights)
         scanners[-1].add(replace(theirs, typed=with_our_outcomes))
-        blank = all_blank(rival.model.inputs.scored_inputs, theirs.conditions, len(theirs.scores))
-        return np.array(
-            [standings(model, scored), np.where(blank, np.nan, theirs.scores), standings(rival.risk_model, theirs)]
-        )
+        is_blank = all_blank(rival.model.inputs.scored_inputs, theirs.conditions, len(theirs.scores))
+        rival_scores = np.where(is_blank, np.nan, theirs.scores)
+        ours = Standings.of(model, scored)
+        return BothStandings(ours.approved, ours.ruled_out, rival_scores, theirs.assessed.ruled_out)
 
-    return derive
+    return keep
 
 
-def model_side(model: RiskModel, derived: Floats) -> Side:
-    _, scores, standing = derived
+def model_side(model: RiskModel, book: Book[Standings]) -> Side:
+    """The side of a rival model, in a book that was read with `keep_both`."""
+    assert isinstance(book.kept, BothStandings)
+    scores = book.kept.rival_scores
     return Side(
         f"model {model.id}",
         scores,
         assign(scores, model.rating.cuts),
         [*(model.rating.grades or range(1, len(model.rating.cuts) + 2))],
         model.rating.calibration.pd(scores),
-        standing == RULED_OUT,
+        book.kept.rival_ruled_out,
     )
 
 

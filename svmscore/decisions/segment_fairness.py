@@ -5,12 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from svmscore.book.book import APPROVED, RULED_OUT, Book, standings
+from svmscore.book.book import Book, Standings
 from svmscore.book.contributions import ContributionSums
 from svmscore.book.reading import read_book
 from svmscore.book.scored_file import Scored, ScoredFile
 from svmscore.book.setup import ScoringSetup
-from svmscore.core.arrays import Indices
 from svmscore.core.errors import InputError, quoted
 from svmscore.core.notices import Notice
 from svmscore.features.bins import banded
@@ -66,16 +65,16 @@ def measure(
     model = setup.risk_model
     sums = ContributionSums(model, by)
 
-    def derive(file: ScoredFile, scored: Scored) -> Indices:
+    def keep(file: ScoredFile, scored: Scored) -> Standings:
         sums.note(file, scored)
-        return standings(model, scored)
+        return Standings.of(model, scored)
 
-    book = read_book(setup, path, {by: "--by"}, lambda file: partial(derive, file), max_rejects)
+    book = read_book(setup, path, {by: "--by"}, lambda file: partial(keep, file), max_rejects)
     rows = book.rows
     segments = _segments(book, by, edges)
-    approved = book.derived == APPROVED
+    approved = book.kept.approved
     if share is not None:
-        is_open = book.derived != RULED_OUT
+        is_open = ~book.kept.ruled_out
         approved = is_open & ApprovalCurve.of(np.where(is_open, rows.scores, np.inf), rows.weights).approving(share)
     sizes, granted = (np.bincount(segments.codes, rows.weights * each, len(segments.names)) for each in (1.0, approved))
     worth = sizes / rows.design_effects(segments.codes, len(sizes))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svmscore.book.reading import read_book
+from svmscore.book.reading import keep_nothing, read_book
 from svmscore.book.setup import ScoringSetup
 from svmscore.config.schema import Direction
 from svmscore.core.arrays import Floats, quantiles
@@ -32,7 +32,7 @@ class Moves:
 def wrong_way_moves(setup: ScoringSetup, path: str, progress: Progress) -> tuple[list[Moves], list[Notice]]:
     """A raw column moves with all that is derived from it. A derived one moves alone, as its proof has it."""
     model = setup.model
-    book = read_book(setup, path, dict.fromkeys(model.inputs.columns.input_names, "the model"))
+    book = read_book(setup, path, dict.fromkeys(model.inputs.columns.input_names, "the model"), keep_nothing)
     if not model.traits.has_shapes and not len(book.rows.known.scores):
         raise InputError(
             f"{book.source.name} has no outcomes, from which directions are judged in a model without shapes.\n"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.book.book import Book
+from svmscore.book.book import BinPlaces, Book
 from svmscore.book.drift import baseline_places
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.formulas.tree import TRUE
@@ -61,34 +61,34 @@ class BookFigures:
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    """What a book keeps of each row, in the fewest bytes."""
+class Verdicts(BinPlaces):
+    """What `validate` keeps of each row, in the fewest bytes."""
 
     decisions: Indices
     as_before: Indices  # the decisions without the referrals that 2.0 lacked, if a log is replayed
     fired: Mask  # rules x rows
-    bins: Indices  # predictors x rows
-
-    @staticmethod
-    def packed(model: RiskModel, as_before: RiskModel | None, rows: Assessed) -> Indices:
-        fired = rows.rule_results[: len(model.lending.rules)] == TRUE
-        decisions = model.decide(rows).astype(np.uint8)
-        earlier = as_before.decide(as_before.assess(rows.columns)).astype(np.uint8) if as_before else decisions
-        return np.vstack([decisions, earlier, fired, baseline_places(model, rows.columns)])
 
     @classmethod
-    def of(cls, book: Book) -> "Verdicts":
-        end = 2 + len(book.setup.model.lending.rules)
-        return cls(book.derived[0], book.derived[1], book.derived[2:end] > 0, book.derived[end:])
+    def of(cls, model: RiskModel, as_before: RiskModel | None, rows: Assessed) -> "Verdicts":
+        decisions = model.decide(rows).astype(np.uint8)
+        earlier = decisions
+        if as_before:
+            earlier = as_before.decide(as_before.assess(rows.columns)).astype(np.uint8)
+        fired = rows.rule_results[: len(model.lending.rules)] == TRUE
+        return cls(baseline_places(model, rows.columns), decisions, earlier, fired)
 
 
 def figures_of(
-    book: Book, segment: str | None, shifts: dict[str, float] | None, found: Sequence[Check], early: EarlyWarning | None
+    book: Book[Verdicts],
+    segment: str | None,
+    shifts: dict[str, float] | None,
+    found: Sequence[Check],
+    early: EarlyWarning | None,
 ) -> BookFigures:
     """`shifts` are from `score_shifts`, and `found` are the checks of these rows."""
     model = book.setup.risk_model
     rows = book.rows
-    verdicts = Verdicts.of(book)
+    verdicts = book.kept
     values = {(check.name, check.subject): check.value for check in found}
     psi = values.get(("psi", "groups"))
 

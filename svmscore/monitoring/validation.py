@@ -14,7 +14,7 @@ from svmscore.book.scored_file import Scored, ScoredFile
 from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.feed import FEWEST_ROWS
 from svmscore.config.schema import Thresholds
-from svmscore.core.arrays import Floats, Indices
+from svmscore.core.arrays import Floats
 from svmscore.core.codes import CODES
 from svmscore.core.notices import Notice
 from svmscore.model.fitted import RiskModel
@@ -41,7 +41,7 @@ class Validation:
     segments: list[BookFigures]
     table: GroupTable
     notices: list[Notice]
-    book: Book
+    book: Book[Verdicts]
     early: EarlyWarning | None
     replay: Replay | None
 
@@ -102,14 +102,14 @@ def validate(
     sums = ContributionSums(model, by)
     as_before = without_new_referrals(model) if logs else None
 
-    def derive(file: ScoredFile, scored: Scored) -> Indices:
+    def keep(file: ScoredFile, scored: Scored) -> Verdicts:
         sums.note(file, scored)
-        return Verdicts.packed(model, as_before, scored.assessed)
+        return Verdicts.of(model, as_before, scored.assessed)
 
     beside = {by: "--by"} if by else {}
     log = DecisionLog.read(logs, setup.schema.id) if logs else None
-    book = read_book(setup, paths, beside, lambda file: partial(derive, file), max_rejects, log)
-    verdicts = Verdicts.of(book)
+    book = read_book(setup, paths, beside, lambda file: partial(keep, file), max_rejects, log)
+    verdicts = book.kept
     early = EarlyWarning.of(book)
     replay = Replay.of(book, verdicts.decisions, verdicts.as_before)
     shifts = score_shifts(book, sums.whole)
@@ -130,7 +130,7 @@ def validate(
             its_early = early and early.of_segment(levels.codes == code)
             its_checks = [its_early.check(limits)] if its_early else []
             shifts = score_shifts(part, contributions[:, code])
-            for check in segment_checks(model, part.rows, Verdicts.of(part).bins, limits, book.vetting, by_predictor):
+            for check in segment_checks(model, part.rows, part.kept.bins, limits, book.vetting, by_predictor):
                 its_checks.append(weighed_by_effect(check, shifts, model))
             segments.append(figures_of(part, name, shifts, its_checks, its_early))
             found += [replace(check, segment=name) for check in its_checks]

@@ -8,7 +8,6 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from svmscore.core.arrays import Floats
 from svmscore.features.bin_table import BinTable, psi_parts
-from svmscore.monitoring.figures import Verdicts
 from svmscore.monitoring.validation import Validation
 from svmscore.reports import charts
 from svmscore.reports.blocks import Figures, Section, Tabulated, Text
@@ -122,7 +121,7 @@ def _drift_section(result: Validation) -> list[Section]:
         if each.name == "psi" and not each.segment and each.status != "green"
     }
     for feature, table, bins in zip(
-        model.score.encoder.columns, model.history.baseline.tables, Verdicts.of(result.book).bins, strict=True
+        model.score.encoder.columns, model.history.baseline.tables, result.book.kept.bins, strict=True
     ):
         if feature.column in coloured:
             now = np.bincount(bins, rows.weights, len(table.bins))
@@ -150,7 +149,7 @@ def _predictors_section(result: Validation) -> list[Section]:
     pd = model.rating.calibration.pd(seen.scores)
     is_known = result.book.rows.is_known
     for position in map(model.score.encoder.names.index, order[: charts.SHOWN_COLUMNS] if len(pd) else []):
-        places = Verdicts.of(result.book).bins[position][is_known]
+        places = result.book.kept.bins[position][is_known]
         table = BinTable.of_places(model.history.baseline.tables[position].bins, places, seen.outcomes, seen.weights)
         mean_pds = table.means(np.bincount(places, seen.weights * pd, len(table.bins)))
         images.append((model.score.encoder.names[position], charts.of_table(table, mean_pds)))

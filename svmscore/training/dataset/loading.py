@@ -1,6 +1,6 @@
 """From a training file and its settings to typed training and test samples, with every row accounted for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,6 +28,7 @@ from svmscore.reading.columns.lookalikes import are_objects, why_useless
 from svmscore.reading.columns.schema import ERROR_CELL, ColumnType, Schema, weight_faults
 from svmscore.reading.columns.spelling import level_name
 from svmscore.reading.columns.values import Column, Columns, Levels, levels_in
+from svmscore.reading.files.batch import Source
 from svmscore.reading.files.names import find_column
 from svmscore.reading.files.reader import Table
 from svmscore.risk.observed import odd_mean_weight
@@ -124,144 +125,289 @@ def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
 
 
 def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), keep_constants: bool = False) -> Dataset:
-    """An array's columns are known by position, so with `keep_constants` none is left out."""
+    """Turns a training file's cells into typed training and test samples.
+
+    An array's columns are known by position, so with `keep_constants` none is left out.
+    """
+    file = _typed_file(table, settings, allow)
+    split = _first_split(file)
+    predictors = _chosen_predictors(file, split, keep_constants)
+    samples = _final_samples(file, split, predictors)
+    schema = _schema(file, predictors)
+    provenance = _provenance(file, predictors, samples)
+    notices = [*samples.notices, *_column_notices(file, predictors, schema), *_row_notices(file, samples, provenance)]
+
+    test = samples.test
+    outcomes = file.outcomes
+    rows_used = len(samples.usable)
+    exclusions = [
+        Exclusions.of(file.table, file.roles.target, outcomes.values, outcomes.weights, rows_used, samples.inferred)
+    ]
+    if file.settings.split.test_path:
+        test, test_exclusions = read_test_file(
+            file.joined, samples.train, schema, predictors.derivation, file.target_formula, notices
+        )
+        test = test.only(predictors.used)
+        exclusions.append(test_exclusions)
+
+    return Dataset(
+        train=samples.train,
+        test=test,
+        schema=schema,
+        provenance=provenance,
+        notices=notices,
+        weight_kind=file.weight_kind,
+        codebook=file.codebook,
+        derivation=predictors.derivation,
+        exclusions=exclusions,
+        declared_codes=file.settings.data.special,
+        found_codes=predictors.taken_codes,
+        applicants=samples.applicants,
+        target_formula=file.target_formula,
+        months=_loan_months(file.table, file.roles, samples.train, file.settings),
+    )
+
+
+@dataclass(frozen=True)
+class _TypedFile:
+    """Stage 1: a training file with its outcomes beside it, and a role and a type for each column."""
+
+    joined: JoinedTable
+    settings: Settings  # as this file spells them
+    codebook: Codebook
+    inference: Inference
+    roles: Roles
+    outcomes: Outcomes
+    weight_kind: str | None
+    target_formula: TargetFormula | None
+    marked: MarkedDeclines | None
+    derivation: Derivation  # before any special code has been found
+
+    @property
+    def table(self) -> Table:
+        return self.joined.table
+
+    @property
+    def source(self) -> Source:
+        return self.table.source
+
+    @property
+    def raw_predictors(self) -> dict[str, Column]:
+        return {name: predictor.values for name, predictor in self.roles.predictors.items()}
+
+
+def _typed_file(table: Table, settings: Settings, allow: Sequence[str]) -> _TypedFile:
     table, settings, target_formula = with_derived_target(table, settings)
     joined = JoinedTable.of(table, settings)
     table = joined.table
-    settings = joined.settings
-    source = table.source
-    codebook = Codebook.of(source)
-    settings = codebook.applied(settings)
+    codebook = Codebook.of(table.source)
+    settings = codebook.applied(joined.settings)
     inference = Inference(table, settings.data)
+
     marked = MarkedDeclines.of(table, settings)
     target_sources = target_formula.source_names if target_formula else []
-    roles = assign_roles(
-        inference, settings, [*allow, *settings.allow], target_sources, marked.sources if marked else []
-    )
+    decline_sources = marked.sources if marked else []
+    roles = assign_roles(inference, settings, [*allow, *settings.allow], target_sources, decline_sources)
+
     outcomes = _outcomes(inference, roles, settings)
-    weight_kind = settings.data.weight_kind or ("count" if _holds_counts(table, roles, outcomes) else None)
+    weight_kind: str | None = settings.data.weight_kind
+    if not weight_kind and _holds_counts(table, roles, outcomes):
+        weight_kind = "count"
     derivation = Derivation.of(inference, settings, roles)
-    raw = {name: each.values for name, each in roles.predictors.items()}
-    borrowers = _borrowers(table, roles, {**derivation.sources, **raw}, outcomes)
-    # The rows are put in order and divided without their values, which would have to be copied each time.
-    rows = every_row({}, {}, outcomes.values, outcomes.weights, borrowers, weight_kind)
-    rows = dated(rows, inference, roles.date).in_order(row_order(inference, roles, outcomes.values))
-    release_freed()
-    whole = usable_rows(rows)
-    train, test = split_sample(whole, inference, roles, settings, weight_kind)
-    release_freed()
+    return _TypedFile(
+        joined, settings, codebook, inference, roles, outcomes, weight_kind, target_formula, marked, derivation
+    )
 
-    numbers = {name: derivation.sources[name] for name, each in derivation.types.items() if each.kind == "number"}
-    codes = found_codes(numbers | raw, np.asarray(train.lines), settings.data)
+
+@dataclass(frozen=True)
+class _Split:
+    """Stage 2: the rows in order, and divided. They carry no values, which would be copied at each step."""
+
+    everyone: Sample
+    usable: Sample  # those with an outcome and a weight
+    train: Sample
+    test: Sample | None
+
+
+def _first_split(file: _TypedFile) -> _Split:
+    outcomes = file.outcomes
+    borrowers = _borrowers(file.table, file.roles, {**file.derivation.sources, **file.raw_predictors}, outcomes)
+    everyone = every_row({}, {}, outcomes.values, outcomes.weights, borrowers, file.weight_kind)
+    everyone = dated(everyone, file.inference, file.roles.date)
+    everyone = everyone.in_order(row_order(file.inference, file.roles, outcomes.values))
     release_freed()
-    taken_codes = codes if settings.features.numeric in ("auto", "shape") else {}
+    split = _split_of(file, everyone, usable_rows(everyone))
+    release_freed()
+    return split
+
+
+def _split_of(file: _TypedFile, everyone: Sample, usable: Sample) -> _Split:
+    train, test = split_sample(usable, file.inference, file.roles, file.settings, file.weight_kind)
+    return _Split(everyone, usable, train, test)
+
+
+@dataclass(frozen=True)
+class _Predictors:
+    """Stage 3: the columns that the model may use, as judged on the training rows."""
+
+    roles: Roles  # the file's, with the derived columns among them
+    derivation: Derivation  # with the special codes that were found
+    used: list[str]
+    useless: dict[str, str]  # why each was left out
+    left_out: dict[str, str]  # why, for every column that is not used
+    seen_codes: dict[str, list[str]]  # numbers that look like special codes, by column
+    taken_codes: dict[str, list[str]]  # the same, or none if the features can't score codes apart
+    earlier: EarlierModel | None  # that of --infer-from
+
+    @property
+    def values(self) -> dict[str, Column]:
+        return {name: self.roles.predictors[name].values for name in self.used}
+
+
+def _chosen_predictors(file: _TypedFile, split: _Split, keep_constants: bool) -> _Predictors:
+    settings = file.settings
+    derivation = file.derivation
+    numbers = {name: derivation.sources[name] for name, column in derivation.types.items() if column.kind == "number"}
+    seen_codes = found_codes(numbers | file.raw_predictors, np.asarray(split.train.lines), settings.data)
+    release_freed()
+    taken_codes = seen_codes if settings.features.numeric in ("auto", "shape") else {}
     if taken_codes.keys() & numbers:  # a formula must not do arithmetic on them
-        with_taken = settings.with_data(special=with_codes(settings.data, taken_codes, source.columns))
-        derivation = Derivation.of(inference, with_taken, roles).with_conditions_of(derivation)
+        with_taken = settings.with_data(special=with_codes(settings.data, taken_codes, file.source.columns))
+        derivation = Derivation.of(file.inference, with_taken, file.roles).with_conditions_of(derivation)
 
-    offered, not_offered = derivation.predictors(settings, marked.sources if marked else [])
-    roles.predictors |= offered
-    roles.left_out |= not_offered
-    columns = {name: each.values for name, each in roles.predictors.items()}
-    earlier = EarlierModel.of(table, settings, marked) if settings.data.infer_from else None
-    useless = {} if keep_constants else _useless_columns(columns, train, rows, earlier, settings)
+    offered, not_offered = derivation.predictors(settings, file.marked.sources if file.marked else [])
+    roles = replace(file.roles, predictors=file.roles.predictors | offered, left_out=file.roles.left_out | not_offered)
+    columns = {name: predictor.values for name, predictor in roles.predictors.items()}
+    earlier = EarlierModel.of(file.table, settings, file.marked) if settings.data.infer_from else None
+    useless = {} if keep_constants else _useless_columns(columns, split.train, split.everyone, earlier, settings)
     used = [name for name in columns if name not in useless]
-    left_out = {
-        name: why for name in (*source.columns, *settings.data.derive) if (why := (roles.left_out | useless).get(name))
-    }
+
+    causes = roles.left_out | useless
+    left_out = {name: causes[name] for name in (*file.source.columns, *settings.data.derive) if causes.get(name)}
     if not used:
         reasons = "; ".join(f"{quoted(name)}: {why}" for name, why in list(left_out.items())[:8])
-        raise InputError(f"{source.name} has no column that can be a predictor.\n{reasons or 'Check data.separator.'}")
-    _require_no_error_cells(inference, {name: columns[name] for name in used})
-    notices = [*source.notices, *(marked.notices if marked else [])]
-    unusable = len(table.rows) - len(whole)
-    predictors = {name: columns[name] for name in used}
-    readable = raw | dict(derivation.sources)
-    inputs = {name: readable[name] for name in needed_for(used, derivation.formulas)[1]}
-    if len(filled := filled_rows(whole, inputs, source.name, notices)) < len(whole):
-        whole = filled
-        train, test = split_sample(whole, inference, roles, settings, weight_kind)
-    if earlier:
-        unknown = filled_rows(without_outcome(rows, settings), inputs, source.name, [])
-        take_up = earlier.take_up(train, whole, unknown)
-        train = earlier.inferred_into(train, test, rows, unknown, take_up)
-    train = train.with_values(predictors, derivation.sources)
-    test = test and test.with_values(predictors, derivation.sources)
-    if earlier:
-        notices += earlier.doubts(train, unknown, roles, settings)
-    inferred = 0 if train.inferred is None else int(train.inferred.sum()) // 2
-    applicants = None if inferred else some_applicants(rows, inputs)
-    notices += left_out_rows_note(source.name, unusable - inferred)
+        raise InputError(
+            f"{file.source.name} has no column that can be a predictor.\n{reasons or 'Check data.separator.'}"
+        )
+    _require_no_error_cells(file.inference, {name: columns[name] for name in used})
+    return _Predictors(roles, derivation, used, useless, left_out, seen_codes, taken_codes, earlier)
 
+
+@dataclass(frozen=True)
+class _Samples:
+    """Stage 4: the rows that are fitted and tested, with their values and any inferred outcomes."""
+
+    usable: Sample  # training and test rows together, without values
+    train: Sample
+    test: Sample | None
+    applicants: Sample | None
+    inferred: int  # the applicants who were given an outcome
+    take_up: float
+    notices: list[Notice]
+
+
+def _final_samples(file: _TypedFile, split: _Split, predictors: _Predictors) -> _Samples:
+    name = file.source.name
+    derivation = predictors.derivation
+    notices = [*file.source.notices, *(file.marked.notices if file.marked else [])]
+    unusable = len(file.table.rows) - len(split.usable)
+
+    # Only now is it known which rows are blank in every predictor. If there are any, the rest are divided again.
+    readable = file.raw_predictors | dict(derivation.sources)
+    inputs = {column: readable[column] for column in needed_for(predictors.used, derivation.formulas)[1]}
+    filled = filled_rows(split.usable, inputs, name, notices)
+    if len(filled) < len(split.usable):
+        split = _split_of(file, split.everyone, filled)
+
+    train = split.train
+    take_up = 1.0
+    earlier = predictors.earlier
+    if earlier:
+        unknown = filled_rows(without_outcome(split.everyone, file.settings), inputs, name, [])
+        take_up = earlier.take_up(train, split.usable, unknown)
+        train = earlier.inferred_into(train, split.test, split.everyone, unknown, take_up)
+    train = train.with_values(predictors.values, derivation.sources)
+    test = split.test and split.test.with_values(predictors.values, derivation.sources)
+    if earlier:
+        notices += earlier.doubts(train, unknown, predictors.roles, file.settings)
+
+    # An inferred applicant has two rows: one as a default, and one as repaid.
+    inferred = 0 if train.inferred is None else int(train.inferred.sum()) // 2
+    applicants = None if inferred else some_applicants(split.everyone, inputs)
+    applicants = applicants and applicants.with_values(predictors.values, derivation.sources)
+    notices += left_out_rows_note(name, unusable - inferred)
+    return _Samples(split.usable, train, test, applicants, inferred, take_up, notices)
+
+
+def _schema(file: _TypedFile, predictors: _Predictors) -> Schema:
+    """The types by which a saved model will read every later file."""
+    derivation = predictors.derivation
     schema = Schema(
-        separator=source.separator,
-        predictors=[_labelled(roles.predictors[name].type, codebook) for name in used],
-        target=_labelled(outcomes.target, codebook),
-        labels=outcomes.labels,
-        weight=outcomes.weight,
-        id=roles.id,
+        separator=file.source.separator,
+        predictors=[_labelled(predictors.roles.predictors[name].type, file.codebook) for name in predictors.used],
+        target=_labelled(file.outcomes.target, file.codebook),
+        labels=file.outcomes.labels,
+        weight=file.outcomes.weight,
+        id=file.roles.id,
         filters=derivation.filters,
     )
-    trees = list(derivation.strategy.trees.values())
-    schema = with_sources(schema, used, trees, derivation.formulas, derivation.types)[0]
-    provenance = Provenance(
-        sha256=source.sha256,
-        rows=as_count(whole.weights.sum()),
-        defaults=as_count(whole.weights[whole.outcomes == 1].sum()) if outcomes.labels else None,
-        left_out_rows=len(table.rows) - len(whole) - inferred + source.filtered,
-        filtered_rows=source.filtered,
-        left_out_columns=left_out,
+    policy_trees = list(derivation.strategy.trees.values())
+    return with_sources(schema, predictors.used, policy_trees, derivation.formulas, derivation.types)[0]
+
+
+def _provenance(file: _TypedFile, predictors: _Predictors, samples: _Samples) -> Provenance:
+    usable = samples.usable
+    joined = file.joined
+    earlier = predictors.earlier
+    return Provenance(
+        sha256=file.source.sha256,
+        rows=as_count(usable.weights.sum()),
+        defaults=as_count(usable.weights[usable.outcomes == 1].sum()) if file.outcomes.labels else None,
+        left_out_rows=len(file.table.rows) - len(usable) - samples.inferred + file.source.filtered,
+        filtered_rows=file.source.filtered,
+        left_out_columns=predictors.left_out,
         window=joined.file.window if joined.file else None,
-        outcomes=joined.facts(np.asarray(train.lines)),
-        inferred=earlier.record(train, take_up) if earlier else None,
+        outcomes=joined.facts(np.asarray(samples.train.lines)),
+        inferred=earlier.record(samples.train, samples.take_up) if earlier else None,
     )
-    notices += [
-        *left_out_columns_notes(useless | roles.unasked, inference, settings),
-        *unknown_level_notes([*trees, *(each.tree for each in derivation.formulas)], levels_in(derivation.sources)),
-        *protected_sources(used, derivation.formulas, derivation.strategy.trees, levels_in(derivation.sources)),
-        *found_codes_notes(
-            {name: found for name, found in codes.items() if name in schema.input_names},
-            "are scored apart from its amounts" if taken_codes else None,
-        ),
-        *unused_settings_notes(schema, settings),
-        *placeholder_notes(schema, inference, settings),
-        *missing_kinds_note(source, used, settings),
-        *duplicates_note(table, {roles.id, *roles.unasked}, columns.values()),
-        *(each.notice for each in roles.predictors.values() if each.notice),
-        *(each for each in roles.notices if each.column not in useless),
-        *repeated_ids_note(whole.units if whole.by_id else None, source.name),
-        *(
-            panel_note(whole, source.name, bool(joined.file))
-            if (roles.id or roles.keys) and not provenance.as_of
-            else []
-        ),
-        *shared_ids_note(train, test),
-    ]
-    if weight_kind is None:
-        notices += _weight_scale_note(train)
-    if has_counts_to_divide(whole, weight_kind):
-        notices.append(_divided_counts_note(was_told=bool(settings.data.weight_kind)))
-    exclusions = [Exclusions.of(table, roles.target, outcomes.values, outcomes.weights, len(whole), inferred)]
-    if settings.split.test_path:
-        test, test_exclusions = read_test_file(joined, train, schema, derivation, target_formula, notices)
-        test = test.only(used)
-        exclusions.append(test_exclusions)
-    return Dataset(
-        train,
-        test,
-        schema,
-        provenance,
-        notices,
-        weight_kind,
-        codebook,
-        derivation,
-        exclusions,
-        settings.data.special,
-        taken_codes,
-        applicants and applicants.with_values(predictors, derivation.sources),
-        target_formula,
-        _loan_months(table, roles, train, settings),
-    )
+
+
+def _column_notices(file: _TypedFile, predictors: _Predictors, schema: Schema) -> Iterator[Notice]:
+    """What was decided about the columns without being asked, and what looks wrong in them."""
+    settings = file.settings
+    roles = predictors.roles
+    derivation = predictors.derivation
+    yield from left_out_columns_notes(predictors.useless | roles.unasked, file.inference, settings)
+
+    levels = levels_in(derivation.sources)
+    trees = [*derivation.strategy.trees.values(), *(formula.tree for formula in derivation.formulas)]
+    yield from unknown_level_notes(trees, levels)
+    yield from protected_sources(predictors.used, derivation.formulas, derivation.strategy.trees, levels)
+
+    codes = {name: found for name, found in predictors.seen_codes.items() if name in schema.input_names}
+    yield from found_codes_notes(codes, "are scored apart from its amounts" if predictors.taken_codes else None)
+    yield from unused_settings_notes(schema, settings)
+    yield from placeholder_notes(schema, file.inference, settings)
+    yield from missing_kinds_note(file.source, predictors.used, settings)
+
+    columns = [predictor.values for predictor in roles.predictors.values()]
+    yield from duplicates_note(file.table, {roles.id, *roles.unasked}, columns)
+    yield from (predictor.notice for predictor in roles.predictors.values() if predictor.notice)
+    yield from (notice for notice in roles.notices if notice.column not in predictors.useless)
+
+
+def _row_notices(file: _TypedFile, samples: _Samples, provenance: Provenance) -> Iterator[Notice]:
+    """Where the rows may not be separate borrowers: repeated ids, a history, and weights."""
+    usable = samples.usable
+    name = file.source.name
+    yield from repeated_ids_note(usable.units if usable.by_id else None, name)
+    if (file.roles.id or file.roles.keys) and not provenance.as_of:
+        yield from panel_note(usable, name, bool(file.joined.file))
+    yield from shared_ids_note(samples.train, samples.test)
+    if file.weight_kind is None:
+        yield from _weight_scale_note(samples.train)
+    if has_counts_to_divide(usable, file.weight_kind):
+        yield _divided_counts_note(was_told=bool(file.settings.data.weight_kind))
 
 
 def _loan_months(table: Table, roles: Roles, train: Sample, settings: Settings) -> Floats | None:

@@ -33,6 +33,8 @@ PROTECTED = "protected attribute"
 
 @dataclass
 class Roles:
+    """What each column of a training file is for: the target, a weight, a date, an id, a predictor, or nothing."""
+
     target: str
     weight: str | None
     date: str | None

@@ -22,8 +22,10 @@ _ASSEMBLERS = {"classification": risk_model.assemble, "regression": regression_m
 
 @dataclass(frozen=True)
 class Development:
+    """A new model, with the fit and the scored rows that its report needs."""
+
     model: Model
-    settings: Settings
+    settings: Settings  # as the training file spells them
     fit: Fit
     train: Observed
     test: Observed | None
@@ -31,26 +33,37 @@ class Development:
 
 
 def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> Development:
+    """Makes a model from a dataset: fits the score, adds the groups, PDs and policy, and looks the result over."""
     settings = data.resolved(settings)
     with one_thread(), threads_for(len(data.train)):
-        cross_validation = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
-        progress("fitting", 0, 1)
-        final = fit(cross_validation.prepared(settings), settings)
-        if is_large(cross_validation.sample, settings):
-            final = final.lightened()
-        held, fold_notices = _held_out(cross_validation, settings, final, progress)
-        make_room(final.sample)
-        final = finish(final.restored(), settings, held.scores if held else None)
-        unrated = UnratedFit(data, settings, final, held, *observe(final, data.test))
-        model, notices = _ASSEMBLERS[settings.task](unrated)
+        final, held_out, fold_notices = _fit_with_folds(data, settings, progress)
+        train, test = observe(final, data.test)
+        unrated = UnratedFit(data, settings, final, held_out, train, test)
+        model, task_notices = _ASSEMBLERS[settings.task](unrated)
         notices = [
+            *_still_relevant(data, model),
             *diagnostics.of_fit(unrated, model),
             *fold_notices,
-            *notices,
+            *task_notices,
             *diagnostics.of_certificate(model.history.optimum),
         ]
-        notices = [*_still_relevant(data, model), *notices]
-        return Development(model, settings, final, unrated.train, unrated.test, notices)
+        return Development(model, settings, final, train, test, notices)
+
+
+def _fit_with_folds(data: Dataset, settings: Settings, progress: Progress) -> tuple[Fit, HeldOut | None, list[Notice]]:
+    """The fit to all the training rows, and their out-of-fold scores; or a notice of why there are none."""
+    cross_validation = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
+    progress("fitting", 0, 1)
+    final = fit(cross_validation.prepared(settings), settings)
+
+    # On a large book, the final fit gives up its features while the folds need the memory.
+    if is_large(cross_validation.sample, settings):
+        final = final.lightened()
+    held_out, notices = _held_out(cross_validation, settings, final, progress)
+    make_room(final.sample)
+
+    final = finish(final.restored(), settings, held_out.scores if held_out else None)
+    return final, held_out, notices
 
 
 def _still_relevant(data: Dataset, model: Model) -> list[Notice]:

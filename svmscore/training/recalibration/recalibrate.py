@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from svmscore.book.book import Book
+from svmscore.book.book import BinPlaces, Book
 from svmscore.book.contributions import ContributionSums
 from svmscore.book.drift import baseline_places
 from svmscore.book.reading import read_book
@@ -15,7 +15,6 @@ from svmscore.book.setup import ScoringSetup
 from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
 from svmscore.config.schema import Policy, Settings, departures
-from svmscore.core.arrays import Indices
 from svmscore.core.errors import CheckFailed, InputError
 from svmscore.core.notices import Notice
 from svmscore.core.records import Document
@@ -171,14 +170,14 @@ def _with_data(
 
 def _book(
     setup: ScoringSetup, path: str, beside: dict[str, str], max_rejects: float
-) -> tuple[Book, dict[str, float] | None]:
+) -> tuple[Book[BinPlaces], dict[str, float] | None]:
     """With each row's bins; and each column's mean contribution, unless the model is a kernel's."""
     model = setup.risk_model
     sums = ContributionSums(model)
 
-    def places(file: ScoredFile, scored: Scored) -> Indices:
+    def places(file: ScoredFile, scored: Scored) -> BinPlaces:
         sums.note(file, scored)
-        return baseline_places(model, scored.assessed.columns)
+        return BinPlaces(baseline_places(model, scored.assessed.columns))
 
     book = read_book(setup, path, beside, lambda file: partial(places, file), max_rejects)
     if not model.score.explanation:

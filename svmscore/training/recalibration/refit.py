@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svmscore.book.book import Book
+from svmscore.book.book import BinPlaces, Book
 from svmscore.book.booked import developed_scores
 from svmscore.config.schema import Settings
 from svmscore.core.notices import Notice
@@ -78,12 +78,14 @@ def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Ref
     return Refit(calibration, cuts, baseline, [Notice("thin-outcomes", finding, degree="remark")])
 
 
-def _baseline(parent: RiskModel, book: Book, cuts: list[float], contributions: dict[str, float] | None) -> Baseline:
+def _baseline(
+    parent: RiskModel, book: Book[BinPlaces], cuts: list[float], contributions: dict[str, float] | None
+) -> Baseline:
     """The same bins, with this book's counts. A shaped model's default rates by bin stay with its explanation."""
     rows = book.rows
     tables = [
         BinTable.of_places(each.bins, places, rows.outcomes, rows.weights)
-        for each, places in zip(parent.history.baseline.tables, book.derived, strict=True)
+        for each, places in zip(parent.history.baseline.tables, book.kept.bins, strict=True)
     ]
     return Baseline(
         **auc_figures(rows.known.by_borrower),
