@@ -1,12 +1,16 @@
 import gc
 import json
+import shutil
 from dataclasses import dataclass
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from svmscore import load
 from svmscore.cli.main import run
-from tests.support import SAMPLE, sets
+from tests.support import SAMPLE, loan_book, sets
 
 
 def pytest_collection_finish():
@@ -96,3 +100,64 @@ def model(tmp_path_factory):
 @pytest.fixture(scope="session")
 def shaped_model(tmp_path_factory):
     return _trained(tmp_path_factory.mktemp("shaped"), "--method", "shaped")
+
+
+@pytest.fixture
+def book(cli, shaped_model):
+    """In book.csv, for model.json: weights, ties and unknown outcomes. The frame has the scores too."""
+    shutil.copy(shaped_model, "model.json")
+    random = np.random.default_rng(1)
+    book = pd.read_csv(SAMPLE, nrows=500).sample(900, replace=True, random_state=random).reset_index(drop=True)
+    book = book.assign(id=range(900), n=random.integers(1, 4, 900), lgd=random.uniform(0.2, 0.9, 900).round(2))
+    book["default"] = book.default.mask(random.random(900) < 0.1)
+    book["band"] = pd.cut(book.utilisation, [-1, 0.2, 0.4, 0.7, 9], labels=list("ABCD")).astype(object)
+    book.to_csv("book.csv", index=False)
+    scored = load("model.json").score_frame(book)
+    return book.assign(score=scored.score, pd=scored.pd, group=scored.group)
+
+
+@pytest.fixture
+def ask(cli):
+    def run(command, *flags, **options):
+        return cli(command, "book.csv", "--set", "data.weight=n", "--format", "json", *flags, **options)
+
+    return run
+
+
+RULE = "policy.rules=[{when: arrears >= 4, then: decline, code: K01}]"
+
+
+@dataclass
+class Year:
+    """A live card, and its applications over twelve months. `rows` has their true outcomes and the card's outputs."""
+
+    model: Path
+    rows: pd.DataFrame
+
+    @property
+    def applications(self):
+        return self.rows[["id", "month", "age", "usage", "arrears", "income", "home"]]
+
+    @property
+    def is_approved(self):
+        return self.rows.decision == "approve"
+
+    def save(self, booked=None, **changes):
+        """As apps.csv and booked.csv."""
+        self.applications.to_csv("apps.csv", index=False)
+        chosen = self.is_approved if booked is None else booked
+        self.rows.assign(**changes)[chosen][["id", "default"]].to_csv("booked.csv", index=False)
+        return ["apps.csv", "--outcomes", "booked.csv", "--format", "json"]
+
+
+@pytest.fixture(scope="session")
+def year(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("year")
+    loan_book(6000).rename_axis("id").to_csv(folder / "loans.csv")
+    flags = ["--target", "default", "--method", "scorecard", *sets("policy.max_pd=0.13", RULE), "-q"]
+    assert run(["train", str(folder / "loans.csv"), *flags, "--model", str(folder / "live.json")]) == 0
+    rows = loan_book(6000, seed=1)
+    rows = rows.assign(
+        id=[f"A{each}" for each in rows.index], month=[f"2025-{1 + each % 12:02}" for each in rows.index]
+    )
+    return Year(folder / "live.json", rows.join(load(folder / "live.json").score_frame(rows)))

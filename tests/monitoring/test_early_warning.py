@@ -11,7 +11,7 @@ from svmscore import load
 from svmscore.cli.main import run
 from svmscore.formulas.definitions import same_definition, written_definition
 from svmscore.model.file import read_model
-from tests.life.histories import lenders_history
+from tests.outcomes.histories.generated import lenders_history
 from tests.support import saved
 
 JSON = ["--format", "json"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.life.histories import MONTHLY, lenders_history, month_names, written
+from tests.outcomes.histories.generated import MONTHLY, lenders_history, month_names, written
 from tests.support import saved, sets
 
 FLAGS = [*MONTHLY, "--opened", "opened", "--window", 12, "-o", "out.csv", "--format", "json"]

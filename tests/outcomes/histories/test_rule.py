@@ -8,9 +8,9 @@ import pytest
 
 from svmscore.outcomes.histories.history import Request
 from svmscore.outcomes.histories.reading import history_settings, read_history
-from tests.life import histories
-from tests.life.histories import Month, written
-from tests.life.histories import ragged_history as history
+from tests.outcomes.histories import generated
+from tests.outcomes.histories.generated import Month, written
+from tests.outcomes.histories.generated import ragged_history as history
 from tests.support import real, saved, sets
 
 USUAL = ["--id", "loan", "--period", "month", "--default", "dpd >= 90", "--window", 3, "--output", "out.csv"]
@@ -18,16 +18,16 @@ CLOSED = ["--closed", "status = 'repaid'"]
 
 
 def assert_matches(document, rows, window):
-    expected = histories.from_opening(rows, window)
+    expected = generated.from_opening(rows, window)
     assert written() == expected
-    assert {(move["from"], move["to"]): move["rows"] for move in document["rolls"]} == histories.rolls(rows)
+    assert {(move["from"], move["to"]): move["rows"] for move in document["rolls"]} == generated.rolls(rows)
     counts = Counter(verdict.partition(" ")[0] for verdict, _ in expected.values())
     assert document["left_out"] == {why: counts[why] for why in ("older", "young", "lost", "indeterminate")}
     assert (document["loans"], document["defaults"]) == (len(expected), counts["1"])
     assert document["rate"] == pytest.approx(counts["1"] / (counts["0"] + counts["1"]))
 
     default_ages = {}
-    for loan, months in histories.by_loan(rows).items():
+    for loan, months in generated.by_loan(rows).items():
         first = months[min(months)]
         opened = first.period if first.opened is None else first.opened
         ages = [period - opened for period, row in months.items() if row.default and period >= opened]
@@ -41,7 +41,7 @@ def assert_matches(document, rows, window):
 
 def assert_matches_as_of(cli, command, rows, periods, window):
     cli(*command, *(word for period in periods for word in ("--as-of", period)))
-    assert written() == histories.as_of(rows, periods, window)
+    assert written() == generated.as_of(rows, periods, window)
     return {verdict.partition(" ")[0] for verdict, _ in written().values()}
 
 

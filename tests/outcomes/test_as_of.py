@@ -8,7 +8,7 @@ import pytest
 
 from svmscore.cli.main import run
 from svmscore.model.file import read_model
-from tests.life.histories import MONTHLY, lenders_history
+from tests.outcomes.histories.generated import MONTHLY, lenders_history
 from tests.support import saved, sets
 
 JSON = ["--format", "json"]

@@ -5,8 +5,8 @@ import pytest
 
 from svmscore.book.vetting.selection import chose_the_loans
 from svmscore.risk.observed import Observed
+from tests.book.vetting.conftest import POLICY, applicants
 from tests.support import saved, sets
-from tests.vetting.conftest import POLICY, applicants
 
 JSON = ["--format", "json"]
 TRAIN = ["--target", "default", *sets("probability.folds=2"), *JSON]
