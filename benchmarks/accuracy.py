@@ -50,7 +50,7 @@ def developed(method: str, data: Dataset, settings: Settings) -> Development:
     settings = override(settings, OURS[method])
     if method.endswith("with ratios"):
         ratios = screen(settings, silent, with_ratios=True).ratios or []
-        settings = override(settings, {"data.derive": {each.name: each.formula for each in ratios}})
+        settings = override(settings, {"data.derive": {candidate.name: candidate.formula for candidate in ratios}})
         data = load_dataset(settings)
     return develop(data, settings)
 

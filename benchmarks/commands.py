@@ -68,8 +68,10 @@ def measure(
     data += ["--set", "features.numeric=rank"]  # the peer's problem
     C = problem.cost.min()
     delta = problem.cost.max() / problem.cost.min()
-    grid = f"C: {[float(C * each) for each in (0.1, 0.3, 1, 3, 10)]}\n"
-    (folder / "grid.yaml").write_text(grid + f"delta: {[float(delta * each) for each in (0.4, 0.55, 0.7, 0.85, 1)]}\n")
+    grid = f"C: {[float(C * factor) for factor in (0.1, 0.3, 1, 3, 10)]}\n"
+    (folder / "grid.yaml").write_text(
+        grid + f"delta: {[float(delta * factor) for factor in (0.4, 0.55, 0.7, 0.85, 1)]}\n"
+    )
     for work, repeats, arguments in (
         ("all of `train`", 3, ["train", *data]),
         ("`tune --grid`, 5 x 5 x 5 folds", 1, ["tune", *data, "--grid", "grid.yaml"]),
@@ -117,8 +119,8 @@ def _bucket(settings: Settings, folder: Path, rows: int) -> None:
     for count in (rows // 5, rows):
         csv.write_csv(table.take(np.arange(count) % len(table)), folder / "many.csv")
         runs = [run(folder, "-m", "svmscore", "bucket", "many.csv", "--output", "scored.csv") for _ in range(3)]
-        peaks.append(f"{max(each[1] for each in runs):.0f} MB at {count:,} rows")
-    ours = median(each[0] for each in runs)
+        peaks.append(f"{max(timing[1] for timing in runs):.0f} MB at {count:,} rows")
+    ours = median(timing[0] for timing in runs)
     theirs = median(float(run(folder, "-c", _COPY)[2][0]) for _ in range(3))
     print_row(
         f"`bucket --output`, {rows:,} rows",

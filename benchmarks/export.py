@@ -24,11 +24,11 @@ def measure(method: str, reasons: int, folder: Path) -> None:
     scorer = load(folder / "model.json")
     frame = pd.read_csv(path, nrows=ROWS)[scorer.feature_names_in_]
     rows = frame.to_dict("records")
-    frames = [frame[each : each + 1] for each in range(FRAMES)]
+    frames = [frame[row : row + 1] for row in range(FRAMES)]
     ours = timed(lambda: list(map(score, rows)), 3) / ROWS
-    whole = timed(lambda: [scorer.score_frame(each, reasons) for each in frames], 3) / FRAMES
+    whole = timed(lambda: [scorer.score_frame(one_row, reasons) for one_row in frames], 3) / FRAMES
     bare = timed(lambda: list(map(scorer.predict_pd, frames)), 3) / FRAMES
-    cells = (f"{each * 1e6:,.0f} µs" for each in (ours, whole, bare))
+    cells = (f"{seconds * 1e6:,.0f} µs" for seconds in (ours, whole, bare))
     print_row(method, reasons, *cells, ratio(whole / ours), ratio(bare / ours))
 
 

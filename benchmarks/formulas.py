@@ -52,10 +52,10 @@ def bucket_with_formulas(folder: Path) -> None:
         ]
         for _ in range(ROUNDS)
     ]
-    seconds = [median(run[0] for run in own) for own in zip(*runs, strict=True)]
+    seconds = [median(run[0] for run in model_runs) for model_runs in zip(*runs, strict=True)]
     print_header(f"`bucket --output`, {ROWS:,} rows", "time", "against the first", "peak memory")
-    for name, own, last in zip(models, seconds, runs[-1], strict=True):
-        print_row(name, f"{own:.2f} s", ratio(own / seconds[0]), f"{last[1]:,.0f} MB")
+    for name, duration, last in zip(models, seconds, runs[-1], strict=True):
+        print_row(name, f"{duration:.2f} s", ratio(duration / seconds[0]), f"{last[1]:,.0f} MB")
 
 
 def set_value(key: str, value: object) -> str:

@@ -38,8 +38,8 @@ def main() -> None:
             trees = rivals.boosted_trees(sample[kept], rivals.CAREFUL_TREES, 100)
             shaped = SVMScorer(method="shaped", folds=0).fit(rows.iloc[kept], sample.outcomes[kept])
             scores = trees.predict(rivals.frame_of(sample[held])), shaped.decision_function(rows.iloc[held])
-            aucs.append([roc_auc_score(sample.outcomes[held], each) for each in scores])
-        print_row(title, f"{len(set(groups)):,}", *(f"{each:.3f}" for each in np.mean(aucs, axis=0)))
+            aucs.append([roc_auc_score(sample.outcomes[held], method_scores) for method_scores in scores])
+        print_row(title, f"{len(set(groups)):,}", *(f"{auc:.3f}" for auc in np.mean(aucs, axis=0)))
 
 
 if __name__ == "__main__":

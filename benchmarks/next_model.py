@@ -43,25 +43,25 @@ def one_rotation(method: str, case: tuple[str, int]) -> list[float] | None:
     if whole.outcomes.sum() < FEWEST_DEFAULTS:
         return None
     rows = np.arange(0, len(whole), 1 + len(whole) // MOST_ROWS)
-    first, second, last = (rows[(rotation + each) % 3 :: 3] for each in range(3))
+    first, second, last = (rows[(rotation + third) % 3 :: 3] for third in range(3))
     target = str(settings.data.target)
     cells = pa.table({column: as_text(table.rows.column(column)) for column in table.source.columns})
 
     with tempfile.TemporaryDirectory() as folder:
 
         def trained(chosen: np.ndarray, is_known: np.ndarray | bool, **given: object) -> RiskModel:
-            own = cells.take(whole.lines[chosen])
+            chosen_cells = cells.take(whole.lines[chosen])
             labels = np.where(is_known, whole.outcomes[chosen], np.nan)
             parquet.write_table(
-                own.drop_columns(target).append_column("bad", pa.array(labels)), Path(folder, "t.parquet")
+                chosen_cells.drop_columns(target).append_column("bad", pa.array(labels)), Path(folder, "t.parquet")
             )
             values = {"data.path": str(Path(folder, "t.parquet")), "data.target": "bad", "data.bad": "1"}
             own_settings = override(settings, values | given)
             return develop(load_dataset(own_settings), own_settings).model
 
         def scores(model: RiskModel, chosen: np.ndarray) -> np.ndarray:
-            own = cells.take(whole.lines[chosen]).drop_columns(target)
-            return score_table(model, own, scoring_blank_rows=True)[0].scores
+            chosen_cells = cells.take(whole.lines[chosen]).drop_columns(target)
+            return score_table(model, chosen_cells, scoring_blank_rows=True)[0].scores
 
         old = trained(first, True)
         limit = float(np.quantile(scores(old, second), BOOKED))
@@ -73,8 +73,11 @@ def one_rotation(method: str, case: tuple[str, int]) -> list[float] | None:
     outcomes = whole.outcomes[last]
     judged = [scores(model, last) for model in models]
     declined = judged[0] > limit
-    pds = [model.rating.calibration.pd(own[declined]).mean() for model, own in zip(models, judged, strict=True)]
-    return [*(roc_auc_score(outcomes, own) for own in judged), *pds, outcomes[declined].mean()]
+    pds = [
+        model.rating.calibration.pd(model_scores[declined]).mean()
+        for model, model_scores in zip(models, judged, strict=True)
+    ]
+    return [*(roc_auc_score(outcomes, model_scores) for model_scores in judged), *pds, outcomes[declined].mean()]
 
 
 def tried(method: str, case: tuple[str, int]) -> list[float] | None:
@@ -87,7 +90,7 @@ def tried(method: str, case: tuple[str, int]) -> list[float] | None:
 
 
 def print_figures(name: str, figures: np.ndarray) -> None:
-    print_row(name, *(f"{each:.4f}" for each in figures[:3]), *(f"{each:.1%}" for each in figures[3:]))
+    print_row(name, *(f"{auc:.4f}" for auc in figures[:3]), *(f"{rate:.1%}" for rate in figures[3:]))
 
 
 def main() -> None:
@@ -96,7 +99,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=list(datasets.SETS))
     arguments = parser.parse_args()
     sides = ("old", "booked alone", "inferred")
-    print_header("set", *(f"AUC: {each}" for each in sides), *(f"PD: {each}" for each in sides), "real rate")
+    print_header("set", *(f"AUC: {side}" for side in sides), *(f"PD: {side}" for side in sides), "real rate")
     means = []
     with executor(arguments.method, default_jobs(), None) as mapper:
         for name in arguments.sets:

@@ -59,8 +59,8 @@ def main() -> None:
             seconds, memory, _ = commands.run(Path(folder), *map(str, command))
             peer = commands.run(Path(folder), "-c", _PANDAS, str(history), str(theirs), str(WINDOW))
             flags = [
-                pd.read_csv(each, index_col="loan", usecols=["loan", "default"]).default.sort_index()
-                for each in (ours, theirs)
+                pd.read_csv(output, index_col="loan", usecols=["loan", "default"]).default.sort_index()
+                for output in (ours, theirs)
             ]
             pd.testing.assert_series_equal(*flags)
             print_row(

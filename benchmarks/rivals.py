@@ -65,9 +65,9 @@ def weights_of_evidence(
     """By optbinning, from `train`: rows x columns for each sample, and the filled bins of each column."""
     from optbinning import BinningProcess
 
-    frames = [frame_of(each) for each in (train, *others)]
+    frames = [frame_of(sample) for sample in (train, *others)]
     categories = list(frames[0].select_dtypes("category"))
-    frames = [each.astype(dict.fromkeys(categories, object)) for each in frames]
+    frames = [frame.astype(dict.fromkeys(categories, object)) for frame in frames]
     names = list(frames[0])
 
     by_column = {name: dict(options) for name in names}
@@ -78,7 +78,7 @@ def weights_of_evidence(
     binning = BinningProcess(names, categorical_variables=categories, binning_fit_params=by_column)
     binning.fit(frames[0], train.outcomes.astype(int))
     evidence = [
-        binning.transform(each, metric_missing="empirical", metric_special="empirical").to_numpy() for each in frames
+        binning.transform(frame, metric_missing="empirical", metric_special="empirical").to_numpy() for frame in frames
     ]
     return evidence, [len(np.unique(column)) for column in evidence[0].T]
 
@@ -115,7 +115,7 @@ def lightgbm(data: Dataset, settings: Settings, **options: object) -> Floats:
 def monotone_lightgbm(data: Dataset, settings: Settings) -> Floats:
     """With the directions that the shaped model finds."""
     shaped = override(settings, {"method": "shaped"})
-    signs = [SIGNS[each.direction] for each in prepare(data.train, shaped).first(shaped).encoder.shapes]
+    signs = [SIGNS[shape.direction] for shape in prepare(data.train, shaped).first(shaped).encoder.shapes]
     return lightgbm(data, settings, monotone_constraints=signs, monotone_constraints_method="intermediate")
 
 

@@ -55,7 +55,7 @@ def forward_selection(evidence: Floats, outcomes: Floats, count: int | None) -> 
         return log_loss(outcomes, regression(x, outcomes, 1.0).predict_proba(x)[:, 1])
 
     while len(chosen) < count:
-        chosen.append(min((each for each in columns if each not in chosen), key=loss_with))
+        chosen.append(min((column for column in columns if column not in chosen), key=loss_with))
     return chosen
 
 
@@ -69,7 +69,7 @@ def optbinning_cards(
         chosen = forward_selection(fitted, train.outcomes, count)
         for C in PENALTIES:
             pd = regression(fitted[:, chosen], train.outcomes, C).predict_proba(held[:, chosen])[:, 1]
-            results[count, C] = judged(test.outcomes, pd, sum(bins[each] for each in chosen))
+            results[count, C] = judged(test.outcomes, pd, sum(bins[column] for column in chosen))
     return results
 
 
@@ -117,9 +117,9 @@ def accuracy() -> None:
     by_set = results.reshape(len(NAMES), len(SEEDS), len(CARDS), 3).mean(axis=1)
     print_header("test AUC", *CARDS)
     for name, aucs in zip(NAMES, by_set[..., 0], strict=True):
-        print_row(name, *(f"{each:.3f}" for each in aucs))
+        print_row(name, *(f"{auc:.3f}" for auc in aucs))
     for title, means in zip(("mean", "log loss", "bins"), by_set.mean(axis=0).T, strict=True):
-        print_row(title, *(f"{each:.4g}" for each in means))
+        print_row(title, *(f"{figure:.4g}" for figure in means))
 
 
 def speed_on(name: str) -> tuple[float, float, float]:
@@ -138,7 +138,7 @@ def speed() -> None:
     describe_machine()
     theirs, one_fit, whole = np.array([speed_on(name) for name in datasets.FIRST_SETS]).T
     print_header("", *datasets.FIRST_SETS, "mean")
-    print_row("optbinning, seconds", *(f"{each:.2f}" for each in (*theirs, theirs.mean())))
+    print_row("optbinning, seconds", *(f"{duration:.2f}" for duration in (*theirs, theirs.mean())))
     for title, ours in (("over our fit", one_fit), ("over our fit, folds and PDs", whole)):
         print_row(title, *map(ratio, [*(theirs / ours), (theirs / ours).mean()]))
 

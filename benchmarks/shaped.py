@@ -54,9 +54,9 @@ def against_trees(name: str, settings: Settings, folder: Path) -> None:
     theirs = median(trees)
     ours = one_fit(settings)
     print_row(f"{name}: one fit", f"{ours:.2f} s", f"{theirs:.1f} s", ratio(theirs / ours), "")
-    for work, own in runs.items():
-        ours = median(seconds for seconds, _ in own)
-        peak = max(megabytes for _, megabytes in own)
+    for work, timings in runs.items():
+        ours = median(seconds for seconds, _ in timings)
+        peak = max(megabytes for _, megabytes in timings)
         print_row(f"{name}: {work}", f"{ours:.1f} s", f"{theirs:.1f} s", ratio(theirs / ours), f"{peak:,.0f} MB")
 
 

@@ -124,7 +124,10 @@ def booked_run(size: tuple[int, float], seed: int) -> tuple[list[str], float]:
 
 
 def rates(statuses: list[list[str]]) -> list[str]:
-    return [f"{np.mean(each == 'red'):.1%} ({np.mean(each == 'amber'):.1%})" for each in np.array(statuses).T]
+    return [
+        f"{np.mean(book_statuses == 'red'):.1%} ({np.mean(book_statuses == 'amber'):.1%})"
+        for book_statuses in np.array(statuses).T
+    ]
 
 
 def main() -> None:

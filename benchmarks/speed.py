@@ -132,9 +132,9 @@ def describe_machine() -> None:
         except importlib.metadata.PackageNotFoundError:
             versions.append(f"{package} absent")
     kernels = {
-        f"{each['internal_api']} ({each.get('architecture')})"
-        for each in threadpool_info()
-        if each["user_api"] == "blas"
+        f"{library['internal_api']} ({library.get('architecture')})"
+        for library in threadpool_info()
+        if library["user_api"] == "blas"
     }
     print(f"Python {platform.python_version()}, {', '.join(versions)}")
     print(f"{platform.machine()}, {os.cpu_count()} cores, BLAS {', '.join(kernels)}")

@@ -14,7 +14,7 @@ from benchmarks.datasets import print_header, print_row
 from svmscore.core.machine import on_threads, using_threads
 
 FEW_ROWS = 200
-OPTIONS = {name: ["--target", str(own["data.target"])] for name, own in datasets.SETS.items()} | {
+OPTIONS = {name: ["--target", str(set_settings["data.target"])] for name, set_settings in datasets.SETS.items()} | {
     "irish2010": ["--target", "bad"],
     "dcr_panel": ["--target", "default_time"],
     "lendingclub": ["--target", "loan_status", "--bad", "Charged Off", "--set", "data.good=Fully Paid"],
@@ -29,7 +29,7 @@ def run(folder: str, *arguments: str) -> tuple[str, dict]:
     if not done.stdout:
         return f"exit {done.returncode}", {}
     found = json.loads(done.stdout)
-    stops = dict.fromkeys(each["code"] for each in found["warnings"] if each["stops"])
+    stops = dict.fromkeys(warning["code"] for warning in found["warnings"] if warning["stops"])
     return ", ".join(stops) or ("red" if done.returncode else ""), found
 
 
@@ -37,8 +37,8 @@ def tried(name: str, rows: pd.DataFrame) -> list[str]:
     """It trains on seven rows in ten, and scores the others."""
     is_held = np.arange(len(rows)) % 10 < 3
     with tempfile.TemporaryDirectory() as folder:
-        for file, own in {"all.csv": rows, "first.csv": rows[~is_held], "held.csv": rows[is_held]}.items():
-            own.to_csv(Path(folder, file), index=False)
+        for file, part in {"all.csv": rows, "first.csv": rows[~is_held], "held.csv": rows[is_held]}.items():
+            part.to_csv(Path(folder, file), index=False)
         stop = run(folder, "train", "all.csv", *OPTIONS[name])[0]
         if run(folder, "train", "first.csv", *OPTIONS[name], "--set", "split.test_size=0")[0] or stop:
             return [stop or "on 70%", "-", "-", "-"]
@@ -65,7 +65,7 @@ def whole_and_cut(name: str) -> list[str]:
 def main() -> None:
     names = sys.argv[1:] or list(OPTIONS)
     columns = ("train", "bucket", "validate", "referred")
-    print_header("data", *columns, *(f"{each}, {FEW_ROWS} rows" for each in columns))
+    print_header("data", *columns, *(f"{column}, {FEW_ROWS} rows" for column in columns))
     with using_threads(None):
         for name, cells in zip(names, on_threads(whole_and_cut, names), strict=True):
             print_row(name, *cells)

@@ -42,9 +42,9 @@ def main() -> None:
     print_header("data", "features", "certified", "constant", "failed", "slowest")
     with executor(None, default_jobs(), None) as mapper:
         for case, endings in zip(cases, mapper(sweep, cases), strict=True):
-            counts = Counter(each[0] for each in endings)
-            slowest = max(endings, key=lambda each: each[1])
-            failed = [(*case, *each) for each in endings if each[0] not in ("certified", "constant")]
+            counts = Counter(ending[0] for ending in endings)
+            slowest = max(endings, key=lambda ending: ending[1])
+            failed = [(*case, *ending) for ending in endings if ending[0] not in ("certified", "constant")]
             print_row(*case, counts["certified"], counts["constant"], len(failed), f"{slowest[1]:.1f} s ({slowest[2]})")
             failures += failed
     if failures:

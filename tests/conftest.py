@@ -1,3 +1,5 @@
+"""Fixtures for all the tests: running commands, the sample borrowers, and ready-trained models."""
+
 import gc
 import json
 import shutil
@@ -14,28 +16,36 @@ from tests.support import SAMPLE, loan_book, sets
 
 
 def pytest_collection_finish():
-    """As the program itself does, or each collection would search every library that the tests have imported."""
+    """Makes garbage collection rare, and spares it what is already imported.
+
+    The program does so too. Otherwise each collection would search every library that the tests have imported.
+    """
     gc.set_threshold(100_000)
     gc.freeze()
 
 
 @dataclass
 class Result:
+    """A finished command's exit code, standard output and standard error."""
+
     code: int
     out: str
     err: str
 
     @property
     def json(self):
+        """The standard output, parsed as JSON."""
         return json.loads(self.out)
 
     @property
     def codes(self):
-        return [each["code"] for each in self.json["warnings"]]
+        """The codes of the warnings, in order."""
+        return [warning["code"] for warning in self.json["warnings"]]
 
     @property
     def notes(self):
-        return {each["code"]: each for each in self.json["notes"]}
+        """The notes, by their codes."""
+        return {note["code"]: note for note in self.json["notes"]}
 
 
 @pytest.fixture
@@ -45,7 +55,7 @@ def cli(tmp_path, monkeypatch, capfd):
 
     def invoke(*arguments, code=0):
         capfd.readouterr()
-        result = Result(run([str(each) for each in arguments]), *capfd.readouterr())
+        result = Result(run([str(argument) for argument in arguments]), *capfd.readouterr())
         assert code in (result.code, None), result.err
         assert "Traceback" not in result.err
         return result
@@ -65,8 +75,8 @@ def train(cli):
 
     def fit(table, *settings, flags=(), code=0):
         table.to_csv("train.csv", index=False)
-        own = [*settings, *map(str, flags)]
-        takes_folds = not any(each.startswith(("probability.folds=", "task=regression")) for each in own)
+        words = [*settings, *map(str, flags)]
+        takes_folds = not any(word.startswith(("probability.folds=", "task=regression")) for word in words)
         assignments = sets(*(["probability.folds=2"] if takes_folds else []), *settings)
         return cli("train", "train.csv", "--target", "default", "--format", "json", *assignments, *flags, code=code)
 
@@ -87,6 +97,7 @@ def score(cli, model):
 
 
 def _trained(folder, *flags):
+    """Trains on the whole sample, and returns the path of the model file in `folder`."""
     assert run(["train", str(SAMPLE), "--target", "default", "--model", str(folder / "model.json"), "-q", *flags]) == 0
     return folder / "model.json"
 
@@ -99,12 +110,16 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shaped_model(tmp_path_factory):
+    """The model of the whole sample by the shaped method."""
     return _trained(tmp_path_factory.mktemp("shaped"), "--method", "shaped")
 
 
 @pytest.fixture
 def book(cli, shaped_model):
-    """In book.csv, for model.json: weights, ties and unknown outcomes. The frame has the scores too."""
+    """A book of 900 loans with weights, ties and unknown outcomes.
+
+    It is saved as book.csv, and the shaped model as model.json. The frame has the scores too.
+    """
     shutil.copy(shaped_model, "model.json")
     random = np.random.default_rng(1)
     book = pd.read_csv(SAMPLE, nrows=500).sample(900, replace=True, random_state=random).reset_index(drop=True)
@@ -118,6 +133,8 @@ def book(cli, shaped_model):
 
 @pytest.fixture
 def ask(cli):
+    """Runs a command on book.csv, weighted by its column `n`, with JSON output."""
+
     def run(command, *flags, **options):
         return cli(command, "book.csv", "--set", "data.weight=n", "--format", "json", *flags, **options)
 
@@ -136,14 +153,19 @@ class Year:
 
     @property
     def applications(self):
+        """The rows as they were known at application, with no outcome and no output of the card."""
         return self.rows[["id", "month", "age", "usage", "arrears", "income", "home"]]
 
     @property
     def is_approved(self):
+        """Whether the card approves each row."""
         return self.rows.decision == "approve"
 
     def save(self, booked=None, **changes):
-        """As apps.csv and booked.csv."""
+        """Writes apps.csv and booked.csv, and returns the arguments that give them to a command.
+
+        The booked loans are the approved ones, unless `booked` picks others.
+        """
         self.applications.to_csv("apps.csv", index=False)
         chosen = self.is_approved if booked is None else booked
         self.rows.assign(**changes)[chosen][["id", "default"]].to_csv("booked.csv", index=False)
@@ -152,12 +174,11 @@ class Year:
 
 @pytest.fixture(scope="session")
 def year(tmp_path_factory):
+    """A `Year` of 6,000 applications, for a card that approves up to a PD of 13% and has one decline rule."""
     folder = tmp_path_factory.mktemp("year")
     loan_book(6000).rename_axis("id").to_csv(folder / "loans.csv")
     flags = ["--target", "default", "--method", "scorecard", *sets("policy.max_pd=0.13", RULE), "-q"]
     assert run(["train", str(folder / "loans.csv"), *flags, "--model", str(folder / "live.json")]) == 0
     rows = loan_book(6000, seed=1)
-    rows = rows.assign(
-        id=[f"A{each}" for each in rows.index], month=[f"2025-{1 + each % 12:02}" for each in rows.index]
-    )
+    rows = rows.assign(id=[f"A{row}" for row in rows.index], month=[f"2025-{1 + row % 12:02}" for row in rows.index])
     return Year(folder / "live.json", rows.join(load(folder / "live.json").score_frame(rows)))

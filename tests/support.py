@@ -1,3 +1,5 @@
+"""What the tests share besides fixtures: data paths, made-up loans, real processes and a reference solver."""
+
 import os
 import signal
 import subprocess
@@ -27,16 +29,19 @@ TARGETS = {
 
 
 def real(name):
+    """The path of a real data file. Skips the test if the file is absent."""
     if not (REAL / name).exists():
         pytest.skip(f"{name} is absent: point SVMSCORE_DATA at the folder of real data")
     return REAL / name
 
 
 def sets(*assignments):
-    return [word for each in assignments for word in ("--set", each)]
+    """The arguments that pass each `key=value` with `--set`."""
+    return [word for assignment in assignments for word in ("--set", assignment)]
 
 
 def process(*arguments, **options):
+    """Runs a command to its end in a process of its own, and captures its output."""
     return subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, **{"text": True, "timeout": 120} | options
     )
@@ -49,7 +54,10 @@ def phi(rows, interaction=1.0):
 
 
 def clarabel_optimum(terms, sign, margin, cost=None, squared=False):
-    """(objective, w, b) by an interior-point method, or None if infeasible. With no cost the margin is hard."""
+    """Solves the SVM with Clarabel's interior-point method, as a reference.
+
+    Returns (objective, w, b), or None if infeasible. With no cost the margin is hard.
+    """
     import clarabel
     from scipy import sparse
 
@@ -99,17 +107,21 @@ def loan_book(rows=3000, seed=0):
 
 
 def start(*arguments):
+    """Starts a command in a process group of its own, ready to be sent signals, and returns the process."""
     return subprocess.Popen(
         [*COMMAND, *map(str, arguments)],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in (signal.SIGINT, signal.SIGHUP)],
+        preexec_fn=lambda: [
+            signal.signal(signal_number, signal.SIG_DFL) for signal_number in (signal.SIGINT, signal.SIGHUP)
+        ],
     )
 
 
 def wait_until(condition, job):
+    """Waits until `condition()` holds, and fails if the process `job` ends first."""
     while True:
         with suppress(FileNotFoundError):  # the job's scratch files come and go
             if condition():
@@ -119,5 +131,6 @@ def wait_until(condition, job):
 
 
 def saved(table, name):
+    """Writes a frame as CSV, and returns the file's name."""
     table.to_csv(name, index=False)
     return name

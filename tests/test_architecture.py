@@ -20,7 +20,7 @@ def imported_layers(source):
         if isinstance(node, ast.Import | ast.ImportFrom):
             assert not getattr(node, "level", 0), "imports are absolute"
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            paths = ((prefix + each.name).split(".") for each in node.names)
+            paths = ((prefix + alias.name).split(".") for alias in node.names)
             yield from (path[1] for path in paths if path[0] == "svmscore")
 
 
@@ -32,9 +32,9 @@ def lines_matching(pattern):
 
 def test_imports_point_one_way():
     for path in SOURCES:
-        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        importer = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         for layer in imported_layers(path.read_text()):
-            assert LAYERS.index(layer) >= LAYERS.index(own), f"{path} imports {layer}"
+            assert LAYERS.index(layer) >= LAYERS.index(importer), f"{path} imports {layer}"
 
 
 def test_every_form_of_import_is_seen():

@@ -1,3 +1,5 @@
+"""The README and docs are true: commands print what is shown, links work, and every key, code and option is there."""
+
 import os
 import re
 import subprocess
@@ -30,7 +32,7 @@ def test_the_commands_run_and_print_what_is_shown(path, tmp_path):
     for language, code in blocks(path):
         if language == "output":
             for line in code.splitlines():
-                assert any(each.startswith(line.removesuffix("...")) for each in printed), line
+                assert any(printed_line.startswith(line.removesuffix("...")) for printed_line in printed), line
             continue
         command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
         result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
@@ -68,8 +70,10 @@ def test_every_code_is_documented_as_what_it_is():
 
 
 def test_every_option_is_documented():
-    options = {each.opts[0] for command in typer.main.get_command(app).commands.values() for each in command.params}
-    assert [each for each in options if each.startswith("--") and each not in page("commands.md")] == []
+    options = {
+        parameter.opts[0] for command in typer.main.get_command(app).commands.values() for parameter in command.params
+    }
+    assert [option for option in options if option.startswith("--") and option not in page("commands.md")] == []
 
 
 def test_links_lead_somewhere():
@@ -78,7 +82,7 @@ def test_links_lead_somewhere():
             assert (path.parent / file).exists(), (path, file)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", (path.parent / file).read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (
+                assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings], (
                     path,
                     anchor,
                 )

@@ -120,13 +120,14 @@ def test_the_shaped_model(file, least_auc, cli):
     found = cli("train", real(file), *flags, "--format", "json").json
     assert found["ordered"] and found["solver"]["gap"] <= 1e-6 and found["test"]["auc"] > least_auc
     assert {
-        each["against"] for each in cli("explain", real(file), "--directions", "--format", "json").json["directions"]
+        direction["against"]
+        for direction in cli("explain", real(file), "--directions", "--format", "json").json["directions"]
     } - {None} == {0}
 
 
 @pytest.mark.slow
 def test_screen_points_at_lending_clubs_payments(cli):
     found = cli("screen", real("lendingclub.csv.gz"), *LENDING_CLUB, "--format", "json").json["columns"]
-    leaks = {each["column"] for each in found if (each["suspect"] or "").startswith("leak")}
+    leaks = {column["column"] for column in found if (column["suspect"] or "").startswith("leak")}
     assert {"recoveries", "total_pymnt", "total_rec_prncp", "last_pymnt_amnt"} <= leaks
     assert not leaks & set(KNOWN_AT_APPLICATION.split(", "))

@@ -1,3 +1,5 @@
+"""`bucket` on a batch: the scored rows, the files that it reads, and what it flags, rejects or refuses."""
+
 import subprocess
 import sys
 from pathlib import Path
@@ -107,7 +109,7 @@ def test_a_model_remembers_how_to_read(frame, train, score):
     found = train(frame, "data.special={credit_lines: [-9]}", "data.missing=[n.a.]", "split.test_size=0").json
     frame.loc[100, "credit_lines"] = "unknown"
     rows = score(frame, *sets("data.missing=[unknown]"), using="model.json")
-    assert np.bincount(rows.group)[1:].tolist() == [each["rows"] for each in found["train"]["groups"]]
+    assert np.bincount(rows.group)[1:].tolist() == [group["rows"] for group in found["train"]["groups"]]
 
 
 def test_formulas_stay_text(frame, score):

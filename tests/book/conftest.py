@@ -1,3 +1,5 @@
+"""Fixtures for a model in use: a live model, later applicants, and its decisions on them."""
+
 import pytest
 
 from svmscore.cli.main import run
@@ -16,12 +18,13 @@ def live(request, tmp_path_factory):
 
 @pytest.fixture
 def later():
+    """2,500 made-up loans that the live model was not trained on."""
     return loan_book(2500, seed=1)
 
 
 @pytest.fixture
 def decide(cli, live):
-    """The scored rows of a frame."""
+    """Scores a frame with the live model, and returns the scored rows."""
     import pandas as pd
 
     def rows(table, *flags, using=live):

@@ -19,7 +19,7 @@ REASONS = [f"reasons.{name}={wording}" for name, wording in WORDINGS.items()]
 
 def stops(cli, table, *flags):
     result = cli("bucket", saved(table, "feed.csv"), "--format", "json", "--output", "out.csv", *flags, code=None)
-    found = {f"{each['code']}:{each['column']}" for each in result.json["warnings"] if each["stops"]}
+    found = {f"{warning['code']}:{warning['column']}" for warning in result.json["warnings"] if warning["stops"]}
     assert result.code == (4 if found else 0)
     assert Path("out.csv").exists() != bool(found)
     Path("out.csv").unlink(missing_ok=True)
@@ -45,7 +45,7 @@ def test_a_column_of_zeros_stops(live, later, cli):
 
 
 def test_files_may_be_divided_by_a_column(live, later, cli):
-    files = [saved(own, f"part{value}.csv") for value, own in later.groupby("arrears")]
+    files = [saved(part, f"part{value}.csv") for value, part in later.groupby("arrears")]
     cli("bucket", *files, "--model", live, "--strict")
 
 
@@ -59,7 +59,7 @@ def test_no_unknown_value_turns_a_decline(change, later, decide):
 def test_an_unlearned_blank_scores_as_the_worst(train, decide):
     train(loan_book(), "method=shaped")
     one = loan_book(1)
-    stated = decide(pd.concat([one.assign(arrears=each) for each in range(12)]), using="model.json")
+    stated = decide(pd.concat([one.assign(arrears=arrears) for arrears in range(12)]), using="model.json")
     assert decide(one.assign(arrears=np.nan), using="model.json").score[0] == pytest.approx(stated.score.max())
 
 
@@ -86,7 +86,10 @@ def test_a_blank_does_not_get_past_a_rule_that_fills_it_in(train, decide):
     train(loans, "method=scorecard", "features.blanks=worst", POLICY, rule)
     safe = loans[:1].assign(age=70, usage=0.05, arrears=0, income=90000, home="own")
     rows = decide(
-        pd.concat([safe.assign(judgments=each) for each in (0, 2, np.nan)]), "--reasons", "1", using="model.json"
+        pd.concat([safe.assign(judgments=judgments) for judgments in (0, 2, np.nan)]),
+        "--reasons",
+        "1",
+        using="model.json",
     )
     assert list(rows.decision) == ["approve", "decline", "refer"]
     assert rows.reason_1[2] == "judgments"
@@ -159,16 +162,16 @@ def test_no_decline_lacks_a_reason(train, later, decide, cli):
 
     best = pd.DataFrame(card).groupby("column").points.max()
     found = cli("explain", "feed.csv", "--row", declined.points.idxmax() + 1, "--format", "json").json
-    assert max(each["contribution"] for each in found["contributions"]) <= 0
-    shortfalls = {each["column"]: best[each["column"]] - each["points"] for each in found["contributions"]}
+    assert max(part["contribution"] for part in found["contributions"]) <= 0
+    shortfalls = {part["column"]: best[part["column"]] - part["points"] for part in found["contributions"]}
     assert shortfalls[found["reasons"][0]] == max(shortfalls.values())
 
 
 def test_age_moves_only_when_asked(live, cli):
     saved(loan_book(1).assign(age=20, arrears=2, usage=0.8), "one.csv")
     flags = ["explain", "one.csv", "--model", live, "--row", "1", "--target-pd", "0.0006", "--format", "json"]
-    assert "age" not in [each["column"] for each in cli(*flags).json["counterfactual"]["changes"]]
-    assert [each["column"] for each in cli(*flags, "--change", "age").json["counterfactual"]["changes"]] == ["age"]
+    assert "age" not in [change["column"] for change in cli(*flags).json["counterfactual"]["changes"]]
+    assert [change["column"] for change in cli(*flags, "--change", "age").json["counterfactual"]["changes"]] == ["age"]
 
 
 @pytest.mark.parametrize("labels", [("repaid", "default"), ("good", "bad"), (0, 1)])

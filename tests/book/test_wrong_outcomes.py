@@ -71,7 +71,7 @@ def test_young_loans_stop(command, live, later, cli):
 def test_a_new_label_stops_whatever_uses_outcomes(command, live, later, cli):
     labels = later.default.astype(str).mask((later.default == 1) & (later.index % 3 == 0), "written off")
     result = cli(*command, saved(later.assign(default=labels), "new.csv"), "--model", live, "--format", "json", code=4)
-    assert [each["code"] for each in result.json["warnings"] if each["stops"]] == ["unknown-labels"]
+    assert [warning["code"] for warning in result.json["warnings"] if warning["stops"]] == ["unknown-labels"]
 
 
 def test_a_new_label_leaves_scores_but_no_rates(live, later, cli):
@@ -114,4 +114,4 @@ def test_a_known_shift_can_be_allowed(live, later, cli):
     checks = cli(
         "validate", "new.csv", "--model", "new.json", "--set", "validation.psi_red=0.5", "--format", "json"
     ).json["checks"]
-    assert [each["subject"] for each in checks if each["green_because"] == "allowed"] == ["age"]
+    assert [check["subject"] for check in checks if check["green_because"] == "allowed"] == ["age"]

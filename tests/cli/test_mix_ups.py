@@ -27,7 +27,7 @@ def test_a_respelt_label_is_not_taken_for_one_that_training_left_out(frame, trai
 def test_a_regression_target_in_another_unit(cli):
     losses, flags = pd.read_csv(RECOVERIES), ("--target", "lgd", "--set", "task=regression", "--format", "json")
     assert cli("train", RECOVERIES, *flags).codes == []
-    losses.assign(lgd=[f"{each:.1%}" for each in losses.lgd + 0.001]).to_csv("percent.csv", index=False)
+    losses.assign(lgd=[f"{lgd:.1%}" for lgd in losses.lgd + 0.001]).to_csv("percent.csv", index=False)
     scored = cli("bucket", "percent.csv", "--format", "json")
     assert scored.codes == ["unknown-labels"] and scored.json["data"]["mae"] is None
     assert scored.json["scored"] == len(losses)
@@ -56,7 +56,7 @@ def test_a_test_file_is_checked(frame, train):
     def warnings_with(test, code):
         test.to_csv("test.csv", index=False)
         found = train(frame[:1400], flags=["--test", "test.csv"], code=code).codes
-        return {each for each in found if each.startswith("test-")}
+        return {warning_code for warning_code in found if warning_code.startswith("test-")}
 
     assert warnings_with(frame[1400:], 0) == set()
     assert warnings_with(frame[1200:], 4) == {"test-overlap"}

@@ -79,7 +79,7 @@ def test_each_remedy_works(case, frame, model, cli, monkeypatch):
     shutil.copy(model, "m.json")
     change(frame).to_csv("a.csv", index=False)
     first = cli(*command, code=None)
-    remedies = [each for each in dict.fromkeys(PASTED.findall(first.out + first.err)) if "VALUE" not in each]
+    remedies = [remedy for remedy in dict.fromkeys(PASTED.findall(first.out + first.err)) if "VALUE" not in remedy]
     assert fault in first.out + first.err and len(remedies) == count
     for remedy in remedies:
         words = subprocess.run(["sh", "-c", f"printf '%s\\0' {remedy}"], capture_output=True, text=True).stdout.split(

@@ -1,3 +1,5 @@
+"""Settings from a YAML file and from `--set`: their types, their error messages, and the template."""
+
 import pytest
 
 from svmscore.config.loading import build_settings, parse_assignments, read_config

@@ -1,3 +1,5 @@
+"""How training uses threads and memory: the same model however much it has, and a clean stop on Ctrl-C."""
+
 import os
 import signal
 import sys

@@ -1,3 +1,5 @@
+"""`compare`: a model against another model or a column, by AUC and by whom each would approve."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,9 +16,11 @@ BY_BAND = ["--against-column", "band", "--higher-is", "riskier"]
 
 def delong(outcomes, first, second):
     """The difference and its standard error, from every pair of a defaulter and a non-defaulter."""
-    wins = [(np.sign(each[outcomes == 1, None] - each[outcomes == 0]) + 1) / 2 for each in (first, second)]
+    wins = [(np.sign(scores[outcomes == 1, None] - scores[outcomes == 0]) + 1) / 2 for scores in (first, second)]
     lead = wins[0] - wins[1]
-    return lead.mean(), np.sqrt(sum(each.var(ddof=1) / len(each) for each in (lead.mean(0), lead.mean(1))))
+    return lead.mean(), np.sqrt(
+        sum(placements.var(ddof=1) / len(placements) for placements in (lead.mean(0), lead.mean(1)))
+    )
 
 
 def test_against_a_grade(book, ask):
@@ -27,19 +31,19 @@ def test_against_a_grade(book, ask):
     known = rows.dropna(subset="default")
     lead, error = delong(known.default.to_numpy(), known.score.to_numpy(), known.band.map(ord).to_numpy())
     assert found["auc"] == pytest.approx(roc_auc_score(known.default, known.score)) and found["blank"] == 9
-    assert [found[each] for each in ("difference", "difference_low", "difference_high", "p_value")] == pytest.approx(
+    assert [found[key] for key in ("difference", "difference_low", "difference_high", "p_value")] == pytest.approx(
         [lead, lead - 1.959964 * error, lead + 1.959964 * error, 2 * norm.sf(abs(lead) / error)], rel=1e-5
     )
     theirs = rows.band.rank(method="max") <= 0.8 * len(rows)
     ours = rows.score.rank(method="max") <= theirs.sum()
     assert [found["approved"], found["against_approved"]] == pytest.approx([ours.mean(), theirs.mean()])
     sets = {"both": ours & theirs, "in": ours & ~theirs, "out": ~ours & theirs, "neither": ~ours & ~theirs}
-    for name, own in sets.items():
-        assert [found["swap"][name][each] for each in ("rows", "defaults", "exposure")] == pytest.approx(
-            [own.sum(), rows.default[own].sum(), rows.loan_amount[own].sum()]
+    for name, in_set in sets.items():
+        assert [found["swap"][name][key] for key in ("rows", "defaults", "exposure")] == pytest.approx(
+            [in_set.sum(), rows.default[in_set].sum(), rows.loan_amount[in_set].sum()]
         )
-    assert {(each["group"], each["against"]): [each["rows"], each["defaults"]] for each in found["migration"]} == {
-        key: [len(each), each.sum()] for key, each in rows.groupby(["group", "band"]).default
+    assert {(cell["group"], cell["against"]): [cell["rows"], cell["defaults"]] for cell in found["migration"]} == {
+        key: [len(defaults), defaults.sum()] for key, defaults in rows.groupby(["group", "band"]).default
     }
 
 
@@ -53,10 +57,10 @@ def test_against_a_model(book, ask, model):
 def test_a_policys_own_decisions_are_its_side(book, ask, cli):
     cli("recalibrate", "--set", "policy={max_pd: 0.1, required: [income]}", "--output", "policy.json")
     rival = ["--against-column", "id", "--higher-is", "safer", "--exposure", "loan_amount"]
-    swap, own = ask("compare", "--model", "policy.json", *rival).json["swap"], book[book.pd <= 0.1]
-    approved = own.dropna(subset="income")
+    swap, within_limit = ask("compare", "--model", "policy.json", *rival).json["swap"], book[book.pd <= 0.1]
+    approved = within_limit.dropna(subset="income")
     assert swap["both"]["exposure"] + swap["in"]["exposure"] == approved.n @ approved.loan_amount
-    assert len(approved) < len(own)
+    assert len(approved) < len(within_limit)
 
 
 def test_a_coarse_rival_is_noted_with_its_next_step(book, ask):
@@ -72,7 +76,9 @@ def test_special_codes_are_not_ranked_or_banded(frame, train, cli):
     rival = ["--against-column", "credit_lines", "--higher-is", "riskier"]
     assert cli("compare", "train.csv", *rival, "--format", "json").json["blank"] == 100
     segments = cli("fairness", "train.csv", "--by", "credit_lines", "--bands", 5, "--format", "json").json["segments"]
-    assert [each["segment"] for each in segments] == ["under 5", "5 and over", "code -9"] and segments[2]["rows"] == 100
+    assert [segment["segment"] for segment in segments] == ["under 5", "5 and over", "code -9"] and segments[2][
+        "rows"
+    ] == 100
 
 
 def test_against_itself(book, ask):
@@ -107,6 +113,6 @@ def test_the_paired_test_holds_its_size(kind):
         rows = Observed(
             first[ids], outcomes[ids], weights, borrowers=ids if kind == "panel" else None, relative=kind == "amounts"
         )
-        lead = np.subtract(*(Ranking.of(each[ids], rows.outcomes, weights).auc for each in (first, second)))
+        lead = np.subtract(*(Ranking.of(scores[ids], rows.outcomes, weights).auc for scores in (first, second)))
         rejected.append(abs(lead) > 1.96 * auc_difference_error(rows, second[ids]))
     assert 0.025 < np.mean(rejected) < 0.075

@@ -13,7 +13,7 @@ COLUMNS = ["utilisation", "late_payments", "credit_lines"]
 
 
 def advice(cli, row, target, *columns):
-    changes = [word for each in columns for word in ("--change", each)]
+    changes = [word for column in columns for word in ("--change", column)]
     return cli("explain", "train.csv", "--row", row + 1, "--target-pd", target, *changes, "--format", "json")
 
 
@@ -46,7 +46,7 @@ def test_the_fewest_changes_and_then_the_smallest(method, train, cli):
     scorer = load("model.json")
     for row in np.flatnonzero(scorer.predict_pd(book) > 0.2)[:10]:
         found = advice(cli, row, 0.04, *COLUMNS).json["counterfactual"]
-        changed = {each["column"]: each["to"] for each in found["changes"]}
+        changed = {change["column"]: change["to"] for change in found["changes"]}
         assert found["pd"] == pytest.approx(scorer.predict_pd(book.iloc[[row]].assign(**changed))[0])
         assert found["reached"] == (found["pd"] <= 0.04) and set(changed) <= set(COLUMNS)
         for name, value in changed.items():
@@ -65,7 +65,7 @@ def test_a_blank_is_left_alone_and_a_miss_is_said(frame, train, cli):
     result = advice(cli, row, 0.0001, "years_employed", "utilisation").json
     found = result["counterfactual"]
     assert not found["reached"] and found["pd"] < result["pd"]
-    assert [each["column"] for each in found["changes"]] == ["utilisation"]
+    assert [change["column"] for change in found["changes"]] == ["utilisation"]
 
 
 def test_any_number_and_no_need(frame, train, cli):

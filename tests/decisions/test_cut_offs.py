@@ -1,4 +1,4 @@
-"""Against plain sums over the rows, each written out as often as its weight says."""
+"""`cutoff`, against plain sums over the rows, each written out as often as its weight says."""
 
 import shlex
 
@@ -48,14 +48,16 @@ def test_without_outcomes_the_pds_serve(book, ask):
     book.drop(columns="default").to_csv("book.csv", index=False)
     chosen = ask("cutoff", *MONEY).json["chosen"]
     assert chosen["score"] == pytest.approx(steps.score[steps.expected_profit.idxmax()])
-    assert [chosen[each] for each in ("defaults", "bad_rate", "loss", "profit")] == [None] * 4
+    assert [chosen[key] for key in ("defaults", "bad_rate", "loss", "profit")] == [None] * 4
     chosen = ask("cutoff", "--bad-rate", 0.03).json["chosen"]
     assert chosen["rows"] == steps.rows[steps.expected_bad_rate <= 0.03].max()
 
 
 def test_the_printed_line_stores_the_choice(book, cli):
     chosen = cli("cutoff", "book.csv", "--approve", 0.7, "--format", "json").json["chosen"]
-    (line,) = (each for each in cli("cutoff", "book.csv", "--approve", 0.7).out.splitlines() if "recalibrate" in each)
+    (line,) = (
+        printed for printed in cli("cutoff", "book.csv", "--approve", 0.7).out.splitlines() if "recalibrate" in printed
+    )
     words = shlex.split(line[line.index("svmscore") :])
     cli(*words[1:])
     cli("bucket", "book.csv", "--model", words[-1], "--output", "decided.csv")

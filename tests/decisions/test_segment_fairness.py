@@ -1,3 +1,5 @@
+"""`fairness`: each segment's approval rate, its ratio to the reference, and the columns that drive the gap."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,10 +15,10 @@ def test_each_segments_figures(book, ask):
     rows["approved"] = rows.score.rank(method="max") <= 0.75 * len(rows)
     segments = rows.groupby(pd.cut(rows.years_employed, [-np.inf, 2, 8, np.inf], right=False), dropna=False)
     assert len(found) == 4
-    for figures, (_, own) in zip(found, segments, strict=True):
-        known = own.dropna(subset="default")
-        expected = {"rows": len(own), "approved": own.approved.mean(), "rate": known.default.mean()}
-        expected |= {"ratio": own.approved.mean() / segments.approved.mean().max(), "mean_pd": known.pd.mean()}
+    for figures, (_, members) in zip(found, segments, strict=True):
+        known = members.dropna(subset="default")
+        expected = {"rows": len(members), "approved": members.approved.mean(), "rate": known.default.mean()}
+        expected |= {"ratio": members.approved.mean() / segments.approved.mean().max(), "mean_pd": known.pd.mean()}
         expected |= {"auc": roc_auc_score(known.default, known.score) if known.default.any() else None}
         assert {name: figures[name] for name in expected} == pytest.approx(expected)
         assert figures["ratio_low"] <= figures["ratio"] <= figures["ratio_high"]
@@ -29,7 +31,7 @@ def test_the_drivers_add_up_to_the_gap_in_score(book, ask, frame, train, score):
     means = (scores * book.n).groupby(book.band.str.lower()).sum() / book.n.groupby(book.band.str.lower()).sum()
     for segment in found["segments"]:
         gap = means[segment["segment"].lower()] - means[found["reference"].lower()]
-        assert sum(each["gap"] for each in segment["drivers"]) == pytest.approx(gap)
+        assert sum(driver["gap"] for driver in segment["drivers"]) == pytest.approx(gap)
     assert found["segments"][-1]["drivers"][0]["column"] == "utilisation"
 
 
@@ -56,7 +58,7 @@ def test_a_number_needs_bands_and_the_remedy_works(book, ask):
 @pytest.mark.parametrize(("shares", "sizes"), [((0.5, 0.8), (40, 400)), ((0.9, 0.95), (300, 60))])
 def test_the_ratios_interval_covers(shares, sizes):
     draws = np.random.default_rng(0).binomial(sizes, shares, (3000, 2)) / sizes
-    low, high = np.transpose([ratio_interval(*zip(each, sizes, strict=True)) for each in draws])
+    low, high = np.transpose([ratio_interval(*zip(draw, sizes, strict=True)) for draw in draws])
     assert 0.935 < np.mean((low <= shares[0] / shares[1]) & (shares[0] / shares[1] <= high)) < 0.975
 
 

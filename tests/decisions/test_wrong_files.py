@@ -122,7 +122,8 @@ def test_grades_rank_in_natural_order(on):
 def test_a_panel_is_no_surer_of_fairness_than_its_borrowers(on):
     def lows(table):
         return [
-            each["ratio_low"] for each in on(table, "fairness", "--by", "home", *sets("data.id=id")).json["segments"]
+            segment["ratio_low"]
+            for segment in on(table, "fairness", "--by", "home", *sets("data.id=id")).json["segments"]
         ]
 
     once = RECENT[:600].assign(id=range(600))

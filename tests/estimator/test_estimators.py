@@ -1,3 +1,5 @@
+"""The scikit-learn estimators: their conventions and inputs, and agreement with other solvers and the commands."""
+
 import subprocess
 import sys
 import warnings
@@ -167,14 +169,16 @@ def test_a_broken_frame_is_not_scored_in_silence(borrowers):
 def test_pandas_column_types():
     X = pd.read_csv(SAMPLE, nrows=2000)
     y = X.pop("default")
-    plain = X.assign(band=pd.cut(X.loan_amount, 3).astype(str), code=[f"c{each}" for each in X.credit_lines % 3])
+    plain = X.assign(
+        band=pd.cut(X.loan_amount, 3).astype(str), code=[f"c{remainder}" for remainder in X.credit_lines % 3]
+    )
     typed = X.assign(
         band=pd.cut(X.loan_amount, 3),
         code=pd.Categorical(X.credit_lines % 3),
         opened=pd.to_datetime(X.opened).dt.to_period("Q"),
         late_payments=pd.arrays.SparseArray(X.late_payments),
     )
-    expected, found = (SVMScorer(folds=0).fit(each, y).decision_function(each) for each in (plain, typed))
+    expected, found = (SVMScorer(folds=0).fit(features, y).decision_function(features) for features in (plain, typed))
     np.testing.assert_allclose(found, expected, atol=1e-9)
 
 
@@ -186,7 +190,9 @@ def test_labels_keep_their_type(labels, borrowers, tmp_path):
     y = y.map(dict(enumerate(labels)))
     SVMScorer(folds=0).fit(table, y).save(tmp_path / "m.json")
     loaded = load(tmp_path / "m.json")
-    assert [(each, type(each)) for each in loaded.classes_.tolist()] == [(each, type(each)) for each in sorted(labels)]
+    assert [(label, type(label)) for label in loaded.classes_.tolist()] == [
+        (label, type(label)) for label in sorted(labels)
+    ]
     assert loaded.score(table, y) > 0.7
 
 
@@ -196,7 +202,7 @@ def test_a_model_with_no_header(borrowers, cli):
     pd.concat([table.id, numbers, y], axis=1).to_csv("h.csv", header=False, index=False)
     cli("train", "h.csv", "--target", "c9", *sets("data.header=false", "probability.folds=0"))
     cli("bucket", "h.csv", "-o", "o.parquet")
-    named = numbers.set_axis([f"c{each}" for each in range(2, 9)], axis=1).assign(note="text")
+    named = numbers.set_axis([f"c{number}" for number in range(2, 9)], axis=1).assign(note="text")
     for X in (numbers.to_numpy(), np.column_stack([y, numbers]), named.iloc[:, ::-1]):
         assert (load("model.json").predict_pd(X) == pd.read_parquet("o.parquet").pd).all()
 
@@ -210,7 +216,7 @@ def test_any_frame(kind, borrowers):
     convert = {
         "polars": polars.from_pandas,
         "arrow": pyarrow.Table.from_pandas,
-        "objects": lambda each: each.astype(object),
+        "objects": lambda rows: rows.astype(object),
     }[kind]
     expected, ours = (
         SVMScorer(folds=0).fit(table, y),

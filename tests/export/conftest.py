@@ -1,3 +1,5 @@
+"""Fixtures that run an exported model in each target (SQL engines, Python, PMML) and compare it with `bucket`."""
+
 import os
 import shutil
 import sqlite3
@@ -15,18 +17,21 @@ ENGINES = ["sqlite", "duckdb", "postgres", "mysql", *["spark"] * ("SVMSCORE_SPAR
 
 @pytest.fixture(scope="session")
 def postgres():
+    """A function that connects to a temporary PostgreSQL server."""
     with servers.postgres() as connect:
         yield connect
 
 
 @pytest.fixture(scope="session")
 def mysql():
+    """A function that connects to a temporary MariaDB server, which stands in for MySQL."""
     with servers.mariadb() as connect:
         yield connect
 
 
 @pytest.fixture(scope="session")
 def spark():
+    """A function that returns a local Spark session."""
     from pyspark.sql import SparkSession
 
     builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", False)
@@ -37,11 +42,13 @@ def spark():
 
 @pytest.fixture(params=ENGINES)
 def engine(request):
+    """The name of each SQL engine in turn."""
     return request.param
 
 
 @pytest.fixture(params=[*ENGINES, "python", "pmml", "jpmml", "estimator"])
 def target(request):
+    """The name of each way to run a model in turn: the SQL engines, the Python file, PMML and the estimator."""
     return request.param
 
 
@@ -77,6 +84,7 @@ def agrees(cli, run_in):
 
 @pytest.fixture(scope="session")
 def trained():
+    """The text of each model file that `once` has trained, by its key."""
     return {}
 
 

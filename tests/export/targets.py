@@ -29,7 +29,7 @@ def records(table):
 def in_sql(cli, dialect, connect, table, flags, types):
     table, quote = table.assign(**{KEY: range(len(table))}), "`" if dialect in ("mysql", "spark") else '"'
     query = cli("export", "--to", "sql", "--dialect", dialect, "--table", TABLE, "--keep", KEY, *flags).out
-    kinds = {name: types.get(name) or _TYPES.get(each.kind, "TEXT") for name, each in table.dtypes.items()}
+    kinds = {name: types.get(name) or _TYPES.get(dtype.kind, "TEXT") for name, dtype in table.dtypes.items()}
     if dialect == "spark":
         return _in_spark(connect(), table, kinds, query).sort_values(KEY).drop(columns=KEY)
     columns = ", ".join(f"{quote}{name.replace(quote, quote * 2)}{quote} {kind}" for name, kind in kinds.items())
@@ -40,15 +40,15 @@ def in_sql(cli, dialect, connect, table, flags, types):
             cursor.from_arrow(_as_arrow(table)).insert_into(f'"{TABLE}"')
         else:
             marks = ", ".join(["?" if dialect == "sqlite" else "%s"] * table.shape[1])
-            rows = [list(each.values()) for each in records(table)]
+            rows = [list(record.values()) for record in records(table)]
             cursor.executemany(f"INSERT INTO {quote}{TABLE}{quote} VALUES ({marks})", rows)
         cursor.execute(query)
-        found = pd.DataFrame(list(cursor.fetchall()), columns=[each[0] for each in cursor.description])
+        found = pd.DataFrame(list(cursor.fetchall()), columns=[column[0] for column in cursor.description])
     return found.sort_values(KEY).drop(columns=KEY)
 
 
 def _as_arrow(table):
-    return pa.Table.from_pandas(table.set_axis([f"c{each}" for each in range(table.shape[1])], axis=1), None, False)
+    return pa.Table.from_pandas(table.set_axis([f"c{place}" for place in range(table.shape[1])], axis=1), None, False)
 
 
 def _in_spark(session, table, kinds, query):
@@ -98,7 +98,7 @@ def _java():
 def in_jpmml(cli, table, flags, types):
     evaluator = jpmml_evaluator(cli("export", "--to", "pmml", *flags).out)
     inputs, outputs = (
-        [each.getName() for each in fields] for fields in (evaluator.getInputFields(), evaluator.getOutputFields())
+        [field.getName() for field in fields] for fields in (evaluator.getInputFields(), evaluator.getOutputFields())
     )
     found = evaluator.evaluateAll(table[inputs].astype(object).where(table[inputs].notna(), None))
     assert "errors" not in found, found.errors.dropna().iloc[0]
@@ -115,7 +115,7 @@ FEED_CHECKS = ["feed-unseen", "feed-blank", "feed-constant", "special-codes", "o
 
 def bucketed(cli, table, reasons):
     table.to_csv("rows.csv", index=False)
-    lenient = [*(f"--allow={each}" for each in FEED_CHECKS), *["--reasons", reasons] * bool(reasons)]
+    lenient = [*(f"--allow={check}" for check in FEED_CHECKS), *["--reasons", reasons] * bool(reasons)]
     cli("bucket", "rows.csv", "--output", "expected.parquet", *lenient)
     return pd.read_parquet("expected.parquet")
 

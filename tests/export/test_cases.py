@@ -1,3 +1,5 @@
+"""`export --test-cases`: made-up rows that reach every part of a model, and that its export must pass."""
+
 import runpy
 
 import pandas as pd
@@ -30,7 +32,7 @@ def test_they_reach_every_part_of_the_model_and_hold_no_borrower(method, cases, 
         else:
             assert cells > {*feature.levels, *feature.rare, ""}
     numbers = ["income", "loan_amount", "utilisation", "debt_ratio"]
-    made_up, borrowers = (each[numbers].apply(pd.to_numeric) for each in (found, frame))
+    made_up, borrowers = (table[numbers].apply(pd.to_numeric) for table in (found, frame))
     assert made_up.merge(borrowers).empty
 
 
@@ -54,4 +56,4 @@ def test_a_python_file_that_expects_commas_passes_them(frame, train, cli):
     )
     cli("export", "--to", "python", "--test-cases", "cases.csv", "--output", "scorer.py")
     score, rows = runpy.run_path("scorer.py")["score"], pd.read_csv("cases.csv", dtype=str).to_dict("records")
-    assert [score(each)["score"] for each in rows] == pytest.approx([float(each["expected_score"]) for each in rows])
+    assert [score(row)["score"] for row in rows] == pytest.approx([float(row["expected_score"]) for row in rows])

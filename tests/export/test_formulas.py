@@ -127,7 +127,7 @@ def test_random_formulas(seed, target, once, agrees):
     ):
         truths = (holds(row) for _, holds in drawn)
         assert fired == ";".join(
-            f"K{place}" + "?" * (each is None) for place, each in enumerate(truths) if each is not False
+            f"K{place}" + "?" * (truth is None) for place, truth in enumerate(truths) if truth is not False
         )
 
 

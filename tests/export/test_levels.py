@@ -19,8 +19,8 @@ CASES = {  # the file's levels, the table's, and its SQL type
     "spaces": (["own", "rent"], ["\u00a0 own", "rent \r\n"], None),
     "line ends": (["own\nhome", "rent"], ["own\r\nhome", "rent"], None),
     "accents": (["peña", "pena"], None, None),
-    "decomposed": (["Peña", "Łódź"], [unicodedata.normalize("NFD", each) for each in ("PEÑA", "ŁÓDŹ")], None),
-    "composed": ([unicodedata.normalize("NFD", each) for each in ("peña", "łódź")], ["PEÑA", "Łódź"], None),
+    "decomposed": (["Peña", "Łódź"], [unicodedata.normalize("NFD", level) for level in ("PEÑA", "ŁÓDŹ")], None),
+    "composed": ([unicodedata.normalize("NFD", level) for level in ("peña", "łódź")], ["PEÑA", "Łódź"], None),
 }
 
 
@@ -28,9 +28,9 @@ CASES = {  # the file's levels, the table's, and its SQL type
 def test_a_level_matches(case, target, frame, train, agrees):
     (levels, stored, kind), frame = CASES[case], frame[:600]
     high = frame.utilisation.astype(float) > 0.4
-    table = frame[["id", "default"]].assign(x=[levels[each] for each in high])
+    table = frame[["id", "default"]].assign(x=[levels[is_high] for is_high in high])
     train(table, "data.categorical=[x]", "probability.folds=0", "model.delta=balanced")
-    values = [(stored or levels)[each] for each in high[:20]]
+    values = [(stored or levels)[is_high] for is_high in high[:20]]
     if kind and target in ("sqlite", "pmml", "jpmml"):  # they have no decimal type
         values, kind = list(map(str, values)), None
     assert agrees(target, table[:20], stored=table[:20].assign(x=values), types={"x": kind}).score.nunique() == 2

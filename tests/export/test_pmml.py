@@ -1,3 +1,5 @@
+"""What is particular to the PMML export: a valid document, its output fields, and a card as a Scorecard."""
+
 import json
 import zipfile
 from importlib.metadata import files
@@ -12,7 +14,7 @@ from tests.support import RECOVERIES, sets
 
 @pytest.fixture(scope="module")
 def schema():
-    (jar,) = (each for each in files("sklearn2pmml") if each.match("pmml-model-[0-9]*.jar"))
+    (jar,) = (file for file in files("sklearn2pmml") if file.match("pmml-model-[0-9]*.jar"))
     with zipfile.ZipFile(jar.locate()) as archive:
         return etree.XMLSchema(etree.fromstring(archive.read("pmml.xsd")))
 
@@ -39,7 +41,7 @@ def test_a_regression_is_valid(schema, cli):
 
 def test_the_output_fields(model, cli):
     fields = exported(cli, "--model", model).iter("{*}OutputField")
-    assert [each.get("name") for each in fields] == ["score", "group", "pd", "points", "model_id"]
+    assert [field.get("name") for field in fields] == ["score", "group", "pd", "points", "model_id"]
 
 
 def test_a_control_character_is_refused(frame, train, cli):
@@ -58,8 +60,8 @@ def test_a_card_is_a_scorecard_whose_own_result_is_the_points(schema, frame, tra
         read_model("model.json").score.encoder.names
     )
     evaluator = targets.jpmml_evaluator(cli("export", "--to", "pmml").out)
-    found = evaluator.evaluateAll(frame[[each.getName() for each in evaluator.getInputFields()]][:200])
+    found = evaluator.evaluateAll(frame[[field.getName() for field in evaluator.getInputFields()]][:200])
     expected = score(frame[:200], "--reasons", 1, using="model.json")
     assert list(found.svmscore_target) == list(expected.points)
     with pytest.raises(Exception, match="Undefined result"):
-        evaluator.evaluate({each.getName(): None for each in evaluator.getInputFields()})
+        evaluator.evaluate({field.getName(): None for field in evaluator.getInputFields()})

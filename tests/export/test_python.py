@@ -1,3 +1,5 @@
+"""What is particular to the exported Python file: it stands alone, and reads a row as `bucket` does."""
+
 import ast
 import runpy
 import subprocess
@@ -20,9 +22,9 @@ def exported(cli, shaped_model):
 def test_it_is_typed_and_needs_only_the_standard_library(exported):
     with open("scorer.py") as file:
         nodes = list(ast.walk(ast.parse(file.read())))
-    imported = {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
+    imported = {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
     imported |= {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    assert {each.split(".")[0] for each in imported} <= sys.stdlib_module_names
+    assert {module.split(".")[0] for module in imported} <= sys.stdlib_module_names
     checked = subprocess.run([sys.executable, "-m", "mypy", "--strict", "scorer.py"], capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
 
@@ -54,7 +56,9 @@ def test_an_absent_key_is_no_blank(exported, frame):
 
 def test_names_match_as_they_do_in_a_file(exported, frame):
     row = frame.iloc[0].to_dict()
-    assert exported({name.title().replace("_", "\n"): each for name, each in row.items()})["pd"] == exported(row)["pd"]
+    assert (
+        exported({name.title().replace("_", "\n"): value for name, value in row.items()})["pd"] == exported(row)["pd"]
+    )
 
 
 @pytest.mark.parametrize("band", [[], ["--set", "policy.refer_pd=0.99"]], ids=["no refer band", "refer band"])

@@ -64,9 +64,9 @@ def awkward_rows(random, book, model):
         elif rows[feature.column].dtype.kind in "bi":
             continue
         else:
-            odd = ["never seen", None, " NA ", *(f" {each.upper()}\t" for each in feature.levels)]
+            odd = ["never seen", None, " NA ", *(f" {level.upper()}\t" for level in feature.levels)]
         changed = np.flatnonzero(random.random(len(rows)) < 0.25)
-        rows.loc[changed, feature.column] = [odd[each] for each in random.integers(len(odd), size=len(changed))]
+        rows.loc[changed, feature.column] = [odd[pick] for pick in random.integers(len(odd), size=len(changed))]
     return rows
 
 
@@ -84,7 +84,7 @@ def beside_cuts(rows, column):
     for _ in range(22):
         same = classes(middle := (low + high) / 2) == start
         low, high = np.where(same, middle, low), np.where(same, high, middle)
-    return [rows.assign(**{column: each}) for each in (low, high)]
+    return [rows.assign(**{column: bound}) for bound in (low, high)]
 
 
 @pytest.mark.parametrize("seed", range(len(FAMILIES)))
@@ -99,7 +99,7 @@ def test_drawn_models_and_awkward_rows(seed, target, once, agrees, trained):
         trained[seed, "rows"] = pd.concat([rows, *beside_cuts(rows[:30], "utilisation")], ignore_index=True)
     expected = agrees(target, trained[seed, "rows"], reasons=4 - seed % 3)
     assert expected.decision.nunique() == 3 and expected.group.nunique() > 3
-    assert all(expected["flags"].str.contains(each).any() for each in ("blank:", "unseen:", "range:"))
+    assert all(expected["flags"].str.contains(flag).any() for flag in ("blank:", "unseen:", "range:"))
 
 
 def test_regression(target, once, agrees):
@@ -160,6 +160,6 @@ def test_recoded_words(target, frame, train, agrees):
 
 
 def test_a_category_of_many_levels(target, frame, train, agrees):
-    frame["region"] = [f"région {each % 40}" for each in range(len(frame))]
+    frame["region"] = [f"région {row % 40}" for row in range(len(frame))]
     train(frame[["region", "utilisation", "default"]], "probability.folds=0", "split.test_size=0")
     agrees(target, frame[:100], reasons=1)

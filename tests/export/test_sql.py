@@ -42,7 +42,7 @@ def test_what_is_no_engine_is_refused(dialect, model, cli):
 def test_oracle_has_no_clob_no_long_trim_and_no_empty_string(model, cli):
     text = query(cli, model, "oracle", "--flags", "--reasons", 2).out
     assert "CLOB" not in text and " TRIM(" not in text.replace("(TRIM(", " TRIM(").replace("TRIM(TRAILING", "")
-    assert not [each for each in sqlglot.parse_one(text, "oracle").find_all(exp.Literal) if each.this == ""]
+    assert not [literal for literal in sqlglot.parse_one(text, "oracle").find_all(exp.Literal) if literal.this == ""]
 
 
 def test_tsql_keeps_letters_outside_the_code_page(frame, train, cli):
@@ -52,7 +52,7 @@ def test_tsql_keeps_letters_outside_the_code_page(frame, train, cli):
 
 
 def test_mysql_fences_each_stage(model, cli):
-    assert all(each.this.args["limit"] for each in sqlglot.parse_one(query(cli, model, "mysql").out, "mysql").ctes)
+    assert all(cte.this.args["limit"] for cte in sqlglot.parse_one(query(cli, model, "mysql").out, "mysql").ctes)
 
 
 @pytest.mark.parametrize("absent", ["utilisation", "housing", "id"])
@@ -124,4 +124,4 @@ def test_the_reference_engine_reads_blanks_as_bucket_does(frame, model, run_in, 
     frame.loc[0, "income"] = ""
     targets.assert_agrees(run_in("jpmml", frame[:3]), targets.bucketed(cli, frame[:3], 0))
     evaluator = targets.jpmml_evaluator(cli("export", "--to", "pmml").out)
-    assert set(evaluator.evaluate({each.getName(): None for each in evaluator.getInputFields()}).values()) == {None}
+    assert set(evaluator.evaluate({field.getName(): None for field in evaluator.getInputFields()}).values()) == {None}

@@ -55,7 +55,7 @@ def test_every_output_in_the_test_cases(target, once, cli, agrees):
     cases = pd.read_csv("cases.csv", float_precision="round_trip")
     expected = agrees(target, cases[read_model("model.json").inputs.columns.input_names], reasons=2)
     assert list(expected.share) == pytest.approx(list(cases.expected_share), nan_ok=True)
-    assert {"K1", "K2", "K3"} <= {code for each in expected.rule for code in each.split(";")}
+    assert {"K1", "K2", "K3"} <= {code for fired in expected.rule for code in fired.split(";")}
     assert set(expected.tier) == {"It's Gold", "Plain", ""}
     assert set(expected.decision[cases.arrears == 2]) <= {"refer", "decline"}
 

@@ -1,3 +1,5 @@
+"""How columns become features: ranks, blanks and special codes, weight of evidence and one-hot levels."""
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -43,7 +45,7 @@ def test_weight_of_evidence_and_one_hot():
 
 def test_thousands_of_levels_do_not_leak_the_label():
     random = np.random.default_rng(0)
-    levels = Levels((random.zipf(1.2, 20_000) % 3000), [str(each) for each in range(3000)])
+    levels = Levels((random.zipf(1.2, 20_000) % 3000), [str(level) for level in range(3000)])
     outcomes = (random.random(20_000) < 0.1).astype(float)
     x = prepared(levels, outcomes).x[0]
     assert (

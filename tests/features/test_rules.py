@@ -92,15 +92,15 @@ def test_cuts_are_the_only_bends(method):
     changes = usage[1:][np.diff(scores) != 0] if method == "scorecard" else usage[1:-1][abs(np.diff(scores, 2)) > 1e-9]
     assert len(changes) > 0 and set(changes) <= {0.3, 0.31, 0.6}
     if method == "scorecard":
-        lines = [each for each in scorer.summary_["scorecard"] if (each["column"], each["kind"]) == ("usage", "range")]
-        assert [each["low"] for each in lines] == [None, 0.3, 0.31, 0.6]
+        lines = [line for line in scorer.summary_["scorecard"] if (line["column"], line["kind"]) == ("usage", "range")]
+        assert [line["low"] for line in lines] == [None, 0.3, 0.31, 0.6]
 
 
 @METHODS
 def test_merged_levels_share_one_value(method):
     scorer, rows, _ = fitted(method, merge={"home": {"unsettled": ["Rent", "boat"]}, "grade": {"low": ["c", "d"]}})
-    own, rent, boat = scorer.decision_function(rows.loc[[9] * 3].assign(home=["own", "rent", "boat"]))
-    assert own < rent == boat
+    owner, rent, boat = scorer.decision_function(rows.loc[[9] * 3].assign(home=["own", "rent", "boat"]))
+    assert owner < rent == boat
     assert len(set(scorer.decision_function(rows.loc[[9] * 2].assign(grade=["c", "d"])))) == 1
 
 
@@ -131,7 +131,7 @@ def test_a_kept_column_stays_and_counts(method, train):
     ],
 )
 def test_a_setting_that_cannot_hold_names_its_column(settings, words, train):
-    assert words in train(loan_book(300), "method=shaped", *(f"features.{each}" for each in settings), code=2).err
+    assert words in train(loan_book(300), "method=shaped", *(f"features.{setting}" for setting in settings), code=2).err
 
 
 @pytest.mark.parametrize("setting", ["cuts={age: [30]}", "blanks=worst", "merge={home: {a: [own]}}", "max_bins=4"])
@@ -154,10 +154,10 @@ def test_explain_measures_what_blanks_are_worth(method, train, cli):
     found = cli("explain", "train.csv", "--blanks", "--format", "json").json["blanks"]
     scorer = load("model.json")
     declined = rows[scorer.score_frame(rows).decision == "decline"]
-    for each in found:
-        decisions = scorer.score_frame(declined.assign(**{each["column"]: np.nan})).decision
-        assert each["helped"] == pytest.approx((decisions == "approve").mean())
-    assert max(each["helped"] for each in found) > 0.1
+    for blank in found:
+        decisions = scorer.score_frame(declined.assign(**{blank["column"]: np.nan})).decision
+        assert blank["helped"] == pytest.approx((decisions == "approve").mean())
+    assert max(blank["helped"] for blank in found) > 0.1
 
 
 def test_following_the_note_on_hmeq_leaves_no_helpful_blank(cli):
@@ -170,13 +170,13 @@ def test_following_the_note_on_hmeq_leaves_no_helpful_blank(cli):
         "json",
         *sets("method=shaped", "policy.max_pd=0.2"),
     ]
-    notes = [each for each in cli(*command, code=4).json["warnings"] if each["code"] == "blank-helps"]
-    assert {"JOB", "DEROG"} <= {each["column"] for each in notes}
-    (mend,) = [each for each in cli(*command, code=4).err.splitlines() if each.startswith("To mend it: ")]
+    notes = [warning for warning in cli(*command, code=4).json["warnings"] if warning["code"] == "blank-helps"]
+    assert {"JOB", "DEROG"} <= {note["column"] for note in notes}
+    (mend,) = [line for line in cli(*command, code=4).err.splitlines() if line.startswith("To mend it: ")]
     cli(*command, *shlex.split(mend.removeprefix("To mend it: ")))
     helped = {
-        each["column"]: each["helped"]
-        for each in cli("explain", real("hmeq.csv"), "--blanks", "--format", "json").json["blanks"]
+        blank["column"]: blank["helped"]
+        for blank in cli("explain", real("hmeq.csv"), "--blanks", "--format", "json").json["blanks"]
     }
     assert helped["JOB"] == helped["DEROG"] == 0
 
@@ -185,12 +185,12 @@ def test_explain_shows_each_code_and_level(train, cli):
     book = loan_book().assign(home=np.resize(["other", *"abcdefghijklm"], 3000))
     book.loc[:99, "age"], book.loc[100:249, "age"], book.loc[:2, "home"] = -7, -8, "boat"
     train(book, "method=shaped", "data.special=[-7, -8]", "split.test_size=0")
-    bins = {each["column"]: each["bins"] for each in cli("explain", "--format", "json").json["shapes"]}
-    assert {each["bin"]: each["rows"] for each in bins["age"] if "code" in each["bin"]} == {
+    bins = {shape["column"]: shape["bins"] for shape in cli("explain", "--format", "json").json["shapes"]}
+    assert {age_bin["bin"]: age_bin["rows"] for age_bin in bins["age"] if "code" in age_bin["bin"]} == {
         "code -7": 100,
         "code -8": 150,
     }
-    assert len({each["bin"] for each in bins["home"]}) == 15
+    assert len({home_bin["bin"] for home_bin in bins["home"]}) == 15
 
 
 def test_screen_points_out_undeclared_codes(cli):
@@ -198,6 +198,6 @@ def test_screen_points_out_undeclared_codes(cli):
     book.loc[:99, "age"], book.loc[50:99, "age"], book.loc[:29, "arrears"] = -8, -9, 98
     book.assign(change=book.income - 40_000, step=book.index % 6 - 2).to_csv("loans.csv", index=False)
     command = ["screen", "loans.csv", "--target", "default", "--format", "json"]
-    found = [each for each in cli(*command).json["notes"] if each["code"] == "possible-special"]
-    assert [each["column"] for each in found] == ["age", "arrears"] and "98" in found[1]["message"]
+    found = [note for note in cli(*command).json["notes"] if note["code"] == "possible-special"]
+    assert [note["column"] for note in found] == ["age", "arrears"] and "98" in found[1]["message"]
     assert "possible-special" not in cli(*command, "--set", "data.special={age: [], arrears: []}").notes

@@ -117,7 +117,7 @@ def test_recalibrate_changes_the_rules(book, train, cli):
 def test_feed_checks_watch_the_sources(book, train, cli):
     train(book, *RATIO)
     book.assign(income=book.income * 1000, loan=book.loan * 1000).to_csv("new.csv", index=False)
-    assert {each["column"] for each in cli("bucket", "new.csv", "--format", "json", code=4).json["warnings"]} == {
+    assert {warning["column"] for warning in cli("bucket", "new.csv", "--format", "json", code=4).json["warnings"]} == {
         "loan",
         "income",
     }
@@ -129,7 +129,7 @@ def test_a_source_is_flagged_through_its_formula(book, train):
         "warnings"
     ]
     assert {("protected-attribute", "gender"), ("leak", "closed")} <= {
-        (each["code"], each["column"]) for each in warned
+        (warning["code"], warning["column"]) for warning in warned
     }
 
 
@@ -141,15 +141,15 @@ def test_explain_moves_the_raw_columns(book, train, cli):
     row = int(np.argsort(scorer.predict_pd(book))[-200])
     asked = ["--target-pd", 0.05, "--change", "loan", "--change", "income", "--format", "json"]
     found = cli("explain", "train.csv", "--row", row + 1, *asked).json["counterfactual"]
-    changed = book[row : row + 1].assign(**{each["column"]: each["to"] for each in found["changes"]})
+    changed = book[row : row + 1].assign(**{change["column"]: change["to"] for change in found["changes"]})
     assert found["reached"] and scorer.predict_pd(changed)[0] == found["pd"]
     moves = {
-        each["column"]: each
-        for each in cli("explain", "train.csv", "--directions", "--format", "json").json["directions"]
+        direction["column"]: direction
+        for direction in cli("explain", "train.csv", "--directions", "--format", "json").json["directions"]
     }
     assert moves["loan"]["direction"] == "up" and moves["burden"]["against"] == 0 < moves["usage"]["against"]
     assert "loan" in [
-        each["column"] for each in cli("explain", "train.csv", "--blanks", "--format", "json").json["blanks"]
+        blank["column"] for blank in cli("explain", "train.csv", "--blanks", "--format", "json").json["blanks"]
     ]
 
 
@@ -219,7 +219,7 @@ def test_screen_finds_a_ratio_where_there_is_one(book, cli):
     (found, *_) = ratios(book.drop(columns="loan").assign(**{"the loan": loan}))
     assert found["formula"] in ('"the loan" / income', 'income / "the loan"')
     lines = cli("screen", "loans.csv", "--target", "default", "--ratios").out.splitlines()
-    (printed,) = [each for each in lines if each.strip().startswith("--set")]
+    (printed,) = [line for line in lines if line.strip().startswith("--set")]
     assert (
         found["name"]
         in cli("train", "loans.csv", "--target", "default", *shlex.split(printed), "--format", "json").json["columns"]
@@ -231,13 +231,13 @@ def test_with_codes_for_rules_alone_the_columns_are_tallied_by_name(frame, train
     train(frame, "method=scorecard", "policy.max_pd=0.1", f"policy.rules=[{rule}]")
     result = cli("bucket", "train.csv", "--reasons", "2", "--format", "json", "--output", "o.csv")
     declined = pd.read_csv("o.csv").query("decision == 'decline'")
-    first = {each["code"]: each["first"] for each in result.json["reasons"] if each["first"]}
+    first = {reason["code"]: reason["first"] for reason in result.json["reasons"] if reason["first"]}
     assert first == dict(declined.reason_code_1.fillna(declined.reason_1).value_counts())
     assert "no-reason" not in result.notes
 
 
 def test_the_remedy_for_a_helpful_blank_can_be_pasted(frame, train):
     derived = "data.derive={used: 'COALESCE(utilisation, 0) + 0'}", "data.drop=[utilisation]", "method=shaped"
-    notes = {each["column"]: each["message"] for each in train(frame, *derived).json["notes"]}
+    notes = {note["column"]: note["message"] for note in train(frame, *derived).json["notes"]}
     assert "fills that blank in" in notes["utilisation"]
     train(frame, *derived, flags=shlex.split(notes["years_employed"].partition("required. ")[2]))

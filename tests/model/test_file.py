@@ -1,3 +1,5 @@
+"""The model file: those of earlier releases still give the same scores, and a damaged one is refused."""
+
 import json
 from pathlib import Path
 
@@ -27,7 +29,7 @@ def test_released_models_give_the_same_scores(path, cli):
     pd.testing.assert_frame_equal(found[is_plain], expected[is_plain], rtol=1e-10, check_dtype=False)
     if "decision" in expected:
         assert set(zip(expected.decision, found.decision, strict=True)) <= {
-            *((each, each) for each in ("approve", "refer", "decline")),
+            *((decision, decision) for decision in ("approve", "refer", "decline")),
             ("approve", "refer"),
         }
     assert "Train:" in cli("bucket", "--model", path).out

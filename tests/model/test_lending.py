@@ -48,7 +48,7 @@ def test_grades(method, frame, train, score, cli):
     found = train(frame, f"method={method}", "groups.rule=pd", SCALE).json
     rows = score(frame, using="model.json")
     assert rows.grade.tolist() == pd.cut(rows.pd, [0, 0.01, 0.03, 0.1, 1], labels=["AA", "B", "C", "D"]).tolist()
-    assert [each["grade"] for each in found["test"]["groups"]] == ["AA", "B", "C", "D"]
+    assert [group["grade"] for group in found["test"]["groups"]] == ["AA", "B", "C", "D"]
     by_grade = rows.groupby("grade")
     assert by_grade.group_pd.first().tolist() == pytest.approx(by_grade.pd.mean().tolist(), rel=0.15)
     assert "AA" in cli("bucket").out and "AA" in cli("validate", "new.csv").out
@@ -63,12 +63,12 @@ def test_reason_codes_are_summed_then_ranked(with_settings, frame, cli):
     for row in [*range(8), *np.flatnonzero(frame.years_employed == "")[:8]]:
         sums = pd.Series(0.0, ["R0", "R1", "R2", "B"])
         for part in cli("explain", "new.csv", "--row", row + 1, "--format", "json").json["contributions"]:
-            own = codes[part["column"]]
+            wording = codes[part["column"]]
             shape = shapes[part["column"]]
             value = part["value"] if hasattr(shape, "levels") else float(part["value"] or "nan")
             if shape.at(column_of([value]))[0] <= min(shape.ordinary_heights):  # a best value is passed over
                 continue
-            sums[(own if part["value"] else own.get("blank", own))["code"]] += part["contribution"]
+            sums[(wording if part["value"] else wording.get("blank", wording))["code"]] += part["contribution"]
         if (sums > 0).any():
             expected = [*sums[sums > 0].nlargest(2).index, ""][:2]
             assert [rows.reason_code_1[row], rows.reason_code_2[row]] == expected
@@ -105,8 +105,8 @@ def test_score_frame_is_the_scored_rows(frame, score):
     scorer = SVMScorer(rule="pd", scale={1: 0.03, "B": 1}, max_pd=0.1, pdo=40, folds=2)
     scorer.fit(book.drop(columns="default"), book.default).save("model.json")
     expected = score(book, "--reasons", 2, using="model.json").drop(columns="row").set_axis(book.index)
-    for each in (scorer, load("model.json")):
-        pd.testing.assert_frame_equal(each.score_frame(book, reasons=2), expected, check_dtype=False)
+    for estimator in (scorer, load("model.json")):
+        pd.testing.assert_frame_equal(estimator.score_frame(book, reasons=2), expected, check_dtype=False)
 
 
 def test_json_in_and_out(frame, score, cli, model):

@@ -1,3 +1,5 @@
+"""Each column's contribution to a score is its Shapley value, and `explain` gives the reasons that `bucket` does."""
+
 from itertools import permutations
 
 import numpy as np
@@ -34,10 +36,10 @@ def test_contributions_are_shapley_values(frame, train):
 def test_explain_adds_up_and_matches_bucket(frame, model, cli, score):
     row = score(frame, "--reasons", "4").iloc[41]
     found = cli("explain", "new.csv", "--model", model, "--id", row.id, "--format", "json").json
-    assert found["reference_score"] + sum(each["contribution"] for each in found["contributions"]) == pytest.approx(
+    assert found["reference_score"] + sum(part["contribution"] for part in found["contributions"]) == pytest.approx(
         row.score
     )
-    assert found["reasons"] == [each["column"] for each in found["contributions"] if each["contribution"] > 0][:4]
+    assert found["reasons"] == [part["column"] for part in found["contributions"] if part["contribution"] > 0][:4]
     assert found["reasons"] == [reason for reason in row.iloc[-4:] if reason]
     assert cli("explain", "new.csv", "--model", model, "--row", "42", "--format", "json").json == found
     assert "no id" in cli("explain", "new.csv", "--model", model, "--id", "X", code=2).err
@@ -46,4 +48,4 @@ def test_explain_adds_up_and_matches_bucket(frame, model, cli, score):
 def test_the_model_shows_the_interaction_that_the_generator_has(model, cli):
     found = cli("explain", "--model", model, "--format", "json").json
     assert found["importance"][0]["column"] in ("utilisation", "late_payments")
-    assert ["utilisation", "debt_ratio"] in [each["columns"] for each in found["interactions"][:3]]
+    assert ["utilisation", "debt_ratio"] in [interaction["columns"] for interaction in found["interactions"][:3]]

@@ -77,7 +77,9 @@ def test_the_other_commands_follow_the_strategy(rows, cli, year):
     assert book["rules"] == {"K05": rows.fires.sum()}
     assert book["offers"] == pytest.approx({"limit": approved.limit.mean(), "rate": approved.rate.mean()})
     segments = cli("fairness", "book.csv", "--by", "home", "--format", "json").json["segments"]
-    assert [each["offers"]["rate"] for each in segments] == pytest.approx(list(approved.groupby("home").rate.mean()))
+    assert [segment["offers"]["rate"] for segment in segments] == pytest.approx(
+        list(approved.groupby("home").rate.mean())
+    )
     found = cli(
         "compare", "book.csv", "--model", year.model, "--against", "model.json", "--approve", 0.4, "--format", "json"
     )
@@ -91,7 +93,7 @@ def test_a_later_file_has_a_column_of_an_offers_name(rows, cli):
     flags = ["--against-column", "rate", "--higher-is", "riskier", "--format", "json"]
     assert cli("compare", "book.csv", *flags).json["against_auc"] == pytest.approx(0.5, abs=0.05)
     segments = cli("validate", "book.csv", "--by", "rate", "--format", "json").json["segments"]
-    assert [each["segment"] for each in segments] == ["0", "1"]
+    assert [segment["segment"] for segment in segments] == ["0", "1"]
     assert "both an offer and a column" in cli("cutoff", "book.csv", "--margin", "rate", code=2).err
 
 

@@ -61,17 +61,17 @@ def test_who_gets_each_code(method, book, train, score, cli):
     counts = {"refer": 0} | scored.decision.value_counts().to_dict()
     assert found["decisions"] == trained.json["decisions"] == counts
     declined = scored.decision == "decline"
-    for each in found["reasons"]:
-        assert each["any"] == len(given(each["code"], declined))
-        assert each["first"] == (codes.reason_code_1[declined] == each["code"]).sum()
-    young = next(each for each in found["reasons"] if each["code"] == "YOUNG")
+    for reason in found["reasons"]:
+        assert reason["any"] == len(given(reason["code"], declined))
+        assert reason["first"] == (codes.reason_code_1[declined] == reason["code"]).sum()
+    young = next(reason for reason in found["reasons"] if reason["code"] == "YOUNG")
     assert young["values"] == {"age": f"19 to {given('YOUNG', declined).age.max()}"}
     assert cli("recalibrate", "new.csv", "-o", "new.json", "--format", "json").json["decisions"]["refer"] == 0
 
 
 def test_a_wording_that_can_be_false_stops_until_it_is_mended(book, train, cli):
     def doubted(notices):
-        return {each["column"] for each in notices if each["code"] == "reason-wording"}
+        return {notice["column"] for notice in notices if notice["code"] == "reason-wording"}
 
     stopped = lend(train, book, "shaped", PLAIN, code=4).json
     assert doubted(stopped["warnings"]) == {"age"} and doubted(stopped["notes"]) == {"home"}

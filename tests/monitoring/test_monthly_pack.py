@@ -13,7 +13,7 @@ from tests.support import loan_book, saved, sets
 
 
 def check(document, name):
-    return next(each for each in document["checks"] if each["name"] == name and each["segment"] is None)
+    return next(verdict for verdict in document["checks"] if verdict["name"] == name and verdict["segment"] is None)
 
 
 def test_each_months_figures(year, cli):
@@ -23,14 +23,20 @@ def test_each_months_figures(year, cli):
     found = cli("validate", *year.save(is_booked, default=outcomes), "--model", year.model, "--by", "month").json
     assert found["status"] == "green"
     rows = rows.assign(booked=is_booked, default=outcomes.where(is_booked))
-    for figures, (month, own) in zip(
+    for figures, (month, month_rows) in zip(
         [found["book"], *found["segments"]], [(None, rows), *rows.groupby("month")], strict=True
     ):
-        known = own.dropna(subset="default")
-        overrides = own[own.booked & (own.decision == "decline")]
-        assert (figures["segment"], figures["rows"], figures["booked"]) == (month, len(own), own.booked.sum())
-        assert figures["decisions"] == {name: (own.decision == name).sum() for name in ("approve", "refer", "decline")}
-        assert figures["rules"] == {"K01": (own.arrears >= 4).sum()}
+        known = month_rows.dropna(subset="default")
+        overrides = month_rows[month_rows.booked & (month_rows.decision == "decline")]
+        assert (figures["segment"], figures["rows"], figures["booked"]) == (
+            month,
+            len(month_rows),
+            month_rows.booked.sum(),
+        )
+        assert figures["decisions"] == {
+            name: (month_rows.decision == name).sum() for name in ("approve", "refer", "decline")
+        }
+        assert figures["rules"] == {"K01": (month_rows.arrears >= 4).sum()}
         assert (figures["overrides"], figures["override_defaults"]) == (len(overrides), overrides.default.sum())
         assert figures["known"] == len(known)
         assert figures["mean_pd"] == (pytest.approx(known.pd.mean()) if len(known) else None)
@@ -71,16 +77,16 @@ def test_applicants_who_became_safer_are_drift(year, cli):
     safer = loan_book(12_000, seed=2)
     safer = safer[np.random.default_rng(0).random(len(safer)) < np.exp(-5 * safer.usage)]
     found = cli("validate", saved(safer, "s.csv"), "--model", year.model, "--format", "json", code=4).json
-    assert [each["subjects"] for each in found["findings"] if each["status"] == "red"][-1] == ["usage"]
+    assert [finding["subjects"] for finding in found["findings"] if finding["status"] == "red"][-1] == ["usage"]
 
 
 def test_a_shift_is_traced_and_said_once(year, cli, tmp_path):
     rows = year.applications.copy()
     rows.loc[rows.month >= "2025-05", "income"] /= 2
-    files = [saved(own, f"{month}.csv") for month, own in rows.groupby("month")]
+    files = [saved(month_rows, f"{month}.csv") for month, month_rows in rows.groupby("month")]
     flags = ["--model", year.model, "--format", "json"]
     found = cli("validate", *files, *flags, "--by", "month", "--report", "pack.html", code=4).json
-    (finding,) = [each for each in found["findings"] if each["subjects"] == ["income"]]
+    (finding,) = [finding for finding in found["findings"] if finding["subjects"] == ["income"]]
     assert "every segment from 2025-05 on" in finding["finding"]
     page = (tmp_path / "pack.html").read_text()
     assert page.index("psi:income") < page.index("<img") < page.index("<table")
@@ -89,12 +95,12 @@ def test_a_shift_is_traced_and_said_once(year, cli, tmp_path):
     last = load(year.model).score_frame(rows[rows.month == "2025-12"]).points.mean()
     shifts = found["segments"][-1]["shifts"]
     assert shifts[0]["column"] == "income"
-    assert sum(each["shift"] for each in shifts) == pytest.approx(last - developed, abs=0.5)
+    assert sum(shift["shift"] for shift in shifts) == pytest.approx(last - developed, abs=0.5)
 
     together = cli("validate", saved(rows, "all.csv"), *flags, "--by", "month", code=4).json
-    assert [each["psi"] for each in together["segments"]] == [each["psi"] for each in found["segments"]]
+    assert [segment["psi"] for segment in together["segments"]] == [segment["psi"] for segment in found["segments"]]
     accepted = cli("validate", *files, *flags, "--by", "file", "--allow", "psi:income", "--allow", "psi:groups").json
-    assert [each["segment"] for each in accepted["segments"]] == files
+    assert [segment["segment"] for segment in accepted["segments"]] == files
 
 
 def test_a_figure_with_no_test_has_no_colour(year, cli):
@@ -124,7 +130,9 @@ def test_segments_are_held_to_their_own_pds(year, cli):
     flags = [saved(rows, "t.csv"), "--model", year.model, "--format", "json"]
     found = cli("validate", *flags, "--by", "arrears").json["checks"]
     (riskiest,) = [
-        each for each in found if (each["name"], each["subject"], each["segment"]) == ("jeffreys", "group 7", "2")
+        verdict
+        for verdict in found
+        if (verdict["name"], verdict["subject"], verdict["segment"]) == ("jeffreys", "group 7", "2")
     ]
     assert riskiest["expected"] == pytest.approx(rows.pd[(rows.group == 7) & (rows.arrears == 2)].mean())
     for by in ("branch", "file"):
@@ -142,7 +150,7 @@ def test_training_warns_of_a_column_that_has_shifted(cli):
         "json",
     ]
     found = cli("train", saved(loans, "t.csv"), *flags).json["warnings"]
-    assert [each["column"] for each in found if each["code"] == "psi"] == ["income"]
+    assert [notice["column"] for notice in found if notice["code"] == "psi"] == ["income"]
     assert "psi" not in cli("train", "t.csv", *flags, *sets("allow=[psi:income]")).codes
 
 

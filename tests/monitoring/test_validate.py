@@ -1,3 +1,5 @@
+"""The red, amber and green checks of `validate`, on sound, broken and drifting books."""
+
 import re
 from pathlib import Path
 
@@ -24,14 +26,18 @@ def validate(cli, model):
 
 
 def coloured(found, status):
-    return {(each["name"], each["subject"], each["segment"]) for each in found["checks"] if each["status"] == status}
+    return {
+        (verdict["name"], verdict["subject"], verdict["segment"])
+        for verdict in found["checks"]
+        if verdict["status"] == status
+    }
 
 
 def test_a_sound_book(book, validate):
     found = validate(book)
     assert found["status"] == "green"
     assert {"auc", "auc_fall", "jeffreys", "binomial", "hosmer_lemeshow", "brier", "psi", "most_prudent_pd"} <= {
-        each["name"] for each in found["checks"]
+        verdict["name"] for verdict in found["checks"]
     }
     assert validate(book, "--by", "housing")["status"] != "red"
 
@@ -48,7 +54,7 @@ def test_without_labels_only_stability_is_checked(book, validate):
     monthly = book.drop(columns="default").assign(income=book.income / 12)
     found = validate(monthly, code=4)
     assert ("psi", "income", None) in coloured(found, "red") and "jeffreys" not in {
-        each["name"] for each in found["checks"]
+        verdict["name"] for verdict in found["checks"]
     }
     assert validate(monthly, *sets("validation.psi_red=99"), "--allow", "out-of-range")["status"] == "amber"
 

@@ -20,7 +20,7 @@ def as_made(rows, window=12):
 
 @pytest.fixture
 def loans():
-    return loan_book(1500).assign(id=[f"{each:05}" for each in range(1500)])
+    return loan_book(1500).assign(id=[f"{row:05}" for row in range(1500)])
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_one_is_a_default_whatever_the_models_labels(windowed, cli, loans):
 
 def test_another_window_judges_the_ranking_alone(windowed, cli, loans):
     flags = ["apps.csv", "--outcomes", saved(as_made(loans, window=6), "early.csv"), "--format", "json"]
-    names = {each["name"] for each in cli("validate", *flags).json["checks"]}
+    names = {check["name"] for check in cli("validate", *flags).json["checks"]}
     assert "auc" in names
     assert not names & {"jeffreys", "hosmer_lemeshow", "too_few_defaults"}
     assert "--window 12" in cli("recalibrate", *flags, "-o", "new.json", code=4).err

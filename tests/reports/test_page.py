@@ -1,3 +1,5 @@
+"""The HTML reports: a user's text is escaped, the figures are right, and a browser draws the page."""
+
 import os
 import re
 import shutil
@@ -75,7 +77,7 @@ def test_the_challengers_figures(frame, train, cli):
         (["fairness", "--by", "housing"], "only for loans that were granted"),
         (["validate"], "Each predictor"),
     ],
-    ids=lambda each: each[0],
+    ids=lambda argument: argument[0],
 )
 def test_the_pages_of_a_graded_model(command, words, frame, train, cli):
     frame = frame[["utilisation", "housing", "default"]].rename(columns=NAMES).replace("rent", "<img src=x>$\\bad$")

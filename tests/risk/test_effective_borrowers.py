@@ -13,7 +13,7 @@ from tests.support import sets
 
 
 def measures(found):
-    return [each[key] for each in found["checks"] if "psi" not in each["name"] for key in ("value", "p_value")]
+    return [check[key] for check in found["checks"] if "psi" not in check["name"] for key in ("value", "p_value")]
 
 
 @pytest.fixture
@@ -33,10 +33,10 @@ def book():
 def test_twelve_copies_of_each_borrower_are_one(book, judge):
     panel = book.loc[book.index.repeat(12)].sample(frac=1, random_state=0)
     once, monthly = judge("validate", book).json, judge("validate", panel).json
-    monthly["checks"] = [each for each in monthly["checks"] if each["subject"] != "each borrower once"]
+    monthly["checks"] = [check for check in monthly["checks"] if check["subject"] != "each borrower once"]
     assert measures(monthly) == pytest.approx(measures(once)) and monthly["status"] == once["status"]
-    assert [each["p_value"] for each in monthly["checks"]] == pytest.approx(
-        [each["p_value"] for each in once["checks"]]
+    assert [check["p_value"] for check in monthly["checks"]] == pytest.approx(
+        [check["p_value"] for check in once["checks"]]
     )
     table = judge("bucket", panel).json["data"]
     assert (table["rows"], table["effective"], table["auc_low"]) == pytest.approx((6000, 500, once["data"]["auc_low"]))

@@ -1,3 +1,5 @@
+"""The risk statistics, such as AUC, PSI, cuts and PD curves, against published values and other methods."""
+
 from itertools import combinations
 
 import numpy as np
@@ -75,7 +77,7 @@ def test_delong_against_a_bootstrap():
     rival = scores + random.standard_normal(800)
     draws = np.array(
         [
-            [roc_auc_score(outcomes[rows], each[rows]) for each in (scores, rival)]
+            [roc_auc_score(outcomes[rows], ranking[rows]) for ranking in (scores, rival)]
             for rows in random.integers(800, size=(600, 800))
         ]
     )

@@ -1,3 +1,5 @@
+"""The SVM solver reaches the optimum that Clarabel and LIBSVM find, and its certificate holds."""
+
 import numpy as np
 import pytest
 from sklearn.svm import SVC

@@ -32,7 +32,7 @@ def test_the_working_set_and_the_cold_start_save_visits(module, name, tall, monk
 def test_a_warm_start_saves_steps(tall):
     solution, nearby = solve(tall, Hinge(), 1e-6), replace(tall, cost=tall.cost * 1.05)
     warm, cold = (
-        solve(nearby, Hinge(), 1e-6, each).history[-1] for each in (starts.from_solution(tall, solution), None)
+        solve(nearby, Hinge(), 1e-6, start).history[-1] for start in (starts.from_solution(tall, solution), None)
     )
     assert warm.steps < cold.steps
 
@@ -49,7 +49,7 @@ def test_gradient_steps_thin_the_first_band_of_a_wide_problem():
 
 def test_the_history(tall):
     solution = solve(tall, Hinge(), 1e-6)
-    rounds, gaps, steps, rows = np.array([astuple(each) for each in solution.history]).T
+    rounds, gaps, steps, rows = np.array([astuple(solver_round) for solver_round in solution.history]).T
     assert rounds.tolist() == list(range(1, len(rounds) + 1)) and len(rounds) < 8
     assert (
         gaps[0] > 1e-5

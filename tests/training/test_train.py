@@ -1,3 +1,5 @@
+"""`init` and `train` from end to end: labels, weights, dates, test rows, groups, warnings and refusals."""
+
 import io
 import json
 import re
@@ -47,7 +49,7 @@ def test_the_groups_follow_from_the_scores(frame, train, score):
     mu, sigma = rows.score[sound].mean(), rows.score[sound].std(ddof=0)
     assert found["cuts"] == pytest.approx([mu - sigma, mu - sigma / 2, mu, mu + sigma / 2, mu + sigma, 0])
     assert found["model"]["C"] == 5 / sound.sum() and found["test"] is None
-    assert [each["defaults"] for each in found["train"]["groups"]] == (~sound).groupby(rows.group).sum().tolist()
+    assert [group["defaults"] for group in found["train"]["groups"]] == (~sound).groupby(rows.group).sum().tolist()
     assert ((rows.group == 7) == (rows.prediction == 1)).all() and ((rows.score >= 0) == (rows.prediction == 1)).all()
 
 
@@ -109,8 +111,8 @@ def test_weight_2_is_the_row_written_twice(extra, frame, train):
         assert weighted[key] == pytest.approx(repeated[key], abs=1e-5)
     # A prudent PD, for a group with no defaults, takes repeated rows for one borrower.
     assert weighted["group_pd"][2:] == pytest.approx(repeated["group_pd"][2:], abs=1e-5)
-    assert [each["rate"] for each in weighted["train"]["groups"]] == [
-        each["rate"] for each in repeated["train"]["groups"]
+    assert [group["rate"] for group in weighted["train"]["groups"]] == [
+        group["rate"] for group in repeated["train"]["groups"]
     ]
 
 
@@ -181,7 +183,9 @@ def test_none_no_and_na_are_what_the_settings_say(frame, train):
 
 def test_warnings_strict_and_allow(frame, train):
     frame = frame.assign(Sex=["f", "m"] * 1000, recovered=frame.default.astype(int) * 100 + np.arange(2000) % 7)
-    warnings = {(each["code"], each["column"]) for each in train(frame, flags=["--strict"], code=4).json["warnings"]}
+    warnings = {
+        (warning["code"], warning["column"]) for warning in train(frame, flags=["--strict"], code=4).json["warnings"]
+    }
     assert ("leak", "recovered") in warnings
     assert not Path("model.json").exists()
     train(
@@ -275,7 +279,7 @@ def test_what_does_not_apply_is_refused_by_name(frame, train, cli):
 
 def test_a_misspelt_level_is_named(frame, train):
     frame.loc[:9, "housing"] = "rnet"
-    (note,) = [each for each in train(frame).json["notes"] if each["code"] == "rare-levels"]
+    (note,) = [notice for notice in train(frame).json["notes"] if notice["code"] == "rare-levels"]
     assert "housing" in note["message"] and "rnet" in note["message"]
 
 

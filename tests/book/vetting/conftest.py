@@ -1,3 +1,5 @@
+"""Fixtures for the checks on a live book: made-up applicants, a model with a policy, and its decisions."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,6 +42,7 @@ POLICY = sets(
 
 @pytest.fixture(scope="session")
 def live(tmp_path_factory):
+    """A model that approves up to a PD of 15%, and declines fraud by a rule."""
     folder = tmp_path_factory.mktemp("vetting")
     applicants(6000, 0).to_csv(folder / "loans.csv", index=False)
     flags = ["--target", "default", *POLICY, "--model", str(folder / "live.json"), "-q"]
@@ -49,12 +52,13 @@ def live(tmp_path_factory):
 
 @pytest.fixture
 def later():
+    """3,000 made-up applicants that the live model was not trained on."""
     return applicants(3000, 1)
 
 
 @pytest.fixture
 def decide(cli, live):
-    """The scored rows of a frame, which are also left in decisions.csv."""
+    """Scores a frame with the live model, and returns the scored rows. They are also left in decisions.csv."""
 
     def rows(table, using=live):
         table.to_csv("feed.csv", index=False)

@@ -132,7 +132,7 @@ def test_the_share_that_the_window_catches(cli):
     table = pd.DataFrame(rows, columns=["loan", "month", "opened", "dpd"])
     found = cli("outcomes", saved(table, "h.csv"), *USUAL, "--opened", "opened", "--format", "json").json
     assert found["caught"] == 0.5
-    assert [each["rate"] for each in found["maturity"]] == [0, *[0.25] * 4, *[0.5] * 3]
+    assert [point["rate"] for point in found["maturity"]] == [0, *[0.25] * 4, *[0.5] * 3]
 
 
 def test_repaid_loans_that_just_vanish_stop_it(cli, tmp_path):
@@ -193,7 +193,7 @@ def test_roll_rates_between_derived_bands(cli):
     band = "data.derive={band: \"CASE WHEN dpd > 0 THEN 'late' ELSE 'current' END\"}"
     flags = [*USUAL, *CLOSED, "--state", "band", *sets(band), "--format", "json"]
     rolls = cli("outcomes", saved(history(), "h.csv"), *flags).json["rolls"]
-    assert {each["from"] for each in rolls} == {"late", "current"}
+    assert {roll["from"] for roll in rolls} == {"late", "current"}
 
 
 def test_the_samples_history_gives_the_samples_outcomes(cli):

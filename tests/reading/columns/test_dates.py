@@ -80,7 +80,9 @@ def test_one_mistyped_date_swaps_no_other(spelling, book, train, cli):
 def test_a_placeholder_is_a_blank(spelling, never, book, train, score):
     book = written(book, spelling)
     is_never = np.random.default_rng(0).random(len(book)) < np.where(book.default, 0.1, 0.4)
-    blank, filled = (book.assign(first_credit=book.first_credit.mask(is_never, each)) for each in ("", never))
+    blank, filled = (
+        book.assign(first_credit=book.first_credit.mask(is_never, placeholder)) for placeholder in ("", never)
+    )
     expected = train(blank, *AGE).json
     found = train(filled, *AGE)
     assert "file_age" in expected["columns"]

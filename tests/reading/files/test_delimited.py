@@ -1,3 +1,5 @@
+"""Reading CSV and other delimited text: dialects, ways to write a number, encodings and malformed files."""
+
 import csv
 import gzip
 import io
@@ -140,7 +142,9 @@ def saved_as(frame, form):
     elif form == "gzip":
         Path(name).write_bytes(gzip.compress(text.encode()))
     else:
-        mixed = frame.assign(housing=[each.upper() if i % 2 else f" {each} " for i, each in enumerate(frame.housing)])
+        mixed = frame.assign(
+            housing=[level.upper() if i % 2 else f" {level} " for i, level in enumerate(frame.housing)]
+        )
         texts = {
             "european": "sep=;\n" + typed.to_csv(index=False, sep=";", decimal=","),
             "spaces": frame.replace("", "NA")

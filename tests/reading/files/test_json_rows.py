@@ -1,3 +1,5 @@
+"""Reading rows from JSON and JSON Lines: how keys match columns, and what is refused."""
+
 import json
 from pathlib import Path
 
@@ -16,12 +18,12 @@ def scores(cli, model):
 
 
 def lines(rows):
-    return "".join(json.dumps(each) + "\n" for each in rows)
+    return "".join(json.dumps(row) + "\n" for row in rows)
 
 
 def test_keys_match_as_names_do(frame, scores):
     rows = frame[:3].to_dict("records")
-    assert scores(lines([{key.upper(): each for key, each in rows[0].items()}, *rows[1:]])) == scores(lines(rows))
+    assert scores(lines([{key.upper(): value for key, value in rows[0].items()}, *rows[1:]])) == scores(lines(rows))
     assert scores(lines([rows[0] | {"INCOME": 1}, *rows[1:]])) == scores(lines(rows))
 
 

@@ -103,7 +103,7 @@ def test_a_marker_matches_in_single_precision(form, cli):
     book.to_stata("loans.dta", write_index=False)
     settings = sets("data.missing=[888888.3]", "split.test_size=0")
     columns = cli("screen", f"loans.{form}", "--target", "bad", "--format", "json", *settings).json["columns"]
-    assert {each["column"]: each["missing"] for each in columns}["income"] == 0.25
+    assert {column["column"]: column["missing"] for column in columns}["income"] == 0.25
 
 
 def test_the_encoding_is_honoured(cli):

@@ -110,7 +110,7 @@ def test_every_arrow_type_with_nulls(frame, train, cli):
         "bytes": pa.array([None, *[b"\xff", b"\xfe\x00"] * 999, b""]),
     }
     for kind in (pa.int8(), pa.uint64(), pa.date32(), pa.timestamp("ms", "UTC"), pa.time32("s"), pa.duration("s")):
-        kinds[str(kind)] = pa.array([None, *(each % 3 for each in range(1999))], kind)
+        kinds[str(kind)] = pa.array([None, *(row % 3 for row in range(1999))], kind)
     words = pa.array([None, *frame.housing[1:]])
     kinds |= {
         "large": words.cast(pa.large_string()),

@@ -25,7 +25,7 @@ def table_after(page, title):
 
 
 def numbers(cells):
-    return [float(each.replace(",", "").removesuffix("%")) for each in cells]
+    return [float(cell.replace(",", "").removesuffix("%")) for cell in cells]
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +118,7 @@ def test_gini_by_set_and_by_vintage(pack):
     assert high - low == pytest.approx(2 * 1.96 * np.std(resampled), rel=0.2)
     by_quarter = used.groupby(pd.to_datetime(used.opened).dt.to_period("Q"))
     vintages = table_after(page, "Performance by vintage")
-    assert list(vintages.index) == [f"{each.year} Q{each.quarter}" for each in by_quarter.groups]
+    assert list(vintages.index) == [f"{quarter.year} Q{quarter.quarter}" for quarter in by_quarter.groups]
     assert numbers(vintages.Gini) == pytest.approx(ginis(by_quarter), abs=6e-4)
     assert numbers(vintages["Mean PD"]) == pytest.approx(list(100 * by_quarter.pd.mean()), abs=0.051)
 
@@ -165,7 +165,7 @@ def test_the_limitations_come_before_the_solver(pack):
 def test_other_kinds_of_model(settings, words, frame, train):
     train(frame, "data.columns=[utilisation, housing]", *settings, flags=["--report", "r.html"])
     page = Path("r.html").read_text()
-    assert all(each in page for each in words) and ">nan" not in page
+    assert all(phrase in page for phrase in words) and ">nan" not in page
 
 
 def test_counts_are_borrowers_throughout(frame, train, cli):
@@ -176,7 +176,7 @@ def test_counts_are_borrowers_throughout(frame, train, cli):
     assert "too good" in train(frame, *settings, flags=["--report", "r.html"]).notes["divided-counts"]["message"]
     page = Path("r.html").read_text()
     cited = cli("bucket", "train.csv", "--reasons", "4", "--output", "o.csv", "--format", "json").json["reasons"]
-    assert numbers(table_after(page, "Who gets each reason").First) == [5 * each["first"] for each in cited]
+    assert numbers(table_after(page, "Who gets each reason").First) == [5 * reason["first"] for reason in cited]
     assert "150 rows have no date" in page
     assert set(table_after(page, "Performance by vintage").index) == {"2023", "2024"}
 

@@ -144,8 +144,8 @@ def test_no_winner_on_the_booked_alone(year, cli):
     swap = found["swap"]
     assert swap["in"]["known"] < swap["in"]["rows"] / 2
     pds = {"mean_pd": load("model.json").predict_pd(year.rows), "against_mean_pd": year.rows.pd}
-    for name, own in pds.items():
-        assert sum(each["rows"] * each[name] for each in swap.values()) == pytest.approx(own.sum())
+    for name, model_pds in pds.items():
+        assert sum(swap_set["rows"] * swap_set[name] for swap_set in swap.values()) == pytest.approx(model_pds.sum())
     assert "No winner" in cli("compare", saved(year.rows[year.is_approved], "b.csv"), *flags).out
     by_column = ["--model", year.model, "--against-column", "usage", "--higher-is", "riskier"]
     assert "No winner" in cli("compare", "b.csv", *by_column).out

@@ -67,7 +67,9 @@ def test_a_tail_that_always_defaults_is_a_possible_leak(sign, train):
     book = loan_book(4000)
     is_marked = (book.default == 1) & (book.index % 5 == 0)
     found = train(book.assign(balance=sign * RANDOM.uniform(1, 2, 4000) * np.where(is_marked, 10, 1)), code=4)
-    assert [(each["code"], each["column"]) for each in found.json["warnings"]] == [("possible-leak", "balance")]
+    assert [(warning["code"], warning["column"]) for warning in found.json["warnings"]] == [
+        ("possible-leak", "balance")
+    ]
 
 
 def with_strong_score(apart):

@@ -28,7 +28,7 @@ def test_recoded_words_are_their_numbers(frame, train, score):
 
 @pytest.mark.parametrize("spelling", ["Orle\u0301ans", "ＯＲＬÉＡＮＳ"])
 def test_levels_and_names_match_under_normalisation(spelling, frame, train, score):
-    composed, other = (frame.replace("rent", each).rename(columns={"housing": each}) for each in ("Orléans", spelling))
+    composed, other = (frame.replace("rent", word).rename(columns={"housing": word}) for word in ("Orléans", spelling))
     train(composed)
     expected = score(composed, using="model.json")
     assert score(other, using="model.json").equals(expected)
@@ -39,7 +39,7 @@ def test_levels_and_names_match_under_normalisation(spelling, frame, train, scor
 def test_a_cell_that_matches_a_saved_level_keeps_it():
     saved = {"orléans", "orle\u0301ans", ".00"}
     levels = as_levels(pa.array(["Orléans", "Orle\u0301ans", ".00", "ΒΟΛΟΣ"]), frozenset(), saved | {"βολοσ"})
-    assert [levels.names[each] for each in levels.codes] == ["orléans", "orle\u0301ans", ".00", "βολοσ"]
+    assert [levels.names[code] for code in levels.codes] == ["orléans", "orle\u0301ans", ".00", "βολοσ"]
 
 
 def test_a_bare_zero_is_a_label(frame, train):

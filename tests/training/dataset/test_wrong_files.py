@@ -26,16 +26,16 @@ def random():
 
 
 def stops(result):
-    return {(each["code"], each["column"]) for each in result.json["warnings"] if each["stops"]}
+    return {(warning["code"], warning["column"]) for warning in result.json["warnings"] if warning["stops"]}
 
 
 def mend(result):
-    (line,) = (each for each in result.err.splitlines() if each.startswith("To mend it: "))
+    (line,) = (printed for printed in result.err.splitlines() if printed.startswith("To mend it: "))
     return shlex.split(line.removeprefix("To mend it: "))
 
 
 def with_noise(loans, random, columns=25):
-    return loans.assign(**{f"n{each}": random.normal(size=len(loans)).round(2) for each in range(columns)})
+    return loans.assign(**{f"n{place}": random.normal(size=len(loans)).round(2) for place in range(columns)})
 
 
 @pytest.mark.parametrize("command", ["train", "tune"])
@@ -66,7 +66,7 @@ def test_a_top_grade_is_no_leak(random, train):
 @pytest.mark.parametrize("rows", [80, 400, 4000])
 def test_correlated_ratios_are_no_leak(rows, random, train):
     strength = random.normal(size=rows)
-    ratios = {f"r{each}": (strength + random.normal(0, 0.4 if each < 5 else 4, rows)).round(3) for each in range(9)}
+    ratios = {f"r{place}": (strength + random.normal(0, 0.4 if place < 5 else 4, rows)).round(3) for place in range(9)}
     default = (random.logistic(size=rows) < -3.5 - 2.4 * strength) * 1
     assert not stops(train(pd.DataFrame(ratios | {"default": default})))
 
@@ -120,7 +120,7 @@ def test_a_borrowers_rows_stay_together(key, random, train):
     if key is None:
         rows = pd.concat([book] * 3)
     else:
-        book[key] = random.permutation(600) * 3 + 1000 if key == "Company" else [f"x{each}" for each in range(600)]
+        book[key] = random.permutation(600) * 3 + 1000 if key == "Company" else [f"x{row}" for row in range(600)]
         rows = pd.concat([book.assign(month=month) for month in range(3)])
     found = train(rows.sample(frac=1, random_state=0), "features.numeric=rank").json
     assert found["test"]["ids"] * 3 == found["test"]["rows"]
@@ -133,7 +133,7 @@ def test_rows_that_are_alike_by_chance_are_not_tied_together(loans, train):
 
 
 def test_a_long_loan_number_is_an_id(loans, random, train):
-    loans["nummer"] = [f"0{each}" for each in random.choice(10**10, len(loans), replace=False) + 10**10]
+    loans["nummer"] = [f"0{number}" for number in random.choice(10**10, len(loans), replace=False) + 10**10]
     assert "nummer" not in train(loans).json["columns"]
 
 
@@ -249,7 +249,7 @@ def test_an_accepted_stop_is_recorded_and_repeated(loans, train, cli):
 def test_one_line_for_a_code(loans, train):
     for name in ("sex", "race", "religion", "gender", "caste"):
         loans[name] = loans.home
-    (line,) = (each for each in train(loans).err.splitlines() if "[protected-attribute]" in each)
+    (line,) = (printed for printed in train(loans).err.splitlines() if "[protected-attribute]" in printed)
     assert all(name in line for name in ("sex", "race", "religion", "gender", "caste"))
     assert line.count("--allow") == 1
 

@@ -23,7 +23,7 @@ def wide_book(rows, seed):
     """Twelve columns that matter, so some are only in the sum."""
     book = loan_book(rows, seed)
     noise = np.random.default_rng(seed).normal(size=(7, rows))
-    return book.assign(**{f"x{place}": (own + 0.5 * book.default).round(2) for place, own in enumerate(noise)})
+    return book.assign(**{f"x{place}": (values + 0.5 * book.default).round(2) for place, values in enumerate(noise)})
 
 
 def settings_for(book, **values):
@@ -99,12 +99,12 @@ def test_screen_the_report_and_explain_share_their_bins(cli):
     book.loc[:199, "age"] = -9
     book.loc[200:399, "income"] = np.nan
     given = saved(book, "book.csv"), "--target", "default"
-    screened = {each["column"]: each["iv"] for each in cli("screen", *given, "--format", "json").json["columns"]}
+    screened = {column["column"]: column["iv"] for column in cli("screen", *given, "--format", "json").json["columns"]}
     cli("train", *given, "--report", "r.html", *sets("probability.folds=0"))
     page = html.unescape(Path("r.html").read_text())
     explained = cli("explain").out
 
-    reported = sorted(float(each) for each in re.findall(r"Train IV (\d\.\d+)", page))
+    reported = sorted(float(iv) for iv in re.findall(r"Train IV (\d\.\d+)", page))
     assert reported == pytest.approx(sorted(screened.values()), abs=5e-4)
     for table in read_model("model.json").history.baseline.tables:
         for label, rows in zip(table.bins.labels, table.rows, strict=True):

@@ -52,13 +52,13 @@ def test_no_move_goes_the_wrong_way(seed):
     scorer.fit(table, y, random.choice([1, 1, 2.5], len(y)))
     anyone = pd.DataFrame({name: random.choice(table[name].to_numpy(), 2000) for name in table})  # no real combination
     anyone.loc[:99, "region"], anyone.loc[50:149, "skewed"], anyone.loc[100:199, "smooth"] = "unseen", 1e9, np.nan
-    directions = {each["column"]: each["direction"] for each in scorer.summary_["directions"]}
+    directions = {column["column"]: column["direction"] for column in scorer.summary_["directions"]}
     assert directions.items() >= (given | {"grade": "up"}).items()
     for name, direction in directions.items():
         values = (
             ORDER
             if name == "grade"
-            else [-1e6, *sorted(table[name].dropna()[lambda each: each != -9]), 1e12]
+            else [-1e6, *sorted(table[name].dropna()[lambda cells: cells != -9]), 1e12]
             if direction != "free"
             else [0]
         )
@@ -72,7 +72,7 @@ def test_no_move_goes_the_wrong_way(seed):
 @pytest.mark.parametrize("tamper", ["shape", "product", "slope"])
 def test_loading_checks_the_proof(tamper, shaped_model, cli):
     model = read_model(shaped_model)
-    shape = next(each for each in model.score.encoder.shapes if each.direction == "up")
+    shape = next(column_shape for column_shape in model.score.encoder.shapes if column_shape.direction == "up")
     if tamper == "shape":
         shape.heights[-1] = shape.heights[-2] - 1e-9
     elif tamper == "product":
@@ -113,15 +113,19 @@ def test_explain_shows_wrong_way_moves(shaped_model, frame, train, cli, score):
     frame.to_csv("a.csv", index=False)
     classic, shaped = (
         {
-            each["column"]: each
-            for each in cli("explain", "a.csv", "--directions", "--model", path, "--format", "json").json["directions"]
+            direction["column"]: direction
+            for direction in cli("explain", "a.csv", "--directions", "--model", path, "--format", "json").json[
+                "directions"
+            ]
         }
         for path in (model, shaped_model)
     )
-    assert {each["against"] for each in shaped.values()} == {0, None} and classic["housing"]["against"] is None
+    assert {direction["against"] for direction in shaped.values()} == {0, None} and classic["housing"][
+        "against"
+    ] is None
     values = frame.utilisation.astype(float)
     grid = np.unique(np.quantile(values, np.linspace(0, 1, 21), method="inverted_cdf"))
-    moved = np.array([min(grid[grid > each], default=grid[-2]) for each in values])
+    moved = np.array([min(grid[grid > value], default=grid[-2]) for value in values])
     change = (score(frame.assign(utilisation=moved), using=model).score - score(frame, using=model).score) * np.sign(
         moved - values
     )

@@ -13,7 +13,7 @@ SHAPED = "method=shaped"
 
 def with_noise(book, count):
     random = np.random.default_rng(5)
-    return book.assign(**{f"v{each}": random.lognormal(size=len(book)).round(2) for each in range(count)})
+    return book.assign(**{f"v{place}": random.lognormal(size=len(book)).round(2) for place in range(count)})
 
 
 def test_leaks_are_named(train):
@@ -21,7 +21,9 @@ def test_leaks_are_named(train):
     result = train(
         book.assign(repaid=1 - book.default, stage=book.default * 2 + (book.index % 20 == 0)), SHAPED, code=4
     )
-    assert {"repaid", "stage"} <= {each["column"] for each in result.json["warnings"] if each["code"] == "leak"}
+    assert {"repaid", "stage"} <= {
+        warning["column"] for warning in result.json["warnings"] if warning["code"] == "leak"
+    }
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -47,7 +49,7 @@ def test_the_strongest_shapes_are_paired(train):
     book = with_noise(loan_book(), 24)
     train(book[book.columns[::-1]], SHAPED)
     model = read_model("model.json")
-    paired = {model.score.encoder.names[each] for factor in model.score.decision.factors for each in factor}
+    paired = {model.score.encoder.names[feature] for factor in model.score.decision.factors for feature in factor}
     assert {"usage", "arrears", "income", "age"} <= paired and len(paired) <= 20
 
 
@@ -61,12 +63,12 @@ def test_a_level_needs_ten_rows_for_a_value_of_its_own(rows, own_value, train):
 def test_race_indicators_are_left_out_and_lookalikes_are_not(train):
     book, names = loan_book(600), ["black", "hispanic", "is_white", "asian", "black_list", "white_goods"]
     book = book.assign(**{name: (book.index % (2 + place) == 0) * 1 for place, name in enumerate(names)})
-    assert [each for each in train(book).json["columns"] if each in names] == names[4:]
+    assert [column for column in train(book).json["columns"] if column in names] == names[4:]
 
 
 def test_a_kept_column_that_adds_nothing_is_named(train):
     notes = train(with_noise(loan_book(6000), 3), "features.max_columns=6").json["notes"]
-    assert [each["column"][0] for each in notes if each["code"] == "weak-column"] == ["v"]
+    assert [note["column"][0] for note in notes if note["code"] == "weak-column"] == ["v"]
 
 
 def test_one_leak_does_not_hide_another(cli):
@@ -75,7 +77,7 @@ def test_one_leak_does_not_hide_another(cli):
 
     book.assign(closed=book.default).to_csv("loans.csv", index=False)
     columns = cli("screen", "loans.csv", "--target", "default", "--format", "json").json["columns"]
-    assert [each["column"] for each in columns if each["suspect"]] == ["chased", "closed"]
+    assert [column["column"] for column in columns if column["suspect"]] == ["chased", "closed"]
 
 
 def test_a_header_in_mid_file_is_skipped_and_counted(cli):
@@ -88,7 +90,7 @@ def test_a_json_layout_is_named(cli):
     book = loan_book(400)
     book.to_json("columns.json")
     assert 'orient="records"' in cli("train", "columns.json", "--target", "default", code=2).err
-    book.assign(bureau=[{"late": each} for each in range(400)]).to_json("rows.jsonl", orient="records", lines=True)
+    book.assign(bureau=[{"late": row} for row in range(400)]).to_json("rows.jsonl", orient="records", lines=True)
     assert "nested-column" in cli("train", "rows.jsonl", "--target", "default", "--format", "json").codes
 
 

@@ -1,4 +1,4 @@
-"""Both stages, written out from docs/method.md and solved by Clarabel."""
+"""A shaped fit is optimal: both of its stages, written out from docs/method.md and solved by Clarabel."""
 
 from itertools import combinations, product
 
@@ -75,8 +75,8 @@ def stage_1_terms(sample):
             terms.append(np.sqrt(width) * ((z - start) / width).clip(0, 1)), is_ramp.append(True)
         if blank.any():
             terms.append(blank), is_ramp.append(False)
-    terms += [*(sample.columns["e"].codes == each for each in range(3)), np.ones(len(sample))]
-    normals = np.array([[each.get(term, 0) for term in range(len(terms))] for each in slopes])
+    terms += [*(sample.columns["e"].codes == level for level in range(3)), np.ones(len(sample))]
+    normals = np.array([[slope.get(term, 0) for term in range(len(terms))] for slope in slopes])
     return np.array(terms).T, np.array(is_ramp + [False] * 3), normals
 
 
@@ -118,13 +118,13 @@ def test_stage_2(seed, path):
         [  # the slope along each shape, at every corner of the box
             [
                 *(
-                    (corner[k] * (j == own) + corner[j] * (k == own)) / divisor
+                    (corner[k] * (j == along) + corner[j] * (k == along)) / divisor
                     for (j, k), divisor in zip(pairs, divisors, strict=True)
                 ),
                 1,
                 0,
             ]
-            for own in range(5)
+            for along in range(5)
             for corner in product(*zip(*ours.encoder.spans, strict=True))
         ]
     )
@@ -154,5 +154,7 @@ def test_one_penalty_update_is_fellner_and_schalls(monkeypatch):
     short = np.maximum(1 - sign * (terms @ theta), 0)
     dispersion = ((2 * cost * short) ** 2 / sample.weights).sum() / (2 * cost * (short > 0)).sum()
     freedom = 1 - 100 * inverse.diagonal()[:-1]
-    expected = [dispersion * freedom[own].sum() / (theta[:-1][own] ** 2).sum() for own in (~is_ramp, is_ramp)]
+    expected = [
+        dispersion * freedom[in_block].sum() / (theta[:-1][in_block] ** 2).sum() for in_block in (~is_ramp, is_ramp)
+    ]
     assert list(ours.solved.stages[0].penalties.values()) == pytest.approx(expected, rel=1e-3)

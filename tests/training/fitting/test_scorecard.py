@@ -58,15 +58,15 @@ def test_a_clerk_gets_buckets_points(name, cli):
     assert np.abs(600 + 20 * np.log2((1 / inside.pd - 1) / 50) - inside.points).max() <= 0.5
     assert trained["train"]["mean_pd"] == pytest.approx(trained["train"]["rate"]) and trained["solver"]["certified"]
 
-    assert [each["points"] for each in trained["scorecard"]] == [int(each["points"]) for each in card]
+    assert [line["points"] for line in trained["scorecard"]] == [int(line["points"]) for line in card]
     assert len(trained["columns"]) <= 15
     for column in trained["columns"]:
-        lines = [each for each in trained["scorecard"] if each["column"] == column]
-        ranges = [each for each in lines if each["kind"] == "range"]
-        assert sum(each["train"]["rows"] for each in lines) == trained["train"]["rows"]
-        assert sum(each["test"]["defaults"] for each in lines) == trained["test"]["defaults"]
-        assert len(ranges) <= 8 and np.diff([each["points"] for each in ranges]).all()
-        assert len(ranges) < 2 or min(each["train"]["rows"] for each in ranges) >= min(
+        lines = [line for line in trained["scorecard"] if line["column"] == column]
+        ranges = [line for line in lines if line["kind"] == "range"]
+        assert sum(line["train"]["rows"] for line in lines) == trained["train"]["rows"]
+        assert sum(line["test"]["defaults"] for line in lines) == trained["test"]["defaults"]
+        assert len(ranges) <= 8 and np.diff([line["points"] for line in ranges]).all()
+        assert len(ranges) < 2 or min(line["train"]["rows"] for line in ranges) >= min(
             30, 0.02 * trained["train"]["rows"]
         )
 
@@ -75,7 +75,7 @@ def test_edges_are_round_and_a_counts_are_whole():
     random = np.random.default_rng(0)
     amounts, rows = np.unique(random.lognormal(7, 1, 20_000).round(2), return_counts=True)
     edges = round_edges(amounts, rows)
-    assert len(edges) > 40 and max(len(f"{each:g}".strip("0")) for each in edges) <= 3
+    assert len(edges) > 40 and max(len(f"{edge:g}".strip("0")) for edge in edges) <= 3
     counts, rows = np.unique(random.poisson(40, 20_000).astype(float), return_counts=True)
     assert not (round_edges(counts, rows) % 1).any()
 
@@ -150,7 +150,7 @@ def test_a_policy_in_points_is_inclusive(method, train, cli):
     "groups", ["rule: monotone", "rule: pd, scale: {A: 0.05, B: 0.2, C: 1}", "rule: fixed, cuts: [0]"]
 )
 def test_every_group_rule(groups, train):
-    rates = [each["rate"] for each in train(loan_book(), CARD, f"groups={{{groups}}}").json["train"]["groups"]]
+    rates = [group["rate"] for group in train(loan_book(), CARD, f"groups={{{groups}}}").json["train"]["groups"]]
     assert rates[0] < rates[-1]
 
 
@@ -160,8 +160,10 @@ def test_tune_and_target_pd(cli):
     cli("tune", "loans.csv", "--target", "default", "--jobs", 1, "--model", "model.json", *sets(CARD, "tune.folds=2"))
     row = int(load("model.json").predict_pd(book).argmax())
     found = cli("explain", "loans.csv", "--row", row + 1, "--target-pd", 0.1, "--format", "json").json
-    assert found["base_points"] + sum(each["points"] for each in found["contributions"]) == found["points"]
-    changed = book[row : row + 1].assign(**{each["column"]: each["to"] for each in found["counterfactual"]["changes"]})
+    assert found["base_points"] + sum(part["points"] for part in found["contributions"]) == found["points"]
+    changed = book[row : row + 1].assign(
+        **{change["column"]: change["to"] for change in found["counterfactual"]["changes"]}
+    )
     assert load("model.json").predict_pd(changed)[0] == found["counterfactual"]["pd"] <= 0.1
 
 

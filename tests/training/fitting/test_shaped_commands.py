@@ -1,3 +1,5 @@
+"""The shaped method through `train`, `tune`, `explain` and `screen`: directions, column choice and refusals."""
+
 import os
 import re
 from pathlib import Path
@@ -16,13 +18,15 @@ SHAPED = "method=shaped"
 
 def test_directions_are_printed_and_a_contradiction_is_noted(frame, train, cli):
     result = train(frame, "features.directions={Utilisation: down, debt ratio: free}", flags=["--method", "shaped"])
-    found = {each["column"]: (each["direction"], each["source"]) for each in result.json["directions"]}
+    found = {
+        direction["column"]: (direction["direction"], direction["source"]) for direction in result.json["directions"]
+    }
     assert [found[name] for name in ("utilisation", "debt_ratio", "late_payments")] == [
         ("down", "given"),
         ("free", "given"),
         ("up", "data"),
     ]
-    assert [each["column"] for each in result.json["notes"] if each["code"] == "direction-contradicted"] == [
+    assert [note["column"] for note in result.json["notes"] if note["code"] == "direction-contradicted"] == [
         "utilisation"
     ]
     assert (result.json["model"]["method"], result.json["model"]["C"]) == ("shaped", None)
@@ -66,7 +70,7 @@ def test_weight_2_is_the_row_written_twice(frame, train):
 def test_the_walk_down_delta_keeps_the_shapes(frame, train):
     even = pd.concat([frame[frame.default == "1"], frame[frame.default == "0"].head(90)])
     found = train(even, SHAPED, "split.test_size=0", flags=["--bad", "1"]).json
-    first, second = (each["delta"] for each in found["solver"]["stages"])
+    first, second = (stage["delta"] for stage in found["solver"]["stages"])
     assert first == pytest.approx(np.sqrt(90 / (len(even) - 90))) and second < first and found["ordered"]
 
 
@@ -77,7 +81,7 @@ def test_max_columns_passes_over_copies_and_noise(method, frame, train, score):
     found = train(frame.assign(**more), f"method={method}", "features.max_columns=4", "split.test_size=0").json
     assert len(found["columns"]) == 4 and "late_payments" in found["columns"]
     assert len({"utilisation", "copy"} & set(found["columns"])) == 1 and not any(
-        "noise" in each for each in found["columns"]
+        "noise" in column for column in found["columns"]
     )
     assert found["left_out"]["columns"]["noise0"] == "beyond features.max_columns"
     assert len(score(frame.assign(**more)[found["columns"]], using="model.json")) == 2000
@@ -98,18 +102,18 @@ def test_tuning(frame, cli):
     found = cli(
         *command, "--method", "shaped", "--model", "m.json", "--save-config", "c.yaml", "--report", "r.html"
     ).json
-    assert len({each["cv_auc"] for each in found["candidates"]}) == 6
+    assert len({candidate["cv_auc"] for candidate in found["candidates"]}) == 6
     assert cli("train", "--config", "c.yaml", "--format", "json").json["model_id"] == read_model("m.json").id
     both = cli(*command, "--grid", *sets("tune.grid={method: [classic, shaped], C: [0.003]}")).json["candidates"]
-    assert [each["status"] for each in both] == ["ok", "invalid"]
+    assert [candidate["status"] for candidate in both] == ["ok", "invalid"]
     both = cli(*command, "--grid", *sets("tune.grid={method: [classic, shaped]}")).json["candidates"]
-    assert [each["C"] is None for each in both] == [False, True]
+    assert [candidate["C"] is None for candidate in both] == [False, True]
 
 
 def test_explain_gives_the_shapes_in_the_columns_own_units(frame, train, cli, score):
     train(frame, SHAPED, "model.interaction=0", "split.test_size=0", flags=["--report", "r.html"])
     found = cli("explain", "--format", "json").json
-    (shape,) = (each for each in found["shapes"] if each["column"] == "late_payments")
+    (shape,) = (column_shape for column_shape in found["shapes"] if column_shape["column"] == "late_payments")
     scores = score(
         frame.iloc[[0] * len(shape["values"])].assign(late_payments=shape["values"]), using="model.json"
     ).score
@@ -135,9 +139,9 @@ def test_screen(frame, cli):
     found = cli("screen", "a.csv", "--target", "default", "--format", "json", "--report", "s.html", *flags).json[
         "columns"
     ]
-    lines = {each["column"]: each for each in found}
+    lines = {line["column"]: line for line in found}
     assert list(lines) == [name for name in table if name != "default"]
-    assert {name: each["suspect"].split(":")[0] for name, each in lines.items() if each["suspect"]} == {
+    assert {name: line["suspect"].split(":")[0] for name, line in lines.items() if line["suspect"]} == {
         "id": "id",
         "clawed": "leak",
     }
@@ -179,7 +183,7 @@ def test_a_grid_of_methods_with_directions_set(frame, cli):
     frame.to_csv("a.csv", index=False)
     given = sets("features.directions={income: down}", "tune={grid: {method: [classic, shaped]}, folds: 2}")
     found = cli("tune", "a.csv", "--target", "default", "--grid", "--jobs", 1, "--format", "json", *given).json
-    assert [each["status"] for each in found["candidates"]] == ["ok", "ok"]
+    assert [candidate["status"] for candidate in found["candidates"]] == ["ok", "ok"]
 
 
 @pytest.mark.skipif(not Path("/dev/fd").exists(), reason="names a pipe by its descriptor")
@@ -191,7 +195,7 @@ def test_a_piped_grid_of_methods_with_directions_set(frame, cli):
     given = [f"--grid=/dev/fd/{reading}", *sets("features.directions={income: down}", "tune.folds=2")]
     found = cli("tune", "a.csv", "--target", "default", "--jobs", 1, "--format", "json", *given).json
     os.close(reading)
-    assert [each["status"] for each in found["candidates"]] == ["ok", "ok"]
+    assert [candidate["status"] for candidate in found["candidates"]] == ["ok", "ok"]
 
 
 def test_max_columns_prefers_a_weak_new_column_to_a_near_copy(train):

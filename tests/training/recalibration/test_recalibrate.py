@@ -1,3 +1,5 @@
+"""`recalibrate` gives a model new PDs, a new scale or a new policy, and leaves its scores alone."""
+
 import json
 from pathlib import Path
 
@@ -50,8 +52,8 @@ def test_a_new_scale_floor_and_rate(downturn, cli, score, shaped_model):
     stored = cli("recalibrate", "--set", "policy.max_pd=0.1", "--output", "later.json", "--format", "json").json[
         "after"
     ]
-    assert [(each["grade"], each["rows"], each["pd"]) for each in stored["groups"]] == [
-        (grade, len(own), own.iloc[0]) for grade, own in rows.groupby("grade").group_pd
+    assert [(group["grade"], group["rows"], group["pd"]) for group in stored["groups"]] == [
+        (grade, len(group_pds), group_pds.iloc[0]) for grade, group_pds in rows.groupby("grade").group_pd
     ]
     assert "Points" in cli("recalibrate", "--set", "points.pdo=40", "--output", "later.json").out
     cli("bucket")
@@ -78,7 +80,9 @@ def test_the_id_changes_only_with_an_output(cli, model):
     assert not changes_id() and not changes_id("validation.psi_red=0.3")
 
 
-@pytest.mark.parametrize("path", [each for each in SAVED if each.stem in ("quadratic", "rbf")], ids=str)
+@pytest.mark.parametrize(
+    "path", [saved_model for saved_model in SAVED if saved_model.stem in ("quadratic", "rbf")], ids=str
+)
 def test_a_released_model_takes_a_policy(path, cli):
     small = "allow=[no-skill, few-defaults]"
     cli("recalibrate", "--model", path, "--set", "policy.max_pd=0.1", "--set", small, "--output", "model.json")

@@ -1,3 +1,5 @@
+"""The search that `tune` makes with no grid, on made-up results whose best settings are known."""
+
 import numpy as np
 
 from svmscore.config.loading import build_settings
@@ -10,10 +12,10 @@ def searched(merit):
     sample = Sample({}, np.arange(1000) % 10 // 9 * 1.0, np.ones(1000), np.arange(1000))
 
     def run(candidates, stage):
-        folds = [[merit(each) + 1e-5 * fold for fold in range(5)] for each in candidates]
+        folds = [[merit(params) + 1e-5 * fold for fold in range(5)] for params in candidates]
         return [
-            Candidate(each, by_fold={"auc": own, "group_auc": own}, delta=9.0, ordered=True)
-            for each, own in zip(candidates, folds, strict=True)
+            Candidate(params, by_fold={"auc": aucs, "group_auc": aucs}, delta=9.0, ordered=True)
+            for params, aucs in zip(candidates, folds, strict=True)
         ]
 
     return search(sample, build_settings({"features.numeric": "rank"}), run)[1].params

@@ -1,3 +1,5 @@
+"""`tune`: how a grid or a search picks its winner, on one machine and on a Dask cluster."""
+
 import io
 import socket
 import subprocess
@@ -44,12 +46,12 @@ def cluster():
 def test_the_grid_its_winner_and_what_is_kept(tune, cli):
     found = tune("--grid", "grid.yaml", "--jobs", "1", "--model", "won.json", "--save-config", "won.yaml").json
     assert len(found["candidates"]) == 12 and found["candidates"][0]["status"] == "constant"
-    assert found["best"]["cv"] == max(each["cv"] for each in found["candidates"] if each["ordered"])
+    assert found["best"]["cv"] == max(candidate["cv"] for candidate in found["candidates"] if candidate["ordered"])
     assert tune("--grid", "grid.yaml", "--jobs", "2").json == found
     again = cli("train", "--config", "won.yaml", "--format", "json").json
     assert again["model"]["id"] == cli("bucket", "--model", "won.json", "--format", "json").json["model_id"]
-    assert [each["rate"] for each in again["test"]["groups"]] == [
-        each["rate"] for each in found["best"]["test"]["groups"]
+    assert [group["rate"] for group in again["test"]["groups"]] == [
+        group["rate"] for group in found["best"]["test"]["groups"]
     ]
 
 
@@ -58,19 +60,21 @@ def test_the_test_rows_do_not_choose(tune, frame):
     for labels in (frame.default, frame.default[::-1].to_numpy()):
         frame.assign(default=labels).to_csv("t.csv", index=False)
         results.append(tune("--grid", "--test", "t.csv", "--jobs", "1", "--allow", "test-overlap").json)
-    assert [each["cv"] for each in results[0]["candidates"]] == [each["cv"] for each in results[1]["candidates"]]
+    assert [candidate["cv"] for candidate in results[0]["candidates"]] == [
+        candidate["cv"] for candidate in results[1]["candidates"]
+    ]
     assert results[0]["best"]["params"] == results[1]["best"]["params"]
 
 
 def test_the_default_model_is_tuned_in_c_and_delta_and_keeps_its_shapes(tune):
     found = tune("--jobs", "1", *sets("tune.folds=2")).json
-    assert [each["params"].keys() for each in found["candidates"]] == [{"C", "delta"}] * 12
+    assert [candidate["params"].keys() for candidate in found["candidates"]] == [{"C", "delta"}] * 12
 
 
 def test_the_search_leaves_fixed_values_alone(tune):
     found = tune("--jobs", "1", *sets("model.loss=hinge", "features.numeric=rank", "features.ramps=0")).json
-    assert all(each["params"].keys() == {"C", "delta", "interaction"} for each in found["candidates"])
-    assert found["best"]["ordered"] and len({each["params"]["C"] for each in found["candidates"]}) > 1
+    assert all(candidate["params"].keys() == {"C", "delta", "interaction"} for candidate in found["candidates"])
+    assert found["best"]["ordered"] and len({candidate["params"]["C"] for candidate in found["candidates"]}) > 1
 
 
 def test_other_grids(tune, cli):
@@ -81,7 +85,7 @@ def test_other_grids(tune, cli):
     found = cli(
         "tune", RECOVERIES, "--target", "lgd", "--grid", "--jobs", "1", "--format", "json", *sets("task=regression")
     ).json
-    assert found["best"]["cv"] == min(each["cv"] for each in found["candidates"])
+    assert found["best"]["cv"] == min(candidate["cv"] for candidate in found["candidates"])
 
 
 def test_a_cluster_gives_the_local_results_though_a_worker_dies(cluster, tune, cli, model):
@@ -157,6 +161,6 @@ def test_a_cluster_that_dies_in_mid_job(dies, tune):
         said = parts["job"].communicate(timeout=90)[1]
         assert parts["job"].returncode == 2 and said.startswith("error: the scheduler at") and "Traceback" not in said
     finally:
-        for each in parts.values():
-            each.kill()
-            each.wait()
+        for part in parts.values():
+            part.kill()
+            part.wait()
