@@ -13,16 +13,18 @@ _FIGURES = re.compile(rf"-?|{_FIGURE.pattern}((-| to ){_FIGURE.pattern})?")
 
 
 class Chart(Protocol):
-    """It is drawn when a page or a workbook asks for it."""
+    """A chart that is not drawn until a page or a workbook asks for it."""
 
-    def uri(self) -> str: ...
+    def uri(self) -> str:
+        """The chart as a data URI, to embed in a page."""
 
-    def png(self, caption: str) -> bytes: ...
+    def png(self, caption: str) -> bytes:
+        """The chart as a PNG under its caption, for a workbook."""
 
 
 @dataclass(frozen=True)
 class Text:
-    """A page opens with the summary, and a terminal ends with it."""
+    """A paragraph. A page opens with those of the kind "summary", and a terminal ends with them."""
 
     text: str
     kind: Literal["plain", "quiet", "summary"] = "quiet"
@@ -32,7 +34,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Pasteable:
-    """A command, or options for one. It is never wrapped."""
+    """A command, or options for one, after the words that lead to it. It is never wrapped, so it can be pasted."""
 
     lead: str
     text: str
@@ -41,6 +43,8 @@ class Pasteable:
 
 @dataclass(frozen=True)
 class Tabulated:
+    """A table of text cells, with its title and footer."""
+
     grid: Grid
     title: str = ""
     footer: str = ""
@@ -50,7 +54,7 @@ class Tabulated:
 
     @property
     def holds_words(self) -> list[bool]:
-        """By column. Words are set to the left, and figures to the right."""
+        """Whether each column holds words, which are set to the left. Figures are set to the right."""
         header, rows = self.grid
         return [not all(_FIGURES.fullmatch(row[column]) for row in rows) for column in range(len(header))]
 
@@ -69,6 +73,8 @@ class Panel:
 
 @dataclass(frozen=True)
 class FactList:
+    """A list of facts, each a short name beside its text."""
+
     facts: Facts
     title: str = ""
     kind: str = "facts"
@@ -76,6 +82,8 @@ class FactList:
 
 @dataclass(frozen=True)
 class Figures:
+    """Captioned charts, in rows of `across`."""
+
     images: Sequence[tuple[str, Chart]]  # each with its caption
     across: int = 2
     kind: str = "figures"
@@ -94,7 +102,7 @@ Section = tuple[str, Sequence[Block]]  # its heading may be empty
 
 @dataclass(frozen=True)
 class Cover:
-    """What a page says of itself."""
+    """What a page says of itself: its title, its subject, the settings in use and any status."""
 
     title: str
     subject: str
@@ -104,7 +112,7 @@ class Cover:
 
 @dataclass(frozen=True)
 class View:
-    """A result for a person, as JSON, and as CSV."""
+    """A command's result in each form: blocks for a person, a document for JSON, and records for CSV."""
 
     blocks: Sequence[Block]
     document: Document

@@ -1,4 +1,4 @@
-"""A scorecard for a person."""
+"""A scorecard as a table for a person to read."""
 
 import itertools
 
@@ -11,7 +11,7 @@ from svmscore.reports.words import Grid, count, percent
 
 
 def card_grid(model: RiskModel) -> Grid:
-    """Levels with the same points share a line."""
+    """The card's cells: the base points, then a line for each bin. Levels with the same points share a line."""
     assert model.card
     rows = [
         [
@@ -27,17 +27,18 @@ def card_grid(model: RiskModel) -> Grid:
         tied: dict[object, list[CardLine]] = {}
         for line in lines:
             tied.setdefault(line.points if line.bin.kind == "level" else line.bin.label, []).append(line)
-        for position, own in enumerate(tied.values()):
-            train = np.sum([line.train for line in own], axis=0)
-            test = np.sum([line.test or (0, 0) for line in own], axis=0)
+        for position, tied_lines in enumerate(tied.values()):
+            train = np.sum([line.train for line in tied_lines], axis=0)
+            test = np.sum([line.test or (0, 0) for line in tied_lines], axis=0)
             rates = [percent(defaults / size if size else None) for size, defaults in (train, test)]
-            label = ", ".join(line.bin.label for line in own)
-            rows.append(["" if position else column, label, str(own[0].points), count(train[0]), *rates])
+            label = ", ".join(line.bin.label for line in tied_lines)
+            rows.append(["" if position else column, label, str(tied_lines[0].points), count(train[0]), *rates])
     header = ["Column", "Bin", "Points", "Rows", "Rate", "Test rate"]
     return (header, rows) if model.history.test else (header[:-1], [row[:-1] for row in rows])
 
 
 def line_sentence(model: RiskModel) -> str:
+    """How to add up a card, and what odds its points stand for."""
     assert model.card
     line = model.card.line(model.rating.calibration)
     return (
@@ -47,5 +48,6 @@ def line_sentence(model: RiskModel) -> str:
 
 
 def card_table(model: RiskModel) -> Tabulated:
+    """The card as a table, with how to use it in the footer."""
     title = "The scorecard, with the training rows and default rate on each line"
     return Tabulated(card_grid(model), title, line_sentence(model))

@@ -46,11 +46,12 @@ class Drawing:
     draw: Callable[[], Figure]
 
     def uri(self) -> str:
+        """The chart as an SVG in a data URI."""
         svg = self._saved("", format="svg", metadata={"Date": None, "Creator": None})
         return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
     def png(self, caption: str) -> bytes:
-        """At twice a screen's dots, so that it prints well."""
+        """The chart as a PNG at twice a screen's resolution, so that it prints well."""
         return self._saved(caption, format="png", dpi=192, metadata={"Software": None})
 
     def _saved(self, caption: str, **options: Any) -> bytes:
@@ -65,6 +66,8 @@ class Drawing:
 
 
 def chart(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Chart]:
+    """Decorate a function that draws a figure, so that it returns a `Chart` and draws only when asked."""
+
     @wraps(draw)
     def later(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Chart:
         return Drawing(partial(draw, *args, **kwargs))
@@ -73,6 +76,7 @@ def chart(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Chart]:
 
 
 def new_axes(x: str, y: str, size: tuple[float, float] = (4.8, 3.2)) -> tuple[Figure, Axes]:
+    """A figure with one pair of axes, labelled `x` and `y`. Its size is in inches."""
     figure = Figure(size, layout="constrained")
     return figure, figure.add_subplot(xlabel=x, ylabel=y)
 
@@ -83,6 +87,7 @@ def _floats(values: Sequence[float | None]) -> np.ndarray:
 
 @chart
 def score_distribution(seen: Observed, cuts: list[float], card: CardPoints | None) -> Figure:
+    """Histograms of defaulters' and non-defaulters' scores, with the cuts. A card's are in points."""
     figure, axes = new_axes("points (higher is safer)" if card else "score (higher is riskier)", "share of the class")
     cuts = [cut for cut in cuts if abs(cut) < BEYOND_ANY_SCORE]
     if card:
@@ -93,9 +98,9 @@ def score_distribution(seen: Observed, cuts: list[float], card: CardPoints | Non
     if card:  # each bar holds as many totals as the next
         edges = np.arange(np.floor(edges[0]) - 0.5, edges[-1] + 1, np.ceil(edges[1] - edges[0]))
     for outcome, label, colour in ((0, "non-defaulters", BLUE), (1, "defaulters", ORANGE)):
-        own = seen[seen.outcomes == outcome]
-        if len(own.scores):
-            mass, _ = np.histogram(own.scores.clip(edges[0], edges[-1]), edges, weights=own.weights)
+        in_class = seen[seen.outcomes == outcome]
+        if len(in_class.scores):
+            mass, _ = np.histogram(in_class.scores.clip(edges[0], edges[-1]), edges, weights=in_class.weights)
             axes.stairs(mass / mass.sum(), edges, fill=True, alpha=0.55, color=colour, label=label)
     for cut in cuts:
         axes.axvline(cut, color=GREY, linewidth=0.7, linestyle="--")
@@ -106,13 +111,14 @@ def score_distribution(seen: Observed, cuts: list[float], card: CardPoints | Non
 
 @chart
 def rates_by_group(tables: dict[str, GroupTable], group_pd: list[float]) -> Figure:
+    """Each group's default rate as a bar for each table, with its interval and the group's PD."""
     figure, axes = new_axes("group", "default rate, with 95% interval")
     groups = np.arange(1, len(group_pd) + 1)
     width = 0.8 / len(tables)
     for position, (name, table) in enumerate(tables.items()):
-        rate, low, high = (
-            _floats([getattr(row, key) for row in table.groups]) for key in ("rate", "rate_low", "rate_high")
-        )
+        rate = _floats([row.rate for row in table.groups])
+        low = _floats([row.rate_low for row in table.groups])
+        high = _floats([row.rate_high for row in table.groups])
         places = groups - 0.4 + width * (position + 0.5)
         errors = np.abs([rate - low, high - rate])
         axes.bar(
@@ -129,6 +135,7 @@ def rates_by_group(tables: dict[str, GroupTable], group_pd: list[float]) -> Figu
 
 @chart
 def roc(sets: dict[str, Observed]) -> Figure:
+    """The ROC curve of each set of rows that has both classes."""
     figure, axes = new_axes("share of non-defaulters refused", "share of defaulters refused")
     for (name, seen), colour in zip(sets.items(), (BLUE, ORANGE), strict=False):
         ranking = seen.ranking
@@ -143,6 +150,7 @@ def roc(sets: dict[str, Observed]) -> Figure:
 
 @chart
 def calibration_plot(seen: Observed, calibration: Calibration) -> Figure:
+    """The default rate against the mean PD, by tenth of the scores."""
     figure, axes = new_axes("mean PD", "default rate, with 95% interval")
     pd, rate, low, high = calibration_points(seen, calibration)
     axes.errorbar(pd, rate, np.abs([rate - low, high - rate]), fmt="o", color=ORANGE, markersize=4, linewidth=0.8)
@@ -155,6 +163,7 @@ def calibration_plot(seen: Observed, calibration: Calibration) -> Figure:
 
 @chart
 def predicted_against_actual(tables: dict[str, GroupTable]) -> Figure:
+    """Each band's actual mean against its mean prediction, for a regression."""
     figure, axes = new_axes("mean prediction", "actual mean")
     for (name, table), colour in zip(tables.items(), (BLUE, ORANGE), strict=False):
         predicted = _floats([row.predicted for row in table.groups])
@@ -167,7 +176,7 @@ def predicted_against_actual(tables: dict[str, GroupTable]) -> Figure:
 
 @chart
 def by_bin(labels: list[str], rows: Floats, rates: Floats, mean_pds: Floats | None = None) -> Figure:
-    """The rows as bars; on a scale of their own, each default rate as a dot and each mean PD as a dash."""
+    """Each bin's rows as a bar, with its default rate as a dot and its mean PD as a dash on a second scale."""
     figure, axes = new_axes("", "rows", SMALL)
     places = np.arange(len(labels))
     axes.bar(places, rows, color=BLUE)
@@ -186,12 +195,13 @@ def by_bin(labels: list[str], rows: Floats, rates: Floats, mean_pds: Floats | No
 
 
 def of_table(table: BinTable, mean_pds: Floats | None = None) -> Chart:
-    """Its largest bins."""
+    """The `by_bin` chart of a table's largest bins."""
     rows = np.array(table.rows)
     shown = np.intersect1d(table.filled, np.argsort(-rows, kind="stable")[:SHOWN_BINS])
-    labels = [table.bins.labels[each].rpartition(", up ")[2] for each in shown]
+    labels = [table.bins.labels[place].rpartition(", up ")[2] for place in shown]
     return by_bin(labels, rows[shown], table.rates[shown], None if mean_pds is None else mean_pds[shown])
 
 
 def name_places(axes: Axes, places: Floats, labels: list[str]) -> None:
+    """Label these places on the x axis, with text that is slanted and cut short to fit."""
     axes.set_xticks(places, [printable(name)[:16] for name in labels], rotation=50, ha="right", fontsize=7)

@@ -25,6 +25,8 @@ _SHOWN_OPTIONS = re.compile(r"features\.(?!directions|order|cuts|merge|blanks|ke
 
 
 class ModelFacts:
+    """What is shown of any model, as facts, tables and a JSON document. `seconds` is how long its fit took."""
+
     def __init__(self, model: Model, seconds: float | None = None) -> None:
         self.model = model
         self.seconds = seconds
@@ -35,14 +37,17 @@ class ModelFacts:
         }
 
     def view(self) -> View:
+        """The model in each output format."""
         records = group_records(train=self.model.history.train, test=self.model.history.test)
         return View(self.blocks(), self.document(), records, counted=COUNTED)
 
     def blocks(self) -> list[Block]:
+        """The model for a person: its facts, and then its tables."""
         tables = [group_table(self.model, name, table) for name, table in self.tables.items()]
         return [FactList(self.facts()), *tables, *self.more_tables()]
 
     def document(self) -> Document:
+        """The model as JSON. The keys about PDs are null here, and `RiskFacts` fills them in."""
         model = self.model
         optimum = model.history.optimum.model_dump()
         origin = model.history.provenance
@@ -65,11 +70,11 @@ class ModelFacts:
             "inferred": origin.inferred_document,
             "columns": model.inputs.columns.names,
             "inputs": model.inputs.columns.input_names,
-            "derived": {each.name: each.text for each in model.inputs.formulas},
+            "derived": {formula.name: formula.text for formula in model.inputs.formulas},
             "where": model.history.trained_with.get("data.where"),
             "directions": [
-                each.model_dump(include={"column", "direction", "source", "turn"})
-                for each in model.score.encoder.shapes
+                shape.model_dump(include={"column", "direction", "source", "turn"})
+                for shape in model.score.encoder.shapes
             ],
             "left_out": {
                 "rows": origin.left_out_rows,
@@ -84,6 +89,7 @@ class ModelFacts:
         }
 
     def facts(self) -> Facts:
+        """The full list of facts: the data, the model, its policy and the proof of its fit."""
         model = self.model
         return [
             *data_facts(model.inputs.columns, model.history.provenance, model.inputs.target_formula),
@@ -97,6 +103,7 @@ class ModelFacts:
         ]
 
     def model_facts(self) -> Facts:
+        """The facts about the model and its scores alone, for a page that gives the rest elsewhere."""
         return [("Model", self._description()), *self.score_facts()]
 
     def _description(self) -> str:
@@ -121,6 +128,7 @@ class ModelFacts:
         return f"{proof}; the directions hold for every borrower" if self.model.traits.has_shapes else proof
 
     def solver_facts(self) -> Facts:
+        """The facts about the optimum: each stage's objective and gap, and the margins."""
         optimum = self.model.history.optimum
         facts = [(f"Stage {number}", _stage(stage)) for number, stage in enumerate(optimum.stages, 1)]
         if self.model.traits.has_costs:
@@ -135,16 +143,21 @@ class ModelFacts:
         return [*facts, ("Margins", f"{known}; {vectors}" if known else vectors)]
 
     def score_facts(self) -> Facts:
+        """The facts about the scores and their cuts. Only a risk model has any."""
         return []
 
     def policy_facts(self) -> Facts:
+        """The facts about the segment, the policy and any recalibration. Only a risk model has any."""
         return []
 
     def more_tables(self) -> list[Tabulated]:
+        """The tables that follow the groups. A risk model has one, of its PDs."""
         return []
 
 
 class RiskFacts(ModelFacts):
+    """What is shown of a model that gives PDs, which adds its cuts, PDs, policy and any card."""
+
     model: RiskModel
 
     def blocks(self) -> list[Block]:
@@ -152,15 +165,15 @@ class RiskFacts(ModelFacts):
 
     def document(self) -> Document:
         calibration = self.model.rating.calibration
-        own = self.model.rating.model_dump(include={"mu", "sigma", "ordered"}) | {
-            "pd_out_of_fold": calibration.out_of_fold
-        }
-        own |= {
+        risk_fields = self.model.rating.model_dump(include={"mu", "sigma", "ordered"})
+        risk_fields |= {
+            "pd_out_of_fold": calibration.out_of_fold,
             "decisions": self.model.history.decisions,
             "segment": segment_text(self.model.segment) or None,
             "scorecard": card_records(self.model) if self.model.card else None,
         }
-        return super().document() | own | calibration.model_dump(include={"group_pd", "group_pd_low", "group_pd_high"})
+        group_pds = calibration.model_dump(include={"group_pd", "group_pd_low", "group_pd_high"})
+        return super().document() | risk_fields | group_pds
 
     def score_facts(self) -> Facts:
         model = self.model
@@ -183,7 +196,8 @@ class RiskFacts(ModelFacts):
         calibration = self.model.rating.calibration
         rate = self.model.history.trained_with.get("probability.long_run_rate")
         source = "from out-of-fold scores" if calibration.out_of_fold else "IN-SAMPLE, so too favourable"
-        source = "refitted to later data" if self.model.history.provenance.recalibrated_on else source
+        if self.model.history.provenance.recalibrated_on:
+            source = "refitted to later data"
         shifted = f", shifted to a mean of {percent(rate, 2)}" if isinstance(rate, float) else ""
         points = [f"{self.model.rating.points_at(pd):.0f}" for pd in calibration.group_pd]
         if self.model.card:
@@ -203,10 +217,12 @@ class RiskFacts(ModelFacts):
 
 
 def facts_of(model: Model, seconds: float | None = None) -> ModelFacts:
+    """What is shown of a model, in the class that suits its kind."""
     return (RiskFacts if isinstance(model, RiskModel) else ModelFacts)(model, seconds)
 
 
 def policy_sentence(model: RiskModel) -> str:
+    """The policy in words: its limits, required columns, rules and offers."""
     policy = model.lending.policy
     given = model.history.trained_with
     if policy is None:
@@ -235,7 +251,8 @@ def policy_sentence(model: RiskModel) -> str:
 
 
 def formula_facts(model: Model) -> Facts:
-    facts = [("Derived", f"{each.name} = {each.text}") for each in model.inputs.formulas]
+    """The facts that give `data.where` and each derived column's formula."""
+    facts = [("Derived", f"{formula.name} = {formula.text}") for formula in model.inputs.formulas]
     where = model.history.trained_with.get("data.where")
     return [("Where", str(where)), *facts] if where else facts
 
@@ -249,6 +266,7 @@ def definition_of(target: TargetFormula | None, origin: Provenance) -> str | Non
 
 
 def definition_facts(target: TargetFormula | None, origin: Provenance) -> Facts:
+    """The fact that says what the outcome means and over which periods, if that is known."""
     definition = definition_of(target, origin)
     if not definition:
         return []
@@ -260,6 +278,7 @@ def definition_facts(target: TargetFormula | None, origin: Provenance) -> Facts:
 
 
 def data_facts(schema: Schema, origin: Provenance, target_formula: TargetFormula | None) -> Facts:
+    """The facts about the training data: the target first, and last the columns and what was left out."""
     target = "Target", f"{schema.target.name}, in {count(origin.rows)} rows"
     if schema.labels:
         share = (
@@ -289,6 +308,7 @@ def _stage(stage: StageOptimum) -> str:
 
 
 def _direction_facts(model: Model) -> Iterator[tuple[str, str]]:
+    """A fact for each direction, which names the columns that have it."""
     titles = {"up": "Risk up", "down": "Risk down", "valley": "Valley", "peak": "Peak", "free": "Free"}
     for direction, title in titles.items():
         names = []
@@ -301,15 +321,13 @@ def _direction_facts(model: Model) -> Iterator[tuple[str, str]]:
 
 
 def imposed_facts(model: Model) -> Iterator[tuple[str, str]]:
+    """The facts about what the modeller imposed: cuts, merged levels and rules for blanks."""
     shapes = model.score.encoder.shapes
-    if cut := [each.column for each in shapes if getattr(each, "cuts", None)]:
+    if cut := [shape.column for shape in shapes if getattr(shape, "cuts", None)]:
         yield "Own cuts", ", ".join(cut)
-    if merged := [
-        f"{each.column} ({', '.join(each.merged)})"
-        for each in shapes
-        if isinstance(each, CategoryShape) and each.merged
-    ]:
-        yield "Merged", ", ".join(merged)
+    merged = [shape for shape in shapes if isinstance(shape, CategoryShape) and shape.merged]
+    if merged:
+        yield "Merged", ", ".join(f"{shape.column} ({', '.join(shape.merged)})" for shape in merged)
     for rule in ("neutral", "worst"):
-        if names := [each.column for each in shapes if each.blanks == rule]:
+        if names := [shape.column for shape in shapes if shape.blanks == rule]:
             yield "Blanks", f"{rule} in {'every column' if len(names) == len(shapes) else ', '.join(names)}"

@@ -23,12 +23,16 @@ LOG_SECONDS = 30
 
 
 class Format(StrEnum):
+    """The forms in which a result can be printed."""
+
     table = "table"
     json = "json"
     csv = "csv"
 
 
 class Output:
+    """All that one run of a command prints: its progress, its notices and its result."""
+
     def __init__(self, output_format: Format, quiet: bool, strictness: Strictness) -> None:
         self.format = output_format
         self.quiet = quiet
@@ -38,6 +42,7 @@ class Output:
 
     @contextmanager
     def progress(self) -> Iterator[Progress]:
+        """Show progress on stderr: a bar in a terminal, a line now and again in a log, or none if quiet."""
         if self.quiet or not sys.stderr.isatty():
             with nullcontext(silent) if self.quiet else _logged_progress() as report:
                 yield report
@@ -57,15 +62,18 @@ class Output:
             yield lambda what, done, total: bar.update(task, description=what, completed=done, total=total + 1e-9)
 
     def allow(self, entries: Iterable[str]) -> None:
-        """A config's or a model's own list."""
+        """Accept the findings that a config's or a model's `allow` lists, as well as those of --allow."""
         self.strictness = self.strictness.allowing(entries)
 
     def also(self, purpose: Purpose, is_so: bool) -> None:
-        """A purpose of this run that depends on its options."""
+        """Add a purpose to this run if `is_so`. What a run is for decides which findings stop it."""
         self.strictness = self.strictness.also(purpose, is_so)
 
     def result(self, notices: list[Notice], view: View, report: Path | None = None) -> None:
-        """What only one format needs is imported here, as --help must stay quick."""
+        """Print a result and its notices in the chosen format, and write its report if there is a path for one.
+
+        What only one format needs is imported late, as --help must stay quick.
+        """
         from svmscore.writing.rows import csv_text
 
         stop_if_signalled()
@@ -81,15 +89,15 @@ class Output:
         elif any(notice.stops for notice in notices):  # its tables would be wrong, and would bury the cause
             text = self._drawn([*_stops(notices), *_counts(notices)])
         else:
-            text = self._drawn(
-                [*view.blocks, *_counts([notice for notice in notices if notice.code not in view.counted])]
-            )
+            uncounted = [notice for notice in notices if notice.code not in view.counted]
+            text = self._drawn([*view.blocks, *_counts(uncounted)])
         with writing_to_stdout():
             self.stream.write(text)
         self.announce(notices)
         self.wrote(report)
 
     def report(self, notices: list[Notice], view: View, path: Path | None) -> None:
+        """Write a result as a page or a workbook, if there is a path for it."""
         if path:
             from svmscore.reports.page import Page
 
@@ -98,12 +106,13 @@ class Output:
     def _drawn(self, blocks: list[Block]) -> str:
         from svmscore.reports.terminal import Screen
 
-        Screen(buffer := io.StringIO(), like=self.stream).draw(blocks)
+        buffer = io.StringIO()
+        Screen(buffer, like=self.stream).draw(blocks)
         return "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())
 
     def announce(self, notices: list[Notice]) -> None:
-        """Says them at once, and not again with the result. The mend for a stop comes with the error."""
-        fresh = [each for each in self.strictness.apply(notices) if each not in self.reported]
+        """Print notices to stderr now, and not again with the result. The remedy for a stop comes with the error."""
+        fresh = [notice for notice in self.strictness.apply(notices) if notice not in self.reported]
         self.reported += fresh
         for line in by_line(fresh):
             first = line[0]
@@ -113,14 +122,14 @@ class Output:
                 print(f"{first.level} [{first.code}]: {printable(message)}", file=sys.stderr)
 
     def announce_first(self, notices: list[Notice]) -> list[Notice]:
-        """For what should be known before long work starts."""
+        """Announce notices before long work starts, and raise if they stop the run."""
         self.announce(notices)
         self.stop_on(notices)
         return notices
 
     @contextmanager
     def blaming_stops(self, notices: list[Notice]) -> Iterator[None]:
-        """If no model can be fitted, a stop among these is the likelier cause, and is reported in its place."""
+        """If no model can be fitted, report a stop among these notices in its place, as the likelier cause."""
         try:
             yield
         except NoModel:
@@ -128,10 +137,12 @@ class Output:
             raise
 
     def wrote(self, *paths: object) -> None:
+        """Say on stderr which files were written."""
         if not self.quiet and any(paths):
             print(printable("wrote " + ", ".join(str(path) for path in paths if path)), file=sys.stderr)
 
     def stop_on(self, notices: list[Notice]) -> None:
+        """Announce the notices and raise, if one is a stop or fails --strict or --deny."""
         if failure := self.strictness.failure(notices):
             self.announce(notices)
             raise failure
@@ -139,7 +150,7 @@ class Output:
 
 @contextmanager
 def _logged_progress() -> Iterator[Progress]:
-    """For a log: nothing while a run is short, and then a line now and again."""
+    """Report progress for a log: nothing while a run is short, and then a line now and again."""
     latest = ["starting"]
     ended = threading.Event()
     began = perf_counter()
@@ -160,22 +171,25 @@ def _logged_progress() -> Iterator[Progress]:
 
 
 def _counts(notices: list[Notice]) -> Iterator[Block]:
-    if counts := by_line(each for each in notices if each.is_count):
+    if counts := by_line(notice for notice in notices if notice.is_count):
         yield FactList([("" if place else "Counts", message_of(line)) for place, line in enumerate(counts)])
 
 
 def _stops(notices: list[Notice]) -> Iterator[Block]:
-    for line in by_line(each for each in notices if each.stops):
-        columns = [each.column for each in line if each.column]
+    for line in by_line(notice for notice in notices if notice.stops):
+        columns = [notice.column for notice in line if notice.column]
         where = f": {listed(columns)}" if columns else ""
         yield Text(f"STOPPED [{line[0].code}]. {CODES[line[0].code].meaning}{where}. Nothing was saved.", colour="red")
 
 
 def notices_document(notices: Sequence[Notice]) -> Document:
+    """The notices as JSON, divided into warnings and notes."""
+
     def entries(warnings: bool) -> Records:
-        chosen = (each for each in notices if each.is_warning == warnings)
+        chosen = (notice for notice in notices if notice.is_warning == warnings)
         return [
-            {"code": each.code, "message": each.message, "column": each.column, "stops": each.stops} for each in chosen
+            {"code": notice.code, "message": notice.message, "column": notice.column, "stops": notice.stops}
+            for notice in chosen
         ]
 
     return {"warnings": entries(True), "notes": entries(False)}

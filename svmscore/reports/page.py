@@ -15,6 +15,8 @@ from svmscore.reports.blocks import Cover, OnPage, Section, Text, View
 
 @dataclass(frozen=True)
 class Page:
+    """A whole report, ready to be written as HTML or as a workbook."""
+
     cover: Cover
     summary: Sequence[Text]
     sections: Sequence[Section]
@@ -25,6 +27,7 @@ class Page:
 
     @classmethod
     def of(cls, view: View, notices: Sequence[Notice]) -> "Page":
+        """The page for a command's result, with its summary lines gathered at the top."""
         assert view.cover
         summary = []
         sections: list[Section] = []
@@ -39,11 +42,11 @@ class Page:
 
     @property
     def settings(self) -> list[tuple[str, str]]:
-        """Those that have a value."""
+        """The cover's settings that have a value, as text."""
         return [(key, str(value)) for key, value in self.cover.settings.items() if value not in (None, [], {})]
 
     def content_for(self, path: Path) -> str | bytes:
-        """A workbook if the file is named as one, and otherwise HTML."""
+        """The report as a workbook if the file is named as one, and otherwise as HTML."""
         if path.suffix.lower() != ".xlsx":
             return self.html()
         from svmscore.reports.workbook import workbook_of
@@ -51,6 +54,7 @@ class Page:
         return workbook_of(self)
 
     def html(self) -> str:
+        """The report as one HTML file, with its charts inside it."""
         environment = Environment(
             loader=PackageLoader("svmscore.reports", "."),
             autoescape=True,
@@ -59,7 +63,7 @@ class Page:
             finalize=lambda value: printable(value) if type(value) is str else value,
         )
         by_meaning: dict[str, list[Notice]] = {}
-        for notice in sorted(self.notices, key=lambda each: not each.is_warning):
+        for notice in sorted(self.notices, key=lambda notice: not notice.is_warning):
             by_meaning.setdefault(CODES[notice.code].meaning, []).append(notice)
         shown = {"version": __version__, "settings": self.settings, "by_meaning": by_meaning}
         return environment.get_template("page.html").render(vars(self) | vars(self.cover) | shown)

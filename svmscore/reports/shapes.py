@@ -22,6 +22,8 @@ _DIRECTIONS = {
 
 @dataclass(frozen=True)
 class ShapeTable:
+    """One column's shape in units of the score, with the bins that training saw."""
+
     shape: AnyShape
     seen: ShapeBins
     reference: float  # the term from which the score's part is measured
@@ -30,6 +32,7 @@ class ShapeTable:
 
     @property
     def title(self) -> str:
+        """The column's name, with its direction and its rule for blanks in words."""
         title = f"{self.shape.column}: {_DIRECTIONS[self.shape.direction]}"
         if self.shape.turn is not None:
             title += f" from {self.shape.turn:,.6g}"
@@ -39,23 +42,25 @@ class ShapeTable:
 
     @property
     def effects(self) -> Floats:
-        """By bin, in units of the score; NaN where training had no row."""
+        """Each bin's effect on the score; NaN where training had no row."""
         heights = self.scale * (np.array(self.seen.heights) - self.reference)
         return np.where(np.array(self.seen.train.rows) > 0, heights, np.nan)
 
     @property
     def bins(self) -> list[tuple[str, float, float, float]]:
-        """The label, rows, default rate and effect of each that training filled."""
+        """The label, rows, default rate and effect of each bin that has training rows."""
         table = self.seen.train
         lines = zip(table.bins.labels, table.rows, table.rates.tolist(), self.effects.tolist(), strict=True)
         return [line for line in lines if line[1]]
 
     def in_score(self, heights: Floats) -> Floats:
+        """The shape's own heights, converted to effects on the score."""
         return (heights - self.centre - self.reference) * self.scale
 
     def document(self) -> Document:
+        """The shape and its bins as JSON."""
         shape = self.shape
-        bins = [dict(zip(("bin", "rows", "rate", "shape"), each, strict=True)) for each in self.bins]
+        bins = [dict(zip(("bin", "rows", "rate", "shape"), line, strict=True)) for line in self.bins]
         return {
             "column": shape.column,
             "direction": shape.direction,
@@ -69,7 +74,7 @@ class ShapeTable:
 
 
 def shape_tables(model: Model) -> list[ShapeTable]:
-    """Most important first; none for a model without shapes."""
+    """A table for each of a model's shapes, the most important first. A model without shapes has none."""
     if not model.traits.has_shapes:
         return []
     model = require_risk_model(model, "shapes")
@@ -86,8 +91,10 @@ def shape_tables(model: Model) -> list[ShapeTable]:
 
 
 def interaction_sentence(model: Model) -> str:
+    """A sentence on how much of the score's variance comes from interactions."""
     return f"Interactions carry {percent(model.score.explained('shapes').interaction_share)} of the score's variance."
 
 
 def importance_text(model: Model, size: float) -> str:
+    """A column's importance as text: in points for a card, and otherwise in units of the score."""
     return f"{size / model.card.step:.1f}" if model.card else f"{size:.4f}"

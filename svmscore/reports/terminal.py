@@ -22,6 +22,8 @@ BAR = 8  # characters
 
 
 class Screen:
+    """Draws blocks as text, in the width, colours and characters that a stream can show."""
+
     def __init__(self, buffer: TextIO, like: TextIO) -> None:
         """Draws into `buffer` what suits the stream `like`."""
         measured = Console(file=like)
@@ -30,9 +32,11 @@ class Screen:
         self._console = Console(file=buffer, width=_UNLIMITED, force_terminal=like.isatty(), highlight=False)
 
     def draw(self, blocks: Iterable[Block]) -> None:
-        """A blank line goes before each block, but between two of one kind that have no title."""
+        """Draw the blocks, with a blank line before each that has a title or differs in kind from the last."""
         last = None
-        for block in (each for each in blocks if not isinstance(each, OnPage)):
+        for block in blocks:
+            if isinstance(block, OnPage):
+                continue
             title = getattr(block, "title", "")
             if last and (title or type(block) is not type(last)):
                 self._line("")
@@ -77,8 +81,10 @@ class Screen:
             ]
             to_the_left.append(True)
         rows = [line for row in rows for line in _wrapped(header, row)]
-        natural = sum(max(len(row[i]) for row in (header, *rows)) + 2 for i in range(len(header))) - 2
-        table = Table(box=self._box, show_edge=False, pad_edge=False, padding=(0, int(natural <= self.width), 0, 0))
+        widths = [max(len(row[column]) for row in (header, *rows)) for column in range(len(header))]
+        padded_width = sum(widths) + 2 * (len(widths) - 1)
+        padding = 1 if padded_width <= self.width else 0
+        table = Table(box=self._box, show_edge=False, pad_edge=False, padding=(0, padding, 0, 0))
         for name, is_left in zip(header, to_the_left, strict=True):
             table.add_column(Styled(printable(name)), justify="left" if is_left else "right", no_wrap=True)
         for row in rows:
@@ -90,7 +96,7 @@ class Screen:
 
 
 def _wrapped(header: list[str], row: list[str]) -> list[list[str]]:
-    """A long label runs on below, so that nothing is cut off."""
+    """A table's row as one or more lines. A long label runs on below, so that nothing is cut off."""
     cells = [
         textwrap.wrap(
             cell, WIDEST.get(name, _UNLIMITED), subsequent_indent="  ", break_on_hyphens=False, replace_whitespace=False

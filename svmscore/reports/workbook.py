@@ -43,6 +43,7 @@ _RULED = Border(bottom=Side("thin", "E3E8EC"))
 
 
 def workbook_of(page: Page) -> bytes:
+    """A page as the bytes of an .xlsx file."""
     book = Workbook()
     book.remove(book.active)
     book.properties.title = page.cover.title
@@ -57,7 +58,11 @@ def workbook_of(page: Page) -> bytes:
 
 
 def _sheets(page: Page) -> list[Section]:
-    """A table that is in no section gets a sheet too. Any other block without a heading follows the one before it."""
+    """Divide a page into sheets: the summary, each section, the notices, any closing sections and the settings.
+
+    A table that is in no section gets a sheet too. Other blocks without a heading follow the one before, but for lists
+    of facts, which join the summary.
+    """
     opening: list[Block] = [Text(f"{page.cover.subject} · svmscore {__version__}")]
     if page.cover.status:
         opening.append(Text(f"This report is {page.cover.status}.", "plain", page.cover.status))
@@ -91,7 +96,7 @@ def _sheets(page: Page) -> list[Section]:
 
 
 def _sheet_name(heading: str, taken: Sequence[str]) -> str:
-    """Excel allows few characters in one, and no two alike."""
+    """A heading as a sheet's name. Excel limits its length and its characters, and allows no two alike."""
     name = " ".join(re.sub(r"[][:*?/\\']", " ", printable(heading)).split()) or "Sheet"
     if len(name) > LONGEST_NAME:
         name = name[:LONGEST_NAME].rpartition(" ")[0] or name[:LONGEST_NAME]
@@ -123,7 +128,7 @@ class _Sheet:
         self._widths = self._column_widths()
 
     def _column_widths(self) -> list[int]:
-        """Enough for every table, and with enough columns for a paragraph."""
+        """Each column's width in characters: enough for every table, and in all for a paragraph."""
         widths = [NARROWEST]
         for header, rows in (table.grid for table in self._tables):
             widths += [NARROWEST] * (len(header) - len(widths))
@@ -150,7 +155,8 @@ class _Sheet:
         blocks = list(self._blocks)
         # A frozen header would stand over any second table too, so only a lone table has one. It goes first.
         if may_lead_with_table and len(self._tables) == 1 and self._tables[0] in blocks:
-            blocks.remove(table := self._tables[0])
+            table = self._tables[0]
+            blocks.remove(table)
             self._heading("" if table.title == title else table.title)
             sheet.freeze_panes = f"A{self._row + 1}"
             self._table(table)
@@ -200,7 +206,7 @@ class _Sheet:
             self._row += 1
 
     def _paragraph(self, text: str, colour: str = "", first_column: int = 0) -> None:
-        """Across the sheet."""
+        """Write text across the sheet, in one merged cell."""
         if not text:
             return
         last_column = next(place for place, reach in enumerate(accumulate(self._widths)) if reach >= TEXT_WIDTH)
@@ -211,7 +217,7 @@ class _Sheet:
         self._row += 1
 
     def _fit_row(self, cells: Sequence[tuple[str, int]]) -> None:
-        """Each is a text, and the width that it has. A merged row would not grow by itself."""
+        """Make this row tall enough for its cells, each a text and a width. A merged row won't grow by itself."""
         lines = max(sum(math.ceil(len(line) / width) or 1 for line in text.split("\n")) for text, width in cells)
         if lines > 1:
             self._sheet.row_dimensions[self._row].height = min(lines * ROW_POINTS + 3, 409)
@@ -239,7 +245,7 @@ class _Sheet:
         self._row += 1
 
     def _charts(self, charts: Sequence[tuple[str, Chart]]) -> None:
-        """Side by side."""
+        """Place charts side by side, and move on to the row below them."""
         column_starts = [0, *accumulate(CHARACTER_PIXELS * width for width in [*self._widths, *[9] * 30])]
         left = 0
         tallest = 0
@@ -256,5 +262,7 @@ class _Sheet:
 
 
 def _tables_in(block: Block) -> Iterator[Tabulated]:
-    if isinstance(block, Tabulated | Panel):
-        yield block.table if isinstance(block, Panel) else block
+    if isinstance(block, Panel):
+        yield block.table
+    elif isinstance(block, Tabulated):
+        yield block

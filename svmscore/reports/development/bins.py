@@ -17,7 +17,7 @@ from svmscore.risk.binomial import jeffreys_interval
 
 @dataclass(frozen=True)
 class BinFigures:
-    """Of one set of rows."""
+    """What one set of rows shows in each bin of a column."""
 
     table: BinTable
     expected: Floats  # the mean PD, or prediction; NaN where the bin is empty
@@ -37,11 +37,12 @@ class BinFigures:
 
     @property
     def rate_interval(self) -> tuple[Floats, Floats]:
+        """The low and high ends of the 95% interval of each bin's default rate."""
         return jeffreys_interval(np.nan_to_num(self.table.rates) * self.borrowers, self.borrowers)
 
     @property
     def woe(self) -> Floats:
-        """NaN for a bin that lacks defaulters or non-defaulters."""
+        """Each bin's weight of evidence; NaN for one that lacks defaulters or non-defaulters."""
         rows, defaults = self.table.counts
         if not self.table.has_both_classes:
             return np.full(len(rows), np.nan)
@@ -50,6 +51,8 @@ class BinFigures:
 
 @dataclass(frozen=True)
 class BinnedColumn:
+    """One column's bins, with each set's figures and the model's effect in each."""
+
     feature: ColumnSummary
     bins: Bins  # those shown: a card's own, or the usual ones
     by_set: dict[str, BinFigures]
@@ -66,56 +69,65 @@ class BinnedColumn:
 
     @property
     def psi(self) -> float | None:
+        """The column's shift from the training rows to the test rows, if there are any."""
         return self.usual["Test"].psi_from(self.usual["Train"]) if "Test" in self.usual else None
 
     @property
     def filled(self) -> Indices:
-        return np.flatnonzero(sum(each.rows for each in self.by_set.values()))
+        """The bins that have rows in any set."""
+        return np.flatnonzero(sum(figures.rows for figures in self.by_set.values()))
 
 
 def binned_columns(report: ReportData) -> list[BinnedColumn]:
-    """The most important first."""
+    """Each of the model's columns in bins, the most important first."""
     model = report.model
     usual = {
         name: usual_table(report.train.sample.tallies, name, report.settings).bins for name in model.score.encoder.names
     }
-    shown = usual | {each.shape.column: each.seen.train.bins for each in shape_tables(model)}
+    shown = usual | {shape_table.shape.column: shape_table.seen.train.bins for shape_table in shape_tables(model)}
     effects = _effects(report, shown)
     columns = {}
     for feature in model.score.encoder.columns:
         name = feature.column
-        by_set = {each.name: BinFigures.of(each, name, shown[name]) for each in report.sets}
-        tables = {each.name: each.sample.table(name, usual[name]) for each in report.sets}
+        by_set = {scored.name: BinFigures.of(scored, name, shown[name]) for scored in report.sets}
+        tables = {scored.name: scored.sample.table(name, usual[name]) for scored in report.sets}
         columns[name] = BinnedColumn(feature, shown[name], by_set, tables, effects[name])
     order = model.score.explanation.importance if model.score.explanation else columns
     return [columns[name] for name in order]
 
 
 def effect_name(model: Model) -> str:
+    """The heading for a bin's effect, which depends on the kind of model."""
     if model.card:
         return "Points"
     return "Effect on score" if model.score.explanation else "Mean score"
 
 
 def _effects(report: ReportData, bins: dict[str, Bins]) -> dict[str, Floats]:
+    """The effect of each bin, by column: a card's points, a shape's height, or else a mean contribution."""
     model = report.model
     if model.card:
-        return {each.column: 0 - each.at(bins[each.column].examples) for each in model.score.encoder.shapes}
+        return {shape.column: 0 - shape.at(bins[shape.column].examples) for shape in model.score.encoder.shapes}
     if model.traits.has_shapes:
-        return {each.shape.column: each.effects for each in shape_tables(model)}
+        return {shape_table.shape.column: shape_table.effects for shape_table in shape_tables(model)}
     return _mean_contributions(report, bins)
 
 
 def _mean_contributions(report: ReportData, bins: dict[str, Bins]) -> dict[str, Floats]:
-    """A kernel's score can't be divided among the columns, so each is given the whole of it."""
+    """Each column's mean part in the scores of each bin's training rows.
+
+    A kernel's score can't be divided among the columns, so each is given the whole of it.
+    """
     model = report.model
-    totals = {name: np.zeros(len(each)) for name, each in bins.items()}
+    totals = {name: np.zeros(len(column_bins)) for name, column_bins in bins.items()}
     for batch in report.train.batches():
         parts = (
             model.score.contributions(batch.columns)
             if model.score.explanation
             else [model.score.of(batch.columns)] * len(bins)
         )
-        for (name, own), part in zip(bins.items(), parts, strict=True):
-            totals[name] += np.bincount(own.place(batch.columns[name]), batch.weights * part, len(own))
-    return {name: report.train.sample.table(name, own).means(totals[name]) for name, own in bins.items()}
+        for (name, column_bins), part in zip(bins.items(), parts, strict=True):
+            totals[name] += np.bincount(column_bins.place(batch.columns[name]), batch.weights * part, len(column_bins))
+    return {
+        name: report.train.sample.table(name, column_bins).means(totals[name]) for name, column_bins in bins.items()
+    }

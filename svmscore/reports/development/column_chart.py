@@ -21,9 +21,10 @@ _SETS = {"Train": (BLUE, -0.19), "Test": (ORANGE, 0.19)}  # colour, and offset f
 
 @chart
 def column_chart(column: BinnedColumn, effect: str, effect_range: tuple[float, float], is_rate: bool) -> Figure:
+    """Three panels on a column's largest bins: their rows, their default rates or means, and their effects."""
     largest = np.argsort(-column.train.rows[column.filled], kind="stable")[:MOST_BINS]
     shown = column.filled[np.sort(largest)]
-    labels = [column.bins.labels[each] for each in shown]
+    labels = [column.bins.labels[place] for place in shown]
     figure, (volumes, rates, effects) = _panels(labels)
     _draw_volumes(volumes, column, shown)
     if is_rate:
@@ -38,7 +39,10 @@ def column_chart(column: BinnedColumn, effect: str, effect_range: tuple[float, f
 
 
 def _panels(labels: list[str]) -> tuple[Figure, list[Axes]]:
-    """Laid out by hand, which is several times faster than a solved layout: a report may hold hundreds."""
+    """A figure of three empty panels, with a line for each label.
+
+    Its layout is fixed, which is several times faster than a solved one: a report may hold hundreds.
+    """
     height = BELOW + BIN_HEIGHT * (len(labels) + 0.4) + ABOVE
     figure = Figure((WIDTH, height))
     frame = {"left": 0.24, "right": 0.985, "bottom": BELOW / height, "top": 1 - ABOVE / height, "wspace": 0.1}
@@ -47,7 +51,7 @@ def _panels(labels: list[str]) -> tuple[Figure, list[Axes]]:
         axes.set(ylim=(len(labels) - 0.3, -0.7), yticks=[])
         axes.xaxis.set_major_locator(MaxNLocator(4))
     panels[0].set_yticks(
-        range(len(labels)), [textwrap.shorten(printable(each), 48, placeholder="...") for each in labels], fontsize=8
+        range(len(labels)), [textwrap.shorten(printable(label), 48, placeholder="...") for label in labels], fontsize=8
     )
     figure.supylabel("bin", fontsize=9, x=0.002)
     return figure, panels
@@ -63,8 +67,11 @@ def _draw_volumes(axes: Axes, column: BinnedColumn, shown: Indices) -> None:
 
 def _draw_rates(axes: Axes, column: BinnedColumn, shown: Indices) -> None:
     places = np.arange(len(shown))
-    solid = {name: each.borrowers[shown] >= THIN_BIN for name, each in column.by_set.items()}
-    tops = [top for name, each in column.by_set.items() for top in each.rate_interval[1][shown][solid[name]]]
+    solid = {name: figures.borrowers[shown] >= THIN_BIN for name, figures in column.by_set.items()}
+    tops: list[float] = []
+    for name, figures in column.by_set.items():
+        _, high = figures.rate_interval
+        tops.extend(high[shown][solid[name]])
     end = 1.1 * max(tops, default=1.0)
     for name, figures in column.by_set.items():
         colour, offset = _SETS[name]

@@ -32,6 +32,7 @@ LEGEND = (
 
 
 def correlation_figure(strength: Strength) -> Figures:
+    """A heat map of the correlations between the first `MAPPED_COLUMNS` columns."""
     names = strength.names[:MAPPED_COLUMNS]
     which = "the columns" if names == strength.names else f"the first {len(names)} columns"
     caption = f"Correlations between the weights of evidence of {which}, in training"
@@ -59,10 +60,11 @@ def _heat_map(names: list[str], matrix: Floats) -> Figure:
 
 
 def overview_section(report: ReportData, columns: list[BinnedColumn]) -> Section:
+    """The section that sums up the columns: a line for each, and a map of their correlations."""
     model = report.model
-    names = [each.name for each in columns]
+    names = [column.name for column in columns]
     correlations = Evidence.of(report.train.sample.only(names).tallies, report.settings).strength(names)
-    shapes = {each.column: each for each in model.score.encoder.shapes}
+    shapes = {shape.column: shape for shape in model.score.encoder.shapes}
     rows = []
     for column in columns:
         cells = {"Column": column.name}
@@ -89,11 +91,12 @@ def overview_section(report: ReportData, columns: list[BinnedColumn]) -> Section
 
 
 def each_column_section(report: ReportData, columns: list[BinnedColumn]) -> Section:
+    """The section with a chart and a table of bins for each column. All effects share one scale."""
     model = report.model
-    effects = np.concatenate([[0.0], *(each.effects[each.filled] for each in columns)])
+    effects = np.concatenate([[0.0], *(column.effects[column.filled] for column in columns)])
     spare = 0.05 * (np.nanmax(effects) - np.nanmin(effects)) or 1.0
     effect_range = np.nanmin(effects) - spare, np.nanmax(effects) + spare
-    titles = {each.shape.column: each.title for each in shape_tables(model)}
+    titles = {shape_table.shape.column: shape_table.title for shape_table in shape_tables(model)}
     blocks: list[Block] = [Text(_effect_legend(model))]
     if report.risk_model:
         blocks.append(Text(f"{LEGEND} A hollow dot is a rate from under {THIN_BIN} borrowers."))
@@ -121,9 +124,12 @@ def _effect_legend(model: Model) -> str:
 
 
 def _measures(report: ReportData, column: BinnedColumn) -> dict[str, str]:
+    """A column's IV in each set and its PSI, by heading, where they apply."""
     measures = {}
     if report.risk_model:
-        measures = {f"{name} IV": fixed(own.iv if own.has_both_classes else None) for name, own in column.usual.items()}
+        measures = {
+            f"{name} IV": fixed(table.iv if table.has_both_classes else None) for name, table in column.usual.items()
+        }
     if column.psi is not None:
         measures["PSI"] = fixed(column.psi)
     return measures
@@ -171,14 +177,15 @@ def _bins_table(report: ReportData, column: BinnedColumn) -> Tabulated:
         by_heading[f"{name} rows"] = list(map(count, figures.rows))
         if report.risk_model:
             by_heading[f"{name} defaults"] = list(map(count, figures.table.defaults))
-            by_heading[f"{name} rate"] = [percent(each) for each in _known(figures.table.rates)]
-            by_heading[f"{name} WoE"] = [fixed(each) for each in _known(figures.woe)]
+            by_heading[f"{name} rate"] = [percent(rate) for rate in _known(figures.table.rates)]
+            by_heading[f"{name} WoE"] = [fixed(woe) for woe in _known(figures.woe)]
         else:
-            by_heading[f"{name} mean"] = [fixed(each) for each in _known(figures.table.rates)]
-    by_heading[effect_name(model)] = [fixed(each, 0 if model.card else 3) for each in _known(column.effects)]
-    rows = [[cells[each] for cells in by_heading.values()] for each in column.filled]
+            by_heading[f"{name} mean"] = [fixed(mean) for mean in _known(figures.table.rates)]
+    by_heading[effect_name(model)] = [fixed(effect, 0 if model.card else 3) for effect in _known(column.effects)]
+    rows = [[cells[place] for cells in by_heading.values()] for place in column.filled]
     return Tabulated((list(by_heading), rows))
 
 
 def _known(values: Floats) -> list[float | None]:
-    return [None if np.isnan(each) else each for each in values]
+    """The values, with None for NaN."""
+    return [None if np.isnan(value) else value for value in values]

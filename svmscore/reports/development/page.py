@@ -32,6 +32,7 @@ FEWEST_FOR_A_RATE = 10  # borrowers, for a group to be named in the summary
 
 
 def standing_limits(report: ReportData) -> Iterator[str]:
+    """The limitations that follow from how the model was made, whatever the notices say."""
     model = report.model
     split = report.settings.split
     if report.risk_model:
@@ -47,15 +48,14 @@ def standing_limits(report: ReportData) -> Iterator[str]:
         yield "The test rows were drawn at random from the same period, so they don't show how the model will age."
     if not model.traits.has_shapes:
         yield "Without shapes, no column is held to a direction: a worse value can earn a better score."
-    if free := [
-        each.column
-        for each in model.score.encoder.shapes
-        if each.direction == "free" and isinstance(each, NumberColumn)
-    ]:
+    shapes = model.score.encoder.shapes
+    free = [shape.column for shape in shapes if shape.direction == "free" and isinstance(shape, NumberColumn)]
+    if free:
         yield f"These numbers are held to no direction, so risk may rise and fall along them: {', '.join(free)}."
 
 
 def development_report(data: Dataset, development: Development, notices: list[Notice], tuning: Section | None) -> Page:
+    """The whole report on a newly trained model. With a `tuning` section, it is a tuning report."""
     report = ReportData.of(data, development)
     model = report.model
     risk_model = report.risk_model

@@ -32,6 +32,7 @@ class Challenger:
 
 
 def challenger_of(data: Dataset, development: Development) -> Challenger | None:
+    """Fit a logistic regression and compare it with the model on the test rows. None without a test AUC."""
     from sklearn.linear_model import LogisticRegression
 
     final = development.fit
@@ -61,12 +62,14 @@ def challenger_of(data: Dataset, development: Development) -> Challenger | None:
 
 
 def challenger_sentence(challenger: Challenger) -> str:
+    """A sentence on whether the model ranks better than the logistic regression, and by how much."""
     verdict = comparison(challenger.lead_low, challenger.lead_high)
     reach = f"{challenger.lead:+.3f} in AUC; 95% interval {challenger.lead_low:+.3f} to {challenger.lead_high:+.3f}"
     return f"It ranks {verdict} a plain logistic regression on the same columns ({reach})."
 
 
 def challenger_table(test: GroupTable, challenger: Challenger) -> Tabulated:
+    """The test AUC and Brier score of the model and of the logistic regression."""
     figures = (("This model", test.auc, test.brier), ("Logistic regression", challenger.auc, challenger.brier))
     rows = [[name, fixed(auc, 4), fixed(brier, 4)] for name, auc, brier in figures]
     legend = (
@@ -77,6 +80,7 @@ def challenger_table(test: GroupTable, challenger: Challenger) -> Tabulated:
 
 
 def model_section(report: ReportData, challenger: Challenger | None) -> Section:
+    """The section on the model: its performance, charts and groups, the challenger, and any card."""
     model = report.model
     risk_model = report.risk_model
     blocks: list[Block] = [FactList(facts_of(model).model_facts())]
@@ -84,7 +88,7 @@ def model_section(report: ReportData, challenger: Challenger | None) -> Section:
         blocks.append(Text(interaction_sentence(model), "plain"))
     if risk_model:
         blocks.append(_ranking_table(report))
-        blocks.append(risk_charts(risk_model, report.tables, {each.name: each.seen for each in report.sets}))
+        blocks.append(risk_charts(risk_model, report.tables, {scored.name: scored.seen for scored in report.sets}))
     else:
         image = charts.predicted_against_actual(report.tables)
         blocks.append(Figures([("Predicted against actual, by band", image)]))
@@ -97,6 +101,7 @@ def model_section(report: ReportData, challenger: Challenger | None) -> Section:
 
 
 def gini_cells(table: GroupTable) -> dict[str, str]:
+    """A table's Gini and its 95% interval, as cells by heading."""
     if table.auc_low is None or table.auc_high is None:
         return {"Gini": DASH, "95% interval": DASH}
     ends = [fixed(2 * auc - 1) for auc in (table.auc_low, table.auc_high)]

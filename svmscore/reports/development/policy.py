@@ -34,10 +34,11 @@ class Trial:
     def of(cls, model: RiskModel, sets: list[ScoredSet]) -> "Trial":
         trial = cls()
         for scored in sets:
-            trial.decisions[scored.name] = np.concatenate([trial._decide(model, each) for each in scored.batches()])
+            trial.decisions[scored.name] = np.concatenate([trial._decide(model, batch) for batch in scored.batches()])
         return trial
 
     def _decide(self, model: RiskModel, batch: Sample) -> Indices:
+        """Decide a batch, and tally its rule results, reasons and blanks."""
         inputs = model.inputs.columns.input_names
         rows = model.assess(batch.raw(inputs))
         decisions = model.decide(rows)
@@ -49,6 +50,7 @@ class Trial:
 
 
 def policy_section(model: RiskModel, sets: list[ScoredSet]) -> Section:
+    """The section on the policy: its decisions, its rules, who gets each reason, and what a blank is worth."""
     trial = Trial.of(model, sets)
     opening = "The model has no policy. Below, a score of 0 or more counts as a decline, and any other as an approval."
     if model.lending.policy:
@@ -74,22 +76,22 @@ def _decisions_table(trial: Trial, sets: list[ScoredSet]) -> Tabulated:
     rows = []
     for scored in sets:
         for position, decision in enumerate(DECISIONS.tolist()):
-            own = np.flatnonzero(trial.decisions[scored.name] == position)
-            if not len(own):
+            with_decision = np.flatnonzero(trial.decisions[scored.name] == position)
+            if not len(with_decision):
                 continue
-            seen = scored.seen[own]
+            seen = scored.seen[with_decision]
             weight = seen.weights.sum()
             cells = {"Set": scored.name, "Decision": decision, "Rows": count(weight)}
             cells["Share"] = percent(weight / scored.seen.weights.sum())
             cells["Defaults"] = count(float(seen.weights @ seen.outcomes))
             cells["Rate"] = percent(seen.mean(seen.outcomes))
-            cells["Mean PD"] = percent(seen.mean(scored.expected[own]))
+            cells["Mean PD"] = percent(seen.mean(scored.expected[with_decision]))
             rows.append(cells)
     return Tabulated(grid_of(rows), "Decisions")
 
 
 def _rules_table(model: RiskModel, trial: Trial, sets: list[ScoredSet]) -> Tabulated:
-    everyone = Observed.joined([each.seen for each in sets])
+    everyone = Observed.joined([scored.seen for scored in sets])
     rows = []
     for rule, rule_results in zip(model.lending.rules, np.concatenate(trial.rule_results, axis=1), strict=False):
         fired = everyone[np.flatnonzero(rule_results == TRUE)]
@@ -109,7 +111,7 @@ def _blanks_block(model: RiskModel, tally: BlankTally) -> Block:
         return Text(
             f"Blanks are worth nothing: none of {declined} would be approved for leaving one column blank.", "plain"
         )
-    rules = {each.column: each.blanks for each in model.score.encoder.shapes}
+    rules = {shape.column: shape.blanks for shape in model.score.encoder.shapes}
     rows = []
     for name in helping:
         rule = rules.get(name, "learned") if name in model.score.encoder.names else "by its formulas"

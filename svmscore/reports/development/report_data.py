@@ -1,4 +1,4 @@
-"""What every section of the report draws on."""
+"""The model, the data and the scored rows that every section of the development report draws on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ BATCH_ROWS = 50_000  # scored at once, so that a report needs no more memory tha
 
 @dataclass(frozen=True)
 class ScoredSet:
+    """The training rows or the test rows, with their scores, outcomes and table of groups."""
+
     name: str  # Train or Test
     sample: Sample
     seen: Observed
@@ -26,12 +28,15 @@ class ScoredSet:
     expected: Floats  # each row's PD; in regression, its prediction
 
     def batches(self) -> Iterator[Sample]:
+        """The sample, `BATCH_ROWS` rows at a time."""
         for start in range(0, len(self.sample), BATCH_ROWS):
             yield self.sample[np.arange(start, min(start + BATCH_ROWS, len(self.sample)))]
 
 
 @dataclass(frozen=True)
 class ReportData:
+    """All that the development report is made from: the data, the settings, the model and its scored rows."""
+
     data: Dataset
     settings: Settings
     model: Model
@@ -40,6 +45,7 @@ class ReportData:
 
     @classmethod
     def of(cls, data: Dataset, development: Development) -> "ReportData":
+        """Gather the report's data. Rows with an inferred outcome are left out of the training set."""
         model = development.model
         risk_model = model if isinstance(model, RiskModel) else None
 
@@ -60,4 +66,5 @@ class ReportData:
 
     @property
     def tables(self) -> dict[str, GroupTable]:
-        return {each.name: each.table for each in self.sets}
+        """Each set's table of groups, by the set's name."""
+        return {scored.name: scored.table for scored in self.sets}

@@ -14,6 +14,7 @@ from svmscore.training.dataset.exclusions import Exclusions
 
 
 def sample_section(report: ReportData) -> Section:
+    """The section on the sample: its target and split, and the rows and columns that were left out."""
     blocks: list[Block] = [FactList(list(_facts(report)))]
     for excluded in report.data.exclusions:
         blocks.append(_steps_table(excluded))
@@ -58,6 +59,7 @@ def _split_sentence(report: ReportData) -> str:
 
 
 def _steps_table(excluded: Exclusions) -> Tabulated:
+    """The steps from a file's rows to those that were used, with how many each one left out."""
     left = excluded.rows
     rows = [["Rows in the file", "", count(left)]]
     for cause, removed in excluded.left_out.items():
@@ -73,14 +75,14 @@ def _steps_table(excluded: Exclusions) -> Tabulated:
 
 def _sets_table(report: ReportData) -> Tabulated:
     rows = []
-    for each in report.sets:
-        cells = {"Set": each.name, "Rows": count(len(np.unique(np.asarray(each.sample.lines))))}
+    for scored in report.sets:
+        cells = {"Set": scored.name, "Rows": count(len(np.unique(np.asarray(scored.sample.lines))))}
         if report.model.inputs.columns.weight:
-            cells["Weight"] = count(each.table.rows)
+            cells["Weight"] = count(scored.table.rows)
         if report.risk_model:
-            cells |= {"Defaults": count(each.table.defaults), "Rate": percent(each.table.rate, 2)}
-        if each.sample.days is not None:
-            days = each.sample.days[~np.isnan(each.sample.days)]
+            cells |= {"Defaults": count(scored.table.defaults), "Rate": percent(scored.table.rate, 2)}
+        if scored.sample.days is not None:
+            days = scored.sample.days[~np.isnan(scored.sample.days)]
             cells["First date"] = period_name(days.min()) if len(days) else DASH
             cells["Last date"] = period_name(days.max()) if len(days) else DASH
         rows.append(cells)

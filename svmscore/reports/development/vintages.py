@@ -30,18 +30,21 @@ MONTH, QUARTER, YEAR = 1, 3, 12  # in months
 
 @dataclass(frozen=True)
 class Vintage:
+    """The loans that were made in one period."""
+
     name: str
-    rows: list[Indices]  # of each set
+    rows: list[Indices]  # its rows in each set
 
 
 def vintages_section(report: ReportData, columns: list[BinnedColumn]) -> Section:
-    days = [each.sample.days for each in report.sets if each.sample.days is not None]
-    if all(np.isnan(each).all() for each in days):
+    """The section on vintages: the performance in each, and the columns whose trend reverses."""
+    days = [scored.sample.days for scored in report.sets if scored.sample.days is not None]
+    if all(np.isnan(set_days).all() for set_days in days):
         advice = "Every date is blank." if days else "To add vintages, name the loans' date in data.date."
         return "Vintages", [Text(f"The loans have no dates. {advice}", "plain")]
     length = _period_length(days) if is_calendar(days[0]) else YEAR
     vintages = _vintages(days, length) if is_calendar(days[0]) else _numbered_vintages(days)
-    undated = sum(each.seen.weights @ np.isnan(own) for each, own in zip(report.sets, days, strict=True))
+    undated = sum(scored.seen.weights @ np.isnan(set_days) for scored, set_days in zip(report.sets, days, strict=True))
     blocks = _performance(report, vintages)
     if undated:
         blocks.append(Text(f"{count(float(undated))} rows have no date, and are in no vintage."))
@@ -51,7 +54,7 @@ def vintages_section(report: ReportData, columns: list[BinnedColumn]) -> Section
 
 
 def _period_length(days: list[np.ndarray]) -> int:
-    """The shortest that makes few enough vintages, but no shorter than the dates can tell apart."""
+    """A vintage's length in months: the shortest that makes few enough, and that the dates can tell apart."""
     counts = {length: len(_vintages(days, length)) for length in (MONTH, QUARTER, YEAR)}
     for length, longer in pairwise(counts):
         if counts[length] == 1 or counts[longer] < counts[length] <= MOST_VINTAGES:
@@ -60,19 +63,25 @@ def _period_length(days: list[np.ndarray]) -> int:
 
 
 def _vintages(days: list[np.ndarray], length: int) -> list[Vintage]:
-    periods = [each.astype("datetime64[M]").astype(np.int64) // length for each in days]
-    present = np.unique(np.concatenate([own[~np.isnan(each)] for own, each in zip(periods, days, strict=True)]))
-    return [Vintage(_name(each, length), [np.flatnonzero(own == each) for own in periods]) for each in present.tolist()]
+    """The calendar periods of `length` months that have loans, oldest first. `days` has each set's dates."""
+    periods = [set_days.astype("datetime64[M]").astype(np.int64) // length for set_days in days]
+    dated = [set_periods[~np.isnan(set_days)] for set_periods, set_days in zip(periods, days, strict=True)]
+    present = np.unique(np.concatenate(dated))
+    vintages = []
+    for period in present.tolist():
+        rows = [np.flatnonzero(set_periods == period) for set_periods in periods]
+        vintages.append(Vintage(_name(period, length), rows))
+    return vintages
 
 
 def _numbered_vintages(periods: list[np.ndarray]) -> list[Vintage]:
-    """Several periods at a time, if there are many."""
+    """The vintages of periods that are numbers, not dates. If there are many, each takes several."""
     present = np.unique(np.concatenate(periods))
     present = present[~np.isnan(present)]
     vintages = []
     for run in np.array_split(present, min(len(present), MOST_VINTAGES)):
         name = " to ".join(dict.fromkeys(map(period_name, run[[0, -1]])))
-        vintages.append(Vintage(name, [np.flatnonzero(np.isin(own, run)) for own in periods]))
+        vintages.append(Vintage(name, [np.flatnonzero(np.isin(set_periods, run)) for set_periods in periods]))
     return vintages
 
 
@@ -83,15 +92,16 @@ def _name(period: int, length: int) -> str:
 
 
 def _performance(report: ReportData, vintages: list[Vintage]) -> list[Block]:
+    """The table of each set's performance in each vintage, with charts if the model gives PDs."""
     model = report.model
     developed = np.array([row.rows for row in report.train.table.groups], float)
     rows = []
     tables = {}
     for place, vintage in enumerate(vintages):
-        for scored, own in zip(report.sets, vintage.rows, strict=True):
-            if not len(own):
+        for scored, in_vintage in zip(report.sets, vintage.rows, strict=True):
+            if not len(in_vintage):
                 continue
-            table = tables[scored.name, place] = model.rating.table(scored.seen[own])
+            table = tables[scored.name, place] = model.rating.table(scored.seen[in_vintage])
             cells = {"Vintage": vintage.name, "Set": scored.name, "Rows": count(table.rows)}
             if report.risk_model:
                 cells |= {"Defaults": count(table.defaults), "Rate": percent(table.rate)}
@@ -103,7 +113,7 @@ def _performance(report: ReportData, vintages: list[Vintage]) -> list[Block]:
     legend = "The model learned from the Train rows, which flatter it. PSI is the groups' shift from all those rows."
     blocks: list[Block] = [Tabulated(grid_of(rows), "Performance by vintage", legend)]
     if report.risk_model:
-        names = [each.name for each in vintages]
+        names = [vintage.name for vintage in vintages]
         images = [
             ("Gini by vintage", _gini_chart(names, tables)),
             ("Default rate by vintage", _rate_chart(names, tables)),
@@ -114,7 +124,7 @@ def _performance(report: ReportData, vintages: list[Vintage]) -> list[Block]:
 
 def _figures(tables: dict[tuple[str, int], GroupTable], name: str, figure: str) -> tuple[list[int], Floats]:
     """One set's vintages, and a figure from each one's table."""
-    places = [place for own, place in tables if own == name]
+    places = [place for set_name, place in tables if set_name == name]
     return places, np.array([getattr(tables[name, place], figure) for place in places], float)
 
 
@@ -123,7 +133,10 @@ def _gini_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> 
     figure, axes = new_axes("vintage", "Gini, with 95% interval")
     for name, colour, offset in (("Train", BLUE, -0.1), ("Test", ORANGE, 0.1)):
         places, gini = _figures(tables, name, "gini")
-        low, high = (2 * _figures(tables, name, end)[1] - 1 for end in ("auc_low", "auc_high"))
+        _, auc_low = _figures(tables, name, "auc_low")
+        _, auc_high = _figures(tables, name, "auc_high")
+        low = 2 * auc_low - 1
+        high = 2 * auc_high - 1
         if places:
             axes.plot(np.add(places, offset), gini, "o", color=colour, markersize=4, label=name)
             axes.vlines(np.add(places, offset), low, high, color=colour, linewidth=0.8)
@@ -148,15 +161,16 @@ def _rate_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> 
 
 
 def _reversals(report: ReportData, columns: list[BinnedColumn], vintages: list[Vintage]) -> Block:
-    directions = {each.column: each.direction for each in report.model.score.encoder.shapes}
-    everyone = Observed.joined([each.seen for each in report.sets])
+    """The columns along which risk clearly rises in one vintage and falls in another, or that there are none."""
+    directions = {shape.column: shape.direction for shape in report.model.score.encoder.shapes}
+    everyone = Observed.joined([scored.seen for scored in report.sets])
     train = report.train.seen
     borrowers = everyone.weights / train.design_effect(train.outcomes)
     starts = [0, len(train.scores)]
-    rows_of = {each.name: np.concatenate(list(map(np.add, each.rows, starts))) for each in vintages}
+    rows_of = {vintage.name: np.concatenate(list(map(np.add, vintage.rows, starts))) for vintage in vintages}
     lines = []
     for column in columns:
-        values = np.concatenate([_ordered(column, each.sample.columns[column.name]) for each in report.sets])
+        values = np.concatenate([_ordered(column, scored.sample.columns[column.name]) for scored in report.sets])
         ranks = rankdata(values, nan_policy="omit")
         slopes = {name: _trend(ranks[rows], everyone.outcomes[rows], borrowers[rows]) for name, rows in rows_of.items()}
         rising = [name for name, slope in slopes.items() if slope > CLEAR_TREND]
@@ -174,7 +188,7 @@ def _reversals(report: ReportData, columns: list[BinnedColumn], vintages: list[V
 
 
 def _trend(ranks: Floats, outcomes: Floats, weights: Floats) -> float:
-    """In standard errors: Cochran and Armitage's test."""
+    """The outcome's slope on the ranks, in standard errors, by Cochran and Armitage's test."""
     known = ~np.isnan(ranks)
     ranks = ranks[known]
     outcomes = outcomes[known]
@@ -187,7 +201,7 @@ def _trend(ranks: Floats, outcomes: Floats, weights: Floats) -> float:
 
 
 def _ordered(column: BinnedColumn, values: Column) -> Floats:
-    """As numbers, with NaN for those that have no place in the order."""
+    """A column's values as numbers to rank: a level is its training rate. NaN has no place in the order."""
     if isinstance(column.feature, NumberColumn):
         return np.where(column.feature.ordinary(values), np.asarray(values), np.nan)
     return column.train.table.rates[column.bins.place(values)]
