@@ -1,4 +1,4 @@
-"""`compare`: two rankings of the same borrowers."""
+"""Whether a model ranks a book better than a rival does, and whom each would approve that the other would not."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -38,6 +38,8 @@ MOST_SHORTFALL = 0.1  # of the book, between the approval asked for and that rea
 
 @dataclass(frozen=True)
 class Difference:
+    """The model's AUC and the rival's, with the 95% interval and the p-value of the model's lead."""
+
     auc: float
     against_auc: float
     difference: float
@@ -48,6 +50,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Comparison:
+    """A model against a rival on the same rows: their AUCs, the migration between groups, and the swap sets."""
+
     model: RiskModel
     file: str
     rival: Side
@@ -61,17 +65,18 @@ class Comparison:
 
     @property
     def winner(self) -> str | None:
+        """The side that clearly ranks better, "model" or "against"; None if the book can't tell."""
         found = self.difference
         if self.undecided or not found or found.difference_low <= 0 <= found.difference_high:
             return None
         return "model" if found.difference > 0 else "against"
 
     def approved(self, side: str) -> Tally:
-        """By the model ("in") or by the rival ("out")."""
+        """The tally of all whom one side approves: "in" for the model, or "out" for the rival."""
         both = self.swap["both"]
-        own = self.swap[side]
-        defaults = None if both.defaults is None or own.defaults is None else both.defaults + own.defaults
-        return Tally(both.rows + own.rows, both.known + own.known, defaults, both.exposure + own.exposure)
+        alone = self.swap[side]
+        defaults = None if both.defaults is None or alone.defaults is None else both.defaults + alone.defaults
+        return Tally(both.rows + alone.rows, both.known + alone.known, defaults, both.exposure + alone.exposure)
 
 
 def compare(
@@ -82,22 +87,26 @@ def compare(
     exposure: str | None,
     max_rejects: float,
 ) -> Comparison:
+    """Compare a model with a rival model or column on one file, with both approving about the same share.
+
+    Without a `share`, it is that which the model's policy approves. Rows that are blank for the rival are left out.
+    """
     model = setup.risk_model
     beside = {exposure: "--exposure"} if exposure else {}
     beside |= {rival.name: "--against-column"} if isinstance(rival, RivalColumn) else {}
     scanners: list[Scanner] = []
     book = read_book(setup, path, beside, partial(keep_both, rival, scanners), max_rejects)
     if isinstance(rival, ScoringSetup):
-        its_rows = replace(book.rows, scores=np.nan_to_num(model_side(rival.risk_model, book).risk))
-        its_vetting = vet(rival, [scanners[0].finished()], its_rows.known)
+        rival_rows = replace(book.rows, scores=np.nan_to_num(model_side(rival.risk_model, book).risk))
+        rival_vetting = vet(rival, [scanners[0].finished()], rival_rows.known)
     book = book.with_amounts([exposure] if exposure else [], max_rejects)
     side = column_side(book, rival) if isinstance(rival, RivalColumn) else model_side(rival.risk_model, book)
     notices = book.notices
     undecided = book.vetting.selection.was_chosen_by_score
     if isinstance(rival, ScoringSetup):
-        undecided |= its_vetting.selection.was_chosen_by_score
+        undecided |= rival_vetting.selection.was_chosen_by_score
         said = {notice.key for notice in notices} - {"training-file"}
-        found = replace(book, setup=rival, vetting=its_vetting, remarks=[]).notices
+        found = replace(book, setup=rival, vetting=rival_vetting, remarks=[]).notices
         notices += [
             replace(notice, finding=f"for {side.name}: {notice.finding}") for notice in found if notice.key not in said
         ]
@@ -136,7 +145,7 @@ def compare(
         (len(model.rating.cuts) + 1) * width,
         amounts,
     )
-    migration = {divmod(cell, width): each for cell, each in enumerate(cells) if each.rows}
+    migration = {divmod(cell, width): tally for cell, tally in enumerate(cells) if tally.rows}
     return Comparison(
         model,
         book.source.name,
@@ -152,11 +161,12 @@ def compare(
 
 
 def _ranked(risk: Floats, first: Mask) -> Floats:
+    """The risks, shifted so that the rows in `first` all rank ahead of the rest."""
     return np.where(first, risk, risk + (np.ptp(risk) + 1))
 
 
 def _order_note(side: Side, rows: Observed) -> list[Notice]:
-    """A rival in the wrong order ranks badly, which flatters the model."""
+    """A notice if the default rates clearly go against the rival's order, which would flatter the model."""
     from scipy.optimize import isotonic_regression
 
     known, defaults = rows.known.effective_counts(side.groups[rows.is_known], len(side.labels))
@@ -176,6 +186,7 @@ def _order_note(side: Side, rows: Observed) -> list[Notice]:
 
 
 def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> list[Notice]:
+    """A notice if ties kept the approval well short of the share that was asked for."""
     if share - reached <= MOST_SHORTFALL:
         return []
     approval_curve = ApprovalCurve.of(side.risk, rows.weights)
@@ -185,12 +196,15 @@ def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> li
 
 
 def _difference(rows: Observed, other: Floats) -> Difference | None:
+    """The model's lead in AUC over the `other` risks, by DeLong's paired test. None without both outcomes."""
     seen = rows.known
     other = other[rows.is_known]
     if not 0 < seen.outcomes.sum() < len(other):
         return None
-    ours, theirs = (Ranking.of(each, seen.outcomes, seen.weights).auc for each in (seen.scores, other))
+    ours = Ranking.of(seen.scores, seen.outcomes, seen.weights).auc
+    theirs = Ranking.of(other, seen.outcomes, seen.weights).auc
     lead = ours - theirs
     error = auc_difference_error(seen, other)
-    p_value = float(2 * ndtr(-abs(lead) / error)) if error > 1e-14 else float(abs(lead) < 1e-12)
+    is_tied = abs(lead) < 1e-12
+    p_value = float(2 * ndtr(-abs(lead) / error)) if error > 1e-14 else float(is_tied)
     return Difference(ours, theirs, lead, lead - Z_95 * error, lead + Z_95 * error, p_value)

@@ -1,4 +1,4 @@
-"""`explain --target-pd`: the fewest changes, and then the smallest, that bring a borrower to a PD."""
+"""The fewest changes, and then the smallest, that bring one borrower down to a target PD."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Change:
+    """One column's value, before and after it is changed."""
+
     column: str
     before: float | str
     after: float | str
@@ -30,6 +32,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Counterfactual:
+    """The changes that bring a borrower to the target PD, or the best found if it was not reached."""
+
     target: float
     reached: bool
     pd: float
@@ -38,7 +42,7 @@ class Counterfactual:
 
 @dataclass(frozen=True)
 class _Moves:
-    """Each is one column at another value."""
+    """The moves that a search may choose from. A move sets one column to another value."""
 
     owners: Indices  # the column's position
     values: list[float | str]
@@ -50,14 +54,17 @@ class _Moves:
 
 @dataclass(frozen=True)
 class _Changeable:
-    """A raw column, whether it is a predictor or a source."""
+    """A raw column that may change, whether it is a predictor or a formula's source."""
 
     summary: ColumnSummary
     ranks: Ranks | None  # of a number
 
 
 def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Sequence[str]) -> Counterfactual:
-    """`row` has one borrower. With no `changeable`, any number but their age may change."""
+    """Find the changes that bring the one borrower in `row` to the `target` PD.
+
+    With no `changeable`, any number may change but their age or a protected attribute.
+    """
     allowed = _allowed(model, changeable)
     changed = {name: row[name] for name in model.inputs.columns.input_names}
     limit = model.rating.calibration.first_score_above(target) - ROUNDING
@@ -69,15 +76,15 @@ def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Se
         if score <= limit or not moves:
             break
         chosen = _best_moves(moves, limit - score, len(allowed))
-        for tried in (chosen, sorted(chosen, key=lambda each: moves.gains[each])[:1]):
+        for tried in (chosen, sorted(chosen, key=lambda move: moves.gains[move])[:1]):
             trial = changed | {
-                allowed[moves.owners[each]].summary.column: column_of([moves.values[each]]) for each in tried
+                allowed[moves.owners[move]].summary.column: column_of([moves.values[move]]) for move in tried
             }
             if model.assess(trial).scores[0] < score:
                 changed = trial
-                costs = costs | {moves.owners[each]: moves.costs[each] for each in tried}
+                costs = costs | {moves.owners[move]: moves.costs[move] for move in tried}
                 break
-    for owner in sorted(costs, key=lambda each: -costs[each]):
+    for owner in sorted(costs, key=lambda owner: -costs[owner]):
         changed = _taken_back(model, row, changed, allowed[owner], target)
     pd = float(model.rating.calibration.pd(model.assess(changed).scores)[0])
     changes = [
@@ -89,19 +96,19 @@ def counterfactual(model: RiskModel, row: Columns, target: float, changeable: Se
 
 
 def _allowed(model: RiskModel, changeable: Sequence[str]) -> list[_Changeable]:
-
+    """The raw columns that may change: those named, or else those that are in the borrower's hands."""
     raw = [
-        each
-        for each in model.watched
-        if each.column in model.inputs.scored_inputs and not isinstance(each, BlankSummary)
+        summary
+        for summary in model.watched
+        if summary.column in model.inputs.scored_inputs and not isinstance(summary, BlankSummary)
     ]
     for name in changeable:
-        if found := find_column(name, [each.name for each in model.inputs.formulas]):
+        if found := find_column(name, [formula.name for formula in model.inputs.formulas]):
             sources = listed(sources_of(found, model.inputs.formulas))
             raise InputError(f"--change: {quoted(found)} is derived.\nName its sources instead: {sources}.")
-    names = {require_column(name, [each.column for each in raw], "the model", "--change") for name in changeable}
-    chosen = (each for each in raw if each.column in names or (not names and _is_in_their_hands(each)))
-    return [_Changeable(each, model.inputs.ranks.get(each.column)) for each in chosen]
+    names = {require_column(name, [summary.column for summary in raw], "the model", "--change") for name in changeable}
+    chosen = (summary for summary in raw if summary.column in names or (not names and _is_in_their_hands(summary)))
+    return [_Changeable(summary, model.inputs.ranks.get(summary.column)) for summary in chosen]
 
 
 def _is_in_their_hands(column: Watched) -> bool:
@@ -109,6 +116,7 @@ def _is_in_their_hands(column: Watched) -> bool:
 
 
 def _best_moves(moves: _Moves, needed: float, most: int) -> list[int]:
+    """Choose moves by a narrow search for how many are needed, and then a wide one to that depth."""
     chosen, enough = _search(moves, needed, FIRST_WIDTH, most)
     depth = len(chosen) if enough else most
     better, found = _search(moves, needed, max(FIRST_WIDTH, TRIALS // depth // len(moves.costs)), depth)
@@ -116,13 +124,13 @@ def _best_moves(moves: _Moves, needed: float, most: int) -> list[int]:
 
 
 def _choices(column: _Changeable, now: Column) -> tuple[list[float] | list[str], Floats]:
-    """Another level is as large a move as there can be."""
+    """The values that a column may move to, and the cost of each. Another level is as large a move as can be."""
     feature = column.summary
     ranks = column.ranks
     if any(rows[0] for name, rows in feature.conditions(now).items() if name in ("blank", "special")):
         return [], np.empty(0)
     if not isinstance(feature, NumberColumn):
-        levels = [each for each in feature.levels if each not in (MISSING_LEVEL, _value(now))]
+        levels = [level for level in feature.levels if level not in (MISSING_LEVEL, _value(now))]
         return levels, np.ones(len(levels))
     assert ranks
     between = np.interp(np.linspace(0, 1, 101), ranks.shares, ranks.values)
@@ -133,6 +141,7 @@ def _choices(column: _Changeable, now: Column) -> tuple[list[float] | list[str],
 
 
 def _moves(model: RiskModel, raw: Columns, allowed: list[_Changeable]) -> _Moves | None:
+    """Every move from the borrower's present values that might lower the score. None if there is none."""
     row = model.assess(raw).columns
     polynomial = model.score.polynomial("explain")
     x = model.score.encoder.transform(row)
@@ -150,7 +159,7 @@ def _moves(model: RiskModel, raw: Columns, allowed: list[_Changeable]) -> _Moves
         shift[:, terms] = (parts - x[terms]).T
         useful = np.flatnonzero((shift < 0).any(axis=1) if model.traits.has_shapes else shift.any(axis=1))
         owners += [position] * len(useful)
-        values += [choices[each] for each in useful]
+        values += [choices[choice] for choice in useful]
         costs.append(sizes[useful])
         shifts.append(shift[useful])
     if not values:
@@ -162,9 +171,10 @@ def _moves(model: RiskModel, raw: Columns, allowed: list[_Changeable]) -> _Moves
 
 
 def _search(moves: _Moves, needed: float, width: int, depth: int) -> tuple[list[int], bool]:
-    """Sets of one move, then of two, and so on: the cheapest that gains what is needed, or else the best gain.
+    """Find the cheapest set of moves that gains what is needed, or else the best gain, and say if it is enough.
 
-    It tries every set for as long as there are no more than `width` to extend.
+    It tries sets of one move, then of two, and so on: every set, for as long as there are no more than `width` to
+    extend. A gain is a change in the score, so lower is better.
     """
     sets = np.empty((1, 0), int)
     best = list[int]()
@@ -197,7 +207,7 @@ def _search(moves: _Moves, needed: float, width: int, depth: int) -> tuple[list[
 
 
 def _promising(gains: Floats, costs: Floats, count: int) -> Indices:
-    """The best gains in each band of cost."""
+    """The positions of at most `count` sets that are worth extending: the best gains in each band of cost."""
     possible = np.flatnonzero(np.isfinite(gains))
     if len(possible) <= count:
         return possible
@@ -205,19 +215,23 @@ def _promising(gains: Floats, costs: Floats, count: int) -> Indices:
     band = (costs[possible] / (costs[possible].max() + ROUNDING) * bands).astype(np.int16)
     by_band = np.split(possible[np.argsort(band, kind="stable")], np.cumsum(np.bincount(band)))
     share = count // bands
-    return np.concatenate(
-        [each if len(each) <= share else each[np.argpartition(gains[each], share)[:share]] for each in by_band]
-    )
+    kept = []
+    for in_band in by_band:
+        if len(in_band) <= share:
+            kept.append(in_band)
+        else:
+            kept.append(in_band[np.argpartition(gains[in_band], share)[:share]])
+    return np.concatenate(kept)
 
 
 def _repeated(row: Columns, count: int) -> dict[str, Column]:
-    return {name: each[np.zeros(count, int)] for name, each in row.items()}
+    return {name: values[np.zeros(count, int)] for name, values in row.items()}
 
 
 def _taken_back(
     model: RiskModel, row: Columns, changed: dict[str, Column], column: _Changeable, target: float
 ) -> dict[str, Column]:
-    """The search moves by percentiles. This takes one number back as far as the target allows."""
+    """Take one changed number back as far as the target allows, since the search moves by whole percentiles."""
     feature = column.summary
     ranks = column.ranks
     if not ranks or not isinstance(feature, NumberColumn):

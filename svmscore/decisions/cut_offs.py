@@ -1,4 +1,4 @@
-"""`cutoff`: what each cut-off would approve, lose and earn."""
+"""What each cut-off would approve, lose and earn on a book, and which one meets a target."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -25,6 +25,8 @@ CLEARANCE = 1e-8  # between a stored cut-off and any score, which an export give
 
 @dataclass(frozen=True)
 class Request:
+    """What is asked of `cutoff`: the target that chooses one, if any, and the amounts behind loss and profit."""
+
     approve: float | None
     bad_rate: float | None
     max_pd: float | None
@@ -34,16 +36,18 @@ class Request:
 
     @property
     def chooses(self) -> bool:
-        return any(each is not None for each in (self.approve, self.bad_rate, self.max_pd, self.margin))
+        """Whether a cut-off is to be chosen, by a target or for the most profit."""
+        return any(target is not None for target in (self.approve, self.bad_rate, self.max_pd, self.margin))
 
     @property
     def rests_on_outcomes(self) -> bool:
+        """Whether the choice depends on the book's outcomes, as one by bad rate or profit does."""
         return self.approve is None and self.max_pd is None and (self.bad_rate is not None or bool(self.margin))
 
 
 @dataclass(frozen=True)
 class Cutoff:
-    """Over the approved rows; None where unknown."""
+    """One cut-off, with its figures over the rows that it approves. None is unknown."""
 
     score: float | None  # the highest approved; None if no row is
     pd: float | None
@@ -71,6 +75,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class TradeOff:
+    """A book's cut-offs at each percentile, and the one that was chosen, if any."""
+
     model: RiskModel
     file: str
     request: Request
@@ -82,7 +88,10 @@ class TradeOff:
 
     @property
     def needs_all_applicants(self) -> bool:
-        """Booked loans can show where a stricter cut-off lies, but not what share of the applicants it approves."""
+        """Whether the result holds only if the book has every applicant.
+
+        Booked loans can show where a stricter cut-off lies, but not what share of the applicants it approves.
+        """
         if self.request.approve is not None or not self.request.chooses:
             return True
         return self.chosen is not None and self.chosen.rows >= self.cutoffs[-1].rows
@@ -97,6 +106,10 @@ class AtBest(RowArrays):
 
 
 def trade_off(setup: ScoringSetup, path: str, request: Request, max_rejects: float) -> TradeOff:
+    """Work out the figures of each cut-off on a file, and choose the one that the request asks for.
+
+    Where outcomes are absent, or thin out along the score, PDs stand in for them in choosing.
+    """
     model = setup.risk_model
     whole = _book(setup, path, request, max_rejects)
     file = whole.source.name
@@ -138,7 +151,7 @@ def trade_off(setup: ScoringSetup, path: str, request: Request, max_rejects: flo
 
 
 def _book(setup: ScoringSetup, path: str, request: Request, max_rejects: float) -> Book[AtBest]:
-    """With the decision that the policy gives each row at best, and whether a rule has a say in it."""
+    """Read the book, keeping the decision that the policy gives each row at best, and whether it is ruled out."""
     policy = setup.risk_model.lending.policy or OPEN_POLICY
     columns = {request.exposure: "--exposure"} if request.exposure else {}
     for option, text in (("--lgd", request.lgd), ("--margin", request.margin)):
@@ -155,7 +168,10 @@ def _book(setup: ScoringSetup, path: str, request: Request, max_rejects: float) 
 def _choice(
     model: RiskModel, book: Book, approval_curve: ApprovalCurve, step: int, estimated_bad_rate: float | None
 ) -> Choice:
-    """The limit lies between two scores, so that no export can put a borrower on the other side."""
+    """The policy that approves up to a step, and the share of the book that would get each decision.
+
+    Its limit lies between two scores, so that no export can put a borrower on the other side.
+    """
     last = float(approval_curve.scores[step])
     following = (
         float(approval_curve.scores[step + 1]) if step + 1 < len(approval_curve.scores) else last + 100 * CLEARANCE
@@ -179,17 +195,18 @@ def _choice(
 
 
 def _share(book: Book, text: str, option: str, notices: list[Notice]) -> Floats | float:
+    """The value of --lgd or --margin: one share, or each row's. Adds a notice if it looks like a percentage."""
     shares: Floats | float | None = constant_share(text, option)
-    signed = text.endswith("%")
+    has_percent_sign = text.endswith("%")
     if shares is None:
         numbers = book.numbers(text)
         shares = np.where(numbers.percent, numbers.values / 100, numbers.values)
-        signed = bool(numbers.percent.any())
+        has_percent_sign = bool(numbers.percent.any())
         book.require(
             shares <= LARGEST_SHARE, text, f"which is too large for {option}, a share of the exposure", SHARE_REMEDY
         )
     typical = float(np.median(shares))
-    if typical > PERCENT_LIKE[option] and not signed:
+    if typical > PERCENT_LIKE[option] and not has_percent_sign:
         notices.append(percent_like_notice(text, option, typical))
     return shares
 
@@ -205,11 +222,13 @@ def _figures(
     """Each field of a Cutoff, at every step; NaN where unknown."""
     pd = model.rating.calibration.pd(rows.scores)
     unknown = np.full(len(approval_curve.scores), np.nan)
-    bad, good = np.nan_to_num(rows.outcomes), np.nan_to_num(1 - rows.outcomes)
+    bad = np.nan_to_num(rows.outcomes)
+    good = np.nan_to_num(1 - rows.outcomes)
     approved = approval_curve.running(1.0)
     known = approval_curve.running(rows.is_known)
     has_outcomes = rows.is_known.any()
-    defaults, loss = (approval_curve.running(bad * each) if has_outcomes else unknown for each in (1.0, at_risk))
+    defaults = approval_curve.running(bad) if has_outcomes else unknown
+    loss = approval_curve.running(bad * at_risk) if has_outcomes else unknown
     expected_loss = approval_curve.running(pd * at_risk)
     return {
         "score": approval_curve.scores,
@@ -229,8 +248,7 @@ def _figures(
 
 
 def _chosen_step(request: Request, approval_curve: ApprovalCurve, figures: dict[str, Floats]) -> int | None:
-    """None if there is no target; -1 if nothing meets it."""
-
+    """The step of the curve that the request chooses. None if there is no target; -1 if nothing meets it."""
     if request.approve is not None:
         return approval_curve.step_for(request.approve)
     if request.bad_rate is not None:
@@ -243,6 +261,8 @@ def _chosen_step(request: Request, approval_curve: ApprovalCurve, figures: dict[
 
 
 def _at(figures: dict[str, Floats], step: int) -> Cutoff:
+    """The cut-off at one step of the curve. Step -1 approves no one."""
+
     def value(name: str) -> Any:
         figure = figures[name][step]
         if np.isnan(figure) or (step < 0 and name.endswith(("score", "pd", "points", "rate"))):

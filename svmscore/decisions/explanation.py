@@ -1,4 +1,4 @@
-"""`explain` for one borrower: each column's value, and its part in the score."""
+"""Why one borrower got their score, column by column; and who in a book would gain by leaving a column blank."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +27,8 @@ from svmscore.risk.observed import Observed
 
 @dataclass(frozen=True)
 class Contribution:
+    """One column's value for a borrower, and its part in their score."""
+
     column: str
     value: str
     contribution: float
@@ -35,6 +37,8 @@ class Contribution:
 
 @dataclass(frozen=True)
 class Borrower:
+    """One borrower's result, explained: the model's outputs, each column's part, the reasons and the flags."""
+
     row: int
     id: str | None
     outputs: dict[str, Any]
@@ -50,7 +54,7 @@ class Borrower:
 def explain_borrower(
     setup: ScoringSetup, path: str, borrower_id: str | None, row: int | None
 ) -> tuple[Borrower, list[Notice]]:
-    """With what the vetting finds in the whole file."""
+    """Find a borrower by id or row number, and explain their score. The notices are of the whole file."""
     known = []
     setup.model.score.explained("explain")
     found = []
@@ -73,7 +77,7 @@ def explain_borrower(
             scanner.add(scored)
             known.append(scored.rows.known)
             first = total
-            unscored = unscored + len(scored.bad)
+            unscored += len(scored.bad)
             total += len(scored.scores) + len(scored.bad) + len(scored.batch.filtered)
             if row is not None and total >= row and not found:
                 raise _why_unscored(file, scored, row - first)
@@ -83,15 +87,14 @@ def explain_borrower(
             f"{file.source.name} has {wanted}" + (f" ({unscored:,} faulty rows aside)." if unscored else ".")
         )
     if len(found) > 1:
-        raise InputError(
-            f"id {quoted(borrower_id)} is on rows {listed(each.row for each in found)}.\nChoose one with --row N."
-        )
+        row_numbers = listed(borrower.row for borrower in found)
+        raise InputError(f"id {quoted(borrower_id)} is on rows {row_numbers}.\nChoose one with --row N.")
     return found[0], vet(setup, [scanner.finished()], Observed.joined(known)).notices
 
 
 def _why_unscored(file: ScoredFile, scored: Scored, place: int) -> InputError:
-    """For a row that is in this place, from 1, in the batch."""
-    bad = {each.line: each for each in scored.bad}
+    """The error for a row that was faulty or filtered out. `place` is its place in the batch, from 1."""
+    bad = {fault.line: fault for fault in scored.bad}
     line = sorted([*bad, *scored.batch.lines, *scored.batch.filtered])[place - 1]
     if line in bad:
         return file.error(bad[line])
@@ -99,11 +102,12 @@ def _why_unscored(file: ScoredFile, scored: Scored, place: int) -> InputError:
 
 
 def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
+    """Explain the row at this position in a scored batch."""
     model = file.setup.model
     one = np.array([position])
 
     def cell(name: str) -> str:
-        if any(each.name == name for each in model.inputs.formulas):
+        if any(formula.name == name for formula in model.inputs.formulas):
             return _as_shown(scored.assessed[one].columns[name])
         return as_text(scored.batch.column(file.column(name, "the model")).take(one))[0].as_py()
 
@@ -117,10 +121,11 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
         strict=False,
     )
     parts = [
-        Contribution(name, cell(name), float(own[0]), -int(x[0]) if model.card else None) for name, own, x in figures
+        Contribution(name, cell(name), float(contribution[0]), -int(feature[0]) if model.card else None)
+        for name, contribution, feature in figures
     ]
     ranked = {
-        name: each[0].as_py() for name, each in Citations.of(model, assessed, MAX_REASONS).output_columns().items()
+        name: values[0].as_py() for name, values in Citations.of(model, assessed, MAX_REASONS).output_columns().items()
     }
     ranks = range(1, MAX_REASONS + 1)
     return Borrower(
@@ -130,7 +135,7 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
             name: pa.array(values, from_pandas=True)[0].as_py() for name, values in model.outputs(assessed).items()
         },
         reference_score=model.score.reference_score,
-        contributions=sorted(parts, key=lambda each: -each.contribution),
+        contributions=sorted(parts, key=lambda part: -part.contribution),
         reasons=[name for rank in ranks if (name := ranked[f"reason_{rank}"])],
         reason_codes=[
             {"code": code, "text": ranked[f"reason_text_{rank}"]}
@@ -144,6 +149,7 @@ def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
 
 
 def blank_gains(setup: ScoringSetup, path: str) -> tuple[BlankTally, list[Notice]]:
+    """Count a file's declined applicants who would be approved if one column alone were blank."""
     model = require_risk_model(setup.model, "--blanks")
     tallies = []
 

@@ -29,6 +29,8 @@ MOST_VALUES = 20  # a column with more is cut in tenths
 
 @dataclass(frozen=True)
 class RivalColumn:
+    """A column of the file, such as a bureau score or a grade, to compare a model with."""
+
     name: str
     higher_is_riskier: bool
     order: list[str] | None
@@ -36,7 +38,7 @@ class RivalColumn:
 
 @dataclass(frozen=True)
 class Side:
-    """A rival's verdict on each row. Higher is riskier; NaN is blank."""
+    """A rival's verdict on each row: its risk and its group. A higher risk is riskier, and NaN is blank."""
 
     name: str
     risk: Floats
@@ -46,7 +48,8 @@ class Side:
     ruled_out: Mask | None = None
 
     def __getitem__(self, rows: Indices) -> "Side":
-        pds, ruled_out = (None if each is None else each[rows] for each in (self.pds, self.ruled_out))
+        pds = None if self.pds is None else self.pds[rows]
+        ruled_out = None if self.ruled_out is None else self.ruled_out[rows]
         return replace(self, risk=self.risk[rows], groups=self.groups[rows], pds=pds, ruled_out=ruled_out)
 
 
@@ -59,7 +62,10 @@ class BothStandings(Standings):
 
 
 def keep_both(rival: ScoringSetup | RivalColumn, scanners: list[Scanner], file: ScoredFile) -> Keep[Standings]:
-    """Scores each batch with a rival model too, so that DATA is read once. Its scanner is added to `scanners`."""
+    """The function that keeps each row's standing with the model, and with the rival if that is a model too.
+
+    It scores each batch with both, so that the file is read once. The rival's scanner is added to `scanners`.
+    """
     model = file.setup.risk_model
     if isinstance(rival, RivalColumn):
         return partial(Standings.of, model)
@@ -95,6 +101,7 @@ def model_side(model: RiskModel, book: Book[Standings]) -> Side:
 
 
 def column_side(book: Book, rival: RivalColumn) -> Side:
+    """The side of a rival column. Numbers rank by value, and text in natural order, unless an order is given."""
     name = rival.name
     sign = 1 if rival.higher_is_riskier else -1
     cells = book.beside.column(rival.name)
@@ -126,6 +133,8 @@ def column_side(book: Book, rival: RivalColumn) -> Side:
 
 @dataclass(frozen=True)
 class Tally:
+    """The sums over some rows: their weight, the weight with an outcome, their defaults and their exposure."""
+
     rows: float
     known: float
     defaults: float | None
@@ -134,7 +143,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class SwapSet(Tally):
-    """What each side expects is over all its rows, with an outcome or not."""
+    """The tally of a swap set, with each side's mean PD. Those are over all its rows, with an outcome or not."""
 
     mean_pd: float | None
     against_mean_pd: float | None
@@ -143,6 +152,11 @@ class SwapSet(Tally):
 def swap_sets(
     rows: Observed, cells: Indices, amounts: Floats | float, pds: Floats, against_pds: Floats | None
 ) -> dict[str, SwapSet]:
+    """The rows that both sides approve, the model alone ("in"), the rival alone ("out"), and neither.
+
+    `cells` gives each row's set, as 3, 2, 1 and 0 in that order.
+    """
+
     def mean(values: Floats | None, chosen: Mask) -> float | None:
         return rows[chosen].mean(values[chosen]) if values is not None and chosen.any() else None
 
@@ -156,8 +170,9 @@ def swap_sets(
 
 
 def tallies_of(rows: Observed, cells: Indices, count: int, amounts: Floats | float) -> list[Tally]:
+    """A tally for each of `count` cells. `cells` gives each row's cell, and `amounts` its exposure."""
     known = ~np.isnan(rows.outcomes)
-    sums = (np.bincount(cells, rows.weights * each, count) for each in (1.0, known, rows.outcomes == 1, amounts))
+    sums = (np.bincount(cells, rows.weights * values, count) for values in (1.0, known, rows.outcomes == 1, amounts))
     return [
         Tally(as_count(total), as_count(with_outcome), as_count(defaults) if known.any() else None, float(exposure))
         for total, with_outcome, defaults, exposure in zip(*sums, strict=True)

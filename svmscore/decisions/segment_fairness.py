@@ -1,4 +1,4 @@
-"""`fairness`: how each segment fares. It measures, and gives no verdict."""
+"""How each segment of a book fares under a model, beside the most approved one. It measures, and gives no verdict."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -29,12 +29,16 @@ BLANK = "(blank)"
 
 @dataclass(frozen=True)
 class Driver:
+    """A column that sets a segment's scores apart from the reference's."""
+
     column: str
     gap: float  # its mean contribution here, less that in the reference
 
 
 @dataclass(frozen=True)
 class Segment:
+    """How one segment fares: the share approved, its ratio to the reference's, and the segment's outcomes."""
+
     segment: str
     rows: float
     approved: float
@@ -50,6 +54,8 @@ class Segment:
 
 @dataclass(frozen=True)
 class Fairness:
+    """How each segment of a book fares, and which one is the reference for the rest."""
+
     model: RiskModel
     file: str
     by: str
@@ -62,6 +68,10 @@ class Fairness:
 def measure(
     setup: ScoringSetup, path: str, by: str, edges: list[float] | None, share: float | None, max_rejects: float
 ) -> Fairness:
+    """Divide a file into segments by a column, and compare each one's approval with the reference's.
+
+    `edges` cut a number into bands. With a `share`, that much of the book is approved in place of the policy's choice.
+    """
     model = setup.risk_model
     sums = ContributionSums(model, by)
 
@@ -76,12 +86,13 @@ def measure(
     if share is not None:
         is_open = ~book.kept.ruled_out
         approved = is_open & ApprovalCurve.of(np.where(is_open, rows.scores, np.inf), rows.weights).approving(share)
-    sizes, granted = (np.bincount(segments.codes, rows.weights * each, len(segments.names)) for each in (1.0, approved))
-    worth = sizes / rows.design_effects(segments.codes, len(sizes))
+    sizes = np.bincount(segments.codes, rows.weights, len(segments.names))
+    granted = np.bincount(segments.codes, rows.weights * approved, len(segments.names))
+    effective_sizes = sizes / rows.design_effects(segments.codes, len(sizes))
     divisors = np.where(sizes > 0, sizes, 1)
     rates = granted / divisors
     means = sums.by_segment(segments) / divisors
-    large = np.flatnonzero((worth >= REFERENCE_ROWS) & (sizes >= REFERENCE_SHARE * sizes.sum()))
+    large = np.flatnonzero((effective_sizes >= REFERENCE_ROWS) & (sizes >= REFERENCE_SHARE * sizes.sum()))
     reference = int(large[rates[large].argmax()] if len(large) else sizes.argmax())
     found = []
     for code in np.flatnonzero(sizes).tolist():
@@ -91,11 +102,11 @@ def measure(
         if code != reference and rates[reference]:
             ratios = (
                 rates[code] / rates[reference],
-                *ratio_interval((rates[code], worth[code]), (rates[reference], worth[reference])),
+                *ratio_interval((rates[code], effective_sizes[code]), (rates[reference], effective_sizes[reference])),
             )
         gaps = means[:, code] - means[:, reference]
         largest = np.argsort(-np.abs(gaps), kind="stable")[:DRIVERS]
-        drivers = [Driver(model.score.encoder.names[each], gaps[each]) for each in largest if gaps[each]]
+        drivers = [Driver(model.score.encoder.names[column], gaps[column]) for column in largest if gaps[column]]
         outcomes = _outcomes(model, rows[segments.codes == code])
         offers = book.mean_offers(approved & (segments.codes == code))
         name = segments.names[code] or BLANK
@@ -112,7 +123,8 @@ def measure(
 
 def _outcomes(model: RiskModel, rows: Observed) -> tuple[float | None, float, float | None]:
     """The default rate, the mean PD and the AUC, over the same rows: those with an outcome, if any has one."""
-    if not len((known := rows.known).scores):
+    known = rows.known
+    if not len(known.scores):
         return None, rows.mean(model.rating.calibration.pd(rows.scores)), None
     ranking = known.ranking
     return (
@@ -123,7 +135,7 @@ def _outcomes(model: RiskModel, rows: Observed) -> tuple[float | None, float, fl
 
 
 def _segments(book: Book, by: str, edges: list[float] | None) -> Levels:
-    """In the order in which to show them, with blanks last."""
+    """Each row's segment. The names are in the order in which to show them, with blanks last."""
     if edges is None and not number_cells(book.beside.column(by), book.setup.data, by).mostly_numbers:
         levels = book.segments(by)
         names = sorted(levels.names, key=lambda name: (name == MISSING_LEVEL, name))
@@ -136,10 +148,8 @@ def _segments(book: Book, by: str, edges: list[float] | None) -> Levels:
     blank = np.isnan(numbers.values) | np.isin(numbers.values, special)
     distinct = np.unique(numbers.values[~blank])
     if len(distinct) > MOST_VALUES:
-        quartiles = ",".join(
-            f"{each:.15g}"
-            for each in np.unique(np.quantile(numbers.values[~blank], [0.25, 0.5, 0.75], method="nearest"))
-        )
+        cuts = np.unique(np.quantile(numbers.values[~blank], [0.25, 0.5, 0.75], method="nearest"))
+        quartiles = ",".join(f"{cut:.15g}" for cut in cuts)
         raise InputError(
             f"--by {quoted(by)} is a number with {len(distinct):,} values.\nCut it into bands: --bands={quartiles}"
         )

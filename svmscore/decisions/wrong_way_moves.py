@@ -1,4 +1,4 @@
-"""`explain --directions`: how often a model moves the wrong way when one column alone moves a step."""
+"""How often a model's score moves the wrong way when one column alone moves a step."""
 
 from dataclasses import dataclass, replace
 
@@ -24,13 +24,18 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Moves:
+    """A column's direction, and the share of rows whose score goes against it when the column moves a step."""
+
     column: str
     direction: Direction
     against: float | None  # None where there is no direction to go against
 
 
 def wrong_way_moves(setup: ScoringSetup, path: str, progress: Progress) -> tuple[list[Moves], list[Notice]]:
-    """A raw column moves with all that is derived from it. A derived one moves alone, as its proof has it."""
+    """Move each column a step in every row of a file, and count the scores that go against its direction.
+
+    A raw column moves with all that is derived from it. A derived one moves alone, as its proof has it.
+    """
     model = setup.model
     book = read_book(setup, path, dict.fromkeys(model.inputs.columns.input_names, "the model"), keep_nothing)
     if not model.traits.has_shapes and not len(book.rows.known.scores):
@@ -65,13 +70,15 @@ def wrong_way_moves(setup: ScoringSetup, path: str, progress: Progress) -> tuple
             direction = "up" if weights @ np.sign(rise) >= 0 else "down"
         signs: Floats | int = SIGNS[direction]
         if isinstance(feature, Shape) and feature.turn is not None:  # a step across the turn may go either way
-            before, after = (signs_at(direction, feature.turn, np.asarray(each)) for each in (values, moved))
+            before = signs_at(direction, feature.turn, np.asarray(values))
+            after = signs_at(direction, feature.turn, np.asarray(moved))
             signs = np.where(before == after, before, 0)
         found.append(Moves(name, direction, book.rows.mean(signs * rise < -ROUNDING)))
     return found, book.notices
 
 
 def _trend(feature: ColumnSummary, values: Column, rows: Observed) -> Direction:
+    """The direction that the outcomes show along a column that has no shape. A category is free."""
     if not isinstance(feature, NumberColumn):
         return "free"
     by_value = replace(rows, scores=np.asarray(values))[feature.ordinary(values)].known
@@ -83,7 +90,7 @@ def _trend(feature: ColumnSummary, values: Column, rows: Observed) -> Direction:
 def _stepped(feature: ColumnSummary, values: Column, weights: Floats) -> tuple[Column, Floats]:
     """Each value one step up, or down from the top; and the step's sign, 0 for a blank or a special code."""
     if not isinstance(feature, NumberColumn):
-        ordered = [each for each in feature.levels if each != MISSING_LEVEL]
+        ordered = [level for level in feature.levels if level != MISSING_LEVEL]
         slots = feature.slots(values)
         step = np.where(slots < len(ordered) - 1, 1, np.where(slots == len(ordered) - 1, -1, 0))
         return Levels(np.where(step != 0, slots + step, 0), ordered), step
