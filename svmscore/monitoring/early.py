@@ -24,6 +24,8 @@ FEWEST_FOR_TIMING = 100  # defaults
 
 @dataclass(frozen=True)
 class EarlyFigures:
+    """How many loans are young, their defaults so far, and the defaults that were expected by now."""
+
     loans: Count
     defaults: Count
     expected: float
@@ -31,6 +33,8 @@ class EarlyFigures:
 
 @dataclass(frozen=True)
 class EarlyWarning:
+    """A book's young loans, whose window has not passed, and the timing by which their defaults are due."""
+
     model: RiskModel
     timing: Timing
     rows: Indices  # of the book, for each of `loans`
@@ -39,7 +43,7 @@ class EarlyWarning:
 
     @classmethod
     def of(cls, book: Book) -> "EarlyWarning | None":
-        """None unless the book has young loans, whose defaults are of the kind that the PDs are for."""
+        """Find a book's young loans. None if it has none, or if its defaults are not the kind the PDs are for."""
         setup = book.setup
         file = setup.outcomes and setup.outcomes.file
         if not file or file.window is None or book.outcome_rows is None or setup.other_definition:
@@ -59,7 +63,7 @@ class EarlyWarning:
         return cls(model, _timing(model, file, window), rows, loans, vintages[places])
 
     def of_segment(self, is_in: np.ndarray) -> "EarlyWarning | None":
-        """`is_in` is for each row of the book."""
+        """The warning for one segment, if it has young loans. `is_in` marks its rows in the book."""
         chosen = np.flatnonzero(is_in[self.rows])
         if not len(chosen):
             return None
@@ -70,11 +74,12 @@ class EarlyWarning:
         return EarlyFigures(as_count(self.loans.count), as_count(self.loans.defaults), self.loans.expected(self.timing))
 
     def check(self, limits: Thresholds) -> Check:
+        """Test whether the defaults so far are more than were due."""
         behind_pds = developed_like(self.model, self.loans.rows).defaults
         return early_check(self.loans, self.timing, behind_pds, limits)
 
     def by_vintage(self) -> dict[str, YoungLoans]:
-        """The oldest first."""
+        """The young loans of each vintage, the oldest first."""
         by_name = {
             self.vintages.names[code] or "(blank)": self.loans[np.flatnonzero(self.vintages.codes == code)]
             for code in np.unique(self.vintages.codes).tolist()
@@ -82,6 +87,7 @@ class EarlyWarning:
         return dict(sorted(by_name.items(), key=lambda entry: (-entry[1].ages.max(), natural_key(entry[0]))))
 
     def notices(self) -> Iterator[Notice]:
+        """A notice that the warning will be late, if the timing of defaults is not known."""
         if self.timing.defaults is None:
             finding = (
                 "it is not known when in the window defaults come, so young loans were held to their whole PD. "
@@ -101,7 +107,10 @@ def _ages_of_the_young(file: OutcomesFile, window: int) -> Floats:
 
 
 def _timing(model: RiskModel, file: OutcomesFile, window: int) -> Timing:
-    """The model's own; or else that of the file's mature loans, if they have defaults enough."""
+    """When in the window defaults come: as the model stored it, or else as the file's mature loans show.
+
+    If those have too few defaults, all are taken as due at once.
+    """
     facts = model.history.provenance.outcomes
     if facts and facts.timing:
         return facts.timing

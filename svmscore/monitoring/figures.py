@@ -20,13 +20,15 @@ from svmscore.risk.table import Count, as_count
 
 @dataclass(frozen=True)
 class Shift:
+    """How far one column has moved the scores since development."""
+
     column: str
     shift: float  # in the mean score since development; on a card, in the mean points
 
 
 @dataclass(frozen=True)
 class BookFigures:
-    """Counts are sums of weights. None is unknown."""
+    """The decisions, outcomes and drift of a book or one segment. Counts are sums of weights; None is unknown."""
 
     segment: str | None
     rows: Count
@@ -49,6 +51,7 @@ class BookFigures:
 
     @property
     def rate(self) -> float | None:
+        """The default rate of the rows that have an outcome."""
         return self.defaults / self.known if self.defaults is not None else None
 
     @property
@@ -57,12 +60,13 @@ class BookFigures:
         return sum((self.decisions or {}).values())
 
     def share_with(self, decision: str) -> float | None:
+        """The share of the decided rows that got this decision."""
         return self.decisions[decision] / self.decided if self.decisions and self.decided else None
 
 
 @dataclass(frozen=True)
 class Verdicts(BinPlaces):
-    """What `validate` keeps of each row, in the fewest bytes."""
+    """What `validate` keeps of each row, in the fewest bytes: its bins, its decision and the rules that fired."""
 
     decisions: Indices
     as_before: Indices  # the decisions without the referrals that 2.0 lacked, if a log is replayed
@@ -70,6 +74,7 @@ class Verdicts(BinPlaces):
 
     @classmethod
     def of(cls, model: RiskModel, as_before: RiskModel | None, rows: Assessed) -> "Verdicts":
+        """Decide a batch of rows. `as_before` is the model `without_new_referrals`, if a log is replayed."""
         decisions = model.decide(rows).astype(np.uint8)
         earlier = decisions
         if as_before:
@@ -85,7 +90,7 @@ def figures_of(
     found: Sequence[Check],
     early: EarlyWarning | None,
 ) -> BookFigures:
-    """`shifts` are from `score_shifts`, and `found` are the checks of these rows."""
+    """Sum up a book or one segment. `shifts` are from `score_shifts`, and `found` are the checks of these rows."""
     model = book.setup.risk_model
     rows = book.rows
     verdicts = book.kept

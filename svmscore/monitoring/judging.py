@@ -23,7 +23,10 @@ MATERIAL_SHIFT = 1.1  # times the mean PD
 def book_checks(
     model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds, vetting: Vetting, is_segment: bool = False
 ) -> Iterator[Check]:
-    """Of the outcomes, if there are any; and of drift, unless the rows are booked loans, which can't show it."""
+    """Run the checks that these rows can support. `bins` is predictors x rows.
+
+    Outcomes are checked if there are any. Drift is checked unless the rows are booked loans, which can't show it.
+    """
     if len(rows.known.scores):
         yield from _outcome_checks(model, rows.known, limits, vetting, is_segment)
     if vetting.selection.booked_only:
@@ -36,6 +39,7 @@ def book_checks(
 def _outcome_checks(
     model: RiskModel, known: Observed, limits: Thresholds, vetting: Vetting, is_segment: bool
 ) -> Iterator[Check]:
+    """Check the ranking, and the PDs too if the outcomes are of the kind that they are for."""
     are_safer = vetting.selection.safer is not None
     baseline = model.history.baseline
     rating = model.rating
@@ -56,7 +60,10 @@ def _outcome_checks(
 def segment_checks(
     model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds, vetting: Vetting, by_predictor: bool
 ) -> Iterator[Check]:
-    """One month or product may have been booked more strictly than the rest."""
+    """Run `book_checks` on one segment, without the alarms that slicing a book would raise by itself.
+
+    Its selection is judged afresh, as one month or product may have been booked more strictly than the rest.
+    """
     safer = vetting.selection.safer or thinning(model, Spread.of(model, rows))
     vetting = replace(vetting, selection=replace(vetting.selection, safer=safer))
     for check in book_checks(model, rows, bins, limits, vetting, is_segment=True):
@@ -69,7 +76,7 @@ def segment_checks(
 
 
 def vetting_checks(notices: Iterable[Notice]) -> Iterator[Check]:
-    """The findings that have a colour. A check's value is the number of files that show it."""
+    """Turn the findings that have a colour into checks. A check's value is the number of files that show it."""
     alike: dict[str, list[Notice]] = {}
     for notice in notices:
         if notice.colour:
@@ -80,7 +87,10 @@ def vetting_checks(notices: Iterable[Notice]) -> Iterator[Check]:
 
 
 def weighed_by_effect(check: Check, shifts: Mapping[str, float] | None, model: RiskModel) -> Check:
-    """A column's shift is red only if it matters to the PDs. `shifts` are of each column's mean part of the score."""
+    """Soften a column's red PSI to amber, unless its shift matters to the PDs.
+
+    `shifts` are of each column's mean part of the score.
+    """
     if check.name != "psi" or check.worst != "red" or not shifts or check.subject not in shifts:
         return check
     scores = developed_scores(model)
@@ -90,6 +100,7 @@ def weighed_by_effect(check: Check, shifts: Mapping[str, float] | None, model: R
 
 
 def excused(check: Check, allow: Sequence[str]) -> Check:
+    """The check, turned green if it failed and `allow` lists it."""
     if check.status in ("amber", "red") and is_among(check.name, check.subject, allow):
         return replace(check, status="green", green_because="allowed")
     return check

@@ -1,4 +1,4 @@
-"""The replay: does the model give again the decisions that the log has under its id?"""
+"""Whether a model gives again the decisions that a log has under its id."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,10 @@ MOST_SHOWN = 5
 
 
 def without_new_referrals(model: RiskModel) -> RiskModel:
-    """As 2.0 decided, which did not refer a far number, a negative offer, or a row outside the segment."""
+    """The model as release 2.0 applied it, to replay that release's decisions.
+
+    It did not refer a far number, a negative offer, or a row outside the segment.
+    """
     policy = model.lending.policy
     if policy is None:
         return model
@@ -27,6 +30,8 @@ def without_new_referrals(model: RiskModel) -> RiskModel:
 
 @dataclass(frozen=True)
 class ReplayFigures:
+    """How many logged decisions were replayed, and how many of them came out differently."""
+
     rows: int
     differ: int
     newly_referred: int  # approved then, for what only a later release refers; they are not in `differ`
@@ -34,6 +39,8 @@ class ReplayFigures:
 
 @dataclass(frozen=True)
 class Difference:
+    """One applicant whose logged decision is not the one that the model gives now."""
+
     id: str
     logged: str
     logged_points: str
@@ -43,12 +50,17 @@ class Difference:
 
 @dataclass(frozen=True)
 class Replay:
+    """A log's decisions set against the model's own: the counts, and the first few that differ."""
+
     figures: ReplayFigures
     first_differences: list[Difference]
 
     @classmethod
     def of(cls, book: Book, decisions: Indices, as_before: Indices) -> "Replay | None":
-        """For each row, today's decision, and the one that it would get from the model `without_new_referrals`."""
+        """Replay a book's log. None without a log or a policy.
+
+        `decisions` has each row's decision today, and `as_before` that from the model `without_new_referrals`.
+        """
         model = book.setup.risk_model
         logged = book.logged
         if logged is None or not model.lending.policy:
@@ -68,15 +80,15 @@ class Replay:
                 DECISIONS[logged.decisions[row]],
                 logged.texts["points"][row].as_py(),
                 DECISIONS[decisions[row]],
-                its_points,
+                replayed_points,
             )
-            for row, its_points in zip(shown.tolist(), points.tolist(), strict=True)
+            for row, replayed_points in zip(shown.tolist(), points.tolist(), strict=True)
         ]
         return cls(ReplayFigures(len(rows), len(differing), len(changed) - len(differing)), differences)
 
     @property
     def checks(self) -> list[Check]:
-        """There is none if the log has no row under this model's id."""
+        """The replay's check, which is red if any decision differs. There is none if no row was replayed."""
         figures = self.figures
         if not figures.rows:
             return []

@@ -1,4 +1,4 @@
-"""`validate`: does the model still work on these borrowers?"""
+"""Whether a model still works on a later book: every check of it, for the whole and by segment, and their verdict."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -33,6 +33,8 @@ from svmscore.risk.table import GroupTable
 
 @dataclass(frozen=True)
 class Validation:
+    """All that `validate` found: the checks, the figures of the book and its segments, and the notices."""
+
     model: RiskModel
     limits: Thresholds
     by: str | None
@@ -47,11 +49,13 @@ class Validation:
 
     @property
     def status(self) -> Status:
+        """The worst colour of any check. A run that could check nothing is amber."""
         status = checks.worst_status(self.checks)
         return "amber" if status == "green" and not self.has_checked_anything else status
 
     @property
     def has_checked_anything(self) -> bool:
+        """Whether there were enough rows, and at least one check with a statistical test."""
         return len(self.book.rows.scores) >= FEWEST_ROWS and any(check.p_value is not None for check in self.checks)
 
     @property
@@ -66,10 +70,12 @@ class Validation:
 
     @property
     def reads_outcomes(self) -> bool:
+        """Whether any outcome was read, of a mature loan or a young one."""
         return bool(self.figures.known or self.early)
 
     @property
     def verdict(self) -> str:
+        """The status in words, with what could not be checked."""
         vetting = self.book.vetting
         if any(check.status == "red" and check.name in CODES and check.finding for check in self.checks):
             return f"{self.status}: `bucket` would refuse this feed"
@@ -98,6 +104,10 @@ def validate(
     allow: Sequence[str],
     logs: Sequence[str] = (),
 ) -> Validation:
+    """Score some files as one book, and check it against the model's development.
+
+    With `by`, each segment is checked too. With `logs`, the logged decisions are replayed.
+    """
     model = setup.risk_model
     sums = ContributionSums(model, by)
     as_before = without_new_referrals(model) if logs else None
@@ -127,13 +137,13 @@ def validate(
         for code in _in_order(levels, book.rows.weights):
             name = levels.names[code] or "(blank)"
             part = book.only(np.flatnonzero(levels.codes == code))
-            its_early = early and early.of_segment(levels.codes == code)
-            its_checks = [its_early.check(limits)] if its_early else []
+            part_early = early and early.of_segment(levels.codes == code)
+            part_checks = [part_early.check(limits)] if part_early else []
             shifts = score_shifts(part, contributions[:, code])
             for check in segment_checks(model, part.rows, part.kept.bins, limits, book.vetting, by_predictor):
-                its_checks.append(weighed_by_effect(check, shifts, model))
-            segments.append(figures_of(part, name, shifts, its_checks, its_early))
-            found += [replace(check, segment=name) for check in its_checks]
+                part_checks.append(weighed_by_effect(check, shifts, model))
+            segments.append(figures_of(part, name, shifts, part_checks, part_early))
+            found += [replace(check, segment=name) for check in part_checks]
 
     found = [excused(check, allow) for check in checks.judged(found, limits)]
     notices = [*book.notices, *_remarks(found, figures)]
@@ -145,9 +155,9 @@ def validate(
 def _numbers_and_levels(model: RiskModel) -> list[str]:
     """The raw columns behind the score, but for dates: a month is a slice of time, whatever is derived from it."""
     return [
-        each.name
-        for each in model.inputs.columns.inputs
-        if each.kind != "date" and each.name in model.inputs.scored_inputs
+        column.name
+        for column in model.inputs.columns.inputs
+        if column.kind != "date" and column.name in model.inputs.scored_inputs
     ]
 
 
@@ -162,6 +172,7 @@ def _in_order(levels: Levels, weights: Floats) -> list[int]:
 
 
 def _remarks(found: list[Check], figures: BookFigures) -> Iterator[Notice]:
+    """The notices of checks that were skipped, and of a model that ranks no better than chance."""
     names = {check.name for check in found if check.segment is None}
     if figures.replay and not figures.replay.rows:
         yield Notice("skipped-check", "no logged decision has this model's id, so none was replayed.")
