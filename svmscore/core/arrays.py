@@ -15,11 +15,12 @@ MOST_RANKED_ROWS = 200_000  # enough to place that many quantiles
 
 
 def blocks(count: int, size: int) -> Iterator[slice]:
+    """Slices that cover `count` positions, `size` at a time."""
     return (slice(start, start + size) for start in range(0, count, size))
 
 
 def mean_and_sd(values: Floats, weights: Floats) -> tuple[float, float]:
-    """The mean and the population standard deviation."""
+    """The weighted mean and population standard deviation."""
     total = weights.sum()
     mean = (values * weights).sum() / total
     return float(mean), float(np.sqrt(((values - mean) ** 2 * weights).sum() / total))
@@ -40,11 +41,12 @@ def quantile_positions(mass: Floats, levels: Floats | float) -> Indices:
 
 
 def running_positions(running: Floats, levels: Floats | float) -> Indices:
-    """The same, from the running sum of the mass."""
+    """The same as `quantile_positions`, for a caller that already has the running sum of the mass."""
     return np.minimum(np.searchsorted(running, np.asarray(levels) * running[-1]), len(running) - 1)
 
 
 def quantiles(values: Floats, weights: Floats, levels: Floats | float) -> Floats:
+    """The weighted quantile at each level from 0 to 1. Each is one of the values: none is interpolated."""
     distinct, mass = tally(values, weights)
     return distinct[quantile_positions(mass, levels)]
 
@@ -54,10 +56,12 @@ def mapped_by_rank(values: Floats, source: Floats, target: Floats, weights: Floa
 
     `source` and `target` measure the same rows. Beyond the source's range, the map runs on in a straight line.
     """
-    some = slice(None, None, 1 + len(weights) // MOST_RANKED_ROWS)
+    sampled = slice(None, None, 1 + len(weights) // MOST_RANKED_ROWS)
     levels = np.linspace(0, 1, RANK_STEPS + 1)
-    knots, knot_of_level = np.unique(quantiles(source[some], weights[some], levels), return_inverse=True)
-    heights = np.bincount(knot_of_level, quantiles(target[some], weights[some], levels)) / np.bincount(knot_of_level)
+    knots, knot_of_level = np.unique(quantiles(source[sampled], weights[sampled], levels), return_inverse=True)
+    heights = np.bincount(knot_of_level, quantiles(target[sampled], weights[sampled], levels)) / np.bincount(
+        knot_of_level
+    )
     slope = np.ptp(heights) / np.ptp(knots) if len(knots) > 1 else 1.0
     return np.interp(values, knots, heights) + slope * (values - values.clip(knots[0], knots[-1]))
 

@@ -39,7 +39,7 @@ PURPOSES = {  # of each command, whatever its options
     "validate": Purpose.JUDGING,  # it is red, and not stopped, where `bucket` would stop
 }
 
-CHECKS = (
+CHECKS = (  # the names of `validate`'s checks, which can be allowed as codes can
     *("auc_fall", "jeffreys", "hosmer_lemeshow", "too_few_defaults", "largest_share", "no_skill"),
     *("early_defaults", "replay"),
 )
@@ -47,6 +47,8 @@ CHECKS = (
 
 @dataclass(frozen=True)
 class Code:
+    """One row of the table: what a code means, and what it does to a run."""
+
     level: Level  # where it does not stop the run
     meaning: str
     stops: Purpose = NOTHING  # a run with any of these purposes

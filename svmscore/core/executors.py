@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 
 
 class Mapper(Protocol[Shared_co]):
+    """A function that runs `task(shared, item)` for each item, and yields the results in the items' order."""
+
     def __call__(self, task: Callable[[Shared_co, Item], Result], items: Iterable[Item]) -> Iterator[Result]: ...
 
 
@@ -37,13 +39,14 @@ _shared: Any = None  # in a pool's worker
 
 
 def executor(shared: Shared, jobs: int, scheduler: str | None) -> AbstractContextManager[Mapper[Shared]]:
+    """Open a `Mapper` on the Dask cluster at `scheduler`, or else on `jobs` processes. One job runs in this process."""
     if scheduler:
         return _cluster(shared, scheduler)
-    return _pool(shared, jobs) if jobs > 1 else _here(shared)
+    return _pool(shared, jobs) if jobs > 1 else _this_process(shared)
 
 
 @contextmanager
-def _here(shared: Shared) -> Iterator[Mapper[Shared]]:
+def _this_process(shared: Shared) -> Iterator[Mapper[Shared]]:
     def run(task: Callable[[Shared, Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         return map(partial(task, shared), items)
 
@@ -74,7 +77,10 @@ def _pool(shared: Shared, jobs: int) -> Iterator[Mapper[Shared]]:
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """The mask covers only this thread, and another may take the signal, so the handler waits too."""
+    """Put off Ctrl-C until the block ends.
+
+    The signal mask covers only this thread, and another may take the signal, so the handler is replaced too.
+    """
     if not hasattr(signal, "pthread_sigmask") or threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -124,22 +130,23 @@ def _cluster(shared: Shared, address: str) -> Iterator[Mapper[Shared]]:
     with client:
 
         def result(future: distributed.Future) -> Any:
-            staffed = time.monotonic()
+            last_had_workers = time.monotonic()
             while not future.done():
                 with suppress(TimeoutError):
                     return future.result(timeout=1)
                 with suppress(OSError, RuntimeError):  # a scheduler that has gone cancels the future
-                    staffed = time.monotonic() if client.nthreads() else staffed
-                if time.monotonic() - staffed > WORKER_SECONDS:
+                    if client.nthreads():
+                        last_had_workers = time.monotonic()
+                if time.monotonic() - last_had_workers > WORKER_SECONDS:
                     raise InputError(f"{where} has no workers.\nStart some: dask worker {address}")
             return future.result()
 
         with warnings.catch_warnings(action="ignore"):  # Dask warns of a large task
             # As a task's result, not scattered: the scheduler can then supply it again if its holders die.
-            held = client.submit(partial(_itself, shared), pure=False)
+            shared_future = client.submit(partial(_itself, shared), pure=False)
 
         def run(task: Callable[[Shared, Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-            futures = [client.submit(partial(_apply, task, item), held, pure=False) for item in items]
+            futures = [client.submit(partial(_apply, task, item), shared_future, pure=False) for item in items]
             return map(result, futures)
 
         try:

@@ -24,17 +24,18 @@ _threads: ContextVar[int] = ContextVar("threads", default=1)
 
 
 def cores() -> int:
+    """The number of cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def default_jobs() -> int:
-    """Processes, for `tune`. Each holds its own copy of the data."""
+    """How many processes `tune` uses by default. They are few, as each holds its own copy of the data."""
     return min(cores(), 4)
 
 
 @contextmanager
 def using_threads(count: int | None) -> Iterator[None]:
-    """With no `count`, one for each core."""
+    """Let `on_threads` use `count` threads inside the block; by default one for each core, up to MOST_THREADS."""
     token = _threads.set(count or min(cores(), MOST_THREADS))
     try:
         yield
@@ -43,15 +44,20 @@ def using_threads(count: int | None) -> Iterator[None]:
 
 
 def threads_for(rows: int) -> AbstractContextManager[None]:
-    """One thread for a short table, however wide: its steps are so brief that threads only queue for Python's lock."""
+    """Keep to one thread inside the block if the table is short, however wide it is.
+
+    A short table's steps are so brief that threads would only queue for Python's lock.
+    """
     return using_threads(thread_count() if rows >= FEWEST_SHARED_ROWS else 1)
 
 
 def thread_count() -> int:
+    """How many threads work may use here: 1, unless `using_threads` has set more."""
     return _threads.get()
 
 
 def on_threads(work: Callable[[Item], Result], items: Iterable[Item], most: int = MOST_THREADS) -> list[Result]:
+    """Apply `work` to each item, on up to `thread_count()` threads, and return the results in order."""
     items = list(items)
     count = min(thread_count(), len(items), most)
     if count <= 1:
@@ -64,7 +70,10 @@ def on_threads(work: Callable[[Item], Result], items: Iterable[Item], most: int 
 
 
 class _BlasLimit:
-    """The limit is the whole process's, so overlapping fits share it, and the last to leave lifts it."""
+    """Holds BLAS to one thread while any caller needs that.
+
+    The limit is the whole process's, so overlapping fits share it, and the last to leave lifts it.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -97,17 +106,26 @@ def _controller() -> ThreadpoolController:
 
 
 def one_thread() -> AbstractContextManager[None]:
-    """BLAS on one thread: numpy's and scipy's pools otherwise fight, and sums would depend on the core count."""
+    """Keep BLAS on one thread inside the block.
+
+    Otherwise numpy's and scipy's pools fight, and sums would depend on the number of cores.
+    """
     return _BLAS_LIMIT.held()
 
 
 def release_freed() -> None:
-    """An allocator keeps freed blocks for the thread that had them, so the next stage's would come on top."""
+    """Give the memory that Arrow has freed back to the system.
+
+    Its allocator keeps freed blocks for the thread that had them, so the next stage's would come on top.
+    """
     pa.default_memory_pool().release_unused()
 
 
 def machine_memory() -> float:
-    """The least of the physical memory, the container's limit and the process's, where they can be read."""
+    """The bytes of memory that this process may use.
+
+    That is the least of the physical memory, the container's limit and the process's, where they can be read.
+    """
     limits = [float("inf")]
     with suppress(AttributeError, ValueError, OSError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))

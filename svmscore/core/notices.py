@@ -17,7 +17,7 @@ Degree = Literal["serious", "slight", "remark"]
 
 @dataclass(frozen=True)
 class Notice:
-    """One finding. `Strictness` fills in the last two fields, once it is known what the run is for."""
+    """One thing that a check found. `Strictness` fills in the last two fields, once it knows what the run is for."""
 
     code: str
     finding: str
@@ -38,12 +38,14 @@ class Notice:
 
     @property
     def is_warning(self) -> bool:
+        """Whether it is a warning or a stop that has not been allowed."""
         if self.allowed or self.degree == "remark":
             return False
         return self.stops or CODES[self.code].level == "warning"
 
     @property
     def level(self) -> str:
+        """The word that it is shown under: accepted, stop, warning or note."""
         if self.allowed:
             return "accepted"
         if self.stops:
@@ -52,6 +54,7 @@ class Notice:
 
     @property
     def is_count(self) -> bool:
+        """Whether it is a routine count, which goes in the summary."""
         return CODES[self.code].level == "count"
 
     @property
@@ -62,41 +65,48 @@ class Notice:
 
     @property
     def colour(self) -> Literal["amber", "red"] | None:
-        """What it does to `validate`, which is red on whatever would stop `bucket`."""
+        """The colour that it gives `validate`, which is red on whatever would stop `bucket`."""
         if self.stopped_purposes & (PURPOSES["bucket"] | Purpose.ANY):
             return "red"
         return "amber" if CODES[self.code].is_amber else None
 
     @property
     def key(self) -> str:
+        """Its name in --allow and --deny: CODE, or CODE:COLUMN."""
         return self.code if self.column is None else f"{self.code}:{self.column}"
 
 
 def is_among(code: str, subject: str | None, entries: Iterable[str]) -> bool:
-    """Each entry is CODE or CODE:SUBJECT."""
+    """Whether any of the entries names this code. An entry is CODE, or CODE:SUBJECT for one subject alone."""
     return any(entry.lower() in (code, f"{code}:{subject}".lower()) for entry in entries)
 
 
 def by_line(notices: Iterable[Notice]) -> list[list[Notice]]:
-    """Those that share a code and a level are said together. Stops come last, where the eye ends."""
+    """Group the notices that share a code and a level, to be said on one line. Stops come last, where the eye ends."""
     lines: dict[tuple[str, str], list[Notice]] = {}
-    for each in notices:
-        lines.setdefault((each.code, each.level), []).append(each)
+    for notice in notices:
+        lines.setdefault((notice.code, notice.level), []).append(notice)
     return sorted(lines.values(), key=lambda line: (line[0].stops, line[0].is_warning))
 
 
 def message_of(line: Sequence[Notice], with_mend: bool = True) -> str:
-    """The findings, and then each remedy once."""
-    spelt_out = [*line[:MOST_FINDINGS], *(each for each in line[MOST_FINDINGS:] if each.column is None)]
-    first, *later = (each.finding for each in spelt_out)
-    parts = [first, *(each[:1].upper() + each[1:] if each.split()[0].isalpha() else each for each in later)]
-    if others := [each.column for each in line[MOST_FINDINGS:] if each.column is not None]:
+    """The text for one group from `by_line`: its findings, and then each remedy once."""
+    first, *later = [*line[:MOST_FINDINGS], *(notice for notice in line[MOST_FINDINGS:] if notice.column is None)]
+    parts = [first.finding, *(_capitalised(notice.finding) for notice in later)]
+    if others := [notice.column for notice in line[MOST_FINDINGS:] if notice.column is not None]:
         parts.append(f"Likewise {listed(others, 40)}.")
     if not line[0].allowed:
-        parts += dict.fromkeys(each.remedy for each in line)
+        parts += dict.fromkeys(notice.remedy for notice in line)
         if with_mend:
             parts.append(_choice_of(line) or mend_of(line))
     return " ".join(filter(None, parts))
+
+
+def _capitalised(finding: str) -> str:
+    """The finding with a capital, unless it opens with something other than a plain word, such as a file's name."""
+    if finding.split()[0].isalpha():
+        return finding[:1].upper() + finding[1:]
+    return finding
 
 
 def _choice_of(line: Sequence[Notice]) -> str:
@@ -114,11 +124,11 @@ def _allow_options(notices: Iterable[Notice]) -> str:
 
 
 def mend_of(notices: Iterable[Notice]) -> str:
-    """One option for each key, which covers all these notices."""
+    """The --set options that mend all these notices, merged into one option for each setting."""
     lists: dict[str, list[str]] = {}
     mappings: dict[str, dict[str, object]] = {}
-    for each in notices:
-        for key, value in each.mend.items():
+    for notice in notices:
+        for key, value in notice.mend.items():
             if isinstance(value, list):
                 lists[key] = list(dict.fromkeys([*lists.get(key, []), *value]))
             else:
@@ -139,6 +149,7 @@ class Strictness:
     def of(
         cls, command: str, strict: bool = False, allow: Iterable[str] = (), deny: Iterable[str] = ()
     ) -> "Strictness":
+        """The strictness of a run of this command, with the purposes that the command always has."""
         return cls(Purpose.ANY | PURPOSES.get(command, NOTHING), strict, tuple(allow), tuple(deny))
 
     def __post_init__(self) -> None:
@@ -147,15 +158,19 @@ class Strictness:
                 raise InputError(f"--deny: {quoted(code)} is not a code.\n{suggestion(code, sorted(CODES))}")
 
     def allowing(self, entries: Iterable[str]) -> "Strictness":
-        """With a config's or a model's own list too."""
+        """A copy that also allows these entries, such as a config's or a model's own list."""
         return replace(self, allow=(*self.allow, *entries))
 
     def also(self, purpose: Purpose, is_so: bool) -> "Strictness":
-        """With a purpose that depends on the command's options."""
+        """A copy that also has this purpose if `is_so`, for a purpose that depends on the command's options."""
         return replace(self, purposes=self.purposes | purpose) if is_so else self
 
     def apply(self, notices: Iterable[Notice]) -> list[Notice]:
-        return list(dict.fromkeys(map(self._judged, (*self._idle_entries(), *notices))))
+        """The notices without repeats, each marked as allowed, as stopping this run, or as neither.
+
+        A note is added for each entry of `allow` that is not a code.
+        """
+        return list(dict.fromkeys(map(self._judged, (*self._unknown_code_notes(), *notices))))
 
     def _judged(self, notice: Notice) -> Notice:
         if not self.purposes & CODES[notice.code].concerns:
@@ -164,27 +179,30 @@ class Strictness:
         stops = bool(self.purposes & notice.stopped_purposes) and not allowed
         return replace(notice, allowed=allowed, stops=stops)
 
-    def _idle_entries(self) -> list[Notice]:
+    def _unknown_code_notes(self) -> list[Notice]:
         known = [*sorted(CODES), *CHECKS]
-        return [
-            Notice("unused-setting", f"allow: {quoted(code)} is not a code, so it allows nothing. {nearest}")
-            for code in map(_code_of, self.allow)
-            if code not in known and (nearest := suggestion(code, known))
-        ]
+        notes = []
+        for code in map(_code_of, self.allow):
+            if code not in known:
+                finding = f"allow: {quoted(code)} is not a code, so it allows nothing. {suggestion(code, known)}"
+                notes.append(Notice("unused-setting", finding))
+        return notes
 
     def denies(self, notice: Notice) -> bool:
+        """Whether --deny names this notice, and it has not been allowed."""
         return is_among(notice.code, notice.column, self.deny) and not notice.allowed
 
     def stops(self, notices: Iterable[Notice]) -> bool:
-        return any(each.stops for each in self.apply(notices))
+        """Whether any of these notices stops the run, leaving --strict and --deny aside."""
+        return any(notice.stops for notice in self.apply(notices))
 
     def failure(self, notices: Iterable[Notice]) -> CheckFailed | None:
-        """Why no model or scores may be written, if that is so."""
+        """The error that says why no model or scores may be written, or None if they may."""
         marked = self.apply(notices)
-        stopping = [each for each in marked if each.stops]
+        stopping = [notice for notice in marked if notice.stops]
         causes = {
-            f"stopped by {', '.join(dict.fromkeys(each.code for each in stopping))}": stopping,
-            "--strict met a warning": [each for each in marked if each.is_warning and self.strict],
+            f"stopped by {', '.join(dict.fromkeys(notice.code for notice in stopping))}": stopping,
+            "--strict met a warning": [notice for notice in marked if notice.is_warning and self.strict],
             "--deny met its code": list(filter(self.denies, marked)),
         }
         cause = next(filter(causes.get, causes), None)

@@ -11,7 +11,10 @@ Records = list[Document]
 
 
 class Record(BaseModel):
-    """Immutable, with no unknown keys and no NaN, so a damaged file fails where it is read."""
+    """The base of every part of a config or a model file.
+
+    It is immutable, with no unknown keys and no NaN, so a damaged file fails where it is read.
+    """
 
     # Some releases of pydantic reserve the prefix of `model_id` for themselves, and warn of it.
     model_config = ConfigDict(
@@ -19,22 +22,26 @@ class Record(BaseModel):
     )
 
     def replaced(self, **changes: object) -> Self:
-        """Checked anew; and unlike a copy, without what was worked out from the old fields."""
+        """A new record with these fields changed.
+
+        Unlike `model_copy`, it is validated again, and keeps nothing that was cached from the old fields.
+        """
         return self.model_validate({name: getattr(self, name) for name in type(self).model_fields} | changes)
 
 
 def dotted_values(sections: Mapping[str, Json]) -> Document:
-    """{"model": {"C": 1}} as {"model.C": 1}."""
+    """Flatten sections into dotted keys: {"model": {"C": 1}} becomes {"model.C": 1}."""
     values: Document = {}
     for name, section in sections.items():
-        values |= (
-            {f"{name}.{key}": each for key, each in section.items()} if isinstance(section, dict) else {name: section}
-        )
+        if isinstance(section, dict):
+            values |= {f"{name}.{key}": value for key, value in section.items()}
+        else:
+            values[name] = section
     return values
 
 
 def nested(values: Mapping[str, object]) -> dict[str, object]:
-    """The reverse, without the values that are None."""
+    """Gather dotted keys into sections, the reverse of `dotted_values`. Values that are None are left out."""
     sections: dict[str, dict[str, object]] = {"": {}}
     for dotted, value in values.items():
         section, _, key = dotted.rpartition(".")
