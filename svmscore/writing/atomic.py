@@ -16,11 +16,11 @@ from svmscore.core.signals import stop_if_signalled
 
 STANDARD_STREAM = "-"
 LARGEST_MODEL = 64_000_000  # bytes to search for a model's mark; unless the file was reformatted, it comes first
-_NUMBERED = r"/(?:dev|proc/self)/fd/(\d+)"
+_DESCRIPTOR_PATH = r"/(?:dev|proc/self)/fd/(\d+)"
 
 
 class Private(str):
-    """A text that only its owner may read."""
+    """The text of an output file that only its owner may read."""
 
 
 Files = dict[str | Path, str | bytes | Path]  # by destination: its content, or a file to copy with its mode
@@ -33,7 +33,7 @@ def check_outputs(
 
     `models` are outputs too, and the only ones that may replace a model.
     """
-    read = {_identity(0 if each == STANDARD_STREAM else each): "an input" for each in inputs if each}
+    read = {_identity(0 if path == STANDARD_STREAM else path): "an input" for path in inputs if path}
     taken = {_identity(1): "the standard output", _identity(2): "the standard error"} | read
     for output in (*models, *outputs):
         if output is None:
@@ -42,8 +42,9 @@ def check_outputs(
         if descriptor == 1 and sys.__stdout__ is None:
             raise InputError("standard output is closed.\nName a file with --output.")
         identity = _identity(output if descriptor is None else descriptor)
-        if identity and (role := (read if is_stream(output) else taken).get(identity)):
-            raise InputError(f"{output} is {role} of this run.\nChoose another name for the output.")
+        roles = read if is_stream(output) else taken
+        if identity and identity in roles:
+            raise InputError(f"{output} is {roles[identity]} of this run.\nChoose another name for the output.")
         if is_stream(output):
             continue
         taken[identity] = "another output"
@@ -60,7 +61,7 @@ def check_outputs(
 
 
 def _require_not_held(path: str | Path) -> None:
-    """Windows won't replace a file that another program has open."""
+    """Refuse a file that is read-only or that another program has open, as Windows won't replace it."""
     try:
         open(path, "rb+").close()
     except FileNotFoundError:
@@ -79,7 +80,10 @@ def _holds_model(path: str | Path) -> bool:
 
 @contextmanager
 def scratch_folder(destination: str | Path) -> Iterator[Path]:
-    """A folder on the destination's file system. A failure to write inside the block names the destination."""
+    """Make a temporary folder on the destination's file system, and remove it after the block.
+
+    A failure to write inside the block becomes an InputError that names the destination.
+    """
     beside = tempfile.gettempdir() if is_stream(destination) else os.path.dirname(os.path.realpath(destination))
     folder = Path(beside, f".svmscore-{secrets.token_hex(8)}.tmp")
     try:
@@ -97,7 +101,10 @@ def scratch_folder(destination: str | Path) -> Iterator[Path]:
 
 
 def publish(finished: Path, destination: str | Path, mode_of: str | Path | None = None) -> None:
-    """It keeps the mode of the file that it replaces, or takes that of `mode_of`."""
+    """Rename a finished file to its destination, or copy it there if the destination is a stream.
+
+    It takes the permissions of `mode_of`, or else those of the file that it replaces.
+    """
     stop_if_signalled()
     descriptor = descriptor_of(destination)
     with finished.open("rb+") as file:
@@ -117,6 +124,7 @@ def publish(finished: Path, destination: str | Path, mode_of: str | Path | None 
 
 @contextmanager
 def writing_to_stdout() -> Iterator[None]:
+    """Flush standard output after the block. A failure to write is an InputError, unless the pipe was closed."""
     try:
         yield
         sys.stdout.flush()
@@ -127,7 +135,7 @@ def writing_to_stdout() -> Iterator[None]:
 
 
 def write_texts(files: Files) -> None:
-    """All are written before any is published, so a full disk leaves every old file as it was."""
+    """Write several files. All are written before any is published, so a full disk leaves every old file as it was."""
     if not files:
         return
     destination, *others = files
@@ -149,23 +157,29 @@ def write_texts(files: Files) -> None:
 
 
 def descriptor_of(path: str | Path) -> int | None:
-    """The open descriptor that an output's name stands for."""
+    """The file descriptor that a name such as `-` or /dev/fd/3 stands for, or None for an ordinary path."""
     named = {STANDARD_STREAM: 1, "/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
     name = path if path == STANDARD_STREAM else os.path.abspath(path)
     if name not in named and os.path.islink(name) and os.readlink(name).startswith(("/dev/", "/proc/self/")):
-        name = os.readlink(name) if not re.fullmatch(_NUMBERED, str(name)) else name
-    found = re.fullmatch(_NUMBERED, str(name))
+        name = os.readlink(name) if not re.fullmatch(_DESCRIPTOR_PATH, str(name)) else name
+    found = re.fullmatch(_DESCRIPTOR_PATH, str(name))
     return int(found[1]) if found else named.get(str(name))
 
 
 def is_stream(path: str | Path) -> bool:
-    """A descriptor, a pipe or a device: written to, never replaced; and read once, by this process alone."""
+    """Whether the path is a descriptor, a pipe or a device.
+
+    A stream is written to, never replaced; and it is read once, by this process alone.
+    """
     special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
     return special or descriptor_of(path) is not None
 
 
 def _identity(file: str | Path | int) -> object:
-    """None for what holds nothing that could be lost, such as a terminal or a pipe."""
+    """A key that is equal for all names of one file, whether or not the file exists yet.
+
+    It is None for what holds nothing that could be lost, such as a terminal or a pipe.
+    """
     try:
         status = os.stat(file)
     except OSError:

@@ -1,4 +1,4 @@
-"""Rows out, as CSV, Parquet or JSON Lines, in parts that are joined once all are known to be good."""
+"""Writing rows as CSV, Parquet or JSON Lines, in parts that are joined once all are known to be good."""
 
 import csv
 import gzip
@@ -24,18 +24,20 @@ _NUMBER = r"^[-+]?[\d.,]+([eE][-+]?\d+)?%?$"
 
 
 def spreadsheet_safe(value: object) -> object:
-    """Text that a spreadsheet would run gets a leading apostrophe; numbers are never altered."""
-    runs = isinstance(value, str) and re.match(_FORMULA, value) and not re.match(_NUMBER, value)
-    return f"'{value}" if runs else value
+    """The value, with a leading apostrophe if a spreadsheet would run it as a formula. Numbers are never altered."""
+    is_formula = isinstance(value, str) and re.match(_FORMULA, value) and not re.match(_NUMBER, value)
+    return f"'{value}" if is_formula else value
 
 
 def csv_text(rows: Sequence[Sequence[object]], raw_text: bool = False) -> str:
+    """The rows as CSV, with each cell made `spreadsheet_safe` unless `raw_text`."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows if raw_text else (map(spreadsheet_safe, row) for row in rows))
     return text.getvalue()
 
 
 def row_format(destination: str) -> Literal["csv", "parquet", "jsonl"]:
+    """The format that the destination's name asks for: CSV by default. A workbook's name is refused."""
     if destination.lower().endswith((".xlsx", ".xls", ".ods")):
         raise InputError(
             f"{destination}: rows are written as CSV, Parquet or JSON Lines, not as a workbook.\nEnd the name in .csv."
@@ -46,11 +48,15 @@ def row_format(destination: str) -> Literal["csv", "parquet", "jsonl"]:
 
 
 def is_parquet_name(path: str) -> bool:
+    """Whether the name ends as a Parquet file's does."""
     return path.lower().endswith((".parquet", ".pq"))
 
 
 class PartWriter:
-    """Writes one part. Once it is closed, `guarded` counts the cells that were given an apostrophe."""
+    """Writes one part of an output file, batch by batch.
+
+    Once it is closed, `guarded` counts the cells that were given an apostrophe.
+    """
 
     def __init__(self, path: Path, schema: pa.Schema, kind: str, header: bool, raw_text: bool) -> None:
         self.guarded = 0
@@ -70,11 +76,15 @@ class PartWriter:
             self.guarded = 0 if raw_text else sum(spreadsheet_safe(name) != name for name in schema.names)
 
     def write(self, columns: Sequence[pa.Array]) -> None:
-        """Formatting numbers is a third of scoring a file, so it overlaps with the caller's next batch."""
+        """Start writing a batch on another thread, once the one before is done.
+
+        Formatting numbers is a third of scoring a file, so it overlaps with the caller's next batch.
+        """
         self._wait()
         self._writing = self._thread.submit(self._write, pa.table(list(columns), schema=self._schema))
 
     def close(self) -> None:
+        """Finish the last batch and close the file."""
         with self._file, self._parquet or nullcontext(), self._thread:
             self._wait()
 
@@ -105,18 +115,19 @@ class PartWriter:
         raise AssertionError("quoted CSV can hold any text")
 
     def _safe(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        """What `spreadsheet_safe` does, for a whole column. The cells that it changes are counted."""
         if column.type != pa.string():
             return column
-        runs = pc.match_substring_regex(column, _FORMULA)
-        if not pc.any(runs).as_py():
+        is_formula = pc.match_substring_regex(column, _FORMULA)
+        if not pc.any(is_formula).as_py():
             return column
-        runs = pc.and_not(runs, pc.match_substring_regex(column, _NUMBER))
-        self.guarded += pc.sum(runs).as_py()
-        return pc.if_else(runs, pc.binary_join_element_wise("'", column, ""), column)
+        is_formula = pc.and_not(is_formula, pc.match_substring_regex(column, _NUMBER))
+        self.guarded += pc.sum(is_formula).as_py()
+        return pc.if_else(is_formula, pc.binary_join_element_wise("'", column, ""), column)
 
 
 def join_parts(parts: Sequence[Path], destination: str) -> Path:
-    """One finished file, beside the parts, in the destination's format."""
+    """Join the parts into one file beside them, in the destination's format, and return its path."""
     compressed = destination.lower().endswith(".gz")
     if len(parts) == 1 and not compressed:
         return parts[0]
@@ -137,7 +148,7 @@ def join_parts(parts: Sequence[Path], destination: str) -> Path:
 
 
 def write_rows(rows: pa.Table, destination: str) -> None:
-    """A table that is already whole."""
+    """Write a table that is all in memory, in the format that the destination's name asks for."""
     with scratch_folder(destination) as folder:
         with closing(PartWriter(folder / "part", rows.schema, row_format(destination), True, False)) as writer:
             for batch in rows.to_batches(100_000):
