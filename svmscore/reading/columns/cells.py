@@ -22,6 +22,8 @@ LETTER_CODES = {f".{letter}": -1e100 * place for place, letter in enumerate(asci
 
 
 class MarkerSettings(Protocol):
+    """The settings that say which cells are missing, special, or words that stand for numbers."""
+
     @property
     def missing(self) -> Sequence[str] | Mapping[str, Sequence[str]]: ...
 
@@ -36,28 +38,32 @@ class MarkerSettings(Protocol):
 
 
 def missing_markers(reading: MarkerSettings, column: str) -> frozenset[str]:
-    added, removed = (for_column(values, column) for values in (reading.missing, reading.not_missing))
-    return USUAL_MISSING - set(map(level_name, removed)) | set(map(level_name, added)) | {""}
+    """The texts that mean "missing" in a column: the usual ones, less `not_missing`, and with `missing`."""
+    added = set(map(level_name, for_column(reading.missing, column)))
+    removed = set(map(level_name, for_column(reading.not_missing, column)))
+    return (USUAL_MISSING - removed) | added | {""}
 
 
 def matching_level(name: str, levels: Collection[str]) -> str | None:
-    """The same spelling if it is there, and otherwise any other."""
-    return name if name in levels else next((each for each in levels if level_key(each) == level_key(name)), None)
+    """The level that a name stands for: the same spelling if it is there, or else any other. None if there is none."""
+    return name if name in levels else next((level for level in levels if level_key(level) == level_key(name)), None)
 
 
 def misspelling_of(name: str, levels: Iterable[str]) -> str | None:
-    """A level that is one slip of the finger away. Grade G is no slip for grade A, nor 36 months for 60."""
+    """The level that is one slip of the finger from `name`, if any. Grade G is no slip for A, nor 36 months for 60."""
 
     def marks(text: str) -> list[str]:
         return [word for word in words_of(text) if word.isdigit() or len(word) < 3]
 
     letters = "".join(words_of(name))
     for level in levels:
-        own = "".join(words_of(level))
-        if abs(len(own) - len(letters)) > 1 or len(own) < 4 or marks(level) != marks(name):
+        level_letters = "".join(words_of(level))
+        if abs(len(level_letters) - len(letters)) > 1 or len(level_letters) < 4 or marks(level) != marks(name):
             continue
-        shared = sum(block.size for block in SequenceMatcher(None, letters[:100], own[:100]).get_matching_blocks())
-        if max(len(letters), len(own)) - shared <= 1:
+        shared = sum(
+            block.size for block in SequenceMatcher(None, letters[:100], level_letters[:100]).get_matching_blocks()
+        )
+        if max(len(letters), len(level_letters)) - shared <= 1:
             return level
     return None
 
@@ -65,7 +71,10 @@ def misspelling_of(name: str, levels: Iterable[str]) -> str | None:
 def as_levels(
     cells: pa.Array, markers: frozenset[str], known: Collection[str] = (), labels: Mapping[str, str] | None = None
 ) -> Levels:
-    """A `known` level keeps the spelling that a model has for it, and a code takes its label's."""
+    """Cells as categories, with the spellings of one level merged, and the `markers` as the missing level.
+
+    A `known` level keeps the spelling that a model has for it, and a code takes its label's.
+    """
     encoded = as_text(cells).dictionary_encode()
     names = [level_name(cell) for cell in encoded.dictionary.to_pylist()]
     if labels:
@@ -76,7 +85,7 @@ def as_levels(
         composed = key if name.isascii() else unicodedata.normalize("NFC", name)
         spelling[key] = min(composed, spelling.get(key, composed))
     if names:
-        spelling |= {level_key(each): each for each in sorted(known, reverse=True)}
+        spelling |= {level_key(known_level): known_level for known_level in sorted(known, reverse=True)}
     spelling |= dict.fromkeys(map(level_key, markers), MISSING_LEVEL)
     codes: dict[str, int] = {}
     levels = (
@@ -87,23 +96,27 @@ def as_levels(
 
 
 def recoding(reading: MarkerSettings, column: str) -> dict[str, float]:
-    """The numbers that words stand for, by level."""
+    """The number that each word stands for in a column: those of `data.recode`, and special letters such as .a."""
     special = map(level_name, for_column(reading.special, column))
     letters = {code: LETTER_CODES[code] for code in special if code in LETTER_CODES}
     return letters | {level_name(word): number for word, number in (named(column, reading.recode) or {}).items()}
 
 
 def code_number(text: str) -> float:
-    """Of a special code. NaN if it is neither a number nor a letter such as .a"""
+    """The number for a special code as it was typed. NaN if it is neither a number nor a letter such as .a."""
     return LETTER_CODES.get(level_name(text), next(iter(numeric_codes([text])), np.nan))
 
 
 def code_text(code: float) -> str:
+    """A special code as a user would type it: the reverse of `code_number`."""
     return next((letter for letter, number in LETTER_CODES.items() if number == code), f"{code:.15g}")
 
 
 def special_codes(data: Data, column: str) -> list[float]:
-    """One list for all columns is for the file's own: a derived -9 is just a number."""
+    """A column's codes from `data.special`, as numbers in rising order.
+
+    One list for all columns applies only to the file's own: a derived -9 is just a number.
+    """
     if isinstance(data.special, list) and column in data.derive:
         return []
     codes = sorted(set(map(code_number, for_column(data.special, column))))

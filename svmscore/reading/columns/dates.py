@@ -23,7 +23,8 @@ _DATE_LIKE = re.compile(
     rf"\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}|\d\d?/(?:19|20)\d\d"
     rf"|\d{{1,4}}[-/ .]*{_MONTH}(?:[-/ .,]*\d{{2,4}})?|{_MONTH}[-/ .]*\d{{1,4}}(?:[-/ ,]+\d{{2,4}})?){TIME}"
 )
-_MONTHS, _YEARS = ("%m", "%b", "%B"), ("%Y", "%y")
+_MONTHS = ("%m", "%b", "%B")
+_YEARS = ("%Y", "%y")
 _FORMATS = (
     *(ISO, "%Y %m", "%m %Y", "%Y %b %d", "%Y %b", "%y %b", "%Y%m%d", "%Y%m", "%Y", "%d%b%Y"),
     *(f"%d {month} {year}" for month, year in product(_MONTHS, _YEARS)),
@@ -35,34 +36,40 @@ REAL_DATES = 1900_01_02.0, 2098_12_31.0  # systems write "never" as 1900-01-01, 
 
 
 def first_year_for(years: Collection[int]) -> int:
-    """Of the hundred years around these, which leave as much room for earlier ones as for later."""
+    """The first of the hundred years that two digits stand for, with these years in the middle of the hundred."""
     return (min(years) + max(years) + 1) // 2 - 50
 
 
 def whole_years(last_digits: Collection[int], this_year: int) -> list[int] | None:
-    """Years are past, but for those that run on from the present, as maturities do. None if that is not plain."""
-    digits = set(last_digits)
-    recent = [year for year in range(this_year - _RUN + 1, this_year + 1) if year % 100 in digits]
-    if not recent and all(0 < (each - this_year) % 100 <= _FURTHEST for each in digits):
+    """The full years that some two-digit years stand for, or None if that is not plain.
+
+    Years are past, but for those that run on from the present, as maturities do.
+    """
+    short_years = set(last_digits)
+    recent = [year for year in range(this_year - _RUN + 1, this_year + 1) if year % 100 in short_years]
+    if not recent and all(0 < (short_year - this_year) % 100 <= _FURTHEST for short_year in short_years):
         return None  # births long ago, or maturities
     last = max(recent, default=this_year)
-    while recent and (later := [year for year in range(last + 1, last + _RUN + 1) if year % 100 in digits]):
+    while recent and (later := [year for year in range(last + 1, last + _RUN + 1) if year % 100 in short_years]):
         last = later[-1]
         if last > this_year + _FURTHEST:
             return None
-    if last > this_year and any(0 < (each - last) % 100 <= this_year + _FURTHEST - last for each in digits):
+    if last > this_year and any(
+        0 < (short_year - last) % 100 <= this_year + _FURTHEST - last for short_year in short_years
+    ):
         return None  # some are ahead, so later ones may be too
     last = max(last, this_year)
-    return [last - (last - each) % 100 for each in digits]
+    return [last - (last - short_year) % 100 for short_year in short_years]
 
 
 def looks_like_dates(names: Sequence[str]) -> bool:
+    """Whether at least nine in ten of a column's first levels are written like dates."""
     sample = [name for name in names[:200] if name != MISSING_LEVEL]
     return bool(sample) and sum(bool(_DATE_LIKE.fullmatch(name)) for name in sample) >= 0.9 * len(sample)
 
 
 def look_like_packed_dates(numbers: Floats) -> bool:
-    """Such as 20240131, beside any that stand for "never"."""
+    """Whether the numbers are all dates such as 20240131, apart from any that stand for "never"."""
     is_never = (numbers == 0) | ((numbers > REAL_DATES[1]) & np.isin(numbers % 10_000, (101, 1231, 9999)))
     numbers = numbers[~is_never]
     if not len(numbers) or not 19000101 <= numbers.min() <= numbers.max() <= 21001231:
@@ -73,6 +80,7 @@ def look_like_packed_dates(numbers: Floats) -> bool:
 
 
 def iso_date(packed: float) -> str:
+    """A packed date as text: 20240131 becomes 2024-01-31."""
     return f"{packed // 10_000:04.0f}-{packed // 100 % 100:02.0f}-{packed % 100:02.0f}"
 
 
@@ -84,20 +92,21 @@ class DateReader:
         self._known: dict[str, float] = {MISSING_LEVEL: np.nan}
 
     def read(self, column: Levels) -> tuple[Floats, Mask]:
-        """Packed dates, and where they can't be read."""
+        """Each row's date as the number YYYYMMDD, NaN if it has none; and a mask of the rows that can't be read."""
         new = [text for text in column.names if text not in self._known]
         days = [self._style.packed(text) for text in new]
         if None in days and not self._style.is_given and len(self._known) == 1:
-            self._style = self._own_style(new) or self._style
+            self._style = self._style_of(new) or self._style
             days = [self._style.packed(text) for text in new]
         self._known |= {text: np.inf if day is None else day for text, day in zip(new, days, strict=True)}
         packed = np.array([self._known[text] for text in column.names])[column.codes]
         return np.where(np.isinf(packed), np.nan, packed), np.isinf(packed)
 
-    def _own_style(self, texts: list[str]) -> DateStyle | None:
+    def _style_of(self, texts: list[str]) -> DateStyle | None:
+        """The style of a file whose dates are spelt unlike training's. None unless they can be read in just one way."""
         texts = _without_placeholders(texts)
-        fitting = [each for each in _FORMATS if all(parse_date(text, each, False) for text in texts)]
-        if len({tuple(parse_date(text, each, False) for text in texts) for each in fitting}) != 1:
+        fitting = [spelling for spelling in _FORMATS if all(parse_date(text, spelling, False) for text in texts)]
+        if len({tuple(parse_date(text, spelling, False) for text in texts) for spelling in fitting}) != 1:
             return None
         swapped = _swapped(fitting[0])
         if swapped:
@@ -109,13 +118,16 @@ class DateReader:
 
 
 def _swapped(spelling: str) -> str | None:
-    """With day and month the other way round, if both are numbers before the year."""
+    """The spelling with day and month the other way round. None unless both are numbers before the year."""
     first = {"%d %m": "%m %d", "%m %d": "%d %m"}.get(spelling[:5])
     return first + spelling[5:] if first else None
 
 
 def _without_placeholders(texts: Sequence[str]) -> list[str]:
-    """A system writes its "never" in its own way, whatever the spelling of the other dates."""
+    """The texts that are neither blank nor a date that stands for "never".
+
+    A system writes its "never" in its own way, whatever the spelling of the other dates.
+    """
     plain = DateStyle(real=REAL_DATES)
     return [text for text in texts if text != MISSING_LEVEL and not plain.is_placeholder(text)]
 
@@ -144,10 +156,16 @@ def plain_period(text: str) -> str:
 
 
 def _as_days(packed: Floats) -> np.ndarray:
-    return np.array([None if np.isnan(each) else iso_date(each) for each in packed], "datetime64[D]")
+    return np.array([None if np.isnan(day) else iso_date(day) for day in packed], "datetime64[D]")
 
 
 def learn_style(column: Levels, name: str, source: Source, lines: Indices, given_format: str | None) -> DateStyle:
+    """Work out how a column's dates are written.
+
+    It raises, naming the line, if a cell is not a date like the others, or if the order of day and month or the century
+    is in doubt.
+    """
+
     def fault(text: str, why: str, remedy: str) -> InputError:
         line = lines[column.isin([text]).argmax()]
         return source.error(BadRow(line, f"column {quoted(name)} holds {quoted(text)}, {why}", remedy))
@@ -156,9 +174,11 @@ def learn_style(column: Levels, name: str, source: Source, lines: Indices, given
     texts = _without_placeholders(column.names)
     formats = [given_format] if given_format else _FORMATS
     sample = texts[:: max(1, len(texts) // 50)]
-    plausible = [each for each in formats if any(parse_date(text, each, is_given) for text in sample)]
-    readings = {each: [parse_date(text, each, is_given) for text in texts] for each in plausible or formats[:1]}
-    best = max(readings, key=lambda each: sum(map(bool, readings[each])))
+    plausible = [spelling for spelling in formats if any(parse_date(text, spelling, is_given) for text in sample)]
+    readings = {
+        spelling: [parse_date(text, spelling, is_given) for text in texts] for spelling in plausible or formats[:1]
+    }
+    best = max(readings, key=lambda spelling: sum(map(bool, readings[spelling])))
     days = dict(zip(texts, readings[best], strict=True))
     if None in readings[best]:
         text = texts[readings[best].index(None)]
@@ -171,8 +191,9 @@ def learn_style(column: Levels, name: str, source: Source, lines: Indices, given
     for other in readings.values():
         if all(other) and other != readings[best]:
             text, second = next((text, day) for text, day in zip(texts, other, strict=True) if day != days[text])
-            own = (_as_written(each, text) for each, found in readings.items() if found in (readings[best], other))
-            remedy = "Say which: " + " or ".join(set_option("data.date_format", each) for each in own)
+            rivals = [spelling for spelling, found in readings.items() if found in (readings[best], other)]
+            options = [set_option("data.date_format", _as_written(spelling, text)) for spelling in rivals]
+            remedy = "Say which: " + " or ".join(options)
             raise fault(text, f"which could be {days[text]} or {second}", remedy)
 
     this_year = date.today().year
@@ -190,7 +211,10 @@ def learn_style(column: Levels, name: str, source: Source, lines: Indices, given
 
 
 def _year_first_rival(texts: list[str], days: list[date | None]) -> list[date | None] | None:
-    """Most of d/m/y can be read as y/m/d. That is a rival only where it gives a month's days over fewer years."""
+    """The dates read as y/m/d, if that is a real rival to `days`.
+
+    Most of d/m/y can be read as y/m/d. That is a rival only where it gives a month's days over fewer years.
+    """
     others: list[date] = []
     for text in texts:
         day = parse_date(text, _YEAR_FIRST, False)
@@ -204,7 +228,7 @@ def _year_first_rival(texts: list[str], days: list[date | None]) -> list[date | 
 
 
 def _short_placeholder(days: dict[str, date | None], column: Levels) -> str | None:
-    """31/12/99 or 01/01/00 on several rows, with no other date in the years around it."""
+    """The text, if any, that may mean "never": 31/12/99 or 01/01/00 on several rows, with no date in nearby years."""
     near = {text: day for text, day in days.items() if day and 1998 <= day.year <= 2001}
     if not set(near.values()) <= {date(1999, 12, 31), date(2000, 1, 1)}:
         return None
@@ -212,8 +236,13 @@ def _short_placeholder(days: dict[str, date | None], column: Levels) -> str | No
 
 
 def read_one_date(text: str, key: str, given_format: str | None) -> np.datetime64:
-    own = parse_date(text, given_format, True) if given_format else None
-    days = {own} if own else {day for each in _FORMATS if (day := parse_date(text.strip().lower(), each, False))}
+    """A date that the user typed for the setting or option `key`. It is refused unless it has just one reading."""
+    in_given_format = parse_date(text, given_format, True) if given_format else None
+    if in_given_format:
+        days = {in_given_format}
+    else:
+        readings = (parse_date(text.strip().lower(), spelling, False) for spelling in _FORMATS)
+        days = {day for day in readings if day}
     if len(days) != 1:
         cause = f"could be any of {listed(sorted(days))}" if days else "is not a date"
         raise InputError(f"{key}: {quoted(text)} {cause}.\nWrite it as year-month-day, such as 2024-07-01.")

@@ -9,7 +9,8 @@ from svmscore.core.notices import Notice
 from svmscore.reading.files.batch import USUAL_MISSING
 from svmscore.reading.files.mixed import as_text
 
-MANY_NEAR, NEAR_SHARE = 20, 0.02
+MANY_NEAR = 20  # ids that match another only loosely
+NEAR_SHARE = 0.02  # of the loans
 
 
 def borrower_numbers(ids: pa.Array | pa.ChunkedArray) -> Indices | None:
@@ -27,6 +28,7 @@ def borrower_numbers(ids: pa.Array | pa.ChunkedArray) -> Indices | None:
 
 
 def repeated_ids_note(borrowers: Indices | None, file: str) -> list[Notice]:
+    """A note of how many borrowers the rows belong to, given `borrower_numbers`. Empty if no id comes twice."""
     if borrowers is None:
         return []
     message = f"{file}: {len(borrowers):,} rows belong to {len(np.unique(borrowers)):,} borrowers."
@@ -52,4 +54,5 @@ def are_many_near(near: int, loans: int) -> bool:
 
 
 def are_blank_ids(ids: pa.Array) -> Mask:
+    """Which ids are empty, or a usual marker of a missing value such as NA."""
     return pc.is_in(pc.utf8_lower(ids), pa.array(USUAL_MISSING)).to_numpy(zero_copy_only=False)

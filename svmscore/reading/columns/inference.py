@@ -26,13 +26,15 @@ MOST_CODES = 20  # with more distinct numbers than this, they are amounts, howev
 
 @dataclass(frozen=True)
 class Inferred:
+    """A column's type, its values under that type, and any notice about the choice."""
+
     type: ColumnType
     values: Column
     notice: Notice | None = None
 
 
 class Inference:
-    """Types the columns of a whole table."""
+    """Works out the types of a whole table's columns, one at a time as they are asked for."""
 
     def __init__(self, table: Table, reading: Reading) -> None:
         self.table = table
@@ -42,13 +44,15 @@ class Inference:
         self._cells: dict[str, NumberCells] = {}
 
     def levels(self, name: str) -> Levels:
+        """A column's cells as categories."""
         return as_levels(self.table.rows.column(name), missing_markers(self.reading, name))
 
     def category(self, name: str, notice: Notice | None = None) -> Inferred:
+        """Type a column as categories."""
         return Inferred(ColumnType(name=name, kind="category"), self.levels(name), notice)
 
     def either(self, name: str) -> Inferred:
-        """Numbers if the column is all numbers; categories if it is plainly not."""
+        """Type a column as numbers, unless it is plainly categories."""
         if named(name, self.reading.recode):
             return self.number(name)
         if self._is_labelled(name):
@@ -71,6 +75,7 @@ class Inference:
         return self.category(name, Notice("mixed-column", finding, name, remedy))
 
     def number(self, name: str) -> Inferred:
+        """Type a column as numbers. Words among them are kept for `require_no_stray_words` to refuse."""
         return self._checked(name, *self._read(name))
 
     def numbers_in(self, name: str) -> Floats | None:
@@ -78,6 +83,7 @@ class Inference:
         return self._read(name)[1].values if self.number_cells(name).mostly_numbers else None
 
     def date(self, name: str) -> ColumnType:
+        """The type of a column of dates, with the spelling that its cells show."""
         table = self.table
         levels = self.levels(name)
         style = learn_style(levels, name, table.source, table.rows.lines, self.reading.date_format)
@@ -87,16 +93,14 @@ class Inference:
         )
 
     def require_no_stray_words(self, target: str, categorical: list[str] | None) -> None:
-        """For the columns typed so far. Until this is called, such a word is a blank."""
+        """Refuse words in the columns that have been typed as numbers so far. Until then, such a word is a blank."""
         if not self._strays_at:
             return
         source = self.table.source
         lines = self.table.rows.lines
         row, name, why = self._strays_at[0]
-        if (
-            sum(each[0] == 0 for each in self._strays_at) > max(1, len(self._strays_at) / 2)
-            and not self._cell(target, 0).isdigit()
-        ):
+        in_first_row = sum(stray_row == 0 for stray_row, _, _ in self._strays_at)
+        if in_first_row > max(1, len(self._strays_at) / 2) and not self._cell(target, 0).isdigit():
             remedy = f"To read that line as the header: --target {shell_word(self._cell(target, 0))}"
             raise source.error(BadRow(lines[0], "this looks like a second header", remedy))
         cause = f"column {quoted(name)} holds {quoted(self._cell(name, row))}, {why}"
@@ -105,7 +109,7 @@ class Inference:
         )
 
     def _is_labelled(self, name: str) -> bool:
-        """Codes that a statistics package shows as words, every one."""
+        """Whether the column holds codes that a statistics package shows as words, every one."""
         cells = self.table.rows.column(name)
         if cells.type != MIXED:
             return False
@@ -113,6 +117,7 @@ class Inference:
         return len(shown) > 0 and bool(NumberCells(shown, frozenset()).read(".", True).unreadable.all())
 
     def reject(self, rows: Mask, name: str, why: str, remedy: str) -> InputError:
+        """The error for the first of these rows, which quotes its cell in this column."""
         row = int(rows.argmax())
         cause = f"column {quoted(name)} holds {quoted(self._cell(name, row))}, {why}"
         return self.table.source.error(BadRow(self.table.rows.lines[row], cause, remedy))
@@ -121,21 +126,25 @@ class Inference:
         return as_text(self.table.rows.column(name)[row : row + 1])[0].as_py()
 
     def number_cells(self, name: str) -> NumberCells:
+        """A column's `NumberCells`, which are made once and kept."""
         if name not in self._cells:
             self._cells[name] = number_cells(self.table.rows.column(name), self.reading, name)
         return self._cells[name]
 
     @cached_property
     def _file_mark(self) -> str | None:
+        """The decimal mark that the file's columns of numbers agree on, if any."""
         columns = map(self.number_cells, self.table.rows.cells.column_names)
-        return likeliest_mark(each for each in columns if each.mostly_numbers)
+        return likeliest_mark(column for column in columns if column.mostly_numbers)
 
     def _read(self, name: str) -> tuple[str | None, Numbers]:
+        """A column's decimal mark, and its numbers under that mark."""
         cells = self.number_cells(name)
         mark = given_mark(self.reading) or likeliest_mark([cells]) or self._file_mark
         return mark, cells.read(mark, lone_point_is_decimal(self.table.source))
 
     def _checked(self, name: str, mark: str | None, numbers: Numbers) -> Inferred:
+        """Type a column as these numbers, unless some can be read in two ways or only some have a % sign."""
         if numbers.ambiguous.any():
             raise self.reject(numbers.ambiguous, name, "which can be read in two ways", AMBIGUOUS_REMEDY)
         if numbers.unreadable.any():

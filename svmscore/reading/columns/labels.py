@@ -40,6 +40,8 @@ _AMPLE = 1 / 3  # of the rows; a class this large is as likely to be the good on
 
 
 class Labels(Record):
+    """Which values of the target are defaults (`bad`), and which are not (`good`)."""
+
     bad: list[str]
     good: list[str]
     other: list[str] = []  # those that training met and left out
@@ -47,21 +49,22 @@ class Labels(Record):
 
     @property
     def levels(self) -> set[str]:
+        """Every label that training met, spelt as levels are."""
         return set(map(level_name, [*self.bad, *self.good, *self.other]))
 
     def spelt_as_in(self, cells: pa.Array) -> "Labels":
-        """With the file's own capitals, which people expect to read."""
+        """A copy with the file's own capitals, which people expect to read."""
         spelling = {cell.lower(): cell for cell in reversed(as_text(cells).unique().to_pylist())}
-        bad, good = ([spelling.get(each, each) for each in labels] for labels in (self.bad, self.good))
+        bad = [spelling.get(label, label) for label in self.bad]
+        good = [spelling.get(label, label) for label in self.good]
         return Labels(bad=bad, good=good, other=self.other)
 
     def outcomes(self, column: Levels) -> Floats:
-        """1 for a default, 0 for none, NaN where the label is neither."""
+        """Each row's outcome: 1 for a default, 0 for none, NaN where the label is neither."""
         meaning = dict.fromkeys(map(level_name, self.good), 0.0) | dict.fromkeys(map(level_name, self.bad), 1.0)
         meaning = {level_key(name): outcome for name, outcome in meaning.items()} | meaning
-        return np.array([meaning.get(name, meaning.get(level_key(name), np.nan)) for name in column.names])[
-            column.codes
-        ]
+        by_level = np.array([meaning.get(name, meaning.get(level_key(name), np.nan)) for name in column.names])
+        return by_level[column.codes]
 
 
 def learn_labels(
@@ -73,13 +76,14 @@ def learn_labels(
     good: list[str] | None,
     is_derived: bool = False,
 ) -> Labels:
-    """The labels of each class, from those that were given and the column's own."""
+    """Work out the labels of each class, from those that were given and the column's own. It raises if in doubt."""
     mass = {label: weight for label, weight in column.mass(weights).items() if label != MISSING_LEVEL}
     where = f"{file}: column {quoted(name)}"
     if len(mass) < 2:
         holds = f"only {listed(mass)}" if mass else "no labels"
         raise InputError(f"{where} holds {holds}: a single class.\nTraining needs both defaulters and non-defaulters.")
-    bad, good = _present(bad, "data.bad", mass, where), _present(good, "data.good", mass, where)
+    bad = _present(bad, "data.bad", mass, where)
+    good = _present(good, "data.good", mass, where)
     if set(bad) & set(good):
         raise InputError(f"{listed(set(bad) & set(good))} is in both data.bad and data.good.\nKeep it in one.")
     others = [label for label in mass if label not in bad + good]
@@ -91,7 +95,8 @@ def learn_labels(
         raise InputError(f"{where} is left with a single class: every label is in data.{'bad' if bad else 'good'}.")
     if len(mass) > 2:
         regression = " For a continuous target: --set task=regression" if len(mass) > 20 else ""
-        if len(numbers := numeric_codes(mass)) == len(mass) and max(numbers) > 30:  # such as days late
+        numbers = numeric_codes(mass)
+        if len(numbers) == len(mass) and max(numbers) > 30:  # such as days late
             column_sql = name if name.isidentifier() else '"' + name.replace('"', '""') + '"'
             condition = set_option("data.derive", {"bad": f"{column_sql} > 30"})
             regression += f"\nIf a default is a value beyond a limit, put in your own: --target bad {condition}"
@@ -103,6 +108,7 @@ def learn_labels(
 
 
 def _present(given: list[str] | None, key: str, mass: dict[str, float], where: str) -> list[str]:
+    """The given labels as the column spells them. One that it never holds is refused."""
     labels = [matching_level(label, mass) or label for label in map(level_name, given or [])]
     for label in labels:
         if label not in mass:
@@ -118,6 +124,7 @@ def _names_a_default(name: str) -> bool:
 
 
 def _inferred(mass: dict[str, float], name: str, where: str, marks_defaults: bool) -> Labels:
+    """Tell which of two labels is the default, by their words or as the set value of a flag. It raises if in doubt."""
     for bad, good in permutations(mass):
         if _names_a_default(bad) and "".join(words_of(good)) in _GOOD_LABELS:
             return Labels(bad=[bad], good=[good])

@@ -24,14 +24,17 @@ def only_date(batch: Batch, candidates: Iterable[str]) -> str | None:
 
 
 def are_dates(texts: Sequence[str]) -> bool:
-    """Written as dates, or packed, as 20240131 is."""
+    """Whether the texts are written as dates, or are packed dates such as 20240131."""
     if all(text.isdecimal() for text in texts if text):
         return look_like_packed_dates(np.array(numeric_codes(texts)))
     return looks_like_dates(texts)
 
 
 def loan_months(cells: pa.Array, source: Source, date_format: str | None) -> Floats:
-    """Each row's month as a number; NaN where blank. All are NaN if the dates can't be read without asking."""
+    """Each row's month, counted from January 1970, or its period number; NaN where blank.
+
+    All are NaN if the dates can't be read without asking the user.
+    """
     months = np.full(len(cells), np.nan)
     try:
         origins = Origins.of([source], [np.zeros(len(cells), np.int32)])

@@ -37,6 +37,7 @@ CLEAR_REPEATS = 7  # to see none is beyond chance
 
 
 def named_like_id(name: str) -> bool:
+    """Whether the name is that of an id of any kind, such as `branch_id` or `loan_no`."""
     words = words_of(name)
     at_an_end = bool(words) and (
         words[-1] in _ID_WORDS or (words[0] == "id" and len(words) > 1) or words[:2] == ["sk", "id"]
@@ -45,12 +46,12 @@ def named_like_id(name: str) -> bool:
 
 
 def named_like_borrower_id(name: str) -> bool:
-    """As against the id of something that borrowers share, such as a branch."""
+    """Whether the name is that of a borrower's or a loan's id, and not of something shared, such as a branch."""
     return bool(_ID_NAMES.fullmatch("".join(words_of(name))))
 
 
 def names_parties(name: str, column: Column) -> bool:
-    """A column such as `Company`, if it has a name or a whole number for each of many."""
+    """Whether a column such as `Company` identifies the borrowers, with a name or a whole number for each of many."""
     if not _PARTIES.fullmatch("".join(words_of(name))):
         return False
     if isinstance(column, Levels):
@@ -59,7 +60,7 @@ def names_parties(name: str, column: Column) -> bool:
 
 
 def are_long_keys(column: Column, cells: pa.Array) -> bool:
-    """Digits of one great width, no two alike and not rounded, as no amounts are."""
+    """Whether the cells are keys: digits of one great width, no two alike and not rounded, as no amounts are."""
     if isinstance(column, Levels) or len(column) < FEWEST_SERIALS or not column[0] >= 1e4:
         return False
     head = as_text(cells[:1000]).to_pylist()
@@ -69,7 +70,7 @@ def are_long_keys(column: Column, cells: pa.Array) -> bool:
 
 
 def is_row_counter(column: Column) -> bool:
-    """Every whole number of a range, once each. Being unique is not enough: incomes are unique too."""
+    """Whether a column holds every whole number of a range, once each. Being unique is not enough: incomes are too."""
     if isinstance(column, Levels) or len(column) < 5:
         return False
     if column[0] % 1 or np.ptp(column) != len(column) - 1:
@@ -78,7 +79,7 @@ def is_row_counter(column: Column) -> bool:
 
 
 def why_no_amount(name: str, column: Column) -> str | None:
-    """For whole numbers that are really dates or serial numbers."""
+    """What a column of whole numbers really holds, "dates" or "serial number". None if it may hold amounts."""
     if isinstance(column, Levels):
         return None
     known = column[~np.isnan(column)]
@@ -90,7 +91,7 @@ def why_no_amount(name: str, column: Column) -> str | None:
 
 
 def looks_like_code(name: str, column: Column, cells: pa.Array) -> bool:
-    """Whole numbers with a code's name, or with leading zeros."""
+    """Whether a column holds codes such as postcodes: whole numbers with a code's name, or with leading zeros."""
     if isinstance(column, Levels) or not _are_whole(column):
         return False
     words = words_of(name)
@@ -103,12 +104,12 @@ def looks_like_code(name: str, column: Column, cells: pa.Array) -> bool:
 
 
 def _are_whole(numbers: Floats) -> bool:
-    """Blanks aside. The first few are tried alone, as they usually settle it."""
+    """Whether all the numbers are whole, blanks aside. The first few are tried alone, as they usually settle it."""
     return not any((np.floor(part) < part).any() for part in (numbers[:100], numbers))
 
 
 def _are_dates(name: str, numbers: Floats) -> bool:
-    """Dates packed into whole numbers. The forms that an amount could fit by chance need a date's name."""
+    """Whether whole numbers are packed dates. The forms that an amount could fit by chance need a date's name."""
     if not len(numbers) or numbers.min() == numbers.max() or numbers.min() < 101:
         return False
     words = words_of(name)
@@ -143,7 +144,7 @@ def _are_months(numbers: Floats) -> bool:
 
 
 def _are_serials(name: str, numbers: Floats) -> bool:
-    """Numbers that are all different, and evenly spread; or a loan's numbers by their name."""
+    """Whether these are serial numbers: all different and evenly spread, or a loan's numbers by their name."""
     if len(numbers) < FEWEST_SERIALS or numbers.min() <= 0:
         return False
     words = words_of(name)
@@ -161,7 +162,10 @@ def _are_serials(name: str, numbers: Floats) -> bool:
 
 
 def why_useless(column: Column) -> str | None:
-    """Judged on training rows, unweighted: a name is free text however much its row weighs."""
+    """Why a column can't be a predictor: "empty", "constant", "dates" or "free text". None if it can.
+
+    It is judged on training rows, unweighted: a name is free text however much its row weighs.
+    """
     if not isinstance(column, Levels):
         known = column[~np.isnan(column)]
         if not len(known):
@@ -179,6 +183,6 @@ def why_useless(column: Column) -> str | None:
 
 
 def are_objects(column: Levels) -> bool:
-    """JSON objects or Parquet structs, which reach here as text."""
+    """Whether the levels are JSON objects or Parquet structs, which reach here as text."""
     filled = [name for name in column.names[:100] if name]
     return bool(filled) and all(re.fullmatch(r"""\{['"].*\}""", name, re.DOTALL) for name in filled)

@@ -27,6 +27,8 @@ def _mask(values: pa.Array) -> Mask:
 
 @dataclass(frozen=True)
 class Numbers:
+    """A column read as numbers, with masks that say how each cell was written."""
+
     values: Floats  # NaN where blank or unreadable
     unreadable: Mask
     ambiguous: Mask  # the part of `unreadable` that a known decimal mark would settle
@@ -34,6 +36,7 @@ class Numbers:
     recoded: Mask  # such a cell has no unit of its own
 
     def in_another_unit(self, percent: bool) -> Mask:
+        """Which cells lack a % sign if `percent`, or have one if not. Zeros and recoded cells suit either unit."""
         return (self.percent != percent) & (np.abs(self.values) > 0) & ~self.recoded
 
 
@@ -49,8 +52,9 @@ class NumberCells:
         self._is_text = pa.types.is_string(cells.type) or cells.type == MIXED
         if not pa.types.is_string(cells.type):
             self._given = stored_numbers(cells).to_numpy(zero_copy_only=False)
-            if cells.type == MIXED and (own := markers - USUAL_MISSING):  # a marker may name a code by its label
-                self._given = np.where(as_levels(cells, own).isin([MISSING_LEVEL]), np.nan, self._given)
+            added_markers = markers - USUAL_MISSING
+            if cells.type == MIXED and added_markers:  # a marker may name a code by its label
+                self._given = np.where(as_levels(cells, added_markers).isin([MISSING_LEVEL]), np.nan, self._given)
         if recode:
             levels = as_levels(cells, frozenset(), recode)
             meant = np.array([recode.get(name, np.nan) for name in levels.names])[levels.codes]
@@ -66,6 +70,7 @@ class NumberCells:
             self.blank &= self._no_text
 
     def _scan(self, text: pa.Array) -> None:
+        """Find the blank cells, and cast the others if all are plain numbers. If not, strip signs such as % and $."""
         self._text = text.fill_null("")
         self._plain = _cast(text)
         if self._plain is not None:
@@ -84,48 +89,52 @@ class NumberCells:
 
     @cached_property
     def _valid(self) -> dict[str, Mask]:
+        """For each decimal mark, which cells are numbers under it."""
         return {
             mark: _mask(pc.match_substring_regex(self._text, number_pattern(mark))) & ~self._no_text for mark in _MARKS
         }
 
     @cached_property
     def votes(self) -> dict[str, int]:
-        """For each decimal mark, the cells that are numbers only under it."""
+        """For each decimal mark, how many cells are numbers only under it."""
         if not self._is_text or (self._plain is not None and not self._has_points):
             return dict.fromkeys(_MARKS, 0)
         # No plain number needs a decimal comma, so the first cells that need a point settle it.
-        if (
-            self._plain is not None
-            and len(self.blank) > _HEAD
-            and (head := NumberCells(self._text[:_HEAD], self._markers).votes)["."]
-        ):
-            return head
+        if self._plain is not None and len(self.blank) > _HEAD:
+            head_votes = NumberCells(self._text[:_HEAD], self._markers).votes
+            if head_votes["."]:
+                return head_votes
         point = self._valid["."]
         comma = self._valid[","]
         return {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
 
     @property
     def mostly_numbers(self) -> bool:
+        """Whether more than half of the filled cells are numbers, under either decimal mark."""
         if not self._is_text or self._plain is not None:
             return True
-        return 2 * (self._valid["."] | self._valid[","] | self._no_text & ~self.blank).sum() > (~self.blank).sum()
+        is_number = self._valid["."] | self._valid[","] | (self._no_text & ~self.blank)
+        return 2 * is_number.sum() > (~self.blank).sum()
 
     @cached_property
     def _has_points(self) -> bool:
-        return any(pc.any(pc.match_substring(each, ".")).as_py() for each in (self._text[:_HEAD], self._text))
+        return any(pc.any(pc.match_substring(text, ".")).as_py() for text in (self._text[:_HEAD], self._text))
 
     def read(self, mark: str | None, lone_point_is_decimal: bool) -> Numbers:
-        """With no `mark`, a cell such as 1,500 is ambiguous; so is 1.500, unless `lone_point_is_decimal`."""
+        """Read the cells as numbers, with this decimal mark.
+
+        With no `mark`, a cell such as 1,500 is ambiguous; so is 1.500, unless `lone_point_is_decimal`.
+        """
         ambiguous = np.zeros(len(self.blank), bool)
         if not self._is_text:
             values = np.asarray(self._given)
         elif self._plain is not None and (mark == "." or (not mark and lone_point_is_decimal) or not self._has_points):
             values = self._plain
         elif mark:
-            values = self._under(mark)
+            values = self._values_under(mark)
         else:
-            point = self._under(".")
-            comma = self._under(",")
+            point = self._values_under(".")
+            comma = self._values_under(",")
             ambiguous = self._valid["."] & self._valid[","] & (point != comma)
             if lone_point_is_decimal:
                 ambiguous &= _mask(pc.match_substring(self._text, ","))
@@ -139,7 +148,7 @@ class NumberCells:
             unreadable[unreadable] = ~as_levels(self._cells.filter(unreadable), self._markers).isin([MISSING_LEVEL])
         return Numbers(values, unreadable, ambiguous & unreadable, self.percent, self._recoded)
 
-    def _under(self, mark: str) -> Floats:
+    def _values_under(self, mark: str) -> Floats:
         digits = pc.replace_substring_regex(self._text, "[, ']" if mark == "." else "[. ']", "")
         digits = pc.if_else(self._valid[mark], pc.replace_substring(digits, ",", "."), None)
         return digits.cast(pa.float64()).to_numpy(zero_copy_only=False)
@@ -148,7 +157,10 @@ class NumberCells:
 def number_cells(
     cells: pa.Array, reading: MarkerSettings, column: str, words: Mapping[str, float] | None = None
 ) -> NumberCells:
-    """`words` stand for numbers too, unless the settings say otherwise."""
+    """A column's `NumberCells`, under the settings' markers and recodings.
+
+    `words` stand for numbers too, unless the settings say otherwise.
+    """
     markers = missing_markers(reading, column)
     if pa.types.is_float32(cells.type):
         codes = [*markers, *for_column(reading.special, column)]
@@ -158,6 +170,8 @@ def number_cells(
 
 
 class Marks(Protocol):
+    """The settings that name the decimal mark and the thousands separator."""
+
     @property
     def decimal(self) -> str | None: ...
 
@@ -166,6 +180,7 @@ class Marks(Protocol):
 
 
 def given_mark(reading: Marks) -> str | None:
+    """The decimal mark that the settings give, or that their thousands separator implies. None if neither does."""
     return reading.decimal or {",": ".", ".": ","}.get(reading.thousands or "")
 
 
@@ -181,7 +196,7 @@ def likeliest_mark(columns: Iterable[NumberCells]) -> str | None:
 
 
 def _cast(text: pa.Array) -> Floats | None:
-    """The fast way, for a column that holds nothing but plain numbers."""
+    """Read a column of nothing but plain numbers in the fast way. None if it holds anything else."""
     try:
         text[:_HEAD].cast(pa.float64())  # failing is slow for every cell that fails, so try a few first
         values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)

@@ -58,7 +58,7 @@ def read_one_period(text: str, option: str, in_months: bool, given_format: str |
 
 
 def whole_periods(dates: np.ndarray) -> Indices:
-    """Days as months from January 1970. Period numbers stay. None may be blank."""
+    """Days as months counted from January 1970, or period numbers as they are. There must be no blanks."""
     return as_periods(dates).astype(np.int32)
 
 
@@ -71,7 +71,7 @@ def period_names(periods: Indices, in_months: bool) -> pa.Array:
 
 
 def period_numbers(column: Levels, given_format: str | None) -> Floats | None:
-    """Each row's, NaN where blank. None unless they are all whole numbers that can't be dates with a month."""
+    """Each row's period number, NaN where blank. None unless all are whole numbers that can't be dates with a month."""
     texts = [name for name in column.names if name != MISSING_LEVEL]
     if not texts or not all(re.fullmatch(r"-?[0-9]{1,6}", text) for text in texts):
         return None
@@ -87,7 +87,10 @@ def period_numbers(column: Levels, given_format: str | None) -> Floats | None:
 def dates_of_files(
     column: Levels, name: str, origins: Origins, given_format: str | None, known: DateStyle | None = None
 ) -> np.ndarray:
-    """Together, as one month's file can't tell day from month. Failing that, each file has its own spelling."""
+    """Each row's day, NaT where blank, in a column that may come from several files.
+
+    The files are read together, as one month's file can't tell day from month. Failing that, each has its own spelling.
+    """
     if len(origins.sources) > 1:
         with suppress(InputError):
             return read_dates(column, name, origins.sources[0], origins.lines, given_format, known)
@@ -95,21 +98,23 @@ def dates_of_files(
     for place, source in enumerate(origins.sources):
         rows = np.flatnonzero(origins.files == place)
         used, codes = np.unique(column.codes[rows], return_inverse=True)
-        own = Levels(codes, [column.names[each] for each in used])
-        days[rows] = read_dates(own, name, source, origins.lines[rows], given_format, known)
+        file_column = Levels(codes, [column.names[code] for code in used])
+        days[rows] = read_dates(file_column, name, source, origins.lines[rows], given_format, known)
     return days
 
 
 def as_periods(dates: np.ndarray) -> np.ndarray:
-    """Days become months. Period numbers stay."""
+    """The period that each date falls in: a day becomes its month, and a period number stays as it is."""
     return dates.astype("datetime64[M]") if is_calendar(dates) else dates
 
 
 def is_calendar(dates: np.ndarray) -> bool:
+    """Whether these are calendar dates, and not period numbers."""
     return dates.dtype.kind == "M"
 
 
 def period_name(period: np.datetime64 | float) -> str:
+    """One period as people write it, such as 2024-03 or 7. A blank is the missing level."""
     if np.isnan(period):
         return MISSING_LEVEL
     return str(period) if isinstance(period, np.datetime64) else f"{period:.0f}"

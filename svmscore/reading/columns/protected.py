@@ -55,6 +55,7 @@ _THINGS_WITH_AN_AGE = frozenset(
 
 
 def is_protected(name: str, levels: Collection[str] = ()) -> bool:
+    """Whether a column's name or its levels suggest a protected attribute. For age, see `is_personal_age`."""
     words = [word for word in _plain_words(name) if not word.isdigit()]
     if _WORDS.intersection(words) or _PHRASES.search(" ".join(words)):
         return True
@@ -66,10 +67,12 @@ def is_protected(name: str, levels: Collection[str] = ()) -> bool:
 
 
 def holds_protected(name: str, values: Column) -> bool:
+    """The same as `is_protected`, given the column's values."""
     return is_protected(name, values.names if isinstance(values, Levels) else ())
 
 
 def is_personal_age(name: str) -> bool:
+    """Whether the name is that of a person's age, and not the age of something such as an account or a car."""
     words = _plain_words(name)
     return bool(_AGE_WORDS.intersection(words)) and not _THINGS_WITH_AN_AGE.intersection(words)
 
@@ -84,6 +87,6 @@ def _are_protected_levels(levels: set[str]) -> bool:
 
 
 def _plain_words(text: str) -> list[str]:
-    """Latin letters lose their accents."""
+    """The words of a text, with the accents taken off Latin letters."""
     bare = re.sub(r"(?<=[A-Za-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
     return words_of(unicodedata.normalize("NFC", bare))

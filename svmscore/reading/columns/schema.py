@@ -40,6 +40,8 @@ NOT_A_DATE = (
 
 
 class ColumnType(Record):
+    """How training read one column, so that later files are read in the same way."""
+
     name: str
     kind: Literal["number", "category", "date"]  # a date is only ever a formula's source
     decimal: str | None = None
@@ -51,6 +53,7 @@ class ColumnType(Record):
     labels: dict[str, str] = {}  # by code, where a statistics package had them
 
     def date_style(self, given_format: str | None) -> DateStyle:
+        """How to read this column's dates. A `given_format` takes the place of the spelling that training found."""
         return DateStyle(given_format or self.date_spelling, bool(given_format), self.first_year, self.real_dates)
 
     @property
@@ -61,6 +64,8 @@ class ColumnType(Record):
 
 
 class Schema(Record):
+    """The columns that a model was trained on, each with its role and type."""
+
     separator: str | None
     predictors: list[ColumnType]
     target: ColumnType
@@ -72,29 +77,34 @@ class Schema(Record):
 
     @property
     def names(self) -> list[str]:
-        return [each.name for each in self.predictors]
+        """The predictors' names."""
+        return [column.name for column in self.predictors]
 
     @property
     def inputs(self) -> list[ColumnType]:
         """The columns that a file must have."""
-        return [*(each for each in self.predictors if not each.derived), *self.sources]
+        return [*(column for column in self.predictors if not column.derived), *self.sources]
 
     @property
     def input_names(self) -> list[str]:
-        return [each.name for each in self.inputs]
+        return [column.name for column in self.inputs]
 
     @property
     def codebook(self) -> Codebook:
-        typed = [each for each in (*self.inputs, self.target, self.weight) if each]
-        return Codebook({each.name: each.labels for each in typed if each.labels}, [each.name for each in typed])
+        """The labels that the training file had for its codes."""
+        typed = [column for column in (*self.inputs, self.target, self.weight) if column]
+        return Codebook(
+            {column.name: column.labels for column in typed if column.labels}, [column.name for column in typed]
+        )
 
 
 def lone_point_is_decimal(source: Source) -> bool:
-    """Where commas separate the fields, 1.500 is one and a half; other separators suggest a European file."""
+    """Whether 1.500 is one and a half in this file. A separator other than a comma suggests a European file."""
     return source.separator in (",", None)
 
 
 def weight_faults(weights: Floats) -> Iterator[tuple[Mask, str]]:
+    """Yield each way in which a weight can be wrong: a mask of the rows, and the words for a message."""
     yield ~(weights >= 0), "but a weight must be a number, 0 or more"
     yield weights > LARGEST_WEIGHT, f"a weight that is too large: the limit is {LARGEST_WEIGHT:g}"
 
@@ -122,7 +132,7 @@ class Typed:
         )
 
     def unknown_labels(self, schema: Schema) -> dict[str, int]:
-        """The cells that give no outcome though they are not blank, and that training never met, with their counts."""
+        """Count the labels that give no outcome though they are not blank, and that training never met."""
         if self.labels is None or self.outcomes is None:
             return {}
         met = {MISSING_LEVEL, *(schema.labels.other if schema.labels else ())}
@@ -131,6 +141,7 @@ class Typed:
 
 
 def unknown_labels_warning(schema: Schema, unknown: Iterable[str]) -> Notice:
+    """The warning that the target holds these labels, which training never met."""
     name = schema.target.name
     remedy = (
         "Say what they mean with --set data.bad=... and data.good=..."
@@ -142,7 +153,7 @@ def unknown_labels_warning(schema: Schema, unknown: Iterable[str]) -> Notice:
 
 
 class ColumnReader:
-    """Types some columns, in the batches of one file."""
+    """Reads the batches of one file as columns whose types are already known."""
 
     def __init__(
         self,
@@ -152,7 +163,10 @@ class ColumnReader:
         reading: Reading,
         levels: Mapping[str, Collection[str]] | None = None,
     ) -> None:
-        """`separator` is that of the file that the types came from. `levels` are a model's, for each category."""
+        """Find the columns in the file, or raise if any is absent.
+
+        `separator` is that of the file that the types came from. `levels` are a model's, for each category.
+        """
         self.source = source
         self.reading = reading
         self.stray = StrayWords()
@@ -162,32 +176,36 @@ class ColumnReader:
         self._optional: list[ColumnType] = []  # a row is scored whatever these hold
         self._saved_alike = source.separator == separator  # or else the file shows its own decimal mark
         self._marks: dict[str, str | None] = {}
-        self._dates = {each.name: DateReader(each.date_style(reading.date_format)) for each in types}
+        self._dates = {column.name: DateReader(column.date_style(reading.date_format)) for column in types}
 
     def apply(self, batch: Batch) -> Typed:
+        """Type a batch. Rows that can't be read are listed in the result's `bad`, and nothing is raised for them."""
         typed = Typed()
-        numeric = {
-            each.name: number_cells(batch.column(self.found[each.name]), self.reading, each.name, each.labelled_numbers)
-            for each in self._types
-            if each.kind == "number"
-        }
-        for each in self._types:
-            if each.kind == "number":
-                numbers = numeric[each.name].read(self._mark(each, numeric), lone_point_is_decimal(self.source))
-                typed.columns[each.name] = numbers.values
-                if each not in self._optional:
-                    self._check(each, numbers, batch, typed)
-                elif (odd := numbers.unreadable | numbers.ambiguous | numbers.in_another_unit(each.percent)).any():
-                    typed.columns[each.name] = np.where(odd, np.nan, numbers.values)
-                    typed.odd[each.name] = self._levels(each, batch)
-            elif each.kind == "date":
-                typed.columns[each.name], unreadable = self._dates[each.name].read(self._levels(each, batch))
-                self._reject(unreadable, each, *NOT_A_DATE, batch, typed)
+        numeric = {column.name: self._number_cells(column, batch) for column in self._types if column.kind == "number"}
+        for column in self._types:
+            if column.kind == "number":
+                numbers = numeric[column.name].read(self._mark(column, numeric), lone_point_is_decimal(self.source))
+                typed.columns[column.name] = numbers.values
+                if column not in self._optional:
+                    self._check(column, numbers, batch, typed)
+                    continue
+                odd = numbers.unreadable | numbers.ambiguous | numbers.in_another_unit(column.percent)
+                if odd.any():
+                    typed.columns[column.name] = np.where(odd, np.nan, numbers.values)
+                    typed.odd[column.name] = self._levels(column, batch)
+            elif column.kind == "date":
+                typed.columns[column.name], unreadable = self._dates[column.name].read(self._levels(column, batch))
+                self._reject(unreadable, column, *NOT_A_DATE, batch, typed)
             else:
-                typed.columns[each.name] = levels = self._levels(each, batch)
-                if self.source.error_cells and each not in self._optional:
-                    self._reject(levels.isin(map(level_name, self.source.error_cells)), each, *ERROR_CELL, batch, typed)
+                levels = self._levels(column, batch)
+                typed.columns[column.name] = levels
+                if self.source.error_cells and column not in self._optional:
+                    is_error = levels.isin(map(level_name, self.source.error_cells))
+                    self._reject(is_error, column, *ERROR_CELL, batch, typed)
         return typed
+
+    def _number_cells(self, column: ColumnType, batch: Batch) -> NumberCells:
+        return number_cells(batch.column(self.found[column.name]), self.reading, column.name, column.labelled_numbers)
 
     def _levels(self, column: ColumnType, batch: Batch) -> Levels:
         cells = batch.column(self.found[column.name])
@@ -201,6 +219,7 @@ class ColumnReader:
         return read(pc.if_else(instead, as_text(stored_numbers(cells)), as_text(cells))) if instead.any() else levels
 
     def _mark(self, column: ColumnType, numeric: dict[str, NumberCells]) -> str | None:
+        """A column's decimal mark: the given one, or training's, or else the first that this file shows."""
         mark = given_mark(self.reading) or (column.decimal if self._saved_alike else None)
         if not (mark or self._marks.get(column.name)):
             self._marks[column.name] = likeliest_mark([numeric[column.name]]) or likeliest_mark(numeric.values())
@@ -216,6 +235,7 @@ class ColumnReader:
         self._reject(numbers.in_another_unit(column.percent), column, f"but in training it {had}", remedy, batch, typed)
 
     def _reject(self, rows: Mask, column: ColumnType, why: str, remedy: str, batch: Batch, typed: Typed) -> None:
+        """Add these rows to `typed.bad`. A row that is there already keeps its first cause."""
         positions = np.flatnonzero(rows)
         if not len(positions):
             return
@@ -225,7 +245,10 @@ class ColumnReader:
             typed.bad.setdefault(row, BadRow(int(batch.lines[row]), cause, remedy))
 
     def explained(self, bad: BadRow, given: Reading, rest: Iterable[Batch] = ()) -> BadRow:
-        """If the row holds a word among numbers, its remedy covers all such words, in the `rest` of the file too."""
+        """The bad row with a fuller remedy, if its fault is a word among numbers.
+
+        That remedy covers all such words, in the `rest` of the file too.
+        """
         if bad.remedy != MARK_REMEDY or not self.stray:
             return bad
         with suppress(InputError):  # a later fault must not hide this one
@@ -234,6 +257,7 @@ class ColumnReader:
         return replace(bad, remedy=self.stray.remedy(given))
 
     def apply_strictly(self, batch: Batch) -> Typed:
+        """Type a batch, and raise for the first row that can't be read."""
         typed = self.apply(batch)
         if typed.bad:
             raise self.source.error(self.explained(typed.bad[min(typed.bad)], self.reading))
@@ -251,13 +275,15 @@ class SchemaReader(ColumnReader):
         needed: Sequence[str] = (),
         levels: Mapping[str, Collection[str]] | None = None,
     ) -> None:
-        beside = [each for each in (schema.target, schema.weight) if each]
-        beside = [each for each in beside if each.name in needed or find_column(each.name, source.columns)]
+        target_and_weight = [column for column in (schema.target, schema.weight) if column]
+        target_and_weight = [
+            column for column in target_and_weight if column.name in needed or find_column(column.name, source.columns)
+        ]
         labels = {schema.target.name: schema.labels.levels} if schema.labels else {}
-        types = [*schema.inputs, *beside]
-        taken = [each.name for each in types]
+        types = [*schema.inputs, *target_and_weight]
+        taken = [column.name for column in types]
         self._filters = [
-            each for each in schema.filters if each.name not in taken and find_column(each.name, source.columns)
+            column for column in schema.filters if column.name not in taken and find_column(column.name, source.columns)
         ]
         super().__init__([*types, *self._filters], schema.separator, source, reading, {**(levels or {}), **labels})
         self.schema = schema
@@ -266,7 +292,7 @@ class SchemaReader(ColumnReader):
             self._optional.append(schema.target)
 
     def apply(self, batch: Batch, joined: Floats | None = None) -> Typed:
-        """`joined` outcomes take the place of the file's own."""
+        """Type a batch, with its outcomes and weights. `joined` outcomes take the place of the file's own."""
         schema = self.schema
         typed = super().apply(batch)
         target = typed.columns.pop(schema.target.name, None)
@@ -280,9 +306,9 @@ class SchemaReader(ColumnReader):
             typed.outcomes = target
         if schema.weight and schema.weight.name in self.found:
             weights = np.asarray(typed.columns[schema.weight.name])
-            in_no_rate = True if typed.outcomes is None else np.isnan(typed.outcomes)
-            typed.weights = np.where(np.isnan(weights) & in_no_rate, 1.0, weights)
+            has_no_outcome = True if typed.outcomes is None else np.isnan(typed.outcomes)
+            typed.weights = np.where(np.isnan(weights) & has_no_outcome, 1.0, weights)
             for rows, why in weight_faults(typed.weights):
                 self._reject(rows, schema.weight, why, "Mend the cell.", batch, typed)
-        typed.columns = {each.name: typed.columns[each.name] for each in (*schema.inputs, *self._filters)}
+        typed.columns = {column.name: typed.columns[column.name] for column in (*schema.inputs, *self._filters)}
         return typed

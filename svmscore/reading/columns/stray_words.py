@@ -18,16 +18,21 @@ MARK_REMEDY = "If the file has another decimal mark, set data.decimal."
 
 @dataclass
 class StrayWords:
+    """A count of the words that were found in each column of numbers. Its length is the number of different ones."""
+
     by_column: dict[str, Counter[str]] = field(default_factory=dict)
 
     def add(self, column: str, cells: pa.Array) -> None:
-        """Misspelt numbers are passed over: as a marker, 12,00 would blank every 12."""
+        """Count the words among a column's unreadable cells.
+
+        Misspelt numbers are passed over: as a marker, 12,00 would blank every 12.
+        """
         if len(self) <= MOST_WORDS:
             counts = as_text(cells).value_counts().to_pylist()
             words = {
-                each["values"]: each["counts"]
-                for each in counts
-                if not re.fullmatch(r"[-+\d.,' %]*\d[\d.,' %]*", each["values"])
+                entry["values"]: entry["counts"]
+                for entry in counts
+                if not re.fullmatch(r"[-+\d.,' %]*\d[\d.,' %]*", entry["values"])
             }
             if words:
                 self.by_column.setdefault(column, Counter()).update(words)
@@ -36,13 +41,15 @@ class StrayWords:
         return sum(map(len, self.by_column.values()))
 
     def remedy(self, given: Reading, categorical: list[str] | None = None) -> str:
-        """Each setting keeps what is `given` already. `categorical` is None where the columns' types are settled."""
-        found = "; ".join(
-            f"{quoted(column)} holds "
-            + ", ".join(f"{quoted(word)} ({count:,})" for word, count in words.most_common(MOST_WORDS // 4))
-            for column, words in self.by_column.items()
-        )
-        lines = [f"The words among numbers: {found}."]
+        """The text that lists the words, and the --set option for each thing that they may mean.
+
+        Each option keeps what is `given` already. `categorical` is None where the columns' types are settled.
+        """
+        found = []
+        for column, words in self.by_column.items():
+            commonest = ", ".join(f"{quoted(word)} ({count:,})" for word, count in words.most_common(MOST_WORDS // 4))
+            found.append(f"{quoted(column)} holds {commonest}")
+        lines = [f"The words among numbers: {'; '.join(found)}."]
         if len(self) > MOST_WORDS:
             lines.append("There are many more. Check that the file's columns have not slipped.")
         else:
@@ -62,7 +69,10 @@ class StrayWords:
         return "\n".join(lines)
 
     def _markers(self, given: Reading) -> list[str] | dict[str, list[str]]:
-        """By column where it can be, as a word such as "none" may be a real level of another."""
+        """The value of `data.missing` with these words added.
+
+        It is by column where it can be, as a word such as "none" may be a real level of another.
+        """
         if isinstance(given.missing, list) and given.missing:
             return list(dict.fromkeys(chain(given.missing, *self.by_column.values())))
         earlier = given.missing if isinstance(given.missing, dict) else {}

@@ -26,6 +26,7 @@ class Levels:
         return Levels(self.codes[rows], self.names)
 
     def isin(self, names: Iterable[str]) -> Indices:
+        """A mask of the rows that hold one of these levels."""
         wanted = set(names)
         return np.array([name in wanted for name in self.names], bool)[self.codes]
 
@@ -49,6 +50,7 @@ class Sorted:
 
     @classmethod
     def of(cls, values: Floats) -> "Sorted":
+        """Sort a column, taking numbers that differ only by rounding as one."""
         keys = np.where(np.isnan(values), np.inf, values)  # a sort is much slower where there is a NaN
         order = np.argsort(keys)
         ordered = keys.take(order)
@@ -68,7 +70,10 @@ class Sorted:
 
 
 class SortedColumns(Mapping[str, Column]):
-    """Columns whose order is shared by any choice of their rows, so that no fold sorts or copies them again."""
+    """Columns that were each sorted once.
+
+    Any choice of their rows shares that order, so no fold sorts or copies them.
+    """
 
     def __init__(self, coded: Mapping[str, Sorted | Levels], rows: Indices | None = None) -> None:
         self._coded = coded
@@ -76,6 +81,7 @@ class SortedColumns(Mapping[str, Column]):
 
     @classmethod
     def of(cls, columns: Columns) -> "SortedColumns":
+        """Sort each column of numbers, unless that has been done already."""
         if isinstance(columns, SortedColumns):
             return columns
 
@@ -99,12 +105,15 @@ class SortedColumns(Mapping[str, Column]):
         return coded if isinstance(coded, Levels) else coded.distinct.take(coded.codes)
 
     def coded(self, name: str) -> Sorted | Levels:
+        """A column as codes into its distinct values or levels."""
         return self._coded[name] if self._rows is None else self._coded[name][self._rows]
 
     def only(self, names: Iterable[str]) -> "SortedColumns":
+        """A view of some of the columns."""
         return SortedColumns({name: self._coded[name] for name in names}, self._rows)
 
     def at(self, rows: Indices) -> "SortedColumns":
+        """A view of some of the rows."""
         return SortedColumns(self._coded, rows if self._rows is None else self._rows[rows])
 
 
@@ -129,19 +138,22 @@ class SomeRows(Mapping[str, Column]):
 
 
 def by_value(columns: Columns, name: str, function: Callable[[Column], np.ndarray]) -> np.ndarray:
-    """The function of each row's value. Where the distinct values are known, it is worked out for those alone."""
+    """Apply a function to each row's value in a column. Where the distinct values are known, it runs on those alone."""
     if isinstance(columns, SortedColumns) and isinstance(coded := columns.coded(name), Sorted):
         return function(coded.distinct).take(coded.codes)
     return function(columns[name])
 
 
 def is_blank(values: Column) -> Mask:
+    """Which rows have no value, in a column of numbers or of categories."""
     return values.isin([MISSING_LEVEL]) if isinstance(values, Levels) else np.isnan(values)
 
 
 def column_of(values: Sequence[float | str]) -> Column:
+    """A column with one row for each value: categories if they are text, and otherwise numbers."""
     return Levels(np.arange(len(values)), list(map(str, values))) if isinstance(values[0], str) else np.array(values)
 
 
 def levels_in(columns: Columns) -> dict[str, Sequence[str]]:
+    """The names of the levels in each column of categories."""
     return {name: values.names for name, values in columns.items() if isinstance(values, Levels)}

@@ -18,6 +18,8 @@ UNNAMED = "unnamed_"
 
 @dataclass(frozen=True)
 class BadRow:
+    """A row that can't be used: its line in the file, why not, how to mend it, and its text if that is known."""
+
     line: int
     cause: str
     remedy: str
@@ -26,7 +28,10 @@ class BadRow:
 
 @dataclass(frozen=True)
 class Batch:
-    """Columns are text, numbers, or mixed. `malformed` rows are not among them."""
+    """Some rows of a file as untyped cells, with the line of each.
+
+    A column is text, numbers, or mixed. The `malformed` rows are not among the cells.
+    """
 
     cells: pa.Table
     lines: Indices
@@ -38,21 +43,26 @@ class Batch:
 
     @property
     def extent(self) -> int:
-        """The rows of the file that it covers, with those that are malformed or filtered out."""
+        """How many rows of the file it covers, with those that are malformed or filtered out."""
         return len(self) + len(self.malformed) + len(self.filtered)
 
     def column(self, name: str) -> pa.Array:
+        """A column's cells as one array."""
         cells = self.cells[name]
         return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
     def with_column(self, name: str, cells: pa.Array) -> "Batch":
+        """A copy with these cells as its last column, in place of any of that name."""
         others = [column for column in self.cells.column_names if column != name]
         return replace(self, cells=self.cells.select(others).append_column(name, cells))
 
 
 @dataclass
 class Source:
-    """An open file. `skipped` grows as its batches are read."""
+    """An open file: its columns, its batches, and what reading has found.
+
+    The batches can be read once. Counts such as `skipped` grow as they are read.
+    """
 
     name: str
     columns: list[str] = field(default_factory=list)
@@ -75,11 +85,12 @@ class Source:
 
     @property
     def filtered_by_where(self) -> int:
+        """How many rows `where` left out."""
         return self.filtered - self.set_aside.total()
 
     @property
     def notices(self) -> list[Notice]:
-        """Once the file has been read."""
+        """What there is to say of how the file was read. It is complete only after the last batch."""
         notices = []
         if self.skipped:
             lines = "line" if self.skipped == 1 else "lines"
@@ -97,10 +108,11 @@ class Source:
         return notices + self.remarks
 
     def error(self, row: BadRow) -> InputError:
+        """The error for a bad row, which names this file and the line."""
         return InputError(f"{self.name}, {self.line_word} {row.line}: {row.cause}.\n{row.remedy}")
 
     def whole(self) -> Batch:
-        """Every row at once; a malformed one is an error."""
+        """Read every row into one batch. A malformed row is an error, and so is a file with no rows."""
         batches = []
         for batch in self.batches:
             if batch.malformed:
@@ -117,7 +129,7 @@ class Source:
 
 
 def no_rows(sources: Sequence[Source]) -> InputError:
-    """Why these files, read as one, gave no row."""
+    """The error that says why these files, read as one, gave no row."""
     name = name_of([source.name for source in sources])
     if set_aside := sum((source.set_aside for source in sources), Counter[str]()):
         causes = ", and ".join(f"in {rows:,} {cause}" for cause, rows in set_aside.items())
@@ -135,20 +147,22 @@ def name_of(files: Sequence[str]) -> str:
 
 
 def with_texts(batch: Batch, bad: Mapping[int, BadRow], separator: str | None) -> list[BadRow]:
-    """The faulty rows at these positions, each with its cells as a line."""
+    """The bad rows, each with its cells joined into a line as its `text`. `bad` is keyed by position in the batch."""
     if not bad:
         return []
     columns = (as_text(column.combine_chunks()).to_pylist() for column in batch.cells.take(list(bad)).columns)
     texts = ((separator or ",").join(cells) for cells in zip(*columns, strict=True))
-    return [replace(each, text=text) for each, text in zip(bad.values(), texts, strict=True)]
+    return [replace(row, text=text) for row, text in zip(bad.values(), texts, strict=True)]
 
 
 def require_narrow(width: int, file: str) -> None:
+    """Refuse a file that has more than MAX_COLUMNS columns."""
     if width > MAX_COLUMNS:
         raise InputError(f"{file} has {width:,} columns, over the limit of {MAX_COLUMNS:,}.\nKeep those you need.")
 
 
 def column_names(header: Sequence[str], file: str) -> list[str]:
+    """The names in a header, with spaces tidied and blank ones named by position. A repeated name is refused."""
     require_narrow(len(header), file)
     names: dict[str, int] = {}
     for position, cell in enumerate(header, 1):
@@ -167,13 +181,15 @@ USUAL_MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "(nul
 
 @dataclass(frozen=True)
 class Origins:
+    """The file and line that each row came from, where several files are read as one. Indexing selects rows."""
+
     sources: Sequence[Source]
     files: Indices  # for each row, its place in `sources`
     lines: Indices
 
     @classmethod
     def of(cls, sources: Sequence[Source], lines: Sequence[Indices]) -> "Origins":
-        """`lines` are each file's."""
+        """The origins of these files' rows, end to end. `lines` has an array of line numbers for each file."""
         files = np.repeat(np.arange(len(sources), dtype=np.min_scalar_type(len(sources))), list(map(len, lines)))
         return cls(sources, files, np.concatenate(lines))
 
@@ -185,8 +201,10 @@ class Origins:
         return name_of([source.name for source in self.sources])
 
     def place(self, row: int) -> str:
+        """Where a row is, for a message: "loans.csv, line 7"."""
         source = self.sources[self.files[row]]
         return f"{source.name}, {source.line_word} {self.lines[row]}"
 
     def error(self, row: int, cause: str, remedy: str) -> InputError:
+        """The error for a bad row, which names its file and line."""
         return InputError(f"{self.place(row)}: {cause}.\n{remedy}")

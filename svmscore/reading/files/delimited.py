@@ -23,10 +23,11 @@ MAX_LINE = 16_000_000
 CHUNK = 4_000_000
 _TAIL = 64_000  # room for the total lines
 _END = "\x1e"  # a last line of our own: if it does not come back as a row, a quoted cell is still open
-_QUOTES = "Close the quote, or double it inside a quoted cell."
+_QUOTE_REMEDY = "Close the quote, or double it inside a quoted cell."
 
 
 def read_delimited(text: TextIO, name: str, reading: Reading, wanted: Sequence[str]) -> Source:
+    """Open CSV or other delimited text. Its layout is found at once, and its rows are parsed as they are asked for."""
     chunks = _chunks(text, name)
     first, last = next(chunks)
     first = first.lstrip("\ufeff")
@@ -46,7 +47,7 @@ def read_delimited(text: TextIO, name: str, reading: Reading, wanted: Sequence[s
 
 
 def _chunks(text: TextIO, name: str) -> Iterator[tuple[str, bool]]:
-    """Whole lines, and whether they are the file's last."""
+    """Yield the text in chunks of whole lines, each with whether it is the file's last."""
     ahead = ""
     while True:
         chunk = ahead + text.read(CHUNK)
@@ -61,6 +62,8 @@ def _chunks(text: TextIO, name: str) -> Iterator[tuple[str, bool]]:
 
 
 class _Parser:
+    """Turns chunks of text into batches, and keeps count of the line that it has reached."""
+
     def __init__(self, source: Source, layout: Layout) -> None:
         self.source = source
         self.layout = layout
@@ -94,7 +97,7 @@ class _Parser:
         return text[:end]
 
     def _batch(self, text: str, may_continue: bool) -> Batch | None:
-        """None if the text ends inside a quoted cell that the next chunk may close."""
+        """Parse some whole lines. None if they end inside a quoted cell that the next chunk may close."""
         cells, ragged = self._parse(self._tidied(text) + self.delimiter.join([_END] * len(self.fields)) + "\n")
         closed = len(cells) > 0 and cells[0][-1].as_py() == _END
         if not closed and may_continue:
@@ -103,16 +106,17 @@ class _Parser:
         lines, ragged_lines = self._line_numbers(cells, ragged, line_count + 1)
         if not closed:
             opened = max([*lines[-1:], *ragged_lines[-1:]])
-            raise self.source.error(BadRow(opened, "a quote opens here and is never closed", _QUOTES))
+            raise self.source.error(BadRow(opened, "a quote opens here and is never closed", _QUOTE_REMEDY))
         cells = cells.slice(0, len(cells) - 1)
         lines = lines[:-1]
         self._require_short_cells(cells, lines)
         if len(cells) + len(ragged) < line_count:
             self._require_no_swallowed_rows(cells, lines)
         self.line += line_count
-        return self._sorted_out(cells, lines, dict(zip(ragged_lines.tolist(), ragged, strict=True)))
+        return self._without_odd_lines(cells, lines, dict(zip(ragged_lines.tolist(), ragged, strict=True)))
 
     def _tidied(self, text: str) -> str:
+        """The text as pyarrow needs it: with tabs for separating spaces, and no spaces before an opening quote."""
         if self.layout.separator == SPACES:
             return "".join("\t".join(re.findall(r'(?:"[^"]*")+|\S+', line)) + "\n" for line in io.StringIO(text))
         if ' "' in text:  # pyarrow sees a quote only at the very start of a cell
@@ -121,6 +125,7 @@ class _Parser:
         return text
 
     def _parse(self, text: str) -> tuple[pa.Table, list[csv.InvalidRow]]:
+        """The rows that have the right number of fields, as text, and the ragged ones that do not."""
         ragged: list[csv.InvalidRow] = []
 
         def set_aside(row: csv.InvalidRow) -> str:
@@ -142,6 +147,7 @@ class _Parser:
         return cells, ragged
 
     def _line_numbers(self, cells: pa.Table, ragged: list[csv.InvalidRow], line_count: int) -> tuple[Indices, Indices]:
+        """The line of the file on which each row of `cells` starts, and the same for each ragged row."""
         heights = np.ones(len(cells) + len(ragged), int)
         is_ragged = np.zeros(len(heights), bool)
         is_ragged[[row.number - 1 for row in ragged]] = True
@@ -160,16 +166,19 @@ class _Parser:
                     raise self.source.error(BadRow(lines[long[0]], cause, "Shorten it, or close its quote."))
 
     def _require_no_swallowed_rows(self, cells: pa.Table, lines: Indices) -> None:
-        """Two stray quotes make one cell of all the rows between them, and the row may still have the right width."""
+        """Refuse a cell that holds whole rows of the file.
+
+        Two stray quotes make one cell of all the rows between them, and the row may still have the right width.
+        """
         for column in cells.columns:
             for row in np.flatnonzero(pc.match_substring(column, "\n").to_numpy()):
                 parts = [part.count(self.delimiter) for part in column[row].as_py().split("\n")]
                 gaps = len(self.fields) - 1
                 if gaps > 1 and parts[0] + parts[-1] == gaps and all(count == gaps for count in parts[1:-1]):
                     cause = "a quote opens here and takes in the rows below it"
-                    raise self.source.error(BadRow(lines[row], cause, _QUOTES))
+                    raise self.source.error(BadRow(lines[row], cause, _QUOTE_REMEDY))
 
-    def _sorted_out(self, cells: pa.Table, lines: Indices, ragged: dict[int, csv.InvalidRow]) -> Batch:
+    def _without_odd_lines(self, cells: pa.Table, lines: Indices, ragged: dict[int, csv.InvalidRow]) -> Batch:
         """Skip empty lines and repeated headers, and set apart those with too few or too many fields."""
         width = len(self.layout.names)
         malformed = []
@@ -202,13 +211,16 @@ class _Parser:
         return Batch(cells, lines, malformed)
 
     def _repeated_headers(self, cells: pa.Table, lines: Indices) -> Mask:
-        """As where files were joined end to end. In another order, the rows below would be misread."""
+        """Which rows repeat the header, as where files were joined end to end.
+
+        A header in another order is refused, as the rows below it would be misread.
+        """
         names = self.layout.names
         found = np.zeros(len(cells), bool)
         header = ["" if name.startswith(UNNAMED) else loose(name) for name in names]
         if not self.layout.has_header or len(names) < 2:
             return found
-        spellings = {each for name in names for each in (name, name.lower(), name.upper())}
+        spellings = {spelling for name in names for spelling in (name, name.lower(), name.upper())}
         suspects = pc.is_in(pc.ascii_trim_whitespace(cells.column(len(names) - 1)), pa.array(spellings))
         if len(names) > 2 and pc.any(suspects).as_py():  # a level may be spelt like a column's name
             suspects = pc.and_(suspects, pc.is_in(pc.ascii_trim_whitespace(cells.column(1)), pa.array(spellings)))
@@ -222,10 +234,11 @@ class _Parser:
 
 
 def _empty_rows(cells: pa.Table) -> Mask:
+    """Which rows hold nothing but white space. Each column is checked only in the rows that may still be empty."""
     rows = np.arange(len(cells))
     for column in cells.columns:
-        own = column if len(rows) == len(cells) else column.take(rows)
-        rows = rows[pc.binary_length(pc.utf8_trim_whitespace(own)).to_numpy() == 0]
+        candidates = column if len(rows) == len(cells) else column.take(rows)
+        rows = rows[pc.binary_length(pc.utf8_trim_whitespace(candidates)).to_numpy() == 0]
         if not len(rows):
             break
     empty = np.zeros(len(cells), bool)

@@ -58,6 +58,10 @@ def source_of(
     constants: Mapping[str, str | None],
     wrappings: int = 0,
 ) -> Source:
+    """Open a file with the reader for its format, after unpacking it if it is gzip or zip.
+
+    `constants` are the extra columns of a Parquet part. `wrappings` counts the layers unpacked so far.
+    """
     head = file.read(_HEAD_BYTES)
     file.seek(0)
     if (inner := _unwrapped(file, head, name)) is not None:
@@ -78,13 +82,14 @@ def source_of(
     _require_text(head, name, reading)
     text = _decoded(file, reading.encoding)
     is_named_json = name.lower().endswith((".json", ".jsonl", ".ndjson"))  # so text above it is a fault, not a header
-    if found := (_JSON.search if is_named_json else _JSON.match)(head):
+    found = _JSON.search(head) if is_named_json else _JSON.match(head)
+    if found:
         return read_json(text, name, is_one_value=any(found.groups()))
     return read_delimited(text, name, reading, wanted)
 
 
 def _require_text(head: bytes, name: str, reading: Reading) -> None:
-    """Refuses any other binary file as what it is, since advice about encodings would mislead."""
+    """Refuse a binary file of any other format by saying what it is, since advice about encodings would mislead."""
     for magic, packing in _OTHER_PACKINGS.items():
         if re.match(magic, head):
             raise InputError(f"{name} is packed with {packing}, which svmscore does not read.\nUnpack it first.")
@@ -97,7 +102,7 @@ def _require_text(head: bytes, name: str, reading: Reading) -> None:
 
 
 def _unwrapped(file: IO[bytes], head: bytes, name: str) -> IO[bytes] | None:
-    """What a gzip or zip file holds. A workbook is a zip file too, and stays whole."""
+    """The file inside a gzip or zip file; None for any other. A workbook is a zip file too, and stays whole."""
     if head.startswith(b"\x1f\x8b"):
         return cast(IO[bytes], gzip.GzipFile(fileobj=file))
     if not head.startswith(b"PK\x03\x04"):
@@ -106,7 +111,7 @@ def _unwrapped(file: IO[bytes], head: bytes, name: str) -> IO[bytes] | None:
     file.seek(0)
     if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
         return None
-    members = [each for each in archive.namelist() if not re.search(r"/$|(^|/)(\.[^./]|__MACOSX)", each)]
+    members = [member for member in archive.namelist() if not re.search(r"/$|(^|/)(\.[^./]|__MACOSX)", member)]
     if len(members) != 1:
         raise InputError(f"{name} holds {len(members)} files: {listed(members)}.\nUnpack it, and name the one to read.")
     try:

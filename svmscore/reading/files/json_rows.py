@@ -22,15 +22,19 @@ Row = tuple[int, dict[str, object] | BadRow | None]  # its line; None if that is
 
 
 def read_json(text: TextIO, name: str, is_one_value: bool) -> Source:
-    """Lines are streamed, after a first pass for their keys. An array, or one indented object, is held in memory."""
+    """Open JSON Lines or, if `is_one_value`, a JSON array or one indented object.
+
+    Lines are streamed, after a first pass for their keys. One value is held in memory.
+    """
     whole = list(_one_value(text, name)) if is_one_value else None
 
     def all_rows() -> Iterator[Row]:
         return _lines(text, name) if whole is None else iter(whole)
 
-    _require_rows([row for _, row in islice((each for each in all_rows() if each[1] is not None), 2)], name)
+    filled = (row for _, row in all_rows() if row is not None)
+    _require_rows(list(islice(filled, 2)), name)
     spellings = _spellings(lambda: (row for _, row in all_rows() if isinstance(row, dict)))
-    source = Source(name, column_names([each[0] for each in spellings], name))
+    source = Source(name, column_names([keys[0] for keys in spellings], name))
     source.line_word = "row" if is_one_value else "line"
     if not spellings:
         bad = next((row for _, row in all_rows() if isinstance(row, BadRow)), None)
@@ -54,13 +58,13 @@ def read_json(text: TextIO, name: str, is_one_value: bool) -> Source:
 
 
 def _require_rows(first: Sequence[object], name: str) -> None:
-    """One object that holds the whole table is not one borrower."""
+    """Refuse a file whose only object holds the whole table, which would be read as one borrower."""
     whole = first[0] if len(first) == 1 else None
     if not isinstance(whole, dict) or not whole:
         return
     if isinstance(whole.get("data"), list) and len(whole) <= 5:
         layout = 'has its rows under the key "data"'
-    elif all(isinstance(each, dict | list) for each in whole.values()):
+    elif all(isinstance(value, dict | list) for value in whole.values()):
         layout = "is laid out by column or by index, as pandas writes JSON by default"
     else:
         return
@@ -70,7 +74,7 @@ def _require_rows(first: Sequence[object], name: str) -> None:
 
 
 def _spellings(objects: Callable[[], Iterator[dict[str, object]]]) -> list[list[str]]:
-    """Each column's keys. Those that differ only as names may are one column, unless a row has two of them."""
+    """The keys that spell each column. Keys that match loosely are one column, unless a row has two of them."""
     alike: dict[str, list[str]] = {}
     for key in dict.fromkeys(key for row in objects() for key in row):
         alike.setdefault(loose(key), []).append(key)
@@ -82,9 +86,10 @@ def _spellings(objects: Callable[[], Iterator[dict[str, object]]]) -> list[list[
 
 
 def _values(rows: Collection[dict[str, object]], keys: list[str]) -> list[object]:
+    """One column's value in each row, under whichever of its keys the row has."""
     values = [row.get(keys[0]) for row in rows]
     for key in keys[1:]:
-        values = [row.get(key, each) for row, each in zip(rows, values, strict=True)]
+        values = [row.get(key, value) for row, value in zip(rows, values, strict=True)]
     return values
 
 
@@ -129,8 +134,6 @@ def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 
 def _row(number: int, value: object) -> dict[str, object] | BadRow:
-    return (
-        value
-        if isinstance(value, dict)
-        else BadRow(number, "it is not an object", "Write each borrower as one.", json.dumps(value))
-    )
+    if isinstance(value, dict):
+        return value
+    return BadRow(number, "it is not an object", "Write each borrower as one.", json.dumps(value))

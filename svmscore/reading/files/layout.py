@@ -25,6 +25,8 @@ _CSV_LIMIT = threading.Lock()
 
 @dataclass(frozen=True)
 class Layout:
+    """How a text file is laid out: its separator, its columns, and where its rows start."""
+
     separator: str
     names: list[str]
     padding: int  # empty fields after the last column, from a separator that ends every line
@@ -34,30 +36,35 @@ class Layout:
 
 
 def find_layout(lines: list[str], reading: Reading, wanted: Sequence[str], file: str) -> Layout:
-    """From the file's first lines. The header is the line that holds most of the `wanted` names."""
+    """Work out a file's layout from its first lines. The header is the line that holds most of the `wanted` names."""
     declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*\s*', lines[0], re.IGNORECASE) if lines else None
     offset = 1 if declared else 0
-    separator = _given(reading.separator) or (declared[1] if declared else _likeliest_separator(lines, wanted))
+    separator = _given_separator(reading.separator) or (
+        declared[1] if declared else _likeliest_separator(lines, wanted)
+    )
     records, starts = _records(lines[offset:], separator)
     if not any(map(any, records)):
         raise InputError(f"{file} is empty.")
     require_narrow(max(map(len, records)), file)
     if reading.header:
         above = _header_position(records, wanted)
-        _require_no_rows(records[:above], len(records[above]), [offset + each for each in starts], file)
+        _require_no_rows(records[:above], len(records[above]), [offset + start for start in starts], file)
         header = records[above]
         first = above + 1
     else:
         width = _usual_width(records)[0]
-        above = first = next((i for i, each in enumerate(records) if any(each) and not _is_remark(each, width)), 0)
+        first = next((i for i, record in enumerate(records) if any(record) and not _is_remark(record, width)), 0)
+        above = first
         header = [""] * len(records[first])
-    header, padding = _fitted_header(header, [each for each in records[first:] if any(each)])
+    header, padding = _fitted_header(header, [record for record in records[first:] if any(record)])
     names = column_names(header, file) if reading.header else [f"c{i + 1}" for i in range(len(header))]
     return Layout(separator, names, padding, offset + starts[first], offset + above, reading.header)
 
 
 def split_line(line: str, separator: str) -> list[str]:
-    return (_records([line], separator)[0] or [[]])[0]
+    """The trimmed cells of one line."""
+    records, _ = _records([line], separator)
+    return records[0] if records else []
 
 
 def is_footer(line: str, separator: str, width: int, earlier: str) -> bool:
@@ -68,7 +75,8 @@ def is_footer(line: str, separator: str, width: int, earlier: str) -> bool:
     if not filled:
         return True
     total = _TOTAL.match(filled[0])
-    if not (_is_remark(filled, width) or (total and (total.end() == len(filled[0]) or len(filled) <= width / 2))):
+    is_total = total and (total.end() == len(filled[0]) or len(filled) <= width / 2)
+    if not (is_total or _is_remark(filled, width)):
         return False
     # Words that also start an earlier row are a category.
     return not re.search(rf'^"?{re.escape(filled[0])}"?{re.escape(separator)}', earlier, re.MULTILINE)
@@ -79,7 +87,7 @@ def _is_remark(record: list[str], width: int) -> bool:
     return width > 1 and len(filled) == 1 and bool(re.search(r"[^\W\d][ :]|^#|^[-=*_]{3}", filled[0]))
 
 
-def _given(separator: str | None) -> str | None:
+def _given_separator(separator: str | None) -> str | None:
     separator = _SEPARATOR_NAMES.get((separator or "").lower(), separator)
     if separator and (len(separator.encode()) != 1 or separator in '"\r\n\0'):
         raise InputError(f"data.separator can't be {quoted(separator)}.\nGive one ASCII character, tab or space.")
@@ -105,30 +113,32 @@ def _records(lines: list[str], separator: str) -> tuple[list[list[str]], list[in
 
 
 def _usual_width(records: list[list[str]]) -> tuple[int, int]:
+    """The commonest number of fields among records that have several, and how many have it. The wider wins a tie."""
     widths = Counter(len(record) for record in records if any(record) and len(record) > 1)
     return max(widths.items(), key=lambda item: item[::-1], default=(1, 0))
 
 
 def _likeliest_separator(lines: list[str], wanted: Sequence[str]) -> str:
+    """The separator that reveals most of the `wanted` names, and then gives most records of one width."""
     names = {loose(name) for name in wanted}
 
     def evidence(separator: str) -> tuple[int, int]:
         records = _records(lines, separator)[0]
-        named = max((_named(record, names) for record in records if len(record) > 1), default=0)
+        named = max((_count_names(record, names) for record in records if len(record) > 1), default=0)
         return named, _usual_width(records)[1]
 
     found = {separator: evidence(separator) for separator in (*_SEPARATORS, SPACES)}
     best = max(_SEPARATORS, key=found.__getitem__)
+    best_names, best_records = found[best]
+    spaced_names, spaced_records = found[SPACES]
     # Names and remarks hold spaces too, so spaces must be clearly the better reading.
-    if found[SPACES][0] > found[best][0] or (
-        found[SPACES][0] == found[best][0] and found[SPACES][1] > 2 * found[best][1]
-    ):
-        single_column = any(loose(line) in names for line in lines[:SAMPLE_RECORDS]) and not found[SPACES][0]
+    if spaced_names > best_names or (spaced_names == best_names and spaced_records > 2 * best_records):
+        single_column = any(loose(line) in names for line in lines[:SAMPLE_RECORDS]) and not spaced_names
         return "," if single_column else SPACES
-    return best if found[best][1] else ","
+    return best if best_records else ","
 
 
-def _named(record: list[str], names: set[str]) -> int:
+def _count_names(record: list[str], names: set[str]) -> int:
     if not any(name[:1].isdigit() or name[:1] == "-" for name in names):  # then no number can be one of them
         record = [cell for cell in record if not cell[:1].isdigit() and cell[:1] != "-"]
     return len(names & {loose(cell) for cell in record})
@@ -137,11 +147,11 @@ def _named(record: list[str], names: set[str]) -> int:
 def _header_position(records: list[list[str]], wanted: Sequence[str]) -> int:
     names = {loose(name) for name in wanted}
     width = _usual_width(records)[0]
-    filled = list(map(_filled, records))
+    filled = list(map(_count_filled, records))
     full = min(width, max(filled))
     wide = [position for position, count in enumerate(filled) if 2 * count > full]
-    best = max(wide, key=lambda i: (_named(records[i], names), abs(len(records[i]) - width) <= 1), default=0)
-    if _named(records[best], names) and not _is_a_row(records, best):
+    best = max(wide, key=lambda i: (_count_names(records[i], names), abs(len(records[i]) - width) <= 1), default=0)
+    if _count_names(records[best], names) and not _is_a_row(records, best):
         return best
     # Nothing to look for: take the last line of words before the first line with numbers.
     best = max(wide, key=lambda i: abs(len(records[i]) - width) <= 1, default=0)
@@ -150,7 +160,10 @@ def _header_position(records: list[list[str]], wanted: Sequence[str]) -> int:
 
 
 def _is_a_row(records: list[list[str]], position: int) -> bool:
-    """A scored row's reasons are the names of columns. But it has fractions, as the row above does."""
+    """Whether a record that holds column names is a row, and not the header.
+
+    A scored row's reasons are the names of columns. But it has fractions where the row above does.
+    """
 
     def fractions(record: list[str]) -> set[int]:
         return {place for place, cell in enumerate(record) if _NUMBER.fullmatch(cell) and not cell.isdecimal()}
@@ -158,11 +171,12 @@ def _is_a_row(records: list[list[str]], position: int) -> bool:
     return position > 0 and bool(fractions(records[position]) & fractions(records[position - 1]))
 
 
-def _filled(record: list[str]) -> int:
+def _count_filled(record: list[str]) -> int:
     return sum(map(bool, record))
 
 
 def _require_no_rows(above: list[list[str]], width: int, starts: list[int], file: str) -> None:
+    """Refuse a file in which a record above the header looks like a row, as it would be skipped as a title."""
     for position, record in enumerate(above):
         numbers = [cell for cell in record if _NUMBER.fullmatch(cell)]
         counts_columns = numbers in ([str(i + first) for i in range(len(numbers))] for first in (0, 1))
@@ -185,4 +199,6 @@ def _fitted_header(header: list[str], rows: list[list[str]]) -> tuple[list[str],
     used = len(header)
     while used > 1 and not header[used - 1] and not any(row[used - 1] for row in rows if used <= width):
         used -= 1
-    return header[:used], max(width - used, 0) if not any(any(row[used:]) for row in rows) else 0
+    if any(any(row[used:]) for row in rows):
+        return header[:used], 0
+    return header[:used], max(width - used, 0)

@@ -17,17 +17,19 @@ MIXED = pa.struct([("text", pa.string()), ("number", pa.float64())])
 
 
 def mixed(text: pa.Array, numbers: pa.Array) -> pa.Array:
+    """A mixed column, from each cell's text and its number."""
     return pa.StructArray.from_arrays([text, numbers], fields=list(MIXED))
 
 
 def from_objects(values: Sequence[object]) -> pa.Array:
-    """Python's values, which may be of any types. None is a blank."""
-    text = pa.array([None if each is None else _shown(each) for each in values], pa.string())
-    numbers = [_number(each) for each in values]
+    """A column from Python values of any types: mixed if some are numbers, and otherwise text. None is a blank."""
+    text = pa.array([None if value is None else _shown(value) for value in values], pa.string())
+    numbers = [_number(value) for value in values]
     return text if numbers.count(None) == len(numbers) else mixed(text, pa.array(numbers, pa.float64()))
 
 
 def as_text(cells: pa.Array) -> pa.Array:
+    """Each cell of any column as trimmed text, with "" for a blank."""
     if cells.type == MIXED:
         cells = cells.field("text")
     elif pa.types.is_floating(cells.type):  # Arrow would write a long whole number with an exponent
@@ -38,7 +40,7 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 
 def stored_numbers(cells: pa.Array) -> pa.Array:
-    """Null where a cell is blank, or only text."""
+    """The number that the file stores for each cell: null where the cell is blank, or only text."""
     if cells.type == MIXED:
         return cells.field("number")
     if pa.types.is_string(cells.type):
@@ -47,7 +49,7 @@ def stored_numbers(cells: pa.Array) -> pa.Array:
 
 
 def numeric_codes(markers: Iterable[str]) -> list[float]:
-    """Markers such as -999, which must match -999.000 too."""
+    """The markers that are finite numbers, as numbers, so that -999 matches -999.000 too."""
     codes = []
     for marker in markers:
         with suppress(ValueError):
@@ -56,7 +58,10 @@ def numeric_codes(markers: Iterable[str]) -> list[float]:
 
 
 def widened(singles: pa.Array, codes: Iterable[str] = ()) -> pa.Array:
-    """Single precision holds 0.7 as 0.69999999. This gives back the shortest decimal, and each code as it was typed."""
+    """Single-precision numbers as the doubles that were meant.
+
+    Single precision holds 0.7 as 0.69999999. This gives back the shortest decimal, and each code as it was typed.
+    """
     values = singles.cast(pa.string()).cast(pa.float64())
     with np.errstate(over="ignore"):
         for code in numeric_codes(codes):
@@ -65,9 +70,9 @@ def widened(singles: pa.Array, codes: Iterable[str] = ()) -> pa.Array:
 
 
 def joined_cells(tables: Sequence[pa.Table]) -> pa.Table:
-    """Parts of one table, which may store a column in different ways."""
+    """Join the parts of one table end to end. A column that they store in different ways becomes mixed."""
     names = tables[0].column_names
-    unlike = {name for name in names if len({each.schema.field(name).type for each in tables}) > 1}
+    unlike = {name for name in names if len({table.schema.field(name).type for table in tables}) > 1}
 
     def alike(table: pa.Table) -> pa.Table:
         for name in unlike:

@@ -18,7 +18,10 @@ def loose(name: str) -> str:
 
 @lru_cache(maxsize=32)
 def _by_loose_name(names: tuple[str, ...]) -> dict[str, list[str]]:
-    """A wide file's thousands of columns are each looked up among thousands of names."""
+    """The names, grouped by their loose form.
+
+    It is cached, as a wide file's thousands of columns are each looked up among thousands of names.
+    """
     index: dict[str, list[str]] = {}
     for name in names:
         index.setdefault(loose(name), []).append(name)
@@ -31,6 +34,7 @@ def _named_like(name: str, names: Iterable[str]) -> list[str]:
 
 
 def find_column(name: str, names: Sequence[str]) -> str | None:
+    """The name as `names` spell it: an exact match, or else the only loose one. None if there is no such match."""
     if name in names:
         return name
     alike = _named_like(name, names)
@@ -38,6 +42,7 @@ def find_column(name: str, names: Sequence[str]) -> str | None:
 
 
 def require_column(name: str, names: Sequence[str], file: str, asked_by: str) -> str:
+    """The file's own spelling of a column's name. If it is absent, the error says that `asked_by` needs it."""
     found = find_column(name, names)
     if found is None:
         raise InputError(f"{file} has no column {quoted(name)}, which {asked_by} needs.\n{suggestion(name, names)}")
@@ -45,7 +50,7 @@ def require_column(name: str, names: Sequence[str], file: str, asked_by: str) ->
 
 
 def require_columns(wanted: Sequence[str], names: Sequence[str], file: str, asked_by: str) -> dict[str, str]:
-    """The file's own spelling of each. If several are absent, one error lists them all."""
+    """The file's own spelling of each wanted column, by name. If several are absent, one error lists them all."""
     absent = [name for name in wanted if find_column(name, names) is None]
     if len(absent) > 1:
         raise InputError(
@@ -56,23 +61,23 @@ def require_columns(wanted: Sequence[str], names: Sequence[str], file: str, aske
 
 
 def named(name: str, by_column: Mapping[str, Value]) -> Value | None:
-    """What a setting gives for this column."""
+    """What a setting that is keyed by column gives for this one, matched as in `find_column`. None if nothing."""
     found = find_column(name, list(by_column))
     return None if found is None else by_column[found]
 
 
 def for_column(values: Sequence[str] | Mapping[str, Sequence[str]], column: str) -> list[str]:
-    """A setting that is either one list for all columns or a list for each."""
+    """This column's list, from a setting that is either one list for all columns or a list for each."""
     if isinstance(values, Mapping):
         return [value for name in _named_like(column, values) for value in values[name]]
     return list(values)
 
 
 def natural_key(text: str) -> list[str | int]:
-    """So that G2 sorts before G10."""
+    """A sort key that compares runs of digits as numbers, so that G2 sorts before G10."""
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d{1,18})", text))]
 
 
 def words_of(name: str) -> list[str]:
-    """`loanID_2` is loan, id, 2."""
+    """The words and numbers in a name, in lower case: `loanID_2` is loan, id, 2."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

@@ -34,7 +34,7 @@ class Table:
     rows: Batch
 
     def with_column(self, name: str, cells: pa.Array) -> "Table":
-        """With these cells as its last column, in place of any of that name."""
+        """A copy with these cells as its last column, in place of any of that name."""
         rows = self.rows.with_column(name, cells)
         labels = {column: codes for column, codes in self.source.value_labels.items() if column != name}
         return Table(replace(self.source, columns=rows.cells.column_names, value_labels=labels), rows)
@@ -42,7 +42,11 @@ class Table:
 
 @contextmanager
 def open_source(data: str | Part, reading: Reading, wanted: Sequence[str], hashed: bool = False) -> Iterator[Source]:
-    """`wanted` are column names to expect; they help to find the header and the sheet."""
+    """Open a file of any format, a folder of Parquet parts, or `-` for standard input.
+
+    `wanted` are column names to expect; they help to find the header and the sheet. If `hashed`, the source gets its
+    `sha256`: a folder's comes after its last batch.
+    """
     parts, remarks = parts_of(data) if isinstance(data, str) else ([data], [])
     with _opened(parts[0], reading, wanted, hashed) as first:
         if data == parts[0].path or not isinstance(data, str):
@@ -54,20 +58,23 @@ def open_source(data: str | Part, reading: Reading, wanted: Sequence[str], hashe
 
 
 def display_name(path: str) -> str:
-    """With any bytes that are not UTF-8 spelt out, so that every output can hold it."""
+    """A path as messages show it, with any bytes that are not UTF-8 spelt out so that every output can hold it."""
     return "standard input" if path == STANDARD_STREAM else os.fsencode(path).decode(errors="backslashreplace")
 
 
 def _folder_batches(
     folder: Source, parts: list[Part], opened: Callable[[Part], AbstractContextManager[Source]]
 ) -> Iterator[Batch]:
-    """The rows are numbered through all the parts."""
+    """Yield the batches of each part in turn, with the rows numbered through all the parts."""
     done = 0
     digest = hashlib.sha256()
     for part in parts:
         with opened(part) as source:
-            names = [each for each in folder.columns if folder.needed is None or each in folder.needed]
-            if odd := set(names) ^ (set(source.columns) if folder.needed is None else set(names) & set(source.columns)):
+            names = [name for name in folder.columns if folder.needed is None or name in folder.needed]
+            odd = set(names) - set(source.columns)
+            if folder.needed is None:
+                odd |= set(source.columns) - set(names)
+            if odd:
                 raise InputError(
                     f"only one of {parts[0].path} and {part.path} has {listed(sorted(odd))}.\nWrite the parts alike."
                 )
@@ -93,6 +100,7 @@ def _opened(part: Part, reading: Reading, wanted: Sequence[str], hashed: bool) -
 
 @contextmanager
 def _seekable(path: str) -> Iterator[IO[bytes]]:
+    """Open a file for its bytes. A pipe is first copied to a temporary file."""
     with ExitStack() as stack:
         with _explained(path, Reading()):
             if path == STANDARD_STREAM and (sys.stdin is None or sys.stdin.isatty()):
@@ -109,6 +117,7 @@ def _seekable(path: str) -> Iterator[IO[bytes]]:
 
 
 def _measured(batches: Iterator[Batch], source: Source, file: IO[bytes]) -> Iterator[Batch]:
+    """Yield the batches, and keep `source.share_read` up to date."""
     size = os.fstat(file.fileno()).st_size
     for batch in batches:
         source.share_read = 1.0 if file.closed else file.tell() / size
@@ -124,6 +133,7 @@ def _explained_batches(batches: Iterator[Batch], path: str, reading: Reading) ->
 
 @contextmanager
 def _explained(path: str, reading: Reading) -> Iterator[None]:
+    """Turn a failure to read or decode inside the block into an InputError that names the file."""
     name = display_name(path)
     try:
         yield

@@ -50,6 +50,8 @@ _STATA_DATES: DateFormats = {
 
 
 class Calendar(NamedTuple):
+    """How a statistics package stores dates: the day that it counts from, and the formats that mark a date."""
+
     start: str
     formats: DateFormats
 
@@ -61,11 +63,13 @@ _XPORT_LINE = 80
 
 
 def read_sas(file: IO[bytes], name: str, reading: Reading) -> Source:
+    """Read a .sas7bdat file into memory."""
     with _explained(name, "SAS"):
         return _source(name, partial(pyreadstat.read_sas7bdat, user_missing=True), _SAS, file, reading)
 
 
 def read_sas_transport(file: IO[bytes], name: str, reading: Reading) -> Source:
+    """Read a SAS transport (.xpt) file into memory."""
     with _explained(name, "SAS transport"):
         _require_whole_records(file.read(), name)
         file.seek(0)
@@ -73,44 +77,50 @@ def read_sas_transport(file: IO[bytes], name: str, reading: Reading) -> Source:
 
 
 def _require_whole_records(content: bytes, name: str) -> None:
-    """The format has no count of rows. But after the last one there are only spaces, to the end of a line."""
-    about = pyreadstat.read_xport(io.BytesIO(content), metadataonly=True, encoding="iso-8859-1")[1]
+    """Refuse a SAS transport file that was cut off.
+
+    The format has no count of rows. But after the last one there are only spaces, to the end of a line.
+    """
+    metadata = pyreadstat.read_xport(io.BytesIO(content), metadataonly=True, encoding="iso-8859-1")[1]
     start = content.index(b"HEADER RECORD*******OBS") + _XPORT_LINE
-    left_over = (len(content) - start) % sum(about.variable_storage_width.values())
+    left_over = (len(content) - start) % sum(metadata.variable_storage_width.values())
     if len(content) % _XPORT_LINE or content[len(content) - left_over :].strip(b" "):
         raise InputError(f"{name} ends in the middle of a row, so it has been cut off.\nCopy or save it again.")
 
 
 def read_stata(file: IO[bytes], name: str, reading: Reading) -> Source:
+    """Read a .dta file into memory."""
     with _explained(name, "Stata"):
         return _source(name, partial(pyreadstat.read_dta, user_missing=True), _STATA, file, reading)
 
 
 def read_spss(file: IO[bytes], name: str, reading: Reading) -> Source:
+    """Read a .sav or .zsav file into memory."""
     with _explained(name, "SPSS"):
         return _source(name, partial(pyreadstat.read_sav, user_missing=True), _SPSS, file, reading)
 
 
 def _source(name: str, read: Read, calendar: Calendar, file: IO[bytes], reading: Reading) -> Source:
+    """Read a file with pyreadstat, keeping its value labels and the missing codes that `data.special` names."""
     content = file.read()
     encoding = None if reading.encoding == Reading().encoding else reading.encoding  # the file names its own
     if encoding:  # Python's own name for it, as in latin-1, may be unknown to the library
         encoding = codecs.lookup(encoding).name.replace("iso8859", "iso-8859").replace("_", "-")
-    frame, about = read(io.BytesIO(content), encoding=encoding)
-    coded = [*about.missing_ranges, *about.missing_user_values]
+    frame, metadata = read(io.BytesIO(content), encoding=encoding)
+    with_missing_codes = [*metadata.missing_ranges, *metadata.missing_user_values]
     plain = frame
-    if coded:
-        plain = read(io.BytesIO(content), encoding=encoding, user_missing=False, usecols=coded)[0]
+    if with_missing_codes:
+        plain = read(io.BytesIO(content), encoding=encoding, user_missing=False, usecols=with_missing_codes)[0]
 
     columns = {}
     value_labels = {}
     missing_kinds = {}
     for column in frame:
-        values = plain[column] if column in coded else frame[column]
-        labels = {_code(code): label for code, label in about.variable_value_labels.get(column, {}).items()}
-        display = about.original_variable_types.get(column)
-        cells = _cells(values, display, about.readstat_variable_types[column], calendar)
-        if pa.types.is_string(cells.type) or not (labels or column in coded):
+        values = plain[column] if column in with_missing_codes else frame[column]
+        labels = {_code(code): label for code, label in metadata.variable_value_labels.get(column, {}).items()}
+        display = metadata.original_variable_types.get(column)
+        cells = _cells(values, display, metadata.readstat_variable_types[column], calendar)
+        if pa.types.is_string(cells.type) or not (labels or column in with_missing_codes):
             columns[column] = cells
             continue
         special = for_column(reading.special, column)
@@ -131,25 +141,27 @@ def _source(name: str, read: Read, calendar: Calendar, file: IO[bytes], reading:
 
 
 def _code(value: float | str) -> str:
+    """A code as text: a number as its digits, and the missing value A as .a."""
     return f".{value.lower()}" if isinstance(value, str) else f"{value:.15g}"
 
 
 def _named_codes(special: list[str], labels: dict[str, str]) -> list[str]:
-    typed = [each.strip().lower() for each in special]
+    """The codes that `data.special` names, whether by letter, by number or by label."""
+    typed = [text.strip().lower() for text in special]
     by_label = [code for code, label in labels.items() if label.strip().lower() in typed]
     return [*typed, *map(_code, numeric_codes(special)), *by_label]
 
 
 def _cells(values: pd.Series, display: str | None, stored: str, calendar: Calendar) -> pa.Array:
+    """A column as Arrow cells. Numbers whose `display` format marks them as dates become the text of those dates."""
     if values.dtype == object and pd.api.types.infer_dtype(values) in ("integer", "floating", "empty"):
         values = values.astype(float)
     if values.dtype.kind not in "iuf":
         return frame_column(values).cast(pa.string())
     for pattern, (unit, step) in calendar.formats.items():
         if re.fullmatch(rf"(?:{pattern})[\d.]*", display or ""):
-            dates = np.array(calendar.start, f"datetime64[{unit}]") + (values.to_numpy(float) * step).astype(
-                f"timedelta64[{unit}]"
-            )
+            start = np.array(calendar.start, f"datetime64[{unit}]")
+            dates = start + (values.to_numpy(float) * step).astype(f"timedelta64[{unit}]")
             return pa.array(dates.astype("datetime64[D]"), from_pandas=True).cast(pa.string())
     if (display or "").startswith("%ty"):  # Stata counts years from 0
         return pc.binary_join_element_wise(frame_column(values).cast(pa.string()), "01-01", "-")
@@ -157,7 +169,10 @@ def _cells(values: pd.Series, display: str | None, stored: str, calendar: Calend
 
 
 def _with_codes(cells: pa.Array, special: pd.Series, labels: dict[str, str]) -> pa.Array:
-    """`special` has the missing codes that are kept. A letter is only text, which the settings turn into a number."""
+    """A mixed column that shows each code as its label, with the missing codes in `special` put back.
+
+    A letter is only text, which the settings turn into a number.
+    """
     codes = special.astype(object).fillna(pd.Series(as_text(cells).to_pylist()))
     numbers = pd.to_numeric(special, errors="coerce").fillna(stored_numbers(cells).to_pandas())
     shown = codes.map(labels).where(numbers.notna()).astype(object).fillna(codes)
@@ -166,6 +181,7 @@ def _with_codes(cells: pa.Array, special: pd.Series, labels: dict[str, str]) -> 
 
 @contextmanager
 def _explained(name: str, kind: str) -> Iterator[None]:
+    """Turn a failure of pyreadstat inside the block into an InputError, and silence its warnings."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield

@@ -22,7 +22,7 @@ _TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def read_parquet(file: IO[bytes], name: str, constants: Mapping[str, str | None]) -> Source:
-    """`constants` are columns with one value, from the names of the folders above a part."""
+    """Open a Parquet file. `constants` are added as columns of one value; they come from the folders above a part."""
     import pyarrow.parquet as pq
 
     parquet = pq.ParquetFile(file, pre_buffer=False, coerce_int96_timestamp_unit="us")  # nanoseconds end in 2262
@@ -32,13 +32,14 @@ def read_parquet(file: IO[bytes], name: str, constants: Mapping[str, str | None]
 
     def parts() -> Iterator[pa.Table]:
         names = dict(zip([*stored, *added], source.columns, strict=True))
-        read = [each for each in stored if source.needed is None or names[each] in source.needed] or stored[:1]
-        for part in parquet.iter_batches(max(1000, BATCH_CELLS // max(len(read), 1)), columns=read, use_threads=False):
-            columns = {names[each]: _with_periods_as_dates(part, each) for each in read}
-            yield pa.table(
-                columns
-                | {names[key]: pa.repeat(pa.scalar(value, pa.string()), len(part)) for key, value in added.items()}
-            )
+        to_read = [column for column in stored if source.needed is None or names[column] in source.needed] or stored[:1]
+        for part in parquet.iter_batches(
+            max(1000, BATCH_CELLS // max(len(to_read), 1)), columns=to_read, use_threads=False
+        ):
+            columns = {names[column]: _with_periods_as_dates(part, column) for column in to_read}
+            for key, value in added.items():
+                columns[names[key]] = pa.repeat(pa.scalar(value, pa.string()), len(part))
+            yield pa.table(columns)
 
     source.batches = _batches(parts(), name)
     return source
@@ -48,28 +49,29 @@ def _with_periods_as_dates(part: pa.RecordBatch, name: str) -> pa.Array:
     """A column as it is stored; but pandas periods, which are stored as counts from 1970, become dates."""
     column = part[name]
     field = part.schema.field(name)
-    about = field.metadata or {}
+    metadata = field.metadata or {}
     if isinstance(field.type, pa.ExtensionType) and field.type.extension_name == PANDAS_PERIOD:
         column = column.storage
-        described = field.type.__arrow_ext_serialize__()
-    elif about.get(b"ARROW:extension:name") == PANDAS_PERIOD.encode():
-        described = about[b"ARROW:extension:metadata"]
+        description = field.type.__arrow_ext_serialize__()
+    elif metadata.get(b"ARROW:extension:name") == PANDAS_PERIOD.encode():
+        description = metadata[b"ARROW:extension:metadata"]
     else:
         return column
     import pandas as pd
 
     ordinals = column.fill_null(pd.NaT.value).to_numpy()
-    return frame_column(pd.Series(pd.PeriodIndex.from_ordinals(ordinals, freq=json.loads(described)["freq"])))
+    return frame_column(pd.Series(pd.PeriodIndex.from_ordinals(ordinals, freq=json.loads(description)["freq"])))
 
 
 def typed_source(name: str, table: pa.Table) -> Source:
+    """A Source for an Arrow table that is already in memory."""
     source = _empty_source(name, table.column_names)
     source.batches = _batches([table.rename_columns(source.columns)], name)
     return source
 
 
 def frame_column(values: "pd.Series") -> pa.Array:
-    """A pandas column, with its numbers kept as numbers."""
+    """A pandas column as an Arrow array, with its numbers kept as numbers."""
     import pandas as pd
 
     if isinstance(values.dtype, pd.SparseDtype):
@@ -79,18 +81,19 @@ def frame_column(values: "pd.Series") -> pa.Array:
         values = (
             values.dt.to_timestamp(freq="M", how="end").dt.normalize() if is_quarterly else values.dt.to_timestamp()
         )
-    held = values.dtype.categories.dtype if isinstance(values.dtype, pd.CategoricalDtype) else values.dtype
+    value_type = values.dtype.categories.dtype if isinstance(values.dtype, pd.CategoricalDtype) else values.dtype
     if values.dtype == object and pd.api.types.infer_dtype(values) != "string":
         return from_objects(values.where(values.notna(), None).tolist())
-    as_it_is = held.kind in "biufm" or isinstance(held, pd.ArrowDtype)
-    converted = pa.array(values if as_it_is else values.astype("string"), from_pandas=True)
+    keeps_type = value_type.kind in "biufm" or isinstance(value_type, pd.ArrowDtype)
+    converted = pa.array(values if keeps_type else values.astype("string"), from_pandas=True)
     return converted.combine_chunks() if isinstance(converted, pa.ChunkedArray) else converted
 
 
 def _empty_source(name: str, header: list[str]) -> Source:
+    """A Source with these columns and no batches yet. A column that was a pandas index with no name stays unnamed."""
     return Source(
         name,
-        column_names(["" if each.startswith("__index_level_") else each for each in header], name),
+        column_names(["" if column.startswith("__index_level_") else column for column in header], name),
         line_word="row",
     )
 
@@ -104,7 +107,7 @@ def _batches(parts: Iterable[pa.Table], file: str) -> Iterator[Batch]:
 
 
 def _plain(column: pa.Array, name: str, file: str) -> pa.Array:
-    """Numbers stay numbers, and all else becomes text."""
+    """A column as a Batch holds it: numbers stay numbers, a decimal is mixed, and other types become text."""
     kind = column.type
     if pa.types.is_float16(kind):
         return column.cast(pa.float32())

@@ -33,21 +33,26 @@ _ERROR_CELL = re.compile(
 
 
 def error_cells(file: IO[bytes], name: str, sheet: str) -> dict[tuple[int, int], str]:
-    """By row and column, from 0. Refuses a sheet that a stray cell has stretched. Other formats have no such XML."""
+    """The cells of a sheet that show an error such as #REF!, by row and column from 0.
+
+    It also refuses a sheet that a stray cell has stretched. Both come from the XML of an .xlsx file, so in other
+    formats nothing is found.
+    """
     errors = {}
     filled = 0
     last_row = (b"A", b"1")
     last_column = (b"A", b"1")
     for chunk in _sheet_xml(file, sheet):
         cells = _FILLED_CELL.findall(chunk)
-        filled = filled + len(cells)
+        filled += len(cells)
         last_row = cells[-1] if cells else last_row
         last_column = max([last_column, *dict(cells).items()], key=lambda cell: _column_number(cell[0]))
-        for letters, row, text in _ERROR_CELL.findall(chunk) if b't="e"' in chunk else ():
-            errors[int(row) - 1, _column_number(letters) - 1] = text.decode()
+        if b't="e"' in chunk:
+            for letters, row, text in _ERROR_CELL.findall(chunk):
+                errors[int(row) - 1, _column_number(letters) - 1] = text.decode()
     area = int(last_row[1]) * _column_number(last_column[0])
     if area > max(LARGEST_SPARSE_AREA, filled / LEAST_FILLED):
-        far = " and ".join(dict.fromkeys(b"".join(each).decode() for each in (last_row, last_column)))
+        far = " and ".join(dict.fromkeys(b"".join(cell).decode() for cell in (last_row, last_column)))
         raise InputError(
             f"{name}: sheet {quoted(sheet)} reaches to cell {far}, though only {filled:,} cells are filled.\n"
             "Delete the stray cell, or save the table as CSV."
@@ -56,22 +61,22 @@ def error_cells(file: IO[bytes], name: str, sheet: str) -> dict[tuple[int, int],
 
 
 def _column_number(letters: bytes) -> int:
+    """The number of a column from its letters: A is 1, and AA is 27."""
     return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)
 
 
 def _sheet_xml(file: IO[bytes], sheet: str) -> Iterator[bytes]:
-    """In chunks of whole rows."""
+    """Yield a sheet's XML in chunks of whole rows, or nothing if the workbook is not in the .xlsx format."""
     if not zipfile.is_zipfile(file):
         return
     with zipfile.ZipFile(file) as archive:
         if not {"xl/workbook.xml", "xl/_rels/workbook.xml.rels"} <= set(archive.namelist()):
             return
-        book, links = (
-            ElementTree.fromstring(archive.read(each)) for each in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
-        )
-        entry = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet)
-        link = next(value for key, value in entry.items() if key.endswith("}id"))
-        target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        entry = next(entry for entry in book.iterfind(".//{*}sheet") if entry.get("name") == sheet)
+        link_id = next(value for key, value in entry.items() if key.endswith("}id"))
+        target = next(link.attrib["Target"] for link in links if link.get("Id") == link_id)
         with archive.open(target.lstrip("/") if target.startswith(("/", "xl/")) else f"xl/{target}") as xml:
             rest = b""
             while block := xml.read(_CHUNK):
@@ -80,6 +85,7 @@ def _sheet_xml(file: IO[bytes], sheet: str) -> Iterator[bytes]:
 
 
 def read_workbook(file: IO[bytes], name: str, reading: Reading, wanted: Sequence[str]) -> Source:
+    """Open the sheet of a workbook that holds the table. The whole sheet is loaded into memory."""
     try:
         book = CalamineWorkbook.from_filelike(file)
         errors_in = cache(partial(error_cells, file, name))
@@ -108,26 +114,33 @@ def read_workbook(file: IO[bytes], name: str, reading: Reading, wanted: Sequence
 
 
 def _with_numbers(batch: Batch, numbers: Floats) -> Batch:
-    """The text placed each cell. A number's value comes from the sheet itself."""
-    columns = {
-        name: batch.column(name) if np.isnan(own).all() else mixed(batch.column(name), pa.array(own, from_pandas=True))
-        for name, own in zip(batch.cells.column_names, numbers.T, strict=False)
-    }
+    """The batch with the sheet's own numbers beside their text, so that none is parsed.
+
+    `numbers` is rows x columns, with NaN where a cell is not a number.
+    """
+    columns = {}
+    for name, values in zip(batch.cells.column_names, numbers.T, strict=False):
+        text = batch.column(name)
+        columns[name] = text if np.isnan(values).all() else mixed(text, pa.array(values, from_pandas=True))
     return replace(batch, cells=pa.table(columns))
 
 
 def _sheet_name(
     book: CalamineWorkbook, file: str, given: str | None, wanted: Sequence[str], scan: Callable[[str], object]
 ) -> str:
+    """The sheet to read: the `given` one, or else the visible one whose header has most of the `wanted` names.
+
+    `scan` is called on a sheet before it is loaded, to refuse one that is too large.
+    """
     if given is not None:
         found = find_column(given, book.sheet_names)
         if found is None:
             raise InputError(f"{file} has no sheet {quoted(given)}.\n{suggestion(given, book.sheet_names)}")
         return found
     shown = [
-        each.name
-        for each in book.sheets_metadata
-        if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet
+        metadata.name
+        for metadata in book.sheets_metadata
+        if metadata.visible == SheetVisibleEnum.Visible and metadata.typ == SheetTypeEnum.WorkSheet
     ]
     if len(shown) == 1:
         return shown[0]
