@@ -1,1 +1,1 @@
-"""Typed columns to a feature matrix. Each transform learns, applies and serialises itself."""
+"""Turns typed columns into a feature matrix. Each transform learns, applies and serialises itself."""

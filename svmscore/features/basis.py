@@ -30,6 +30,8 @@ LEAST_WIDTH = 1e-3  # of a segment between given cuts, on the rank scale
 
 @dataclass(frozen=True)
 class Basis:
+    """The terms whose weighted sum is one column's shape, and the way from their coefficients to that shape."""
+
     terms: Terms
     is_ramp: Mask  # by term
     shape: Callable[[Floats], AnyShape]  # from the terms' coefficients
@@ -38,6 +40,8 @@ class Basis:
 
 @dataclass(frozen=True)
 class _Knots:
+    """A number's knots, and the table that places any raw value among them."""
+
     ranks: Floats  # each knot on the rank scale
     table: Floats  # every raw value at which the shape can bend
     places: Floats  # theirs among the knots, such as 2.25
@@ -47,11 +51,12 @@ class _Knots:
 
     @cached_property
     def values(self) -> Floats:
+        """Each knot in the column's own units."""
         return self.table[np.searchsorted(self.places, np.arange(len(self.ranks)) - 1e-9)]
 
 
 def learn_basis(tallies: Tallies, rules: ColumnRules) -> tuple[Basis, Floats]:
-    """The basis, and each row's place among its nodes."""
+    """Learn a column's basis. Returns it with each row's place among its nodes, which may lie between two knots."""
     tally = tallies.of(rules)
     if isinstance(tally, NumberTally):
         return _number(tally, rules)
@@ -59,6 +64,7 @@ def learn_basis(tallies: Tallies, rules: ColumnRules) -> tuple[Basis, Floats]:
 
 
 def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
+    """A number's basis: a curve through its knots, then a node for the blank and for each special code."""
     summary = tally.summary
     knots = _knots(tally, rules)
     count = len(knots.ranks)
@@ -68,7 +74,8 @@ def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
     rows = tally.absent_rows
     defaults = tally.absent_defaults
     if rules.blanks == "learned" and direction not in TURNING:  # then no count at the knots is needed
-        rows, defaults = (np.append(np.zeros(count), each) for each in (rows, defaults))
+        rows = np.append(np.zeros(count), rows)
+        defaults = np.append(np.zeros(count), defaults)
     else:
         rows = np.append(_on_knots(places, tally.rows, count), rows)
         defaults = np.append(_on_knots(places, tally.defaults, count), defaults)
@@ -119,7 +126,10 @@ def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
 
 
 def _unlearned(rules: ColumnRules, has_indicator: Mask) -> list[str]:
-    """`neutral` is the modeller's own answer for all of them, and `worst` for a blank."""
+    """Which of the blank and the special codes had too few rows to learn from, and have no rule to go by.
+
+    `neutral` is the modeller's own answer for all of them, and `worst` for a blank.
+    """
     if rules.blanks == "neutral":
         return []
     kinds = itertools.compress(["blank", *map(code_text, rules.special)], ~has_indicator)
@@ -127,6 +137,7 @@ def _unlearned(rules: ColumnRules, has_indicator: Mask) -> list[str]:
 
 
 def _knots(tally: NumberTally, rules: ColumnRules) -> _Knots:
+    """Place a number's knots: at the modeller's cuts, or else at fixed quantiles and at any given turn."""
     ranked, normals = rank_table(tally.values, tally.rows, tally.running)
     require_spaced(rules.column, ranked)
     low, high = tally.summary.low, tally.summary.high
@@ -150,14 +161,20 @@ def _on_knots(places: Floats, counts: Floats, knots: int) -> Floats:
 
 
 def _curve_terms(ranks: Floats, median_place: float) -> Floats:
-    """Knots x terms: the rank itself, then a ramp over each segment, scaled so that its penalty is slope squared."""
+    """A curve's terms, knots x terms: the rank itself, then a ramp over each segment.
+
+    A ramp is scaled so that its penalty is slope squared. Every term is 0 at the median.
+    """
     nodes = np.arange(len(ranks))
     terms = np.column_stack([ranks, (nodes[:, None] > nodes[:-1]) * np.sqrt(np.diff(ranks))])
     return terms - np.maximum(1 - np.abs(nodes - median_place), 0) @ terms
 
 
 def with_indicators(heights: Floats, has_indicator: Mask) -> Floats:
-    """With a node for the blank and for each special code, and a term for those that have a value of their own."""
+    """Add a node for the blank and for each special code to `heights`, which is nodes x terms.
+
+    Those in `has_indicator` have a value of their own, and so get a term too.
+    """
     nodes, terms = heights.shape
     joined = np.zeros((nodes + len(has_indicator), terms + has_indicator.sum()))
     joined[:nodes, :terms] = heights
@@ -166,7 +183,7 @@ def with_indicators(heights: Floats, has_indicator: Mask) -> Floats:
 
 
 def held_to(signs: Floats, heights: Floats) -> Floats:
-    """The constraints that hold each step from one node to the next to its sign."""
+    """The constraints, constraints x terms, that hold each step from one node to the next to its sign."""
     return (signs[:, None] * np.diff(heights, axis=0))[signs != 0]
 
 
@@ -178,6 +195,7 @@ def without_rounding(heights: Floats, signs: Floats) -> Floats:
 
 
 def _category(tally: LevelTally, rules: ColumnRules) -> tuple[Basis, Floats]:
+    """An unordered category's basis: an indicator for each group of levels that has a value of its own."""
     groups = list(rules.groups_with_a_value(tally.rows).values())
     rows, defaults = tally.of(groups)
     blank = BlankNode(rules.blanks, len(groups), rows, defaults)
@@ -207,7 +225,7 @@ def _summary(tally: LevelTally, rules: ColumnRules, levels: list[str]) -> Catego
 
 
 def _ordered(tallies: Tallies, tally: LevelTally, rules: ColumnRules) -> tuple[Basis, Floats]:
-    """A number, by each level's place in the order."""
+    """An ordered category's basis. It is fitted as a rising number: each level's place in the order."""
     groups = list(rules.groups_with_a_value(tally.rows).values())
     positions = np.append(np.arange(len(groups)), np.nan)
     as_numbers = tallies.of_numbers(rules.column, Sorted(positions, tally.by_row(groups)), [])

@@ -19,13 +19,17 @@ def psi(now: Floats, then: Floats) -> float:
 
 
 def psi_parts(now: Floats, then: Floats) -> Floats:
-    """By bin."""
+    """Each bin's part of the population stability index."""
     now_share, then_share = shares(now, then)
     return (now_share - then_share) * np.log(now_share / then_share)
 
 
 def shares(now: Floats, then: Floats) -> tuple[Floats, Floats]:
-    """An empty bin counts as half a row, but never as more than the other side's share of that bin."""
+    """Each bin's share of two sets of counts, kept above 0 so that it has a logarithm.
+
+    An empty bin counts as half a row, but never as more than the other side's share of that bin. One that is empty on
+    both sides gets 1 on both.
+    """
     now_share = now / now.sum()
     then_share = then / then.sum()
     now_share = np.where(now_share > 0, now_share, np.minimum(0.5 / now.sum(), then_share))
@@ -35,7 +39,10 @@ def shares(now: Floats, then: Floats) -> tuple[Floats, Floats]:
 
 
 class BinTable(Record):
-    """Counts are sums of weights. In regression, `defaults` are sums of the target."""
+    """A column's bins, with the rows and the defaults in each.
+
+    Counts are sums of weights. In regression, `defaults` are sums of the target.
+    """
 
     bins: Bins
     rows: list[float]
@@ -49,31 +56,35 @@ class BinTable(Record):
 
     @classmethod
     def of(cls, tally: NumberTally | LevelTally, bins: Bins) -> "BinTable":
+        """Count a tallied column into these bins."""
         rows, defaults = bins.count(tally)
         rows = np.where(rows < 1e-100, 0.0, rows)  # an all-blank column's stand-in value is no row
         return cls(bins=bins, rows=rows.tolist(), defaults=defaults.tolist())
 
     @classmethod
     def of_places(cls, bins: Bins, places: Indices, outcomes: Floats, weights: Floats) -> "BinTable":
-        """`places` are each row's bin. An unknown outcome counts as no default."""
+        """Count rows into these bins, given each row's bin in `places`. An unknown outcome counts as no default."""
         rows = np.bincount(places, weights, len(bins))
         defaults = np.bincount(places, weights * np.nan_to_num(outcomes), len(bins))
         return cls(bins=bins, rows=rows.tolist(), defaults=defaults.tolist())
 
     @property
     def counts(self) -> tuple[Floats, Floats]:
+        """The rows and the defaults, as arrays."""
         return np.array(self.rows), np.array(self.defaults)
 
     @property
     def filled(self) -> Indices:
+        """The positions of the bins that hold any rows."""
         return np.flatnonzero(self.rows)
 
     @property
     def rates(self) -> Floats:
-        """NaN where a bin is empty."""
+        """Each bin's default rate; NaN where it is empty."""
         return self.means(np.array(self.defaults))
 
     def means(self, totals: Floats) -> Floats:
+        """Each bin's mean per row, given its total; NaN where it is empty."""
         rows = np.array(self.rows)
         return totals / np.where(rows > 0, rows, np.nan)
 
@@ -90,19 +101,21 @@ class BinTable(Record):
 
     @property
     def iv(self) -> float:
-        """The information value is the stability index between the defaulters and the rest."""
+        """The information value, which is the stability index between the defaulters and the rest."""
         rows, defaults = self.counts
         return psi(defaults, np.maximum(rows - defaults, 0))
 
     def psi_from(self, earlier: "BinTable") -> float:
+        """The population stability index of these rows against an earlier table's, in the same bins."""
         return psi(np.array(self.rows), np.array(earlier.rows))
 
     @property
     def degrees(self) -> int:
-        """Of freedom: more bins fit more noise."""
+        """The degrees of freedom: one fewer than the filled bins. More bins fit more noise."""
         return len(self.filled) - 1
 
     def scaled(self, factor: float) -> "BinTable":
+        """The same table, with every count multiplied by `factor`."""
         rows, defaults = self.counts
         return BinTable(bins=self.bins, rows=(rows * factor).tolist(), defaults=(defaults * factor).tolist())
 
@@ -116,6 +129,7 @@ class ShapeBins(Record):
 
 
 def usual_table(tallies: Tallies, name: str, settings: Settings) -> BinTable:
+    """Count one column into its usual bins, as `Bins.usual` chooses them."""
     rules = ColumnRules.of(name, settings)
     tally = tallies.of(rules)
     return BinTable.of(tally, Bins.usual(tally, rules))

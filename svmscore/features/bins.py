@@ -1,4 +1,4 @@
-"""Where each value of a column goes. `screen`, `explain`, the reports, `validate` and the card all ask here."""
+"""The bin that each value of a column goes in, for `screen`, `explain`, the reports, `validate` and the card."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,7 @@ BLANK = "missing"
 
 
 class Bin(Record):
-    """A range lies between `low` and `high`. A level or a special code holds what `members` lists."""
+    """One bin of a column. A range lies between `low` and `high`; a level or a special code holds its `members`."""
 
     label: str
     kind: Literal["range", "level", "special", "blank", "other"]
@@ -33,7 +33,10 @@ class Bin(Record):
 
 
 class Bins(Record):
-    """A number has its ranges, its special codes and then a blank. A category has its levels, a blank and any other."""
+    """The bins of one column, in order.
+
+    A number has its ranges, its special codes and then a blank. A category has its levels, a blank and any other.
+    """
 
     edges: list[float] | None  # None for a category
     holds_low: bool  # whether a value on an edge goes in the higher range
@@ -42,18 +45,20 @@ class Bins(Record):
 
     @classmethod
     def of_ranges(cls, edges: Sequence[float], special: Sequence[float], holds_low: bool, slack: float = 0.0) -> "Bins":
+        """A number's bins, from the edges between its ranges and its special codes."""
         groups = [(f"code {text}", [text]) for text in map(code_text, special)]
         return cls(edges=list(edges), holds_low=holds_low, slack=slack, groups=groups)
 
     @classmethod
     def of_levels(cls, groups: Mapping[str, Sequence[str]]) -> "Bins":
-        stated = {label: [each for each in levels if each != MISSING_LEVEL] for label, levels in groups.items()}
+        """A category's bins, from the levels under each label. The blank is taken out, as it has a bin of its own."""
+        stated = {label: [level for level in levels if level != MISSING_LEVEL] for label, levels in groups.items()}
         labelled = [(quoted(label) if label == BLANK else label, levels) for label, levels in stated.items() if levels]
         return cls(edges=None, holds_low=False, slack=0.0, groups=labelled)
 
     @classmethod
     def usual(cls, tally: NumberTally | LevelTally, rules: ColumnRules) -> "Bins":
-        """The modeller's cuts, or tenths; or each level that can have a value of its own."""
+        """A column's usual bins: the modeller's cuts, or tenths; or each level that can have a value of its own."""
         if isinstance(tally, LevelTally):
             return cls.of_levels(rules.groups_with_a_value(tally.rows))
         if rules.cuts:
@@ -65,6 +70,8 @@ class Bins(Record):
 
     @cached_property
     def lines(self) -> list[Bin]:
+        """Every bin, in order, as a line of a table."""
+
         def line(
             label: str, kind: str, ends: Sequence[float | None] = (None, None), members: Sequence[str] = ()
         ) -> Bin:
@@ -84,10 +91,12 @@ class Bins(Record):
 
     @property
     def labels(self) -> list[str]:
-        return [each.label for each in self.lines]
+        return [line.label for line in self.lines]
 
     def _range_label(self, low: float | None, high: float | None) -> str:
-        start, end = (f"{edge or 0:,.15g}" if self.holds_low else f"{edge or 0:,.10g}" for edge in (low, high))
+        style = ",.15g" if self.holds_low else ",.10g"
+        start = format(low or 0, style)
+        end = format(high or 0, style)
         if low is None and high is None:
             return "any value"
         if low is None:
@@ -126,9 +135,8 @@ class Bins(Record):
         inside = [-ex.HUGE, *self.edges] if self.holds_low else [*self.edges, ex.HUGE]
         # A special code may lie on an edge, and the next number inwards is then in the same range.
         inwards = math.inf if self.holds_low else -math.inf
-        return np.array(
-            [*(math.nextafter(each, inwards) if each in codes else each for each in inside), *codes, np.nan]
-        )
+        ordinary = [math.nextafter(value, inwards) if value in codes else value for value in inside]
+        return np.array([*ordinary, *codes, np.nan])
 
     @property
     def _thresholds(self) -> Floats:
@@ -140,7 +148,10 @@ class Bins(Record):
 
 
 def rounding_slack(tally: NumberTally, rules: ColumnRules) -> float:
-    """Division leaves noise in the last digit, so that 0.8 can come out a hair under an edge at 0.8."""
+    """How far under an edge a value may lie and still count as on it; 0 for a column with no rounding noise.
+
+    Division leaves noise in the last digit, so that 0.8 can come out a hair under an edge at 0.8.
+    """
     if not (rules.is_derived or tally.column.is_noisy) or not (tally.values[:1000] % 1).any():
         return 0.0
     typical = float(np.abs(tally.values[running_positions(tally.running, np.array([0.05, 0.95]))]).max())

@@ -22,13 +22,18 @@ class Terms:
 
 @dataclass(frozen=True)
 class BlankNode:
+    """The blank's node in a shape, and the rule that sets its height."""
+
     rule: BlankRule
     position: int
     rows: Floats  # on each node
     defaults: Floats
 
     def applied(self, terms: Terms, candidates: Sequence[int]) -> Terms:
-        """`terms` give the blank no height. The worst of the other nodes is always among the `candidates`."""
+        """Add the rule for blanks to `terms`, which give the blank no height.
+
+        The worst of the other nodes must always be among the `candidates`.
+        """
         heights = terms.heights.copy()
         if self.rule == "neutral":
             heights[self.position] = self.stated_shares @ heights
@@ -39,7 +44,7 @@ class BlankNode:
         return Terms(heights, np.vstack([rises, heights[self.position] - heights[list(candidates)]]))
 
     def height(self, at_nodes: Floats) -> float:
-        """The blank's, from the fitted heights. It follows the rule exactly, whatever the solver's rounding."""
+        """The blank's height, from the fitted ones. It follows the rule exactly, whatever the solver's rounding."""
         fitted = at_nodes[self.position]
         stated = np.delete(at_nodes, self.position)
         if self.rule == "learned" or not len(stated):
@@ -50,14 +55,17 @@ class BlankNode:
 
     @property
     def stated_shares(self) -> Floats:
-        """Of the non-defaulters who gave a value or a special code, on each node."""
+        """Each node's share of the non-defaulters who gave a value or a special code."""
         stated = np.maximum(self.rows - self.defaults, 0)
         stated[self.position] = 0
         return stated / (stated.sum() or 1)
 
 
 def worst_candidates(signs: Floats) -> list[int]:
-    """Of a row of nodes with these directions between them, those that no neighbour is sure to match."""
+    """The nodes that could be the highest, as no neighbour is sure to match them.
+
+    `signs` are the directions of the steps from each node to the next.
+    """
     below_next = np.append(signs > 0, False)
     below_last = np.append(False, signs < 0)
     return np.flatnonzero(~below_next & ~below_last).tolist()

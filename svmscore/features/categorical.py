@@ -18,6 +18,8 @@ SMOOTHING_ROWS = 20
 
 
 class CategoryFeature(CategoryColumn):
+    """A category's features in a model without shapes: its weight of evidence, or an indicator for each level."""
+
     kind: Literal["category"] = "category"
     evidence: list[float] | None  # for each level, and then for the rare ones; None if one-hot
     pools_unseen: bool  # whether any other level counts as rare; if not, its evidence is 0
@@ -26,6 +28,7 @@ class CategoryFeature(CategoryColumn):
     def learn(
         cls, column: str, values: Levels, outcomes: Floats, weights: Floats, settings: Features, task: Task
     ) -> "CategoryFeature":
+        """Learn the common levels from the training rows and, unless it is one-hot, the smoothed evidence of each."""
         mass = values.mass(weights)
         summary = cls.summarise(column, mass, common_levels(mass), weights.sum())
         feature = cls(**dict(summary), evidence=None, pools_unseen=len(summary.levels) < len(mass))
@@ -45,14 +48,14 @@ class CategoryFeature(CategoryColumn):
 
     @cached_property
     def _tables(self) -> Floats:
-        """Terms x slots."""
+        """Each term's value in each slot, terms x slots."""
         pooled = np.array([self.evidence]) if self.evidence else np.eye(len(self.levels) + 1)
         if not (self.evidence or self.rare or self.pools_unseen):
             pooled = pooled[:-1]
         return np.column_stack([pooled, pooled[:, -1] * self.pools_unseen])
 
     def encode(self, values: Column, out: list[Floats]) -> None:
-        """Fills a row for each term."""
+        """Write the terms of these values into `out`, which has a row for each term."""
         slots = self.slots(values)
         for table, row in zip(self._tables, out, strict=True):
             row[:] = table[slots]

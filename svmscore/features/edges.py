@@ -15,7 +15,10 @@ BEYOND_DOUBT = 16  # a chi-square; there are many runs of cells to try
 
 
 def round_edges(values: Floats, rows: Floats) -> Floats:
-    """Round numbers near each fiftieth, and on either side of any common value. A count's are whole."""
+    """The edges at which a card may cut a number, given its distinct `values`, rising, and the `rows` at each.
+
+    They are round numbers near each fiftieth, and on either side of any common value. A count's are whole.
+    """
     if len(values) <= FEW_COUNTS and not (values % 1).any():
         return values[1:]
     below = np.cumsum(rows)[:-1] / rows.sum()  # the share under each gap between two values
@@ -31,7 +34,10 @@ def round_edges(values: Floats, rows: Floats) -> Floats:
 
 
 def roundest(low: Floats, high: Floats, wanted: Floats) -> Floats:
-    """The numbers over `low` and up to `high` with the fewest digits, by steps of 1 and 5; of those, the nearest."""
+    """For each range over `low` and up to `high`, the number in it with the fewest digits, by steps of 1 and 5.
+
+    Where there are several, it is the nearest to `wanted`.
+    """
     top = np.ceil(np.log10(np.maximum(np.abs(low), np.abs(high)))) + 1
     steps = 10.0 ** (top - np.arange(14).repeat(2)[:, None]) * np.tile([1, 0.5], 14)[:, None]
     with np.errstate(all="ignore"):
@@ -39,12 +45,14 @@ def roundest(low: Floats, high: Floats, wanted: Floats) -> Floats:
         most = np.floor(high / steps + 1e-9)
         found = np.clip(np.round(wanted / steps), least, most) * steps
     chosen = found[(least <= most).argmax(axis=0), np.arange(len(low))]
-    tidy = np.array([float(f"{each:.14g}") for each in chosen]) + 0.0
+    tidy = np.array([float(f"{number:.14g}") for number in chosen]) + 0.0
     return np.where((low < tidy) & (tidy <= high), tidy, wanted)
 
 
 @dataclass(frozen=True)
 class BinLimits:
+    """The limits on a column's bins on a card: how many, how small, and what each must gain."""
+
     most: int
     least_rows: float
     charge: float  # a bin must save this much squared error
@@ -56,7 +64,9 @@ def best_runs(rows: Floats, defaults: Floats, weights: Floats, sums: Floats, lim
 
     `sums` are of the heights times `weights`. In this dynamic programme, [start, end] is cells start to end - 1.
     """
-    size, weight, total = (_in_each_run(each) for each in (rows, weights, sums))
+    size = _in_each_run(rows)
+    weight = _in_each_run(weights)
+    total = _in_each_run(sums)
     allowed = size >= limits.least_rows * (1 - 1e-12)
     if limits.keeps_distinct:
         allowed |= _is_distinct(size, _in_each_run(defaults), allowed)
@@ -70,7 +80,8 @@ def best_runs(rows: Floats, defaults: Floats, weights: Floats, sums: Floats, lim
         best.append(options.max(axis=0))
     starts = []
     end = len(rows)
-    for choice in reversed(previous[: int(np.argmax([each[-1] for each in best]))]):
+    edge_count = int(np.argmax([gain_by_end[-1] for gain_by_end in best]))
+    for choice in reversed(previous[:edge_count]):
         end = choice[end]
         starts.append(end)
     return np.array(starts[::-1], int)
@@ -82,17 +93,19 @@ def _is_distinct(size: Floats, defaults: Floats, is_large: Mask) -> Mask:
     before = np.where(is_large.any(axis=0), len(size) - 1 - is_large[::-1].argmax(axis=0), 0)
     after = np.where(is_large.any(axis=1), is_large.argmax(axis=1), ends[-1])
     distinct = size >= FEWEST_TO_LEARN
-    for others, theirs in (
+    for other_size, other_defaults in (
         (size[before, ends][:, None], defaults[before, ends][:, None]),
         (size[ends, after], defaults[ends, after]),
     ):
         with np.errstate(all="ignore"):
-            pooled = (defaults + theirs) / (size + others)
-            chi_square = (defaults / size - theirs / others) ** 2 / (pooled * (1 - pooled) * (1 / size + 1 / others))
-        distinct &= (others == 0) | (chi_square > BEYOND_DOUBT)
+            pooled = (defaults + other_defaults) / (size + other_size)
+            variance = pooled * (1 - pooled) * (1 / size + 1 / other_size)
+            chi_square = (defaults / size - other_defaults / other_size) ** 2 / variance
+        distinct &= (other_size == 0) | (chi_square > BEYOND_DOUBT)
     return distinct
 
 
 def _in_each_run(cells: Floats) -> Floats:
+    """The sum over every run of cells, starts x ends."""
     running = np.append(0, np.cumsum(cells))
     return np.triu(running - running[:, None])

@@ -24,7 +24,10 @@ Feature = Annotated[NumberFeature | CategoryFeature | AnyShape, Field(discrimina
 
 
 class Encoder(Record):
-    """Each column's features in turn, then each column's ramps; a feature is (raw - centre) / scale."""
+    """Turns columns into the model's terms: each column's features in turn, then each column's ramps.
+
+    A term is (raw - centre) / scale.
+    """
 
     columns: list[Feature]
     centres: list[float]
@@ -43,36 +46,37 @@ class Encoder(Record):
     @cached_property
     def owners(self) -> Indices:
         """The position in `columns` of the column behind each term."""
-        position = {name: each for each, name in enumerate(self.names)}
-        return np.array([position[term.column] for term in self.terms])
+        position_of = {name: position for position, name in enumerate(self.names)}
+        return np.array([position_of[term.column] for term in self.terms])
 
     @property
     def names(self) -> list[str]:
-        return [each.column for each in self.columns]
+        return [feature.column for feature in self.columns]
 
     @property
     def shapes(self) -> list[AnyShape]:
-        """Every column of a model that has shapes; none of a classic one."""
-        return [each for each in self.columns if isinstance(each, AnyShape)]
+        """The columns that are shapes: all of them in a model that has shapes, and otherwise none."""
+        return [feature for feature in self.columns if isinstance(feature, AnyShape)]
 
     @property
     def spans(self) -> tuple[Floats, Floats]:
         """The least and the greatest that each shape's term can be."""
-        lows, highs = (np.array([each.span for each in self.shapes]).T - self.centres) / self.scales
+        lows, highs = (np.array([shape.span for shape in self.shapes]).T - self.centres) / self.scales
         return lows, highs
 
     def transform(self, columns: Columns) -> Floats:
+        """The feature matrix of these columns, terms x rows."""
         return self._scaled(_raw(self.columns, columns))
 
     def part(self, position: int, values: Column) -> Floats:
-        """The terms of one column alone."""
+        """The terms of one column alone, its terms x rows."""
         feature = self.columns[position]
-        own = self.owners == position
+        is_its_term = self.owners == position
         raw = _raw([feature], {feature.column: values})
-        return (raw - np.array(self.centres)[own, None]) / np.array(self.scales)[own, None]
+        return (raw - np.array(self.centres)[is_its_term, None]) / np.array(self.scales)[is_its_term, None]
 
     def terms_for(self, columns: Columns, count: int) -> tuple[Indices, Floats]:
-        """The terms of whichever of these columns it has: their positions, and their values."""
+        """The terms of whichever of these columns it has: their positions, and their values, terms x `count` rows."""
         owners = [position for position, name in enumerate(self.names) if name in columns]
         terms = [term for owner in owners for term in np.flatnonzero(self.owners == owner)]
         parts = [self.part(owner, columns[self.names[owner]]) for owner in owners]
@@ -96,6 +100,7 @@ class Encoder(Record):
         return [("encoded", encoded), ("features", scaled)], list(map(ex.Ref, scaled))
 
     def _scaled(self, raw: Floats) -> Floats:
+        """Centre and scale a raw matrix in place."""
         raw -= np.array(self.centres)[:, None]
         if set(self.scales) != {1.0}:
             raw /= np.array(self.scales)[:, None]
@@ -103,6 +108,7 @@ class Encoder(Record):
 
 
 def learn_features(columns: Columns, outcomes: Floats, weights: Floats, settings: Settings) -> list[Feature]:
+    """Learn each column's features for a model without shapes."""
     return [
         CategoryFeature.learn(name, values, outcomes, weights, settings.features, settings.task_traits)
         if isinstance(values, Levels)
@@ -114,7 +120,7 @@ def learn_features(columns: Columns, outcomes: Floats, weights: Floats, settings
 def learn_encoder(
     features: list[Feature], columns: Columns, weights: Floats, settings: Settings
 ) -> tuple[Encoder, Floats]:
-    """The encoder, and the training matrix that had to be built to learn it."""
+    """Learn the features' centres and scales. Returns the encoder, and the training matrix, terms x rows."""
     raw = _raw(features, columns)
     centres = np.zeros(len(raw))
     scales = np.ones(len(raw))
@@ -136,6 +142,7 @@ def learn_encoder(
 
 
 def centred_encoder(shapes: Sequence[Feature], columns: Columns, weights: Floats) -> tuple[Encoder, Floats]:
+    """An encoder that only centres each shape on its weighted mean; and the training matrix, shapes x rows."""
     raw = _raw(shapes, columns)
     flat = raw.min(axis=1) == raw.max(axis=1)  # exactly 0 once centred, so never a reason
     centres = np.where(flat, raw[:, 0], raw @ weights / weights.sum())
@@ -144,10 +151,12 @@ def centred_encoder(shapes: Sequence[Feature], columns: Columns, weights: Floats
 
 
 def terms_of(features: Sequence[Feature]) -> list[Term]:
+    """These features' terms in the order of the matrix: column by column, but with all the ramps last."""
     return sorted((term for feature in features for term in feature.terms), key=lambda term: not term.curved)
 
 
 def _raw(features: Sequence[Feature], columns: Columns) -> Floats:
+    """The feature matrix before it is centred and scaled, terms x rows."""
     terms = terms_of(features)
     raw = np.empty((len(terms), len(columns[features[0].column])))
     rows: dict[str, list[Floats]] = {feature.column: [] for feature in features}

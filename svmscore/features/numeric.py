@@ -23,6 +23,8 @@ TAIL_KNOTS = (0.002, 0.02, 0.95, 0.98, 0.998)
 
 
 class NumberFeature(NumberColumn):
+    """A number's features in a model without shapes: its value or its rank, its indicators, and any ramps."""
+
     kind: Literal["number"] = "number"
     knots: list[float]  # the rank table; empty if the value is used as it is
     normals: list[float]
@@ -34,6 +36,7 @@ class NumberFeature(NumberColumn):
     def learn(
         cls, column: str, values: Floats, weights: Floats, special: list[float], settings: Features
     ) -> "NumberFeature":
+        """Learn the rank table, the indicators and the ramps from the training rows."""
         summary, distinct, mass = cls.summarise(column, values, weights, special)
         knots = np.empty(0)
         normals = np.empty(0)
@@ -72,7 +75,7 @@ class NumberFeature(NumberColumn):
         return float(np.interp(self.median, self.knots, self.normals)) if self.knots else self.median
 
     def encode(self, values: Column, out: list[Floats]) -> None:
-        """Fills a row for each term."""
+        """Write the terms of these values into `out`, which has a row for each term."""
         values = np.asarray(values)
         blank = np.isnan(values)
         filled = np.where(blank | np.isin(values, self.special) if self.special else blank, self.median, values)
@@ -102,7 +105,10 @@ class NumberFeature(NumberColumn):
 
 
 def rank_table(distinct: Floats, mass: Floats, running: Floats) -> tuple[Floats, Floats]:
-    """Values at even steps of the normal scale, each with the normal quantile of its own mid-rank."""
+    """A number's rank table: values at even steps of the normal scale, and the normal quantile of each one's mid-rank.
+
+    `mass` is the weight on each of the `distinct` values, and `running` is its cumulative sum.
+    """
     from scipy.special import ndtr, ndtri
 
     chosen = np.arange(min(len(distinct), RANK_KNOTS))
@@ -116,7 +122,10 @@ def rank_table(distinct: Floats, mass: Floats, running: Floats) -> tuple[Floats,
 
 
 def require_spaced(column: str, knots: Floats) -> None:
-    """One such gap does no harm, as it lies between a value and its nearest neighbour."""
+    """Refuse a column whose knots are too close together to compute a slope between them.
+
+    One such gap does no harm, as it lies between a value and its nearest neighbour.
+    """
     if np.count_nonzero(np.diff(knots) < LEAST_GAP) > 1:
         raise InputError(
             f"column {quoted(column)} holds numbers that differ by under {LEAST_GAP:g}, too little to compute with.\n"

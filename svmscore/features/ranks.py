@@ -28,6 +28,7 @@ class Ranks(Record):
 
     @classmethod
     def of(cls, distinct: Floats, mass: Floats) -> "Ranks":
+        """Summarise a number from its distinct values, rising, and the weight on each."""
         chosen = np.arange(len(distinct))
         if len(distinct) > PERCENTILES:
             points = quantile_positions(mass, np.append(np.arange(PERCENTILES) / PERCENTILES, TAIL_POINTS))
@@ -45,6 +46,7 @@ class Ranks(Record):
         )
 
     def quantile(self, shares: Floats | float) -> Floats:
+        """The value under which each of these shares of the training rows lies."""
         half_ties = np.array(self.ties) / 2
         starts_and_ends = np.column_stack([self.shares - half_ties, self.shares + half_ties]).ravel()
         return np.interp(shares, np.maximum.accumulate(starts_and_ends), np.repeat(self.values, 2))
@@ -56,7 +58,10 @@ class Ranks(Record):
 
     @property
     def limits(self) -> tuple[float, float]:
-        """How far beyond training a real value may lie. A long tail may go on much further than a short one."""
+        """The least and the greatest that a real value may be, both beyond the training range.
+
+        A long tail may go on much further than a short one.
+        """
         low, high = self.values[0], self.values[-1]
         fifth, median, ninety_fifth = self.quantile(np.array([0.05, 0.5, 0.95])).tolist()
         widest_gap = float(np.diff(self.values).max(initial=0)) if self.only_these else 0
@@ -67,6 +72,7 @@ class Ranks(Record):
         return low - below, high + above
 
     def at(self, values: Floats | float) -> Floats:
+        """Each value's mid-rank in training, from 0 to 1."""
         return np.interp(np.asarray(values), self.values, self.shares)
 
     def real(self, values: Floats) -> Floats:
@@ -74,11 +80,11 @@ class Ranks(Record):
         known = np.array(self.values)
         if self.only_these:
             return known[np.searchsorted((known[1:] + known[:-1]) / 2, values)]
-        decimals = next((each for each in range(MOST_DECIMALS + 1) if (known.round(each) == known).all()), None)
+        decimals = next((digits for digits in range(MOST_DECIMALS + 1) if (known.round(digits) == known).all()), None)
         return (values if decimals is None else values.round(decimals)).clip(known[0], known[-1])
 
 
 def _reach(tail: float, body: float) -> float:
-    """How far past the extreme: the length of the last twentieth again, and more where that dwarfs the body."""
+    """How far a value may lie past the extreme: the last twentieth's length, or more where that dwarfs the body."""
     stretch = math.sqrt(tail / body) if body > 0 else math.inf
     return tail * min(max(stretch, 1), MOST_STRETCH)

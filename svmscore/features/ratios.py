@@ -20,6 +20,8 @@ CHANCE = 0.05  # for all the candidates together
 
 @dataclass(frozen=True)
 class Candidate:
+    """A ratio or a difference of two columns."""
+
     first: str
     operator: Literal["/", "-"]
     second: str
@@ -34,16 +36,20 @@ class Loss:
     weights: Floats
 
     def slopes_and_curvatures(self, scores: Floats) -> tuple[Floats, Floats]:
+        """For each row, how fast its loss falls as its score rises, and the loss's second derivative."""
         shortfalls = np.maximum(1 - self.signs * scores, 0)
         return 2 * self.costs * shortfalls * self.signs, 2 * self.costs * (shortfalls > 0)
 
 
 def suggested(numbers: Mapping[str, Floats], scores: Floats, loss: Loss) -> list[tuple[Candidate, float]]:
-    """Each with its gain, a chi-square. Once one is taken, the scores move by its step and the rest are judged anew."""
+    """The ratios and differences that best explain what the scores miss, each with its gain, a chi-square.
+
+    Once one is taken, the scores move by its step and the rest are judged anew.
+    """
     from scipy.special import chdtri
 
     candidates = _candidates(numbers)
-    binned = dict(zip(candidates, on_threads(lambda each: _bins(each, numbers), candidates), strict=True))
+    binned = dict(zip(candidates, on_threads(lambda candidate: _bins(candidate, numbers), candidates), strict=True))
     least = chdtri(BINS, CHANCE / max(len(candidates), 1))
     found = list[tuple[Candidate, float]]()
     while binned and len(found) < MOST_SUGGESTED:
@@ -58,12 +64,12 @@ def suggested(numbers: Mapping[str, Floats], scores: Floats, loss: Loss) -> list
             pull = np.bincount(bins, slopes, BINS + 1)
             steps[candidate] = pull / (np.bincount(bins, curvatures, BINS + 1) + PRIOR_CURVATURE)
             gains[candidate] = float(pull @ steps[candidate] / dispersion)
-        best, *others = sorted(gains, key=lambda each: -gains[each])
+        best, *others = sorted(gains, key=lambda candidate: -gains[candidate])
         if gains[best] < least:
             break
         found.append((best, gains[best]))
         scores = scores + steps[best][binned[best]]
-        binned = {each: binned[each] for each in others[:SHORTLIST]}
+        binned = {candidate: binned[candidate] for candidate in others[:SHORTLIST]}
     return found
 
 
@@ -82,15 +88,15 @@ def _candidates(numbers: Mapping[str, Floats]) -> list[Candidate]:
 
 
 def _bins(candidate: Candidate, numbers: Mapping[str, Floats]) -> Indices:
-    """By rank, and then one for blanks."""
+    """Each row's bin by the rank of the candidate's value. One more bin, the last, holds the blanks."""
     first, second = numbers[candidate.first], numbers[candidate.second]
     with np.errstate(all="ignore"):
         values = (first / second if candidate.operator == "/" else first - second).astype(np.float32)
     known = np.isfinite(values)
     stride = 1 + len(values) // EDGE_ROWS
-    some = np.sort(values[::stride][known[::stride]])
+    sample = np.sort(values[::stride][known[::stride]])
     bins = np.zeros(len(values), np.int8)
-    for edge in some[np.arange(1, BINS) * len(some) // BINS] if len(some) else ():
+    for edge in sample[np.arange(1, BINS) * len(sample) // BINS] if len(sample) else ():
         bins += values >= edge
     bins[~known] = BINS
     return bins

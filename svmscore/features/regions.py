@@ -17,7 +17,10 @@ ROUGHNESS = 0.04  # the share that may hide anywhere inside the range, if traini
 
 @dataclass(frozen=True)
 class Region:
-    """The values strictly between `low` and `high`. One about size takes no notice of the sign, and leaves out 0."""
+    """A stretch of a number's range: the values strictly between `low` and `high`.
+
+    One about size takes no notice of the sign, and leaves out 0.
+    """
 
     kind: Literal["rare", "untypical"]  # a tenth of a file is too much in the one, and a half in the other
     low: float
@@ -44,6 +47,7 @@ class Regions:
         return cls(regions, usual, ranks.sample, doubt)
 
     def share_at(self, value: float) -> float:
+        """The share of training's stated values that may have been exactly this one."""
         return float(np.mean(self.sample == value)) + self.doubt
 
     @property
@@ -63,7 +67,10 @@ def counts_in(regions: list[Region], rising: Floats) -> Indices:
 
 
 def _untypical(ranks: Ranks) -> list[Region]:
-    """The other sign; and sizes that are both several times the median and beyond most of training's."""
+    """The regions that are untypical of training: the other sign, and sizes far from the usual.
+
+    Such a size differs several-fold from the median, and is beyond most of training's.
+    """
     sizes = _sizes(ranks)
     if not len(sizes):
         return []
@@ -83,7 +90,10 @@ def _untypical(ranks: Ranks) -> list[Region]:
 
 
 def _rare(ranks: Ranks) -> list[Region]:
-    """Each sign, each tail, and the sizes nearest 0. A tail is moved out by half its distance from the median."""
+    """The regions that may be rare in training: each sign, each tail, and the sizes nearest 0.
+
+    A tail is moved out by half its distance from the median.
+    """
     regions = [Region("rare", -np.inf, 0, "negative"), Region("rare", 0, np.inf, "positive")]
     median = float(ranks.quantile(0.5))
     sizes = _sizes(ranks)
@@ -99,5 +109,5 @@ def _rare(ranks: Ranks) -> list[Region]:
 
 
 def _sizes(ranks: Ranks) -> Floats:
-    """Rising. Zeros are left out, as 0 is 0 in any unit."""
+    """The absolute values of training's sample, rising. Zeros are left out, as 0 is 0 in any unit."""
     return np.sort(np.abs(ranks.sample[ranks.sample != 0]))

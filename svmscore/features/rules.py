@@ -24,6 +24,8 @@ MOST_LEVELS = 60
 
 @dataclass(frozen=True)
 class ColumnRules:
+    """All that the settings say about one column."""
+
     column: str
     special: list[float] = field(default_factory=list)
     direction: Direction | None = None  # None: as the training rows show
@@ -58,14 +60,17 @@ class ColumnRules:
         )
 
     def group_of(self, level: str) -> list[str]:
-        """The levels that share its value. A group's name stands for the group."""
+        """The levels that share this level's value. A group's name stands for the group."""
         for name, levels in self.merged.items():
             if level in levels or level == level_name(name):
                 return levels
         return [level]
 
     def groups_with_a_value(self, rows: Mapping[str, float]) -> dict[str, list[str]]:
-        """By name, from each level's rows: the modeller's own, and each of the largest other levels alone."""
+        """The groups of levels that get a value of their own, by name, given the rows at each level.
+
+        In a shape they are the modeller's own groups, and each of the largest other levels alone.
+        """
         if not self.has_shape:
             return {level: [level] for level in common_levels(rows)}
         names = {tuple(levels): name for name, levels in self.merged.items()}
@@ -95,6 +100,7 @@ def common_levels(mass: Mapping[str, float]) -> list[str]:
 
 
 def check_rules(columns: Columns, settings: Settings) -> None:
+    """Refuse a `features` setting that does not fit the training columns, such as a cut outside the data."""
     features = settings.features
     for name in features.keep:
         if not find_column(name, list(columns)):

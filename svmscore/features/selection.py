@@ -33,6 +33,7 @@ class Evidence:
 
     @classmethod
     def of(cls, tallies: Tallies, settings: Settings) -> "Evidence":
+        """Work out every column's weight of evidence in its usual bins. In regression, the bins' means stand for it."""
         names = list(tallies.columns)
         root_shares = np.sqrt(tallies.weights / tallies.weights.sum())
         by_row = np.empty((len(names), len(root_shares)), np.float32)
@@ -42,7 +43,7 @@ class Evidence:
             risk = -table.woe if settings.task_traits.weighs_classes else np.nan_to_num(table.rates)
             mean, sd = mean_and_sd(risk, np.array(table.rows))
             scaled = ((risk - mean) * (1 / sd if sd > 1e-12 * (abs(mean) + 1) else 0.0)).astype(np.float32)
-            values = by_value(tallies.columns, names[position], lambda own: scaled.take(table.bins.place(own)))
+            values = by_value(tallies.columns, names[position], lambda column: scaled.take(table.bins.place(column)))
             np.multiply(values, root_shares, out=by_row[position], casting="same_kind")
             return table.degrees
 
@@ -52,13 +53,18 @@ class Evidence:
         return cls(names, by_row, by_row @ target.astype(np.float32), degrees, float(tallies.weights.sum()), sd**2)
 
     def strength(self, names: list[str]) -> "Strength":
-        """Of just these columns."""
-        own = [self.names.index(name) for name in names]
-        correlations = (self.by_row[own] @ self.by_row[own].T).astype(float)
-        return Strength(names, correlations, self.with_outcome[own], self.degrees[own], self.rows, self.variance)
+        """What just these columns say of the outcome, and of each other."""
+        positions = [self.names.index(name) for name in names]
+        correlations = (self.by_row[positions] @ self.by_row[positions].T).astype(float)
+        return Strength(
+            names, correlations, self.with_outcome[positions], self.degrees[positions], self.rows, self.variance
+        )
 
     def best(self, count: int, kept: Sequence[str], only_gains: bool = False) -> list[str]:
-        """Forward selection: each next column explains most of what those before it left. In the file's order."""
+        """The best `count` columns by forward selection, in the file's order. Those in `kept` are taken first.
+
+        Each next column explains most of what those before it left. With `only_gains`, there may be fewer.
+        """
         return self._named(self._forward(count, kept, only_gains) or [0])  # a fit needs a column, gain or not
 
     def soundest(self, fewest: int, most: int, kept: Sequence[str]) -> list[str]:
@@ -90,6 +96,7 @@ class Evidence:
         return [self.names[position] for position in sorted(positions)]
 
     def _forward(self, count: int, kept: Sequence[str], only_gains: bool, least_gains: Floats | float = 0) -> list[int]:
+        """The positions of the columns that forward selection takes, in the order in which it takes them."""
         with_outcome = self.with_outcome
         by_chance = self.degrees / self.rows
         first = [position for position, name in enumerate(self.names) if find_column(name, kept)]
@@ -120,14 +127,14 @@ class Strength:
     """What a few columns say of the outcome, and of each other."""
 
     names: list[str]
-    correlations: Floats
+    correlations: Floats  # columns x columns
     with_outcome: Floats
     degrees: Indices
     rows: float
     variance: float
 
     def closest(self, name: str) -> tuple[str, float] | None:
-        """The column that is most correlated with this one."""
+        """The column that is most correlated with this one, and that correlation; None if no other is at all."""
         position = self.names.index(name)
         others = self.correlations[position].copy()
         others[position] = 0
@@ -138,12 +145,12 @@ class Strength:
         """Those of `names` that show no more than chance would, either alone or beside the others."""
         from scipy.special import chdtrc
 
-        own = [self.names.index(name) for name in names]
-        with_outcome = self.with_outcome[own]
-        inverse = np.linalg.inv(self.correlations[np.ix_(own, own)] + COLLINEAR * np.eye(len(own)))
+        positions = [self.names.index(name) for name in names]
+        with_outcome = self.with_outcome[positions]
+        inverse = np.linalg.inv(self.correlations[np.ix_(positions, positions)] + COLLINEAR * np.eye(len(positions)))
         beside = (inverse @ with_outcome) ** 2 / inverse.diagonal()
         explained = np.maximum(with_outcome**2, beside)
-        degrees = np.maximum(self.degrees[own], 1)
+        degrees = np.maximum(self.degrees[positions], 1)
         could_be_chance = chdtrc(degrees, self.rows * explained) > CHANCE
         is_slight = explained - degrees / self.rows < USEFUL_IV * min(self.variance, 0.25)
         return list(itertools.compress(names, could_be_chance & is_slight))

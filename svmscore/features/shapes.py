@@ -29,12 +29,16 @@ def signs_at(direction: Direction, turn: float | None, values: Floats) -> Floats
 
 
 def midpoints(values: Sequence[float] | Floats) -> Floats:
+    """The point halfway between each value and the next."""
     halves = np.asarray(values) / 2
     return halves[:-1] + halves[1:]
 
 
 class Shape(Record):
-    """The table proves its direction and its rule for blanks, and both are checked whenever it is read."""
+    """One column's part in the score, as a table of heights. Higher is riskier.
+
+    The table proves its direction and its rule for blanks, and both are checked whenever it is read.
+    """
 
     column: str
     direction: Direction  # how risk moves as the value rises
@@ -47,7 +51,7 @@ class Shape(Record):
     @property
     @abstractmethod
     def ordinary_heights(self) -> list[float]:
-        """Of the values that a borrower can state, in the order to which the direction applies."""
+        """The heights of the values that a borrower can state, in the order to which the direction applies."""
 
     @property
     @abstractmethod
@@ -56,25 +60,27 @@ class Shape(Record):
     @property
     @abstractmethod
     def span(self) -> tuple[float, float]:
-        """The least and the greatest value for any input at all."""
+        """The least and the greatest height for any input at all."""
 
     @abstractmethod
-    def at(self, values: Column) -> Floats: ...
+    def at(self, values: Column) -> Floats:
+        """The shape's height at each value."""
 
     @abstractmethod
     def with_unlearned_worst(self) -> Self:
-        """What training says nothing about scores as the column's worst, so that it helps nobody."""
+        """A copy in which what training says nothing about scores as the column's worst, so that it helps nobody."""
 
     @abstractmethod
     def withheld_expression(self, source: ex.Ref) -> ex.Condition:
-        """Whether the rule for blanks applies."""
+        """`withheld`, as a condition for the exports."""
 
     @abstractmethod
-    def withheld(self, values: Column) -> Mask: ...
+    def withheld(self, values: Column) -> Mask:
+        """Whether the rule for blanks applies to each value. In a category, it covers rare and unseen levels too."""
 
     @property
     def signs(self) -> Floats | int:
-        """For each step from one of the ordinary heights to the next."""
+        """Which way each step between ordinary heights may go: 1 for up, -1 for down, and 0 for either."""
         return SIGNS[self.direction]
 
     @property
@@ -87,9 +93,11 @@ class Shape(Record):
         return {self.direction, self.trend} == {"up", "down"}
 
     def encode(self, values: Column, out: list[Floats]) -> None:
+        """Write the heights of these values into the one row of `out`."""
         out[0][:] = self.at(values)
 
     def require_proof(self) -> None:
+        """Raise a ValueError unless the heights follow the direction, and a `worst` blank is the highest."""
         has_its_turn = (self.direction in TURNING) == (self.turn is not None)
         if not has_its_turn or (self.signs * np.diff(self.ordinary_heights) < 0).any():
             raise ValueError(f"a shape does not move {self.direction}, as it claims to")
@@ -98,14 +106,15 @@ class Shape(Record):
 
 
 class NumberTable(NumberColumn, Shape):
-    """A number's `heights` are for its ordinary values. A blank and each special code have their own."""
+    """A number's shape. `heights` are for its ordinary values; a blank and each special code have their own."""
 
     blank: float
     coded: list[float]  # for each special code
     cuts: list[float] = []  # the modeller's own
 
     @abstractmethod
-    def at_ordinary(self, values: Floats) -> Floats: ...
+    def at_ordinary(self, values: Floats) -> Floats:
+        """The height at each value, taking no notice of blanks and special codes."""
 
     @property
     def ordinary_heights(self) -> list[float]:
@@ -128,7 +137,8 @@ class NumberTable(NumberColumn, Shape):
     def with_unlearned_worst(self) -> Self:
         absent = {"blank": self.blank} | dict(zip(map(code_text, self.special), self.coded, strict=True))
         learned = [height for kind, height in absent.items() if kind not in self.unlearned]
-        blank, *coded = (absent | dict.fromkeys(self.unlearned, max([*self.heights, *learned]))).values()
+        worst = max([*self.heights, *learned])
+        blank, *coded = (absent | dict.fromkeys(self.unlearned, worst)).values()
         return self.replaced(blank=blank, coded=coded)
 
     def at(self, values: Column) -> Floats:
@@ -146,17 +156,19 @@ class NumberTable(NumberColumn, Shape):
         return ex.IsBlank(source)
 
     def absent_expression(self, source: ex.Ref) -> list[tuple[ex.Condition, ex.Expression]]:
+        """The branches of a `Case` that give a blank and each special code their heights."""
         coded = ((ex.Among(source, [code]), height) for code, height in zip(self.special, self.coded, strict=True))
         return [(ex.IsBlank(source), self.blank), *coded]
 
     def require_table(self, places: list[float], heights: int) -> None:
+        """Raise a ValueError unless `places` rise, and there are this many heights and one for each special code."""
         matched = 0 < heights == len(self.heights) and len(self.coded) == len(self.special)
         if not matched or (np.diff(places) <= 0).any():
             raise ValueError("a shape's knots do not rise, or do not match its heights")
 
 
 class NumberShape(NumberTable):
-    """`heights` at `knots`, straight between them and level beyond."""
+    """A number's shape as a curve: `heights` at `knots`, straight between them and level beyond."""
 
     kind: Literal["number_shape"] = "number_shape"
     knots: list[float]
@@ -179,11 +191,12 @@ class NumberShape(NumberTable):
         return np.interp(values, self.knots, self.heights)
 
     def to_expression(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
+        """The shape as an expression, in a list of one as it has one term."""
         return [ex.Case(self.absent_expression(source), ex.Interpolate(source, self.knots, self.heights))]
 
 
 class NumberSteps(NumberTable):
-    """`heights` for the bins between `edges`. A bin holds its lower edge."""
+    """A number's shape as steps, for a card: `heights` for the bins between `edges`. A bin holds its lower edge."""
 
     kind: Literal["number_steps"] = "number_steps"
     edges: list[float]
@@ -208,9 +221,11 @@ class NumberSteps(NumberTable):
 
     @property
     def lines(self) -> Bins:
+        """Its bins, which are its lines on a card."""
         return Bins.of_ranges(self.edges, self.special, holds_low=True, slack=self.slack)
 
     def to_expression(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
+        """The shape as an expression, in a list of one as it has one term."""
         thresholds = (edge - self.slack for edge in self.edges)
         edges = [int(edge) if edge.is_integer() and abs(edge) < 1e15 else edge for edge in thresholds]
         below = ((ex.Compare(source, "<", edge), height) for edge, height in zip(edges, self.heights, strict=False))
@@ -218,7 +233,10 @@ class NumberSteps(NumberTable):
 
 
 class CategoryShape(CategoryColumn, Shape):
-    """`heights` for `levels`, and `other` for rare and unseen ones. Ordered levels are listed safest first."""
+    """A category's shape: `heights` for `levels`, and `other` for rare and unseen ones.
+
+    Ordered levels are listed safest first.
+    """
 
     kind: Literal["category_shape"] = "category_shape"
     other: float = 0.0  # for a blank too, unless that is among the levels
@@ -245,6 +263,7 @@ class CategoryShape(CategoryColumn, Shape):
 
     @property
     def by_slot(self) -> Floats:
+        """The height in each slot: each level's, then the rare levels', then any other's."""
         return np.append(self.heights, [self.other, self.other])
 
     @property
@@ -278,7 +297,7 @@ class CategoryShape(CategoryColumn, Shape):
 
     @property
     def lines(self) -> Bins:
-        """As on a card, where a clerk looks up one level."""
+        """Its lines on a card: one for each level, even a merged one, as a clerk looks up one level."""
         members = ((name, level) for name, levels in self.groups.items() for level in levels)
         return Bins.of_levels({level if name == level else f"{name}: {level}": [level] for name, level in members})
 
@@ -294,6 +313,7 @@ class CategoryShape(CategoryColumn, Shape):
         )
 
     def to_expression(self, source: ex.Ref, first: ex.Ref) -> list[ex.Expression]:
+        """The shape as an expression, in a list of one as it has one term."""
         return [self.lookup(source, self.by_slot)]
 
 

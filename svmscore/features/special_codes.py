@@ -25,7 +25,10 @@ HEAD = 5000  # rows; enough to show that a column has many values
 
 
 def likely_codes(values: Floats) -> list[float]:
-    """A few negative whole numbers, apart from values that start at 0; or nines, beyond either end of the rest."""
+    """The values that look like special codes.
+
+    They are a few negative whole numbers, apart from values that start at 0; or nines, beyond either end of the rest.
+    """
     below = [-code for code in _nines(-values)]
     return sorted({*_negative_codes(values), *below, *_nines(values)})
 
@@ -36,7 +39,7 @@ def _negative_codes(values: Floats) -> list[float]:
         return []
     codes = np.unique(negative).tolist()
     are_repeated = len(codes) <= MOST_CODES and len(negative) >= 2 * len(codes)
-    if not are_repeated or not all(each.is_integer() and (each > -100 or _is_nines(-each)) for each in codes):
+    if not are_repeated or not all(code.is_integer() and (code > -100 or _is_nines(-code)) for code in codes):
         return []
     others = len(np.unique(values[values >= 0][:HEAD]))
     # -2, -1, 0, 1 and so on is one scale, unless the rest are amounts.
@@ -45,6 +48,7 @@ def _negative_codes(values: Floats) -> list[float]:
 
 
 def _nines(values: Floats) -> list[float]:
+    """The highest values, if they are nines such as 999 and stand well clear of the rest."""
     codes: list[float] = []
     top = float(np.fmax.reduce(values))
     while len(codes) < MOST_CODES and top >= 96 and _is_nines(top):
@@ -58,13 +62,13 @@ def _nines(values: Floats) -> list[float]:
 
 
 def _stands_apart(code: float, rest: Floats) -> bool:
-    """Whether the gap up to it is far wider than those among the highest values. A cap's or a price's is not."""
+    """Whether the gap up to a code is far wider than those among the highest values. A cap's or a price's is not."""
     highest = np.unique(rest)[-NEIGHBOURS:]
     return len(highest) > 1 and code - highest[-1] > APART * np.diff(highest).mean()
 
 
 def _is_nines(value: float) -> bool:
-    """Such as 98 or 9997."""
+    """Whether a number is all nines but perhaps for its last digit, such as 98 or 9997."""
     return _is_all_nines(value) or bool(re.fullmatch(r"9+\d", f"{value:.15g}"))
 
 
@@ -73,7 +77,10 @@ def _is_all_nines(value: float) -> bool:
 
 
 def found_codes(columns: Columns, rows: Indices | slice, data: Data) -> dict[str, list[str]]:
-    """A column with its own entry in `data.special`, even an empty one, has been answered for."""
+    """The likely special codes in these rows that the settings do not declare, by column.
+
+    A column with its own entry in `data.special`, even an empty one, has been answered for and is passed over.
+    """
     answered = list(data.special) if isinstance(data.special, dict) else []
     names = [
         name for name, values in columns.items() if isinstance(values, np.ndarray) and not find_column(name, answered)
@@ -88,7 +95,10 @@ def found_codes(columns: Columns, rows: Indices | slice, data: Data) -> dict[str
 
 
 def unspoken_codes(columns: Columns, trees: Iterable[Node], data: Data) -> dict[str, list[str]]:
-    """The codes in the columns that some conditions read. One that they spell out, as dpd = 999 does, is meant."""
+    """The likely special codes in the columns that some conditions read, less those that the conditions spell out.
+
+    One that they spell out, as dpd = 999 does, is meant.
+    """
     nodes = (node for tree in trees for node in tree.walk() if node.op in ("number", "in"))
     spelt_out = {abs(number) for node in nodes for number in node.numbers}
     found = {
@@ -109,7 +119,10 @@ def with_codes(data: Data, found: Mapping[str, list[str]], columns: Iterable[str
 
 
 def found_codes_notes(found: Mapping[str, list[str]], treatment: str | None) -> list[Notice]:
-    """`treatment` says what is done with the codes; None if they were left as amounts."""
+    """A notice for each column in which special codes were found.
+
+    `treatment` says what is done with the codes; None if they were left as amounts.
+    """
     notices = []
     for name, codes in found.items():
         values = ", ".join(codes)

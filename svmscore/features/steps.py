@@ -20,7 +20,7 @@ from svmscore.reading.columns.values import MISSING_LEVEL, Column
 def step_basis(
     smooth: AnyShape, tallies: Tallies, rules: ColumnRules, delta: float, limits: BinLimits
 ) -> tuple[Basis, Floats]:
-    """The basis, centred on the smooth shape's mean in each bin; and each row's node."""
+    """Cut a smooth shape into bins. Returns the basis, centred on the shape's mean in each bin, and each row's node."""
     tally = tallies.of(rules)
     if isinstance(tally, NumberTally):
         assert isinstance(smooth, NumberShape)
@@ -34,12 +34,12 @@ def _number(
 ) -> tuple[Basis, Floats]:
     costs = tally.rows + (delta - 1) * tally.defaults
     by_value = tally.rows, tally.defaults, costs, costs * smooth.at_ordinary(tally.values)
-    running = [np.append(0, np.cumsum(each)) for each in by_value]
+    running = [np.append(0, np.cumsum(amounts)) for amounts in by_value]
     slack = rounding_slack(tally, rules)
 
     def in_bins(edges: Floats) -> list[Floats]:
         ends = [0, *np.searchsorted(tally.values, edges - slack), len(tally.values)]
-        return [np.diff(each[ends]) for each in running]
+        return [np.diff(totals[ends]) for totals in running]
 
     edges = np.array(rules.cuts)
     if not rules.cuts:
@@ -67,9 +67,9 @@ def _number(
     def shape(coefficients: Floats) -> NumberSteps:
         at_nodes = terms.heights @ coefficients
         at_nodes[:count] = without_rounding(at_nodes[:count], signs)
-        own = {"edges": edges.tolist(), "heights": at_nodes[:count].tolist(), "cuts": rules.cuts, "slack": slack}
+        steps = {"edges": edges.tolist(), "heights": at_nodes[:count].tolist(), "cuts": rules.cuts, "slack": slack}
         absent = {"blank": blank.height(at_nodes), "coded": at_nodes[count + 1 :].tolist()}
-        return NumberSteps.model_validate(smooth.model_dump(exclude={"kind", "knots"}) | own | absent)
+        return NumberSteps.model_validate(smooth.model_dump(exclude={"kind", "knots"}) | steps | absent)
 
     centre = [*means, *np.array([smooth.blank, *smooth.coded])[has_indicator], smooth.blank]
     ordinary = np.repeat(np.arange(count, dtype=float), np.diff([0, *starts, len(tally.values)]))
@@ -80,7 +80,8 @@ def _category(smooth: CategoryShape, tally: LevelTally, delta: float, limits: Bi
     height_of = dict(zip(smooth.levels, smooth.heights, strict=True))
     groups = [group for group in smooth.groups.values() if group != [MISSING_LEVEL]]
     groups.sort(key=lambda group: height_of[group[0]])  # stable, so an order stays
-    rows, defaults = (each[:-1] for each in tally.of(groups))
+    rows, defaults = tally.of(groups)
+    rows, defaults = rows[:-1], defaults[:-1]  # the last is for the levels in no group
     costs = np.maximum(rows + (delta - 1) * defaults, 1e-9)
     sums = costs * [height_of[group[0]] for group in groups]
     runs = list(pairwise([0, *best_runs(rows, defaults, costs, sums, limits), len(groups)])) if groups else []
@@ -99,20 +100,24 @@ def _category(smooth: CategoryShape, tally: LevelTally, delta: float, limits: Bi
     def shape(coefficients: Floats) -> CategoryShape:
         at_nodes = terms.heights @ coefficients
         at_nodes[: len(signs) + 1] = without_rounding(at_nodes[: len(signs) + 1], signs)
-        own = {"heights": at_nodes[level_places(smooth.levels, bins)].tolist(), "other": blank.height(at_nodes)}
-        return CategoryShape.model_validate(dict(smooth) | own)
+        fitted = {"heights": at_nodes[level_places(smooth.levels, bins)].tolist(), "other": blank.height(at_nodes)}
+        return CategoryShape.model_validate(dict(smooth) | fitted)
 
     return _basis(terms, shape, [*centre, smooth.other]), tally.by_row(bins).astype(float)
 
 
 def _basis(terms: Terms, shape: Callable[[Floats], AnyShape], centre: list[float]) -> Basis:
-    """The last of `centre` is for a term that only `worst` adds."""
+    """A basis with no ramps, centred on `centre`. The last of `centre` is for a term that only `worst` adds."""
     count = terms.heights.shape[1]
     return Basis(terms, np.zeros(count, bool), shape, np.array(centre[:count]))
 
 
 def in_points(shape: AnyShape, per_unit: float, values: Column, non_defaulters: Floats) -> AnyShape:
-    """With whole heights, each minus its points; the worst is 0. Rounding keeps their order, and so every rule."""
+    """The shape in whole points: each height is minus its points, and the worst is 0.
+
+    Rounding keeps the heights' order, and so every rule. `non_defaulters` is each row's weight as a non-defaulter, for
+    the mean that a `neutral` blank gets.
+    """
 
     def whole(heights: list[float]) -> list[float]:
         return (np.rint((np.array(heights) - shape.span[1]) * per_unit) + 0.0).tolist()
@@ -128,6 +133,8 @@ def in_points(shape: AnyShape, per_unit: float, values: Column, non_defaulters: 
         absent = "blank"
         update = update | {"blank": whole([shape.blank])[0], "coded": whole(shape.coded)}
     rounded = shape.model_copy(update=update)
-    if shape.blanks == "neutral" and (stated := non_defaulters * ~shape.withheld(values)).any():
-        update[absent] = float(np.rint(np.average(rounded.at(values), weights=stated))) + 0.0
+    if shape.blanks == "neutral":
+        stated = non_defaulters * ~shape.withheld(values)
+        if stated.any():
+            update[absent] = float(np.rint(np.average(rounded.at(values), weights=stated))) + 0.0
     return type(shape).model_validate(dict(shape) | update)

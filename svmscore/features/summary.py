@@ -17,6 +17,8 @@ FAR = "far"  # the condition of a number that is beyond the limits which a polic
 
 
 class NumberColumn(Record):
+    """What training saw in a column of numbers: its range, its median, and how often it was blank or a special code."""
+
     column: str
     low: float
     high: float
@@ -29,7 +31,7 @@ class NumberColumn(Record):
     def summarise(
         column: str, values: Floats, weights: Floats, special: list[float]
     ) -> tuple["NumberColumn", Floats, Floats]:
-        """The summary, and the distinct ordinary values with the weight on each."""
+        """Summarise a column's rows. Returns the summary, the distinct ordinary values and the weight on each."""
         blank = np.isnan(values)
         coded = np.isin(values, special)
         ordinary = ~(blank | coded)
@@ -41,6 +43,7 @@ class NumberColumn(Record):
     def of_tally(
         column: str, distinct: Floats, running: Floats, special: list[float], usual: dict[str, float]
     ) -> "NumberColumn":
+        """Summarise a column from its distinct ordinary values, rising, and the `running` weight up to each."""
         median = distinct[running_positions(running, np.array([0.5 - 1e-12, 0.5 + 1e-12]))].mean()
         return NumberColumn(
             column=column, low=distinct[0], high=distinct[-1], median=median, special=special, usual=usual
@@ -52,7 +55,7 @@ class NumberColumn(Record):
         return []
 
     def ordinary(self, values: Column) -> Mask:
-        """Neither blank nor a special code."""
+        """Whether each value is neither blank nor a special code."""
         return ~np.isnan(np.asarray(values)) & ~np.isin(np.asarray(values), self.special)
 
     @property
@@ -62,7 +65,7 @@ class NumberColumn(Record):
 
     @property
     def plausible(self) -> tuple[float, float]:
-        """No number was negative, or none was a tenth as large."""
+        """The range of plausible values: up to ten times training's largest size, and negative only if training was."""
         largest = min(IMPLAUSIBLE * max(abs(self.low), abs(self.high)), ex.HUGE)
         return 0.0 if self.low >= 0 else -largest, largest
 
@@ -71,6 +74,7 @@ class NumberColumn(Record):
         return [code for code in self.special if code_text(code) in self.unsure]
 
     def conditions(self, values: Column) -> dict[str, Mask]:
+        """The rows in each condition: blank, out of the training range, a special code, and unsure."""
         values = np.asarray(values)
         found = {"blank": np.isnan(values), "range": (values < self.low) | (values > self.high)}
         if self.special:
@@ -85,13 +89,13 @@ class NumberColumn(Record):
         return found | {UNSURE: unsure}
 
     def outside_expression(self, source: ex.Ref, low: float, high: float) -> ex.Case:
-        """1 for an ordinary value that is not between these, and otherwise 0."""
+        """An expression that is 1 for an ordinary value that is not between `low` and `high`, and otherwise 0."""
         coded = [(ex.Among(source, self.special), 0)] if self.special else []
         outside = ex.AnyOf([ex.Compare(source, "<", low), ex.Compare(source, ">", high)])
         return ex.Case([(ex.IsBlank(source), 0), *coded, (outside, 1)], 0)
 
     def conditions_expression(self, source: ex.Ref) -> dict[str, ex.Expression]:
-        """Each is 1 or 0."""
+        """`conditions` for the exports: an expression for each, which is 1 or 0."""
         blank = ex.IsBlank(source)
         coded = [(ex.Among(source, self.special), 0)] if self.special else []
         found: dict[str, ex.Expression] = {
@@ -107,9 +111,10 @@ class NumberColumn(Record):
 
 
 class CategoryColumn(Record):
-    """A row falls in a slot: one for each of `levels`, then one for all `rare` levels, then one for any other.
+    """What training saw in a column of categories: its levels, and how often it held a blank or any other level.
 
-    A rare level can be a person's name, so training lists none. Earlier models did, and score them apart.
+    A row falls in a slot: one for each of `levels`, then one for all `rare` levels, then one for any other. A rare
+    level can be a person's name, so training lists none. Earlier models did, and score them apart.
     """
 
     column: str
@@ -120,6 +125,7 @@ class CategoryColumn(Record):
 
     @staticmethod
     def summarise(column: str, mass: dict[str, float], levels: list[str], total: float) -> "CategoryColumn":
+        """Summarise a column from the weight on each level. Only `levels` are listed; the rest count as unseen."""
         listed = {MISSING_LEVEL, *levels}
         pooled = sum(weight for level, weight in mass.items() if level not in listed)
         usual = {"blank": mass.get(MISSING_LEVEL, 0.0) / total, "unseen": pooled / total}
@@ -135,12 +141,13 @@ class CategoryColumn(Record):
 
     @property
     def _unsure_places(self) -> list[int]:
-        """As an export numbers the slots."""
+        """The slots of the unsure levels, as an export numbers them."""
         places = {"unseen": 0, "rare": len(self.levels) + 1}
         return [place for kind, place in places.items() if kind in self.unsure]
 
     @property
     def slot_levels(self) -> list[list[str]]:
+        """The levels in each slot that lists any."""
         alone = [[level] for level in self.levels]
         return [*alone, self.rare] if self.rare else alone
 
@@ -149,16 +156,19 @@ class CategoryColumn(Record):
         return dict.fromkeys(self.rare, len(self.levels)) | {name: slot for slot, name in enumerate(self.levels)}
 
     def slots(self, values: Column) -> Indices:
+        """Each row's slot."""
         assert isinstance(values, Levels)
         unseen = len(self.levels) + 1
         return np.array([self._slot_of.get(name, unseen) for name in values.names], int)[values.codes]
 
     def lookup(self, source: ex.Ref, by_slot: Floats) -> ex.Expression:
+        """An expression that gives a row its slot's entry in `by_slot`."""
         values = list(map(float, by_slot))
         blank = values[self._slot_of.get(MISSING_LEVEL, -1)]
         return ex.Case([(ex.IsBlank(source), blank)], ex.Lookup(source, values[: len(self.slot_levels)], values[-1]))
 
     def conditions_expression(self, source: ex.Ref) -> dict[str, ex.Expression]:
+        """`conditions` for the exports: an expression for each, which is 1 or 0."""
         blank = ex.IsBlank(source)
         found: dict[str, ex.Expression] = {
             "blank": ex.Case([(blank, 1)], 0),
@@ -170,6 +180,7 @@ class CategoryColumn(Record):
         return found
 
     def conditions(self, values: Column) -> dict[str, Mask]:
+        """The rows in each condition: blank, an unseen level, and unsure if any value can be."""
         assert isinstance(values, Levels)
         blank = values.isin([MISSING_LEVEL])
         slots = self.slots(values)
@@ -191,9 +202,11 @@ class BlankSummary(Record):
     dates: list[float]  # the first and the last in training
 
     def conditions(self, values: Column) -> dict[str, Mask]:
+        """The rows in its one condition, blank."""
         return {"blank": is_blank(values)}
 
     def conditions_expression(self, source: ex.Ref) -> dict[str, ex.Expression]:
+        """`conditions` for the exports: an expression that is 1 or 0."""
         return {"blank": ex.Case([(ex.IsBlank(source), 1)], 0)}
 
 

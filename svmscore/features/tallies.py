@@ -16,7 +16,10 @@ TENTHS = 10
 
 @dataclass(frozen=True)
 class NumberTally:
-    """Counts are sums of weights. The absent are the blanks, and then each special code."""
+    """A number's rows and defaults at each of its values.
+
+    Counts are sums of weights. The absent are the blanks, and then each special code.
+    """
 
     summary: NumberColumn
     values: Floats  # the distinct ordinary ones, rising
@@ -46,14 +49,15 @@ class NumberTally:
     def between(self, starts: Indices) -> tuple[Floats, Floats]:
         """The rows and the defaults in each run of `values`, and then the absent. The first run starts at 0."""
         ends = np.concatenate([[0], starts, [len(self.values)]]).astype(int)
-        rows, defaults = (
-            np.array([each[start:end].sum() for start, end in pairwise(ends)]) for each in (self.rows, self.defaults)
-        )
+        rows = np.array([self.rows[start:end].sum() for start, end in pairwise(ends)])
+        defaults = np.array([self.defaults[start:end].sum() for start, end in pairwise(ends)])
         return np.append(rows, self.absent_rows), np.append(defaults, self.absent_defaults)
 
 
 @dataclass(frozen=True)
 class LevelTally:
+    """A category's rows and defaults at each of its levels. Counts are sums of weights."""
+
     column: Levels
     rows: dict[str, float]  # for the levels that occur
     defaults: dict[str, float]
@@ -65,6 +69,7 @@ class LevelTally:
         return rows, np.bincount(places, [self.defaults.get(level, 0.0) for level in self.rows], len(groups) + 1)
 
     def by_row(self, groups: list[list[str]]) -> Indices:
+        """Each row's group; one past the last for a level in none."""
         return level_places(self.column.names, groups)[self.column.codes]
 
 
@@ -86,12 +91,14 @@ class Tallies:
         self._default_weights = (weights * outcomes)[self._defaulters]
 
     def of(self, rules: ColumnRules) -> NumberTally | LevelTally:
+        """Count the column that these rules are for."""
         column = self.columns.coded(rules.column)
         if isinstance(column, Levels):
             return LevelTally(column, column.mass(self._weights), column[self._defaulters].mass(self._default_weights))
         return self.of_numbers(rules.column, column, rules.special)
 
     def of_numbers(self, name: str, column: Sorted, special: list[float]) -> NumberTally:
+        """Count a column of numbers, with its blanks and special codes apart."""
         distinct = column.distinct
         rows = np.bincount(column.codes, self._weights, len(distinct) + 1).astype(float, copy=False)
         defaults = np.bincount(column.codes[self._defaulters], self._default_weights, len(distinct) + 1)

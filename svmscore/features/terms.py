@@ -6,6 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Term:
+    """One row of a feature matrix: the column that it comes from, and what it says of that column."""
+
     column: str
     kind: Literal["value", "blank", "special", "evidence", "level", "ramp", "shape"]
 

@@ -14,20 +14,25 @@ SPARE_DEGREES = 3  # about what chance leaves: the number of bins, and these
 
 
 def trend_of(tally: NumberTally, squares: float | None = None) -> Direction:
-    """By isotonic regression over its tenths. `squares` is the sum of the squared outcomes, unless they are 0 or 1."""
+    """A number's trend, by isotonic regression over its tenths: up, down, or free if neither is clear.
+
+    `squares` is the sum of the squared outcomes, needed unless they are 0 or 1.
+    """
     total_rows = tally.running[-1]
     mean = tally.defaults.sum() / total_rows
     variance = (mean if squares is None else squares / total_rows) - mean**2
     if variance <= 1e-12 * mean**2:
         return "free"
     tenths = Bins.of_ranges(tally.tenths().tolist(), tally.summary.special, holds_low=False)
-    rows, sums = (each[: len(tenths.edges or ()) + 1] for each in tenths.count(tally))
+    ranges = len(tenths.edges or ()) + 1  # the special codes and the blank come after them
+    rows, sums = tenths.count(tally)
+    rows, sums = rows[:ranges], sums[:ranges]
     means = sums / rows
     total = rows @ (means - mean) ** 2 / variance
     rising = _misfit(means, rows) / variance
     falling = _misfit(-means, rows) / variance
-    left = min(rising, falling)
-    if total - left > LEAST_EXPLAINED and left < max(MOST_UNEXPLAINED * total, len(rows) + SPARE_DEGREES):
+    unexplained = min(rising, falling)
+    if total - unexplained > LEAST_EXPLAINED and unexplained < max(MOST_UNEXPLAINED * total, len(rows) + SPARE_DEGREES):
         return "up" if rising < falling else "down"
     return "free"
 
@@ -52,6 +57,7 @@ def _misfit(means: Floats, rows: Floats) -> float:
 
 
 def rising_fit(means: Floats, rows: Floats) -> Floats:
+    """The values that never fall and are nearest to `means`, by least squares weighted by `rows`."""
     from scipy.optimize import isotonic_regression
 
     return isotonic_regression(means, weights=rows).x
