@@ -12,6 +12,7 @@ _ANY = frozenset({FALSE, UNKNOWN, TRUE})
 
 
 def blank_rule(column: str, features: Features) -> BlankRule:
+    """The rule that `features.blanks` gives a column; `learned` if it gives none."""
     if isinstance(features.blanks, str):
         return features.blanks
     return named(column, features.blanks) or "learned"
@@ -31,7 +32,7 @@ def passes_blank(tree: Node, source: str, formulas: Sequence[Formula]) -> bool:
     needed, raw = needed_for(tree.columns, formulas)
     if source not in raw:
         return True
-    carriers = {source, *(each.name for each in needed if source in sources_of(each.name, formulas))}
+    carriers = {source, *(formula.name for formula in needed if source in sources_of(formula.name, formulas))}
     fillers = (node for node in tree.walk() if node.op in ("coalesce", "is_null", "is_blank", "case"))
     if any(carriers.intersection(node.columns) for node in fillers):
         return False
@@ -39,39 +40,43 @@ def passes_blank(tree: Node, source: str, formulas: Sequence[Formula]) -> bool:
 
 
 def _is_blank(node: Node, blank: set[str]) -> bool:
+    """Whether a node is sure to be blank when the `blank` columns are."""
     if node.op == "case":
         for when, then in zip(node.args[:-1:2], node.args[1::2], strict=True):
-            truths = _truths(when, blank)
-            if TRUE in truths and not _is_blank(then, blank):
+            results = _truths(when, blank)
+            if TRUE in results and not _is_blank(then, blank):
                 return False
-            if truths == {TRUE}:
+            if results == {TRUE}:
                 return True
         return _is_blank(node.args[-1], blank)
-    blanks = [_is_blank(each, blank) for each in node.args]
+    blanks = [_is_blank(argument, blank) for argument in node.args]
     return node.op == "null" or node.column in blank or (all(blanks) if node.op == "coalesce" else any(blanks))
 
 
 def _truths(node: Node, blank: set[str]) -> frozenset[float]:
-    """Those that a condition could have."""
+    """The truth values that a condition could have when the `blank` columns are blank."""
     if node.op in ("and", "or"):
         pick = min if node.op == "and" else max
-        parts = (_truths(each, blank) for each in node.args)
+        parts = (_truths(argument, blank) for argument in node.args)
         return reduce(lambda first, second: frozenset(pick(a, b) for a in first for b in second), parts)
     if node.op == "not":
-        return frozenset(TRUE - each for each in _truths(node.args[0], blank))
+        return frozenset(TRUE - truth for truth in _truths(node.args[0], blank))
     if not _is_blank(node, blank):
         return _ANY
     return frozenset({TRUE if node.op in ("is_null", "is_blank") else UNKNOWN})
 
 
 def with_inherited_blanks(settings: Settings, formulas: Sequence[Formula]) -> Settings:
-    """A derived column inherits a source's `worst`."""
+    """The settings, with `blanks: worst` passed on from each source to the columns derived from it.
+
+    A formula that could fill in such a blank is refused, as is another rule for the derived column.
+    """
     features = settings.features
     inherited = {}
     for formula in formulas:
         key = f"data.derive.{formula.name}"
         needed, _ = needed_for([formula.name], formulas)
-        through = [each.name for each in needed[:-1]]
+        through = [earlier.name for earlier in needed[:-1]]
         for source in (*sources_of(formula.name, formulas), *through):
             if blank_rule(source, features) != "worst":
                 continue

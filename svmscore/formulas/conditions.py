@@ -16,6 +16,8 @@ from svmscore.reading.files.names import find_column, named
 
 
 class ConditionReader:
+    """Reads from each batch the columns that some conditions need, and works out the derived ones."""
+
     def __init__(
         self, source: Source, reading: Reading, scope: Scope, names: Iterable[str], known: Mapping[str, ColumnType]
     ) -> None:
@@ -23,23 +25,28 @@ class ConditionReader:
         self._formulas, raw = needed_for(names, list(scope.formulas.values()))
         self.types = [scope.types.get(name) or known[name] for name in raw]
         self._reader = ColumnReader(self.types, source.separator, source, reading)
-        self.dates = [each.replaced(real_dates=None) for each in self.types if each.real_dates]
+        self.dates = [column.replaced(real_dates=None) for column in self.types if column.real_dates]
         self._literal_reader = ColumnReader(self.dates, source.separator, source, reading)
 
     def typed(self, batch: Batch) -> Typed:
+        """Read a batch's columns. Rows that can't be read are listed in the result, and do not stop the run."""
         typed = self._reader.apply(batch)
         return replace(typed, columns=derived(self._formulas, typed.columns))
 
     def strictly(self, batch: Batch) -> Columns:
+        """Read a batch's columns, and stop at a row that can't be read."""
         return derived(self._formulas, self._reader.apply_strictly(batch).columns)
 
     def with_placeholders(self, batch: Batch, typed: Typed) -> Columns:
-        """A date such as 9999-12-31 is taken as it is written, and not as a blank."""
+        """The `typed` columns again, but with a date such as 9999-12-31 taken as it is written, and not as a blank."""
         return derived(self._formulas, typed.columns | self._literal_reader.apply(batch).columns)
 
 
 def kinds_shown(texts: Mapping[str, str], known: Mapping[str, ColumnType]) -> dict[str, str]:
-    """What these formulas, by key, take each other column for. One that they only test for a blank is `null`."""
+    """The kind that these formulas, by key, take each column for, other than the `known` columns.
+
+    One that they only test for a blank is `null`.
+    """
     from svmscore.formulas.syntax import Sql, Written
     from svmscore.formulas.translation import Kind, Translation, Value
 
@@ -49,8 +56,8 @@ def kinds_shown(texts: Mapping[str, str], known: Mapping[str, ColumnType]) -> di
         node = Node(op="column", column=sql.name)
         if sql.table:
             return Value("category" if expected == "category" else "number", node)
-        if own := named(sql.name, known):
-            return Value(own.kind, node)
+        if known_type := named(sql.name, known):
+            return Value(known_type.kind, node)
         name = find_column(sql.name, list(shown)) or sql.name
         kind = expected if expected in ("date", "category", "null") else "number"
         if shown.get(name, "null") == "null" or kind in ("date", "category"):

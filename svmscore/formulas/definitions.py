@@ -17,12 +17,15 @@ _UNORDERED = ("and", "or", "eq", "neq", "add", "mul")
 
 
 def written_definition(default: str, indeterminate: str | None, derive: Mapping[str, str]) -> str:
-    """Such as `dpd >= 90; indeterminate: dpd >= 60`. A derived column is written out, as its name says nothing."""
+    """A definition of default as one text, such as `dpd >= 90; indeterminate: dpd >= 60`.
+
+    A derived column is written out, as its name says nothing.
+    """
     return _INDETERMINATE.join(_written_out(text, derive) for text in filter(None, [default, indeterminate]))
 
 
 def same_definition(first: str, second: str) -> bool:
-    """Whether they differ only in spelling: spaces, case, brackets, or the order of a list or of AND and OR."""
+    """Whether two definitions differ only in spelling: spaces, case, brackets, or the order of a list, AND or OR."""
     if first == second:
         return True
     try:

@@ -15,6 +15,7 @@ _COMPARISONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.gre
 
 
 def evaluate(tree: Node, columns: Columns, count: int) -> Floats:
+    """A tree's value in each of `count` rows, as a read-only array. A condition gives FALSE, UNKNOWN or TRUE."""
     with np.errstate(all="ignore"):
         return np.broadcast_to(_value(tree, columns), count)
 
@@ -34,7 +35,7 @@ def derived(formulas: Sequence[Formula], columns: Columns) -> dict[str, Column]:
 def _value(node: Node, columns: Columns) -> Floats:
     if node.column:
         return _of_column(node, columns[node.column])
-    args = [_value(each, columns) for each in node.args]
+    args = [_value(argument, columns) for argument in node.args]
     match node.op:
         case "number" | "null":
             return np.array(node.numbers or [np.nan])
@@ -72,6 +73,7 @@ def _value(node: Node, columns: Columns) -> Floats:
             return _day_number(args[0]) - _day_number(args[1])
         case "months_between":
             return _month_number(args[0]) - _month_number(args[1])
+    # Only `case` is left. Its branches go from last to first, so that the first true one wins.
     chosen = args[-1]
     for when, then in zip(args[-3::-2], args[-2::-2], strict=True):
         chosen = np.where(when == TRUE, then, chosen)
@@ -89,7 +91,10 @@ def _of_column(node: Node, values: Column) -> Floats:
 
 
 def _bounded(values: Floats) -> Floats:
-    """A division by zero is infinite or NaN, so it is a blank too."""
+    """The values, with those too large made blank and those too small made 0.
+
+    A division by zero is infinite or NaN, so it is a blank too.
+    """
     sizes = np.abs(values)
     odd = np.flatnonzero((sizes > LARGEST) | ((sizes < SMALLEST) & (sizes > 0)))
     if len(odd):
@@ -99,7 +104,10 @@ def _bounded(values: Floats) -> Floats:
 
 
 def _rounded(values: Floats, decimals: float) -> Floats:
-    """A half goes away from zero. Only whole powers of ten are used, as 0.01 is not exact."""
+    """Round to so many decimals, with a half going away from zero.
+
+    Only whole powers of ten are used, as 0.01 is not exact.
+    """
     up = 10.0 ** max(decimals, 0)
     down = 10.0 ** max(-decimals, 0)
     units = np.abs(values) * up / down
@@ -107,11 +115,12 @@ def _rounded(values: Floats, decimals: float) -> Floats:
 
 
 def _month_number(dates: Floats) -> Floats:
-    """From January 1970."""
+    """The months from January 1970 to each date, which is a number YYYYMMDD."""
     years = np.floor(dates / 10_000)
     return 12 * (years - 1970) + np.floor(dates / 100) - 100 * years - 1
 
 
 def _day_number(dates: Floats) -> Floats:
+    """A count of days for each date, such that the difference of two is the days between them."""
     months = np.nan_to_num(_month_number(dates)).astype(np.int64).astype("datetime64[M]")
     return months.astype("datetime64[D]").astype(np.int64) + dates - 100 * np.floor(dates / 100)

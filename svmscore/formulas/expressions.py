@@ -1,4 +1,6 @@
-"""The scoring function as data. Features, formula, PD curve and groups describe themselves; each export walks it.
+"""The scoring function as data, which each export walks.
+
+The features, formula, PD curve and groups give their own parts of it, from their `to_expression` methods.
 
 Only `Input` knows about text. It turns a cell into a number, or a blank, and all else is arithmetic on those.
 """
@@ -24,43 +26,59 @@ Stage = tuple[str, dict[str, Expression]]  # its name, and its values; they refe
 
 @dataclass(frozen=True)
 class Ref:
+    """An input, or a value from an earlier stage, by its name."""
+
     name: str
 
 
 @dataclass(frozen=True)
 class Sum:
+    """The sum of its terms."""
+
     terms: Sequence[Expression]
 
 
 @dataclass(frozen=True)
 class Product:
+    """`left` times `right`."""
+
     left: Expression
     right: Expression
 
 
 @dataclass(frozen=True)
 class Quotient:
+    """`left` divided by `right`."""
+
     left: Expression
     right: Expression
 
 
 @dataclass(frozen=True)
 class Floor:
+    """A value, rounded down to a whole number."""
+
     value: Expression
 
 
 @dataclass(frozen=True)
 class Ln:
+    """The natural logarithm of a value."""
+
     value: Ref
 
 
 @dataclass(frozen=True)
 class Exp:
+    """The number e to the power of a value."""
+
     value: Ref
 
 
 @dataclass(frozen=True)
 class Power:
+    """`base` to the power of `exponent`."""
+
     base: Ref
     exponent: Ref
 
@@ -75,7 +93,7 @@ BLANK = Blank()
 
 @dataclass(frozen=True)
 class Interpolate:
-    """Piecewise linear, and level beyond the end knots."""
+    """A value's height on a curve that is straight between its knots, and level beyond the end ones."""
 
     value: Ref
     knots: Sequence[float]
@@ -84,7 +102,7 @@ class Interpolate:
 
 @dataclass(frozen=True)
 class Lookup:
-    """The entry at a position, from 1. There is none at 0."""
+    """The entry at a position, counted from 1. Position 0 has none, and gives `otherwise`."""
 
     position: Ref
     entries: Sequence[float | str]
@@ -93,6 +111,8 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Greatest:
+    """The greatest of its values."""
+
     values: Sequence[Expression]
 
 
@@ -105,6 +125,8 @@ class Joined:
 
 @dataclass(frozen=True)
 class Clamp:
+    """A value, held between `low` and `high`."""
+
     value: Expression
     low: float
     high: float
@@ -112,17 +134,24 @@ class Clamp:
 
 @dataclass(frozen=True)
 class Logistic:
+    """The probability that has these log-odds."""
+
     log_odds: Expression
 
 
 @dataclass(frozen=True)
 class Logit:
+    """The log-odds of a probability."""
+
     probability: Ref
 
 
 @dataclass(frozen=True)
 class Case:
-    """The first branch whose condition holds. `IsBlank` is asked of an input or a formula before it is used."""
+    """The value of the first branch whose condition holds, or else `otherwise`.
+
+    `IsBlank` is asked of an input or a formula before it is used.
+    """
 
     branches: Sequence[tuple[Condition, Expression]]
     otherwise: Expression
@@ -130,17 +159,23 @@ class Case:
 
 @dataclass(frozen=True)
 class IsBlank:
+    """The condition that a value is blank."""
+
     value: Ref
 
 
 @dataclass(frozen=True)
 class Among:
+    """The condition that a value is one of the choices."""
+
     value: Ref
     choices: Sequence[float]
 
 
 @dataclass(frozen=True)
 class Compare:
+    """The condition that `left` is under or over `right`, as the operator says."""
+
     left: Expression
     operator: Literal["<", "<=", ">", ">="]
     right: Expression
@@ -148,11 +183,15 @@ class Compare:
 
 @dataclass(frozen=True)
 class AnyOf:
+    """The condition that at least one of these holds."""
+
     conditions: Sequence[Condition]
 
 
 @dataclass(frozen=True)
 class AllOf:
+    """The condition that all of these hold."""
+
     conditions: Sequence[Condition]
 
 
@@ -174,11 +213,14 @@ class Input:
 
     @property
     def unseen(self) -> int:
+        """What a level in no slot gives."""
         return self.slot_values[-1] if self.slot_values else 0
 
 
 @dataclass(frozen=True)
 class Program:
+    """A whole scoring function: its inputs, the stages of values worked out from them, and its outputs."""
+
     model_id: str
     inputs: list[Input]
     stages: list[Stage]
@@ -187,18 +229,21 @@ class Program:
 
     @property
     def all_blank(self) -> Condition:
+        """The condition that every decisive input is blank."""
         return AllOf([IsBlank(Ref(source.name)) for source in self.inputs if source.decisive])
 
     @property
     def unscorable(self) -> list[Condition]:
-        """A row has no outputs if its inputs are all blank, or one is infinite."""
-        numbers = [Ref(each.name) for each in self.inputs if each.slots is None]
-        infinite = [indicator(each, AnyOf([Compare(each, ">", HUGE), Compare(each, "<", -HUGE)])) for each in numbers]
+        """The conditions under which a row has no outputs: its inputs are all blank, or one is infinite."""
+        numbers = [Ref(source.name) for source in self.inputs if source.slots is None]
+        infinite = [
+            indicator(number, AnyOf([Compare(number, ">", HUGE), Compare(number, "<", -HUGE)])) for number in numbers
+        ]
         faults = [] if self.is_blank else [self.all_blank]
         return [*faults, Compare(Sum(infinite), ">", 0)] if numbers else faults
 
     def renamed(self, suffix: str) -> "Program":
-        """With this after the name of every input and value, so that it can stand beside another program."""
+        """A copy with `suffix` after the name of every input and value, so that it can stand beside another program."""
         inputs = [replace(source, name=source.name + suffix) for source in self.inputs]
         stages = [
             (stage, {name + suffix: _renamed(value, suffix) for name, value in values.items()})
@@ -210,10 +255,13 @@ class Program:
     @property
     def columns(self) -> dict[str, Input]:
         """The first input from each raw column."""
-        return {each.column: next(own for own in self.inputs if own.column == each.column) for each in self.inputs}
+        first: dict[str, Input] = {}
+        for source in self.inputs:
+            first.setdefault(source.column, source)
+        return first
 
     def giving(self, names: Iterable[str]) -> "Program":
-        """With only these outputs, and only the values that they need."""
+        """A copy with only these outputs, and only the values that they need."""
         outputs = {name: self.outputs[name] for name in names}
         stages = list[Stage]()
         needed = set(references([*outputs.values(), self.is_blank]))
@@ -221,7 +269,7 @@ class Program:
             if kept := {name: value for name, value in values.items() if name in needed}:
                 stages.insert(0, (stage, kept))
                 needed.update(references(list(kept.values())))
-        inputs = [each for each in self.inputs if each.required or each.name in needed]
+        inputs = [source for source in self.inputs if source.required or source.name in needed]
         return replace(self, inputs=inputs, stages=stages, outputs=outputs)
 
 
@@ -230,35 +278,35 @@ def _renamed(part: Any, suffix: str) -> Any:
         return Ref(part.name + suffix)
     if is_dataclass(part) and not isinstance(part, type):
         return replace(part, **{field.name: _renamed(getattr(part, field.name), suffix) for field in fields(part)})
-    return type(part)(_renamed(item, suffix) for item in part) if isinstance(part, list | tuple) else part
+    return type(part)(_renamed(child, suffix) for child in part) if isinstance(part, list | tuple) else part
 
 
 def is_text(value: Expression) -> bool:
-    """Of an output."""
+    """Whether an output is text, and not a number."""
     return isinstance(value.otherwise if isinstance(value, Case | Lookup) else value, str | Joined)
 
 
 def holds(flag: Ref) -> Condition:
-    """For a value that is 1 or 0."""
+    """The condition that a flag, which is 1 or 0, is 1."""
     return Compare(flag, ">", 0)
 
 
 def indicator(source: Ref, condition: Condition) -> Expression:
-    """1 where the input is filled in and meets the condition."""
+    """An expression that is 1 where the input is filled in and meets the condition, and otherwise 0."""
     return Case([(IsBlank(source), 0.0), (condition, 1.0)], 0.0)
 
 
 def rescaled(value: Expression, origin: float, factor: float) -> Expression:
-    """(value - origin) * factor. Multiplying leaves no room for integer division."""
+    """An expression for (value - origin) * factor. Multiplying leaves no room for integer division."""
     shifted = Sum([value, -origin]) if origin else value
     return shifted if factor == 1 else Product(shifted, factor)
 
 
 def as_case(table: Interpolate | Lookup) -> Case:
-    """For a target that has no tables of its own."""
+    """A table as a `Case` that gives the same values, for a target that has no tables of its own."""
     if isinstance(table, Lookup):
-        entries = ((place, each) for place, each in enumerate(table.entries, 1) if each != table.otherwise)
-        return Case([(Among(table.position, [place]), each) for place, each in entries], table.otherwise)
+        entries = ((place, entry) for place, entry in enumerate(table.entries, 1) if entry != table.otherwise)
+        return Case([(Among(table.position, [place]), entry) for place, entry in entries], table.otherwise)
     value = table.value
     knots = table.knots
     heights = table.heights
@@ -274,7 +322,7 @@ def references(part: object) -> Iterator[str]:
     if isinstance(part, Ref):
         yield part.name
     elif is_dataclass(part):
-        yield from references([getattr(part, each.name) for each in fields(part)])
+        yield from references([getattr(part, field.name) for field in fields(part)])
     elif isinstance(part, list | tuple):
-        for each in part:
-            yield from references(each)
+        for child in part:
+            yield from references(child)

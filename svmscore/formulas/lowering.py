@@ -31,6 +31,8 @@ _MOST_NESTED = 8
 
 
 class Lowering:
+    """Turns formulas' trees into `stages` of expressions. A step that occurs twice is worked out once."""
+
     def __init__(self, numbers: Mapping[str, ex.Ref], levels: Mapping[str, tuple[ex.Ref, Sequence[str]]]) -> None:
         """`numbers` are the raw numbers and dates. `levels` give each category's place, from 1, among some levels."""
         self._numbers = dict(numbers)
@@ -41,7 +43,7 @@ class Lowering:
         self.stages: list[ex.Stage] = []
 
     def start_after_scoring(self, outputs: Mapping[str, ex.Ref], grades: Sequence[str]) -> None:
-        """A new list of stages, which may use the model's outputs and all that the earlier stages gave."""
+        """Start a new list of stages, which may use the model's outputs and all that the earlier stages gave."""
         self._numbers |= outputs
         self._levels[GRADE] = outputs["model.group"], list(map(level_name, grades))
         self._depths = {}
@@ -49,18 +51,18 @@ class Lowering:
         self.stages = []
 
     def derive(self, formula: Formula, slots: Sequence[Sequence[str]] | None) -> ex.Ref:
-        """As an input would be: a number, or the place of its level among the `slots`."""
+        """Add a derived column, and give it as an input would be: a number, or its level's place among the `slots`."""
         value = self.reference(formula.tree)
         if not formula.levels:
             self._numbers[formula.name] = value
             return value
         self._levels[formula.name] = value, formula.levels
         places = {level: place for place, slot in enumerate(slots or (), 1) for level in slot}
-        return self.unless_blank(
-            [value], ex.Lookup(value, [float(places.get(each, 0)) for each in formula.levels], 0.0)
-        )
+        entries = [float(places.get(level, 0)) for level in formula.levels]
+        return self.unless_blank([value], ex.Lookup(value, entries, 0.0))
 
     def reference(self, node: Node) -> ex.Ref:
+        """Add the steps that work out a tree, and return the name of its value."""
         step = self._step(node)
         return step if isinstance(step, ex.Ref) else self._named(ex.Case([], step))
 
@@ -71,14 +73,16 @@ class Lowering:
         branches: Branches | None = None,
         blank: ex.Expression = ex.BLANK,
     ) -> ex.Ref:
-        blanks: Branches = [(ex.IsBlank(each), blank) for each in parts if isinstance(each, ex.Ref)]
+        """Add a step that gives `blank` if any of `parts` is blank, or else the first branch that holds, or `value`."""
+        blanks: Branches = [(ex.IsBlank(part), blank) for part in parts if isinstance(part, ex.Ref)]
         return self._named(ex.Case([*blanks, *(branches or [])], value))
 
     def _named(self, value: ex.Expression) -> ex.Ref:
+        """Name a value, and put it in the first stage after all that it uses. An equal value's name is reused."""
         if repr(value) in self._done:
             return self._done[repr(value)]
         name = f"formula{len(self._done) + 1}"
-        depth = max((self._depths.get(each, 0) for each in ex.references(value)), default=0)
+        depth = max((self._depths.get(used, 0) for used in ex.references(value)), default=0)
         if depth == len(self.stages):
             self.stages.append((f"{self._stage_name}_{depth + 1}", {}))
         self.stages[depth][1][name] = value
@@ -128,23 +132,23 @@ class Lowering:
             case "or" | "greatest":
                 return self.unless_blank(args if node.op == "greatest" else [], ex.Greatest(args))
             case "and" | "least":
-                least = ex.Product(-1.0, ex.Greatest([ex.Product(-1.0, each) for each in args]))
+                least = ex.Product(-1.0, ex.Greatest([ex.Product(-1.0, argument) for argument in args]))
                 return self.unless_blank(args if node.op == "least" else [], least)
             case "coalesce":
                 return self._first_given(args)
             case "days_between" | "months_between":
                 count = _day_number if node.op == "days_between" else _month_number
-                later, earlier = (self.unless_blank([each], count(each)) for each in map(self.reference, node.args))
+                later, earlier = (self.unless_blank([date], count(date)) for date in map(self.reference, node.args))
                 return self.unless_blank([later, earlier], _arithmetic("-", later, earlier))
-        return self._named(
-            ex.Case([(is_true(when), then) for when, then in zip(args[:-1:2], args[1::2], strict=True)], second)
-        )
+        # Only `case` is left, whose last argument is its ELSE.
+        branches: Branches = [(is_true(when), then) for when, then in zip(args[:-1:2], args[1::2], strict=True)]
+        return self._named(ex.Case(branches, args[-1]))
 
     def _size(self, value: ex.Ref) -> ex.Ref:
         return self.unless_blank([value], value, [(ex.Compare(value, "<", 0), ex.Product(-1.0, value))])
 
     def _in_bounds(self, logarithm: ex.Ref, value: ex.Expression, first: Branches) -> ex.Ref:
-        """A power is worked out only if the logarithm of its size shows that no engine will overflow."""
+        """Add a power, which is worked out only if the logarithm of its size shows that no engine will overflow."""
         too_large = ex.Compare(logarithm, ">", LARGEST_EXPONENT)
         too_small = ex.Compare(logarithm, "<", -LARGEST_EXPONENT)
         result = self.unless_blank([logarithm], value, [*first, (too_large, ex.BLANK), (too_small, 0.0)])
@@ -159,7 +163,7 @@ class Lowering:
         return self._in_bounds(logarithm, ex.Power(base, exponent), [(is_infinite, ex.BLANK), (is_imaginary, ex.BLANK)])
 
     def _rounded(self, value: ex.Ref, decimals: float) -> ex.Ref:
-        """No engine's own ROUND is used, as they differ over a half."""
+        """Add the steps of ROUND. No engine's own is used, as they differ over a half."""
         up = 10.0 ** max(decimals, 0)
         down = 10.0 ** max(-decimals, 0)
         size = self._size(value)
@@ -170,7 +174,7 @@ class Lowering:
         return self.unless_blank([value], rounded, [(is_whole, value), (is_negative, ex.Product(-1.0, rounded))])
 
     def _first_given(self, steps: Sequence[Step]) -> ex.Ref:
-        """A long list goes by halves, as engines allow little nesting."""
+        """Add the steps of COALESCE. A long list goes by halves, as engines allow little nesting."""
         if len(steps) > _MOST_NESTED:
             middle = len(steps) // 2
             steps = [self._first_given(steps[:middle]), self._first_given(steps[middle:])]
@@ -197,10 +201,12 @@ class Lowering:
 
 
 def is_true(truth: Step) -> ex.Condition:
+    """The condition that a truth value is TRUE."""
     return ex.Compare(truth, ">", UNKNOWN)
 
 
 def may_be_true(truth: Step) -> ex.Condition:
+    """The condition that a truth value is TRUE or UNKNOWN."""
     return ex.Compare(truth, ">", FALSE)
 
 
@@ -218,16 +224,17 @@ def _or_else(later: ex.Case, value: Step) -> ex.Case:
 
 
 def _over(value: ex.Expression, divisor: float) -> ex.Expression:
+    """A division, rounded down."""
     return ex.Floor(ex.Quotient(value, divisor))
 
 
 def _month_number(date: ex.Ref) -> ex.Expression:
-    """Twelve for each year, and the month."""
+    """A date's count of months: twelve for each year, and the month."""
     return ex.Sum([_over(date, 100.0), ex.Product(-88.0, _over(date, 10_000.0))])
 
 
 def _day_number(date: ex.Ref) -> ex.Expression:
-    """Years are counted from March, so that a leap day is the last of its year."""
+    """A date's count of days. Years are counted from March, so that a leap day is the last of its year."""
     months = ex.Sum([_month_number(date), -3.0])
     years = _over(months, 12.0)
     in_year = _over(ex.Sum([ex.Product(153.0, months), ex.Product(-153.0 * 12, years), 2.0]), 5.0)

@@ -27,6 +27,8 @@ MAX_FORMULAS, MAX_CHAIN = 500, 20
 
 
 class Scope:
+    """Turns formulas' texts into trees, settling which column each name means and what its type is."""
+
     def __init__(
         self,
         settings: Settings,
@@ -41,21 +43,25 @@ class Scope:
         self._type_of = type_of
         self._outcomes = outcomes
         self._open: list[str] = []
-        self.formulas = {each.name: each for each in saved}  # each after those that it uses
+        self.formulas = {formula.name: formula for formula in saved}  # each after those that it uses
         self.types: dict[str, ColumnType] = {}  # of the raw columns named so far
 
     def derive_all(self) -> list[Formula]:
+        """The formulas of all the derived columns, each after those that it uses."""
         derive = self._settings.data.derive
         if len(derive) > MAX_FORMULAS:
             raise InputError(f"data.derive has {len(derive):,} formulas, over the limit of {MAX_FORMULAS}.")
         for name in derive:
-            if find_column(name, [*self._columns, *(each for each in derive if each != name)]):
+            if find_column(name, [*self._columns, *(other for other in derive if other != name)]):
                 raise InputError(f"data.derive.{name}: there is already a column of that name.\nChoose another name.")
             self._formula(name)
         return list(self.formulas.values())
 
     def strategy(self, taken: Iterable[str] = ()) -> Strategy:
-        """`taken` are other columns' names, which no formula may use but no offer may have."""
+        """The policy's rules and offers, as checked trees.
+
+        `taken` are other columns' names, which no formula may use but no offer may have.
+        """
         policy = self._settings.policy
         require_possible_limits(self._settings)
         rules = []
@@ -80,11 +86,14 @@ class Scope:
             remedy = "Work out a number, or give strings from a CASE."
             raise written.error("an offer can't be a date, a copy of a category or always blank", remedy)
         tree = as_number(value.node) if value.kind == "condition" else value.node
-        spelling = {level_key(level_name(each.name)): each.name.strip() for each in parsed.walk() if each.is_string}
-        levels = [spelling.get(level_key(each), each) for each in translation.levels] if value.kind == "string" else []
+        spelling = {level_key(level_name(sql.name)): sql.name.strip() for sql in parsed.walk() if sql.is_string}
+        levels = []
+        if value.kind == "string":
+            levels = [spelling.get(level_key(level), level) for level in translation.levels]
         return Formula(name=name, text=written.text, tree=tree, levels=levels)
 
     def condition(self, key: str, text: str, is_policy: bool = False) -> Node:
+        """A condition's tree. Errors name the setting by `key`. Only a policy's may use the model's outputs."""
         from svmscore.formulas.syntax import Written
 
         written = Written(key, text)
@@ -151,19 +160,19 @@ class Scope:
                 return Value("category" if self._formula(name).levels else "number", Node(op="column", column=name))
             if name not in self.types:
                 self.types[name] = self._type_of(name, expected)
-            own = self.types[name]
-            codes = special_codes(self._settings.data, name) if own.kind == "number" else []
-            return Value(own.kind, Node(op="column", column=name, numbers=codes), own.labels)
+            column_type = self.types[name]
+            codes = special_codes(self._settings.data, name) if column_type.kind == "number" else []
+            return Value(column_type.kind, Node(op="column", column=name, numbers=codes), column_type.labels)
 
         return Translation(written, column)
 
 
 def cell_types(inference: Inference, known: Mapping[str, ColumnType], categorical: Sequence[str]) -> TypeOf:
-    """A `known` type stands. Any other comes from the cells, as a predictor's would."""
+    """A function that gives a raw column's type: the `known` one, or else from the cells, as a predictor's would be."""
 
     def type_of(name: str, expected: str | None) -> ColumnType:
-        if own := named(name, known):
-            return own.model_copy(update={"name": name})
+        if known_type := named(name, known):
+            return known_type.model_copy(update={"name": name})
         labels = Codebook.of(inference.table.source).labels.get(name, {})
         if find_column(name, categorical):
             return ColumnType(name=name, kind="category", labels=labels)
@@ -183,5 +192,5 @@ def cell_types(inference: Inference, known: Mapping[str, ColumnType], categorica
 
 
 def unseen_type(name: str, kind: str) -> ColumnType:
-    """For a column of which no value has been seen."""
+    """The type of a column of which no value has been seen."""
     return ColumnType.model_validate({"name": name, "kind": kind, "real_dates": REAL_DATES if kind == "date" else None})

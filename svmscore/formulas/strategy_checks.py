@@ -1,4 +1,4 @@
-"""Rules and offers that are sound formulas, but can't be what was meant."""
+"""Checks for rules and offers that are sound formulas, but can't be what was meant."""
 
 import math
 import re
@@ -19,6 +19,7 @@ _SCORED_COLUMNS = re.compile(
 
 
 def require_new_names(offers: Iterable[str], columns: Iterable[str]) -> None:
+    """Refuse an offer that is named like a column, another offer, or a column of the scored file."""
     names = set(map(loose, columns))
     for name in offers:
         if loose(name) in names or _SCORED_COLUMNS.fullmatch(loose(name)):
@@ -30,7 +31,10 @@ def require_new_names(offers: Iterable[str], columns: Iterable[str]) -> None:
 
 
 def require_possible_outputs(reader: str, tree: Node, settings: Settings) -> None:
-    """Any other comparison would be true of everyone, or of no one."""
+    """Refuse a formula that compares one of the model's outputs with a value that it can't have.
+
+    Such a comparison would be true of everyone, or of no one. `reader` is what the message calls the formula.
+    """
     groups = settings.groups
     grades = list(groups.scale or ())
     for level in (level for node in tree.walk() if node.column == GRADE for level in node.levels):
@@ -43,18 +47,16 @@ def require_possible_outputs(reader: str, tree: Node, settings: Settings) -> Non
 
 
 def require_possible_limits(settings: Settings) -> None:
-    """The same for the policy's own cut-offs."""
-    for key, output in {
-        "max_score": "model.score",
-        "min_points": "model.points",
-        "refer_points": "model.points",
-    }.items():
+    """Refuse a policy's cut-off in score or points that would have everyone on one side of it."""
+    outputs = {"max_score": "model.score", "min_points": "model.points", "refer_points": "model.points"}
+    for key, output in outputs.items():
         limit = getattr(settings.policy, key)
         if limit is not None and (remedy := _why_impossible(output, limit, settings)):
             raise InputError(f"policy.{key} can't be {limit:g}, as everyone would be on one side of it.\n{remedy}")
 
 
 def _why_impossible(output: str, value: float, settings: Settings) -> str | None:
+    """The remedy, if an output can't have this value; None if it can."""
     groups = settings.groups
     count = len(groups.scale or ()) or (len(groups.cuts) + 1 if groups.cuts else groups.count)
     points = settings.points

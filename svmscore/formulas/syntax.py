@@ -22,26 +22,31 @@ _BARE_DATE = rf"{_ALONE}(?:{_DATE})(?![\w.])"
 
 @dataclass(frozen=True)
 class Written:
+    """A formula as the user wrote it, and the setting that holds it."""
+
     key: str  # of the setting
     text: str
 
     def error(self, cause: str, remedy: str, at: Sql | int | None = None) -> InputError:
+        """An error that quotes the formula. It points to `at`: a parsed part, or a character counted from 1."""
         if at is not None and not isinstance(at, int):
-            starts = (each.meta["start"] + 1 for each in at.walk() if "start" in each.meta)
+            starts = (part.meta["start"] + 1 for part in at.walk() if "start" in part.meta)
             at = min(starts, default=None)
         place = "in" if at is None else f"at character {at} of"
         return InputError(f"{self.key}, {place} {quoted(self.text, 100)}: {cause}.\n{remedy}")
 
     def parsed(self) -> Sql:
+        """Parse the text as one expression. One that is too long, too deep or a likely slip is refused."""
         if len(self.text) > MAX_CHARACTERS:
             raise self.error(f"it is over the limit of {MAX_CHARACTERS:,} characters", "Split it into derived columns.")
         too_deep = self.error(f"it nests deeper than the limit of {MAX_DEPTH}", "Split it into derived columns.")
-        if max(itertools.accumulate({"(": 1, ")": -1}.get(each, 0) for each in self.text), default=0) > MAX_DEPTH:
+        open_brackets = itertools.accumulate({"(": 1, ")": -1}.get(character, 0) for character in self.text)
+        if max(open_brackets, default=0) > MAX_DEPTH:
             raise too_deep
         self._require_no_slips()
         logging.getLogger("sqlglot").setLevel(logging.ERROR)
         try:
-            statements = [each for each in parse(self.text) if each]
+            statements = [statement for statement in parse(self.text) if statement]
         except RecursionError:
             raise too_deep from None
         except SqlglotError as error:
@@ -61,7 +66,7 @@ class Written:
         return statements[0]
 
     def _require_no_slips(self) -> None:
-        """Each of these is sound SQL, for something that nobody means."""
+        """Refuse slips such as `a--1`, a bare date and `250,000`. Each is sound SQL for what nobody means."""
         bare = _QUOTED.sub(lambda found: "_" * len(found[0]), self.text)
         bare = re.sub(r"(?s)/\*.*?\*/", lambda found: " " * len(found[0]), bare)
         if found := re.search(r"--(?:[^\s-]|\s*\(|\s*[\d.]+\s*(?:$|[-+*/<>=)]))", bare):
@@ -78,7 +83,7 @@ class Written:
                 raise self.error(f"the comma in {found[0]} separates values", remedy, found.start() + 1)
 
     def joined_by_and(self) -> list[str]:
-        """The conditions that must all hold."""
+        """Split a condition at its ANDs, into the texts of the conditions that must all hold."""
         parts = []
         pending = [self.parsed()]
         while pending:
@@ -90,11 +95,12 @@ class Written:
         return [self.text.strip()] if len(parts) == 1 else parts
 
     def column_names(self) -> list[str]:
-        return [each.name for each in self.parsed().find_all(exp.Column) if not each.table]
+        """The columns that it names, as they are written, without the model's outputs."""
+        return [column.name for column in self.parsed().find_all(exp.Column) if not column.table]
 
 
 def _depth(tree: Sql) -> int:
-    """A run of ANDs, or of ORs, is one level."""
+    """How deeply a parsed formula nests. A run of ANDs, or of ORs, is one level."""
     deepest = 0
     pending = [(tree, 0)]
     while pending:

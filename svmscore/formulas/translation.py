@@ -42,7 +42,10 @@ _WORDS = {"category": "text", "string": "text", "condition": "a condition", "num
 
 @dataclass(frozen=True)
 class Value:
-    """A category is a column of text. A string is written in the formula, or chosen by a CASE."""
+    """A translated part of a formula, with its kind.
+
+    A category is a column of text. A string is written in the formula, or chosen by a CASE.
+    """
 
     kind: Kind
     node: Node
@@ -50,14 +53,20 @@ class Value:
 
 
 class Translation:
+    """Turns one parsed formula into a tree of `Node`s, and gathers the strings that it can give in `levels`."""
+
     def __init__(self, written: Written, column: Callable[[Sql, Kind | None], Value]) -> None:
-        """`column` is told what the formula expects of a column, where that is plain; `null` if any kind will do."""
+        """`column` gives the value of a column that the formula names.
+
+        It is told what the formula expects of the column, where that is plain; `null` if any kind will do.
+        """
         self._written = written
         self._column = column
         self._parts = 0
         self.levels: list[str] = []
 
     def of_kind(self, sql: Sql, kind: Kind) -> Node:
+        """Translate an expression that must be of this kind, or NULL."""
         value = self.value(sql, kind)
         if value.kind == "null":
             return _number(UNKNOWN) if kind == "condition" else NULL
@@ -72,6 +81,7 @@ class Translation:
         return value.node
 
     def value(self, sql: Sql, expected: Kind | None = None) -> Value:
+        """Translate an expression of any kind. `expected` settles what is ambiguous, such as a string for a date."""
         self._count(1)
         match sql:
             case exp.Paren():
@@ -122,14 +132,14 @@ class Translation:
             raise self._written.error(f"it has over {MAX_PARTS:,} parts", "Split it into derived columns.")
 
     def _require_no_null(self, compared: list[Sql]) -> None:
-        for each in compared:
-            if isinstance(each.unnest(), exp.Null):
+        for side in compared:
+            if isinstance(side.unnest(), exp.Null):
                 raise self._written.error("a comparison with NULL is never true", "Write IS NULL, or IS NOT NULL.")
 
     def _condition(self, sql: Sql) -> Node:
         match sql:
             case exp.And() | exp.Or():
-                parts = [self.of_kind(each, "condition") for each in sql.flatten(unnest=False)]
+                parts = [self.of_kind(part, "condition") for part in sql.flatten(unnest=False)]
                 return Node(op="and" if isinstance(sql, exp.And) else "or", args=parts)
             case exp.Not():
                 return Node(op="not", args=[self.of_kind(sql.this, "condition")])
@@ -145,7 +155,7 @@ class Translation:
             case exp.Between() if not sql.args.get("symmetric"):
                 self._require_no_null([sql.this, sql.args["low"], sql.args["high"]])
                 ends = ([sql.args["low"], sql.this], [sql.this, sql.args["high"]])
-                return Node(op="and", args=[Node(op="<=", args=self._alike(each)[1]) for each in ends])
+                return Node(op="and", args=[Node(op="<=", args=self._alike(pair)[1]) for pair in ends])
             case exp.Is() if isinstance(sql.expression, exp.Null):
                 is_null = self._is_null(self.value(sql.this, "null"))
                 return Node(op="not", args=[is_null]) if sql.args.get("negate") else is_null
@@ -164,6 +174,7 @@ class Translation:
         return self._written.error(f"{quoted(sql.sql())} is not allowed", remedy, sql)
 
     def _place(self, text: str) -> float:
+        """A string's place among the formula's levels, from 1. A new one is added."""
         if not level_name(text):
             raise self._written.error("an empty string is a blank", "Write NULL, or IS NULL.")
         level = matching_level(level_name(text), self.levels) or level_name(text)
@@ -180,6 +191,7 @@ class Translation:
         return Value("date", _number(packed_date(day)))
 
     def _operand(self, sql: Sql) -> Node:
+        """Translate a number that goes into arithmetic, bounded so that the arithmetic can't overflow."""
         node = self.of_kind(sql, "number")
         return node if node.op in (*ARITHMETIC, "number", "null") else Node(op="bounded", args=[node])
 
@@ -194,27 +206,31 @@ class Translation:
     def _between_dates(self, op: Operator, dates: list[Sql], sql: Sql) -> Value:
         if len(dates) != 2:
             raise self._written.error(f"{op} takes two dates", f"Write {op}(later, earlier).", sql)
-        return Value("number", Node(op=op, args=[self.of_kind(each, "date") for each in dates]))
+        return Value("number", Node(op=op, args=[self.of_kind(date, "date") for date in dates]))
 
     def _alike(self, parts: list[Sql], expected: Kind | None = None) -> tuple[Kind, list[Node]]:
-        """All numbers, or all dates."""
-        if any(isinstance(each, exp.Cast) or each.is_string for each in parts):
+        """Translate parts that must be all numbers, or all dates. Returns that kind, and their nodes."""
+        if any(isinstance(part, exp.Cast) or part.is_string for part in parts):
             expected = "date"
-        values = {place: self.value(each, expected) for place, each in enumerate(parts) if not each.is_string}
-        kind: Kind = "date" if any(each.kind == "date" for each in values.values()) else "number"
-        return kind, [
-            values[place].node if place in values and values[place].kind == kind else self.of_kind(each, kind)
-            for place, each in enumerate(parts)
-        ]
+        values = {place: self.value(part, expected) for place, part in enumerate(parts) if not part.is_string}
+        kind: Kind = "date" if any(value.kind == "date" for value in values.values()) else "number"
+        nodes = []
+        for place, part in enumerate(parts):
+            if place in values and values[place].kind == kind:
+                nodes.append(values[place].node)
+            else:
+                nodes.append(self.of_kind(part, kind))
+        return kind, nodes
 
     def _among(self, subject: Sql, choices: list[Sql]) -> Node:
+        """Translate `=` or `IN`: whether the subject is one of the choices."""
         self._require_no_null([subject, *choices])
         if _written_text(subject) is not None and len(choices) == 1:
             subject, choices = choices[0], [subject]
-        texts = [text for each in choices if (text := _written_text(each)) is not None]
+        texts = [text for choice in choices if (text := _written_text(choice)) is not None]
         if isinstance(choices[0], exp.Cast):
             value = self.value(subject, "date")
-        elif any(each.is_string or isinstance(each, exp.Boolean) for each in choices):
+        elif any(choice.is_string or isinstance(choice, exp.Boolean) for choice in choices):
             value = self.value(subject, "category")
         else:
             value = self.value(subject, None)
@@ -232,12 +248,12 @@ class Translation:
             if node.op == "column" and set(numbers) & set(node.numbers):  # against a declared code, codes are seen
                 node = Node(op="column", column=node.column)
             return Node(op="in", args=[node], numbers=numbers)
-        return Node(op="or", args=[self._equal(subject, each) for each in choices])
+        return Node(op="or", args=[self._equal(subject, choice) for choice in choices])
 
     def _equal(self, subject: Sql, choice: Sql) -> Node:
         kind, nodes = self._alike([subject, choice])
         written = [node.numbers[0] for node in nodes if node.op == "number"]
-        if kind == "date" and any(not REAL_DATES[0] <= each <= REAL_DATES[1] for each in written):
+        if kind == "date" and any(not REAL_DATES[0] <= date <= REAL_DATES[1] for date in written):
             cause = 'that date stands for "never", so a column holds it as a blank'
             raise self._written.error(cause, "Write IS NULL, or IS NOT NULL.", choice)
         return Node(op="=", args=nodes)
@@ -253,9 +269,9 @@ class Translation:
     def _case(self, sql: Sql, expected: Kind | None) -> Value:
         branches = sql.args["ifs"]
         otherwise = sql.args.get("default") or exp.Null()
-        results = [*(each.args["true"] for each in branches), otherwise]
-        values = [self.value(each, expected) for each in results]
-        kinds = {each.kind for each in values} - {"null"}
+        results = [*(branch.args["true"] for branch in branches), otherwise]
+        values = [self.value(result, expected) for result in results]
+        kinds = {value.kind for value in values} - {"null"}
         if len(kinds) > 1 or kinds & {"category", "condition"}:
             remedy = "Give all numbers, or all written strings. To group a column's levels, use features.merge."
             raise self._written.error("the results of this CASE are not all numbers, or all strings", remedy, sql)
@@ -267,7 +283,7 @@ class Translation:
 
 
 def as_number(condition: Node) -> Node:
-    """1, 0 or a blank."""
+    """A condition as a number: 1 if it is true, 0 if it is false, and otherwise a blank."""
     return Node(op="case", args=[condition, _number(1.0), Node(op="not", args=[condition]), _number(0.0), NULL])
 
 

@@ -39,14 +39,16 @@ _ARGUMENTS = {
 
 
 class Node(Record):
-    """A `case` has a condition and a value for each branch, and then its ELSE."""
+    """One operation in a formula, with its arguments.
+
+    A `case` has a condition and a value for each branch, and then its ELSE.
+    """
 
     op: Operator
     args: list["Node"] = []
     column: str = ""
-    numbers: list[
-        float
-    ] = []  # a number's own; the choices of `in`; the decimals of `round`; the special codes that blank a column
+    # A number's own; the choices of `in`; the decimals of `round`; or the special codes that blank a column.
+    numbers: list[float] = []
     levels: list[str] = []
 
     @model_validator(mode="after")
@@ -59,29 +61,37 @@ class Node(Record):
         return self
 
     def walk(self) -> Iterator["Node"]:
+        """This node and all those under it, each before its arguments."""
         yield self
-        for each in self.args:
-            yield from each.walk()
+        for argument in self.args:
+            yield from argument.walk()
 
     @cached_property
     def columns(self) -> list[str]:
-        """Those that it names, raw or derived."""
-        return list(dict.fromkeys(each.column for each in self.walk() if each.column not in ("", *OUTPUTS)))
+        """The columns that it names, raw or derived, without the model's outputs."""
+        return list(dict.fromkeys(node.column for node in self.walk() if node.column not in ("", *OUTPUTS)))
 
     @cached_property
     def uses_model(self) -> bool:
-        return any(each.column in OUTPUTS for each in self.walk())
+        """Whether it names any of the model's outputs."""
+        return any(node.column in OUTPUTS for node in self.walk())
 
     def output_limits(self) -> Iterator[tuple[str, float]]:
-        """Each number that one of the model's outputs is compared with."""
-        for node in (each for each in self.walk() if each.op in (*COMPARISONS, "in")):
-            numbers = [
-                number for each in (node, *node.args) if each is node or each.op == "number" for number in each.numbers
-            ]
-            yield from product((each.column for each in node.args if each.column in OUTPUTS), numbers)
+        """Each of the model's outputs that is compared with a number, paired with that number."""
+        for node in self.walk():
+            if node.op not in (*COMPARISONS, "in"):
+                continue
+            numbers = list(node.numbers)
+            for argument in node.args:
+                if argument.op == "number":
+                    numbers += argument.numbers
+            outputs = [argument.column for argument in node.args if argument.column in OUTPUTS]
+            yield from product(outputs, numbers)
 
 
 class Formula(Record):
+    """A named formula: a derived column, or an offer."""
+
     name: str
     text: str  # for people; only the tree is worked out
     tree: Node
@@ -89,6 +99,8 @@ class Formula(Record):
 
 
 class Rule(Record):
+    """A policy's rule, which declines or refers the applicants for whom its condition is true."""
+
     when: str
     tree: Node
     then: Literal["decline", "refer"]
@@ -104,9 +116,9 @@ class Strategy(NamedTuple):
 
     @property
     def trees(self) -> dict[str, Node]:
-        """By what a message calls each."""
-        rules = {f"The rule {each.code}": each.tree for each in self.rules}
-        return rules | {f"The offer {quoted(each.name)}": each.tree for each in self.offers}
+        """The tree of every rule and offer, by what a message calls it."""
+        rules = {f"The rule {rule.code}": rule.tree for rule in self.rules}
+        return rules | {f"The offer {quoted(offer.name)}": offer.tree for offer in self.offers}
 
 
 def needed_for(names: Iterable[str], formulas: Sequence[Formula]) -> tuple[list[Formula], list[str]]:
@@ -123,7 +135,7 @@ def needed_for(names: Iterable[str], formulas: Sequence[Formula]) -> tuple[list[
 
 def sources_of(name: str, formulas: Sequence[Formula]) -> list[str]:
     """The raw columns behind a derived one; none for a raw one."""
-    return [each for each in needed_for([name], formulas)[1] if each != name]
+    return [source for source in needed_for([name], formulas)[1] if source != name]
 
 
 def written_out(tree: Node, formulas: Sequence[Formula]) -> Node:

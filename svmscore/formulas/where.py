@@ -21,7 +21,10 @@ from svmscore.reading.files.reader import Table
 def keep_where(
     source: Source, settings: Settings, known: Mapping[str, ColumnType], saved: Sequence[Formula] = ()
 ) -> None:
-    """`known` are a model's types. Any other column's comes from the first rows."""
+    """Make a source give only the rows for which `data.where` is true, if that is set.
+
+    `known` are a model's types. Any other column's comes from the first rows.
+    """
     if settings.data.where:
         source.where = settings.data.where
         source.batches = _kept(source, source.batches, settings, known, saved)
@@ -45,31 +48,34 @@ def _kept(
     scope = Scope(settings, source.columns, types, (), saved)
     tree = scope.condition("where", str(source.where))
     reader = ConditionReader(source, settings.data, scope, tree.columns, known)
-    source.where_columns = [each.name for each in reader.types if each.kind != "date"]
+    source.where_columns = [column.name for column in reader.types if column.kind != "date"]
     for batch in chain([first], batches):
         yield _filtered(batch, tree, reader, source)
 
 
 def _filtered(batch: Batch, tree: Node, reader: ConditionReader, source: Source) -> Batch:
     typed = reader.typed(batch)
-    truths = evaluate(tree, typed.columns, len(batch))
-    is_kept = truths == TRUE
-    if reader.dates and (truths == UNKNOWN).any():
+    results = evaluate(tree, typed.columns, len(batch))
+    is_kept = results == TRUE
+    if reader.dates and (results == UNKNOWN).any():
         would_stay = evaluate(tree, reader.with_placeholders(batch, typed), len(batch)) == TRUE
-        _require_no_doubt(batch.lines[would_stay & (truths == UNKNOWN)], reader.dates, source)
+        _require_no_doubt(batch.lines[would_stay & (results == UNKNOWN)], reader.dates, source)
     is_bad = np.isin(np.arange(len(batch)), list(typed.bad))
     bad = with_texts(batch, typed.bad, source.separator)
     filtered = batch.lines[~is_kept & ~is_bad]
     kept = np.flatnonzero(is_kept & ~is_bad)
     source.filtered += len(filtered)
-    malformed = sorted([*batch.malformed, *bad], key=lambda each: each.line)
+    malformed = sorted([*batch.malformed, *bad], key=lambda row: row.line)
     return Batch(batch.cells.take(kept), batch.lines[kept], malformed, filtered)
 
 
 def _require_no_doubt(lines: Indices, dates: list[ColumnType], source: Source) -> None:
-    """An open account's 9999-12-31 is a blank, yet `closed > DATE '2024-01-01'` surely means to keep it."""
+    """Stop at the first of these lines, which `where` leaves out only because a placeholder date is a blank.
+
+    An open account's 9999-12-31 is a blank, yet `closed > DATE '2024-01-01'` surely means to keep it.
+    """
     if len(lines):
-        names = listed([each.name for each in dates])
+        names = listed([column.name for column in dates])
         cause = f'a date in {names} stands for "never", so it is a blank, and `where` would leave the row out'
         remedy = "Say what is meant: add OR that column IS NULL, or AND it IS NOT NULL."
         raise source.error(BadRow(int(lines[0]), cause, remedy))
