@@ -1,4 +1,4 @@
-"""A setting that would have no effect, or contradicts another, is refused rather than ignored."""
+"""Checks of the settings together. One that would have no effect, or contradicts another, is refused, not ignored."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,13 +16,14 @@ REFERRAL_LIMITS = ("policy.refer_pd", "policy.refer_points")
 
 
 def check_combination(settings: Settings) -> None:
+    """Refuse a setting that has no effect beside the others, contradicts one, or lacks one that it needs."""
     changed = settings.changed()
     for key in settings.flat(only_given=True):
         if _is_for_another_svm(key, settings.traits):  # even at its default, it says that the user expects another
             raise InputError(f"{key} does not apply to method: {settings.method}.\nRemove one of the two settings.")
     for applies, keys, reason in _exclusions(settings):
         for key in changed:
-            if applies and any(key == each or key.startswith(each + ".") for each in keys):
+            if applies and _is_under(key, keys):
                 named = f"method: {settings.method}" if key == "method" else key
                 raise InputError(f"{named} does not apply {reason}.\nRemove one of the two settings.")
     for broken, message in _requirements(settings):
@@ -31,11 +32,12 @@ def check_combination(settings: Settings) -> None:
 
 
 def method_needed(values: Document) -> str | None:
-    """The one that takes all these settings, if the default does not."""
+    """The method that takes all these settings, if the default method does not."""
     return "scorecard" if any(key in departures(values) for key in _TABLE_KEYS) else None
 
 
 def _is_for_another_svm(key: str, traits: Traits) -> bool:
+    """Whether a key is one of the classic method's, which this method does not take."""
     if traits.has_costs or key in ("model.delta", "model.tol"):
         return False
     if key == "model.interaction":
@@ -44,20 +46,21 @@ def _is_for_another_svm(key: str, traits: Traits) -> bool:
 
 
 def settings_in_use(values: Document, hidden: Sequence[str] = ()) -> Document:
-    """Of a model's settings, those that had any part in it. `hidden` are sections that a page has no use for."""
+    """Those of a model's settings that had any part in it. `hidden` are sections that a page has no use for."""
     known = Settings().flat()
     settings = Settings.model_validate(nested({key: value for key, value in values.items() if key in known}))
     unused = [*hidden, *(key for applies, keys, _ in _exclusions(settings) if applies for key in keys)]
     unused += [key for key in values if _is_for_another_svm(key, settings.traits)]
-    return {
-        key: value
-        for key, value in values.items()
-        if not any(key == each or key.startswith(f"{each}.") for each in unused)
-    }
+    return {key: value for key, value in values.items() if not _is_under(key, unused)}
+
+
+def _is_under(key: str, names: Sequence[str]) -> bool:
+    """Whether a dotted key is one of these names, or lies in a section that is."""
+    return any(key == name or key.startswith(f"{name}.") for name in names)
 
 
 def _exclusions(settings: Settings) -> Iterator[tuple[bool, tuple[str, ...], str]]:
-    """(when, the keys that then mean nothing, why)."""
+    """The cases in which some keys mean nothing, each as (whether it applies, those keys, why)."""
     model = settings.model
     rule = settings.groups.rule
     split = settings.split
@@ -85,6 +88,7 @@ def _exclusions(settings: Settings) -> Iterator[tuple[bool, tuple[str, ...], str
 
 
 def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
+    """What the settings must meet together, each as (whether it is broken, the message)."""
     model = settings.model
     groups = settings.groups
     split = settings.split
@@ -119,9 +123,10 @@ def _requirements(settings: Settings) -> Iterator[tuple[bool, str]]:
     )
     yield from _policy_requirements(settings)
     yield settings.probability.folds == 1, "probability.folds can't be 1.\nUse 0 for no folds, or 2 or more."
+    rate = settings.probability.long_run_rate or 0.5
+    floor = settings.probability.floor
     yield (
-        (settings.probability.long_run_rate or 0.5) <= settings.probability.floor
-        or (settings.probability.long_run_rate or 0.5) >= 1 - settings.probability.floor,
+        rate <= floor or rate >= 1 - floor,
         "probability.long_run_rate is beyond probability.floor.\nLower the floor.",
     )
     yield (

@@ -21,12 +21,14 @@ _PUNCTUATION_KEYS = ("data.separator", "data.decimal", "data.thousands", "data.d
 
 
 class GridFile(NamedTuple):
+    """A grid for `tune`, as read from a file: the file's name, and the values to try for each key."""
+
     name: str
     axes: Document
 
 
 def read_config(path: Path) -> Document:
-    """The file's values by dotted key, with its paths made relative to the working folder."""
+    """Read a config file's values by dotted key, with its paths made relative to the working folder."""
     values: Document = {}
     for name, value in read_yaml(path).items():
         values |= _flattened(name, value, str(path))
@@ -38,6 +40,7 @@ def read_config(path: Path) -> Document:
 
 
 def parse_assignments(assignments: Iterable[str]) -> Document:
+    """The values that the `--set key=value` options give, by dotted key."""
     values: Document = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
@@ -46,13 +49,14 @@ def parse_assignments(assignments: Iterable[str]) -> Document:
             raise InputError(f"--set {quoted(assignment)} has no value.\nWrite it as --set section.key=value")
         bare_punctuation = key in _PUNCTUATION_KEYS and (len(text) == 1 or text.startswith("%"))
         is_formula = key == "data.where" and text.strip() and not re.fullmatch(r'"[^"]*"|null', text.strip())
-        more = _flattened(key, text if bare_punctuation or is_formula else parse_yaml(text, f"--set {key}"), "--set")
-        values |= {key: _joined(key, values[key], each) if key in values else each for key, each in more.items()}
+        given = text if bare_punctuation or is_formula else parse_yaml(text, f"--set {key}")
+        for dotted, value in _flattened(key, given, "--set").items():
+            values[dotted] = _joined(dotted, values[dotted], value) if dotted in values else value
     return values
 
 
 def _joined(key: str, first: Json, second: Json) -> Json:
-    """A key that --set gives twice. Lists and mappings add up; anything else must agree."""
+    """The one value of a key that --set gives twice. Lists and mappings add up; anything else must agree."""
     if first == second:
         return first
     if key == "reasons" and isinstance(first, dict) and isinstance(second, dict):
@@ -66,7 +70,7 @@ def _joined(key: str, first: Json, second: Json) -> Json:
 
 def _added(key: str, first: Json, second: Json) -> Json:
     if isinstance(first, list) and isinstance(second, list):
-        return [*first, *(each for each in second if each not in first)]
+        return [*first, *(entry for entry in second if entry not in first)]
     if isinstance(first, dict) and isinstance(second, dict):
         shared = first.keys() & second.keys()
         return first | second | {name: _added(f"{key}.{name}", first[name], second[name]) for name in shared}
@@ -80,7 +84,7 @@ def _agreed(key: str, first: Json, second: Json) -> Json:
 
 
 def merged(earlier: Document, later: Document) -> Document:
-    """The later value wins, but reasons are replaced column by column."""
+    """Merge two sets of values by dotted key. The later value wins, but reasons are replaced column by column."""
     first, second = earlier.get("reasons"), later.get("reasons")
     both: Document = (
         {"reasons": first | second} if isinstance(first, dict) and isinstance(second, dict) and second else {}
@@ -89,16 +93,19 @@ def merged(earlier: Document, later: Document) -> Document:
 
 
 def build_settings(values: Mapping[str, object]) -> Settings:
+    """Make settings from values by dotted key, checking each alone and then all together."""
     settings = _validated(values, "")
     check_combination(settings)
     return settings
 
 
 def override(settings: Settings, values: Mapping[str, object]) -> Settings:
+    """A copy of the settings with these values by dotted key, checked anew."""
     return build_settings(settings.flat(only_given=True) | dict(values))
 
 
 def typed_value(key: str, value: Json, where: str) -> Json:
+    """One setting's value, checked and given the schema's type. `where` tells an error where it came from."""
     return _validated({key: value}, f"{where}: ").flat()[key]
 
 
@@ -112,19 +119,22 @@ def portable_values(settings: Settings, destination: Path) -> Document:
 
 
 def require_known_key(key: str, where: str) -> None:
+    """Refuse a dotted key that is not a setting, and suggest the one that may have been meant."""
     known = Settings().flat()
     if key not in known:
-        same_leaf = [each for each in known if each.rpartition(".")[2].lower() == key.rpartition(".")[2].lower()]
+        leaf = key.rpartition(".")[2].lower()
+        same_leaf = [setting for setting in known if setting.rpartition(".")[2].lower() == leaf]
         remedy = f"Did you mean {quoted(same_leaf[0])}?" if same_leaf else suggestion(key, known)
         raise InputError(f"{where}: {quoted(key)} is not a setting.\n{remedy}")
 
 
 def _flattened(name: str, value: Json, where: str) -> Document:
+    """One entry, which may be a whole section, as values by dotted key. An unknown key is refused."""
     values: Document = {name: value}
     if name in Settings.model_fields and isinstance(getattr(Settings(), name), Record):
         if not isinstance(value, dict | None):
             raise InputError(f"{where}: {quoted(name)} is a section.\nGive it `key: value` lines, indented.")
-        values = {f"{name}.{key}": each for key, each in (value or {}).items()}
+        values = {f"{name}.{key}": entry for key, entry in (value or {}).items()}
     elif name.startswith("reasons."):  # one column's entry
         values = {"reasons": {name.partition(".")[2]: value}}
     elif isinstance(value, dict) and "." not in name and name != "reasons":
@@ -135,6 +145,7 @@ def _flattened(name: str, value: Json, where: str) -> Document:
 
 
 def _validated(values: Mapping[str, object], where: str) -> Settings:
+    """Settings from values by dotted key, with pydantic's first complaint reworded as an InputError."""
     try:
         return Settings.model_validate(nested(values))
     except ValidationError as error:
@@ -152,16 +163,16 @@ def _validated(values: Mapping[str, object], where: str) -> Settings:
                 'Write it as [{when: "age < 18", then: decline, code: K01, text: Under age}]'
             ) from None
         place = problems[0]["loc"][:2]
-        wanted = (each["msg"].split(", unable")[0] for each in problems if each["loc"][:2] == place)
+        wanted = (problem["msg"].split(", unable")[0] for problem in problems if problem["loc"][:2] == place)
         demands = " or ".join(dict.fromkeys(map(_as_demand, wanted)))
         key = ".".join(map(str, place))
         raise InputError(f"{where}{_culprit(key, values.get(key), problems)}.\nIt should be {demands}.") from None
 
 
 def _culprit(key: str, value: object, problems: list[ErrorDetails]) -> str:
-    """In a setting that has an entry for each column, the entry at fault."""
+    """The words that say which value is wrong. In a setting with an entry for each column, they name the entry."""
     if isinstance(value, dict):
-        for column in (step for each in problems for step in each["loc"][2:4]):
+        for column in (step for problem in problems for step in problem["loc"][2:4]):
             if column in value:
                 return f"{key} can't be {quoted(value[column])} for {quoted(column)}"
     return f"{key} can't be {quoted(value)}"

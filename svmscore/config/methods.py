@@ -9,6 +9,8 @@ MethodName = Literal["classic", "shaped", "scorecard"]
 
 @dataclass(frozen=True)
 class Traits:
+    """What one method can do, and the defaults that go with it."""
+
     name: MethodName
     has_shapes: bool = True  # each column is one shape, and the score provably rises with it
     has_costs: bool = False  # it takes C, a kernel and a loss; the others estimate their own penalties
@@ -27,6 +29,7 @@ SCORECARD = Traits("scorecard", is_table=True, pd_curve="straight", usual_column
 
 
 def traits_of(method: MethodName, on_shapes: bool) -> Traits:
+    """A method's traits. `on_shapes` matters only to the classic method, as the others always have shapes."""
     if method == "classic":
         return ON_SHAPES if on_shapes else ON_SCALED_COLUMNS
     return SHAPED if method == "shaped" else SCORECARD

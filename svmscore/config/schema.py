@@ -17,7 +17,7 @@ def _lowered(value: object) -> object:
 
 def _texts(value: object) -> object:
     values = value if isinstance(value, list | tuple) else [value]
-    return [each if isinstance(each, dict | list) else str(each) for each in values]
+    return [entry if isinstance(entry, dict | list) else str(entry) for entry in values]
 
 
 def _by_column(value: object) -> object:
@@ -58,6 +58,8 @@ class Reading(Record):
 
 
 class Data(Reading):
+    """The `data` section: the training file, how it is read, and the part that each column plays."""
+
     path: str | None = None
     target: str | None = None
     outcomes: Name | None = None
@@ -77,6 +79,8 @@ class Data(Reading):
 
 
 class Split(Record):
+    """The `split` section: which rows are held out for the test."""
+
     test_size: float = Field(default=0.3, ge=0, lt=1)
     seed: NonNegativeInt = 0
     test_path: str | None = None
@@ -85,6 +89,8 @@ class Split(Record):
 
 
 class Features(Record):
+    """The `features` section: how columns become features, and the modeller's rules for each column."""
+
     numeric: Annotated[Literal["auto", "shape", "rank", "standard", "none"], AnyCase] = "auto"
     categories: Annotated[Literal["woe", "onehot"] | None, AnyCase] = None
     ramps: int = Field(default=0, ge=0, le=100)
@@ -103,10 +109,12 @@ class Features(Record):
     def by_column(self) -> dict[str, list[str]]:
         """The columns that each key names."""
         given = {key: getattr(self, key) for key in ("directions", "order", "cuts", "merge", "blanks", "keep")}
-        return {f"features.{key}": list(own) for key, own in given.items() if not isinstance(own, str)}
+        return {f"features.{key}": list(setting) for key, setting in given.items() if not isinstance(setting, str)}
 
 
 class Svm(Record):
+    """The `model` section: the SVM's kernel, loss and costs, and when its solver stops."""
+
     kernel: Annotated[Literal["quadratic", "linear", "poly", "rbf", "sigmoid"], AnyCase] = "quadratic"
     margin: Annotated[Literal["soft", "hard"], AnyCase] = "soft"
     loss: Annotated[Literal["hinge", "squared_hinge"], AnyCase] = "hinge"
@@ -135,6 +143,8 @@ class Svm(Record):
 
 
 class Groups(Record):
+    """The `groups` section: how scores are cut into risk groups."""
+
     rule: Annotated[Literal["sigma", "monotone", "fixed", "pd"], AnyCase] = "sigma"
     count: int = Field(default=7, ge=2, le=30)
     min_share: float = Field(default=0.02, ge=0, le=0.5)
@@ -143,12 +153,16 @@ class Groups(Record):
 
 
 class Points(Record):
+    """The `points` section: `base` points at these `odds` of repaying, and `pdo` more each time the odds double."""
+
     base: float = 600
     odds: PositiveFloat = 50
     pdo: PositiveFloat = 20
 
 
 class KnockOut(Record):
+    """One of `policy.rules`, as it is written: a condition on which an applicant is declined or referred."""
+
     when: Name
     then: Annotated[Literal["decline", "refer"], AnyCase]
     code: Annotated[Name, Field(pattern=r"^[^;?]+$")]
@@ -156,6 +170,8 @@ class KnockOut(Record):
 
 
 class Policy(Record):
+    """The `policy` section: the cut-offs, rules and offers that turn a score into a decision."""
+
     max_pd: Annotated[float, Field(ge=0, le=1)] | None = None
     max_score: float | None = None
     min_points: float | None = None
@@ -167,8 +183,8 @@ class Policy(Record):
 
     @property
     def formulas(self) -> dict[str, str]:
-        """The texts, by key."""
-        rules = {f"policy.rules, rule {place} ({each.code})": each.when for place, each in enumerate(self.rules, 1)}
+        """The text of every rule and offer, by the key that a message gives it."""
+        rules = {f"policy.rules, rule {place} ({rule.code})": rule.when for place, rule in enumerate(self.rules, 1)}
         return rules | {f"policy.offers.{name}": text for name, text in self.offers.items()}
 
     @property
@@ -176,16 +192,18 @@ class Policy(Record):
         """Whether the score has a say in what an applicant gets."""
         if any(re.search(r"\bmodel\s*\.", text, re.IGNORECASE) for text in self.formulas.values()):
             return True
-        return any(each is not None for each in (self.max_pd, self.max_score, self.min_points))
+        return any(limit is not None for limit in (self.max_pd, self.max_score, self.min_points))
 
 
 class Wording(Record):
+    """A reason's code and text, for one kind of value in a column."""
+
     code: Name
     text: str = ""
 
 
 class Reason(Record):
-    """A column's wording. The most particular one that fits a borrower is given."""
+    """How a column is worded as a reason. A borrower is given the most particular wording that fits."""
 
     code: Name | None = None
     text: str = ""
@@ -197,19 +215,23 @@ class Reason(Record):
 
 
 class Probability(Record):
+    """The `probability` section: how scores become PDs."""
+
     folds: int = Field(default=5, ge=0, le=100)
     floor: float = Field(default=0.0005, ge=0, lt=0.5)
     long_run_rate: Share | None = None
 
 
 class Tune(Record):
+    """The `tune` section: the candidates to try, and how they are judged."""
+
     grid: dict[str, JsonValue] | None = None
     folds: int = Field(default=5, ge=2, le=100)
     metric: Annotated[Literal["group_auc", "auc", "mae"] | None, AnyCase] = None
 
 
 class Thresholds(Record):
-    """Conventions, not regulation."""
+    """The `validation` section: the thresholds of `validate`'s findings. They are conventions, not regulation."""
 
     psi_amber: PositiveFloat = 0.10
     psi_red: PositiveFloat = 0.25
@@ -223,6 +245,8 @@ class Thresholds(Record):
 
 
 class Settings(Record):
+    """All the settings of a run, in the sections of a config file."""
+
     task: Annotated[Literal["classification", "regression"], AnyCase] = "classification"
     method: Annotated[MethodName, AnyCase] = "classic"
     data: Data = Field(default_factory=Data)
@@ -240,7 +264,7 @@ class Settings(Record):
 
     @property
     def task_traits(self) -> Task:
-        """The object behind `task`."""
+        """What differs between classification and regression, for this `task`."""
         return TASKS[self.task]
 
     @property
@@ -251,7 +275,7 @@ class Settings(Record):
 
     @property
     def without_shapes(self) -> str | None:
-        """A setting with which the classic method can't use shapes."""
+        """The first setting with which the classic method can't use shapes, as a message words it; None if it can."""
         obstacles = {
             f"task: {self.task}": not self.task_traits.weighs_classes,
             f"model.kernel: {self.model.kernel}": self.model.kernel not in ("quadratic", "linear"),
@@ -263,18 +287,21 @@ class Settings(Record):
 
     @property
     def interaction(self) -> float:
+        """`model.interaction`, with `auto` settled by the method."""
         return self.traits.usual_interaction if self.model.interaction == "auto" else self.model.interaction
 
     @property
     def most_columns(self) -> int | None:
+        """`features.max_columns`, or else the method's usual limit, if it has one."""
         return self.features.max_columns or self.traits.usual_columns
 
     @property
     def files(self) -> list[str | None]:
-        """Those that a training run reads."""
+        """The paths that a training run reads; None for each that is not set."""
         return [self.data.path, self.data.outcomes, self.data.infer_from, self.split.test_path]
 
     def with_data(self, **changes: object) -> "Settings":
+        """A copy with these `data` keys changed, and not checked again."""
         return self.model_copy(update={"data": self.data.model_copy(update=changes)})
 
     @property
@@ -283,6 +310,7 @@ class Settings(Record):
 
     @property
     def metric(self) -> str:
+        """`tune.metric`, or else the task's default."""
         return self.tune.metric or self.task_traits.metrics[0]
 
     def flat(self, only_given: bool = False) -> Document:
@@ -290,14 +318,16 @@ class Settings(Record):
         return dotted_settings(self.model_dump(exclude_unset=only_given))
 
     def changed(self) -> Document:
+        """The values that differ from the defaults, by dotted key."""
         return departures(self.flat())
 
 
 def dotted_settings(sections: Mapping[str, Json]) -> Document:
-    """`reasons` is one key, as its entries are the user's columns."""
-    return dotted_values({name: each for name, each in sections.items() if name != "reasons"}) | {
-        name: sections[name] for name in sections.keys() & {"reasons"}
-    }
+    """Sections of settings as values by dotted key. `reasons` stays one key, as its entries are the user's columns."""
+    values = dotted_values({name: section for name, section in sections.items() if name != "reasons"})
+    if "reasons" in sections:
+        values["reasons"] = sections["reasons"]
+    return values
 
 
 def departures(values: Document) -> Document:

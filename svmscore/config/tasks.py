@@ -14,6 +14,8 @@ Moments = tuple[float, float]  # mu and sigma
 
 
 class Task(ABC):
+    """What a fit needs to know about the kind of outcome that it predicts."""
+
     name: str
     unused_keys: tuple[str, ...]  # the settings that it refuses
     metrics: tuple[str, ...]  # for `tune`; the first is the default
@@ -26,11 +28,12 @@ class Task(ABC):
         """The rows that a split must spread evenly."""
 
     @abstractmethod
-    def trainable(self, outcomes: Floats) -> bool: ...
+    def trainable(self, outcomes: Floats) -> bool:
+        """Whether a model can be fitted to these outcomes."""
 
     @abstractmethod
     def reference_weights(self, outcomes: Floats, weights: Floats) -> Floats:
-        """The rows behind mu, sigma and the reference borrower."""
+        """Each row's weight in mu, sigma and the reference borrower."""
 
     @abstractmethod
     def evidence(self, means: Floats, base: float) -> Floats:
@@ -38,11 +41,11 @@ class Task(ABC):
 
     @abstractmethod
     def targets(self, outcomes: Floats) -> Floats:
-        """What the solver calls y."""
+        """The outcomes as the solver takes them, which it calls y."""
 
     @abstractmethod
     def auto_costs(self, outcomes: Floats, weights: Floats) -> tuple[float, float]:
-        """C: auto and delta: balanced."""
+        """The values that `C: auto` and `delta: balanced` stand for."""
 
     @abstractmethod
     def tube(self, epsilon: float | str, outcomes: Floats, weights: Floats) -> float | None:
@@ -50,17 +53,20 @@ class Task(ABC):
 
     @abstractmethod
     def cost_divisor(self, outcomes: Floats, weights: Floats) -> float:
-        """A fold keeps C times this."""
+        """The size by which C is scaled for a fold, so that C times this stays the same."""
 
     @abstractmethod
     def aligned(self, scores: Floats, by_fold: Floats, by_final: Floats, weights: Floats) -> Floats:
         """A fold's held-out scores on the final model's scale, given both models' scores of the fold's own rows."""
 
     @abstractmethod
-    def least_margin(self, outcomes: Floats, scores: Floats) -> float | None: ...
+    def least_margin(self, outcomes: Floats, scores: Floats) -> float | None:
+        """The functional margin, the least y g(x) over these rows; None where no margin is fitted."""
 
 
 class Classification(Task):
+    """Predicting a default: an outcome is 1 for a defaulter, and 0 for anyone else."""
+
     name = "classification"
     unused_keys = ("model.epsilon",)
     metrics = ("group_auc", "auc")
@@ -101,6 +107,8 @@ class Classification(Task):
 
 
 class Regression(Task):
+    """Predicting an amount, such as a loss rate."""
+
     name = "regression"
     unused_keys = (
         *("model.delta", "model.C_pos", "model.C_neg", "model.loss", "data.bad", "data.good", "data.infer_from"),
@@ -135,7 +143,11 @@ class Regression(Task):
 
     @staticmethod
     def _scale(outcomes: Floats, weights: Floats) -> float:
-        """C and epsilon are both in the target's unit. A loss rate spans about three standard deviations."""
+        """The target's scale, for C and epsilon, which are both in its unit.
+
+        It is 1 for a target like a loss rate. Such a rate spans about three standard deviations, so any other target's
+        scale is three of its own.
+        """
         spread = mean_and_sd(outcomes, weights)[1]
         return 1.0 if SHARE_LIKE[0] <= spread <= SHARE_LIKE[1] or not spread else 3 * spread
 

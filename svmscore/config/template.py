@@ -108,6 +108,7 @@ HELP = {
 
 
 def config_template(settings: Settings, destination: Path) -> str:
+    """The text of a config file for these settings, with its paths relative to `destination`'s folder."""
     given = portable_values(settings, destination)
     defaults = Settings().flat()
     lines = ["# svmscore settings. A line that is commented out shows the default."]
@@ -125,7 +126,7 @@ def config_template(settings: Settings, destination: Path) -> str:
 
 
 def _yaml(value: Json) -> str:
-    """JSON is YAML; plain words are left without their quotes."""
+    """A value as YAML text. JSON is YAML, so that serves; plain words are left without their quotes."""
     if value is None:
         return ""
     if isinstance(value, str) and re.fullmatch(r"[\w./][\w./-]*", value) and value.lower() != "null":

@@ -15,6 +15,7 @@ _MAX_DEPTH = 20
 
 
 def read_yaml(path: Path) -> Document:
+    """Read a YAML file of `key: value` lines. An empty file gives no values."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(MAX_BYTES + 1)
@@ -31,6 +32,7 @@ def read_yaml(path: Path) -> Document:
 
 
 def parse_yaml(text: str, where: str) -> Json:
+    """Parse YAML into lists, mappings, texts and None, within limits of size and depth. Errors begin with `where`."""
     builder = _Builder(where)
     builder.spend(len(text))
     try:
@@ -75,7 +77,7 @@ class _Builder:
             self.spend(len(node.value))
             return None if nullable and not node.style and node.value.lower() in _NULLS else node.value
         if isinstance(node, yaml.SequenceNode):
-            return [self.build(item, depth + 1) for item in node.value]
+            return [self.build(child, depth + 1) for child in node.value]
         mapping: Document = {}
         inherited: Document = {}
         for key_node, value_node in node.value:
@@ -85,7 +87,7 @@ class _Builder:
                 line = key_node.start_mark.line + 1
                 raise InputError(f"{self.where}, line {line}: the key {quoted(key)} is given twice.\nKeep one.")
             merged = value if isinstance(value, list) else [value]
-            if key == "<<" and all(isinstance(each, dict) for each in merged):
+            if key == "<<" and all(isinstance(parent, dict) for parent in merged):
                 inherited = dict(ChainMap(*merged))  # the earlier wins
             else:
                 mapping[key] = value
