@@ -36,6 +36,12 @@ UNPENALISED = -1
 
 @dataclass(frozen=True)
 class ConstrainedProblem:
+    """A squared-hinge SVM whose coefficients must lie in a cone.
+
+    `sign`, `cost` and `counts` have an entry for each row. The `penalties` that the methods take have one for each
+    family of terms.
+    """
+
     design: Design
     cone: Cone
     families: Indices  # for each term, the penalty that it shares, or UNPENALISED
@@ -46,15 +52,20 @@ class ConstrainedProblem:
     centre: Floats | float = 0.0
 
     def diagonal(self, penalties: Floats) -> Floats:
+        """The penalty on each term: its family's, or 0 if it is unpenalised."""
         return np.append(penalties, 0.0)[self.families]
 
     def primal(self, theta: Floats, violations: Floats, penalties: Floats) -> float:
+        """The objective at theta, given the rows' violations there."""
         shortfalls = np.maximum(violations, 0)
         shortfalls *= shortfalls
         return float(self.cost @ shortfalls + self.diagonal(penalties) @ (theta - self.centre) ** 2 / 2)
 
     def feasible_multipliers(self, multipliers: Floats, reaction: Floats) -> Floats:
-        """Rescaled until they cancel the reaction on each unpenalised term, or the dual would be minus infinity."""
+        """The rows' multipliers, rescaled until they cancel the reaction on each unpenalised term.
+
+        Otherwise the dual would be minus infinity.
+        """
         columns = self.design.free_columns()
         excess = columns @ (self.sign * multipliers) + reaction[self.families == UNPENALISED]
         tilt = np.linalg.lstsq((columns * multipliers) @ columns.T, excess)[0]
@@ -72,6 +83,8 @@ class ConstrainedProblem:
 
 @dataclass(frozen=True)
 class ConstrainedSolution:
+    """A solved `ConstrainedProblem`: theta, each row's score and multiplier, each family's penalty, and the proof."""
+
     theta: Floats
     scores: Floats
     multipliers: Floats
@@ -82,11 +95,13 @@ class ConstrainedSolution:
 def solve_constrained(
     problem: ConstrainedProblem, tol: float, in_margin: Mask, penalties: Floats | None = None
 ) -> ConstrainedSolution:
-    """`in_margin` guesses which rows will have a loss. Penalties that are not given are estimated."""
+    """Find the optimum over the cone, to a relative duality gap of `tol`. Raises NotConverged.
+
+    `in_margin` guesses which rows will have a loss. Penalties that are not given are estimated.
+    """
     with one_thread():
-        newton = _Newton(
-            problem, in_margin, np.full(problem.family_count, FIRST_PENALTY) if penalties is None else penalties
-        )
+        first_penalties = np.full(problem.family_count, FIRST_PENALTY) if penalties is None else penalties
+        newton = _Newton(problem, in_margin, first_penalties)
         for update in range(PENALTY_UPDATES if penalties is None else 0):
             if update:
                 newton.advance(*newton.target()[:2])
@@ -95,6 +110,7 @@ def solve_constrained(
 
 
 def _converge(newton: "_Newton", tol: float) -> ConstrainedSolution:
+    """Take steps, with the penalties held, until the gap is within `tol`."""
     problem = newton.problem
     fresh = True  # whether the last step had a new Hessian
     primal = problem.primal(newton.theta, newton.violations, newton.penalties)
@@ -162,7 +178,7 @@ class _Newton:
         return theta, np.subtract(1, violations, out=violations), reaction
 
     def advance(self, theta: Floats, violations: Floats) -> None:
-        """To the minimum on the way there. Both ends are in the cone, so all between is."""
+        """Move to the minimum on the way to `theta`. Both ends are in the cone, so all between is."""
         step = theta - self.theta
         shift = violations - self.violations
         penalised = self.problem.diagonal(self.penalties) * step
@@ -183,26 +199,27 @@ class _Newton:
             self.violations = self.violations + length * shift
 
     def update_penalties(self) -> None:
-        """Each becomes dispersion x its family's effective degrees of freedom / its family's squared norm."""
+        """Estimate each family's penalty again, as dispersion x its effective degrees of freedom / its squared norm."""
         problem = self.problem
-        own = self.problem.families != UNPENALISED
+        penalised = self.problem.families != UNPENALISED
         curvature = 2 * problem.cost @ (self.violations > 0)
         dispersion = self.multipliers**2 @ (1 / problem.counts) / curvature if curvature else 0.0
         freedom = 1 - problem.diagonal(self.penalties) * self._inverse.diagonal()
-        freedoms = np.bincount(problem.families[own], freedom[own], len(self.penalties))
-        norms = np.bincount(problem.families[own], (self.theta - problem.centre)[own] ** 2, len(self.penalties))
+        freedoms = np.bincount(problem.families[penalised], freedom[penalised], len(self.penalties))
+        norms = np.bincount(
+            problem.families[penalised], (self.theta - problem.centre)[penalised] ** 2, len(self.penalties)
+        )
         self.penalties = np.where(norms > 0, dispersion * freedoms / (norms + 1e-300), np.inf).clip(*PENALTY_RANGE)
         self.refresh()
 
     def refresh(self, grow: bool = False) -> None:
-        """The Hessian at the iterate, from a sample of the rows."""
+        """Build the Hessian at the iterate, from a sample of the rows. `grow` doubles the effort from now on."""
         problem = self.problem
         if grow:
             self._effort = min(2 * self._effort, MOST_EFFORT)
         rows, weights = self._sampled(SAMPLED_ROWS * self._effort)
-        diagonal = problem.diagonal(self.penalties) + INTERCEPT_DAMPING * problem.cost.sum() * (
-            problem.families == UNPENALISED
-        )
+        damping = INTERCEPT_DAMPING * problem.cost.sum()
+        diagonal = problem.diagonal(self.penalties) + damping * (problem.families == UNPENALISED)
         precision = np.float64 if self.careful else precision_for(len(rows))
         self._inverse = problem.design.inverse(rows, weights, diagonal, COUPLED_DIRECTIONS * self._effort, precision)
         self._project: Projection = problem.cone.projection(self._inverse)
@@ -221,18 +238,27 @@ class _Newton:
 
 
 def _rough_length(slope: Callable[[float], float]) -> float:
-    """The secant method, from above. It usually takes the whole step at once, but falls short of a sharp bend."""
+    """A step's length, by the secant method from above.
+
+    It usually takes the whole step at once, but falls short of a sharp bend.
+    """
     first = slope(0)
     length = 1.0
     for _ in range(LINE_SEARCH_TRIALS):
-        if first >= 0 or (last := slope(length)) <= -SLOPE_LEFT * first:
+        if first >= 0:
+            break
+        last = slope(length)
+        if last <= -SLOPE_LEFT * first:
             break
         length *= first / (first - last)
     return length
 
 
 def _exact_length(slope: Callable[[float], float]) -> float:
-    """A leak or a very heavy row makes a sharp bend, and the next Hessian must hold the rows that cause it."""
+    """The step length, up to 1, at which the slope is 0.
+
+    A leak or a very heavy row makes a sharp bend, and the next Hessian must hold the rows that cause it.
+    """
     from scipy.optimize import brentq
 
     if slope(0) >= 0 or slope(1) <= 0:

@@ -23,12 +23,14 @@ Projection = Callable[[Floats], tuple[Floats, Floats]]  # a point -> the nearest
 
 
 class Cone(Protocol):
+    """The set of values that theta is allowed to take."""
+
     def projection(self, inverse: Inverse) -> Projection:
-        """In the metric of the Hessian with this inverse."""
+        """A function that projects a point onto the cone, in the metric of the Hessian with this inverse."""
 
 
 class Inequalities:
-    """normals @ theta >= 0."""
+    """The `Cone` where normals @ theta >= 0. `normals` is constraints x unknowns."""
 
     def __init__(self, normals: sparse.csr_array) -> None:
         self.normals = normals
@@ -48,9 +50,10 @@ class Inequalities:
 
 
 class RisingOnBox:
-    """For a `Products` design: a + sum_k min(U_jk lo_k, U_jk hi_k) >= 0 for each j.
+    """The `Cone` in which a `Products` score rises with every factor, over the whole box from lo to hi.
 
-    Then g rises with every factor over the whole box from lo to hi. Writing U = U+ - U- makes that linear.
+    That is a + sum_k min(U_jk lo_k, U_jk hi_k) >= 0 for each j, where a is the total's coefficient and U holds the
+    products'. Writing U = U+ - U- makes it linear.
     """
 
     def __init__(self, lows: Floats, highs: Floats, scales: Floats) -> None:
@@ -65,6 +68,7 @@ class RisingOnBox:
         self._split = Inequalities(sparse.csr_array(np.vstack([rising, np.eye(split, split + 2)])))
 
     def least_total(self, theta: Floats) -> float:
+        """The least coefficient of the total that keeps the score rising, given theta's products."""
         return float(-np.minimum(self._at_low * theta[:-2], self._at_high * theta[:-2]).sum(axis=1).min())
 
     def projection(self, inverse: Inverse) -> Projection:
@@ -75,7 +79,10 @@ class RisingOnBox:
 
         @cache
         def lifted() -> tuple[Floats, Projection]:
-            """A cost on U+ . U-, which is 0 at the minimum, makes it unique."""
+            """The map from theta to (U+, U-, a, b), and the projection in those unknowns.
+
+            A cost on U+ . U-, which is 0 at the minimum, makes the projection unique.
+            """
             pull_back = join.T @ invert_positive(whole.copy())
             hessian = pull_back @ join
             overlap = np.eye(pairs) / np.abs(whole[:pairs, :pairs]).sum(axis=0).max()
@@ -99,7 +106,10 @@ class RisingOnBox:
 
 
 def _by_pivoting(coupling: Floats, slack: Floats, binding: Mask) -> Floats | None:
-    """The multipliers m >= 0 with slack + coupling m >= 0 and one of each pair 0, by block principal pivoting."""
+    """The multipliers m >= 0 with slack + coupling m >= 0 and one of each pair 0, by block principal pivoting.
+
+    `binding` guesses which are positive. Returns None if the pivots do not settle.
+    """
     least_slack = -PIVOT_TOLERANCE * np.abs(slack).max(initial=0)
     for _ in range(MAX_PIVOTS):
         multipliers = np.zeros(len(slack))
@@ -116,7 +126,10 @@ def _by_pivoting(coupling: Floats, slack: Floats, binding: Mask) -> Floats | Non
 
 
 def _by_interior_point(coupling: Floats, slack: Floats) -> Floats:
-    """The same multipliers, as the minimum of m' coupling m / 2 + slack . m. Sure, but slower and never warm."""
+    """The multipliers that `_by_pivoting` seeks, as the minimum of m' coupling m / 2 + slack . m over m >= 0.
+
+    This does not cycle, but it is slower and can't start from the last answer.
+    """
     import piqp
 
     unit = np.sqrt(coupling.diagonal())

@@ -25,7 +25,10 @@ GRADIENT_SHARE = 1 / 100  # of the thinnest margin, so that a gradient left over
 
 
 def solve_hard(problem: Problem, tol: float) -> Solution:
-    """`problem.cost` only scales the steps. Raises NotSeparable, ConstantScores or NotConverged."""
+    """Find the hard-margin optimum, to a relative duality gap of `tol`.
+
+    `problem.cost` only scales the steps. Raises NotSeparable, ConstantScores or NotConverged.
+    """
     if problem.margin[problem.sign > 0].max() <= -problem.margin[problem.sign < 0].max():
         raise ConstantScores("one constant fits every row")
     try:
@@ -37,7 +40,8 @@ def solve_hard(problem: Problem, tol: float) -> Solution:
 
 def _rounds(problem: Problem, tol: float) -> Solution:
     history: list[Round] = []
-    system = NewtonSystem(problem, work := Work())
+    work = Work()
+    system = NewtonSystem(problem, work)
     uncapped = np.full(len(problem), np.inf)
     typical_norm = np.sqrt(problem.map.squared_norms(problem.x).mean())
     theta = np.zeros(problem.map.terms + 1)
@@ -65,7 +69,10 @@ def _rounds(problem: Problem, tol: float) -> Solution:
 
 
 def _stop_rule(state: Smoothed, tol: float, typical_norm: float) -> Stop:
-    """The optimum needs a small decrement; the proof that there is none needs a small gradient too."""
+    """The test that ends a round.
+
+    The optimum needs a small decrement; the proof that there is none needs a small gradient too.
+    """
     total = state.multipliers.sum()
     least_decrement = DECREMENT_SHARE * tol * total * state.problem.unit
     least_gradient = GRADIENT_SHARE * THINNEST_MARGIN * total * typical_norm
@@ -73,7 +80,7 @@ def _stop_rule(state: Smoothed, tol: float, typical_norm: float) -> Stop:
 
 
 def _feasible(problem: Problem, theta: Floats) -> Floats | None:
-    """theta, stretched if need be, once it meets every constraint."""
+    """theta, stretched if need be so that it meets every constraint; None if it can't be made to."""
     violations = problem.violations(theta)
     if (problem.margin == 1).all():
         least_margin = 1 - violations.max()

@@ -20,7 +20,10 @@ CG_STEPS_ALONE = 500  # where no factorisation fits in memory
 
 
 class NewtonSystem:
-    """Keeps the band's Gram matrix between steps, and updates it by the rows that entered or left."""
+    """The solver of one problem's Newton systems.
+
+    It keeps the band's Gram matrix between steps, and updates it by the rows that entered or left.
+    """
 
     def __init__(self, problem: Problem, work: Work) -> None:
         self.problem = problem
@@ -36,6 +39,7 @@ class NewtonSystem:
         self._scales = np.append(np.where(problem.map.scales > 0, problem.map.scales, 1e-100), 1.0)
 
     def step(self, band: Indices, rho: float, gradient: Floats) -> Floats:
+        """The Newton step in theta, by the cheapest method that serves. `band` lists the rows that curve the loss."""
         self.work.steps += 1
         terms = self.problem.map.terms
         if not len(band):  # nothing curves b, so damp it as one typical row would
@@ -54,12 +58,14 @@ class NewtonSystem:
         return self._solve_in_terms(band, rho, gradient)
 
     def _solve_in_terms(self, band: Indices, rho: float, gradient: Floats) -> Floats:
+        """The step, by factorising the whole Hessian."""
         hessian = self._band_gram(band, rho) * rho
-        weights = np.arange(len(hessian) - 1)
-        hessian[weights, weights] += self._scales[:-1] ** -2.0
+        penalised = np.arange(len(hessian) - 1)
+        hessian[penalised, penalised] += self._scales[:-1] ** -2.0
         return solve_positive(hessian, -gradient / self._scales) / self._scales
 
     def _band_gram(self, band: Indices, rho: float) -> Floats:
+        """The Gram matrix of the band's monomials, weighted by cost, as (terms + 1) x (terms + 1)."""
         in_band = np.zeros(len(self.problem), bool)
         in_band[band] = True
         changed = np.flatnonzero(in_band != self._in_gram)
@@ -72,8 +78,11 @@ class NewtonSystem:
         self._in_gram = in_band
         return self._gram
 
-    def _accumulate(self, gram: Floats, rows: Indices, add: np.ufunc, rho: float) -> None:
-        """Single precision is twice as fast, and used while its rounding stays well under the identity."""
+    def _accumulate(self, gram: Floats, rows: Indices, add_or_subtract: np.ufunc, rho: float) -> None:
+        """Add these rows to the Gram matrix, or subtract them, in place.
+
+        Single precision is twice as fast, and is used while its rounding stays well under the identity.
+        """
         self.work.rows_visited += len(rows)
         trace = self._trace[rows].sum()
         affordable = (self._rounding + np.finfo(np.float32).eps * trace) * rho < ROUNDING_BUDGET / 4
@@ -82,10 +91,10 @@ class NewtonSystem:
         for block in blocks(len(rows), BLOCK_ROWS):
             x = self.problem.x.take(rows[block], axis=1).astype(precision, copy=False)
             monomials = self.problem.map.monomials(x, np.sqrt(self.problem.cost[rows[block]]).astype(precision))
-            add(gram, monomials @ monomials.T, out=gram)
+            add_or_subtract(gram, monomials @ monomials.T, out=gram)
 
     def _solve_in_rows(self, band: Indices, rho: float, gradient: Floats) -> Floats:
-        """Woodbury's identity, bordered by the free intercept."""
+        """The step, from a system in the band's rows: Woodbury's identity, bordered by the free intercept."""
         phi = self.problem.map
         x = self.problem.x.take(band, axis=1)
         kernel = phi.kernel(x)
@@ -96,7 +105,7 @@ class NewtonSystem:
         return np.append(phi.combine(x, from_w - step_b * from_b) - gradient[:-1], step_b)
 
     def _iterate(self, band: Indices, rho: float, gradient: Floats, limit: int) -> tuple[Floats, bool]:
-        """Conjugate gradients, which give a descent direction even if cut short."""
+        """The step by conjugate gradients, and whether they converged. Even if cut short, they give a way down."""
         from scipy.sparse.linalg import LinearOperator, cg
 
         rows = self.problem.take(band)

@@ -18,16 +18,17 @@ MAX_ITERATIONS = 20_000_000  # ends a fit that was abandoned at the time bound
 def fit_libsvm(
     kernel: Kernel, x: Floats, y: Floats, cost: Floats, epsilon: float | None, tol: float, seconds: float
 ) -> tuple[Floats, float, Floats, Certificate]:
-    """The signed multipliers, the intercept, the scores less the intercept, and both objectives.
+    """Fit a kernel SVM with libsvm, within so many seconds. With an `epsilon` it is a regression.
 
-    With an `epsilon` it is a regression.
+    `x` is features x rows. Returns each row's signed multiplier, the intercept, each row's score less the intercept,
+    and both objectives.
     """
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import SVC, SVR
 
-    shared = {"kernel": kernel.name, "gamma": kernel.gamma, "coef0": kernel.coef0, "degree": kernel.degree}
-    shared |= {"C": 1.0, "tol": tol, "cache_size": 1000, "max_iter": MAX_ITERATIONS}
-    machine = SVC(**shared) if epsilon is None else SVR(epsilon=epsilon, **shared)
+    options = {"kernel": kernel.name, "gamma": kernel.gamma, "coef0": kernel.coef0, "degree": kernel.degree}
+    options |= {"C": 1.0, "tol": tol, "cache_size": 1000, "max_iter": MAX_ITERATIONS}
+    machine = SVC(**options) if epsilon is None else SVR(epsilon=epsilon, **options)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:
@@ -53,6 +54,7 @@ def fit_libsvm(
 
 
 def _require_variation(kernel: Kernel, raw: Floats, signed: Floats, unit: float) -> None:
+    """Raise ConstantScores if the fit would give all new borrowers much the same score."""
     if raw.std() < 1e-5 * unit:
         raise ConstantScores("the optimum gives every row the same score")
     # K(x, x) = 1 for RBF, so raw - signed is what a row would score if it were not in the training set.
@@ -61,7 +63,10 @@ def _require_variation(kernel: Kernel, raw: Floats, signed: Floats, unit: float)
 
 
 def _within(seconds: float, work: Callable[[], object]) -> None:
-    """libsvm can't be interrupted, so it runs on a thread that a time-out or Ctrl-C can leave behind."""
+    """Run `work`, and raise TimeoutError if it takes longer than `seconds`.
+
+    libsvm can't be interrupted, so it runs on a thread that a time-out or Ctrl-C can leave behind.
+    """
     outcome: Future[object] = Future()
 
     def run() -> None:

@@ -9,10 +9,13 @@ from svmscore.svm.problem import Problem
 
 
 class Loss(Protocol):
-    def smoothing(self, cost: Floats, multipliers: Floats, width: float) -> tuple[Floats, float, Floats]:
-        """(offset, rho, cap): the smoothed slope is clip(offset + rho * cost * z, 0, cap)."""
+    """What the soft-margin solver needs of a loss. Every array has an entry for each row."""
 
-    def primal(self, cost: Floats, violations: Floats) -> float: ...
+    def smoothing(self, cost: Floats, multipliers: Floats, width: float) -> tuple[Floats, float, Floats]:
+        """The smoothed loss, as (offset, rho, cap): its slope is clip(offset + rho * cost * z, 0, cap)."""
+
+    def primal(self, cost: Floats, violations: Floats) -> float:
+        """The sum of each row's cost times its loss."""
 
     def conjugate(self, cost: Floats, multipliers: Floats) -> float:
         """What the dual subtracts from sum a_i margin_i - |w(a)|^2 / 2."""
@@ -22,6 +25,8 @@ class Loss(Protocol):
 
 
 class Hinge:
+    """The loss max(0, z), smoothed over a band whose place follows the last round's multipliers."""
+
     def smoothing(self, cost: Floats, multipliers: Floats, width: float) -> tuple[Floats, float, Floats]:
         return multipliers, 1 / width, cost
 
@@ -42,7 +47,7 @@ class Hinge:
 
 
 class SquaredHinge:
-    """Smooth already, so the width and the last round's multipliers play no part."""
+    """The loss max(0, z)^2. It is smooth already, so the width and the last round's multipliers play no part."""
 
     def smoothing(self, cost: Floats, multipliers: Floats, width: float) -> tuple[Floats, float, Floats]:
         return np.zeros(len(cost)), 2.0, np.full(len(cost), np.inf)
@@ -55,8 +60,10 @@ class SquaredHinge:
 
     def best_intercept(self, problem: Problem, violations: Floats) -> float:
         # Exact while no row crosses the margin, as at w = 0 and at the optimum.
-        short = problem.cost * (violations > 0)
-        return float(short @ (problem.sign * violations) / short.sum()) if short.any() else 0.0
+        violated_cost = problem.cost * (violations > 0)
+        if not violated_cost.any():
+            return 0.0
+        return float(violated_cost @ (problem.sign * violations) / violated_cost.sum())
 
 
 LOSSES: dict[str, Loss] = {"hinge": Hinge(), "squared_hinge": SquaredHinge()}

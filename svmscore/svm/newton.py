@@ -40,14 +40,17 @@ class Smoothed:
     gradient: Floats
 
     def take(self, near: Indices) -> "Smoothed":
+        """The iterate on the rows at these positions alone."""
         per_row = self.cap[near], self.trial[near], self.violations[near], self.multipliers[near]
         return Smoothed(self.problem.take(near), self.rows[near], self.rho, *per_row, self.theta, self.gradient)
 
     @property
     def band(self) -> Indices:
+        """The rows whose multipliers are not clipped, as positions in the whole problem."""
         return self.rows[np.flatnonzero((self.trial > 0) & (self.trial < self.cap))]
 
     def resmooth(self, smoothing: tuple[Floats, float, Floats]) -> None:
+        """Change to another `Loss.smoothing` at the same theta, and bring the multipliers and gradient up to date."""
         offset, self.rho, self.cap = smoothing
         self.trial = offset + self.rho * self.problem.cost * self.violations
         self._project()
@@ -75,8 +78,8 @@ class Smoothed:
         self.theta = self.theta + length * step
 
     def _line_search(self, step: Floats, shift: Floats, trial_step: Floats) -> float:
-        """The root of the derivative along the step, which is piecewise linear and rising."""
-        initial = self.gradient @ step
+        """How far to go along the step: the root of the derivative, which is piecewise linear and rising."""
+        first_slope = self.gradient @ step
         curvature = step[:-1] @ step[:-1]
         trial = self.trial
         cap = self.cap
@@ -88,14 +91,14 @@ class Smoothed:
             moved = trial + length * trial_step
             after = _clip(moved, cap)
             change = after - before
-            slope = initial + length * curvature + shift @ change
+            slope = first_slope + length * curvature + shift @ change
             if (
-                abs(slope) <= -SLOPE_LEFT * initial
+                abs(slope) <= -SLOPE_LEFT * first_slope
                 or (slope < 0 and length >= LONGEST_STEP)
                 or high - low <= 1e-15 * length
             ):
                 return length
-            second = curvature + (shift * (after == moved)) @ trial_step
+            second_derivative = curvature + (shift * (after == moved)) @ trial_step
             if slope > 0:  # a row that has not changed by here changes at no shorter step
                 live = np.flatnonzero(change != 0)
                 trial = trial[live]
@@ -103,11 +106,14 @@ class Smoothed:
                 before = before[live]
                 shift = shift[live]
                 trial_step = trial_step[live]
-            low, high = (low, length) if slope > 0 else (length, high)
-            guess = length - slope / second if second > 0 else np.inf
-            length = (
-                guess if low < guess < min(high, STEP_GROWTH * length) else min((low + high) / 2, STEP_GROWTH * length)
-            )
+                high = length
+            else:
+                low = length
+            guess = length - slope / second_derivative if second_derivative > 0 else np.inf
+            if low < guess < min(high, STEP_GROWTH * length):
+                length = guess
+            else:
+                length = min((low + high) / 2, STEP_GROWTH * length)
         return low
 
 
@@ -155,7 +161,7 @@ def minimise(state: Smoothed, system: NewtonSystem, stop_rule: Callable[[Smoothe
 
 
 def _step(state: Smoothed, system: NewtonSystem, stop: Stop) -> bool:
-    """One Newton step, unless none is needed. True when no more are."""
+    """Take one Newton step, unless none is needed. Returns True if none was."""
     if stop(state.gradient, np.inf):
         return True
     step = system.step(state.band, state.rho, state.gradient)

@@ -12,19 +12,22 @@ BLOCKS_A_TASK = 16
 
 
 class Products:
-    """theta is a coefficient for each pair j < k of the factors, then one for `total`, then the intercept."""
+    """A `Design` whose terms are the products of pairs of factors, the shapes' total, and the intercept.
+
+    theta is a coefficient for each pair j < k of the factors, then one for `total`, then the intercept.
+    """
 
     def __init__(self, shapes: Floats, scales: Floats, total: Floats) -> None:
-        """A factor is a row of `shapes` times its scale."""
+        """`shapes` is shapes x rows, and a factor is one shape times its scale. `total` has an entry for each row."""
         self._shapes = shapes
         self._scales = scales
         self._total = total
         self.pairs = np.triu_indices(len(shapes), 1)
         spans = list(blocks(len(total), CACHED_CELLS // len(shapes)))
-        self._tasks = [spans[few] for few in blocks(len(spans), BLOCKS_A_TASK)]
+        self._tasks = [spans[batch] for batch in blocks(len(spans), BLOCKS_A_TASK)]
 
     def upper(self, theta: Floats) -> Floats:
-        """The coefficients of the shapes' own products."""
+        """The coefficients of the unscaled shapes' products, as an upper triangular matrix, shapes x shapes."""
         upper = np.zeros((len(self._shapes),) * 2)
         upper[self.pairs] = theta[:-2]
         return upper * self._scales * self._scales[:, None]

@@ -15,9 +15,10 @@ CACHED_CELLS = 24_000  # a block of this size, and its product, stay in the proc
 
 @dataclass(frozen=True)
 class QuadraticMap:
-    """phi(x) = (linear * x_i; square * x_i^2 and cross * x_i x_j over the first `curved` features).
+    """A `FeatureMap` whose terms are the features, and the squares and products of the first `curved` of them.
 
-    The scales make one map serve the quadratic, linear and degree-2 polynomial models.
+    phi(x) = (linear * x_i; square * x_i^2 and cross * x_i x_j). Those three scales make one map serve the quadratic,
+    linear and degree-2 polynomial models.
     """
 
     features: int
@@ -49,7 +50,7 @@ class QuadraticMap:
         return max(512, CACHED_CELLS // max(self.curved, 1))
 
     def coefficients(self, w: Floats) -> tuple[Floats, Floats]:
-        """(v, U) with <w, phi(x)> = v.x + x'Ux and U upper triangular."""
+        """The weights as a polynomial (v, U), with <w, phi(x)> = v.x + x'Ux. U is upper triangular, curved x curved."""
         scaled = w * self.scales
         upper = np.zeros((self.curved, self.curved))
         upper[self._pairs] = scaled[self.features :]

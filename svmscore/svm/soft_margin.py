@@ -39,7 +39,7 @@ CONSTANT_GAP = 1e-8  # with this gap, the scores are constant.
 
 
 def solve(problem: Problem, loss: Loss, tol: float, start: Start | None = None) -> Solution:
-    """The optimum, to a relative duality gap of `tol`. Raises ConstantScores or NotConverged."""
+    """Find the soft-margin optimum, to a relative duality gap of `tol`. Raises ConstantScores or NotConverged."""
     best_constant = _constant_objective(problem, loss)
     if best_constant == 0:
         raise ConstantScores("one constant fits every row")
@@ -60,6 +60,7 @@ def solve(problem: Problem, loss: Loss, tol: float, start: Start | None = None) 
 
 
 def _constant_objective(problem: Problem, loss: Loss) -> float:
+    """The objective of the best model that gives every row the same score."""
     if (problem.margin == 1).all():  # a classifier's rows collapse to one for each class
         costs = np.bincount(problem.sign > 0, problem.cost, 2)
         problem = Problem.classification(problem.map, problem.x[:, :2], np.array([-1.0, 1.0]), costs)
@@ -68,14 +69,19 @@ def _constant_objective(problem: Problem, loss: Loss) -> float:
 
 
 def _cold_start(problem: Problem, loss: Loss, work: Work) -> Start:
-    """The first steps are the dearest, and a sample of the rows takes them nearly as well."""
+    """A start for when no nearby solution is known.
+
+    The first steps are the dearest, and a sample of the rows takes them nearly as well.
+    """
     sample = thinned(problem)
     if sample is None:
         return from_gradients(problem, loss) or from_zero(problem)
-    return from_sample(_rounds(sample, loss, ROUGH_GAP, _cold_start(sample, loss, work), np.inf, work).theta)
+    rough = _rounds(sample, loss, ROUGH_GAP, _cold_start(sample, loss, work), np.inf, work)
+    return from_sample(rough.theta)
 
 
 def _rounds(problem: Problem, loss: Loss, tol: float, start: Start, best_constant: float, work: Work) -> Solution:
+    """Run rounds until the gap is within `tol` or a limit is reached, and return the last solution either way."""
     system = NewtonSystem(problem, work)
     width = start.width * problem.unit
     last_step = work.steps + MAX_STEPS
@@ -124,7 +130,7 @@ def _residual(gradient: Floats, intercept_reach: float) -> float:
 
 
 def _stop_rule(state: Smoothed, loss: Loss, tol: float) -> Stop:
-    """A round ends when the residual is small beside the complementarity, which the round can't close."""
+    """The test that ends a round: the residual is small beside the complementarity, which the round can't close."""
     primal, complementarity = _primal_and_complementarity(state, loss)
     reach = _intercept_reach(state)
     midway = MIDWAY_UNTIL * tol < complementarity / primal < MIDWAY_FROM
@@ -139,7 +145,10 @@ def _stop_rule(state: Smoothed, loss: Loss, tol: float) -> Stop:
 
 
 def _certify(problem: Problem, loss: Loss, theta: Floats, multipliers: Floats, history: list[Round]) -> Solution:
-    """Both objectives from scratch, so that the proof rests on nothing the rounds carried along."""
+    """The solution with its certificate.
+
+    Both objectives are computed from scratch, so that the proof rests on nothing the rounds carried along.
+    """
     w = theta[:-1]
     violations = problem.violations(theta)
     shift = loss.best_intercept(problem, violations)

@@ -1,4 +1,4 @@
-"""Where the solver starts when it has no nearby solution. A start changes the time taken, never the optimum."""
+"""Where the soft-margin solver starts. A start changes the time taken, never the optimum."""
 
 from dataclasses import replace
 
@@ -21,36 +21,43 @@ WARM_WIDTH = 0.125
 
 
 def from_zero(problem: Problem) -> Start:
+    """A start at w = 0 and b = 0, with a band so wide that it takes in every row."""
     return Start(np.zeros(problem.map.terms + 1), cost_share=0.0, width=ZERO_WIDTH)
 
 
 def from_sample(theta: Floats) -> Start:
-    """No multipliers are known, and half the cost centres the band on the margin."""
+    """A start at the theta that was found on a sample of the rows.
+
+    No multipliers are known, so each is half its row's cost, which centres the band on the margin.
+    """
     return Start(theta, cost_share=0.5, width=SAMPLE_WIDTH)
 
 
 def from_solution(problem: Problem, solution: Solution) -> Start:
-    """For a nearby problem on the same rows."""
+    """A warm start, from the solution of a nearby problem on the same rows. `problem` is the one that was solved."""
     return Start(solution.theta, solution.multipliers / problem.cost, WARM_WIDTH)
 
 
 def thinned(problem: Problem) -> Problem | None:
-    """A like problem on a fraction of the rows, half from each side; None if there are too few to thin."""
+    """A similar problem on a sample of the rows, up to half from each side; None if there are too few to thin."""
     if len(problem) < THINNING * max(SAMPLE_ROWS_A_TERM * problem.map.terms, FEWEST_SAMPLE_ROWS):
         return None
     random = np.random.default_rng(0)
     quota = len(problem) // (2 * THINNING)
-    share = np.zeros(len(problem))
+    cost_factor = np.zeros(len(problem))
     for side in (np.flatnonzero(problem.sign < 0), np.flatnonzero(problem.sign > 0)):
         chosen = random.choice(side, min(len(side), quota), replace=False)
-        share[chosen] = problem.cost[side].sum() / problem.cost[chosen].sum()
-    rows = np.flatnonzero(share > 0)
+        cost_factor[chosen] = problem.cost[side].sum() / problem.cost[chosen].sum()
+    rows = np.flatnonzero(cost_factor > 0)
     sample = problem.take(rows)
-    return replace(sample, cost=sample.cost * share[rows])
+    return replace(sample, cost=sample.cost * cost_factor[rows])
 
 
 def from_gradients(problem: Problem, loss: Loss) -> Start | None:
-    """With many terms the first band is too large to factorise quickly, so L-BFGS steps thin it out."""
+    """A start found by L-BFGS steps; None unless both the terms and the rows are many.
+
+    With many terms the first band is too large to factorise quickly, and these steps thin it out.
+    """
     if min(problem.map.terms, len(problem)) < WIDE:
         return None
     from scipy.optimize import minimize
