@@ -9,24 +9,32 @@ Counts = Floats | float
 
 
 def jeffreys_interval(defaults: Counts, rows: Counts, level: float = 0.95) -> tuple[Floats, Floats]:
+    """The low and high ends of Jeffreys' interval for a default rate.
+
+    The low end is 0 if nobody defaulted, and the high end is 1 if everybody did.
+    """
     tail = (1 - level) / 2
     repaid = np.maximum(rows - defaults, 0)
-    low, high = (betaincinv(defaults + 0.5, repaid + 0.5, each) for each in (tail, 1 - tail))
+    low = betaincinv(defaults + 0.5, repaid + 0.5, tail)
+    high = betaincinv(defaults + 0.5, repaid + 0.5, 1 - tail)
     return np.where(defaults > 0, low, 0.0), np.where(repaid > 0, high, 1.0)
 
 
 def jeffreys_p(defaults: Counts, rows: Counts, pd: Counts) -> Floats:
-    """Small when the PD is too low."""
+    """The p-value of Jeffreys' test, which is small when the PD is too low for the defaults seen."""
     return betainc(defaults + 0.5, rows - defaults + 0.5, pd)
 
 
 def binomial_p(defaults: Counts, rows: Counts, pd: Counts) -> Floats:
-    """P(X >= defaults)."""
+    """The chance of at least so many defaults, if the PD is right."""
     return np.where(defaults > 0, betainc(np.maximum(defaults, 1e-300), rows - defaults + 1, pd), 1.0)
 
 
 def hosmer_lemeshow(defaults: Floats, rows: Floats, pd: Floats) -> tuple[float, float]:
-    """The statistic and its p-value in a backtest: one degree of freedom for each non-empty group."""
+    """The Hosmer-Lemeshow statistic of the groups' PDs, and its p-value.
+
+    This is a backtest, so each non-empty group gives a degree of freedom.
+    """
     used = rows > 0
     expected = (rows * pd)[used]
     statistic = ((defaults[used] - expected) ** 2 / np.maximum(expected * (1 - pd[used]), 1e-12)).sum()
@@ -35,12 +43,13 @@ def hosmer_lemeshow(defaults: Floats, rows: Floats, pd: Floats) -> tuple[float, 
 
 def most_prudent_pd(defaults: Floats, rows: Floats, level: float) -> Floats:
     """Pluto and Tasche's upper bound for each group, safest first: it pools the group with all riskier ones."""
-    defaults, rows = (np.cumsum(each[::-1])[::-1] for each in (defaults, rows))
+    defaults = np.cumsum(defaults[::-1])[::-1]
+    rows = np.cumsum(rows[::-1])[::-1]
     return np.where(rows > defaults, betaincinv(defaults + 1, np.maximum(rows - defaults, 1e-300), level), 1.0)
 
 
 def holm(p_values: Floats) -> Floats:
-    """p-values adjusted so that the chance of any false alarm among them is the nominal one."""
+    """Holm's correction: p-values adjusted so that the chance of any false alarm among them is the nominal one."""
     order = np.argsort(p_values)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
@@ -48,7 +57,7 @@ def holm(p_values: Floats) -> Floats:
 
 
 def homogeneity_p(first: Floats, second: Floats, design_effects: Counts = 1.0) -> float:
-    """The likelihood-ratio test that two sets of counts come from one distribution."""
+    """The p-value of the likelihood-ratio test that two sets of counts, by bin, come from one distribution."""
     bins = np.count_nonzero(first + second)
     if bins < 2 or not first.sum() or not second.sum():
         return 1.0
@@ -56,13 +65,13 @@ def homogeneity_p(first: Floats, second: Floats, design_effects: Counts = 1.0) -
 
 
 def two_sample_p(defaults: float, rows: float, pd: float, rows_behind_pd: float) -> float:
-    """As `jeffreys_p`, but the PD is itself a rate that was seen in so many rows."""
+    """A p-value that is small when the PD is too low, where the PD is itself a rate seen in `rows_behind_pd` rows."""
     root = np.sqrt(_rate_deviance(defaults, rows, pd, rows_behind_pd))
     return float(ndtr(-root if defaults > pd * rows else root))
 
 
 def two_sample_fit_p(defaults: Floats, rows: Floats, pd: Floats, rows_behind_pd: Floats) -> float:
-    """As `hosmer_lemeshow`, but each PD is itself a rate that was seen in so many rows."""
+    """A p-value for the fit of all the groups' PDs, where each is itself a rate seen in `rows_behind_pd` rows."""
     deviances = [_rate_deviance(*group) for group in zip(defaults, rows, pd, rows_behind_pd, strict=True) if group[1]]
     return float(chdtrc(len(deviances), sum(deviances)))
 

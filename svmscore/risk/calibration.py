@@ -23,12 +23,17 @@ RUN_ON = 50.0  # in log-odds; enough to pass LEAST_PD at either end
 
 
 class Curve(NamedTuple):
+    """The form that the curve from score to PD is to take."""
+
     form: CurveForm = "rising"
     slope: float | None = None  # of a straight line, where a card's points have fixed it
 
 
 class Calibration(Record):
-    """A borrower's log-odds of default are piecewise linear in the score, and level beyond the end knots."""
+    """The curve from score to PD, and each group's PD with its interval.
+
+    A borrower's log-odds of default are piecewise linear in the score, and level beyond the end knots.
+    """
 
     knots: list[float]
     log_odds: list[float]
@@ -45,9 +50,11 @@ class Calibration(Record):
         return self
 
     def pd(self, scores: Floats) -> Floats:
+        """The PD at each score, kept between the floor and 1 - floor."""
         return _bounded(np.interp(scores, self.knots, self.log_odds), self.floor)
 
     def first_score_above(self, limit: float) -> float:
+        """The least score whose PD is over the limit."""
         return first_score_above(self.knots, self.log_odds, self.floor, limit)
 
     def shift_to(self, rate: float, scores: Floats, weights: Floats) -> float:
@@ -56,10 +63,10 @@ class Calibration(Record):
         return _shift(np.interp(scores, self.knots, self.log_odds), weights, self.floor, rate)
 
     def shifted(self, shift: float) -> "Calibration":
-        """Every PD's log-odds move alike."""
+        """A copy in which `shift` is added to the log-odds of every PD, the groups' included."""
         by_group = {name: getattr(self, name) for name in ("group_pd", "group_pd_low", "group_pd_high")}
         moved = {name: _bounded(_logit(np.array(pds)) + shift, self.floor).tolist() for name, pds in by_group.items()}
-        return self.model_copy(update=moved | {"log_odds": [each + shift for each in self.log_odds]})
+        return self.model_copy(update=moved | {"log_odds": [at_knot + shift for at_knot in self.log_odds]})
 
     def to_expression(self, score: ex.Ref) -> list[ex.Stage]:
         """The stages from the score to `pd`."""
@@ -75,14 +82,17 @@ def calibrate(
     settings: Probability,
     curve: Curve = Curve(),  # noqa: B008
 ) -> Calibration:
-    """`training` are the same rows' scores under the final model; None if those are the scores given."""
+    """Learn the PD curve and the groups' PDs from held-out scores.
+
+    `training` are the same rows' scores under the final model; None if those are the scores given.
+    """
     floor = max(settings.floor, LEAST_PD)
     weights = held_out.weights
-    own = held_out.scores if training is None else training
-    knots, log_odds = pd_curve(held_out, own, settings, curve)
+    in_sample = held_out.scores if training is None else training
+    knots, log_odds = pd_curve(held_out, in_sample, settings, curve)
     by_group = _logit(np.array(_group_rates(held_out, held_groups, len(cuts) + 1)).clip(floor, 1 - floor))
     if settings.long_run_rate is not None:
-        by_group += _shift(by_group[0][assign(own, cuts)], weights, floor, settings.long_run_rate)
+        by_group += _shift(by_group[0][assign(in_sample, cuts)], weights, floor, settings.long_run_rate)
     pd, low, high = _bounded(by_group, floor).tolist()
     return Calibration(
         knots=knots.tolist(),
@@ -96,7 +106,10 @@ def calibrate(
 
 
 def pd_curve(held_out: Observed, training: Floats, settings: Probability, curve: Curve) -> tuple[Floats, Floats]:
-    """Knots, and the log-odds at each. The curve runs on at its end slopes, past any floor."""
+    """Fit the curve from score to PD, and return its knots and the log-odds at each.
+
+    The curve runs on at its end slopes, past any floor.
+    """
     weights = held_out.weights
     if curve.form == "straight":
         slope = curve.slope or logistic_slope(held_out)
@@ -116,7 +129,7 @@ def pd_curve(held_out: Observed, training: Floats, settings: Probability, curve:
 
 
 def logistic_slope(seen: Observed) -> float:
-    """Of the log-odds of default against the score, by Newton's method. It is always positive."""
+    """The slope of the log-odds of default against the score, fitted by Newton's method. It is always positive."""
     from scipy.special import expit
 
     mean, spread = mean_and_sd(seen.scores, seen.weights)
@@ -150,7 +163,11 @@ def first_score_above(
 
 
 def first_score(is_beyond: Callable[[Floats], Mask], knots: Sequence[float] | Floats) -> float:
-    """Where the test starts to hold, to the last digit, so that a cut there agrees with the figures shown."""
+    """The least score at which `is_beyond` holds, found by bisection between the end knots.
+
+    It is exact to the last digit, so that a cut there agrees with the figures shown. If the test holds everywhere it is
+    -BEYOND_ANY_SCORE, and if nowhere, BEYOND_ANY_SCORE.
+    """
     low, high = float(knots[0]), float(knots[-1])
     if is_beyond(np.array([low]))[0]:
         return -BEYOND_ANY_SCORE
@@ -169,30 +186,35 @@ def _logit(pd: Floats) -> Floats:
 
 
 def _bounded(log_odds: Floats, floor: float) -> Floats:
+    """The PDs of these log-odds, kept between the floor and 1 - floor."""
     return (1 / (1 + np.exp(-log_odds.clip(-100, 100)))).clip(floor, 1 - floor)
 
 
 def _shift(log_odds: Floats, weights: Floats, floor: float, rate: float) -> float:
+    """What to add to the log-odds, so that the weighted mean PD is `rate`."""
     from scipy.optimize import brentq
 
     return brentq(lambda shift: np.average(_bounded(log_odds + shift, floor), weights=weights) - rate, -100, 100)
 
 
 def _group_rates(seen: Observed, groups: Indices, count: int) -> tuple[Floats, Floats, Floats]:
-    """Rates and their intervals, with neighbours pooled until the rates rise."""
+    """Each group's default rate and the two ends of its interval, with neighbours pooled until the rates rise."""
     from scipy.optimize import isotonic_regression
 
     from svmscore.risk.binomial import jeffreys_interval
 
-    rows, defaults = (np.bincount(groups, each, count) for each in (seen.weights, seen.weights * seen.outcomes))
+    rows = np.bincount(groups, seen.weights, count)
+    defaults = np.bincount(groups, seen.weights * seen.outcomes, count)
     filled = np.flatnonzero(rows)
     starts = isotonic_regression(defaults[filled] / rows[filled], weights=rows[filled]).blocks[:-1]
-    rows, defaults = (np.add.reduceat(each[filled], starts) for each in (rows, defaults))
+    rows = np.add.reduceat(rows[filled], starts)
+    defaults = np.add.reduceat(defaults[filled], starts)
     riskier_neighbour = np.searchsorted(filled, np.arange(count)).clip(max=len(filled) - 1)
     pool = np.searchsorted(starts, riskier_neighbour, side="right") - 1
     effects = seen.design_effects(pool[groups], len(rows), seen.outcomes)
     # No default is no proof of no risk: such a pool takes Jeffreys' mean, unless a riskier one's rate is lower.
-    rates = np.minimum.accumulate(np.where(defaults > 0, defaults / rows, 0.5 / (rows / effects + 1))[::-1])[::-1]
+    rates = np.where(defaults > 0, defaults / rows, 0.5 / (rows / effects + 1))
+    rates = np.minimum.accumulate(rates[::-1])[::-1]
     if seen.inferred is None:
         return rates[pool], *jeffreys_interval((defaults / effects)[pool], (rows / effects)[pool])
     rows, defaults = seen.real.effective_counts(pool[groups][~seen.inferred], len(rows))
@@ -201,7 +223,10 @@ def _group_rates(seen: Observed, groups: Indices, count: int) -> tuple[Floats, F
 
 
 def _curve(scores: Floats, outcomes: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """A logistic regression on ramps between knots, with no falling ramp. More defaults earn more knots."""
+    """Knots and their log-odds, from a logistic regression on ramps between the knots, with no falling ramp.
+
+    More defaults earn more knots.
+    """
     from scipy.optimize import minimize
     from scipy.special import expit
 

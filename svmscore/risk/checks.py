@@ -35,7 +35,10 @@ BEYOND_DOUBT = 10  # about as many rates are tested, and each PD may have come o
 
 @dataclass(frozen=True)
 class Check:
-    """`worst` is the colour that the size of the effect would justify, if it proves significant."""
+    """One validation figure, with its test and, once `judged`, its colour.
+
+    `worst` is the colour that the size of the effect would justify, if it proves significant.
+    """
 
     name: str
     subject: str
@@ -52,13 +55,17 @@ class Check:
 
 
 def colour(is_amber: bool, is_red: bool) -> Status:
+    """The traffic light for these two conditions. Red outranks amber."""
     if is_red:
         return "red"
     return "amber" if is_amber else "green"
 
 
 def stability_check(subject: str, now: Floats, then: Floats, limits: Thresholds, bin_effects: Floats) -> Check:
-    """`bin_effects` are each bin's design effect over the book's: a few large loans can move their bin's share."""
+    """The PSI check of today's counts by bin against development's.
+
+    `bin_effects` are each bin's design effect over the book's: a few large loans can move their bin's share.
+    """
     value = psi(now, then)
     worst = colour(value >= limits.psi_amber, value >= max(limits.psi_red, limits.psi_amber))
     by_bin = binomial.homogeneity_p(now, then, np.maximum(bin_effects, 1))
@@ -75,6 +82,7 @@ def concentration(counts: Floats) -> tuple[float, float, float]:
 
 
 def concentration_checks(rows: Floats, limits: Thresholds) -> Iterator[Check]:
+    """The checks on how unevenly the borrowers fill the groups. `rows` has the count in each group."""
     largest, variation, index = concentration(rows)
     yield Check("largest_share", "groups", largest, worst="amber" if largest > limits.largest_share else "green")
     yield Check("concentration_cv", "groups", variation)
@@ -84,7 +92,10 @@ def concentration_checks(rows: Floats, limits: Thresholds) -> Iterator[Check]:
 def discrimination_checks(
     seen: Observed, cuts: list[float], developed: Yardstick | None, yardstick: Yardstick | None, limits: Thresholds
 ) -> Iterator[Check]:
-    """`developed` is the held-out AUC at development. The fall is from the `yardstick`, which may be the same."""
+    """The checks on how well the scores rank: AUC, Gini and KS, and whether the AUC has fallen.
+
+    `developed` is the held-out AUC at development. The fall is from the `yardstick`, which may be the same.
+    """
     ranking = seen.ranking
     if not ranking.has_both_classes:
         return
@@ -127,6 +138,7 @@ def calibration_checks(
     names: Sequence[str],
     limits: Thresholds,
 ) -> Iterator[Check]:
+    """The checks of the PDs against the defaults seen, overall and in each group. `names` are the groups'."""
     row_pd = calibration.pd(seen.scores)
     group_pd = developed.group_pd
     known, defaults = seen.effective_counts(assign(seen.scores, cuts), len(group_pd))
@@ -159,6 +171,7 @@ def calibration_checks(
 def _rate_checks(
     subject: str, defaults: float, rows: float, pd: float, pd_high: float, rows_behind_pd: float, limits: Thresholds
 ) -> Iterator[Check]:
+    """Jeffreys' test and the binomial test of one default rate against its PD."""
     rate = defaults / rows
     material = rate > limits.rate_ratio * pd
     beyond_doubt = binomial.binomial_p(defaults, rows, min(pd_high, 1.0)) < limits.p_red / BEYOND_DOUBT
@@ -192,7 +205,7 @@ def judged(checks: list[Check], limits: Thresholds) -> list[Check]:
 
 
 def _tested(check: Check, adjusted_p: float, two_sample_p: float, limits: Thresholds) -> Check:
-    """Both p-values are after Holm's correction."""
+    """The check with the colour that its p-values earn. Both are given after Holm's correction."""
     check = replace(check, adjusted_p=adjusted_p, status="green")
     if check.worst == "green":
         return replace(check, green_because=check.green_because or "immaterial")
@@ -206,4 +219,5 @@ def _tested(check: Check, adjusted_p: float, two_sample_p: float, limits: Thresh
 
 
 def worst_status(checks: Iterable[Check]) -> Status:
+    """The gravest colour among the checks; green if none has a colour."""
     return max((check.status for check in checks if check.status), key=STATUSES.index, default="green")

@@ -1,4 +1,4 @@
-"""What development found, as a later book is held to it."""
+"""The figures from a model's development that a later book is compared with."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,13 +7,15 @@ from svmscore.core.arrays import Floats
 
 
 class Yardstick(NamedTuple):
+    """An AUC that a later book's AUC is compared with."""
+
     auc: float
     low: float  # the low end of its 95% interval
 
 
 @dataclass(frozen=True)
 class Developed:
-    """The PDs, and how much data they rest on, in independent borrowers."""
+    """The groups' PDs at development, and how much data they rest on, in independent borrowers."""
 
     rows: float
     defaults: float

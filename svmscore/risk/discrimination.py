@@ -13,42 +13,51 @@ WEAK_AUC = 0.6
 
 
 def auc_error(seen: Observed, ranking: Ranking) -> float:
-    return ranking.auc_error if seen.independent else _delong_error(seen, _placed(seen, seen.scores))
+    """DeLong's standard error of the AUC, allowing for weights and shared ids. `ranking` is that of `seen`."""
+    return ranking.auc_error if seen.independent else _delong_error(seen, _placements(seen, seen.scores))
 
 
 def auc_interval(seen: Observed, ranking: Ranking) -> tuple[float, float]:
+    """The AUC's 95% interval, kept between 0 and 1."""
     auc = ranking.auc
     reach = Z_95 * auc_error(seen, ranking)
     return max(auc - reach, 0.0), min(auc + reach, 1.0)
 
 
 def could_be_chance(auc: float, low: float, other_low: float | None) -> bool:
-    """A weak AUC must be borne out by other rows, as an out-of-fold one varies more than its interval says."""
+    """Whether an AUC may be no better than chance, given the low ends of its interval and of one from other rows.
+
+    A weak AUC must be borne out by the other rows, as an out-of-fold one varies more than its interval says.
+    """
     return low <= 0.5 or (auc < WEAK_AUC and other_low is not None and other_low <= 0.5)
 
 
 def auc_difference_error(seen: Observed, other_scores: Floats) -> float:
     """DeLong's standard error of the difference between two AUCs on the same rows."""
-    return _delong_error(seen, _placed(seen, seen.scores) - _placed(seen, other_scores))
+    return _delong_error(seen, _placements(seen, seen.scores) - _placements(seen, other_scores))
 
 
 def class_sizes(seen: Observed) -> tuple[float, float]:
-    """The independent non-defaulters and defaulters that the rows are worth."""
+    """How many independent non-defaulters, and how many defaulters, the rows are worth."""
     classes = seen.outcomes.astype(int)
     good, bad = np.bincount(classes, seen.weights, 2) / seen.design_effects(classes, 2)
     return float(good), float(bad)
 
 
-def _placed(seen: Observed, scores: Floats) -> Floats:
+def _placements(seen: Observed, scores: Floats) -> Floats:
     """For each row, the share of the other class that it is rightly ranked against."""
     position = np.unique(scores, return_inverse=True)[1]
-    ranking = Ranking(*(np.bincount(position, seen.weights * each) for each in (seen.outcomes, 1 - seen.outcomes)))
-    of_bad, of_good = ranking.placements
+    bad = np.bincount(position, seen.weights * seen.outcomes)
+    good = np.bincount(position, seen.weights * (1 - seen.outcomes))
+    of_bad, of_good = Ranking(bad, good).placements
     return np.where(seen.outcomes == 1, of_bad[position], of_good[position])
 
 
 def _delong_error(seen: Observed, placements: Floats) -> float:
-    """Each row's influence on the AUC, summed by id before it is squared (as Obuchowski does for clusters)."""
+    """DeLong's standard error, from each row's placement.
+
+    Each row's influence on the AUC is summed by id before it is squared, as Obuchowski does for clusters.
+    """
     classes = seen.outcomes.astype(int)
     totals = np.bincount(classes, seen.weights)
     sizes = np.array(class_sizes(seen))

@@ -16,6 +16,8 @@ BEYOND_DOUBT = 5  # times validation.p_red; a pack is made month after month, on
 
 @dataclass(frozen=True)
 class YoungLoans:
+    """Loans whose outcome window has not passed, with their PDs, their ages and their defaults so far."""
+
     rows: Observed  # an outcome is whether the loan has defaulted so far
     pds: Floats  # over the whole window
     ages: Indices
@@ -33,7 +35,7 @@ class YoungLoans:
         return float(self.rows.weights @ self.rows.outcomes)
 
     def expected(self, timing: Timing) -> float:
-        """The sum of each loan's PD times the share of defaults that is due by its age."""
+        """The defaults due by now: the sum of each loan's PD times the share of defaults that comes by its age."""
         return float(self.rows.weights @ (self.pds * np.take(timing.shares, self.ages)))
 
     def curves(self, timing: Timing) -> tuple[Floats, Floats]:
@@ -45,7 +47,7 @@ class YoungLoans:
 
 
 def early_check(loans: YoungLoans, timing: Timing, defaults_behind_pds: float, limits: Thresholds) -> Check:
-    """Whether the defaults so far are too many.
+    """The check on whether the defaults so far are too many.
 
     The p-value takes the expected number as exact. But it rests on the PDs and the timing, which were both estimated.
     So the colour needs a second test, in which the expected number is itself uncertain.
@@ -59,7 +61,7 @@ def early_check(loans: YoungLoans, timing: Timing, defaults_behind_pds: float, l
         return check
     effect = loans.rows.design_effect(loans.rows.outcomes)
     defaults = loans.defaults / effect
-    expected, timing_variance = _with_doubt(loans, timing)
+    expected, timing_variance = _expected_and_variance(loans, timing)
     expected /= effect
     shape = 1 / (timing_variance + 1 / defaults_behind_pds)
     doubtful_p = float(betainc(defaults, shape, expected / (expected + shape)))  # a negative binomial's tail
@@ -68,7 +70,7 @@ def early_check(loans: YoungLoans, timing: Timing, defaults_behind_pds: float, l
     return replace(check, p_value=float(gammainc(defaults, expected)), worst=worst, two_sample_p=doubtful_p)
 
 
-def _with_doubt(loans: YoungLoans, timing: Timing) -> tuple[float, float]:
+def _expected_and_variance(loans: YoungLoans, timing: Timing) -> tuple[float, float]:
     """The expected defaults, and their variance from the sample behind the timing, as a share of their square."""
     if timing.defaults is None:
         return loans.expected(timing), 0.0

@@ -1,4 +1,4 @@
-"""An object for each `groups.rule`. Nothing downstream knows more of a rule than its cuts."""
+"""The rules that cut scores into groups, one for each `groups.rule`. Downstream code knows only a rule's cuts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ ALL_BUT_EMPTY = 0.005
 
 @dataclass(frozen=True)
 class TrainingScores:
-    """What a rule may cut by."""
+    """The scores of the training rows, and the figures from them that a rule may cut by."""
 
     held_out: Observed  # in-sample where there are no folds
     in_sample: Floats
@@ -30,6 +30,8 @@ class TrainingScores:
 
 
 class GroupRule(ABC):
+    """A way to choose the cuts between groups, and to give each group its PD."""
+
     depends_on_delta = False
     crowding_remedy = "Check the cuts."
 
@@ -37,9 +39,11 @@ class GroupRule(ABC):
         self.settings = settings
 
     @abstractmethod
-    def cuts(self, scores: TrainingScores) -> list[float]: ...
+    def cuts(self, scores: TrainingScores) -> list[float]:
+        """The scores at which one group ends and the next begins, lowest first."""
 
     def in_order(self, mu: float, sigma: float) -> bool:
+        """Whether the cuts fall in their intended order at this mu and sigma. Only the sigma rule's can fail to."""
         return True
 
     def calibrate(
@@ -50,13 +54,17 @@ class GroupRule(ABC):
         cuts: list[float],
         curve: Curve,
     ) -> Calibration:
+        """Learn the PD curve and the groups' PDs, under the settings. The arguments are those of `calibrate`."""
         return calibrate(held_out, held_groups, training, cuts, self.settings.probability, curve)
 
     def notices(self, train: GroupTable) -> Iterator[Notice]:
+        """Anything that the user should know about how the groups came out in training."""
         yield from ()
 
 
 class SigmaRule(GroupRule):
+    """Seven groups, cut at 0 and around the mean of the non-defaulters' scores."""
+
     depends_on_delta = True
     crowding_remedy = "Raise model.delta, or use groups.rule: monotone."
 
@@ -73,6 +81,8 @@ class SigmaRule(GroupRule):
 
 
 class MonotoneRule(GroupRule):
+    """The groups that rank best on held-out scores, with strictly rising default rates."""
+
     def cuts(self, scores: TrainingScores) -> list[float]:
         seen = scores.held_out
         groups = self.settings.groups
@@ -85,11 +95,15 @@ class MonotoneRule(GroupRule):
 
 
 class FixedRule(GroupRule):
+    """The cuts that the user gave in `groups.cuts`."""
+
     def cuts(self, scores: TrainingScores) -> list[float]:
         return self.settings.groups.cuts or []
 
 
 class MasterScale(GroupRule):
+    """The grades of `groups.scale`, cut at the scores where the PD passes each grade's limit."""
+
     crowding_remedy = "Check groups.scale."
 
     def cuts(self, scores: TrainingScores) -> list[float]:
@@ -109,7 +123,10 @@ class MasterScale(GroupRule):
         return self.with_grade_pds(super().calibrate(held_out, held_groups, training, cuts, curve), held_out, cuts)
 
     def with_grade_pds(self, calibration: Calibration, rows: Observed, cuts: list[float]) -> Calibration:
-        """A grade's PD is the mean of its borrowers', so it lies within the grade. An empty one's is its middle."""
+        """The calibration with each grade's PD set to the mean of its borrowers', so that it lies within the grade.
+
+        An empty grade's PD is its middle. The intervals are widened where they would miss the PD.
+        """
         tops = np.array(list((self.settings.groups.scale or {}).values()))
         counts, sums = rows.by_group(cuts, calibration.pd(rows.scores))
         middles = ((np.append(0, tops[:-1]) + tops) / 2).clip(calibration.floor, 1 - calibration.floor)
@@ -121,6 +138,8 @@ class MasterScale(GroupRule):
 
 
 class EqualBands(GroupRule):
+    """Seven bands that hold about equal shares of the training rows, as a regression uses."""
+
     def cuts(self, scores: TrainingScores) -> list[float]:
         return equal_cuts(scores.in_sample, scores.held_out.weights, BANDS)
 
@@ -135,4 +154,5 @@ _RULES: dict[str, type[GroupRule]] = {
 
 
 def group_rule(settings: Settings) -> GroupRule:
+    """The rule that the settings ask for, unless the task has one of its own."""
     return _RULES[settings.task_traits.own_group_rule or settings.groups.rule](settings)

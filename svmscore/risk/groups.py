@@ -12,25 +12,27 @@ ROUNDING = 1e-14  # a smaller sigma is none
 
 
 def assign(scores: Floats, cuts: Sequence[float]) -> Indices:
-    """A score on a cut belongs to the riskier group."""
+    """Each score's group, from 0. A score on a cut belongs to the riskier group."""
     return np.searchsorted(cuts, scores, side="right")
 
 
 def groups_expression(score: ex.Ref, cuts: Sequence[float]) -> ex.Expression:
-    """From 1."""
+    """`assign` as an expression for the exports, with the groups numbered from 1."""
     return ex.Case([(ex.Compare(score, "<", cut), group) for group, cut in enumerate(cuts, 1)], len(cuts) + 1)
 
 
 def sigma_cuts(mu: float, sigma: float) -> list[float]:
+    """The sigma rule's six cuts, sorted. mu and sigma are the mean and deviation of the non-defaulters' scores."""
     return sorted([mu - sigma, mu - sigma / 2, mu, mu + sigma / 2, mu + sigma, 0.0])
 
 
 def sigma_cuts_in_order(mu: float, sigma: float) -> bool:
+    """Whether the sigma cuts are distinct and 0 is the highest, so that group 7 is the predicted defaulters."""
     return sigma > ROUNDING and mu + sigma < 0
 
 
 def equal_cuts(scores: Floats, weights: Floats, count: int) -> list[float]:
-    """Cuts into groups of about equal size. Each lies between two scores, so that no row sits on one."""
+    """The cuts that make groups of about equal weight. Each lies between two scores, so that no row sits on one."""
     distinct, mass = tally(scores, weights)
     below = np.unique(quantile_positions(mass, np.arange(1, count) / count))
     below = below[below < len(distinct) - 1]
@@ -45,10 +47,9 @@ def monotone_cuts(scores: Floats, outcomes: Floats, weights: Floats, count: int,
     edges = equal_cuts(scores, weights, FINE_BINS)
     fine = assign(scores, edges)
     size = len(edges) + 2
-    bad, good = (
-        np.append(0, np.cumsum(np.bincount(fine, weights * each, size - 1))) for each in (outcomes, 1 - outcomes)
-    )
-    # [start, end] describes the group of bins start to end - 1.
+    bad = np.append(0, np.cumsum(np.bincount(fine, weights * outcomes, size - 1)))
+    good = np.append(0, np.cumsum(np.bincount(fine, weights * (1 - outcomes), size - 1)))
+    # In these matrices, [start, end] is the group of bins start to end - 1.
     defaults = bad - bad[:, None]
     rows = (bad + good) - (bad + good)[:, None]
     allowed = (rows > 0) & (rows >= min_share * weights.sum() * (1 - 1e-12))

@@ -20,7 +20,7 @@ class MeanCurve(Record):
 
     @classmethod
     def fitted(cls, rows: Observed) -> "MeanCurve":
-        """By least squares, so that its mean over these rows is the target's."""
+        """Fit the curve by least squares, so that its mean over these rows is the target's."""
         from scipy.optimize import nnls
 
         stretches = min(max(len(rows.scores) // ROWS_A_STRETCH, 1), MOST_STRETCHES)
@@ -43,7 +43,9 @@ class MeanCurve(Record):
         return cls(knots=knots.tolist(), heights=heights.tolist())
 
     def of(self, scores: Floats) -> Floats:
+        """The mean target at each of these predictions."""
         return np.interp(scores, self.knots, self.heights)
 
     def to_expression(self, score: ex.Ref) -> ex.Expression:
+        """`of` as an expression for the exports."""
         return ex.Interpolate(score, self.knots, self.heights)

@@ -15,7 +15,10 @@ COUNT_LIKE = 0.1, 100  # the range of a mean weight that can pass for a count
 
 @dataclass(frozen=True)
 class Observed:
-    """Statistics need every outcome to be known; `known` leaves out those that are NaN."""
+    """Rows with their scores, outcomes and weights.
+
+    Statistics need every outcome to be known; `known` leaves out those that are NaN.
+    """
 
     scores: Floats
     outcomes: Floats
@@ -31,23 +34,26 @@ class Observed:
 
     @classmethod
     def joined(cls, parts: Sequence["Observed"]) -> "Observed":
-        fields = ("scores", "outcomes", "weights")
-        scores, outcomes, weights = (
-            np.concatenate([np.empty(0), *(getattr(part, name) for part in parts)]) for name in fields
-        )
+        """The parts end to end. Only their scores, outcomes and weights are kept."""
+        none = np.empty(0)  # as there may be no parts
+        scores = np.concatenate([none, *(part.scores for part in parts)])
+        outcomes = np.concatenate([none, *(part.outcomes for part in parts)])
+        weights = np.concatenate([none, *(part.weights for part in parts)])
         return cls(scores, outcomes, weights)
 
     @property
     def is_known(self) -> Mask:
+        """Which rows have an outcome and a weight above 0."""
         return ~np.isnan(self.outcomes) & (self.weights > 0)
 
     @property
     def known(self) -> "Observed":
+        """The rows that have an outcome and a weight above 0."""
         return self[self.is_known]
 
     @property
     def real(self) -> "Observed":
-        """An assumed outcome is no evidence, so only these rows are in an AUC or an interval."""
+        """The rows whose outcome was not inferred. Only they are evidence for an AUC or an interval."""
         return self if self.inferred is None else replace(self[~self.inferred], inferred=None)
 
     @property
@@ -57,7 +63,10 @@ class Observed:
 
     @property
     def by_borrower(self) -> "Observed":
-        """One vote for each borrower, whatever the loan's size or its months in a panel. That tests ranking best."""
+        """The rows reweighted to one vote for each borrower, whatever the loan's size or its months in a panel.
+
+        That tests ranking best. Rows whose weights count borrowers are left as they are.
+        """
         if self.independent or not (self.relative or (self.weights == 1).all()):
             return self
         rows = np.ones(len(self.scores)) if self.borrowers is None else np.bincount(self.borrowers)[self.borrowers]
@@ -68,12 +77,13 @@ class Observed:
         return Ranking.of(self.scores, self.outcomes, self.weights)
 
     def mean(self, values: Floats) -> float:
+        """The weighted mean of a value for each row."""
         return float((values * self.weights).sum() / self.weights.sum())
 
     def by_group(self, cuts: Sequence[float], *values: Floats) -> list[Floats]:
         """The weight in each group, then the weighted sum there of each of `values`."""
         groups = assign(self.scores, cuts)
-        return [np.bincount(groups, self.weights * each, len(cuts) + 1) for each in (1.0, *values)]
+        return [np.bincount(groups, self.weights * quantity, len(cuts) + 1) for quantity in (1.0, *values)]
 
     @property
     def spreads(self) -> Floats:
@@ -81,14 +91,17 @@ class Observed:
         return self.weights if self.relative else np.sqrt(self.weights)
 
     def variance_of_sum(self, terms: Floats) -> float:
-        """Of terms with mean 0, which are independent only between ids."""
+        """The variance of a sum of one term for each row.
+
+        The terms have mean 0, and are independent only between ids.
+        """
         by_borrower = terms if self.borrowers is None else np.bincount(self.borrowers, terms)
         return float(by_borrower @ by_borrower)
 
     def design_effects(self, groups: Indices, count: int, outcomes: Floats | None = None) -> Floats:
-        """Kish's, for the rate of `outcomes` in each group: its weight over the independent borrowers it is worth.
+        """Kish's design effect in each of `count` groups: its weight over the independent borrowers it is worth.
 
-        Without `outcomes`, an id's rows count as copies of one another.
+        The effect is for the rate of `outcomes`. Without them, an id's rows count as copies of one another.
         """
         if self.independent:
             return np.ones(count)
@@ -107,21 +120,23 @@ class Observed:
             cells, cell = np.unique(self.borrowers * count + groups, return_inverse=True)
             shared = np.bincount(cells % count, np.bincount(cell, spreads) ** 2, count) - variances
             correlation = 1.0
-            if (own := residuals @ residuals) > 0 and shared.sum() > 1e-9 * variances.sum():
-                between = (np.bincount(cell, residuals) ** 2).sum() - own
-                correlation = float(np.clip(between / shared.sum() / (own / variances.sum()), 0, 1))
+            sum_of_squares = residuals @ residuals
+            if sum_of_squares > 0 and shared.sum() > 1e-9 * variances.sum():
+                between = (np.bincount(cell, residuals) ** 2).sum() - sum_of_squares
+                correlation = float(np.clip(between / shared.sum() / (sum_of_squares / variances.sum()), 0, 1))
             variances = variances + correlation * shared
         return np.where(weights > 0, np.maximum(variances, least) / divisors, 1)
 
     def design_effect(self, outcomes: Floats | None = None) -> float:
+        """Kish's design effect for all the rows as one group."""
         return 1.0 if self.independent else float(self.design_effects(np.zeros(len(self.scores), int), 1, outcomes)[0])
 
     def effective_counts(self, groups: Indices, count: int) -> tuple[Floats, Floats]:
         """Borrowers and defaults in each group, for a test or an interval: as many as would give the same doubt."""
         effects = self.design_effects(groups, count, self.outcomes)
-        return np.bincount(groups, self.weights, count) / effects, np.bincount(
-            groups, self.weights * self.outcomes, count
-        ) / effects
+        borrowers = np.bincount(groups, self.weights, count) / effects
+        defaults = np.bincount(groups, self.weights * self.outcomes, count) / effects
+        return borrowers, defaults
 
 
 def odd_mean_weight(weights: Floats) -> float | None:

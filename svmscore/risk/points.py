@@ -1,4 +1,4 @@
-"""Points: worked out from the PD; or, on a card, added up from its lines."""
+"""A borrower's points, which are worked out from the PD or, on a card, added up from its lines."""
 
 import math
 
@@ -11,37 +11,45 @@ from svmscore.risk.calibration import BEYOND_ANY_SCORE, Calibration, first_score
 
 
 class PointScale(Record):
-    """`base` points at `odds` to 1 on repaying, and `pdo` more for each doubling."""
+    """The scale from PD to points: `base` points at `odds` to 1 on repaying, and `pdo` more for each doubling."""
 
     base: float
     odds: float
     pdo: float
 
     def of(self, pd: Floats | float) -> Floats:
+        """The points at each PD."""
         return self.base + self.pdo * np.log2((1 - pd) / pd / self.odds)
 
     def of_scores(self, scores: Floats, calibration: Calibration) -> Floats:
+        """The points at each score."""
         return self.of(calibration.pd(scores))
 
     def at_pd(self, pd: float, calibration: Calibration) -> float:
+        """The points, not rounded, of a borrower with this PD."""
         return float(self.of(pd))
 
     def last_score(self, points: float, calibration: Calibration) -> float:
-        """The highest that has at least these points."""
+        """The highest score that has at least these points."""
         first = first_score(lambda scores: self.of_scores(scores, calibration) < points, calibration.knots)
         return math.nextafter(first, -math.inf)
 
     def cut_at(self, score: float) -> float:
-        """A limit that lets through the same scores."""
+        """A limit that lets through the same scores as this one. Only a card moves it."""
         return score
 
     def to_expression(self, pd: ex.Ref) -> ex.Expression:
+        """The points as an expression for the exports."""
         slope = self.pdo / math.log(2)
         return ex.Sum([self.base - slope * math.log(self.odds), ex.Product(-slope, ex.Logit(pd))])
 
 
 class CardPoints(PointScale):
-    """The score falls by `step` for each point. Both have so few binary digits that every score is exact."""
+    """A scorecard's points, which are whole numbers.
+
+    The score falls by `step` for each point. `base_score` and `step` have so few binary digits that every score is
+    exact.
+    """
 
     base_points: int  # everyone's, before any column's
     base_score: float
@@ -53,13 +61,15 @@ class CardPoints(PointScale):
 
     @property
     def pd_slope(self) -> float:
-        """Of the log-odds of default against the score, at training."""
+        """The slope of the log-odds of default against the score, at training."""
         return math.log(2) / self.pdo / self.step
 
     def score_at(self, points: float) -> float:
+        """The score of this total of points."""
         return self.score_at_zero - self.step * points
 
     def points_at(self, score: float) -> float:
+        """The points, not rounded, at this score."""
         return (self.score_at_zero - score) / self.step
 
     def of_scores(self, scores: Floats, calibration: Calibration) -> Floats:
@@ -70,12 +80,12 @@ class CardPoints(PointScale):
         return float((self.score_at_zero - score) / self.step)
 
     def line(self, calibration: Calibration) -> PointScale:
-        """From points to PD, as it now stands. Recalibration moves it."""
+        """The scale between points and PD under this calibration. Recalibration moves it."""
         base = self.at_pd(1 / (1 + self.odds), calibration)
         return PointScale(base=base, odds=self.odds, pdo=self.at_pd(1 / (1 + 2 * self.odds), calibration) - base)
 
     def least_points(self, score: float) -> int:
-        """The lowest total whose score is within this one."""
+        """The lowest total of points whose score is no higher than this one."""
         nearest = round((self.score_at_zero - score) / self.step)
         return nearest if self.score_at(nearest) <= score else nearest + 1
 
@@ -83,7 +93,7 @@ class CardPoints(PointScale):
         return self.score_at(math.ceil(points))
 
     def cut_at(self, score: float) -> float:
-        """Halfway between two totals."""
+        """A limit that lets through the same totals as this score, and lies halfway between two of them."""
         return score if abs(score) > BEYOND_ANY_SCORE / 2 else self.score_at(self.least_points(score) - 0.5)
 
     def to_expression(self, pd: ex.Ref) -> ex.Expression:

@@ -17,6 +17,7 @@ class Ranking:
 
     @classmethod
     def of(cls, scores: Floats, outcomes: Floats, weights: Floats) -> "Ranking":
+        """The ranking of rows with these scores, outcomes and weights."""
         position = np.unique(scores, return_inverse=True)[1]
         return cls(np.bincount(position, weights * outcomes), np.bincount(position, weights * (1 - outcomes)))
 
@@ -32,6 +33,7 @@ class Ranking:
 
     @property
     def auc(self) -> float:
+        """The chance that a defaulter scores higher than a non-defaulter."""
         return float((self.bad * self.placements[0]).sum() / self.bad.sum())
 
     @property
@@ -47,10 +49,12 @@ class Ranking:
     @property
     def roc(self) -> tuple[Floats, Floats]:
         """The shares of non-defaulters and of defaulters caught as the cut-off falls."""
-        good, bad = (np.append(0, np.cumsum(each[::-1])) / each.sum() for each in (self.good, self.bad))
+        good = np.append(0, np.cumsum(self.good[::-1])) / self.good.sum()
+        bad = np.append(0, np.cumsum(self.bad[::-1])) / self.bad.sum()
         return good, bad
 
     @property
     def ks(self) -> float:
+        """The Kolmogorov-Smirnov statistic: the widest gap between the two shares in `roc`."""
         good, bad = self.roc
         return float(np.abs(bad - good).max())

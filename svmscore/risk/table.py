@@ -17,7 +17,10 @@ ByGroup = dict[str, Floats | Sequence[float]]
 
 
 class GroupRow(Record):
-    """`rows` counts every borrower; `known` those with an outcome, on which the rates rest."""
+    """One group's line of the table.
+
+    `rows` counts every borrower; `known`, those with an outcome, on which the rates rest.
+    """
 
     group: int
     grade: str | None = None
@@ -36,6 +39,8 @@ class GroupRow(Record):
 
 
 class GroupTable(Record):
+    """A line for each group, and the measures over all the rows. A measure that does not apply is None."""
+
     rows: Count
     known: Count | None = None
     defaults: Count | None = None
@@ -56,6 +61,7 @@ class GroupTable(Record):
     groups: list[GroupRow]
 
     def graded(self, grades: Sequence[str]) -> "GroupTable":
+        """The table with each group named by its grade; unchanged if there are no grades."""
         groups = [row.model_copy(update={"grade": grade}) for row, grade in zip(self.groups, grades, strict=False)]
         return self.model_copy(update={"groups": groups}) if grades else self
 
@@ -63,7 +69,10 @@ class GroupTable(Record):
 def default_table(
     cuts: Sequence[float], seen: Observed, calibration: Calibration | None = None, rows: Floats | None = None
 ) -> GroupTable:
-    """`rows` is the count by group of all borrowers, where some have no outcome."""
+    """The table of defaults by group, with the AUC and the other measures.
+
+    `rows` is the count by group of all borrowers, where some have no outcome.
+    """
     known, defaults = seen.by_group(cuts, seen.outcomes)
     by_group: ByGroup = {"pd": calibration.group_pd} if calibration else {}
     overall: dict[str, float] = {}
@@ -72,10 +81,12 @@ def default_table(
 
         real = seen.real
         real_known, real_defaults = (known, defaults) if real is seen else real.by_group(cuts, real.outcomes)
-        worth, defaults_worth = real_known, real_defaults
+        effective_rows, effective_defaults = real_known, real_defaults
         if not real.independent:
-            worth, defaults_worth = real.effective_counts(assign(real.scores, cuts), len(known))
-        low, high = (np.where(real_known > 0, each, np.nan) for each in jeffreys_interval(defaults_worth, worth))
+            effective_rows, effective_defaults = real.effective_counts(assign(real.scores, cuts), len(known))
+        low, high = (
+            np.where(real_known > 0, end, np.nan) for end in jeffreys_interval(effective_defaults, effective_rows)
+        )
         by_group |= {
             "known": known,
             "defaults": defaults,
@@ -100,6 +111,10 @@ def default_table(
 
 
 def regression_table(cuts: Sequence[float], seen: Observed, rows: Floats | None = None) -> GroupTable:
+    """The table of mean predicted and actual values by group, with the errors and R2.
+
+    `rows` is the count by group of all borrowers, where some have no outcome.
+    """
     known, predicted, actual = seen.by_group(cuts, seen.scores, seen.outcomes)
     by_group: ByGroup = {}
     overall: dict[str, float] = {}
@@ -113,7 +128,7 @@ def regression_table(cuts: Sequence[float], seen: Observed, rows: Floats | None 
 
 
 def calibration_points(seen: Observed, calibration: Calibration) -> tuple[Floats, ...]:
-    """For each tenth of the scores: the mean PD, and the default rate with its interval."""
+    """For each tenth of the scores: the mean PD, the default rate, and the two ends of its interval."""
     from svmscore.risk.binomial import jeffreys_interval
 
     cuts = equal_cuts(seen.scores, seen.weights, 10)
@@ -121,11 +136,12 @@ def calibration_points(seen: Observed, calibration: Calibration) -> tuple[Floats
         *seen.by_group(cuts, calibration.pd(seen.scores)),
         *seen.effective_counts(assign(seen.scores, cuts), len(cuts) + 1),
     ]
-    weights, pd, rows, defaults = (each[sums[0] > 0] for each in sums)
+    weights, pd, rows, defaults = (by_tenth[sums[0] > 0] for by_tenth in sums)
     return pd / weights, defaults / rows, *jeffreys_interval(defaults, rows)
 
 
 def as_count(weight: float) -> Count:
+    """A sum of weights, as an int if it is whole."""
     return int(weight) if float(weight).is_integer() else float(weight)
 
 
@@ -134,11 +150,13 @@ def _ratio(part: Floats, whole: Floats) -> Floats:
 
 
 def _table(cuts: Sequence[float], rows: Floats, overall: dict[str, float], by_group: ByGroup) -> GroupTable:
+    """Put the figures into a `GroupTable`, with None for NaN."""
+
     def plain(values: dict[str, float]) -> dict[str, Count | None]:
         counts = ("rows", "known", "defaults", "ids")
         return {
-            key: None if np.isnan(each) else (as_count if key in counts else float)(each)
-            for key, each in values.items()
+            key: None if np.isnan(value) else (as_count if key in counts else float)(value)
+            for key, value in values.items()
         }
 
     by_group = by_group | {"rows": rows, "share": _ratio(rows, rows.sum())}

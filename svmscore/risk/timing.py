@@ -16,11 +16,11 @@ class Timing(Record):
 
     @classmethod
     def of(cls, default_ages: Indices, window: int, loans: int) -> "Timing":
-        """`loans` is how many different loans these defaults are of."""
+        """The timing of defaults that came at these ages. `loans` is how many different loans they are of."""
         by_age = np.bincount(default_ages, minlength=window + 1)
         return cls(shares=(np.cumsum(by_age) / by_age.sum()).tolist(), defaults=loans)
 
     @classmethod
     def all_due(cls, window: int) -> "Timing":
-        """As if every default came at once. That can only understate the trouble."""
+        """The timing if every default came at once. That can only understate the trouble."""
         return cls(shares=[1.0] * (window + 1), defaults=None)
