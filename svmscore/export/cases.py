@@ -33,9 +33,12 @@ Row = list[Value]
 
 
 def made_up_cases(
-    models: Sequence[Model], program: ex.Program, kept: Sequence[str], reasons: int, own_marks: bool
+    models: Sequence[Model], program: ex.Program, kept: Sequence[str], reasons: int, training_marks: bool
 ) -> str:
-    """As CSV, with an `expected_` column for each output. With `own_marks`, decimals are written as in training."""
+    """The test cases as CSV text, with an `expected_` column for each output.
+
+    With `training_marks`, numbers have the decimal mark that they had in training.
+    """
     setups = [ScoringSetup.of(model, {"data.decimal": ".", "data.thousands": None}) for model in models]
     tables = [_made_up_cells(model, program) for model in models]
     cells = _in_every_segment(tables, setups)
@@ -60,12 +63,13 @@ def made_up_cases(
     ]
     texts = cells.to_pylist()
     for number, row in enumerate(np.flatnonzero(is_clear).tolist(), 1):
-        inputs = [_as_written(texts[row][source.column], source, own_marks) for source in sources]
+        inputs = [_as_written(texts[row][source.column], source, training_marks) for source in sources]
         lines.append([*[number] * len(keys), *inputs, *map(spreadsheet_safe, expected[row].values())])
     return csv_text(lines, raw_text=True)
 
 
 def _routed(cells: pa.Table, setups: Sequence[ScoringSetup]) -> Routed:
+    """Score the cells as `bucket` would, each row by the model of its segment."""
     (routed,) = RoutedFile(setups, typed_source("the test cases", cells), scoring_blank_rows=True).batches()
     return routed
 
@@ -84,7 +88,8 @@ def _in_every_segment(tables: list[pa.Table], setups: Sequence[ScoringSetup]) ->
     moved = []
     for table, scored in zip(tables, _routed(cells, setups).scored if routing else [], strict=False):
         is_outside = scored.conditions.get(IS_OUTSIDE, np.zeros(len(scored.scores), bool))
-        if len(inside := scored.numbers[~is_outside] - 1):
+        inside = scored.numbers[~is_outside] - 1
+        if len(inside):
             moved.append(filled(table, {name: cells[name].take(inside[:1]) for name in routing}))
     return pa.concat_tables([cells, *moved]).combine_chunks()
 
@@ -93,39 +98,42 @@ def _made_up_cells(model: Model, program: ex.Program) -> pa.Table:
     """Rows that take each of one model's columns through its values, and reach its groups and decisions."""
     random = np.random.default_rng(0)
     names = model.inputs.columns.input_names
-    features = [each for each in model.watched if each.column in names]
+    features = [feature for feature in model.watched if feature.column in names]
     sources = [program.columns[name] for name in names]
     choices = [
-        _with_formula_values(model, _choices(model, each, own), own)
-        for each, own in zip(features, sources, strict=True)
+        _with_formula_values(model, _choices(model, feature, source), source)
+        for feature, source in zip(features, sources, strict=True)
     ]
     length = max(map(len, choices))
     # Each value comes twice, beside other values, so that it is not lost with a row that is left out.
-    rows = [
-        list(row)
-        for _ in range(2)
-        for row in zip(*([own[each % len(own)] for each in random.permutation(length)] for own in choices), strict=True)
+    rows: list[Row] = []
+    for _ in range(2):
+        shuffled = [[values[place % len(values)] for place in random.permutation(length)] for values in choices]
+        rows += [list(row) for row in zip(*shuffled, strict=True)]
+    typical = [
+        feature.median if isinstance(feature, NumberColumn) else values[0]
+        for feature, values in zip(features, choices, strict=True)
     ]
-    rows += [
-        [each.median if isinstance(each, NumberColumn) else own[0] for each, own in zip(features, choices, strict=True)]
-    ]
-    rows += _formula_rows(model, sources, choices, rows[-1])
+    rows.append(typical)
+    rows += _formula_rows(model, sources, choices, typical)
     rows += _aimed_rows(model, choices, rows, random)
     cells = [[_cell(value, source) for value, source in zip(row, sources, strict=True)] for row in rows]
+    typical_cells = cells[2 * length]
     for place, source in enumerate(sources):
-        cells += [[*cells[2 * length][:place], word, *cells[2 * length][place + 1 :]] for word in source.recode]
+        cells += [[*typical_cells[:place], word, *typical_cells[place + 1 :]] for word in source.recode]
     return pa.table(list(zip(*cells, strict=True)), names)
 
 
-def _as_written(cell: str, source: ex.Input, own_marks: bool) -> str:
+def _as_written(cell: str, source: ex.Input, training_marks: bool) -> str:
+    """A cell as it goes into the CSV file."""
     # A space, unlike an apostrophe, keeps a level from running as a formula and leaves it the same level.
     cell = cell if spreadsheet_safe(cell) == cell else f" {cell}"
     is_number = source.slots is None and not source.date and cell not in source.recode
-    return cell.replace(".", ",") if is_number and own_marks and source.decimal == "," else cell
+    return cell.replace(".", ",") if is_number and training_marks and source.decimal == "," else cell
 
 
 def _with_formula_values(model: Model, choices: list[Value], source: ex.Input) -> list[Value]:
-    """And the values that its formulas and rules hold, with 0 for a divisor."""
+    """A column's choices, and then the values in the formulas and rules that read it, with 0 for a divisor."""
     nodes = [
         node
         for tree in model.trees
@@ -137,14 +145,18 @@ def _with_formula_values(model: Model, choices: list[Value], source: ex.Input) -
     if source.slots is not None:
         more = [level for node in nodes if node.column == source.column for level in node.levels]
     elif source.date:
-        more = [each for each in numbers if 1e7 < each < 1e8 and look_like_packed_dates(np.array([each]))]
+        more = [number for number in numbers if 1e7 < number < 1e8 and look_like_packed_dates(np.array([number]))]
     else:
         more = [0.0, *(number + step for number in numbers for step in (-1, 0, 1))] if nodes else []
     return list(dict.fromkeys([*choices, *more]))
 
 
 def _formula_rows(model: Model, sources: list[ex.Input], choices: list[list[Value]], typical: Row) -> Iterator[Row]:
-    """Each source alone at 0 and blank; then all of them equal, which makes a difference 0."""
+    """Variations on the typical row that test the formulas and rules.
+
+    Each column that they read is set alone to 0 and to blank. Then all their numbers are equal, which makes a
+    difference 0.
+    """
     read = needed_for((name for tree in model.trees for name in tree.columns), model.inputs.formulas)[1]
     places = [place for place, source in enumerate(sources) if source.column in read]
     for place in places:
@@ -158,6 +170,7 @@ def _formula_rows(model: Model, sources: list[ex.Input], choices: list[list[Valu
 
 
 def _choices(model: Model, feature: Watched, source: ex.Input) -> list[Value]:
+    """The values to try in one column: its levels, or numbers at, between and beyond its knots; and a blank."""
     if isinstance(feature, BlankSummary):
         if source.slots is not None:
             return [UNSEEN, MISSING_LEVEL]
@@ -174,7 +187,7 @@ def _choices(model: Model, feature: Watched, source: ex.Input) -> list[Value]:
 
 
 def _spacing(feature: NumberColumn) -> Ranks:
-    """So that a column of whole numbers gets only whole numbers."""
+    """A `Ranks` for rounding made-up values, so that a column of whole numbers gets only whole numbers."""
     knots = sorted({feature.low, *feature.bends, feature.high})
     return Ranks.of(np.array(knots), np.ones(len(knots))).replaced(only_these=False)
 
@@ -198,10 +211,13 @@ def _aimed_rows(
 
 
 def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, high: float) -> Row | None:
-    """Moves one column at a time towards a score between these two, until it is there or gets no nearer."""
+    """A row whose score is between `low` and `high`, found by moving one column of `start` at a time.
+
+    Returns None once no move gets any nearer.
+    """
     names = model.inputs.columns.input_names
     row = list(start)
-    features = [each for each in model.watched if each.column in names]
+    features = [watched for watched in model.watched if watched.column in names]
     columns = derived(model.inputs.formulas, {name: column_of([value]) for name, value in zip(names, row, strict=True)})
     x = model.score.encoder.transform(columns)
     miss = np.inf
@@ -215,7 +231,9 @@ def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, h
             values += _spacing(feature).real(np.concatenate([now - reach, now + reach])).tolist()
         trials = np.repeat(x, len(values), axis=1)
         repeated = (
-            {name: own[np.zeros(len(values), int)] for name, own in columns.items()} if model.inputs.formulas else {}
+            {name: column[np.zeros(len(values), int)] for name, column in columns.items()}
+            if model.inputs.formulas
+            else {}
         )
         changed = model.inputs.changes(repeated, feature.column, column_of(values))
         terms, parts = model.score.encoder.terms_for(changed, len(values))
@@ -225,7 +243,7 @@ def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, h
         best = int(misses.argmin())
         stuck = 0 if misses[best] < miss - 1e-12 else stuck + 1
         miss = misses[best]
-        columns |= {name: own[np.array([best])] for name, own in changed.items()}
+        columns |= {name: column[np.array([best])] for name, column in changed.items()}
         row[place] = values[best]
         x = trials[:, [best]]
         place = (place + 1) % len(row)
@@ -235,8 +253,11 @@ def _steered(model: Model, choices: list[list[Value]], start: Row, low: float, h
 
 
 def _cell(value: Value, source: ex.Input) -> str:
-    if isinstance(value, str) or np.isnan(value):
-        return value if isinstance(value, str) else ""
+    """A value as the text of a cell, with a decimal point."""
+    if isinstance(value, str):
+        return value
+    if np.isnan(value):
+        return ""
     if source.date:
         return iso_date(value)
     text = repr(value).removesuffix(".0")

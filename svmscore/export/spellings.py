@@ -23,11 +23,16 @@ def meanings(source: ex.Input) -> dict[str, float | None]:
 
 
 def has_line_ends(source: ex.Input) -> bool:
+    """Whether any of the input's levels has a line break in it."""
     return any("\n" in level for level in spelt(meanings(source)))
 
 
 def spelt(levels: Mapping[str, Meaning]) -> dict[str, Meaning]:
-    """For a trimmed cell in lower case, with σ for each sigma and LF for each line end. Its own spelling wins."""
+    """Each spelling that a level may have in a cell, with the level's meaning.
+
+    The cell is taken to be trimmed and in lower case, with σ for each sigma and LF for each line end. Where two levels
+    share a spelling, it goes to the one that is written that way.
+    """
     found = {re.sub("\r\n?", "\n", level.replace("ς", "σ")): meaning for level, meaning in levels.items()}
     for level, meaning in list(found.items()):
         for form in ("NFC", "NFD"):
@@ -39,7 +44,10 @@ def spelt(levels: Mapping[str, Meaning]) -> dict[str, Meaning]:
 
 
 def spelt_as_numbers(levels: Mapping[str, Meaning]) -> dict[str, Meaning]:
-    """For a cell that has lost the zeros that end its decimals, so that a code matches at any scale."""
+    """The spellings of the levels that are numbers, with their meanings.
+
+    The cell is taken to have lost the zeros that end its decimals, so that a code matches at any scale.
+    """
     found: dict[str, Meaning] = {}
     for level, meaning in levels.items():
         for spelling in _number_spellings(level):
@@ -48,6 +56,7 @@ def spelt_as_numbers(levels: Mapping[str, Meaning]) -> dict[str, Meaning]:
 
 
 def grouped(spellings: Mapping[str, Meaning]) -> Iterable[tuple[Meaning, list[str]]]:
+    """Each meaning, with all the spellings that have it."""
     found: dict[Meaning, list[str]] = {}
     for spelling, meaning in spellings.items():
         found.setdefault(meaning, []).append(spelling)

@@ -9,6 +9,7 @@ HEADER = ("column", "kind", "low", "high", "level", "points", "code")
 
 
 def to_table(model: RiskModel) -> str:
+    """The scorecard's points table, as CSV text."""
     lines = [[_cell(record[key]) for key in HEADER] for record in card_records(model)]
     return csv_text([HEADER, *lines])
 

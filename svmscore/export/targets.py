@@ -14,6 +14,8 @@ from svmscore.model.router import routed_program
 
 @dataclass(frozen=True)
 class Request:
+    """What to export to, and the options that `svmscore export` was given."""
+
     target: str
     dialect: str | None
     table: str | None
@@ -25,6 +27,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Exported:
+    """An export's text and the program that it runs, with facts and notices for the user."""
+
     text: str
     program: ex.Program
     facts: Document = field(default_factory=dict)
@@ -32,7 +36,10 @@ class Exported:
 
 
 def export(models: list[Model], request: Request) -> tuple[Exported, str | None]:
-    """With the test cases, if they were asked for. Each model must be one that is `needing_its_segment`."""
+    """Export the models, and return the result with the test cases as CSV text, if those were asked for.
+
+    Each model must have come from `needing_its_segment`.
+    """
     if request.target != "sql" and (request.dialect or request.table):
         raise InputError(f"--dialect and --table do not apply to --to {request.target}.\nRemove them.")
     if len(models) > 1 and request.target not in ("sql", "python"):
@@ -48,15 +55,16 @@ def export(models: list[Model], request: Request) -> tuple[Exported, str | None]
     return exported, made_up_cases(models, exported.program, kept, request.reasons, request.target == "python")
 
 
-def _brief(model: Model, program: ex.Program, request: Request) -> ex.Program:
+def _with_requested_outputs(model: Model, program: ex.Program, request: Request) -> ex.Program:
+    """The program without the model's minor outputs, and without `flags` unless they were asked for."""
     left_out = list(model.minor_outputs)
     if not request.flags:
         left_out.append("flags")
     return program.giving(name for name in program.outputs if name not in left_out)
 
 
-def _require_own_names(program: ex.Program, kept: list[str]) -> None:
-    """Most engines ignore case."""
+def _require_distinct_names(program: ex.Program, kept: list[str]) -> None:
+    """Refuse a kept column that has the name of an output. Case is ignored, as most engines ignore it."""
     for name in kept:
         if name.lower() in map(str.lower, program.outputs):
             cause = f"column {quoted(name)} can't be kept, as the export has its own {name.lower()}"
@@ -68,9 +76,9 @@ def _sql(model: Model, program: ex.Program, kept: list[str], request: Request) -
     from svmscore.export.sql.limits import PastLimit
     from svmscore.export.sql.query import to_sql
 
-    program = _brief(model, program, request)
+    program = _with_requested_outputs(model, program, request)
     dialect = dialect_named("postgres" if request.dialect is None else request.dialect)
-    _require_own_names(program, kept)
+    _require_distinct_names(program, kept)
     message = (
         f"svmscore's tests never run the {dialect.name} dialect. Prove it with --test-cases before you rely on it."
     )
@@ -88,7 +96,7 @@ def _sql(model: Model, program: ex.Program, kept: list[str], request: Request) -
 def _python(model: Model, program: ex.Program, kept: list[str], request: Request) -> Exported:
     from svmscore.export.python.module import to_python
 
-    _require_own_names(program, kept)
+    _require_distinct_names(program, kept)
     return Exported(to_python(program, kept), program)
 
 
@@ -97,12 +105,9 @@ def _pmml(model: Model, program: ex.Program, kept: list[str], request: Request) 
 
     if request.keep:
         raise InputError("--keep does not apply to --to pmml, which scores one row at a time.\nRemove it.")
+    requested = _with_requested_outputs(model, program, request)
     # A Scorecard reads values that the outputs may not need.
-    program = (
-        replace(program, outputs=_brief(model, program, request).outputs)
-        if model.card
-        else _brief(model, program, request)
-    )
+    program = replace(program, outputs=requested.outputs) if model.card else requested
     notices = [
         Notice("renamed-output", f"the model has a column {quoted(name)}, so the output of that name is {shown}.", name)
         for name, shown in output_names(program).items()
@@ -123,11 +128,11 @@ def _table(model: Model, program: ex.Program, kept: list[str], request: Request)
     if request.keep or request.reasons or request.flags:
         raise InputError("--keep, --reasons and --flags do not apply to --to table.\nRemove them.")
     card_model = require_risk_model(model, "a card")
-    beside = [f"{each.name} = {each.text}" for each in model.inputs.formulas]
+    beside = [f"{formula.name} = {formula.text}" for formula in model.inputs.formulas]
     if card_model.lending.policy:
         beside.append(policy_sentence(card_model))
     notices = [Notice("beside-table", f"a clerk also needs these: {'; '.join(beside)}")] if beside else []
-    return Exported(to_table(card_model), _brief(model, program, request), notices=notices)
+    return Exported(to_table(card_model), _with_requested_outputs(model, program, request), notices=notices)
 
 
 _TARGETS: dict[str, Callable[[Model, ex.Program, list[str], Request], Exported]] = {

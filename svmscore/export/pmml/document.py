@@ -20,7 +20,7 @@ _NOT_IN_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], Element]:
-    """The derived fields that the characteristics need, and the characteristics."""
+    """A card's parts in PMML: the derived fields that its characteristics need, and the characteristics."""
     fields = []
     characteristics = []
     lines = card_lines(model)
@@ -31,51 +31,54 @@ def scorecard_parts(model: RiskModel, writer: Writer) -> tuple[list[Element], El
             level = ex.Case([(ex.IsBlank(ex.Ref(name)), _BLANK)], ex.Lookup(ex.Ref(name), shape.levels, _OTHER))
             name = f"level{position + 1}"
             fields.append(writer.derived(name, writer.value(level), "string"))
-        own = sorted((each for each in lines if each.column == shape.column), key=lambda each: each.bin.kind == "range")
+        column_lines = [line for line in lines if line.column == shape.column]
+        column_lines.sort(key=lambda line: line.bin.kind == "range")
         attributes = [
-            _attribute(each, writer.field_name(name), model.history.bins[position].train.bins) for each in own
+            _attribute(line, writer.field_name(name), model.history.bins[position].train.bins) for line in column_lines
         ]
         characteristics.append(element("Characteristic", *attributes, name=shape.column))
         if position == 0:  # so that an engine refuses a row that is all blank
-            blank, line = next(
-                (xml, each) for xml, each in zip(attributes, own, strict=True) if each.bin.kind == "blank"
-            )
-            blank.append(element("ComplexPartialScore", writer.if_scorable(constant(line.points))))
+            blank = next(place for place, line in enumerate(column_lines) if line.bin.kind == "blank")
+            points = constant(column_lines[blank].points)
+            attributes[blank].append(element("ComplexPartialScore", writer.if_scorable(points)))
     return fields, element("Characteristics", *characteristics)
 
 
 def _attribute(line: CardLine, field: str, bins: Bins) -> Element:
+    """One line of the card in PMML: the test for its bin, and its points."""
+
     def test(operator: str, value: object) -> Element:
         return element("SimplePredicate", field=field, operator=operator, value=str(value))
 
-    own = line.bin
+    card_bin = line.bin
     if bins.edges is None:
-        predicate = test("equal", {"blank": _BLANK, "other": _OTHER}.get(own.kind) or own.members[0])
-    elif own.kind == "blank":
+        predicate = test("equal", {"blank": _BLANK, "other": _OTHER}.get(card_bin.kind) or card_bin.members[0])
+    elif card_bin.kind == "blank":
         predicate = element("SimplePredicate", field=field, operator="isMissing")
-    elif own.kind == "special":
-        predicate = test("equal", code_number(own.members[0]))
+    elif card_bin.kind == "special":
+        predicate = test("equal", code_number(card_bin.members[0]))
     else:
-        ends = {"greaterOrEqual": own.low, "lessThan": own.high}
-        tests = [test(operator, end - bins.slack) for operator, end in ends.items() if end is not None] or [
-            element("True")
-        ]
+        ends = {"greaterOrEqual": card_bin.low, "lessThan": card_bin.high}
+        tests = [test(operator, end - bins.slack) for operator, end in ends.items() if end is not None]
+        if not tests:
+            tests = [element("True")]
         predicate = element("CompoundPredicate", *tests, booleanOperator="and") if len(tests) > 1 else tests[0]
     return element("Attribute", predicate, partialScore=str(line.points))
 
 
 def output_names(program: ex.Program) -> dict[str, str]:
-    """PMML has one name space, so an output gives way to a column of the same name."""
-    columns = {each.column for each in program.inputs}
+    """The name in PMML of each output. PMML has one name space, so an output gives way to a column of the same name."""
+    columns = {source.column for source in program.inputs}
     return {name: _prefix(program) + name if name in columns else name for name in program.outputs}
 
 
 def to_pmml(program: ex.Program, model: Model) -> str:
+    """The program as the text of a PMML document: a Scorecard for a card, and otherwise a RegressionModel."""
     writer = Writer(_prefix(program))
     target = _prefix(program) + "target"
     fields = [writer.derived("one", constant(1.0))]
-    fields += [each for source in program.inputs for each in writer.input_fields(source)]
-    values: dict[str, ex.Expression] = {"scorable": ex.Case([(each, 0) for each in program.unscorable], 1)}
+    fields += [field for source in program.inputs for field in writer.input_fields(source)]
+    values: dict[str, ex.Expression] = {"scorable": ex.Case([(fault, 0) for fault in program.unscorable], 1)}
     values |= {name: value for _, stage in program.stages for name, value in stage.items()}
     fields += [writer.derived(name, writer.value(value)) for name, value in values.items()]
 
@@ -92,7 +95,7 @@ def to_pmml(program: ex.Program, model: Model) -> str:
     if model.card:
         more, table = scorecard_parts(require_risk_model(model, "a card"), writer)
         tag = "Scorecard"
-        own = {
+        attributes = {
             "initialScore": str(model.card.base_points),
             "useReasonCodes": "false",  # PMML's own ranking knows nothing of rules, referrals or shared codes
         }
@@ -101,7 +104,7 @@ def to_pmml(program: ex.Program, model: Model) -> str:
         predictor = element("NumericPredictor", name=writer.field_name("predicted"), coefficient="1")
         tag = "RegressionModel"
         table = element("RegressionTable", predictor, intercept="0")
-        own = {}
+        attributes = {}
     used = [element("MiningField", name=name) for name in program.columns]
     scorer = element(
         tag,
@@ -111,7 +114,7 @@ def to_pmml(program: ex.Program, model: Model) -> str:
         table,
         modelName=program.model_id,
         functionName="regression",
-        **own,
+        **attributes,
     )
     document = element(
         "PMML",
@@ -137,13 +140,15 @@ def to_pmml(program: ex.Program, model: Model) -> str:
 
 
 def _prefix(program: ex.Program) -> str:
+    """A prefix for the document's own fields, with which no column's name starts."""
     prefix = "svmscore_"
-    while any(each.column.startswith(prefix) for each in program.inputs):
+    while any(source.column.startswith(prefix) for source in program.inputs):
         prefix += "_"
     return prefix
 
 
 def _kind(value: ex.Expression) -> str:
+    """The PMML data type of an output."""
     sample = value.otherwise if isinstance(value, ex.Case | ex.Lookup) else value
     if ex.is_text(value):
         return "string"
@@ -151,12 +156,13 @@ def _kind(value: ex.Expression) -> str:
 
 
 def _data_field(source: ex.Input) -> Element:
+    """The declaration of a raw column. One of numbers lists the words that count as blank."""
     if has_words(source):
         return typed_field("DataField", source.column, "string")
-    words = {spelling for each in source.markers for spelling in (each, each.upper(), each.title())}
+    words = {spelling for marker in source.markers for spelling in (marker, marker.upper(), marker.title())}
     return typed_field(
         "DataField",
         source.column,
         "double",
-        *(element("Value", value=each, property="missing") for each in sorted(words)),
+        *(element("Value", value=word, property="missing") for word in sorted(words)),
     )

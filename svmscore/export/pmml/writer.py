@@ -14,30 +14,39 @@ _MARKUP = "[]&<>\r\n\U00010000-\U0010ffff]"
 
 
 def has_words(source: ex.Input) -> bool:
+    """Whether the column must be read as text, as it holds levels, recoded words, % signs or dates."""
     return source.slots is not None or bool(source.recode) or source.percent or bool(source.date)
 
 
 class Writer:
+    """Turns a program's inputs and expressions into PMML elements. Its fields' names start with `prefix`."""
+
     def __init__(self, prefix: str) -> None:
         self.prefix = prefix
 
     def field_name(self, name: str) -> str:
+        """The name of the field that holds the program's value of this name."""
         return f"{self.prefix}value_{name}"
 
     def derived(self, name: str, value: Element, kind: str = "double") -> Element:
+        """The DerivedField that defines the program's value of this name."""
         return typed_field("DerivedField", self.field_name(name), kind, value)
 
     def if_scorable(self, value: Element) -> Element:
-        """Missing for a row that `bucket` would reject."""
+        """The value, made missing for a row that `bucket` would reject."""
         return apply("if", self.condition(ex.holds(ex.Ref("scorable"))), value)
 
     def input_fields(self, source: ex.Input) -> Iterable[Element]:
-        """The last is the input itself. An `if` with no third argument gives a missing value."""
+        """The derived fields that turn a raw column into an input. The last is the input itself.
+
+        An `if` with no third argument gives a missing value.
+        """
         raw = element("FieldRef", field=source.column)
         levels = meanings(source)
         number = raw
         if has_words(source):
-            words, bare = (ex.Ref(f"{source.name}_{each}") for each in ("words", "bare"))
+            words = ex.Ref(f"{source.name}_words")
+            bare = ex.Ref(f"{source.name}_bare")
             trimmed = self._replace(raw, f"^[\\s{SPACES}]+|[\\s{SPACES}]+$", "")
             folded = self._replace(apply("lowercase", trimmed), "ς", "σ")
             if has_line_ends(source):
@@ -63,7 +72,10 @@ class Writer:
         yield self.derived(source.name, first_of(matches, number) if has_words(source) else number)
 
     def _date_fields(self, source: ex.Input, words: ex.Ref, blanks: Branches) -> Iterable[Element]:
-        """Text that is no ISO date becomes so large that the row is not scored."""
+        """The derived fields that read a date as the number YYYYMMDD.
+
+        Text that is no ISO date becomes so large that the row is not scored.
+        """
         digits = self._replace(self.value(words), "^([0-9]{4})-([0-9]{2})-([0-9]{2}).*$", "$1$2$3")
         is_iso = apply("matches", self.value(words), self._text("^[0-9]{4}-[0-9]{2}-[0-9]{2}.*$"))
         branches = [*((when, missing("string")) for when, _ in blanks), (is_iso, digits)]
@@ -78,7 +90,11 @@ class Writer:
         yield self.derived(source.name, self.value(value))
 
     def _text(self, text: str) -> Element:
-        """PMML4S takes an empty Constant for a missing one, and drops part of one with markup. An attribute is safe."""
+        """An element that gives this text.
+
+        PMML4S takes an empty Constant for a missing one, and drops part of one with markup. Such text goes in an
+        attribute, which is safe.
+        """
         if text and not re.search(_MARKUP, text):
             return constant(text)
         always = element("DiscretizeBin", element("Interval", closure="closedOpen", leftMargin="0"), binValue=text)
@@ -88,6 +104,7 @@ class Writer:
         return apply("replace", text, self._text(pattern), self._text(replacement))
 
     def _matches(self, words: ex.Ref, spellings: Mapping[str, float | None]) -> Branches:
+        """A branch for each meaning, which holds if the words are one of its spellings."""
         return [
             (
                 apply("isIn", self.value(words), *map(self._text, texts)),
@@ -97,6 +114,7 @@ class Writer:
         ]
 
     def value(self, node: ex.Expression) -> Element:
+        """An expression in PMML."""
         match node:
             case str():
                 return self._text(node)
@@ -151,11 +169,15 @@ class Writer:
                 )
 
     def whole(self, node: ex.Case) -> Element:
-        """Only for an output. All else is a double, as engines differ over comparing one with an integer."""
+        """A `Case` of whole numbers, with the integer data type.
+
+        It is only for an output. All else is a double, as engines differ over comparing one with an integer.
+        """
         branches = [(self.condition(when), constant(str(then), "integer")) for when, then in node.branches]
         return first_of(branches, constant(str(node.otherwise), "integer"))
 
     def condition(self, node: ex.Condition) -> Element:
+        """A condition in PMML."""
         match node:
             case ex.IsBlank(value):
                 return apply("isMissing", self.value(value))

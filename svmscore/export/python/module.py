@@ -34,6 +34,7 @@ from typing import Any
 
 
 def to_python(program: ex.Program, kept: Sequence[str]) -> str:
+    """The source of a Python file whose `score(row)` runs the program, and copies the `kept` columns through."""
     writer = _Writer()
     body = [
         f"{source.name} = COLUMNS[{place}].read(row)  # {source.column!a}"
@@ -66,14 +67,18 @@ def to_python(program: ex.Program, kept: Sequence[str]) -> str:
 
 
 def _definitions(module: ModuleType) -> str:
-    """All that follows its imports."""
+    """All of a module's source that follows its imports."""
     source = inspect.getsource(module)
     imports = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
     return "\n".join(source.split("\n")[imports[-1].end_lineno :]).strip()
 
 
 def _column(source: ex.Input) -> str:
-    arguments = [repr(source.column), _listed([f"{word!r}: {each!r}" for word, each in meanings(source).items()], "{}")]
+    """The source that builds the runtime's reader for one input."""
+    arguments = [
+        repr(source.column),
+        _listed([f"{word!r}: {meaning!r}" for word, meaning in meanings(source).items()], "{}"),
+    ]
     if source.slots is not None:
         return "Category" + _listed([*arguments, str(source.unseen)])
     if source.date:
@@ -89,10 +94,12 @@ def _column(source: ex.Input) -> str:
 
 @dataclass
 class _Writer:
+    """Turns expressions into Python source, and collects the tables that they look values up in."""
+
     tables: dict[str, str] = field(default_factory=dict)  # by name, the rest of the line that defines each
 
     def value(self, node: ex.Expression, name: str) -> str:
-        """`name` is for a table that it may need."""
+        """An expression as Python source. Any table that it needs is named after `name`."""
 
         def operand(part: ex.Expression) -> str:
             text = self.value(part, name)
@@ -123,10 +130,11 @@ class _Writer:
             case ex.Blank():
                 return "None"
             case ex.Interpolate(value, knots, heights):
-                curve = _listed([_listed([repr(float(each)) for each in part], "[]") for part in (knots, heights)])
+                lists = [_listed([repr(float(number)) for number in part], "[]") for part in (knots, heights)]
+                curve = _listed(lists)
                 return f"interpolate({value.name}, {self._table(name, f' = {curve}')})"
             case ex.Lookup(position, entries, otherwise):
-                table = _listed([f"{place}: {self.value(each, name)}" for place, each in enumerate(entries, 1)], "{}")
+                table = _listed([f"{place}: {self.value(entry, name)}" for place, entry in enumerate(entries, 1)], "{}")
                 kind = "str" if isinstance(otherwise, str) else "float"
                 return f"{self._table(name, f': dict[float, {kind}] = {table}')}.get({position.name}, {otherwise!r})"
             case ex.Clamp(value, low, high):
@@ -156,14 +164,15 @@ class _Writer:
                 return f"{value.name} in {tuple(map(float, choices))!r}"
             case ex.Compare(left, operator, right):
                 sides = (
-                    f"({self.value(each, '')})" if isinstance(each, ex.Case) else self.value(each, "")
-                    for each in (left, right)
+                    f"({self.value(side, '')})" if isinstance(side, ex.Case) else self.value(side, "")
+                    for side in (left, right)
                 )
                 return f" {operator} ".join(sides)
             case ex.AnyOf(conditions) | ex.AllOf(conditions):
                 return f"({(' or ' if isinstance(node, ex.AnyOf) else ' and ').join(map(self.condition, conditions))})"
 
     def _table(self, name: str, definition: str) -> str:
+        """Keep a table's definition for the top of the file, and return the name that it was given."""
         table = f"{name.upper()}_TABLE"
         if table in self.tables:
             table += f"_{len(self.tables) + 1}"
@@ -176,12 +185,13 @@ def _indented(text: str) -> str:
 
 
 def _joined(parts: Sequence[str], operator: str) -> str:
+    """The parts with an operator between them: on one line if they fit, and otherwise one to a line."""
     line = f" {operator} ".join(parts)
     return line if len(line) <= _WIDTH else "(\n" + _indented(f"\n{operator} ".join(parts)) + "\n)"
 
 
 def _listed(items: Iterable[str], brackets: str = "()") -> str:
-    """On one line if they fit; else as many to a line as do."""
+    """The items in brackets, with commas: on one line if they fit, and otherwise as many to a line as do."""
     lines = [""]
     for item in items:
         if lines[-1] and len(lines[-1]) + len(item) > _WIDTH:

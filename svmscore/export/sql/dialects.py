@@ -13,10 +13,11 @@ _LARGEST_ORACLE_NUMBER = 1e125
 
 
 class Dialect:
-    """Unless a stage is fenced off, some engines paste each feature's formula into every term that uses it."""
+    """An SQL engine's limits, and how it reads text and numbers. Subclasses override where an engine differs."""
 
-    materialises = False
-    stage_limit: int | None = None
+    # Unless a stage is fenced off, some engines paste each feature's formula into every term that uses it.
+    materialises = False  # whether the fence is MATERIALIZED
+    stage_limit: int | None = None  # the rows of a LIMIT that serves as the fence
     most_stages: int | None = None
     most_characters: int | None = None  # in a query
     longest_name: int | None = None  # in bytes, where a longer one is cut without complaint
@@ -27,18 +28,19 @@ class Dialect:
         self.ascii_only = False  # the model is, so the query can be, and then runs in a database of any encoding
 
     def text(self, value: Sql) -> Sql:
+        """The value as text."""
         return exp.cast(value, "text")
 
     def iso_text(self, value: Sql) -> Sql:
-        """As text, in which a DATE is year-month-day whatever the session's settings."""
+        """The value as text, in which a DATE is year-month-day whatever the session's settings."""
         return self.text(value.copy())
 
     def is_single(self, value: Sql) -> Sql | None:
-        """Whether a value is stored in single precision, in an engine that has it and can tell."""
+        """The condition that a value is stored in single precision; None unless the engine has that and can tell."""
         return None
 
     def double(self, value: Sql) -> Sql:
-        """A single-precision 0.7 is a little under 0.7, but its text is not."""
+        """The value as a double. A single-precision one goes by way of its text, or 0.7 would be a little under 0.7."""
         plain = exp.cast(value.copy(), "double")
         is_single = self.is_single(value.copy())
         if is_single is None:
@@ -46,35 +48,43 @@ class Dialect:
         return case([(is_single, exp.cast(self.text(value.copy()), "double"))], plain)
 
     def trimmed(self, text: Sql) -> Sql:
+        """The text without the spaces at either end."""
         return exp.Trim(this=text, expression=self.spaces())
 
     def spaces(self) -> Sql:
-        """Tabs and line ends go by code, as an editor would rewrite them inside a string."""
+        """The characters to trim. Tabs and line ends go by code, as an editor would rewrite them inside a string."""
         spaces: Sql = exp.Literal.string(" " if self.ascii_only else SPACES)
         for control in CONTROL_SPACES:
             spaces = exp.DPipe(this=spaces, expression=character(control))
         return spaces
 
     def undotted(self, text: Sql) -> Sql:
-        """For an ASCII model, in an engine that lowers İ to a plain i. Python does not."""
+        """The text with İ kept from matching an ASCII level, in an engine that lowers it to a plain i.
+
+        Python does not.
+        """
         return text
 
     def misread(self, value: Sql) -> Sql | None:
-        """Whether a cell is no number, in an engine that would cast it to one without complaint."""
+        """The condition that a cell is no number, in an engine that would cast it without complaint; else None."""
         return None
 
     def rewritten(self, node: Sql) -> Sql:
+        """A node of the finished query, changed where the engine needs it written another way."""
         return node
 
 
 class TrimsByPattern(Dialect):
-    """A pattern names any character in ASCII. And in some engines TRIM removes one whole string, not each character."""
+    """An engine that trims with a regular expression.
+
+    A pattern names any character in ASCII. And in some engines TRIM removes one whole string, not each character.
+    """
 
     escape = "\\x{{{:x}}}"
     replaces_once = False
 
     def trimmed(self, text: Sql) -> Sql:
-        wide = "".join(self.escape.format(ord(each)) for each in "\u00a0\u202f\u205f\u3000")
+        wide = "".join(self.escape.format(ord(space)) for space in "\u00a0\u202f\u205f\u3000")
         spaces = f"[\\s{wide}{self.escape.format(0x2000)}-{self.escape.format(0x200A)}]+"
         return self._replaced(text, f"^{spaces}|{spaces}$", "")
 
@@ -110,7 +120,7 @@ class Sqlite(Dialect):
     materialises = True
 
     def spaces(self) -> Sql:
-        return call("CHAR", *(exp.Literal.number(ord(each)) for each in SPACES + CONTROL_SPACES))
+        return call("CHAR", *(exp.Literal.number(ord(space)) for space in SPACES + CONTROL_SPACES))
 
     def misread(self, value: Sql) -> Sql:
         # The comparison turns the text into a number only if it is one.
@@ -123,11 +133,15 @@ class Sqlite(Dialect):
 
 
 class Spark(TrimsByPattern):
+    """Spark, and the engines that read text and numbers as it does."""
+
     def misread(self, value: Sql) -> Sql:
         return exp.not_(exp.RegexpLike(this=self.text(value), expression=exp.Literal.string(_NUMBER + r"\s*$")))
 
 
 class SparkItself(Spark):
+    """Spark and Databricks, which can also tell a value's type."""
+
     def is_single(self, value: Sql) -> Sql:
         return call("TYPEOF", value).eq(exp.Literal.string("float"))
 
@@ -137,7 +151,7 @@ class Mysql(TrimsByPattern):
     most_stages = 60
 
     def text(self, value: Sql) -> Sql:
-        """The default collation would ignore accents."""
+        """The value as text with a binary collation, as the default one would ignore accents."""
         text = exp.Cast(
             this=value, to=exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="CHAR CHARACTER SET utf8mb4")
         )
@@ -147,7 +161,7 @@ class Mysql(TrimsByPattern):
         return call("REGEXP_INSTR", self.text(value), exp.Literal.string(_NUMBER + "[[:space:]]*$")).eq(0)
 
     def rewritten(self, node: Sql) -> Sql:
-        """A batch job's connection may well be Latin-1."""
+        """Mark non-ASCII text in a comparison as UTF-8, as a batch job's connection may well be Latin-1."""
         compared = (
             _is_foreign(node) and isinstance(node.parent, exp.In | exp.Anonymous) and node.parent.name != "CONCAT"
         )
@@ -155,7 +169,7 @@ class Mysql(TrimsByPattern):
 
 
 class TrimsEachEnd(Dialect):
-    """Their TRIM takes one character."""
+    """An engine that trims with LTRIM and RTRIM, as its TRIM takes only one character."""
 
     def trimmed(self, text: Sql) -> Sql:
         return call("LTRIM", call("RTRIM", text, self.spaces()), self.spaces())
@@ -173,11 +187,11 @@ class Oracle(TrimsEachEnd):
         return call("JSON_VALUE", call("JSON_ARRAY", value.copy()), exp.Literal.string("$[0]"))
 
     def rewritten(self, node: Sql) -> Sql:
-        """An empty string is NULL here, and a very large literal must be read as a double."""
+        """Allow for Oracle's literals: an empty string is NULL, and a very large number must be read as a double."""
         if isinstance(node, exp.Literal) and not node.is_string and float(node.name) > _LARGEST_ORACLE_NUMBER:
             return call("TO_BINARY_DOUBLE", exp.Literal.string(node.name))
         if isinstance(node, exp.In) and any(map(_is_empty, node.expressions)):
-            others = [each for each in node.expressions if not _is_empty(each)]
+            others = [choice for choice in node.expressions if not _is_empty(choice)]
             is_null = node.this.is_(exp.null())
             return exp.or_(is_null, node.this.isin(*others)) if others else is_null
         return exp.null() if _is_empty(node) else node
@@ -231,8 +245,9 @@ _ALIASES = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql", "mar
 
 
 def dialect_named(given: str) -> Dialect:
+    """The dialect that `--dialect` names. Raises InputError if it is unknown, or can't run the query."""
     name = _ALIASES.get(given.lower(), given.lower())
-    known = [each for each in (*TESTED, *sorted(_ENGINES.keys() - TESTED)) if each in DIALECT_MODULE_NAMES]
+    known = [engine for engine in (*TESTED, *sorted(_ENGINES.keys() - TESTED)) if engine in DIALECT_MODULE_NAMES]
     if name not in known:
         cause = "is not an SQL engine that can run the query" if name in DIALECT_MODULE_NAMES else "is not known"
         raise InputError(f"--dialect: {quoted(name)} {cause}.\n{suggestion(name, known)}")
@@ -240,6 +255,7 @@ def dialect_named(given: str) -> Dialect:
 
 
 def character(letter: str) -> Sql:
+    """One character, written by its code."""
     return exp.Chr(expressions=[exp.Literal.number(ord(letter))])
 
 
@@ -248,4 +264,5 @@ def _is_empty(node: Sql) -> bool:
 
 
 def _is_foreign(node: Sql) -> bool:
+    """Whether the node is a string that is not all ASCII."""
     return isinstance(node, exp.Literal) and node.is_string and not node.name.isascii()

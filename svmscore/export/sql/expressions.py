@@ -14,6 +14,7 @@ _COMPARISONS = {"<": exp.LT, "<=": exp.LTE, ">": exp.GT, ">=": exp.GTE}
 
 
 def value_of(node: ex.Expression) -> Sql:
+    """An expression in SQL."""
     match node:
         case str():
             return exp.Literal.string(node)
@@ -63,6 +64,7 @@ def value_of(node: ex.Expression) -> Sql:
 
 
 def condition_of(node: ex.Condition) -> Sql:
+    """A condition in SQL."""
     match node:
         case ex.IsBlank(value):
             return value_of(value).is_(exp.null())
@@ -77,25 +79,28 @@ def condition_of(node: ex.Condition) -> Sql:
 
 
 def column(name: str) -> Sql:
+    """A reference to a column, with its name quoted."""
     return exp.Column(this=exp.to_identifier(name, quoted=True))
 
 
 def case(branches: Iterable[tuple[Sql, Sql]], otherwise: Sql | None = None) -> Sql:
+    """A CASE of (condition, value) branches; with no branches, just `otherwise`."""
     ifs = [exp.If(this=condition, true=value) for condition, value in branches]
     return exp.Case(ifs=ifs, default=otherwise) if ifs else otherwise
 
 
 def call(function: str, *arguments: Sql) -> Sql:
-    """As it is written, in any dialect."""
+    """A function call that sqlglot leaves as it is written, in any dialect."""
     return exp.Anonymous(this=function, expressions=list(arguments))
 
 
 def among(value: Sql, choices: Iterable[Sql]) -> Sql:
+    """The condition `value IN (choices)`."""
     return exp.In(this=value, expressions=list(choices))
 
 
 def chunked(operator: Callable[..., Sql], parts: Sequence[Sql]) -> Sql:
-    """A long sum or conjunction in bracketed chunks, as engines limit an expression's depth."""
+    """The parts joined by an operator. A long list goes in bracketed chunks, as engines limit an expression's depth."""
     if len(parts) <= _CHUNK:
         return reduce(lambda left, right: operator(this=left, expression=right), map(_operand, parts))
     return chunked(
@@ -104,11 +109,12 @@ def chunked(operator: Callable[..., Sql], parts: Sequence[Sql]) -> Sql:
 
 
 def _number(value: float) -> Sql:
-    """With an exponent, or some engines take it for a fixed-point decimal."""
+    """A floating-point literal. It has an exponent, or some engines take it for a fixed-point decimal."""
     text = repr(abs(float(value)))
     literal = exp.Literal(this=text if "e" in text else f"{text}e0", is_string=False)
     return exp.Neg(this=literal) if value < 0 else literal
 
 
 def _operand(value: Sql) -> Sql:
+    """The value, in brackets if it would need them inside another operation."""
     return exp.Paren(this=value) if isinstance(value, exp.Add | exp.Sub | exp.And | exp.Or | exp.DPipe) else value

@@ -20,35 +20,45 @@ SqlStage = tuple[str, dict[str, Sql]]  # its name, and its columns
 
 
 def input_stages(inputs: list[ex.Input], dialect: Dialect) -> list[SqlStage]:
-    """A column of plain numbers is read in the first stage. One with words to match is folded first."""
-    worded = [each for each in inputs if each.slots is not None or each.recode or not "".join(each.markers).isascii()]
+    """The stages that turn the raw columns into the program's inputs, and set MISREAD.
+
+    A column of plain numbers is read in the first stage. One with words to match is folded to lower case first.
+    """
+    worded = [
+        source
+        for source in inputs
+        if source.slots is not None or source.recode or not "".join(source.markers).isascii()
+    ]
     cleaned = dict[str, Sql]()
     read = dict[str, Sql]()
-    early = list[Sql]()
-    late = [column(MISREAD).eq(1)]
-    for each in inputs:
-        raw = column(each.column)
-        if each not in worded:
-            cleaned[each.name] = _number(
-                each, raw, exp.Lower(this=dialect.trimmed(dialect.text(raw.copy()))), dialect, early
-            )
+    misread_early = list[Sql]()
+    misread_late = [column(MISREAD).eq(1)]
+    for source in inputs:
+        raw = column(source.column)
+        if source not in worded:
+            words = exp.Lower(this=dialect.trimmed(dialect.text(raw.copy())))
+            cleaned[source.name] = _number(source, raw, words, dialect, misread_early)
             continue
-        cleaned[each.name] = _words(each, dialect)
-        if each.slots is None:
-            cleaned[f"{each.name}_raw"] = raw
-            read[each.name] = _number(each, column(f"{each.name}_raw"), column(each.name), dialect, late)
+        cleaned[source.name] = _words(source, dialect)
+        if source.slots is None:
+            cleaned[f"{source.name}_raw"] = raw
+            read[source.name] = _number(
+                source, column(f"{source.name}_raw"), column(source.name), dialect, misread_late
+            )
         else:
-            read[each.name] = _slot(each)
-    cleaned[MISREAD] = _any(early)
-    read[MISREAD] = _any(late)
+            read[source.name] = _slot(source)
+    cleaned[MISREAD] = _any(misread_early)
+    read[MISREAD] = _any(misread_late)
     return [("cleaned", cleaned), *_folding_stages(worded), ("read", read)]
 
 
 def _any(conditions: list[Sql]) -> Sql:
+    """1 if any of the conditions holds, and otherwise 0."""
     return case([(chunked(exp.Or, conditions), value_of(1))] if conditions else [], value_of(0))
 
 
 def _words(source: ex.Input, dialect: Dialect) -> Sql:
+    """A column's text, trimmed and in lower case, with LF for each line end if its levels have any."""
     text = dialect.trimmed(dialect.text(column(source.column)))
     if has_line_ends(source):
         text = call("REPLACE", text, exp.DPipe(this=character("\r"), expression=character("\n")), character("\n"))
@@ -58,16 +68,16 @@ def _words(source: ex.Input, dialect: Dialect) -> Sql:
 
 
 def _number(source: ex.Input, raw: Sql, words: Sql, dialect: Dialect, misread: list[Sql]) -> Sql:
-    """Adds to `misread` the condition under which the cast is wrong."""
+    """A column of numbers or dates, as a double. Adds to `misread` the condition under which the cast is wrong."""
     if source.date:
         return _date(source, source.date.real, exp.Lower(this=dialect.trimmed(dialect.iso_text(raw))), misread)
     digits = _replaced(dialect.text(raw), "%", "") if source.percent else raw
     value = exp.cast(digits, "double") if source.percent else dialect.double(digits)
     branches = _matches(words, spelt(meanings(source)))
-    if (wrong := dialect.misread(digits.copy())) is not None:
-        misread.append(
-            case([(when.copy(), value_of(0)) for when, _ in branches] + [(wrong, value_of(1))], value_of(0)).eq(1)
-        )
+    wrong = dialect.misread(digits.copy())
+    if wrong is not None:
+        known_words = [(when.copy(), value_of(0)) for when, _ in branches]
+        misread.append(case([*known_words, (wrong, value_of(1))], value_of(0)).eq(1))
     if source.recode:
         branches += _matches(_bare(words), spelt_as_numbers(source.recode))
     if codes := numeric_codes(source.markers):
@@ -76,6 +86,7 @@ def _number(source: ex.Input, raw: Sql, words: Sql, dialect: Dialect, misread: l
 
 
 def _date(source: ex.Input, real: tuple[float, float] | None, words: Sql, misread: list[Sql]) -> Sql:
+    """An ISO date as the number YYYYMMDD, or NULL outside the range `real`. Other text goes into `misread`."""
     blanks = [(words.is_(exp.null()), exp.null()), *_matches(words, spelt(meanings(source)))]
     is_iso = words.like("____-__-__%")
     fine = [*(when.copy() for when, _ in blanks), is_iso.copy()]
@@ -88,6 +99,7 @@ def _date(source: ex.Input, real: tuple[float, float] | None, words: Sql, misrea
 
 
 def _slot(source: ex.Input) -> Sql:
+    """The number that a category's level stands for."""
     words = column(source.name)
     levels = meanings(source)
     codes = spelt_as_numbers({digit: levels[word] for word, digit in _BOOLEANS.items() if word in levels} | levels)
@@ -96,6 +108,7 @@ def _slot(source: ex.Input) -> Sql:
 
 
 def _matches(words: Sql, spellings: Mapping[str, float | None]) -> list[tuple[Sql, Sql]]:
+    """A branch of a CASE for each meaning, which holds if the words are one of its spellings."""
     return [
         (among(words.copy(), map(value_of, texts)), exp.null() if meaning is None else value_of(meaning))
         for meaning, texts in grouped(spellings)
@@ -103,7 +116,7 @@ def _matches(words: Sql, spellings: Mapping[str, float | None]) -> list[tuple[Sq
 
 
 def _bare(words: Sql) -> Sql:
-    """Without the zeros that end its decimals."""
+    """The text without the zeros that end its decimals."""
     bare = words.copy()
     for ending in "0.":
         bare = exp.Trim(this=bare, expression=value_of(ending), position="TRAILING")
@@ -111,12 +124,13 @@ def _bare(words: Sql) -> Sql:
 
 
 def _folding_stages(worded: list[ex.Input]) -> Iterator[SqlStage]:
-    """LOWER leaves non-ASCII letters alone in some engines, so those in the model's levels are folded by name."""
+    """The stages that lower the non-ASCII letters of the model's levels, which LOWER leaves alone in some engines."""
     pending = {}
-    for each in worded:
-        letters = sorted({letter for level in spelt(meanings(each)) for letter in level if not letter.isascii()})
-        pending[each.name] = [(capital, letter) for letter in letters for capital in _capitals().get(letter, ())]
-    for number, start in enumerate(range(0, max(map(len, pending.values()), default=0), _FOLDS_A_STAGE), 1):
+    for source in worded:
+        letters = sorted({letter for level in spelt(meanings(source)) for letter in level if not letter.isascii()})
+        pending[source.name] = [(capital, letter) for letter in letters for capital in _capitals().get(letter, ())]
+    most_folds = max(map(len, pending.values()), default=0)
+    for number, start in enumerate(range(0, most_folds, _FOLDS_A_STAGE), 1):
         columns = {name: column(name) for name in pending}
         for name, pairs in pending.items():
             for upper, lower in pairs[start : start + _FOLDS_A_STAGE]:
@@ -126,6 +140,7 @@ def _folding_stages(worded: list[ex.Input]) -> Iterator[SqlStage]:
 
 @cache
 def _capitals() -> dict[str, list[str]]:
+    """For each lower-case letter, the non-ASCII letters that fold to it."""
     found = {"σ": ["ς"]}
     for letter in map(chr, range(0x80, min(sys.maxunicode, 0x1FFFF))):
         if letter.lower() != letter:

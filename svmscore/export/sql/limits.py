@@ -1,4 +1,4 @@
-"""The documented limits of the engines that the tests can't run."""
+"""Checks that a query is within its engine's documented limits."""
 
 from collections.abc import Iterable
 
@@ -11,11 +11,17 @@ from svmscore.export.sql.inputs import SqlStage
 
 
 class PastLimit(InputError):
-    """Its message is only the cause. Whoever chose the outputs says what would fit."""
+    """The error for a query that is too large for its engine.
+
+    Its message is only the cause: whoever chose the outputs says what would fit.
+    """
 
 
 def require_few_terms(stages: list[SqlStage], dialect: Dialect) -> None:
-    """Such an engine pastes each stage's formulas into the next, so a value that is used often is counted often."""
+    """Raise PastLimit if an output has more terms than the engine allows.
+
+    Such an engine pastes each stage's formulas into the next, so a value that is used often is counted often.
+    """
     if dialect.most_terms is None:
         return
     sizes: dict[str, int] = {}
@@ -30,6 +36,7 @@ def require_few_terms(stages: list[SqlStage], dialect: Dialect) -> None:
 
 
 def require_few_stages(stages: list[SqlStage], dialect: Dialect) -> None:
+    """Raise PastLimit if the query has more stages than the engine allows."""
     if dialect.most_stages is not None and len(stages) > dialect.most_stages:
         raise PastLimit(
             f"the formulas and reasons make {len(stages)} stages, over the {dialect.name} dialect's limit of "
@@ -38,7 +45,7 @@ def require_few_stages(stages: list[SqlStage], dialect: Dialect) -> None:
 
 
 def require_short_names(names: Iterable[str], dialect: Dialect) -> None:
-    """Of the outputs, which the engine would cut, perhaps to the same name."""
+    """Refuse an output's name that the engine would cut short, perhaps to the same as another's."""
     for name in names:
         if dialect.longest_name is not None and len(name.encode()) > dialect.longest_name:
             raise InputError(
@@ -48,6 +55,7 @@ def require_short_names(names: Iterable[str], dialect: Dialect) -> None:
 
 
 def require_short(text: str, dialect: Dialect) -> None:
+    """Raise PastLimit if the query has more bytes than the engine allows."""
     if dialect.most_characters is not None and len(text.encode()) > dialect.most_characters:
         raise PastLimit(
             f"the query would have {len(text.encode()):,} bytes, over the {dialect.name} dialect's limit of "
@@ -56,5 +64,6 @@ def require_short(text: str, dialect: Dialect) -> None:
 
 
 def _terms(value: Sql, sizes: dict[str, int]) -> int:
+    """How many columns and literals a value has, once the earlier columns, of these `sizes`, are pasted in."""
     leaves = value.find_all(exp.Column, exp.Literal)
-    return sum(sizes.get(each.name, 1) if isinstance(each, exp.Column) else 1 for each in leaves)
+    return sum(sizes.get(leaf.name, 1) if isinstance(leaf, exp.Column) else 1 for leaf in leaves)
