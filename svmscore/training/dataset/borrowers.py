@@ -32,14 +32,15 @@ def is_panel_key(name: str, columns: Columns) -> bool:
     is_text = isinstance(columns[name], Levels)  # several amounts can follow from one amount
     copied = 0
     for other in columns.keys() - {name}:
-        own = np.nan_to_num(_codes(columns[other][rows]), nan=np.inf)
-        agreement = (own[:-1] == own[1:])[is_pair].mean()
+        other_codes = np.nan_to_num(_codes(columns[other][rows]), nan=np.inf)
+        agreement = (other_codes[:-1] == other_codes[1:])[is_pair].mean()
         if agreement and not is_text:  # it is no period, and only text is judged by its copies
             continue
-        shares = np.unique(own, return_counts=True)[1] / len(own)
+        shares = np.unique(other_codes, return_counts=True)[1] / len(other_codes)
         chance = shares @ shares
-        collisions = (chance - 1 / len(own)) * (counts * (counts - 1) / 2).sum()
-        if not agreement and collisions >= CLEAR_COLLISIONS and len(np.unique([key[rows], own], axis=1).T) == len(rows):
+        collisions = (chance - 1 / len(other_codes)) * (counts * (counts - 1) / 2).sum()
+        may_be_period = not agreement and collisions >= CLEAR_COLLISIONS
+        if may_be_period and len(np.unique([key[rows], other_codes], axis=1).T) == len(rows):
             return True
         if chance < 0.5 and agreement - chance > COPIED * (1 - chance):
             copied += 1
@@ -51,7 +52,7 @@ def _codes(values: Column) -> Floats:
 
 
 def without_crowds(borrowers: Indices | None) -> Indices | None:
-    """For a key that nobody named."""
+    """The same grouping of rows, less any group too large to be one borrower. It is for a key that nobody named."""
     if borrowers is None:
         return None
     is_crowd = np.bincount(borrowers)[borrowers] > max(LARGEST_SHARE * len(borrowers), 2)
@@ -78,13 +79,17 @@ def copied_rows(columns: Columns, outcomes: Floats) -> Indices | None:
 
 
 def _repeats(values: np.ndarray) -> int:
+    """How many of the values repeat an earlier one."""
     ordered = np.sort(values)
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def linked(*links: Indices | None) -> Indices | None:
-    """Each link gives, for each row, the first row of its own group. Rows that any of them joins are one group."""
-    found = [each for each in links if each is not None and (each != np.arange(len(each))).any()]
+    """Merges several groupings of the rows, so that rows which any of them joins are one group.
+
+    Each link, like the result, gives for each row the first row of its group. The result is None if no rows are joined.
+    """
+    found = [link for link in links if link is not None and (link != np.arange(len(link))).any()]
     if len(found) < 2:
         return next(iter(found), None)
     from scipy.sparse import coo_array

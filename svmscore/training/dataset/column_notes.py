@@ -19,6 +19,7 @@ _BY_DATA_COLUMNS = ("row counter", "serial number", "unnamed index", "no name")
 
 
 def left_out_columns_notes(reasons: dict[str, str], inference: Inference, settings: Settings) -> Iterator[Notice]:
+    """Notices of the columns that were left out unasked, grouped by reason, with any way to use them."""
     by_reason: dict[str, list[str]] = {}
     for name, why in reasons.items():
         by_reason.setdefault(why, []).append(name)
@@ -36,6 +37,7 @@ def left_out_columns_notes(reasons: dict[str, str], inference: Inference, settin
 
 
 def placeholder_notes(schema: Schema, inference: Inference, settings: Settings) -> Iterator[Notice]:
+    """A notice for each date column that holds a placeholder for "never", which is read as a blank."""
     for column in schema.sources:
         if column.kind != "date":
             continue
@@ -49,25 +51,28 @@ def placeholder_notes(schema: Schema, inference: Inference, settings: Settings) 
 
 
 def unused_settings_notes(schema: Schema, settings: Settings) -> Iterator[Notice]:
-    """Settings for a column on which they can have no effect."""
-    numbers = [each.name for each in (*schema.predictors, *schema.sources) if each.kind == "number"]
-    with_sources = [*schema.names, *(each.name for each in schema.sources)]
-    amounts = numbers + [each.name for each in (schema.target, schema.weight) if each and each.kind == "number"]
-    for key, by_column, applies_to in (
+    """A notice for each setting that names a column on which it can have no effect."""
+    numbers = [column.name for column in (*schema.predictors, *schema.sources) if column.kind == "number"]
+    with_sources = [*schema.names, *(column.name for column in schema.sources)]
+    amounts = numbers + [column.name for column in (schema.target, schema.weight) if column and column.kind == "number"]
+    checks: list[tuple[str, object, list[str]]] = [
         ("data.special", settings.data.special, numbers),
         ("data.recode", settings.data.recode, amounts),
-        *(
-            (key, dict.fromkeys(names), with_sources if key == "features.blanks" else schema.names)
-            for key, names in settings.features.by_column.items()
-        ),
-    ):
-        for name in by_column if isinstance(by_column, dict) else ():
+    ]
+    for key, names in settings.features.by_column.items():
+        applies_to = with_sources if key == "features.blanks" else schema.names
+        checks.append((key, dict.fromkeys(names), applies_to))
+    for key, by_column, applies_to in checks:
+        if not isinstance(by_column, dict):  # it names no column
+            continue
+        for name in by_column:
             if not find_column(name, applies_to):
                 why = "is a category" if find_column(name, schema.names) else "is not a predictor"
                 yield Notice("unused-setting", f"{key} has no effect on {quoted(name)}, which {why}.", name)
 
 
 def missing_kinds_note(source: Source, used: list[str], settings: Settings) -> Iterator[Notice]:
+    """A notice of the predictors whose several kinds of missing value are all read as one blank."""
     kinds = {name: codes for name, codes in source.missing_kinds.items() if name in used}
     if kinds:
         message = f"{listed(kinds, 5)} {'has' if len(kinds) == 1 else 'have'} several kinds of missing value"
@@ -76,6 +81,7 @@ def missing_kinds_note(source: Source, used: list[str], settings: Settings) -> I
 
 
 def _usable_as_codes(inference: Inference, name: str) -> bool:
+    """Whether a column that was left out as an id or a date would serve as a category."""
     if name not in inference.table.source.columns or not could_be_category(inference, name):
         return False
     levels = inference.levels(name)

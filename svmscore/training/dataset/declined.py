@@ -48,6 +48,7 @@ class MarkedDeclines:
 
     @classmethod
     def of(cls, table: Table, settings: Settings) -> "MarkedDeclines | None":
+        """Evaluates data.declined on every row of the file; None if it is not set."""
         data = settings.data
         if not data.declined:
             return None
@@ -71,6 +72,7 @@ class EarlierModel:
 
     @classmethod
     def of(cls, table: Table, settings: Settings, marked: MarkedDeclines | None) -> "EarlierModel":
+        """Loads the model, scores every row with it, and notes where the file is unlike its training data."""
         path = str(settings.data.infer_from)
         model = require_risk_model(read_model(path), "--infer-from")
         if not model.lending.policy and not marked:
@@ -86,12 +88,13 @@ class EarlierModel:
         rows = model.assess(setup.reader(source).apply_strictly(table.rows).columns)
         feed = Feed(source.name, FeedTally.of(model, rows), source.where_columns, bool(source.where))
         faults = feed_findings(model, [feed])
-        notices = [replace(each, code="unlike-old-model", finding=f"for {path}: {each.finding}") for each in faults]
+        notices = [replace(fault, code="unlike-old-model", finding=f"for {path}: {fault.finding}") for fault in faults]
         is_declined = marked.rows if marked else model.decide(rows) != APPROVE
         return cls(model, rows.scores, is_declined, marked is not None, notices)
 
     @property
     def columns(self) -> list[str]:
+        """The names of its predictors, and of the raw columns that it reads."""
         return [*self.model.score.encoder.names, *self.model.inputs.columns.input_names]
 
     def take_up(self, train: Sample, known: Sample, unknown: Sample) -> float:
@@ -104,7 +107,11 @@ class EarlierModel:
     def inferred_into(
         self, train: Sample, test: Sample | None, everyone: Sample, unknown: Sample, take_up: float
     ) -> Sample:
-        """The training rows, and then the declined twice. The `unknown` could be used, but for an outcome."""
+        """The training rows, and then each of the declined twice: as a default, and as repaid.
+
+        The pair is weighted by the earlier model's PD, shifted to fit the real outcomes. `unknown` are the rows that
+        lack only an outcome, and `everyone` is every row of the file.
+        """
         declined = unknown[np.flatnonzero(self._can_infer(unknown, train, test))]
         if not len(declined):
             return train
@@ -129,6 +136,7 @@ class EarlierModel:
         )
 
     def _can_infer(self, unknown: Sample, train: Sample, test: Sample | None) -> Mask:
+        """Which `unknown` rows were declined in training's periods, have a score, and are no test borrower's."""
         lines = np.asarray(unknown.lines)
         chosen = self.is_declined[lines] & np.isfinite(self.scores[lines]) & _in_periods_of(train, unknown)
         if test and train.by_id:  # a borrower's rows stay on one side
@@ -136,6 +144,7 @@ class EarlierModel:
         return chosen
 
     def record(self, train: Sample, take_up: float) -> InferredRows:
+        """What the model's history keeps about the inferred rows."""
         weights = train.weights * (False if train.inferred is None else train.inferred)
         return InferredRows(
             model_id=self.model.id,
@@ -145,12 +154,16 @@ class EarlierModel:
         )
 
     def doubts(self, train: Sample, unknown: Sample, roles: Roles, settings: Settings) -> Iterator[Notice]:
+        """Notices that cast doubt on the inference, such as a column that gives the old decision away."""
         yield from self.notices
         yield from self._passed_over(train, unknown, roles)
         if train.inferred is None:
             return
         for name, values in train.columns.items():
-            if find_column(name, self.columns) or not (shares := _telling_shares(values, train.inferred)):
+            if find_column(name, self.columns):
+                continue
+            shares = _telling_shares(values, train.inferred)
+            if not shares:
                 continue
             finding = (
                 f"column {quoted(name)} may hold the old decision: one value, or a blank, is in {shares[0]:.0%} of the "
@@ -160,7 +173,7 @@ class EarlierModel:
             yield Notice("possible-leak", finding, name, mend=mend, question=KNOWN_AT_DECISION)
 
     def _passed_over(self, train: Sample, unknown: Sample, roles: Roles) -> Iterator[Notice]:
-        """The declined who should have been inferred, and were not."""
+        """A notice if the declined who should have been inferred were not, or if too many were."""
         from svmscore.risk.binomial import jeffreys_p
 
         is_declined = self.is_declined[np.asarray(unknown.lines)]
@@ -170,7 +183,8 @@ class EarlierModel:
         pds = self.model.rating.calibration.pd(self.scores[np.asarray(real.lines)])
         level = real.outcomes[~booked_anyway].sum() / max(pds[~booked_anyway].sum(), 1e-9)
         expected = min(level, 1) * pds[booked_anyway].sum()
-        rows, defaults = int(booked_anyway.sum()), int(real.outcomes[booked_anyway].sum())
+        rows = int(booked_anyway.sum())
+        defaults = int(real.outcomes[booked_anyway].sum())
         who = "data.declined marks" if self.is_marked else f"model {self.model.id} does not approve"
         if undated > is_declined.sum() / RARER:
             finding = f"{undated:,} of the declined have no {quoted(roles.date)}, so they can't be inferred."
@@ -192,14 +206,17 @@ class EarlierModel:
 
 
 def _in_periods_of(train: Sample, rows: Sample) -> Mask:
-    """Without dates, every row is."""
+    """Which of the rows fall in a period that has training rows. Without dates, all do."""
     if train.days is None or rows.days is None:
         return np.ones(len(rows), bool)
     return np.isin(as_periods(rows.days), as_periods(train.days))
 
 
 def _telling_shares(values: Column, inferred: Mask) -> tuple[float, float] | None:
-    """Of the inferred rows' commonest value, there and in the other rows, if it all but tells them apart."""
+    """The share that the inferred rows' commonest value has among them, and among the other rows.
+
+    It is None unless that value all but tells the two apart.
+    """
     codes = values.codes if isinstance(values, Levels) else np.nan_to_num(values, nan=np.inf)
     distinct, counts = np.unique(codes[inferred], return_counts=True)
     here = float(counts.max() / counts.sum())

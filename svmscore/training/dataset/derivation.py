@@ -21,20 +21,23 @@ from svmscore.training.dataset.segments import file_segment
 
 @dataclass(frozen=True)
 class Derivation:
+    """The derived columns, the policy's formulas and the segment, with the raw columns that they read."""
+
     formulas: list[Formula]
     strategy: Strategy
-    types: dict[str, ColumnType]
+    types: dict[str, ColumnType]  # of the sources
     segment: list[SegmentCondition]
-    filters: list[ColumnType]  # the columns that it reads
-    sources: Columns
+    filters: list[ColumnType]  # the columns that the segment reads
+    sources: Columns  # the raw columns that the formulas read, with all the table's rows
 
     @classmethod
     def of(cls, inference: Inference, settings: Settings, roles: Roles) -> "Derivation":
+        """Parses the settings' formulas against the file's columns, and reads the columns that they name."""
         table = inference.table
         target = roles.target
         outcome_columns = [target, *roles.outcome_sources]
         categorical = [*settings.data.categorical, *settings.features.order]
-        categorical += [each.column for each in roles.notices if each.column and each.code == "code-as-number"]
+        categorical += [notice.column for notice in roles.notices if notice.column and notice.code == "code-as-number"]
         type_of = cell_types(inference, {}, categorical)
         scope = Scope(settings, table.source.columns, type_of, outcome_columns)
         formulas = scope.derive_all()
@@ -46,14 +49,17 @@ class Derivation:
         return cls(formulas, strategy, scope.types, segment, filters, reader.apply_strictly(table.rows).columns)
 
     def with_conditions_of(self, declared: "Derivation") -> "Derivation":
-        """A code that was only found changes no rule's meaning. `declared` knows only the codes that were declared."""
+        """This derivation, with the rules and segment of one that knows only the `declared` special codes.
+
+        A code that was only found must change no rule's meaning.
+        """
         return replace(self, strategy=self.strategy._replace(rules=declared.strategy.rules), segment=declared.segment)
 
     def predictors(self, settings: Settings, decline_marks: list[str]) -> tuple[dict[str, Inferred], dict[str, str]]:
         """The derived columns that are offered to the fit; and why any other is not."""
         data = settings.data
         columns = derived(self.formulas, self.sources)
-        listed_too = [each.name for each in self.formulas if find_column(each.name, data.columns or [])]
+        listed_too = [formula.name for formula in self.formulas if find_column(formula.name, data.columns or [])]
         offered = {}
         left_out = {}
         for formula in self.formulas:
@@ -79,13 +85,11 @@ class Derivation:
 def protected_sources(
     names: Iterable[str], formulas: Sequence[Formula], trees: Mapping[str, Node], levels: Mapping[str, Sequence[str]]
 ) -> Iterator[Notice]:
-    """Those that the derived columns among `names`, or a policy's formulas, read."""
-    readers = {
-        source: f"The formula for {quoted(name)}"
-        for name in names
-        if (sources := sources_of(name, formulas))
-        for source in (name, *sources)
-    }
+    """A notice for each protected attribute that a derived column among `names`, or a policy's formula, reads."""
+    readers: dict[str, str] = {}
+    for name in names:
+        if sources := sources_of(name, formulas):
+            readers |= dict.fromkeys((name, *sources), f"The formula for {quoted(name)}")
     for reader, tree in trees.items():
         readers |= dict.fromkeys(needed_for(tree.columns, formulas)[1], reader)
     for source, reader in readers.items():
@@ -103,8 +107,11 @@ def with_sources(
     formulas: Sequence[Formula],
     types: Mapping[str, ColumnType],
 ) -> tuple[Schema, list[Formula]]:
-    """With only these predictors, and just the sources and formulas that they and the rules' `trees` need."""
+    """The schema cut down to these predictors, and the formulas that they and the rules' `trees` need.
+
+    The schema's sources become the other raw columns that those read.
+    """
     needed, raw = needed_for([*names, *(name for tree in trees for name in tree.columns)], formulas)
-    predictors = [each for each in schema.predictors if each.name in names]
+    predictors = [column for column in schema.predictors if column.name in names]
     sources = [types[name] for name in raw if name not in names]
     return schema.model_copy(update={"predictors": predictors, "sources": sources}), needed

@@ -43,7 +43,10 @@ def with_derived_target(table: Table, settings: Settings) -> tuple[Table, Settin
 
 
 def _require_no_codes(target: TargetFormula, columns: Columns, data: Data, file: str) -> None:
-    """999 days late may mean written off, or not reported. Either guess could mislabel many loans."""
+    """Stops if a column that makes the target holds what may be a special code, and no setting says which.
+
+    999 days late may mean written off, or not reported. Either guess could mislabel many loans.
+    """
     trees = [formula.tree for formula in target.formulas]
     for name, codes in unspoken_codes(columns, trees, data).items():
         raise InputError(

@@ -20,7 +20,7 @@ MOST_APPLICANTS = 50_000
 
 
 def without_outcome(rows: Sample, settings: Settings) -> Sample:
-    """The rows that have no outcome, but for those of the test period, if there is one."""
+    """The rows that have a weight but no outcome, less those of the test period, if there is one."""
     chosen = np.isnan(rows.outcomes) & (rows.weights > 0)
     if settings.split.test_from and rows.days is not None:
         chosen &= ~(rows.days >= first_test_date(rows.days, settings.split.test_from, settings.data.date_format))
@@ -43,6 +43,7 @@ def every_row(
     borrowers: Indices | None,
     weight_kind: str | None,
 ) -> Sample:
+    """A sample of all a table's rows, usable or not. `borrowers` gives, for each, the first row of its borrower."""
     lines = np.arange(len(outcomes))
     return Sample(
         columns,
@@ -63,7 +64,10 @@ def usable_rows(sample: Sample) -> Sample:
 
 
 def filled_rows(sample: Sample, inputs: Columns, file: str, notices: list[Notice]) -> Sample:
-    """The sample without the rows that `bucket` would reject as all blank. `inputs` hold all the table's rows."""
+    """The sample without the rows that `bucket` would reject as all blank.
+
+    `inputs` hold all the table's rows. If any row is left out, a notice is added to `notices`.
+    """
     blank = np.ones(len(sample), bool)
     for values in inputs.values():
         if not blank.any():
@@ -76,12 +80,15 @@ def filled_rows(sample: Sample, inputs: Columns, file: str, notices: list[Notice
 
 
 def left_out_rows_note(file: str, count: int) -> list[Notice]:
+    """A notice of how many rows were left out for their outcome or weight, if any were."""
     message = f"{file}: left out {count:,} rows that have no outcome, another label, or a weight of 0."
     return [Notice("left-out-rows", message)] if count else []
 
 
 @dataclass(frozen=True)
 class Exclusions:
+    """How many of a file's rows were left out, and why."""
+
     file: str
     sha256: str | None
     rows: int  # below the header, with those that data.where leaves out
@@ -92,13 +99,14 @@ class Exclusions:
     def of(
         cls, table: Table, target: str, outcomes: Floats, weights: Floats, kept: int, inferred: int = 0
     ) -> "Exclusions":
+        """Counts the rows by cause. `outcomes` and `weights` cover the whole table, of which `kept` rows are used."""
         source = table.source
         unknown = np.isnan(outcomes)
         left_out = {"data.where is not true": source.filtered_by_where, **source.set_aside}
         labels = as_text(table.rows.column(target).filter(pa.array(unknown))).value_counts().to_pylist()
-        for each in sorted(labels, key=lambda each: -each["counts"]):
-            cause = f"the outcome is {quoted(each['values']) if each['values'] else 'blank'}"
-            left_out[cause] = left_out.get(cause, 0) + each["counts"]
+        for label in sorted(labels, key=lambda label: -label["counts"]):
+            cause = f"the outcome is {quoted(label['values']) if label['values'] else 'blank'}"
+            left_out[cause] = left_out.get(cause, 0) + label["counts"]
         weighted = int(np.count_nonzero(~unknown & (weights > 0)))
         left_out["the weight is 0"] = int(np.count_nonzero(~unknown)) - weighted
         left_out["every predictor is blank"] = weighted - kept

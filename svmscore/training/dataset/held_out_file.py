@@ -31,13 +31,17 @@ def read_test_file(
     target_formula: TargetFormula | None,
     notices: list[Notice],
 ) -> tuple[Sample, Exclusions]:
+    """Reads the file of split.test_path into a sample, and counts the rows that it leaves out.
+
+    What is noticed on the way is added to `notices`.
+    """
     settings = training.settings
-    needed = [each.name for each in (schema.target, schema.weight) if each]
+    needed = [column.name for column in (schema.target, schema.weight) if column]
     table = read_table(
         str(settings.split.test_path),
         settings,
         schema.input_names + needed,
-        {each.name: each for each in schema.inputs},
+        {column.name: column for column in schema.inputs},
     )
     if training.index:
         table = with_outcomes(table, training.index, settings.data)[0]

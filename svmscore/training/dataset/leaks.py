@@ -51,7 +51,7 @@ KNOWN_AT_DECISION = "Was it known when the loan was decided?"
 
 @dataclass(frozen=True)
 class Power:
-    """A column's table, in independent borrowers; and its AUC alone."""
+    """How well one column predicts alone: its table, counted in independent borrowers, and its AUC."""
 
     table: BinTable
     auc: float
@@ -60,7 +60,7 @@ class Power:
 
     @classmethod
     def of(cls, tally: NumberTally | LevelTally, table: BinTable) -> "Power":
-        """The AUC is by its bins' default rates; or by its values, either way, if that is higher."""
+        """Measures a column. Its AUC is by its bins' default rates; or by its values, either way, if that is higher."""
         rows, defaults = table.counts
         order = np.argsort(-table.woe)
         auc = Ranking(defaults[order], (rows - defaults)[order]).auc
@@ -86,13 +86,18 @@ class Power:
 
 @dataclass(frozen=True)
 class Suspicion:
+    """Why a column may be a leak, and how sure that is."""
+
     why: str
     is_plain: bool = False  # it all but gives the outcome alone
     may_be_sound: bool = False  # it is only strong, and no stronger than the best sound columns are
 
 
 def is_too_good(auc: float, fewer: float, tries: int = 1, sound: float = BEST_SOUND_AUC) -> bool:
-    """Beyond what a sound AUC gives by luck, if each of the `fewer` class is outranked by an exponential share."""
+    """Whether an AUC is too high for a `sound` one to have reached by luck, in so many `tries`.
+
+    `fewer` is the size of the smaller class. The share that outranks each of its rows is taken to be exponential.
+    """
     from scipy.special import gammainc
 
     return auc > TOO_GOOD and gammainc(fewer, fewer * (1 - auc) * sound / (1 - sound)) * tries < CHANCE
@@ -119,6 +124,7 @@ def suspected_leaks(powers: Mapping[str, Power]) -> dict[str, Suspicion]:
 
 
 def _occurs_only_with_default(power: Power) -> bool:
+    """Whether some of a column's values all but always default, in a book where defaults are under a third."""
     rows, defaults = power.table.counts
     if defaults.sum() >= rows.sum() / 3:
         return False
@@ -126,7 +132,10 @@ def _occurs_only_with_default(power: Power) -> bool:
 
 
 def _is_telling_tail(tally: NumberTally, table: BinTable, way: int) -> bool:
-    """From the lowest value up, or with `way` -1 from the highest down. A tail can hide inside one of the tenths."""
+    """Whether a number's lowest values, or with `way` -1 its highest, abruptly all but always default.
+
+    It goes by the values, as a tail can hide inside one of the tenths.
+    """
     rows = np.cumsum(tally.rows[::way])
     defaults = np.cumsum(tally.defaults[::way])
     all_defaults = defaults[-1] + tally.absent_defaults.sum()
@@ -146,6 +155,7 @@ def _is_telling_tail(tally: NumberTally, table: BinTable, way: int) -> bool:
 
 
 def _has_telling_bins(power: Power, rate: float, share: float) -> bool:
+    """Whether the bins that default at `rate` or more hold `share` of the defaults, with no climb up to them."""
     rows, defaults = power.table.counts
     is_large = defaults >= TELLING_ROWS / 3
     telling = defaults[is_large & (defaults >= rate * rows)].sum()
@@ -173,6 +183,7 @@ def _is_named_for_later(name: str) -> bool:
 
 
 def _is_informative(power: Power, tries: int) -> bool:
+    """Whether a column predicts more than weakly, and beyond what chance would give one of `tries` columns."""
     from svmscore.risk.binomial import homogeneity_p
 
     rows, defaults = power.table.counts
@@ -205,6 +216,8 @@ def _far_the_strongest(power: Power, next_iv: float) -> Suspicion:
 
 @dataclass(frozen=True)
 class Leak:
+    """A column that may hold the outcome, and why."""
+
     column: str
     suspicion: Suspicion
     through: list[str]  # the derived columns that it reaches the model by
@@ -213,7 +226,10 @@ class Leak:
 def screened_leaks(
     sample: Sample, formulas: Sequence[Formula], settings: Settings, known: Sequence[str] = ()
 ) -> list[Leak]:
-    """The `known` columns are not suspected, and nor is one that is derived from them alone."""
+    """The suspected leaks among a sample's predictors and the sources of its derived columns.
+
+    The `known` columns are not suspected, and nor is one that is derived from them alone.
+    """
     sample = sample.real
     if sample.relative or odd_mean_weight(sample.weights):  # a large loan is no more evidence than a small one
         sample = replace(sample, weights=np.ones(len(sample)))
@@ -222,14 +238,14 @@ def screened_leaks(
         for source in sources_of(name, formulas):
             through.setdefault(source, []).append(name)
     hidden = [name for name in through if name not in sample.columns]
-    behind = Tallies(SortedColumns.of(sample.raw(hidden)), sample.outcomes, sample.weights)
-    tallies = dict.fromkeys(sample.columns, sample.tallies) | dict.fromkeys(hidden, behind)
-    effect = sample.observed(sample.outcomes).design_effect(sample.outcomes)
+    hidden_tallies = Tallies(SortedColumns.of(sample.raw(hidden)), sample.outcomes, sample.weights)
+    tallies = dict.fromkeys(sample.columns, sample.tallies) | dict.fromkeys(hidden, hidden_tallies)
+    design_effect = sample.observed(sample.outcomes).design_effect(sample.outcomes)
 
     def power(name: str) -> Power:
         rules = ColumnRules.of(name, settings)
         tally = tallies[name].of(rules)
-        return Power.of(tally, BinTable.of(tally, Bins.usual(tally, rules)).scaled(1 / effect))
+        return Power.of(tally, BinTable.of(tally, Bins.usual(tally, rules)).scaled(1 / design_effect))
 
     found = suspected_leaks(dict(zip(tallies, on_threads(power, tallies), strict=True)))
     return [
@@ -240,6 +256,7 @@ def screened_leaks(
 
 
 def leak_notices(leaks: Sequence[Leak], sample: Sample, settings: Settings) -> Iterator[Notice]:
+    """A notice for each leak, with the data.drop that would remove it."""
     for leak in leaks:
         name = leak.column
         finding = f"column {quoted(name)} may hold the outcome: {leak.suspicion.why}."
@@ -254,5 +271,8 @@ def leak_notices(leaks: Sequence[Leak], sample: Sample, settings: Settings) -> I
 
 
 def _is_like_a_weight(values: Column) -> bool:
-    """A sample that kept all defaulters and a share of the rest has a weight that gives the outcome away."""
+    """Whether a column could be a sampling weight: it has a few values, all positive.
+
+    A sample that kept all defaulters and a share of the rest has a weight that gives the outcome away.
+    """
     return not isinstance(values, Levels) and bool((values > 0).all()) and len(np.unique(values)) <= MOST_STRATA

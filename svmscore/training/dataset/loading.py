@@ -1,4 +1,8 @@
-"""From a training file and its settings to typed training and test samples, with every row accounted for."""
+"""From a training file and its settings to typed training and test samples, with every row accounted for.
+
+`dataset_from` goes through four stages: it types the file, splits the rows, chooses the predictors, and fills the
+samples. It then records the schema, the provenance and the notices. The code below follows that order.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -64,6 +68,8 @@ from svmscore.training.dataset.tables import rows_sharing, training_table
 
 @dataclass(frozen=True)
 class Dataset:
+    """A training file, ready to fit: its training and test samples, and all that was learned in reading it."""
+
     train: Sample
     test: Sample | None
     schema: Schema
@@ -75,38 +81,41 @@ class Dataset:
     exclusions: list[Exclusions]  # of the training file, and of a test file if there is one
     declared_codes: list[str] | dict[str, list[str]]  # data.special
     found_codes: dict[str, list[str]]  # special codes that were taken without being declared
-    applicants: Sample | None  # some of all the rows, where many have no outcome and none is inferred
+    applicants: Sample | None  # a random part of all the rows, if many have no outcome and none is inferred
     target_formula: TargetFormula | None
-    months: Floats | None  # in which each training row's loan was made, if the file shows that
+    months: Floats | None  # the month of each training row's loan, if the file shows it
 
     def resolved(self, settings: Settings) -> Settings:
-        """As this file spells them, and with what derived columns inherit."""
+        """The settings as they apply to this file.
+
+        Columns are named as the file spells them, derived columns inherit their sources' rules for blanks, and the
+        special codes that were found are added.
+        """
         used = needed_for(self.schema.names, self.derivation.formulas)[0]
         settings = with_inherited_blanks(self.codebook.applied(settings), used)
         return settings.with_data(special=with_codes(settings.data, self.found_codes, self.codebook.columns))
 
     def leaks(self, settings: Settings) -> list[Leak]:
-        """The columns that may hold the outcome. A loan's arrears in an as-of period foretell it, but were known."""
-        origin = self.provenance
-        known = columns_of(origin.definition) if origin.as_of and origin.definition else []
+        """The columns that may hold the outcome.
+
+        Those that define a default are not suspected in an as-of period: a loan's arrears then foretell the outcome,
+        but were known.
+        """
+        provenance = self.provenance
+        known = columns_of(provenance.definition) if provenance.as_of and provenance.definition else []
         return screened_leaks(self.train, self.derivation.formulas, settings, known)
 
     @property
     def weights_in_doubt(self) -> bool:
+        """Whether the weights are of no stated kind, and their mean is too far from 1 for counts."""
         return self.weight_kind is None and odd_mean_weight(self.train.weights) is not None
 
 
-@dataclass(frozen=True)
-class Outcomes:
-    target: ColumnType
-    labels: Labels | None
-    values: Floats  # NaN where unknown
-    weight: ColumnType | None
-    weights: Floats
-
-
 def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
-    """`allow` is for this run alone, beside the settings' own."""
+    """Reads the training file into a dataset, and frees all that the samples do not need.
+
+    `allow` names the findings that are accepted for this run alone, beside those in the settings.
+    """
     table = training_table(settings)
     with threads_for(len(table.rows)):
         data = dataset_from(table, settings, allow)
@@ -169,6 +178,17 @@ def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), ke
 
 
 @dataclass(frozen=True)
+class Outcomes:
+    """The target and the weight: each one's type, and its value in every row of the file."""
+
+    target: ColumnType
+    labels: Labels | None
+    values: Floats  # NaN where unknown
+    weight: ColumnType | None
+    weights: Floats
+
+
+@dataclass(frozen=True)
 class _TypedFile:
     """Stage 1: a training file with its outcomes beside it, and a role and a type for each column."""
 
@@ -193,10 +213,12 @@ class _TypedFile:
 
     @property
     def raw_predictors(self) -> dict[str, Column]:
+        """The values of the file's own predictors, without the derived ones."""
         return {name: predictor.values for name, predictor in self.roles.predictors.items()}
 
 
 def _typed_file(table: Table, settings: Settings, allow: Sequence[str]) -> _TypedFile:
+    """Derives or joins the outcomes, and gives each column a role and a type."""
     table, settings, target_formula = with_derived_target(table, settings)
     joined = JoinedTable.of(table, settings)
     table = joined.table
@@ -219,6 +241,37 @@ def _typed_file(table: Table, settings: Settings, allow: Sequence[str]) -> _Type
     )
 
 
+def _outcomes(inference: Inference, roles: Roles, settings: Settings) -> Outcomes:
+    """Reads the weights and the target. For a classifier, it also learns which labels mean a default."""
+    weight = None
+    weights = np.ones(len(inference.table.rows))
+    if roles.weight:
+        inferred = inference.number(roles.weight)
+        weight = inferred.type
+        weights = np.asarray(inferred.values)
+        inference.require_no_stray_words(roles.target, None)
+        for rows, why in weight_faults(weights):
+            if rows.any():
+                raise inference.reject(rows, roles.weight, why, "Mend the cell.")
+    if settings.task == "regression":
+        target = inference.number(roles.target)
+        inference.require_no_stray_words(roles.target, None)
+        return Outcomes(target.type, None, np.asarray(target.values), weight, weights)
+    levels = inference.levels(roles.target)
+    data = settings.data
+    labels = learn_labels(
+        levels, weights, roles.target, inference.table.source.name, data.bad, data.good, bool(roles.outcome_sources)
+    )
+    labels = labels.spelt_as_in(inference.table.rows.column(roles.target))
+    return Outcomes(ColumnType(name=roles.target, kind="category"), labels, labels.outcomes(levels), weight, weights)
+
+
+def _holds_counts(table: Table, roles: Roles, outcomes: Outcomes) -> bool:
+    """Whether the file is a table of counts: a cross-tabulation whose weights are whole numbers."""
+    whole_numbers = outcomes.weights.max() > 1 and not (outcomes.weights % 1).any()
+    return bool(whole_numbers) and is_cross_tabulation(table, roles.target, {roles.weight, roles.id, *roles.unasked})
+
+
 @dataclass(frozen=True)
 class _Split:
     """Stage 2: the rows in order, and divided. They carry no values, which would be copied at each step."""
@@ -230,6 +283,7 @@ class _Split:
 
 
 def _first_split(file: _TypedFile) -> _Split:
+    """Links each borrower's rows, puts all the rows in a fixed order, and divides the usable ones."""
     outcomes = file.outcomes
     borrowers = _borrowers(file.table, file.roles, {**file.derivation.sources, **file.raw_predictors}, outcomes)
     everyone = every_row({}, {}, outcomes.values, outcomes.weights, borrowers, file.weight_kind)
@@ -239,6 +293,16 @@ def _first_split(file: _TypedFile) -> _Split:
     split = _split_of(file, everyone, usable_rows(everyone))
     release_freed()
     return split
+
+
+def _borrowers(table: Table, roles: Roles, columns: Columns, outcomes: Outcomes) -> Indices | None:
+    """For each row, the first row that it must stay with: one with its id or key, or of which it is a copy.
+
+    Copies are not looked for among weighted rows, which are meant to be alike.
+    """
+    by_key = (without_crowds(rows_sharing(table, name)) for name in roles.keys)
+    copies = copied_rows(columns, outcomes.values) if columns and not outcomes.weight else None
+    return linked(rows_sharing(table, roles.id), *by_key, copies)
 
 
 def _split_of(file: _TypedFile, everyone: Sample, usable: Sample) -> _Split:
@@ -257,7 +321,7 @@ class _Predictors:
     left_out: dict[str, str]  # why, for every column that is not used
     seen_codes: dict[str, list[str]]  # numbers that look like special codes, by column
     taken_codes: dict[str, list[str]]  # the same, or none if the features can't score codes apart
-    earlier: EarlierModel | None  # that of --infer-from
+    earlier: EarlierModel | None  # the model of --infer-from
 
     @property
     def values(self) -> dict[str, Column]:
@@ -265,6 +329,7 @@ class _Predictors:
 
 
 def _chosen_predictors(file: _TypedFile, split: _Split, keep_constants: bool) -> _Predictors:
+    """Finds special codes, adds the derived columns, and leaves out the columns that can't predict."""
     settings = file.settings
     derivation = file.derivation
     numbers = {name: derivation.sources[name] for name, column in derivation.types.items() if column.kind == "number"}
@@ -293,6 +358,41 @@ def _chosen_predictors(file: _TypedFile, split: _Split, keep_constants: bool) ->
     return _Predictors(roles, derivation, used, useless, left_out, seen_codes, taken_codes, earlier)
 
 
+def _useless_columns(
+    columns: Columns, train: Sample, everyone: Sample, earlier: EarlierModel | None, settings: Settings
+) -> dict[str, str]:
+    """Why each column that can't predict is left out, judged on the training rows."""
+    useless = {}
+    for name, values in columns.items():
+        # A column on which the earlier model declined may vary only among the declined.
+        rows = everyone if earlier and find_column(name, earlier.model.score.encoder.names) else train
+        if why := _why_unusable(values[np.asarray(rows.lines)], rows.weights, ColumnRules.of(name, settings)):
+            useless[name] = why
+    return useless
+
+
+def _why_unusable(values: Column, weights: Floats, rules: ColumnRules) -> str | None:
+    """Why a column can't predict once its levels are merged, or None if it can."""
+    if isinstance(values, Levels) and rules.merged:
+        grouped = [rules.group_of(name)[0] for name in values.names]
+        names, codes = np.unique(grouped, return_inverse=True)
+        values = Levels(codes[values.codes], names.tolist())
+    why = why_useless(values)
+    if not isinstance(values, Levels):
+        return why
+    if why is None and not rules.order and not common_levels(values.mass(weights)):
+        why = "every level is rare"
+    return NESTED if why and are_objects(values) else why
+
+
+def _require_no_error_cells(inference: Inference, columns: Columns) -> None:
+    """Stops if a category holds one of the file's error cells, which would pass for a level."""
+    errors = list(map(level_name, inference.table.source.error_cells))
+    for name, values in columns.items():
+        if errors and isinstance(values, Levels) and (rows := values.isin(errors)).any():
+            raise inference.reject(rows, name, *ERROR_CELL)
+
+
 @dataclass(frozen=True)
 class _Samples:
     """Stage 4: the rows that are fitted and tested, with their values and any inferred outcomes."""
@@ -302,12 +402,13 @@ class _Samples:
     test: Sample | None
     applicants: Sample | None
     inferred: int  # the applicants who were given an outcome
-    take_up: float
+    take_up: float  # the share with an outcome, among the applicants who were not declined
     notices: list[Notice]
 
 
 def _final_samples(file: _TypedFile, split: _Split, predictors: _Predictors) -> _Samples:
-    name = file.source.name
+    """Drops the rows that are all blank, infers outcomes for the declined, and attaches the values."""
+    file_name = file.source.name
     derivation = predictors.derivation
     notices = [*file.source.notices, *(file.marked.notices if file.marked else [])]
     unusable = len(file.table.rows) - len(split.usable)
@@ -315,7 +416,7 @@ def _final_samples(file: _TypedFile, split: _Split, predictors: _Predictors) -> 
     # Only now is it known which rows are blank in every predictor. If there are any, the rest are divided again.
     readable = file.raw_predictors | dict(derivation.sources)
     inputs = {column: readable[column] for column in needed_for(predictors.used, derivation.formulas)[1]}
-    filled = filled_rows(split.usable, inputs, name, notices)
+    filled = filled_rows(split.usable, inputs, file_name, notices)
     if len(filled) < len(split.usable):
         split = _split_of(file, split.everyone, filled)
 
@@ -323,7 +424,7 @@ def _final_samples(file: _TypedFile, split: _Split, predictors: _Predictors) -> 
     take_up = 1.0
     earlier = predictors.earlier
     if earlier:
-        unknown = filled_rows(without_outcome(split.everyone, file.settings), inputs, name, [])
+        unknown = filled_rows(without_outcome(split.everyone, file.settings), inputs, file_name, [])
         take_up = earlier.take_up(train, split.usable, unknown)
         train = earlier.inferred_into(train, split.test, split.everyone, unknown, take_up)
     train = train.with_values(predictors.values, derivation.sources)
@@ -335,7 +436,7 @@ def _final_samples(file: _TypedFile, split: _Split, predictors: _Predictors) -> 
     inferred = 0 if train.inferred is None else int(train.inferred.sum()) // 2
     applicants = None if inferred else some_applicants(split.everyone, inputs)
     applicants = applicants and applicants.with_values(predictors.values, derivation.sources)
-    notices += left_out_rows_note(name, unusable - inferred)
+    notices += left_out_rows_note(file_name, unusable - inferred)
     return _Samples(split.usable, train, test, applicants, inferred, take_up, notices)
 
 
@@ -355,7 +456,13 @@ def _schema(file: _TypedFile, predictors: _Predictors) -> Schema:
     return with_sources(schema, predictors.used, policy_trees, derivation.formulas, derivation.types)[0]
 
 
+def _labelled(column: ColumnType, codebook: Codebook) -> ColumnType:
+    """The column's type, with the labels that the codebook gives its values."""
+    return column.model_copy(update={"labels": codebook.labels.get(column.name, {})})
+
+
 def _provenance(file: _TypedFile, predictors: _Predictors, samples: _Samples) -> Provenance:
+    """The record, kept in the model, of which file it came from and which rows and columns were left out."""
     usable = samples.usable
     joined = file.joined
     earlier = predictors.earlier
@@ -399,43 +506,15 @@ def _column_notices(file: _TypedFile, predictors: _Predictors, schema: Schema) -
 def _row_notices(file: _TypedFile, samples: _Samples, provenance: Provenance) -> Iterator[Notice]:
     """Where the rows may not be separate borrowers: repeated ids, a history, and weights."""
     usable = samples.usable
-    name = file.source.name
-    yield from repeated_ids_note(usable.units if usable.by_id else None, name)
+    file_name = file.source.name
+    yield from repeated_ids_note(usable.units if usable.by_id else None, file_name)
     if (file.roles.id or file.roles.keys) and not provenance.as_of:
-        yield from panel_note(usable, name, bool(file.joined.file))
+        yield from panel_note(usable, file_name, bool(file.joined.file))
     yield from shared_ids_note(samples.train, samples.test)
     if file.weight_kind is None:
         yield from _weight_scale_note(samples.train)
     if has_counts_to_divide(usable, file.weight_kind):
         yield _divided_counts_note(was_told=bool(file.settings.data.weight_kind))
-
-
-def _loan_months(table: Table, roles: Roles, train: Sample, settings: Settings) -> Floats | None:
-    name = roles.date or only_date(table.rows, table.source.columns)
-    if name is None:
-        return None
-    months = loan_months(table.rows.column(name), table.source, settings.data.date_format)
-    return months[np.asarray(train.lines)]
-
-
-def _useless_columns(
-    columns: Columns, train: Sample, everyone: Sample, earlier: EarlierModel | None, settings: Settings
-) -> dict[str, str]:
-    """Why each column that can't predict is left out, judged on the training rows."""
-    useless = {}
-    for name, values in columns.items():
-        # A column on which the earlier model declined may vary only among the declined.
-        rows = everyone if earlier and find_column(name, earlier.model.score.encoder.names) else train
-        if why := _why_unusable(values[np.asarray(rows.lines)], rows.weights, ColumnRules.of(name, settings)):
-            useless[name] = why
-    return useless
-
-
-def _borrowers(table: Table, roles: Roles, columns: Columns, outcomes: Outcomes) -> Indices | None:
-    """For each row, the first that must stay with it. Weighted rows are meant to be alike."""
-    by_key = (without_crowds(rows_sharing(table, name)) for name in roles.keys)
-    copies = copied_rows(columns, outcomes.values) if columns and not outcomes.weight else None
-    return linked(rows_sharing(table, roles.id), *by_key, copies)
 
 
 def _weight_scale_note(train: Sample) -> list[Notice]:
@@ -459,54 +538,10 @@ def _divided_counts_note(was_told: bool) -> Notice:
     return Notice("divided-counts", f"{message} {doubt}: --set data.weight_kind=relative")
 
 
-def _labelled(column: ColumnType, codebook: Codebook) -> ColumnType:
-    return column.model_copy(update={"labels": codebook.labels.get(column.name, {})})
-
-
-def _holds_counts(table: Table, roles: Roles, outcomes: Outcomes) -> bool:
-    whole_numbers = outcomes.weights.max() > 1 and not (outcomes.weights % 1).any()
-    return bool(whole_numbers) and is_cross_tabulation(table, roles.target, {roles.weight, roles.id, *roles.unasked})
-
-
-def _require_no_error_cells(inference: Inference, columns: Columns) -> None:
-    errors = list(map(level_name, inference.table.source.error_cells))
-    for name, values in columns.items():
-        if errors and isinstance(values, Levels) and (rows := values.isin(errors)).any():
-            raise inference.reject(rows, name, *ERROR_CELL)
-
-
-def _outcomes(inference: Inference, roles: Roles, settings: Settings) -> Outcomes:
-    weight = None
-    weights = np.ones(len(inference.table.rows))
-    if roles.weight:
-        inferred = inference.number(roles.weight)
-        weight = inferred.type
-        weights = np.asarray(inferred.values)
-        inference.require_no_stray_words(roles.target, None)
-        for rows, why in weight_faults(weights):
-            if rows.any():
-                raise inference.reject(rows, roles.weight, why, "Mend the cell.")
-    if settings.task == "regression":
-        target = inference.number(roles.target)
-        inference.require_no_stray_words(roles.target, None)
-        return Outcomes(target.type, None, np.asarray(target.values), weight, weights)
-    levels = inference.levels(roles.target)
-    data = settings.data
-    labels = learn_labels(
-        levels, weights, roles.target, inference.table.source.name, data.bad, data.good, bool(roles.outcome_sources)
-    )
-    labels = labels.spelt_as_in(inference.table.rows.column(roles.target))
-    return Outcomes(ColumnType(name=roles.target, kind="category"), labels, labels.outcomes(levels), weight, weights)
-
-
-def _why_unusable(values: Column, weights: Floats, rules: ColumnRules) -> str | None:
-    if isinstance(values, Levels) and rules.merged:
-        grouped = [rules.group_of(name)[0] for name in values.names]
-        names, codes = np.unique(grouped, return_inverse=True)
-        values = Levels(codes[values.codes], names.tolist())
-    why = why_useless(values)
-    if not isinstance(values, Levels):
-        return why
-    if why is None and not rules.order and not common_levels(values.mass(weights)):
-        why = "every level is rare"
-    return NESTED if why and are_objects(values) else why
+def _loan_months(table: Table, roles: Roles, train: Sample, settings: Settings) -> Floats | None:
+    """The month of each training row's loan, from the date that was named, or else the file's only one."""
+    name = roles.date or only_date(table.rows, table.source.columns)
+    if name is None:
+        return None
+    months = loan_months(table.rows.column(name), table.source, settings.data.date_format)
+    return months[np.asarray(train.lines)]

@@ -22,7 +22,10 @@ FEW_COLUMNS = 16  # in a wide file these usually tell every row apart
 
 
 def duplicates_note(table: Table, ids: set[str | None], typed: Iterable[Column]) -> list[Notice]:
-    """Counted without the ids too, so that a row counter does not hide a row that was pasted twice."""
+    """A notice of the rows that repeat an earlier one.
+
+    They are counted without the ids too, so that a row counter does not hide a row that was pasted twice.
+    """
     cells = table.rows.cells.take(_possible_twins(typed, len(table.rows)))
     alike = len(cells) - _distinct(cells.select([name for name in table.source.columns if name not in ids]))
     if not alike:
@@ -34,6 +37,7 @@ def duplicates_note(table: Table, ids: set[str | None], typed: Iterable[Column])
 
 
 def row_hashes(columns: Iterable[Column], count: int) -> Indices:
+    """A 64-bit hash of each of the `count` rows, from its values in these columns."""
     hashes = np.zeros(count, np.uint64)
     for values in columns:
         hashes += values.codes.astype(np.uint64) if isinstance(values, Levels) else values.view(np.uint64)
@@ -50,12 +54,16 @@ def _possible_twins(typed: Iterable[Column], count: int) -> Indices:
 
 
 def shared_ids_note(train: Sample, test: Sample | None) -> list[Notice]:
+    """A notice of the ids that have both training and test rows, as a split by date can leave."""
     count = len(np.intersect1d(train.units, test.units)) if test and train.by_id else 0
     return [Notice("shared-ids", f"{count:,} ids have rows on both sides of split.test_from.")] if count else []
 
 
 def panel_note(whole: Sample, file: str, is_joined: bool) -> list[Notice]:
-    """A borrower with a second loan makes no panel."""
+    """A notice if the file has so many rows for each id that it looks like a history.
+
+    A borrower with a second loan makes no panel.
+    """
     if not whole.by_id or len(whole) < PANEL_ROWS * len(np.unique(whole.units)):
         return []
     if is_joined:
@@ -66,7 +74,7 @@ def panel_note(whole: Sample, file: str, is_joined: bool) -> list[Notice]:
 
 
 def is_cross_tabulation(table: Table, target: str, not_attributes: set[str | None]) -> bool:
-    """Each row is a different combination, and many combinations come with more than one outcome."""
+    """Whether each row is a different combination, and many combinations come with more than one outcome."""
     cells = table.rows.cells.select([name for name in table.source.columns if name not in not_attributes])
     attributes = cells.drop_columns([target])
     return (
@@ -77,28 +85,33 @@ def is_cross_tabulation(table: Table, target: str, not_attributes: set[str | Non
 
 
 def overlap_warning(train: Table, test: Table, names: list[str]) -> list[Notice]:
-    """Whether the test file repeats training rows, in these columns, more than chance would."""
+    """A warning if the test file repeats training rows, in these columns, more than chance would."""
     names = [name for name in names if find_column(name, test.source.columns)]
-    first, second = (
-        pa.table([as_text(each.rows.column(str(find_column(name, each.source.columns)))) for name in names], names)
-        for each in (train, test)
-    )
-    in_first = _distinct(first)
-    in_second = _distinct(second)
-    shared = in_first + in_second - _distinct(pa.concat_tables([first, second]))
+    train_cells = _texts(train, names)
+    test_cells = _texts(test, names)
+    in_train = _distinct(train_cells)
+    in_test = _distinct(test_cells)
+    shared = in_train + in_test - _distinct(pa.concat_tables([train_cells, test_cells]))
     # A fresh row matches by chance as often as a training row has a twin: at most twice the share of repeats.
-    if shared / in_second <= LEAST_OVERLAP + 2 * (1 - in_first / len(first)):
+    if shared / in_test <= LEAST_OVERLAP + 2 * (1 - in_train / len(train_cells)):
         return []
     message = f"{test.source.name} has {shared:,} rows that are in the training file too, so the test figures flatter."
     return [Notice("test-overlap", message, remedy="Remove them from one file.")]
 
 
+def _texts(table: Table, names: list[str]) -> pa.Table:
+    """These columns as text, under these names however the file spells them."""
+    spelt = [str(find_column(name, table.source.columns)) for name in names]
+    return pa.table([as_text(table.rows.column(name)) for name in spelt], names)
+
+
 def _distinct(cells: pa.Table) -> int:
+    """The number of different rows."""
     if len(cells) < 2:
         return len(cells)
     if cells.num_columns > FEW_COLUMNS and _distinct(cells.select(range(FEW_COLUMNS))) == len(cells):
         return len(cells)
-    mixed = [position for position, each in enumerate(cells.schema) if each.type == MIXED]
+    mixed = [position for position, field in enumerate(cells.schema) if field.type == MIXED]
     for position in mixed:
         cells = cells.set_column(position, cells.column_names[position], as_text(cells[position].combine_chunks()))
     return len(cells.group_by(cells.column_names, use_threads=False).aggregate([]))

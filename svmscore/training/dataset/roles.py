@@ -50,6 +50,11 @@ class Roles:
 def assign_roles(
     inference: Inference, settings: Settings, allow: Sequence[str], outcome_sources: list[str], decline_marks: list[str]
 ) -> Roles:
+    """Gives each column of a training file its role, and each predictor its type.
+
+    `outcome_sources` are the columns that a derived target reads, and `decline_marks` those that data.declined reads.
+    Neither may predict.
+    """
     data = settings.data
     source = inference.table.source
 
@@ -80,20 +85,20 @@ def assign_roles(
         raise InputError(f"column {quoted(target)} is the target, so it can't also be a predictor, id, weight or date.")
     wanted = [name for name in source.columns if name not in dropped and (data.columns is None or name in chosen)]
     on_threads(inference.number_cells, [name for name in wanted if name not in categorical])  # parsing takes longest
-    own_role: dict[str | None, str] = {
+    named_roles: dict[str | None, str] = {
         roles.date: "split date" if settings.split.date else "loan date",
         roles.weight: "row weight",
         roles.id: "id",
     }
     for name in outcome_sources:
-        own_role.setdefault(name, "makes the target")
+        named_roles.setdefault(name, "makes the target")
     for name in decline_marks:
-        own_role.setdefault(name, MARKS_DECLINES)
+        named_roles.setdefault(name, MARKS_DECLINES)
     for name in source.columns:
         if name == target:
             continue
-        if name in own_role:
-            roles.left_out[name] = own_role[name]
+        if name in named_roles:
+            roles.left_out[name] = named_roles[name]
         elif name in dropped:
             roles.left_out[name] = "in data.drop"
         elif named_like_id(name) and not _is_shared_code(inference, name, name in chosen | categorical):
@@ -127,6 +132,7 @@ def _distinct(inference: Inference, name: str) -> int:
 
 
 def _why_no_predictor(inference: Inference, inferred: Inferred) -> str | None:
+    """Why a column's name and values rule it out as a predictor, or None if they don't."""
     name = inferred.type.name
     if is_row_counter(inferred.values):
         return "row counter"
@@ -138,8 +144,8 @@ def _why_no_predictor(inference: Inference, inferred: Inferred) -> str | None:
 
 
 def _set_aside_panel_keys(roles: Roles, inference: Inference, asked_for: set[str | None]) -> None:
-    """Keys that only their values give away."""
-    columns = {name: each.values for name, each in roles.predictors.items()}
+    """Leaves out, as ids, the borrower keys that only their values give away."""
+    columns = {name: predictor.values for name, predictor in roles.predictors.items()}
     candidates = [name for name in columns if name not in asked_for]
     periods = [name for name, why in roles.unasked.items() if why == "dates"]
     columns |= {name: inference.levels(name) for name in filter(None, [roles.date, *periods])}
@@ -151,6 +157,7 @@ def _set_aside_panel_keys(roles: Roles, inference: Inference, asked_for: set[str
 
 
 def _set_aside_protected(roles: Roles, allow: Sequence[str]) -> None:
+    """Leaves out the predictors that look like protected attributes, unless they are allowed."""
     for name, inferred in list(roles.predictors.items()):
         if not holds_protected(name, inferred.values):
             continue
@@ -167,7 +174,7 @@ def _set_aside_protected(roles: Roles, allow: Sequence[str]) -> None:
 
 
 def _read_codes_as_levels(roles: Roles, inference: Inference, settings: Settings, allow: Sequence[str]) -> None:
-    """Unless a setting treats the column as a number."""
+    """Makes a category of each number that looks like a code, unless a setting treats it as a number."""
     data = settings.data
     as_numbers = [*settings.features.directions, *settings.features.cuts, *data.recode]
     as_numbers += data.special if isinstance(data.special, dict) else []
@@ -182,21 +189,30 @@ def _read_codes_as_levels(roles: Roles, inference: Inference, settings: Settings
 
 
 def could_be_category(inference: Inference, name: str) -> bool:
+    """Whether a column has at least four rows for each value, and is not named like a borrower's id."""
     return not named_like_borrower_id(name) and 4 * _distinct(inference, name) <= len(inference.table.rows)
 
 
 def _is_shared_code(inference: Inference, name: str, asked_for: bool) -> bool:
+    """Whether a column that is named like an id is really a category, such as a branch or a product."""
     return could_be_category(inference, name) and (asked_for or 1 < _distinct(inference, name) <= MOST_CODES)
 
 
 def _likeliest_id(inference: Inference, names: list[str]) -> str | None:
-    """The first that is named for a borrower or a loan; failing that, the one with the most values."""
+    """Which of these columns is the id, or None if all have too few values.
+
+    It is the first that is named for a borrower or a loan; failing that, the one with the most values.
+    """
     fewest = min(FEWEST_IDS, max(len(inference.table.rows) / 4, 3))
     counts = {name: count for name in names if (count := _distinct(inference, name)) >= fewest}
-    return next(filter(named_like_borrower_id, counts), max(counts, key=counts.__getitem__, default=None))
+    for name in counts:
+        if named_like_borrower_id(name):
+            return name
+    return max(counts, key=counts.__getitem__, default=None)
 
 
 def _require_header(inference: Inference, settings: Settings) -> None:
+    """Stops if the target is not found and the file's first line looks like a row of numbers."""
     source = inference.table.source
     target = str(settings.data.target)
     numbers = sum(name.replace(".", "").isdigit() for name in source.columns)

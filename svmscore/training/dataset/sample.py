@@ -1,4 +1,4 @@
-"""Borrowers with known outcomes, and the seeded ways of dividing them."""
+"""A sample of borrowers with their outcomes, and the seeded ways of dividing it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -19,6 +19,8 @@ PARTS = 100
 
 @dataclass(frozen=True)
 class Sample:
+    """Some rows of a file: their predictors, outcomes and weights. Each array has an entry for each row."""
+
     columns: Columns
     outcomes: Floats  # 1 for a default and 0 otherwise; in regression, the target
     weights: Floats
@@ -48,10 +50,11 @@ class Sample:
 
     @property
     def real(self) -> "Sample":
+        """The sample without the rows whose outcome was inferred."""
         return self if self.inferred is None else replace(self[np.flatnonzero(~self.inferred)], inferred=None)
 
     def only(self, names: Iterable[str]) -> "Sample":
-        """With just these columns."""
+        """The same rows, with just these predictors."""
         if isinstance(self.columns, SortedColumns):
             return replace(self, columns=self.columns.only(names))
         return replace(self, columns={name: self.columns[name] for name in names})
@@ -65,43 +68,48 @@ class Sample:
         return replace(ordered, units=first[unit])
 
     def with_values(self, columns: Columns, sources: Columns) -> "Sample":
-        """With its own lines of these columns, which hold all the table's rows."""
+        """The sample with its own rows of these columns, which hold all the table's rows."""
         lines = np.asarray(self.lines)
         return replace(self, columns=SomeRows(columns, lines), sources=SomeRows(sources, lines))
 
     def detached(self) -> "Sample":
-        """With its values copied out, so that the whole table's can be freed."""
+        """The sample with its values copied out, so that the whole table's can be freed."""
         columns = self.columns if isinstance(self.columns, SortedColumns) else dict(self.columns)
         return replace(self, columns=columns, sources=dict(self.sources))
 
     def raw(self, names: Iterable[str]) -> dict[str, Column]:
-        """A model's inputs, whether they are predictors or sources."""
+        """The named columns, whether they are predictors or sources, as a model takes its inputs."""
         return {name: self.sources[name] if name in self.sources else self.columns[name] for name in names}
 
     def sorted(self) -> "Sample":
+        """The same rows in the same order, with each column's sort worked out once, for every fold to share."""
         return replace(self, columns=SortedColumns.of(self.columns))
 
     @cached_property
     def tallies(self) -> Tallies:
+        """The rows and defaults at each value of each predictor."""
         return Tallies(SortedColumns.of(self.columns), self.outcomes, self.weights)
 
     def table(self, name: str, bins: Bins) -> BinTable:
+        """The rows and defaults of one predictor, in these bins."""
         return BinTable.of_places(bins, by_value(self.columns, name, bins.place), self.outcomes, self.weights)
 
     def observed(self, scores: Floats) -> Observed:
+        """These scores, one for each row, beside the rows' outcomes and weights."""
         return Observed(
             scores, self.outcomes, self.weights, self.units if self.by_id else None, self.relative, self.inferred
         )
 
 
 def rows_of(columns: Columns, rows: Indices) -> Columns:
+    """The given rows of every column."""
     if isinstance(columns, SortedColumns):
         return columns.at(rows)
     return {name: values[rows] for name, values in columns.items()}
 
 
 def with_counts_divided(sample: Sample, seed: int, task: Task) -> Sample:
-    """Each row's count is dealt at random among parts, so that a split or fold takes its share of every row."""
+    """Deals each row's count at random among `PARTS` rows, so that a split or fold takes its share of each."""
     random = np.random.default_rng(seed)
     left = np.floor(sample.weights).astype(np.int64)
     fraction = sample.weights - left
@@ -139,6 +147,7 @@ def shuffled_positions(sample: Sample, seed: int, task: Task) -> Floats:
 
 
 def random_split(sample: Sample, test_size: float, seed: int, task: Task) -> tuple[Sample, Sample | None]:
+    """The training and test rows of a stratified split that keeps ids together. There may be no test rows."""
     if test_size == 0:
         return sample, None
     held_out = shuffled_positions(sample, seed, task) < test_size

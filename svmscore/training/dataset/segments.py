@@ -1,4 +1,4 @@
-"""A segment from the `where` of a file at hand, whose values show which columns are periods."""
+"""The segment that a file's `where` selects. The file's values show which columns are periods, and so no part of it."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -24,7 +24,11 @@ def file_segment(
     known: Mapping[str, ColumnType],
     saved: Sequence[Formula] = (),
 ) -> tuple[list[SegmentCondition], list[ColumnType]]:
-    """The conditions, and the columns that they read. `passing` are the outcome's columns, the id and the date."""
+    """The conditions of a file's `where` that say whom a model is for, and the columns that they read.
+
+    `passing` are the outcome's columns, the id and the date. A condition on one of those, or on a period, only says
+    which loans were at hand.
+    """
     source = inference.table.source
     if not source.where:
         return [], []
@@ -49,7 +53,7 @@ def file_segment(
 
 
 def _holds_periods(inference: Inference, name: str) -> bool:
-    """Years, quarters such as 2023Q1, or packed dates."""
+    """Whether a column holds years, quarters such as 2023Q1, or packed dates."""
     values = inference.either(name).values
     if isinstance(values, Levels):
         return are_dates([plain_period(level) for level in values.mass()])

@@ -57,7 +57,7 @@ def _sort_keys(inference: Inference, roles: Roles, outcomes: Floats) -> Iterator
 
 
 def _id_ranks(cells: pa.Array) -> Indices:
-    """Short ids come first, so that 9 is before 10."""
+    """A number for each row that sorts it by its id. Short ids come first, so that 9 is before 10."""
     ids = id_keys(cells)
     by_text = pc.rank(ids, tiebreaker="dense").to_numpy().astype(np.int64)
     return pc.binary_length(ids).to_numpy().astype(np.int64) * (len(ids) + 1) + by_text
@@ -72,7 +72,10 @@ def _blanks_last(values: np.ndarray) -> np.ndarray:
 
 
 def _sorted_by(keys: Iterable[np.ndarray], count: int) -> Indices:
-    """Each key sorts only the rows that are still tied."""
+    """The numbers of `count` rows, sorted by one key after another.
+
+    Each key sorts only the rows that are still tied.
+    """
     order = np.arange(count)
     tied = np.arange(count)  # places in `order`
     runs = np.zeros(count, int)  # for each of them, a number that it shares with those that it ties with
@@ -92,6 +95,7 @@ def _sorted_by(keys: Iterable[np.ndarray], count: int) -> Indices:
 
 
 def dated(sample: Sample, inference: Inference, column: str | None) -> Sample:
+    """The sample with each row's date or period number, if a `column` holds them."""
     if column is None:
         return sample
     table = inference.table
@@ -103,12 +107,17 @@ def dated(sample: Sample, inference: Inference, column: str | None) -> Sample:
 
 
 def has_counts_to_divide(whole: Sample, weight_kind: str | None) -> bool:
+    """Whether the weights count separate borrowers, so that a split should divide each row's count."""
     return weight_kind == "count" and not whole.by_id and bool((whole.weights >= 2).any())
 
 
 def split_sample(
     whole: Sample, inference: Inference, roles: Roles, settings: Settings, weight_kind: str | None
 ) -> tuple[Sample, Sample | None]:
+    """Divides the rows into training and test rows, by date or at random.
+
+    Relative weights are then rescaled, so that their mean over the training rows is 1.
+    """
     split = settings.split
     task = settings.task_traits
     if has_counts_to_divide(whole, weight_kind):
@@ -142,6 +151,7 @@ def _split_by_date(whole: Sample, inference: Inference, column: str, test_from: 
 
 
 def first_test_date(days: np.ndarray, test_from: str, given_format: str | None) -> np.datetime64 | float:
+    """Reads split.test_from as a date or as a period number, whichever `days` holds."""
     if is_calendar(days):
         return read_one_date(test_from, "split.test_from", given_format)
     if not re.fullmatch(r"-?[0-9]+", test_from.strip()):

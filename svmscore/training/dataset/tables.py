@@ -1,4 +1,4 @@
-"""A training or test file, whole in memory."""
+"""Reading a training or test file whole into memory."""
 
 from collections.abc import Mapping
 
@@ -16,6 +16,7 @@ from svmscore.reading.files.reader import Table, open_source
 
 
 def training_table(settings: Settings) -> Table:
+    """Reads the file of data.path, after checking that a file and a target are named."""
     data = settings.data
     if data.path is None or (data.target is None and data.outcomes is None):
         missing = "no data file" if data.path is None else "no target column"
@@ -25,11 +26,13 @@ def training_table(settings: Settings) -> Table:
 
 
 def read_table(path: str, settings: Settings, wanted: list[str], known: Mapping[str, ColumnType]) -> Table:
+    """Opens a file and reads it whole, with its hash. `known` are the column types that are already settled."""
     with open_source(path, settings.data, wanted, hashed=True) as source:
         return whole_table(source, settings, known)
 
 
 def whole_table(source: Source, settings: Settings, known: Mapping[str, ColumnType]) -> Table:
+    """Reads all the rows of an open file that data.where keeps."""
     keep_where(source, Codebook.of(source).applied(settings), known)
     table = Table(source, source.whole())
     release_freed()  # the pieces that it was joined from
@@ -37,4 +40,5 @@ def whole_table(source: Source, settings: Settings, known: Mapping[str, ColumnTy
 
 
 def rows_sharing(table: Table, key: str | None) -> Indices | None:
+    """For each row, the first row with the same value in column `key`; None if no value repeats, or with no key."""
     return borrower_numbers(as_text(table.rows.column(key))) if key else None
