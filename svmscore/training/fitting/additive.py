@@ -1,4 +1,4 @@
-"""The additive SVM that gives each column its shape: stage 1 of the shaped method, and both stages of a card."""
+"""The additive SVM that gives each column its shape: stage 1 of every method with shapes, and both stages of a card."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -42,6 +42,8 @@ class WarmStart:
 
 @dataclass(frozen=True)
 class AdditiveProblem:
+    """The additive SVM on a sample, ready to solve: a basis for each column, and the design that they make."""
+
     sample: Sample
     bases: list[Basis]
     design: Additive
@@ -51,14 +53,15 @@ class AdditiveProblem:
     def of(
         cls, sample: Sample, learn: Callable[[str], tuple[Basis, Floats]], families: tuple[str, ...]
     ) -> "AdditiveProblem":
+        """Builds the problem. `learn` gives a column's basis, and each row's place among its nodes."""
         names = list(sample.columns)
         bases = list[Basis]()
         check_shaped_limits(0, len(names), len(sample))
 
         def columns(positions: range) -> list[tuple[Floats, Floats]]:
-            learned = on_threads(learn, [names[each] for each in positions])
+            learned = on_threads(learn, [names[position] for position in positions])
             bases.extend(basis for basis, _ in learned)
-            check_shaped_limits(sum(len(each.is_ramp) for each in bases), len(names), len(sample))
+            check_shaped_limits(sum(len(basis.is_ramp) for basis in bases), len(names), len(sample))
             return [(basis.terms.heights, places) for basis, places in learned]
 
         design = Additive.of(len(sample), len(names), columns)
@@ -66,27 +69,35 @@ class AdditiveProblem:
 
     @classmethod
     def smooth(cls, sample: Sample, rules: Callable[[str], ColumnRules]) -> "AdditiveProblem":
+        """Stage 1's problem, in which a number's shape is piecewise linear, and not in steps."""
         sample = sample.sorted()
         tallies = sample.tallies
         return cls.of(sample, lambda name: learn_basis(tallies, rules(name)), SMOOTH_FAMILIES)
 
     def only(self, names: list[str]) -> "AdditiveProblem":
+        """The same problem, with just these columns."""
         if len(names) == len(self.bases):
             return self
         positions = list(map(list(self.sample.columns).index, names))
-        bases = [self.bases[each] for each in positions]
+        bases = [self.bases[position] for position in positions]
         return AdditiveProblem(self.sample.only(names), bases, self.design.only(positions), self.families)
 
     def solved(self, settings: Settings, start: WarmStart) -> Fit:
+        """Solves for the shapes.
+
+        The fit's features are the centred shapes, and its score is their sum and an intercept.
+        """
         began = perf_counter()
         sample = self.sample
-        families = np.concatenate([*(each.is_ramp for each in self.bases), [UNPENALISED]]).astype(int)
-        rises = [each.terms.rises / np.linalg.norm(each.terms.rises, axis=1, keepdims=True) for each in self.bases]
+        families = np.concatenate([*(basis.is_ramp for basis in self.bases), [UNPENALISED]]).astype(int)
+        rises = [basis.terms.rises / np.linalg.norm(basis.terms.rises, axis=1, keepdims=True) for basis in self.bases]
         cone = Inequalities(block_diagonal([*rises, np.empty((0, 1))]))
-        centre = np.concatenate([*(each.centre + np.zeros(len(each.is_ramp)) for each in self.bases), [0.0]])
+        centre = np.concatenate([*(basis.centre + np.zeros(len(basis.is_ramp)) for basis in self.bases), [0.0]])
         solution, stage = solve_stage(self.design, cone, families, self.families, sample, settings, start, centre)
-        coefficients = np.split(solution.theta, np.cumsum([len(each.is_ramp) for each in self.bases]))
-        shapes = [basis.shape(own).with_unlearned_worst() for basis, own in zip(self.bases, coefficients, strict=False)]
+        coefficients = np.split(solution.theta, np.cumsum([len(basis.is_ramp) for basis in self.bases]))
+        shapes = [
+            basis.shape(theta).with_unlearned_worst() for basis, theta in zip(self.bases, coefficients, strict=False)
+        ]
         make_room(sample)
         encoder, x = centred_encoder(shapes, sample.columns, sample.weights)
         if max(x.max(), -x.min()) < FLAT:
@@ -99,11 +110,15 @@ class AdditiveProblem:
 
 
 def first_start(sample: Sample, settings: Settings) -> WarmStart:
+    """A cold start: every row is in the margin, and the penalties are to be estimated."""
     return WarmStart(first_delta(sample, settings), np.ones(len(sample), bool), None)
 
 
 def first_delta(sample: Sample, settings: Settings) -> float:
-    """`auto` starts from the square root of balanced, which ranks better than balanced itself."""
+    """The delta at which stage 1 is first solved.
+
+    `auto` starts from the square root of balanced, which ranks better than balanced itself.
+    """
     balanced = settings.task_traits.auto_costs(sample.outcomes, sample.weights)[1]
     if settings.model.delta == "auto":
         return math.sqrt(balanced)
@@ -111,6 +126,7 @@ def first_delta(sample: Sample, settings: Settings) -> float:
 
 
 def in_margin_of(fit: Fit) -> Mask:
+    """Which rows have a loss in this fit: those with a multiplier."""
     return fit.solved.multipliers != 0
 
 
@@ -130,6 +146,11 @@ def solve_stage(
     start: WarmStart,
     centre: Floats | float = 0.0,
 ) -> tuple[ConstrainedSolution, StageOptimum]:
+    """Solves one stage, an SVM with the squared hinge under the constraints of `cone`, and records its optimum.
+
+    `families` gives each term's penalty, as a position in `names` or UNPENALISED. The penalties pull the terms towards
+    `centre`.
+    """
     make_room(sample)
     sign = 2 * sample.outcomes - 1
     cost = Costs(1.0, start.delta).by_row(sample)
@@ -151,24 +172,27 @@ def solve_stage(
 def solved_as(
     decision: Polynomial, solution: ConstrainedSolution, sample: Sample, seconds: float, stages: list[StageOptimum]
 ) -> Solved:
+    """A stage's solution as a `Solved`, with this score function."""
     signed = solution.multipliers * (2 * sample.outcomes - 1)
     return Solved("newton", decision, solution.scores, signed, solution.certificate, None, seconds, None, stages)
 
 
 def _flat_remedy(encoder: Encoder, sample: Sample) -> str:
+    """What to try when every shape is flat."""
     if (odd_mean_weight(sample.weights) or 1) < 1:
         return f"The weights add up to only {sample.weights.sum():.3g} borrowers. Set data.weight_kind to relative."
-    against = [each for each in encoder.shapes if each.contradicted]
+    against = [shape for shape in encoder.shapes if shape.contradicted]
     if not against:
         return "Check features.directions against `svmscore screen`, or add columns that predict the outcome."
     causes = (
-        f"{quoted(each.column)} is set to {each.direction}, but risk moves {each.trend} with it" for each in against
+        f"{quoted(shape.column)} is set to {shape.direction}, but risk moves {shape.trend} with it" for shape in against
     )
     return f"Check the directions in features.directions and features.order: {'; '.join(causes)}."
 
 
 def _stuck_remedy(sample: Sample, settings: Settings) -> str:
-    leaks = [each.column for each in screened_leaks(sample, [], settings)]
+    """What to try when a stage does not converge."""
+    leaks = [leak.column for leak in screened_leaks(sample, [], settings)]
     if leaks:
         return f"These columns probably hold the outcome (a leak): {listed(leaks)}. List them in data.drop."
     heaviest = np.sort(sample.weights)[-(1 + len(sample) // 100) :].sum() / sample.weights.sum()

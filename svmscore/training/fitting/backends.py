@@ -23,6 +23,8 @@ from svmscore.training.fitting.results import Solved
 
 
 class Backend(ABC):
+    """A way to solve the classic SVM on `x`, which is features x rows."""
+
     def __init__(self, x: Floats, terms: list[Term], sample: Sample, settings: Settings) -> None:
         self.x = x
         self.model = settings.model
@@ -32,7 +34,8 @@ class Backend(ABC):
         self.gamma = _gamma(settings.model, x, sample.weights)
 
     @abstractmethod
-    def solve(self, cost: Floats, start: Start | None) -> Solved: ...
+    def solve(self, cost: Floats, start: Start | None) -> Solved:
+        """Solves at a `cost` for each row, from a warm `start` if the back end can use one."""
 
     @property
     def kernel(self) -> Kernel:
@@ -114,6 +117,8 @@ class Landmarks(_Newton):
 
 
 class Libsvm(Backend):
+    """The exact fit of any other kernel, by libsvm."""
+
     def solve(self, cost: Floats, start: Start | None) -> Solved:
         began = perf_counter()
         model = self.model
@@ -127,6 +132,7 @@ class Libsvm(Backend):
 
 
 def backend_for(model: Svm) -> type[Backend]:
+    """The back end that solves this model."""
     if model.explicit:
         return ExplicitMap
     return Landmarks if model.landmarks else Libsvm
@@ -139,7 +145,7 @@ def curved_terms(terms: list[Term], model: Svm) -> int:
 
 
 def _gamma(model: Svm, x: Floats, weights: Floats) -> float:
-    """`scale` and `auto` mean what they do in scikit-learn."""
+    """The kernel's gamma as a number. `scale` and `auto` mean what they do in scikit-learn."""
     if not isinstance(model.gamma, str):
         return model.gamma
     if model.gamma == "auto" or model.kernel in ("quadratic", "linear"):

@@ -19,12 +19,15 @@ from svmscore.training.fitting.results import Costs, Fit, Method, Solved, counte
 
 @dataclass(frozen=True)
 class Classic(Method):
+    """The classic method without shapes, holding a sample's encoded features."""
+
     sample: Sample
     encoder: Encoder
-    x: Floats
+    x: Floats  # features x rows
 
     @classmethod
     def of(cls, sample: Sample, settings: Settings) -> "Classic":
+        """Prepares the method: chooses the columns, learns their features, and encodes the sample."""
         sample = best_of(sample, settings)
         features = learn_features(sample.columns, sample.outcomes, sample.weights, settings)
         check_limits(terms_of(features), len(sample), settings.model)
@@ -43,14 +46,15 @@ class Classic(Method):
         return counted_after(previous, lower) if previous.solved.start else lower
 
     def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
-
         start = final.solved.start
-        own_terms, final_terms = ([term.column for term in each.terms] for each in (self.encoder, final.encoder))
-        same_terms = settings.model.explicit and own_terms == final_terms
+        fold_terms = [term.column for term in self.encoder.terms]
+        final_terms = [term.column for term in final.encoder.terms]
+        same_terms = settings.model.explicit and fold_terms == final_terms
         start = replace(start, cost_share=np.asarray(start.cost_share)[rows]) if start and same_terms else None
         return self.at(settings, fold_costs(final, self.sample), start)
 
     def at(self, settings: Settings, costs: Costs, start: Start | None = None) -> Fit:
+        """The fit at these costs, from a warm `start` if there is one."""
         solved = solve_classic(self.x, self.encoder.terms, self.sample, settings, costs, start)
         return Fit(self.sample, self.encoder, self.x, solved, costs, settings.task_traits)
 
@@ -58,6 +62,7 @@ class Classic(Method):
 def solve_classic(
     x: Floats, terms: list[Term], sample: Sample, settings: Settings, costs: Costs, start: Start | None
 ) -> Solved:
+    """Solves the classic SVM on `x` (features x rows), by the back end that suits. A failure gains a remedy."""
     backend = backend_for(settings.model)(x, terms, sample, settings)
     try:
         return backend.solve(costs.by_row(sample), start)
@@ -66,12 +71,14 @@ def solve_classic(
 
 
 def fold_costs(final: Fit, fold: Sample) -> Costs:
-    """C keeps its product with the number of non-defaulters."""
-    whole, own = (final.task.cost_divisor(each.outcomes, each.weights) for each in (final.sample, fold))
-    return Costs(final.costs.C * whole / own, final.costs.delta)
+    """The final fit's costs, rescaled for a fold. A classifier's C keeps its product with the non-defaulters."""
+    final_divisor = final.task.cost_divisor(final.sample.outcomes, final.sample.weights)
+    fold_divisor = final.task.cost_divisor(fold.outcomes, fold.weights)
+    return Costs(final.costs.C * final_divisor / fold_divisor, final.costs.delta)
 
 
 def initial_costs(sample: Sample, settings: Settings) -> Costs:
+    """The costs of the first fit: those that the settings give, or else the automatic C and the balanced delta."""
     model = settings.model
     if model.margin == "hard":
         return Costs(1.0, 1.0)

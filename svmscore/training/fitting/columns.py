@@ -36,6 +36,7 @@ def chooses_columns(sample: Sample, settings: Settings) -> bool:
 
 
 def why_not_chosen(settings: Settings) -> str:
+    """The reason that a model records for the columns that its fit passed over."""
     if settings.traits.is_table:
         return "not chosen for the card"
     return "beyond features.max_columns" if settings.most_columns else "not chosen from a wide file"
@@ -56,6 +57,7 @@ def wide_file_note(sample: Sample, chosen: int, settings: Settings) -> Iterator[
 
 
 def _is_wide(sample: Sample, settings: Settings) -> bool:
+    """Whether a fit with shapes has too many columns for its defaults, or to be quick."""
     return settings.traits.has_shapes and len(sample.columns) > min(max(_fewer_class(sample), ALWAYS_NARROW), WIDEST)
 
 

@@ -1,4 +1,8 @@
-"""From a dataset to a whole model: one fit, then what its task adds to it."""
+"""From a dataset to a whole model.
+
+The score is fitted to all the training rows. A classifier is fitted again in folds, to get out-of-fold scores. The task
+then adds what follows the score, such as groups and PDs, and the diagnostics look the result over.
+"""
 
 from dataclasses import dataclass
 
@@ -59,31 +63,32 @@ def _fit_with_folds(data: Dataset, settings: Settings, progress: Progress) -> tu
     # On a large book, the final fit gives up its features while the folds need the memory.
     if is_large(cross_validation.sample, settings):
         final = final.lightened()
-    held_out, notices = _held_out(cross_validation, settings, final, progress)
+    held_out, notices = _out_of_fold(cross_validation, settings, final, progress)
     make_room(final.sample)
 
     final = finish(final.restored(), settings, held_out.scores if held_out else None)
     return final, held_out, notices
 
 
-def _still_relevant(data: Dataset, model: Model) -> list[Notice]:
-    """What was noticed in reading the file, less the special codes of columns that the fit did not choose."""
-    read = set(model.inputs.columns.input_names)
-    return [notice for notice in data.notices if notice.code != "possible-special" or notice.column in read]
-
-
-def _held_out(
+def _out_of_fold(
     cross_validation: CrossValidation, settings: Settings, final: Fit, progress: Progress
 ) -> tuple[HeldOut | None, list[Notice]]:
+    """The out-of-fold scores that the PDs are fitted to. If a classifier can't have them, a notice says why."""
     if not settings.task_traits.weighs_classes:  # only PDs need them
         return None, []
     folds = settings.probability.folds
-    flatter = "PDs come from the training scores, which flatter the model"
+    consequence = "PDs come from the training scores, which flatter the model"
     if not folds:
-        return None, [Notice("in-sample-pd", f"probability.folds is 0, so {flatter}.")]
+        return None, [Notice("in-sample-pd", f"probability.folds is 0, so {consequence}.")]
     try:
         return held_out_scores(cross_validation, settings, final, folds, progress), []
     except NoModel as error:
         cause = str(error).splitlines()[0].rstrip(".")
-        finding = f"a fold failed ({cause}), so {flatter}."
+        finding = f"a fold failed ({cause}), so {consequence}."
         return None, [Notice("folds-failed", finding, remedy="Train on more data.")]
+
+
+def _still_relevant(data: Dataset, model: Model) -> list[Notice]:
+    """What was noticed in reading the file, less the special codes of columns that the fit did not choose."""
+    read = set(model.inputs.columns.input_names)
+    return [notice for notice in data.notices if notice.code != "possible-special" or notice.column in read]

@@ -24,6 +24,7 @@ MOST_SLIPS = 100  # rare levels that are compared with the common ones
 
 
 def of_fit(unrated: UnratedFit, model: Model) -> Iterator[Notice]:
+    """The notices about a fit's columns, its segment and its test file that apply to any task."""
     encoder = unrated.fit.encoder
     test = unrated.data.test
     test_file = unrated.settings.split.test_path
@@ -46,7 +47,10 @@ def of_fit(unrated: UnratedFit, model: Model) -> Iterator[Notice]:
 
 
 def _rare_levels(unrated: UnratedFit) -> Iterator[Notice]:
-    """None is named, as it could be a person's, unless it is a slip for a common one."""
+    """A notice for each category whose rare levels were pooled.
+
+    No level is named, as it could be a person's, unless it is a slip for a common one.
+    """
     for feature, tally in zip(unrated.fit.encoder.columns, unrated.tallies, strict=True):
         if not isinstance(feature, CategoryColumn) or not isinstance(tally, LevelTally):
             continue
@@ -62,14 +66,17 @@ def _rare_levels(unrated: UnratedFit) -> Iterator[Notice]:
 
 
 def _test_file_checks(model: Model, test: Sample, file: str) -> Iterator[Notice]:
-    """What would stop `bucket` makes the test figures unsound too."""
+    """The findings of `bucket`'s feed checks on the test file.
+
+    What would stop `bucket` makes the test figures unsound too.
+    """
     tally = FeedTally.of(model, model.assess(test.raw(model.inputs.columns.input_names)))
     for notice in feed_findings(model, [Feed(file, tally)]):
         yield replace(notice, code="test-unlike-training")
 
 
 def _weak_columns(unrated: UnratedFit) -> Iterator[Notice]:
-    """`features.max_columns` fills its number, even with columns that say nothing."""
+    """A notice for each column that adds no more than chance, and only fills the number of features.max_columns."""
     sample = unrated.fit.sample
     settings = unrated.settings
     if len(sample.columns) == len(unrated.data.train.columns) or settings.traits.is_table or not settings.most_columns:
@@ -84,7 +91,7 @@ def _weak_columns(unrated: UnratedFit) -> Iterator[Notice]:
 
 
 def too_good_a_model(model: Model, measure: str, figure: float) -> Notice:
-    """Where no one column gives the outcome away."""
+    """The notice of a model that is too good to be true, though no one column gives the outcome away."""
     leaning = (
         f" It leans most on {listed(list(model.score.explanation.importance)[:4])}." if model.score.explanation else ""
     )
@@ -93,6 +100,7 @@ def too_good_a_model(model: Model, measure: str, figure: float) -> Notice:
 
 
 def of_certificate(optimum: Optimum) -> Iterator[Notice]:
+    """A notice if the duality gap does not prove that the fit is the exact model's optimum."""
     if optimum.gap is None:
         yield Notice("uncertified", "this kernel is not convex, so nothing certifies that libsvm found the optimum.")
     elif not optimum.certified:

@@ -36,6 +36,8 @@ METHODS: dict[Traits, type[OnShapes | Classic | Shaped | Scorecard]] = {
 
 @dataclass(frozen=True)
 class _Trial:
+    """A fit at one delta, with how it fills the seven groups."""
+
     fit: Fit
     shares: Floats | None  # of the training rows in each group; None if the cuts are out of order
 
@@ -52,7 +54,10 @@ class _Trial:
         return self.shares is not None and self.shares[5] >= min(wanted, self.shares[6])
 
     def merit(self, wanted: float) -> tuple[float, float]:
-        """Groups 6 and 7 must be filled first. After that, the larger the smallest group, the better."""
+        """A key by which the better filled trial is the greater.
+
+        Groups 6 and 7 must be filled first. After that, the larger the smallest group, the better.
+        """
         if self.shares is None:
             return -1.0, 0.0
         return min(*self.shares[5:], wanted, FILLED), self.shares.min()
@@ -85,6 +90,7 @@ def fill_groups(method: Method, settings: Settings, first: Fit) -> Fit:
 
 
 def _tried(method: Method, settings: Settings, previous: Fit, delta: float) -> _Trial | None:
+    """The trial at this delta, or None if its scores are constant or it does not converge."""
     try:
         return _Trial.of(method.at_delta(settings, previous, delta))
     except (ConstantScores, NotConverged):
@@ -92,20 +98,23 @@ def _tried(method: Method, settings: Settings, previous: Fit, delta: float) -> _
 
 
 def prepare(sample: Sample, settings: Settings) -> Method:
+    """The method that the settings name, with all that it learns from the sample before any solving."""
     return METHODS[settings.traits].of(sample, settings)
 
 
 def finish(final: Fit, settings: Settings, held_out: Floats | None) -> Fit:
-    """Without out-of-fold scores, its own serve."""
+    """Completes a fit with the steps that need out-of-fold scores. If there are none, its training scores serve."""
     return METHODS[settings.traits].finished(settings, final, final.solved.scores if held_out is None else held_out)
 
 
 def fit(method: Method, settings: Settings) -> Fit:
+    """Fits a prepared method, and then searches for delta if the settings leave that open."""
     first = method.first(settings)
     return fill_groups(method, settings, first) if walks_delta(settings) else first
 
 
 def walks_delta(settings: Settings) -> bool:
+    """Whether the fit searches for delta: it is `auto` under a soft margin, and the groups depend on it."""
     model = settings.model
     free = model.margin == "soft" and model.C_pos is None and model.delta == "auto"
     return free and group_rule(settings).depends_on_delta

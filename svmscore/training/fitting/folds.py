@@ -25,27 +25,33 @@ CACHE_BYTES = 1_000_000_000
 
 
 class TooFewRows(NoModel):
+    """The folds have too few rows of one class to train on, or to be judged by."""
+
     status = "too-few-rows"
 
 
 @dataclass
 class Fold:
+    """One fold: the method as prepared on the `kept` rows, and the columns of the `held` rows that it will score."""
+
     kept: Indices
     held: Indices
     method: Method
     held_columns: Columns
     _encoded: tuple[Encoder, Floats] | None = None
 
-    def scores(self, own: Fit) -> Floats:
-        """Of the held rows. Candidates that share an encoder share its work."""
+    def scores(self, fitted: Fit) -> Floats:
+        """The held rows' scores under this fold's fit. Candidates that share an encoder share its work."""
         encoded = self._encoded
-        if encoded is None or encoded[0] is not own.encoder:
-            encoded = self._encoded = own.encoder, own.encoder.transform(self.held_columns)
-        return own.solved.decision.scores(encoded[1])
+        if encoded is None or encoded[0] is not fitted.encoder:
+            encoded = self._encoded = fitted.encoder, fitted.encoder.transform(self.held_columns)
+        return fitted.solved.decision.scores(encoded[1])
 
 
 @dataclass
 class _Cache:
+    """What has been prepared under one choice of method and feature settings."""
+
     features: tuple[Traits, Features] | None
     whole: Method | None = None
     fold_numbers: dict[int, Indices] = field(default_factory=dict)  # by the count of folds
@@ -53,7 +59,10 @@ class _Cache:
 
 
 class CrossValidation:
-    """A training sample. With `caching` it keeps its folds' features while the feature settings stay the same."""
+    """A training sample, prepared for fitting as a whole or fold by fold.
+
+    With `caching` it keeps what it has prepared while the feature settings stay the same.
+    """
 
     def __init__(self, sample: Sample, caching: bool = False) -> None:
         self.sample = sample
@@ -61,6 +70,7 @@ class CrossValidation:
         self._cache = _Cache(None)
 
     def prepared(self, settings: Settings) -> Method:
+        """The method, prepared on the whole sample."""
         cache = self._cache_for(settings)
         if cache.whole is None:
             check_rules(self.sample.columns, settings)
@@ -68,7 +78,7 @@ class CrossValidation:
         return cache.whole
 
     def fold_numbers(self, settings: Settings, count: int) -> Indices:
-        """For each row."""
+        """For each row, which of `count` folds holds it out."""
         cache = self._cache_for(settings)
         if count not in cache.fold_numbers:  # not the split's own seed, so that the folds are independent of it
             places = shuffled_positions(self.sample, settings.split.seed + 1, settings.task_traits)
@@ -76,6 +86,7 @@ class CrossValidation:
         return cache.fold_numbers[count]
 
     def fold(self, settings: Settings, numbers: Indices, count: int, number: int) -> Fold:
+        """The fold that holds out the rows with this `number`. `numbers` are from `fold_numbers`."""
         cache = self._cache_for(settings)
         fold = cache.folds.get((count, number)) or self._fold(settings, numbers == number)
         if self._caching and fold.method.nbytes * (len(cache.folds) + 2) < CACHE_BYTES:
@@ -101,6 +112,8 @@ class CrossValidation:
 
 @dataclass(frozen=True)
 class HeldOut:
+    """Each training row's out-of-fold score, and the fold that held it out."""
+
     scores: Floats  # on the final model's scale
     folds: Indices
 
@@ -108,6 +121,7 @@ class HeldOut:
 def held_out_scores(
     cross_validation: CrossValidation, settings: Settings, final: Fit, count: int, progress: Progress = silent
 ) -> HeldOut:
+    """Fits `count` folds with what `final` chose, and scores each row by the fold that held it out."""
     size = len(cross_validation.sample)
     scores = np.empty(size)
     numbers = cross_validation.fold_numbers(settings, count)

@@ -1,4 +1,7 @@
-"""Fits that would take hours, or more memory than there is, are refused before they start."""
+"""The limits on a fit's time and memory.
+
+One that would take hours, or not fit in memory, is refused before it starts.
+"""
 
 import numpy as np
 
@@ -23,6 +26,7 @@ MOST_ROWS_HELD = 1_000_000  # beyond this, a fold's own blocks of rows fill the 
 
 
 def check_limits(terms: list[Term], rows: int, model: Svm) -> None:
+    """Refuses a classic fit that has too many features, too many rows for its kernel, or too little memory."""
     curved = curved_terms(terms, model)
     if curved > MAX_QUADRATIC_FEATURES:
         raise InputError(
@@ -41,6 +45,7 @@ def check_limits(terms: list[Term], rows: int, model: Svm) -> None:
 
 
 def check_shaped_limits(terms: int, columns: int, rows: int) -> None:
+    """Refuses a fit with shapes that has too many terms, or too little memory."""
     if terms > MAX_SHAPED_TERMS:
         raise InputError(
             f"the columns make {terms:,} terms, over the limit of {MAX_SHAPED_TERMS:,} for shapes.\n"
@@ -57,29 +62,34 @@ def is_large(sample: Sample, settings: Settings) -> bool:
 
 
 def is_long(sample: Sample) -> bool:
+    """Whether the sample has so many rows that a stage should keep nothing that it can make again."""
     return len(sample) > MOST_ROWS_HELD
 
 
 def make_room(sample: Sample) -> None:
-    """Before a stage that needs much memory. On a small book it would cost more time than the memory is worth."""
+    """Gives freed memory back to the system, before a stage that needs much.
+
+    It does so only on a long book: on a small one it would cost more time than the memory is worth.
+    """
     if is_long(sample):
         release_freed()
 
 
 def folds_in_memory(sample: Sample, settings: Settings) -> int:
-    """How many may be held beside the final fit. A fold that is being solved counts as two."""
+    """How many folds may be held beside the final fit. A fold that is being solved counts as two."""
     if not settings.traits.has_shapes or is_long(sample):  # a classic fit's memory goes by its terms
         return 0
     return int(min(SPARE_CELLS, machine_memory() / 200) // (len(sample) * len(sample.columns)))
 
 
 def slow_fit_note(sample: Sample, settings: Settings) -> list[Notice]:
-    """From the columns alone, so that it can be said before the work starts."""
+    """A notice if the fit will take minutes. It goes by the columns alone, so that it can come before the work."""
     model = settings.model
     rows = len(sample)
     most = settings.features.max_columns or len(sample.columns)
     blanks = sum(
-        isinstance(each, np.ndarray) and np.isnan(each).mean() > INDICATOR_FROM for each in sample.columns.values()
+        isinstance(values, np.ndarray) and np.isnan(values).mean() > INDICATOR_FROM
+        for values in sample.columns.values()
     )
     features = (len(sample.columns) + blanks) * min(most / len(sample.columns), 1)
     terms = features * (features + 3) / 2 if curved_terms([Term("", "value")], model) else features

@@ -36,14 +36,21 @@ class Layout:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Laid(Fit):
+class _LaidOutFit(Fit):
+    """A fit that keeps its layout, for the folds and the next delta to start from."""
+
     layout: Layout
     spreads: Floats  # of the shapes
 
 
 class OnShapes(ShapesFirst):
+    """The default method: the classic SVM on the sum of the shapes, and on the largest few by themselves."""
+
     def start(self, settings: Settings) -> WarmStart:
-        """The shapes do not depend on C or delta, so every candidate of `tune` shares them."""
+        """The start that the default settings give.
+
+        The shapes then do not depend on C or delta, so every candidate of `tune` shares them.
+        """
         return first_start(self.sample, Settings())
 
     def combined(self, shapes: Fit, settings: Settings, like: Fit | None) -> Fit:
@@ -51,7 +58,7 @@ class OnShapes(ShapesFirst):
         largest = [shape for shape in np.argsort(-spreads, kind="stable").tolist() if spreads[shape]]
         if len(largest) == 1:  # it is the sum
             largest = []
-        if isinstance(like, _Laid):  # a fold only ranks its held rows, so it needs no proof
+        if isinstance(like, _LaidOutFit):  # a fold only ranks its held rows, so it needs no proof
             layout = Layout(largest[: len(like.layout.singles)], like.layout.interaction)
             return _solved(shapes, spreads, settings, fold_costs(like, shapes.sample), layout)
         singles = [shape for shape in largest[:MOST_SINGLES] if spreads[shape] > LEAST_SPREAD * spreads.max()]
@@ -59,7 +66,7 @@ class OnShapes(ShapesFirst):
         return _proved(shapes, spreads, settings, initial_costs(shapes.sample, settings), layout)
 
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
-        assert isinstance(previous, _Laid)
+        assert isinstance(previous, _LaidOutFit)
         costs = Costs(previous.costs.C, delta)
         return _proved(previous, previous.spreads, settings, costs, previous.layout)
 
@@ -102,8 +109,17 @@ def _solved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layo
         interaction=layout.interaction,
         features=[summed, *([shape] for shape in layout.singles)],
     )
-    shared = shapes.sample, shapes.encoder, shapes.x, solved, costs, shapes.task, shapes.shapes_margin
-    return _Laid(*shared, layout=layout, spreads=spreads)
+    return _LaidOutFit(
+        shapes.sample,
+        shapes.encoder,
+        shapes.x,
+        solved,
+        costs,
+        shapes.task,
+        shapes.shapes_margin,
+        layout=layout,
+        spreads=spreads,
+    )
 
 
 def _in_shapes(of_features: Polynomial, summed: list[int], singles: list[int], unit: float, count: int) -> Polynomial:
@@ -122,7 +138,11 @@ def _in_shapes(of_features: Polynomial, summed: list[int], singles: list[int], u
 
 
 def _simpler(layout: Layout, linear: Floats, least: Floats) -> Layout:
-    """A single that points the wrong way is left to the sum. If none does, it is the products that are too large."""
+    """The next layout to try, when the score does not rise with every shape.
+
+    A single that points the wrong way is left to the sum. If none does, it is the products that are too large. `linear`
+    and `least` give each shape's linear weight and its least slope.
+    """
     if backward := [shape for shape in layout.singles if linear[shape] <= 0]:
         return replace(layout, singles=[shape for shape in layout.singles if shape not in backward])
     failing = least < 0

@@ -18,6 +18,7 @@ from svmscore.training.fitting.unrated_fit import UnratedFit
 
 
 def assemble(unrated: UnratedFit) -> tuple[Model, list[Notice]]:
+    """Makes a regression's model from its fit, with notices of any leaks."""
     bands = Bands(
         cuts=cuts_and_groups(unrated.settings, unrated.fit, None)[0], expected=MeanCurve.fitted(unrated.train)
     )
@@ -29,7 +30,10 @@ def assemble(unrated: UnratedFit) -> tuple[Model, list[Notice]]:
 
 
 def _leaks(unrated: UnratedFit, model: Model) -> Iterator[Notice]:
-    """An amount can be all but a formula of several columns, as a loss is, so a high R2 is only a warning."""
+    """Notices of each column, and of a model, that follows the target too closely.
+
+    An amount can be all but a formula of several columns, as a loss is, so a high R2 is only a warning.
+    """
     final = unrated.fit
     drop = unrated.settings.data.drop
     for term, values in zip(final.encoder.terms, final.x, strict=True):
@@ -38,5 +42,6 @@ def _leaks(unrated: UnratedFit, model: Model) -> Iterator[Notice]:
             finding = f"column {quoted(term.column)} alone has a correlation of {correlation:.3f} with the target."
             mend = {"data.drop": [*drop, term.column]}
             yield Notice("leak", finding, term.column, mend=mend, question=KNOWN_AT_DECISION)
-    if (r2 := (model.history.test or model.history.train).r2 or 0.0) > TOO_GOOD:
+    r2 = (model.history.test or model.history.train).r2 or 0.0
+    if r2 > TOO_GOOD:
         yield replace(diagnostics.too_good_a_model(model, "R2", r2), degree="slight")

@@ -22,23 +22,27 @@ FOLD_TOL = 1e-4  # a fold's fit only ranks its held rows, and a tighter gap does
 
 
 def for_folds(settings: Settings) -> Settings:
+    """The settings with the looser tolerance that is enough for a fold."""
     looser = settings.model.model_copy(update={"tol": max(settings.model.tol, FOLD_TOL)})
     return settings.model_copy(update={"model": looser})
 
 
 @dataclass(frozen=True)
 class Costs:
-    """C- = C and C+ = delta * C."""
+    """What a unit of loss costs: C for a non-defaulter, and delta * C for a defaulter."""
 
     C: float
     delta: float
 
     def by_row(self, sample: Sample) -> Floats:
+        """Each row's cost, times its weight."""
         return self.C * sample.weights * np.where(sample.outcomes == 1, self.delta, 1.0)
 
 
 @dataclass(frozen=True)
 class Solved:
+    """What a solver gives back: the score function, each training row's score, and the certificate of the optimum."""
+
     solver: SolverName
     decision: ScoreFunction
     scores: Floats
@@ -54,9 +58,11 @@ class Solved:
 
 @dataclass(frozen=True)
 class Fit:
+    """A score fitted to a sample: the encoder that makes its features, and the SVM that was solved on them."""
+
     sample: Sample
     encoder: Encoder
-    x: Floats  # the sample's features
+    x: Floats  # features x rows
     solved: Solved
     costs: Costs
     task: Task
@@ -65,20 +71,24 @@ class Fit:
 
     @cached_property
     def moments(self) -> Moments:
+        """The mean and standard deviation, mu and sigma, of the reference rows' scores."""
         return mean_and_sd(self.solved.scores, self.reference_weights)
 
     def lightened(self) -> "Fit":
-        """Without its large arrays, which the folds do not need. `restored` makes the features again."""
+        """The fit without its large arrays, which the folds do not need."""
         return replace(self, x=np.empty(0))
 
     def restored(self) -> "Fit":
+        """The fit with its features made again, if `lightened` dropped them."""
         return self if self.x.size else replace(self, x=self.encoder.transform(self.sample.columns))
 
     def pd_curve(self, settings: Settings) -> Curve:
+        """The kind of curve that turns this fit's scores into PDs. A card fixes its slope."""
         return Curve(settings.traits.pd_curve, self.card.pd_slope if self.card else None)
 
     @property
     def reference_weights(self) -> Floats:
+        """The weights of the rows behind mu and sigma. For a classifier, a defaulter's is 0."""
         return self.task.reference_weights(self.sample.outcomes, self.sample.weights)
 
 
@@ -87,15 +97,16 @@ class Method(ABC):
 
     @property
     @abstractmethod
-    def nbytes(self) -> int: ...
+    def nbytes(self) -> int:
+        """About how much memory it holds."""
 
     @abstractmethod
     def first(self, settings: Settings) -> Fit:
-        """At the costs that the settings give, or at the automatic ones."""
+        """The first fit, at the costs that the settings give, or at the automatic ones."""
 
     @abstractmethod
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
-        """The next step of the walk down delta."""
+        """The fit at another delta, building on the `previous` one. It is a step of the search for delta."""
 
     @abstractmethod
     def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:

@@ -48,6 +48,7 @@ PD_MISS = 1.5  # a smaller factor between the test rate and the mean PD is every
 
 
 def risk_notices(unrated: UnratedFit, model: RiskModel, leaks: list[Leak]) -> Iterator[Notice]:
+    """The notices about a newly trained classifier, from each check in turn."""
     yield from _leaks(unrated, model, leaks)
     yield from too_weak_to_decide(model)
     yield from _overfit(model)
@@ -69,9 +70,12 @@ def risk_notices(unrated: UnratedFit, model: RiskModel, leaks: list[Leak]) -> It
 
 
 def _leaks(unrated: UnratedFit, model: RiskModel, leaks: list[Leak]) -> Iterator[Notice]:
-    """If the model reads one, all are named: the others would take its place."""
+    """Notices of the suspected leaks, or else of an AUC that is too good to be true.
+
+    The leaks are named only if the model reads one. Then all are, as the others would take its place.
+    """
     sample = unrated.data.train
-    if any(each.column in (*model.score.encoder.names, *model.inputs.scored_inputs) for each in leaks):
+    if any(leak.column in (*model.score.encoder.names, *model.inputs.scored_inputs) for leak in leaks):
         yield from leak_notices(leaks, sample, unrated.settings)
         return
     table = model.history.train if model.history.baseline.auc_source != "test" else model.history.test
@@ -83,7 +87,10 @@ def _leaks(unrated: UnratedFit, model: RiskModel, leaks: list[Leak]) -> Iterator
 
 
 def _shifted_columns(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
-    """Those that `validate` would colour from its first run. Rows drawn at random can't have shifted."""
+    """Notices of the columns that shift between training and test, which `validate` would flag at once.
+
+    Test rows that were drawn at random can't have shifted.
+    """
     split = unrated.settings.split
     if not (unrated.data.test and unrated.test and (split.date or split.test_path)):
         return
@@ -92,7 +99,7 @@ def _shifted_columns(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
         real = unrated.data.train.real
         baseline = model.history.baseline
         tables = [
-            real.table(name, own.bins) for name, own in zip(model.score.encoder.names, baseline.tables, strict=True)
+            real.table(name, table.bins) for name, table in zip(model.score.encoder.names, baseline.tables, strict=True)
         ]
         model = model.replaced(history=model.history.replaced(baseline=baseline.replaced(tables=tables)))
     _, *by_column = stability_checks(model, unrated.test, baseline_places(model, unrated.data.test.columns), limits)
@@ -105,8 +112,12 @@ def _shifted_columns(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
 
 
 def _no_evidence(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
+    """A notice if the riskier applicants are the ones who lack outcomes, so that the model has not seen their like."""
     everyone = unrated.data.applicants
-    if everyone and (thin := thinning(model, Spread.of(model, everyone.observed(model.score.of(everyone.columns))))):
+    if not everyone:
+        return
+    spread = Spread.of(model, everyone.observed(model.score.of(everyone.columns)))
+    if thin := thinning(model, spread):
         finding = (
             f"{np.isnan(everyone.outcomes).mean():.0%} of the rows have no outcome, and they are the riskier ones: "
             f"{thin}. The model has no evidence about them, and its PDs for such applicants are probably too low."
@@ -115,7 +126,10 @@ def _no_evidence(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
 
 
 def _young_loans(unrated: UnratedFit, model: RiskModel) -> list[Notice]:
-    """A file of outcomes that states its window has left such loans blank."""
+    """A notice if the latest loans look too young to have defaulted yet.
+
+    A file of outcomes that states its window has left such loans blank.
+    """
     months = unrated.data.months
     if months is None or model.history.provenance.window is not None:
         return []
@@ -125,6 +139,7 @@ def _young_loans(unrated: UnratedFit, model: RiskModel) -> list[Notice]:
 
 
 def _elderly(model: RiskModel) -> Iterator[Notice]:
+    """A notice for each column of ages by which some of the elderly score worse than younger people."""
     for position, feature in enumerate(model.score.encoder.columns):
         if not isinstance(feature, NumberColumn) or not is_personal_age(feature.column):
             continue
@@ -139,15 +154,18 @@ def _elderly(model: RiskModel) -> Iterator[Notice]:
 
 
 def no_default_note(held_out: Observed, groups: Indices, calibration: Calibration) -> Iterator[Notice]:
+    """A notice if the safest groups had no default, so that their PDs are a guess."""
     counts = None if held_out.relative else held_out.weights
     rows = np.bincount(groups, counts)
     defaults = np.bincount(groups, held_out.weights * held_out.outcomes)
-    if len(groups := np.flatnonzero((rows > 0) & (np.cumsum(defaults) == 0))):
-        message = f"up to group {groups[-1] + 1}, none of {rows[groups].sum():,.0f} rows defaulted, so the PD of"
-        yield Notice("no-default-group", f"{message} {calibration.group_pd[groups[-1]]:.2%} is a prudent guess.")
+    safest = np.flatnonzero((rows > 0) & (np.cumsum(defaults) == 0))
+    if len(safest):
+        message = f"up to group {safest[-1] + 1}, none of {rows[safest].sum():,.0f} rows defaulted, so the PD of"
+        yield Notice("no-default-group", f"{message} {calibration.group_pd[safest[-1]]:.2%} is a prudent guess.")
 
 
 def idle_referral_note(model: RiskModel) -> Iterator[Notice]:
+    """A notice if a referral limit is set, but every score within it is approved."""
     for key in REFERRAL_LIMITS:
         if (
             model.lending.policy
@@ -159,9 +177,13 @@ def idle_referral_note(model: RiskModel) -> Iterator[Notice]:
 
 
 def _helpful_blanks(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
-    """Of the blanks that training did learn. Any other is scored as the worst, or referred."""
+    """A notice for each column that many of the declined could leave blank, and so be approved.
+
+    Only the blanks that training learned, or that a formula fills in, are tried. Any other is scored as the worst, or
+    referred.
+    """
     features = enumerate(model.score.encoder.columns)
-    better = [each.column for position, each in features if _is_blank_better(model, position, unrated.fit)]
+    better = [feature.column for position, feature in features if _is_blank_better(model, position, unrated.fit)]
     # A blank source makes a blank of what is derived from it.
     better = list(dict.fromkeys(needed_for(better, model.inputs.formulas)[1]))
     better += [name for name in model.inputs.scored_inputs if name not in better and _filling_formula(name, model)]
@@ -195,13 +217,15 @@ def _helpful_blanks(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
 
 
 def _cost_of_mending(name: str, unrated: UnratedFit, model: RiskModel) -> str:
-    """Many honest applicants may have that blank, as when it means "never"."""
+    """A sentence on what it would cost to require a column, or to score its blank as the worst.
+
+    Many honest applicants may have that blank, as when it means "never".
+    """
     policy = model.lending.policy
     limit = policy.approve_to if policy else 0
     rows = np.flatnonzero(unrated.train.scores <= limit)
-    approved = unrated.data.train[
-        rows[:: 1 + len(rows) // (MOST_KERNEL_DECLINES if model.score.holds_rows else 20_000)]
-    ]
+    most = MOST_KERNEL_DECLINES if model.score.holds_rows else 20_000
+    approved = unrated.data.train[rows[:: 1 + len(rows) // most]]
     if not len(approved):
         return ""
     has_blank = is_blank(approved.raw([name])[name])
@@ -225,6 +249,7 @@ def _blank_along_with(name: str, unrated: UnratedFit, model: RiskModel) -> list[
 
 
 def _blanks_default_less(sample: Sample, name: str) -> bool:
+    """Whether the rows that leave this column blank default significantly less often than the others."""
     blank = is_blank(sample.raw([name])[name])
     rows, defaults = sample.observed(sample.outcomes).effective_counts(blank.astype(int), 2)
     return bool(rows.all()) and two_sample_p(defaults[1], rows[1], defaults[0] / rows[0], rows[0]) > 0.99
@@ -241,12 +266,13 @@ def _filling_formula(source: str, model: RiskModel) -> str | None:
 
 
 def _is_blank_better(model: RiskModel, position: int, final: Fit) -> bool:
-    """Than the average non-defaulter who gave a value."""
+    """Whether a predictor's learned blank scores better than the average non-defaulter who gave a value."""
     feature = model.score.encoder.columns[position]
     if "blank" in feature.unlearned or getattr(feature, "blanks", "learned") != "learned":
         return False
     rows = np.flatnonzero(final.reference_weights)
-    rows = rows[:: 1 + len(rows) // (MOST_KERNEL_DECLINES if model.score.holds_rows else 2000)]
+    most = MOST_KERNEL_DECLINES if model.score.holds_rows else 2000
+    rows = rows[:: 1 + len(rows) // most]
     values = final.sample.columns[feature.column][rows]
     stated = final.reference_weights[rows] * ~feature.conditions(values)["blank"]
     blank = column_of([MISSING_LEVEL if isinstance(values, Levels) else np.nan])
@@ -255,6 +281,7 @@ def _is_blank_better(model: RiskModel, position: int, final: Fit) -> bool:
 
 
 def too_weak_to_decide(model: RiskModel) -> Iterator[Notice]:
+    """Notices if the AUC is not clearly better than chance, or if training had few defaults."""
     auc = model.history.baseline.auc
     low = model.history.baseline.auc_low
     if (
@@ -272,6 +299,7 @@ def too_weak_to_decide(model: RiskModel) -> Iterator[Notice]:
 
 
 def _overfit(model: RiskModel) -> Iterator[Notice]:
+    """A notice if the AUC on the training rows is far above the held-out one."""
     auc = model.history.baseline.auc
     low = model.history.baseline.auc_low
     train = model.history.train.auc
@@ -284,6 +312,7 @@ def _overfit(model: RiskModel) -> Iterator[Notice]:
 
 
 def _groups(model: RiskModel, settings: Settings) -> Iterator[Notice]:
+    """Notices of cuts out of order, a crowded group, default rates out of order, and what the group rule finds."""
     rule = group_rule(settings)
     train = model.history.train
     if not model.rating.ordered:
@@ -307,7 +336,10 @@ def _groups(model: RiskModel, settings: Settings) -> Iterator[Notice]:
 
 
 def _pd_level(model: RiskModel) -> Iterator[Notice]:
-    """The mean PD is itself an estimate from the training rows, so this is a test of two samples."""
+    """A notice if the test rows' default rate is far from their mean PD.
+
+    The mean PD is itself an estimate from the training rows, so this is a test of two samples.
+    """
     test = model.history.test
     if not test or test.mean_pd is None or test.defaults is None:
         return
@@ -327,13 +359,17 @@ def _pd_level(model: RiskModel) -> Iterator[Notice]:
 
 
 def _reversed_pair(table: GroupTable) -> tuple[int, int] | None:
-    """A safer group with a higher rate: one-sided at 5%, shared among all the pairs."""
+    """The first two groups of which the safer defaults significantly more often, if there are any.
+
+    The test is one-sided at 5%, shared among all the pairs.
+    """
     pairs = list(combinations([group for group in table.groups if group.rows], 2))
     for safer, riskier in pairs:
         if (safer.rate or 0) > (riskier.rate or 0):
-            counts = (np.array([each.defaults, each.rows - (each.defaults or 0)]) for each in (safer, riskier))
+            safer_counts = np.array([safer.defaults, safer.rows - (safer.defaults or 0)])
+            riskier_counts = np.array([riskier.defaults, riskier.rows - (riskier.defaults or 0)])
             worth = (table.effective or table.rows) / table.rows
-            one_sided_p = homogeneity_p(*(each * worth for each in counts)) / 2
+            one_sided_p = homogeneity_p(safer_counts * worth, riskier_counts * worth) / 2
             if one_sided_p < 0.05 / len(pairs):
                 return safer.group, riskier.group
     return None

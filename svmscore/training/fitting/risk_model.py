@@ -33,6 +33,10 @@ ENOUGH_TEST_DEFAULTS = 200
 
 
 def assemble(unrated: UnratedFit) -> tuple[Model, list[Notice]]:
+    """Makes a classifier's model from its fit, and gives its notices.
+
+    It adds the groups, the PDs, the baseline and the policy.
+    """
     settings = unrated.settings
     final = unrated.fit
     leaks = unrated.data.leaks(settings)  # while there is most room
@@ -64,8 +68,8 @@ def assemble(unrated: UnratedFit) -> tuple[Model, list[Notice]]:
     make_room(final.sample)
     bins = on_threads(partial(_shape_bins, unrated), range(len(final.encoder.shapes)))
     make_room(final.sample)
-    own = unrated.history(rating)
-    history = RiskHistory(**own.model_dump(), baseline=baseline, bins=bins, decisions=None)
+    common_history = unrated.history(rating)
+    history = RiskHistory(**common_history.model_dump(), baseline=baseline, bins=bins, decisions=None)
 
     _require_chosen(settings.policy.required, unrated)
     policy = SavedPolicy.of(settings, rating, unrated.inputs, unrated.data.derivation.strategy)
@@ -77,6 +81,7 @@ def assemble(unrated: UnratedFit) -> tuple[Model, list[Notice]]:
 
 
 def _shape_bins(unrated: UnratedFit, position: int) -> ShapeBins:
+    """One shape's training and test tables, with its mean height in each bin."""
     shape = unrated.fit.encoder.shapes[position]
     tally = unrated.tallies[position]
     table = unrated.tables[position]
@@ -95,10 +100,13 @@ def _shape_bins(unrated: UnratedFit, position: int) -> ShapeBins:
 
 
 def _decision_counts(model: RiskModel, unrated: UnratedFit) -> dict[str, int]:
-    """Of the file's rows. One that stands for many borrowers may be on both sides of the split, and counts once."""
+    """How many of the training and test rows get each decision.
+
+    A row that stands for many borrowers may be on both sides of the split, and counts once.
+    """
     samples = list(filter(None, [unrated.data.train, unrated.data.test]))
-    decisions = [model.decide(model.assess(each.raw(model.inputs.columns.input_names))) for each in samples]
-    lines = [np.asarray(each.lines) for each in samples]
+    decisions = [model.decide(model.assess(sample.raw(model.inputs.columns.input_names))) for sample in samples]
+    lines = [np.asarray(sample.lines) for sample in samples]
     if unrated.settings.split.test_path:
         lines[1] = -1 - lines[1]
     first = np.unique(np.concatenate(lines), return_index=True)[1]
@@ -111,6 +119,7 @@ def _decision_counts(model: RiskModel, unrated: UnratedFit) -> dict[str, int]:
 
 
 def _require_chosen(required: list[str], unrated: UnratedFit) -> None:
+    """Stops if policy.required names a predictor that the fit left out."""
     read = [*unrated.inputs.columns.names, *unrated.inputs.columns.input_names]
     for name in required:
         if find_column(name, unrated.data.schema.names) and not find_column(name, read):
@@ -120,7 +129,11 @@ def _require_chosen(required: list[str], unrated: UnratedFit) -> None:
 
 
 def _baseline(unrated: UnratedFit, groups: Indices, count: int) -> Baseline:
-    """The test AUC if the test set is large enough to trust; otherwise the out-of-fold one, which has more rows."""
+    """The development figures against which later books are judged.
+
+    Its AUC is the test one if the test set is large enough to trust; otherwise the out-of-fold one, which has more
+    rows.
+    """
     # Weights of an unknown kind are fitted as counts, but `validate` must not be told that amounts were borrowers.
     relative = unrated.train.relative or unrated.data.weights_in_doubt
     train = replace(unrated.train, relative=relative)
@@ -129,7 +142,9 @@ def _baseline(unrated: UnratedFit, groups: Indices, count: int) -> Baseline:
     tables = unrated.tables
     if train.inferred is not None:
         reweighted = replace(unrated.fit.sample, weights=applicants.weights)
-        tables = [reweighted.table(name, own.bins) for name, own in zip(unrated.fit.encoder.names, tables, strict=True)]
+        tables = [
+            reweighted.table(name, table.bins) for name, table in zip(unrated.fit.encoder.names, tables, strict=True)
+        ]
     contributions = None
     if explanation := unrated.score.explanation:
         polynomial = unrated.score.polynomial("a baseline")
@@ -154,7 +169,10 @@ def _baseline(unrated: UnratedFit, groups: Indices, count: int) -> Baseline:
 
 
 def _as_they_applied(unrated: UnratedFit) -> Floats:
-    """The training weights. A random split takes only real rows, which leaves too many inferred ones for a baseline."""
+    """The training weights, with the inferred rows brought back to their share of the applicants.
+
+    A random split takes only real rows for the test, which leaves too many inferred ones for a baseline.
+    """
     train = unrated.train
     split = unrated.settings.split
     if train.inferred is None or not unrated.test or split.date or split.test_path:
@@ -164,9 +182,11 @@ def _as_they_applied(unrated: UnratedFit) -> Floats:
 
 
 def score_parts(rows: Observed) -> list[float]:
+    """The scores' distribution, as the middle score of each of `SCORE_PARTS` equal parts."""
     return quantiles(rows.scores, rows.weights, (np.arange(SCORE_PARTS) + 0.5) / SCORE_PARTS).tolist()
 
 
 def auc_figures(seen: Observed) -> dict[str, Any]:
+    """The AUC and the lower end of its interval, as a `Baseline` takes them."""
     ranking = seen.ranking
     return {"auc": ranking.auc, "auc_low": auc_interval(seen, ranking)[0]}

@@ -31,7 +31,9 @@ USUAL_MIN_BIN = 0.02
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Binned(Fit):
+class _BinnedFit(Fit):
+    """A fit on bins, before it is rounded to points."""
+
     bins: AdditiveProblem | None  # to solve again at another delta
 
     def lightened(self) -> Fit:
@@ -40,10 +42,13 @@ class _Binned(Fit):
 
 @dataclass(frozen=True)
 class Scorecard(ShapesFirst):
+    """The scorecard method, which gives each bin of a few columns a whole number of points."""
+
     strength: Strength
 
     @classmethod
     def of(cls, sample: Sample, settings: Settings) -> "Scorecard":
+        """Prepares the method: chooses the candidate columns, less those that add no more than chance."""
         sample = sample.sorted()
         evidence = Evidence.of(sample.tallies, settings)
         names = evidence.best(CANDIDATES_EACH * (settings.most_columns or 0), settings.features.keep, only_gains=True)
@@ -57,7 +62,7 @@ class Scorecard(ShapesFirst):
         return _on_bins(shapes, settings, (like or shapes).costs.delta)
 
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
-        assert isinstance(previous, _Binned) and previous.bins
+        assert isinstance(previous, _BinnedFit) and previous.bins
         return _solved(previous.bins, previous, settings, delta)
 
     def shapes(self, settings: Settings, start: WarmStart) -> Fit:
@@ -73,21 +78,26 @@ class Scorecard(ShapesFirst):
             names = fit.encoder.names
             sizes = np.where([ColumnRules.of(name, settings).kept for name in names], np.inf, spreads_of(fit))
             largest = np.argsort(-sizes, kind="stable")[: max(wanted, int(SHARE_KEPT * len(names)))]
-            problem = problem.only(_beyond_chance([names[each] for each in sorted(largest)], self.strength, settings))
+            problem = problem.only(
+                _beyond_chance([names[position] for position in sorted(largest)], self.strength, settings)
+            )
         return problem.solved(settings, start)
 
     @staticmethod
     def finished(settings: Settings, final: Fit, held_out: Floats) -> Fit:
-        """In whole points. One logistic slope, on the out-of-fold scores, says how many a unit of score is worth."""
+        """Rounds the fit to whole points.
+
+        One logistic slope, on the out-of-fold scores, says how many points a unit of score is worth.
+        """
         sample = final.sample
         scale = settings.points
         step = float(np.float32(math.log(2) / scale.pdo / logistic_slope(sample.observed(held_out))))
         shapes = [
-            in_points(each, 1 / step, sample.columns[each.column], final.reference_weights)
-            for each in final.encoder.shapes
+            in_points(shape, 1 / step, sample.columns[shape.column], final.reference_weights)
+            for shape in final.encoder.shapes
         ]
-        shapes = [each for each in shapes if each.span[0] < each.span[1] or _must_stay(each.column, settings)]
-        if not any(each.span[0] < each.span[1] for each in shapes):
+        shapes = [shape for shape in shapes if shape.span[0] < shape.span[1] or _must_stay(shape.column, settings)]
+        if not any(shape.span[0] < shape.span[1] for shape in shapes):
             remedy = "Add columns that predict the outcome, or raise points.pdo."
             raise ConstantScores("no column is worth a whole point").explained(remedy)
         encoder = Encoder(columns=list(shapes), centres=[0.0] * len(shapes), scales=[1.0] * len(shapes))
@@ -108,12 +118,16 @@ class Scorecard(ShapesFirst):
 
 
 def _must_stay(name: str, settings: Settings) -> bool:
+    """Whether a column stays on the card even with no points, as the modeller kept it or gave it cuts."""
     rules = ColumnRules.of(name, settings)
     return rules.kept or bool(rules.cuts)
 
 
 def _beyond_chance(names: list[str], strength: Strength, settings: Settings) -> list[str]:
-    """Dropping one column can leave another at chance, so it repeats. It never drops them all."""
+    """The columns that add more than chance would, and those that the modeller keeps.
+
+    Dropping one column can leave another at chance, so it repeats. It never drops them all.
+    """
     while True:
         weak = [name for name in strength.at_chance(names) if not ColumnRules.of(name, settings).kept]
         if not 0 < len(weak) < len(names):
@@ -122,6 +136,7 @@ def _beyond_chance(names: list[str], strength: Strength, settings: Settings) -> 
 
 
 def _on_bins(smooth: Fit, settings: Settings, delta: float) -> Fit:
+    """Cuts each smooth shape into bins, and solves the SVM again on those."""
     sample = smooth.sample
     features = settings.features
     first_delta = smooth.costs.delta
@@ -130,7 +145,7 @@ def _on_bins(smooth: Fit, settings: Settings, delta: float) -> Fit:
     min_bin = USUAL_MIN_BIN if features.min_bin == "auto" else features.min_bin
     keeps_distinct = features.min_bin == "auto"
     limits = BinLimits(features.max_bins, min_bin * sample.weights.sum(), charge, keeps_distinct)
-    shapes = {each.column: each for each in smooth.encoder.shapes}
+    shapes = {shape.column: shape for shape in smooth.encoder.shapes}
     tallies = sample.tallies
 
     def learn(name: str) -> tuple[Basis, Floats]:
@@ -140,8 +155,8 @@ def _on_bins(smooth: Fit, settings: Settings, delta: float) -> Fit:
 
 
 def _solved(bins: AdditiveProblem, earlier: Fit, settings: Settings, delta: float) -> Fit:
-    """Each bin is penalised for leaving the smooth shape's mean there."""
+    """Solves the SVM on the bins at this delta. Each bin is penalised for leaving the smooth shape's mean there."""
     fit = bins.solved(settings, WarmStart(delta, in_margin_of(earlier), {"bins": BIN_PENALTY}))
     stages = [earlier.solved.stages[0], *fit.solved.stages]
     solved = replace(fit.solved, stages=stages, seconds=earlier.solved.seconds + fit.solved.seconds)
-    return _Binned(fit.sample, fit.encoder, fit.x, solved, fit.costs, fit.task, earlier.shapes_margin, bins=bins)
+    return _BinnedFit(fit.sample, fit.encoder, fit.x, solved, fit.costs, fit.task, earlier.shapes_margin, bins=bins)

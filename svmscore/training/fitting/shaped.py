@@ -26,6 +26,8 @@ PAIRED_SHAPES = 20  # so that stage 2 has at most 190 products, however wide the
 
 
 class Shaped(ShapesFirst):
+    """The shaped method, whose stage 2 adds products of the largest shapes to their sum."""
+
     def combined(self, shapes: Fit, settings: Settings, like: Fit | None) -> Fit:
         if like is None:
             return _combined(shapes, settings, shapes.costs.delta, None)
@@ -33,7 +35,7 @@ class Shaped(ShapesFirst):
         return _combined(shapes, settings, later[0].delta, later[0].penalties) if later else shapes
 
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
-        """The shapes stay, if there is a stage 2 to take the change."""
+        """The fit at another delta. If there is a stage 2 it takes the change, and the shapes stay."""
         first, *later = previous.solved.stages
         if later:
             return _combined(previous, settings, delta, later[0].penalties)
@@ -43,7 +45,7 @@ class Shaped(ShapesFirst):
 
 
 def _combined(shapes: Fit, settings: Settings, delta: float, penalties: Mapping[str, float] | None) -> Fit:
-    """Stage 2, where there is anything for it to add."""
+    """Solves stage 2. If it has nothing to add, the fit of the shapes is returned as it is."""
     if not settings.interaction:
         return shapes
     began = perf_counter()
@@ -63,7 +65,7 @@ def _combined(shapes: Fit, settings: Settings, delta: float, penalties: Mapping[
     scales = np.sqrt(settings.interaction / (spreads[paired] * unit))
     total /= unit
     design = Products(x if len(paired) == len(x) else x[paired], scales, total)
-    lows, highs = (each[paired] * scales for each in shapes.encoder.spans)
+    lows, highs = (ends[paired] * scales for ends in shapes.encoder.spans)
     families = np.append(np.zeros(len(design.pairs[0]), int), [UNPENALISED] * 2)
     cone = RisingOnBox(lows, highs, scales * unit)
     start = WarmStart(delta, in_margin_of(shapes), penalties)

@@ -22,6 +22,8 @@ BYTES_A_HELD_CELL = 24  # the design, and the shapes that were solved on it
 
 @dataclass(frozen=True)
 class ShapesFirst(Method):
+    """A method that first solves for each column's shape (stage 1), and then combines the shapes."""
+
     sample: Sample  # with only the columns that are offered to the fit
     rules: Mapping[str, ColumnRules]
     _problems: list[AdditiveProblem] = field(default_factory=list, kw_only=True)  # the one, once it is built
@@ -29,6 +31,7 @@ class ShapesFirst(Method):
 
     @classmethod
     def of(cls, sample: Sample, settings: Settings) -> Self:
+        """Prepares the method: chooses the columns, and looks up the modeller's rules for each."""
         sample = best_of(sample.sorted(), settings)
         return cls(sample, {name: ColumnRules.of(name, settings) for name in sample.columns})
 
@@ -44,7 +47,10 @@ class ShapesFirst(Method):
 
     @abstractmethod
     def combined(self, shapes: Fit, settings: Settings, like: Fit | None) -> Fit:
-        """A fold's is `like` the final fit, in all that it does not learn again."""
+        """The fit that combines these shapes into a score.
+
+        For a fold, `like` is the final fit, which it follows in all that it does not learn again.
+        """
 
     @property
     def nbytes(self) -> int:
@@ -62,12 +68,15 @@ class ShapesFirst(Method):
         return self.combined(shapes, settings, final)
 
     def start(self, settings: Settings) -> WarmStart:
+        """Where stage 1 of the first fit starts."""
         return first_start(self.sample, settings)
 
     def shapes(self, settings: Settings, start: WarmStart) -> Fit:
+        """Solves stage 1, whose fit has each column's shape as a feature."""
         return self.problem.solved(settings, start)
 
     def _shapes(self, settings: Settings, start: WarmStart) -> Fit:
+        """Stage 1's fit, with its rows in the margin. The last one is reused if the delta is the same."""
         if (shapes := self._solved.get(start.delta)) is None:
             shapes = self.shapes(settings, start)
             shapes = replace(shapes, shapes_margin=in_margin_of(shapes))

@@ -32,6 +32,8 @@ from svmscore.training.fitting.results import Fit
 
 @dataclass(frozen=True)
 class UnratedFit:
+    """A finished fit that has no groups or PDs yet. It makes the parts that every task's model has."""
+
     data: Dataset
     settings: Settings
     fit: Fit
@@ -41,30 +43,32 @@ class UnratedFit:
 
     @cached_property
     def tallies(self) -> list[NumberTally | LevelTally]:
-        """For each predictor."""
+        """The training rows' tally of each predictor, in the encoder's order."""
         tallies = self.fit.sample.tallies
         return on_threads(lambda name: tallies.of(ColumnRules.of(name, self.settings)), self.fit.encoder.names)
 
     @cached_property
     def tables(self) -> list[BinTable]:
-        """For each predictor, in its usual bins."""
-        rules = (ColumnRules.of(name, self.settings) for name in self.fit.encoder.names)
-        return [BinTable.of(tally, Bins.usual(tally, own)) for tally, own in zip(self.tallies, rules, strict=True)]
+        """The training rows' table of each predictor, in its usual bins."""
+        all_rules = (ColumnRules.of(name, self.settings) for name in self.fit.encoder.names)
+        return [
+            BinTable.of(tally, Bins.usual(tally, rules)) for tally, rules in zip(self.tallies, all_rules, strict=True)
+        ]
 
     @cached_property
     def inputs(self) -> Inputs:
-        """With only the columns that the model reads."""
+        """What the model knows of its input: only the columns that it reads, and how they looked in training."""
         derivation = self.data.derivation
         rule_trees = list(derivation.strategy.trees.values())
         schema, formulas = with_sources(
             self.data.schema, self.fit.encoder.names, rule_trees, derivation.formulas, derivation.types
         )
-        trees = [*rule_trees, *(each.tree for each in formulas)]
+        trees = [*rule_trees, *(formula.tree for formula in formulas)]
         raw = self.data.train.sources
         weights = self.fit.sample.weights
         sources = [source_summary(column, raw[column.name], weights, self.settings, trees) for column in schema.sources]
-        numbers = (each for each in self.tallies if isinstance(each, NumberTally))
-        ranks = {each.summary.column: Ranks.of(each.values, each.rows) for each in numbers}
+        numbers = (tally for tally in self.tallies if isinstance(tally, NumberTally))
+        ranks = {tally.summary.column: Ranks.of(tally.values, tally.rows) for tally in numbers}
         shares = level_shares_of(self.fit.encoder.columns, self.fit.sample.columns, weights)
         ranks |= ranks_of(sources, raw, weights)
         reading = self.settings.data.model_dump(include=set(SavedReading.model_fields))
@@ -86,6 +90,7 @@ class UnratedFit:
 
     @cached_property
     def score(self) -> Score:
+        """The model's score: the encoder and the score function, with an explanation if that is a polynomial."""
         final = self.fit
         decision = final.solved.decision
         explanation = None
@@ -94,18 +99,19 @@ class UnratedFit:
         return Score(method=self.settings.method, encoder=final.encoder, decision=decision, explanation=explanation)
 
     def history(self, rating: Bands) -> History:
+        """The record of how the model was made: settings less paths, optimum, provenance and group tables."""
         settings = self.settings.with_data(
             path=None, outcomes=None, infer_from=None, special=self.data.declared_codes
         ).model_dump()
         settings["split"]["test_path"] = settings["tune"]["grid"] = None
         why = why_not_chosen(self.settings)
-        origin = self.data.provenance
+        provenance = self.data.provenance
         passed_over = {name: why for name in self.data.schema.names if name not in self.fit.sample.columns}
         return History(
             settings=settings,
             thresholds=settings["validation"],
             optimum=optimum_of(self.fit, self.settings),
-            provenance=origin.replaced(left_out_columns=origin.left_out_columns | passed_over),
+            provenance=provenance.replaced(left_out_columns=provenance.left_out_columns | passed_over),
             train=rating.table(self.train),
             test=rating.table(self.test) if self.test else None,
         )
@@ -125,20 +131,24 @@ def observe(final: Fit, test: Sample | None) -> tuple[Observed, Observed | None]
 
 
 def optimum_of(final: Fit, settings: Settings) -> Optimum:
+    """What a model records of its solve: the costs, the objective, the duality gap and the margins."""
     solved = final.solved
     soft = settings.model.margin == "soft"
     convex = not isinstance(solved.decision, Expansion) or solved.decision.kernel.convex
     norm = float(np.sqrt(solved.squared_norm)) if convex and solved.squared_norm is not None else None
     margin = final.task.least_margin(final.sample.outcomes, solved.scores)
+    features = None
+    if solved.features:
+        features = [[final.encoder.names[shape] for shape in summed] for summed in solved.features]
     return Optimum(
         method=solved.solver,
         C=final.costs.C if soft and settings.traits.has_costs else None,
         interaction=solved.interaction,
-        features=[[final.encoder.names[each] for each in own] for own in solved.features] if solved.features else None,
+        features=features,
         delta=final.costs.delta if soft and final.task.weighs_classes else None,
         objective=solved.certificate.primal,
         dual_objective=solved.certificate.dual,
-        gap=max(solved.certificate.gap, 0.0, *(each.gap for each in solved.stages)) if convex else None,
+        gap=max(solved.certificate.gap, 0.0, *(stage.gap for stage in solved.stages)) if convex else None,
         certified=convex and solved.certificate.gap <= settings.model.tol,
         support_vectors=int(np.count_nonzero(solved.multipliers)),
         weight_norm=norm,
