@@ -34,6 +34,8 @@ class TuningJob:
 
 @dataclass(frozen=True)
 class Candidate:
+    """One setting of the hyperparameters, and how it did. If it failed, `status` and `message` say why."""
+
     params: Params
     status: str = "ok"
     message: str | None = None
@@ -47,22 +49,26 @@ class Candidate:
     test: GroupTable | None = None
 
     def cv(self, metric: str) -> float | None:
+        """The metric's mean over the folds, or None if it was not measured."""
         return float(np.mean(self.by_fold[metric])) if metric in self.by_fold else None
 
     def merits(self, metric: str) -> np.ndarray:
-        """By fold, with higher better."""
+        """The metric in each fold, signed so that higher is better."""
         return np.array(self.by_fold[metric]) * (-1 if metric == "mae" else 1)
 
 
 def dotted(key: str) -> str:
+    """The full name of a grid's key, such as model.C for C."""
     return key if "." in key or key == "method" else f"model.{key}"
 
 
 def with_params(settings: Settings, params: Params) -> Settings:
+    """The settings with a candidate's values."""
     return override(settings, {dotted(key): value for key, value in params.items()})
 
 
 def evaluate(job: TuningJob, params: Params) -> Candidate:
+    """Fits and cross-validates one candidate. One that can't be fitted comes back with its error's status."""
     one_thread()  # for good: a worker's other threads may be in mid-fit when this one ends
     try:
         return _evaluate(job, with_params(job.settings, params), params)
@@ -108,18 +114,19 @@ _JUDGES: dict[str, tuple[_Judge, Callable[[list[float], Observed], GroupTable]]]
 
 
 def _by_fold(seen: Observed, folds: np.ndarray) -> list[Observed]:
-    return [seen[np.flatnonzero(folds == each)] for each in range(folds.max() + 1)]
+    return [seen[np.flatnonzero(folds == number)] for number in range(folds.max() + 1)]
 
 
 def _aucs(folds: list[Observed]) -> list[float]:
-    rankings = [seen.ranking for seen in (fold.real for fold in folds)]
-    aucs = [each.auc for each in rankings if each.has_both_classes]
+    """The AUC of each fold that holds out both classes, on its real rows."""
+    rankings = [fold.real.ranking for fold in folds]
+    aucs = [ranking.auc for ranking in rankings if ranking.has_both_classes]
     if not aucs:
         raise TooFewRows("no fold holds out both classes.")
     return aucs
 
 
 def eligible(candidates: list[Candidate]) -> list[Candidate]:
-    """Those that worked and, if any of them has its cuts in order, only those."""
-    working = [each for each in candidates if each.status == "ok"]
-    return [each for each in working if each.ordered] or working
+    """The candidates that may win: those that worked and, if any of them has its cuts in order, only those."""
+    working = [candidate for candidate in candidates if candidate.status == "ok"]
+    return [candidate for candidate in working if candidate.ordered] or working

@@ -18,6 +18,7 @@ MAX_CANDIDATES = 10_000
 
 
 def expand(grid: Mapping[str, Json], where: str) -> list[Params]:
+    """Checks a grid, and lists every combination of its values. `where` names the grid in an error."""
     axes: dict[str, list[Json]] = {}
     for key, values in dotted_values(grid).items():
         require_known_key(dotted(key), where)
@@ -36,7 +37,10 @@ def expand(grid: Mapping[str, Json], where: str) -> list[Params]:
 
 
 def default_grid(sample: Sample, settings: Settings) -> Document:
-    """C around its automatic value, and delta from balanced downwards. A value that the user fixed stays."""
+    """The grid to try when none is given: C around its automatic value, and delta from balanced downwards.
+
+    A method without C has a grid of its own. A value that the user fixed stays.
+    """
     if not settings.traits.has_costs:
         return _shaped_grid(sample, settings)
     costs = initial_costs(sample, settings)
@@ -58,7 +62,7 @@ def default_grid(sample: Sample, settings: Settings) -> Document:
 
 
 def _shaped_grid(sample: Sample, settings: Settings) -> Document:
-    """Three deltas; with and without stage 2, or with fewer and more bins."""
+    """The grid of a shaped model or a card: three deltas, with and without stage 2, or with fewer and more bins."""
     model = settings.model
     features = settings.features
     delta = first_delta(sample, settings)
@@ -73,4 +77,5 @@ def _shaped_grid(sample: Sample, settings: Settings) -> Document:
 
 
 def rounded(value: float) -> float:
+    """The value to three significant figures."""
     return float(f"{value:.3g}")

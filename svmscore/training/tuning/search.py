@@ -27,24 +27,25 @@ Ladders = dict[str, list[Json]]  # each key's values, in an order in which neigh
 
 
 def search(sample: Sample, settings: Settings, run: Runner) -> tuple[list[Candidate], Candidate | None]:
-    """Every candidate tried, and the winner."""
+    """Searches for the best form and then delta. It gives every candidate tried, and the winner if any worked."""
     held_delta = {"delta": "balanced"} if walks_delta(settings) else {}
     metric = settings.task_traits.score_metric
     ladders = _free_ladders(sample, settings)
     given = settings.flat() | {"model.interaction": settings.interaction}
     plain = {key: given[dotted(key)] for key in ladders} | held_delta
     tried = _climb(plain, ladders, metric, run)
-    form = _simplest(tried, metric, lambda each: _complexity(each.params, plain), any_order=True)
+    form = _simplest(tried, metric, lambda candidate: _complexity(candidate.params, plain), any_order=True)
     if form is None or not held_delta:
         return tried, form
     walked = run([form.params | {"delta": "auto"}], "delta")
     if walked[0].delta:
         walked += run([form.params | {"delta": rounded(walked[0].delta * factor)} for factor in (0.85, 0.7)], "delta")
-    return tried + walked, _simplest([*walked, form], settings.metric, lambda each: (each.params["delta"] != "auto",))
+    winner = _simplest([*walked, form], settings.metric, lambda candidate: (candidate.params["delta"] != "auto",))
+    return tried + walked, winner
 
 
 def _free_ladders(sample: Sample, settings: Settings) -> Ladders:
-    """For the keys that apply to this model and that the user did not fix."""
+    """The values to step through, for each key that applies to this model and that the user did not fix."""
     auto = initial_costs(sample, settings).C
     ladders: Ladders = {
         "loss": ["hinge", "squared_hinge"],
@@ -61,6 +62,7 @@ def _free_ladders(sample: Sample, settings: Settings) -> Ladders:
 
 
 def _applies(settings: Settings, key: str, values: list[Json]) -> bool:
+    """Whether the settings accept this key, as tried with its second value."""
     try:
         with_params(settings, {key: values[1]})
     except InputError:
@@ -69,25 +71,29 @@ def _applies(settings: Settings, key: str, values: list[Json]) -> bool:
 
 
 def _climb(plain: Params, ladders: Ladders, metric: str, run: Runner) -> list[Candidate]:
-    """Try each option off and on, then step from the best to its neighbours while that gains."""
+    """Tries each option off and on, then steps from the best to its neighbours while that gains."""
     switched_on: Params = {"features.ramps": 8, "loss": "squared_hinge", "interaction": 0.35}
     switches = {key: (plain[key], value) for key, value in switched_on.items() if key in ladders}
     tried = run([plain | dict(zip(switches, values, strict=True)) for values in product(*switches.values())], "options")
     level = -np.inf
     while len(tried) < MAX_FORMS:
-        best = max(
-            (each for each in tried if each.status == "ok"), key=lambda each: each.merits(metric).mean(), default=None
-        )
-        if best is None or (merit := best.merits(metric).mean()) <= level + LEAST_GAIN * abs(merit):
+        working = [candidate for candidate in tried if candidate.status == "ok"]
+        if not working:
+            break
+        best = max(working, key=lambda candidate: candidate.merits(metric).mean())
+        merit = best.merits(metric).mean()
+        if merit <= level + LEAST_GAIN * abs(merit):
             break
         level = merit
-        known = [each.params for each in tried]
+        known = [candidate.params for candidate in tried]
         fresh = [params for params in _neighbours(best.params, ladders) if params not in known]
         tried += run(fresh[: MAX_FORMS - len(tried)], "refining")
     return tried
 
 
 def _neighbours(params: Params, ladders: Ladders) -> list[Params]:
+    """The settings one step away on each ladder, and diagonally in C and interaction, without repeats."""
+
     def step(key: str, by: int) -> Params:
         position = ladders[key].index(params[key]) + by
         return {key: ladders[key][position]} if 0 <= position < len(ladders[key]) else {}
@@ -99,7 +105,7 @@ def _neighbours(params: Params, ladders: Ladders) -> list[Params]:
 
 
 def _complexity(params: Params, plain: Params) -> tuple[int, int]:
-    """Fewer ramps first, then fewer departures from the settings given."""
+    """A key that sorts the simplest first: fewer ramps, and then fewer departures from the settings given."""
     return int(str(params.get("features.ramps", 0))), sum(params[key] != plain[key] for key in plain)
 
 
@@ -110,14 +116,20 @@ def _simplest(
     any_order: bool = False,
 ) -> Candidate | None:
     """The simplest candidate within one standard error of the best, taking the differences fold by fold."""
-    field = [each for each in candidates if each.status == "ok"] if any_order else eligible(candidates)
-    if not field:
+    if any_order:
+        contenders = [candidate for candidate in candidates if candidate.status == "ok"]
+    else:
+        contenders = eligible(candidates)
+    if not contenders:
         return None
-    best = max(field, key=lambda each: each.merits(metric).mean())
+    best = max(contenders, key=lambda candidate: candidate.merits(metric).mean())
 
-    def within_noise(each: Candidate) -> bool:
-        losses = best.merits(metric) - each.merits(metric)
+    def within_noise(candidate: Candidate) -> bool:
+        losses = best.merits(metric) - candidate.merits(metric)
         standard_error = losses.std() / np.sqrt(max(len(losses) - 1, 1))
         return losses.mean() <= min(standard_error, MOST_FORGONE * abs(best.merits(metric).mean()))
 
-    return min(filter(within_noise, field), key=lambda each: (complexity(each), -each.merits(metric).mean()))
+    return min(
+        filter(within_noise, contenders),
+        key=lambda candidate: (complexity(candidate), -candidate.merits(metric).mean()),
+    )

@@ -20,6 +20,8 @@ from svmscore.training.tuning.search import search
 
 @dataclass(frozen=True)
 class Tuning:
+    """What `tune` found: every candidate, the best of them, and the model that was developed from it."""
+
     data: Dataset
     metric: str
     searched: bool
@@ -34,9 +36,10 @@ class Tuning:
 
     @property
     def failure(self) -> SvmscoreError | None:
+        """The error to raise if no candidate gave a usable model."""
         if self.best:
             return None
-        kind = InputError if all(each.status == InputError.status for each in self.candidates) else NoModel
+        kind = InputError if all(candidate.status == InputError.status for candidate in self.candidates) else NoModel
         return kind(f"no candidate gave a usable model.\nThe first: {self.candidates[0].message}")
 
 
@@ -49,7 +52,11 @@ def tune(
     announce: Callable[[list[Notice]], list[Notice]] = list,
     allow: Sequence[str] = (),
 ) -> Tuning:
-    """`grid` is a grid file; True for the config's grid or the default one; False to search."""
+    """Reads the training file, compares candidates on it, and develops the best into a model.
+
+    `grid` is a grid file; True for the config's grid or the default one; or False to search, though a method with
+    shapes then takes the default grid. `announce` shows notices before the work starts.
+    """
     listed = None
     if isinstance(grid, GridFile):
         listed = expand(grid.axes, grid.name)
@@ -68,22 +75,24 @@ def tune(
 def tune_dataset(
     data: Dataset, settings: Settings, listed: list[Params] | None, jobs: int, scheduler: str | None, progress: Progress
 ) -> Tuning:
+    """Compares the `listed` candidates, or searches if there are none, and develops the best into a model."""
     job = TuningJob(CrossValidation(data.train, caching=True), data.test, data.resolved(settings))
     with executor(job, min(jobs, len(listed)) if listed else jobs, scheduler) as mapper:
 
         def run(candidates: list[Params], stage: str) -> list[Candidate]:
             # Those with the same features run together, so that a worker reuses its matrices.
-            order = sorted(range(len(candidates)), key=lambda each: _feature_key(candidates[each]))
+            order = sorted(range(len(candidates)), key=lambda position: _feature_key(candidates[position]))
             results: dict[int, Candidate] = {}
             progress(stage, 0, len(order))
-            for position, result in zip(order, mapper(evaluate, [candidates[each] for each in order]), strict=True):
+            in_order = [candidates[position] for position in order]
+            for position, result in zip(order, mapper(evaluate, in_order), strict=True):
                 results[position] = result
                 progress(stage, len(results), len(order))
             return [results[position] for position in sorted(results)]
 
         if listed:
             tried = run(listed, "candidates")
-            best = max(eligible(tried), key=lambda each: each.merits(settings.metric).mean(), default=None)
+            best = max(eligible(tried), key=lambda candidate: candidate.merits(settings.metric).mean(), default=None)
         else:
             tried, best = search(data.train, settings, run)
     settings = with_params(settings, best.params) if best else settings
@@ -92,4 +101,5 @@ def tune_dataset(
 
 
 def _feature_key(params: Params) -> str:
+    """A key that is equal for candidates that differ only in `model.` keys, and so share their features."""
     return str([value for key, value in params.items() if not dotted(key).startswith("model.")])
