@@ -1,4 +1,4 @@
-"""`recalibrate`: all that follows the score, set or fitted again."""
+"""`recalibrate`: keeps a model's score, and sets or fits again what follows it: the PDs, points and policy."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -46,20 +46,17 @@ from svmscore.training.recalibration.rules import (
     with_segment,
 )
 
-_FREE = ("policy.", "points.", "reasons", "allow", "validation.")
-_WITH_DATA = ("groups.scale", "probability.floor", "probability.long_run_rate")
+_FREE_KEYS = ("policy.", "points.", "reasons", "allow", "validation.")
+_KEYS_NEEDING_DATA = ("groups.scale", "probability.floor", "probability.long_run_rate")
 _MENDED_BY_NEW_PDS = ("pd-misses-test", "immature-outcomes")
-_NO_PART = (
-    "data.path",
-    "data.outcomes",
-    "data.infer_from",
-    "split.test_path",
-    "tune.",
-)  # a training config has these, and no model depends on them
+# A training config has these, and no model depends on them.
+_IGNORED_KEYS = ("data.path", "data.outcomes", "data.infer_from", "split.test_path", "tune.")
 
 
 @dataclass(frozen=True)
 class Recalibration:
+    """A recalibrated model and its parent, with the group table under each."""
+
     parent: RiskModel
     model: RiskModel
     before: GroupTable  # of DATA; without it, of the rows behind the PDs
@@ -69,12 +66,16 @@ class Recalibration:
 
     @property
     def development_approved(self) -> dict[str, float | None]:
+        """The share of the baseline's rows that would be approved, before and after."""
         scores = self.parent.history.baseline.scores
-        return {"before": _approved(self.parent, scores), "after": _approved(self.model, scores)}
+        return {"before": _approved_share(self.parent, scores), "after": _approved_share(self.model, scores)}
 
 
-def _approved(model: RiskModel, scores: list[float] | None) -> float | None:
-    """By their scores, as no row is kept. A required column's blanks are taken to fall evenly among them."""
+def _approved_share(model: RiskModel, scores: list[float] | None) -> float | None:
+    """The share of rows with these scores that the policy would approve; None without scores or a policy.
+
+    It goes by the scores, as no row is kept. A required column's blanks are taken to fall evenly among them.
+    """
     if scores is None or model.lending.policy is None:
         return None
     is_approved = model.lending.policy.by_score(np.array(scores)) == APPROVE
@@ -92,12 +93,17 @@ def _approved(model: RiskModel, scores: list[float] | None) -> float | None:
 def recalibrate(
     parent: RiskModel, path: str | None, config: Document, assigned: Document, max_rejects: float
 ) -> Recalibration:
+    """Makes a new model from `parent` with changed settings, and with PDs fitted to the file at `path`, if any.
+
+    `config` and `assigned` are the keys from a config file and from the command line. Given a file, the `data.` keys in
+    `assigned` say how to read it.
+    """
     reading = {key: value for key, value in assigned.items() if key.startswith("data.") and path}
     if path and config.get("data.outcomes"):
         reading.setdefault("data.outcomes", config["data.outcomes"])
     if assigned.get("data.outcomes") and not path:
         raise InputError("--outcomes is joined to DATA, but there is none.\nName the file of applications.")
-    changes = merged(config, {key: each for key, each in assigned.items() if key not in reading})
+    changes = merged(config, {key: value for key, value in assigned.items() if key not in reading})
     settings = _settings(parent, changes, bool(path))
     history = parent.history.replaced(
         settings=settings.model_dump(),
@@ -118,6 +124,7 @@ def recalibrate(
 def _with_data(
     parent: RiskModel, path: str, reading: Document, settings: Settings, history: RiskHistory, max_rejects: float
 ) -> Recalibration:
+    """Recalibrates on a file: reads it, fits the PDs to its outcomes, and tries the new policy on it."""
     beside = dict.fromkeys(rule_columns(parent, settings), "the policy")
     if settings.policy != Policy():  # it decides by more than the score
         beside |= dict.fromkeys(parent.inputs.columns.input_names, "the model")
@@ -132,8 +139,8 @@ def _with_data(
     seen = book.rows.known
     notices = book.notices
     if not settings.task_traits.trainable(seen.outcomes):
-        if any(each.code in ("unknown-labels", "immature-outcomes", "unmatched-outcomes") for each in notices):
-            raise CheckFailed("\n".join(f"[{each.code}] {each.message}" for each in notices if each.is_warning))
+        if any(notice.code in ("unknown-labels", "immature-outcomes", "unmatched-outcomes") for notice in notices):
+            raise CheckFailed("\n".join(f"[{notice.code}] {notice.message}" for notice in notices if notice.is_warning))
         raise InputError(
             f"{file} lacks defaulters or non-defaulters, so no PDs can be fitted to it.\n"
             "Use a book whose outcomes are in."
@@ -142,17 +149,18 @@ def _with_data(
     refitted = refit(parent, book, settings, contributions)
     is_new = book.source.sha256 != history.provenance.sha256 or book.is_of_other_periods
     calibration = refitted.calibration.replaced(out_of_fold=is_new)
-    origin = history.provenance.replaced(
+    provenance = history.provenance.replaced(
         recalibrated_on=book.source.sha256,
         recalibrated_where=book.source.where,
         doubts=[doubt for doubt in history.provenance.doubts if doubt.code not in _MENDED_BY_NEW_PDS],
     )
     if book.setup.outcomes and (facts := book.outcome_facts()):
-        facts = facts.replaced(definition=facts.definition or origin.definition)
-        origin = origin.replaced(window=book.setup.outcomes.file.window, outcomes=facts)
+        facts = facts.replaced(definition=facts.definition or provenance.definition)
+        provenance = provenance.replaced(window=book.setup.outcomes.file.window, outcomes=facts)
     rating = parent.rating.replaced(cuts=refitted.cuts, calibration=calibration)
-    model = _built(parent, settings, rating, history.replaced(baseline=refitted.baseline, provenance=origin), book)
-    before, after = (each.table(seen, book.rows.by_group(each.cuts)[0]) for each in (parent.rating, model.rating))
+    model = _built(parent, settings, rating, history.replaced(baseline=refitted.baseline, provenance=provenance), book)
+    before = parent.rating.table(seen, book.rows.by_group(parent.rating.cuts)[0])
+    after = model.rating.table(seen, book.rows.by_group(model.rating.cuts)[0])
 
     decisions = None
     levels = None
@@ -171,7 +179,7 @@ def _with_data(
 def _book(
     setup: ScoringSetup, path: str, beside: dict[str, str], max_rejects: float
 ) -> tuple[Book[BinPlaces], dict[str, float] | None]:
-    """With each row's bins; and each column's mean contribution, unless the model is a kernel's."""
+    """Reads the book, keeping each row's bins; and gives each column's mean contribution, unless for a kernel model."""
     model = setup.risk_model
     sums = ContributionSums(model)
 
@@ -189,15 +197,19 @@ def _book(
 def _policy_notices(
     parent: RiskModel, model: RiskModel, levels: Mapping[str, Sequence[str]] | None = None
 ) -> list[Notice]:
-    """Of what has changed. `levels` are those of DATA's categories."""
-    known = {each.column: [*each.levels, *each.rare] for each in parent.watched if isinstance(each, CategoryColumn)}
-    known |= {name: [*known.get(name, []), *own] for name, own in (levels or {}).items()}
+    """The notices about the new policy, mostly about what has changed. `levels` are those of DATA's categories."""
+    known = {
+        summary.column: [*summary.levels, *summary.rare]
+        for summary in parent.watched
+        if isinstance(summary, CategoryColumn)
+    }
+    known |= {name: [*known.get(name, []), *in_data] for name, in_data in (levels or {}).items()}
     earlier = [tree.model_dump() for tree in parent.lending.strategy.trees.values()]
     new = {reader: tree for reader, tree in model.lending.strategy.trees.items() if tree.model_dump() not in earlier}
-    said = list(wording_notes(parent))
+    parent_notes = list(wording_notes(parent))
     return [
         *idle_referral_note(model),
-        *(notice for notice in wording_notes(model) if notice not in said),
+        *(notice for notice in wording_notes(model) if notice not in parent_notes),
         *protected_sources([], model.inputs.formulas, new, known),
         *unknown_level_notes(new.values(), known),
         *age_notices(model, new),
@@ -208,7 +220,7 @@ def _policy_notices(
 
 
 def _awaiting_policy(parent: RiskModel, model: RiskModel) -> list[Notice]:
-    """What training said that matters only once the model decides."""
+    """The doubts from training that matter only once the model decides, raised again now that it does."""
     if not model.lending.policy or not model.history.has_cut_off:
         return []
     was_required = parent.lending.policy.required if parent.lending.policy else []
@@ -230,12 +242,16 @@ def _awaiting_policy(parent: RiskModel, model: RiskModel) -> list[Notice]:
 
 
 def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
-    """The parent's, with the changes. A key that stays as it was is no change, so a training config serves."""
-    was = departures(parent.history.trained_with)
-    changes = {key: value for key, value in given.items() if not key.startswith(_NO_PART)}
+    """The parent's settings with the given changes.
+
+    It refuses a change that needs a new fit, or that needs DATA when there is none. A key that stays as it was is no
+    change, so a training config serves.
+    """
+    trained_with = departures(parent.history.trained_with)
+    changes = {key: value for key, value in given.items() if not key.startswith(_IGNORED_KEYS)}
     if changes.get("groups.scale") and "groups.rule" not in changes:
         changes["groups.rule"] = "pd"
-    current = Settings().flat() | was
+    current = Settings().flat() | trained_with
     for key, value in changes.items():
         if typed_value(key, value, "recalibrate") == current[key]:
             continue
@@ -243,12 +259,12 @@ def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
             raise InputError(
                 f"{key} can't change without a new fit, as it sets the card's points.\nRun `svmscore train` with it."
             )
-        if key.startswith(_FREE):
+        if key.startswith(_FREE_KEYS):
             continue
-        if key not in _WITH_DATA and (key, str(value).lower()) != ("groups.rule", "pd"):
+        if key not in _KEYS_NEEDING_DATA and (key, str(value).lower()) != ("groups.rule", "pd"):
             raise InputError(
                 f"{key} can't change without a new fit.\nRun `svmscore train` with it. Here you can set policy, "
-                f"points, reasons, allow and validation; with DATA, {', '.join(_WITH_DATA)} too."
+                f"points, reasons, allow and validation; with DATA, {', '.join(_KEYS_NEEDING_DATA)} too."
             )
         if not has_data:
             raise InputError(
@@ -258,11 +274,13 @@ def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
     for alternatives in (APPROVAL_LIMITS, REFERRAL_LIMITS):
         if any(changes.get(key) is not None for key in alternatives):
             replaced += alternatives
-    changes = {key: value for key, value in changes.items() if key.startswith((*_FREE, *_WITH_DATA, "groups.rule"))}
-    return build_settings(merged({key: value for key, value in was.items() if key not in replaced}, changes))
+    changeable = (*_FREE_KEYS, *_KEYS_NEEDING_DATA, "groups.rule")
+    changes = {key: value for key, value in changes.items() if key.startswith(changeable)}
+    return build_settings(merged({key: value for key, value in trained_with.items() if key not in replaced}, changes))
 
 
 def _built(parent: RiskModel, settings: Settings, rating: Rating, history: RiskHistory, book: Book | None) -> RiskModel:
+    """The parent with this rating, history and the settings' policy. It keeps its id if its outputs are the same."""
     inputs, strategy = with_rules(parent, settings, book)
     if book:
         inputs = with_segment(inputs, settings, book)

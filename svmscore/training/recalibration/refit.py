@@ -1,4 +1,4 @@
-"""A model's PDs, groups and baseline, after a later book."""
+"""Fitting a model's PDs, groups and baseline again, to a later book."""
 
 from dataclasses import dataclass
 
@@ -21,6 +21,8 @@ from svmscore.training.fitting.risk_model import auc_figures, score_parts
 
 @dataclass(frozen=True)
 class Refit:
+    """The parts of a model that a later book replaces, and what was noticed in fitting them."""
+
     calibration: Calibration
     cuts: list[float]
     baseline: Baseline
@@ -28,7 +30,10 @@ class Refit:
 
 
 def refit(parent: RiskModel, book: Book, settings: Settings, contributions: dict[str, float] | None) -> Refit:
-    """`contributions` are each column's mean in the book."""
+    """Fits the PDs to a book's outcomes, or only shifts the old ones if those are of the safer loans alone.
+
+    `contributions` are each column's mean in the book.
+    """
     if why := book.vetting.selection.safer:
         return _shifted(parent, book, settings, why)
     seen = book.rows.known
@@ -48,7 +53,10 @@ def refit(parent: RiskModel, book: Book, settings: Settings, contributions: dict
 
 
 def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Refit:
-    """The safer loans show the level of risk, but not how it climbs beyond them. So the old curve keeps its shape."""
+    """Shifts the old PDs to a new level, and keeps their curve's shape.
+
+    The safer loans show the level of risk, but not how it climbs beyond them.
+    """
     scores = developed_scores(parent)
     developed = Observed(scores, np.full(len(scores), np.nan), np.ones(len(scores)))
     seen = book.rows.known
@@ -81,11 +89,14 @@ def _shifted(parent: RiskModel, book: Book, settings: Settings, why: str) -> Ref
 def _baseline(
     parent: RiskModel, book: Book[BinPlaces], cuts: list[float], contributions: dict[str, float] | None
 ) -> Baseline:
-    """The same bins, with this book's counts. A shaped model's default rates by bin stay with its explanation."""
+    """A baseline of this book's counts, in the parent's bins.
+
+    A shaped model's default rates by bin stay with its explanation.
+    """
     rows = book.rows
     tables = [
-        BinTable.of_places(each.bins, places, rows.outcomes, rows.weights)
-        for each, places in zip(parent.history.baseline.tables, book.kept.bins, strict=True)
+        BinTable.of_places(table.bins, places, rows.outcomes, rows.weights)
+        for table, places in zip(parent.history.baseline.tables, book.kept.bins, strict=True)
     ]
     return Baseline(
         **auc_figures(rows.known.by_borrower),

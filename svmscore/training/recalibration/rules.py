@@ -1,4 +1,4 @@
-"""A model's rules, set again. They may need columns that the model has never read."""
+"""Setting a model's rules again. They may need columns that the model has never read."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -33,12 +33,12 @@ def rule_columns(parent: RiskModel, settings: Settings) -> dict[str, str]:
     if not found:
         return {}
     texts |= settings.data.derive
-    shown = kinds_shown(texts, {each.name: each for each in parent.inputs.columns.inputs})
+    shown = kinds_shown(texts, {column.name: column for column in parent.inputs.columns.inputs})
     return {name: named(name, shown) or "number" for name in found}
 
 
 def raw_names(texts: Mapping[str, str], derive: Mapping[str, str]) -> list[str]:
-    """The columns that these formulas name, by themselves or through derived columns."""
+    """The raw columns that these formulas name, by themselves or through derived columns."""
     if not texts:
         return []
     from svmscore.formulas.syntax import Written
@@ -56,7 +56,10 @@ def raw_names(texts: Mapping[str, str], derive: Mapping[str, str]) -> list[str]:
 
 
 def with_segment(inputs: Inputs, settings: Settings, book: Book) -> Inputs:
-    """PDs that were fitted to some rows are for such rows alone. The `book` has kept the columns of its --where."""
+    """The inputs with the book's --where added to their segment.
+
+    PDs that were fitted to some rows are for such rows alone. The `book` must have kept the columns of its --where.
+    """
     schema = inputs.columns
     known = {column.name: column for column in (*schema.inputs, *schema.filters)}
     source = replace(book.source, columns=book.beside.cells.column_names)
@@ -65,20 +68,21 @@ def with_segment(inputs: Inputs, settings: Settings, book: Book) -> Inputs:
     inference = Inference(Table(source, book.beside), book.setup.data)
     conditions, columns = file_segment(inference, settings, passing, known)
     stored = [condition.tree for condition in inputs.segment]
-    filters = [
-        *schema.filters,
-        *(column for column in columns if column.name not in [kept.name for kept in schema.filters]),
-    ]
+    stored_names = [column.name for column in schema.filters]
+    filters = [*schema.filters, *(column for column in columns if column.name not in stored_names)]
     segment = [*inputs.segment, *(condition for condition in conditions if condition.tree not in stored)]
     return inputs.replaced(columns=schema.replaced(filters=filters), segment=segment)
 
 
 def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tuple[Inputs, Strategy]:
-    """What the model must read for its rules and offers, and those. A `book` has kept each of the `rule_columns`."""
+    """The settings' rules and offers, parsed, and the model's inputs with all that those read.
+
+    A `book` must have kept each of the `rule_columns`.
+    """
     declared = settings
     settings = settings.with_data(special=parent.inputs.reading.special or settings.data.special)
     new = rule_columns(parent, settings)
-    known = {each.name: each for each in parent.inputs.columns.inputs}
+    known = {column.name: column for column in parent.inputs.columns.inputs}
     if not book:
         _require_no_slip(new, parent)
         known |= {name: unseen_type(name, "category" if kind == "null" else kind) for name, kind in new.items()}
@@ -94,7 +98,7 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     names = list(dict.fromkeys([*known, *outcomes, *new]))
     scope = Scope(settings, names, type_of, outcomes, parent.inputs.formulas)
     # A booked file may well record an earlier offer under its name.
-    earlier = [each.name for each in parent.lending.offers]
+    earlier = [offer.name for offer in parent.lending.offers]
     in_data = [name for name in book.source.columns if not find_column(name, earlier)] if book else []
     strategy = scope.strategy([*parent.history.provenance.left_out_columns, *in_data])
     # A code that training only found changes no rule's meaning.
@@ -105,7 +109,7 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
     schema, formulas = with_sources(
         parent.inputs.columns, parent.score.encoder.names, trees, list(scope.formulas.values()), types
     )
-    sources = {each.column: each for each in parent.inputs.sources}
+    sources = {summary.column: summary for summary in parent.inputs.sources}
     ranks = dict(parent.inputs.ranks)
     shares = dict(parent.inputs.level_shares)
     if not book:  # nothing is known of how often it is blank, so no share of blanks is a broken feed
@@ -114,14 +118,15 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
         added = schema.model_copy(update={"sources": [types[name] for name in new]})
         kept = replace(book.source, columns=book.beside.cells.column_names)
         columns = ColumnReader(added.sources, kept.separator, kept, book.setup.data).apply_strictly(book.beside).columns
-        all_trees = [*trees, *(each.tree for each in formulas)]
+        all_trees = [*trees, *(formula.tree for formula in formulas)]
         summaries = [
-            source_summary(each, columns[each.name], book.rows.weights, settings, all_trees) for each in added.sources
+            source_summary(column, columns[column.name], book.rows.weights, settings, all_trees)
+            for column in added.sources
         ]
         sources |= dict(zip(new, summaries, strict=True))
         ranks |= ranks_of(summaries, columns, book.rows.weights)
         shares |= level_shares_of(summaries, columns, book.rows.weights)
-    names = [each.name for each in schema.sources]
+    names = [column.name for column in schema.sources]
     read = {*schema.names, *names}
     inputs = parent.inputs.replaced(
         columns=schema,
@@ -134,9 +139,12 @@ def with_rules(parent: RiskModel, settings: Settings, book: Book | None) -> tupl
 
 
 def _require_no_slip(new: Iterable[str], parent: RiskModel) -> None:
-    """With no file to look in, a misspelt name would pass for a new column."""
+    """Stops if a new column's name looks like a slip for a known one, or for one of the model's outputs.
+
+    With no file to look in, a misspelt name would pass for a new column.
+    """
     known = [*parent.inputs.columns.input_names, *parent.history.provenance.left_out_columns]
-    known += [each.name for each in parent.inputs.formulas]
+    known += [formula.name for formula in parent.inputs.formulas]
     for name in new:
         if find_column(name, known):
             continue
@@ -153,23 +161,28 @@ def _require_no_slip(new: Iterable[str], parent: RiskModel) -> None:
 
 
 def unseen_column_notes(parent: RiskModel, model: RiskModel) -> Iterator[Notice]:
-    for each in model.inputs.columns.sources:
-        if each.name not in parent.inputs.columns.input_names:
-            kind = {"number": "a number", "category": "text", "date": "a date"}[each.kind]
-            finding = f"every file must now have column {quoted(each.name)}, which the policy takes for {kind}."
+    """A notice for each column that the new policy reads and the parent did not, when there is no DATA to check it."""
+    for column in model.inputs.columns.sources:
+        if column.name not in parent.inputs.columns.input_names:
+            kind = {"number": "a number", "category": "text", "date": "a date"}[column.kind]
+            finding = f"every file must now have column {quoted(column.name)}, which the policy takes for {kind}."
             yield Notice(
                 "new-column",
                 finding,
-                each.name,
+                column.name,
                 "No value of it has been seen: run `validate` on a real file, to see the rules fire.",
             )
 
 
 def dropped_notices(parent: RiskModel, model: RiskModel) -> Iterator[Notice]:
-    """A list of rules or offers replaces the stored one, which is easily forgotten. An empty one is meant to."""
+    """Notices of the parent's rules and offers that the new ones leave out.
+
+    A list of rules or offers replaces the stored one, which is easily forgotten. An empty one is meant to.
+    """
     before = parent.history.trained_with
     after = model.history.trained_with
-    old_rules, new_rules = (cast(Records, values.get("policy.rules") or []) for values in (before, after))
+    old_rules = cast(Records, before.get("policy.rules") or [])
+    new_rules = cast(Records, after.get("policy.rules") or [])
     dropped = [rule for rule in old_rules if rule["code"] not in [new["code"] for new in new_rules]]
     if dropped and new_rules:
         whole = [{key: value for key, value in rule.items() if value} for rule in (*dropped, *new_rules)]
@@ -177,7 +190,8 @@ def dropped_notices(parent: RiskModel, model: RiskModel) -> Iterator[Notice]:
             f"the new policy.rules replaces the stored list, and lacks {listed(rule['code'] for rule in dropped)}."
         )
         yield Notice("rules-dropped", finding, remedy=f"To keep them all: {set_option('policy.rules', whole)}")
-    old_offers, new_offers = ({offer.name: offer.text for offer in side.lending.offers} for side in (parent, model))
+    old_offers = {offer.name: offer.text for offer in parent.lending.offers}
+    new_offers = {offer.name: offer.text for offer in model.lending.offers}
     if new_offers and (names := [name for name in old_offers if name not in new_offers]):
         finding = f"the new policy.offers replaces the stored ones, and lacks {listed(names)}."
         whole_offers = set_option("policy.offers", old_offers | new_offers)
