@@ -1,4 +1,4 @@
-"""`init`: a commented config, checked against its data; or one with made-up data."""
+"""`init`: writes a first, commented config, either checked against its data or with made-up data beside it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from svmscore.config.schema import Settings
 from svmscore.config.template import config_template
 from svmscore.core.errors import InputError
 from svmscore.core.notices import Notice
+from svmscore.core.records import Document
 from svmscore.training.dataset.loading import load_dataset
 from svmscore.training.synthetic import sample_csv, sample_history_csv
 from svmscore.writing.atomic import check_outputs, write_texts
@@ -19,12 +20,18 @@ HISTORY_PATH = SAMPLE_PATH.with_name("history.csv")
 
 @dataclass(frozen=True)
 class Plan:
+    """The files that `init` will write, with their text. `source` is the data file, which none may overwrite."""
+
     files: dict[Path, str]
     source: str | None
     notices: list[Notice]
 
 
 def plan(settings: Settings, destination: Path, sample: bool, force: bool, allow: Sequence[str]) -> Plan:
+    """Works out what `init` will write, and writes nothing.
+
+    With `sample` that includes the sample data. Otherwise the data file is read, to check it and to learn its labels.
+    """
     files = {}
     notices = []
     if sample:
@@ -38,17 +45,17 @@ def plan(settings: Settings, destination: Path, sample: bool, force: bool, allow
         data = load_dataset(settings, allow)
         labels = data.schema.labels
         notices = data.notices
-        settings = override(
-            settings,
-            {"data.target": data.schema.target.name}
-            | ({"data.bad": settings.data.bad or labels.bad} if labels else {}),
-        )
-    return Plan(
-        {destination: config_template(settings, destination)} | files, None if sample else settings.data.path, notices
-    )
+        learned: Document = {"data.target": data.schema.target.name}
+        if labels:
+            learned["data.bad"] = settings.data.bad or labels.bad
+        settings = override(settings, learned)
+    config = {destination: config_template(settings, destination)}
+    source = None if sample else settings.data.path
+    return Plan(config | files, source, notices)
 
 
 def carry_out(planned: Plan) -> list[Path]:
+    """Writes the planned files, making their folders if need be, and gives their paths."""
     for path in planned.files:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -26,19 +26,24 @@ FEWEST_VALUES = 10
 
 @dataclass(frozen=True)
 class Ratio:
+    """A suggested derived column: a ratio or a difference of two numbers, with its gain as a chi-square."""
+
     name: str
     formula: str
     gain: float
 
 
 def suggest_ratios(data: Dataset, settings: Settings, aucs: Mapping[str, float]) -> list[Ratio]:
-    """`aucs` are of each column that may be used, alone."""
+    """The ratios and differences of the strongest numbers that would add most to a shaped fit.
+
+    `aucs` gives the AUC, alone, of each column that may be used.
+    """
     sample = data.train.only(aucs)
     if len(sample) > MOST_ROWS:
         positions = shuffled_positions(sample, settings.split.seed, settings.task_traits)
         sample = sample[np.flatnonzero(positions < MOST_ROWS / len(sample))]
     numbers: dict[str, Floats] = {}
-    for name in sorted(aucs, key=lambda each: -aucs[each]):
+    for name in sorted(aucs, key=lambda column: -aucs[column]):
         values = sample.columns[name]
         if not isinstance(values, Levels) and len(numbers) < MOST_COLUMNS:
             values = np.where(np.isin(values, special_codes(settings.data, name)), np.nan, values)
@@ -54,14 +59,15 @@ def suggest_ratios(data: Dataset, settings: Settings, aucs: Mapping[str, float])
     taken = [*data.schema.names, *data.provenance.left_out_columns, data.schema.target.name]
     ratios = []
     for candidate, gain in suggested(numbers, fit.solved.scores, loss):
-        taken.append(_name(candidate, taken))
-        ratios.append(
-            Ratio(taken[-1], f"{in_sql(candidate.first)} {candidate.operator} {in_sql(candidate.second)}", gain)
-        )
+        name = _unused_name(candidate, taken)
+        taken.append(name)
+        formula = f"{in_sql(candidate.first)} {candidate.operator} {in_sql(candidate.second)}"
+        ratios.append(Ratio(name, formula, gain))
     return ratios
 
 
-def _name(candidate: Candidate, taken: list[str]) -> str:
+def _unused_name(candidate: Candidate, taken: list[str]) -> str:
+    """A name for the new column, such as debt_over_income, that is not yet `taken`."""
     words = f"{candidate.first} {'over' if candidate.operator == '/' else 'less'} {candidate.second}"
     name = "_".join(re.findall(r"[^\W_]+", words))
     while find_column(name, taken):
@@ -70,7 +76,7 @@ def _name(candidate: Candidate, taken: list[str]) -> str:
 
 
 def in_sql(column: str) -> str:
-    """In double quotes, unless it reads as a column without them."""
+    """A column's name as a formula must write it: in double quotes, unless it reads as a column without them."""
     from svmscore.formulas.syntax import Written
 
     with suppress(InputError):

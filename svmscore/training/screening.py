@@ -1,4 +1,7 @@
-"""`screen`: a line for each column. Only the training rows are judged against the outcome."""
+"""`screen`: how well each column predicts alone, and what is suspect in it.
+
+Only the training rows are judged against the outcome.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +37,8 @@ _SUSPECTS = {
 
 @dataclass(frozen=True)
 class Screened:
+    """One column's line in the screening. A column that is left out has no figures but its share of blanks."""
+
     column: str
     type: str
     missing: float
@@ -49,6 +54,8 @@ class Screened:
 
 @dataclass(frozen=True)
 class Screening:
+    """What `screen` found: a line for each column, each predictor's table, and any ratios to suggest."""
+
     data: Dataset
     columns: list[Screened]  # in the file's order
     tables: dict[str, BinTable]
@@ -58,6 +65,7 @@ class Screening:
 
 
 def screen(settings: Settings, progress: Progress, with_ratios: bool = False, allow: Sequence[str] = ()) -> Screening:
+    """Reads the training file, judges each column alone, and marks the suspected leaks and each column's closest."""
     if not settings.task_traits.weighs_classes:
         raise InputError(f"screen does not apply to task: {settings.task}, which has no defaults to rank.")
     progress("reading", 0, 1)
@@ -70,19 +78,18 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
     tables = {}
     for position, name in enumerate(train.columns):
         progress("screening", position, len(train.columns))
-        lines[name], tables[name] = _alone(name, data, real, settings)
+        lines[name], tables[name] = _screened_alone(name, data, real, settings)
     for leak in data.leaks(settings):
         why = leak.suspicion.why
-        suspects = dict.fromkeys(leak.through, f"leak: of its source {leak.column}, {why}") | {
-            leak.column: f"leak: {why}"
-        }
+        suspects = dict.fromkeys(leak.through, f"leak: of its source {leak.column}, {why}")
+        suspects[leak.column] = f"leak: {why}"
         lines |= {name: replace(lines[name], suspect=text) for name, text in suspects.items() if name in lines}
     ratios = None
     if with_ratios:
         from svmscore.training.ratio_suggestions import suggest_ratios
 
         progress("trying ratios", 0, 1)
-        aucs = {name: each.auc or 0.5 for name, each in lines.items()}
+        aucs = {name: line.auc or 0.5 for name, line in lines.items()}
         ratios = suggest_ratios(replace(data, train=real), settings, aucs)
     strength = Evidence.of(train.tallies, settings).strength(list(lines))
     for name in lines:
@@ -102,7 +109,8 @@ def screen(settings: Settings, progress: Progress, with_ratios: bool = False, al
     )
 
 
-def _alone(name: str, data: Dataset, real: Sample, settings: Settings) -> tuple[Screened, BinTable]:
+def _screened_alone(name: str, data: Dataset, real: Sample, settings: Settings) -> tuple[Screened, BinTable]:
+    """One predictor's line and table. Its AUC and PSI are from the `real` rows, whose outcomes were not inferred."""
     rules = ColumnRules.of(name, settings)
     tally = data.train.tallies.of(rules)
     table = BinTable.of(tally, Bins.usual(tally, rules))
@@ -124,6 +132,7 @@ def _alone(name: str, data: Dataset, real: Sample, settings: Settings) -> tuple[
 
 
 def _left_out(inference: Inference, name: str, why: str) -> Screened:
+    """The line of a column that `train` would not use."""
     missing = float(inference.levels(name).isin([MISSING_LEVEL]).mean())
     kind = "empty"
     if missing < 1:

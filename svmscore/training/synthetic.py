@@ -12,7 +12,7 @@ _PURPOSE = {"consolidation": (0.45, 0.05), "car": (0.22, -0.3), "home repair": (
 
 
 def borrowers(count: int, seed: int) -> tuple[dict[str, np.ndarray], Floats]:
-    """The columns, and each borrower's true probability of default."""
+    """Makes up `count` borrowers, and gives their columns and each one's true probability of default."""
     random = np.random.RandomState(seed)  # the legacy generator's stream never changes
 
     def category(levels: dict[str, tuple[float, float]]) -> tuple[np.ndarray, Floats]:
@@ -55,6 +55,8 @@ def borrowers(count: int, seed: int) -> tuple[dict[str, np.ndarray], Floats]:
 
 
 def as_csv(columns: dict[str, np.ndarray]) -> str:
+    """The columns as the text of a CSV file, with NaN as a blank."""
+
     def cells(values: np.ndarray) -> list[str]:
         if values.dtype.kind == "f":
             return ["" if np.isnan(value) else f"{value:.10g}" for value in values]
@@ -64,6 +66,7 @@ def as_csv(columns: dict[str, np.ndarray]) -> str:
 
 
 def sample_csv() -> str:
+    """The sample borrowers, as the text of a CSV file."""
     return as_csv(borrowers(SAMPLE_ROWS, SAMPLE_SEED)[0])
 
 
