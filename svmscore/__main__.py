@@ -1,3 +1,5 @@
+"""Runs the command line for `python -m svmscore`."""
+
 from svmscore.cli.main import main
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The commands, and the options that they all share."""
+"""The Typer app: its commands, and the options that they share."""
 
 import inspect
 import json
@@ -38,6 +38,8 @@ STAGES: dict[str, list[Any]] = {  # mypy would give every command the last one's
 
 
 class _ByStage(TyperGroup):
+    """The group of commands, which --help lists by the stage of a model's life."""
+
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args[0] in ("score", "predict"):
             ctx.fail(f"No such command '{args[0]}'. The one that scores borrowers is 'bucket'.")
@@ -46,7 +48,7 @@ class _ByStage(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for stage, commands in STAGES.items():
             with formatter.section(stage):
-                formatter.write_dl([(each.__name__.ljust(11), each.__doc__) for each in commands])
+                formatter.write_dl([(command.__name__.ljust(11), command.__doc__) for command in commands])
 
 
 def _common_options(
@@ -66,6 +68,7 @@ def _common_options(
         Option(metavar="CODE[:COLUMN]", help="Stop on this note or warning, as --strict does. May be repeated."),
     ] = None,
 ) -> Output:
+    """Declare the options that every command takes, and make the run's `Output` from them."""
     return Output(output_format, quiet, Strictness.of(str(context.info_name), strict, allow or (), deny or ()))
 
 
@@ -74,7 +77,7 @@ def _row_options(
         str | None, Option(metavar="CONDITION", help="Use only the rows for which this is true, such as 'term = 36'.")
     ] = None,
 ) -> None:
-    """Of every command that reads DATA. It stands for --set data.where."""
+    """Declare --where, for every command that reads DATA. It stands for --set data.where."""
 
 
 def _outcome_options(
@@ -82,14 +85,14 @@ def _outcome_options(
         str | None, Option(metavar="FILE", help="Join the outcomes from this file, by id, in place of DATA's own.")
     ] = None,
 ) -> None:
-    """Of every command that uses outcomes. It stands for --set data.outcomes."""
+    """Declare --outcomes, for every command that uses outcomes. It stands for --set data.outcomes."""
 
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """An option that takes one value can't have two: either could be the one that was meant."""
-        order = self.make_parser(ctx).parse_args(list(args))[2]
-        single = Counter(each for each in order if not each.multiple and not getattr(each, "is_flag", True))
+        """Parse the arguments, but refuse two values for an option that takes one: either could be the one meant."""
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        single = Counter(option for option in given if not option.multiple and not getattr(option, "is_flag", True))
         for option, count in single.items():
             if count > 1:
                 raise InputError(f"{option.opts[0]} is given {count} times, but takes one value.\nKeep one.")
@@ -97,8 +100,12 @@ class _Command(TyperCommand):
 
 
 def _with_common_options(command: Callable[..., None]) -> Callable[..., None]:
-    """A command's first parameter is its `Output`. Typer is shown the common options in its place."""
-    own, common = (inspect.signature(each).parameters for each in (command, _common_options))
+    """Wrap a command so that it takes the shared options too.
+
+    A command's first parameter is its `Output`. Typer is shown the common options in its place.
+    """
+    declared = inspect.signature(command).parameters
+    common = inspect.signature(_common_options).parameters
 
     def invoke(**values: Any) -> None:
         output = _common_options(**{name: values.pop(name) for name in common})
@@ -107,20 +114,20 @@ def _with_common_options(command: Callable[..., None]) -> Callable[..., None]:
             if not where.strip():
                 raise InputError("--where is empty.\nGive a condition, such as --where 'term = 36'.")
             values["assignments"] = [*(values["assignments"] or []), f"data.where={where}"]
-        if (joined := values.pop("outcomes", None)) is not None:
+        if (outcomes_file := values.pop("outcomes", None)) is not None:
             values["assignments"] = [
                 *(values["assignments"] or []),
-                f"data.outcomes={json.dumps(joined, ensure_ascii=False)}",
+                f"data.outcomes={json.dumps(outcomes_file, ensure_ascii=False)}",
             ]
         command(output, **values)
         output.stop_on(output.reported)
 
-    filtering = inspect.signature(_row_options).parameters if "data" in own else {}
+    filtering = inspect.signature(_row_options).parameters if "data" in declared else {}
     joining = inspect.signature(_outcome_options).parameters if command not in (outcomes, explain, export) else {}
-    shown = (*list(own.values())[1:], *joining.values(), *filtering.values(), *common.values())
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in shown]
+    shown = (*list(declared.values())[1:], *joining.values(), *filtering.values(), *common.values())
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in shown]
     invoke.__doc__ = command.__doc__
-    invoke.__annotations__ = {each.name: each.annotation for each in parameters}
+    invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     vars(invoke)["__signature__"] = inspect.Signature(parameters)
     return invoke
 
@@ -153,5 +160,5 @@ def _options(
     """
 
 
-for _staged in chain.from_iterable(STAGES.values()):
-    app.command(_staged.__name__, cls=_Command)(_with_common_options(_staged))
+for _command in chain.from_iterable(STAGES.values()):
+    app.command(_command.__name__, cls=_Command)(_with_common_options(_command))

@@ -21,7 +21,7 @@ from svmscore.core.signals import handle_signals, signalled_exit_code
 
 @cache
 def _commands() -> Callable[..., object]:
-    """Calling the app would build every command's parser again for each run."""
+    """The app as a callable that is built once. Calling the app itself would build every parser again for each run."""
     return typer.main.get_command(app)
 
 
@@ -35,6 +35,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _exit_code(end: BaseException) -> int:
+    """The exit code for the exception that ended a run. If that was an error, it is printed too."""
     match end:
         case SystemExit():
             return int(end.code or 0)
@@ -57,7 +58,10 @@ def _report(error: SvmscoreError) -> int:
 
 
 def _prepare_streams() -> None:
-    """A closed stream's descriptor is filled, or the first file opened would take its place."""
+    """Make the standard streams safe to use, even if one is closed or can't encode a character.
+
+    A closed stream's descriptor is filled, or the first file opened would take its place.
+    """
     for name in ("stdin", "stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:
@@ -68,12 +72,17 @@ def _prepare_streams() -> None:
 
 
 def with_patterns_expanded(arguments: list[str]) -> list[str]:
-    """Windows's shells leave *.csv to the program."""
-    return [name for each in arguments for name in ("*" in each and sorted(glob.glob(each))) or [each]]
+    """The arguments, with a pattern such as *.csv replaced by its files. Windows's shells leave that to the program."""
+    expanded = []
+    for argument in arguments:
+        matches = sorted(glob.glob(argument)) if "*" in argument else []
+        expanded += matches or [argument]
+    return expanded
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would go unused; see threads.py
+    """Set up the process, run the command in `sys.argv`, and exit with its code."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would go unused; see core/machine.py
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what ended threads have freed
     _prepare_streams()
     handle_signals()
