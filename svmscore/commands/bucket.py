@@ -1,3 +1,5 @@
+"""The `bucket` command: score files of borrowers, or print a model's stored tables."""
+
 import sys
 from typing import Annotated
 
@@ -78,12 +80,12 @@ def bucket(
             require_risk_model(model, "an expected loss")
     if (keep or reasons) and not destination:
         raise InputError("--keep and --reasons add columns to the scored rows.\nSay where those go: --output FILE")
-    to_stdout = [each for each in (destination, rejects) if each and descriptor_of(each) == 1]
+    to_stdout = [name for name in (destination, rejects) if name and descriptor_of(name) == 1]
     if len(to_stdout) == 2 or (destination and destination == rejects):
         raise InputError(f"--output and --rejects both name {destination}.\nChoose another name for one.")
     found = list(map(parts_of, data))
-    parts = [part for own, _ in found for part in own]
-    notices = tuple(each for _, own in found for each in own)
+    parts = [part for path_parts, _ in found for part in path_parts]
+    notices = tuple(notice for _, path_notices in found for notice in path_notices)
     setups = [ScoringSetup.of(model, parse_assignments(assignments or [])) for model in models]
     check_outputs([destination, rejects], [*model_files, setups[0].data.outcomes, *(part.path for part in parts)])
     if to_stdout:

@@ -1,3 +1,5 @@
+"""The `compare` command: set a model against another model, or against a score in a column."""
+
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +13,8 @@ from svmscore.writing.atomic import check_outputs
 
 
 class Sense(StrEnum):
+    """What a higher value in the rival's column means."""
+
     riskier = "riskier"
     safer = "safer"
 
@@ -45,10 +49,10 @@ def compare(
     output.allow(setup.model.lending.allow)
     rival: ScoringSetup | comparison.RivalColumn
     if against and not (against_column or higher_is or order):
-        reading = [each for each in assignments or [] if not each.startswith("data.outcomes=")]
+        for_rival = [assignment for assignment in assignments or [] if not assignment.startswith("data.outcomes=")]
         if setup.outcomes:  # they are the same for both
-            reading = [each for each in reading if not each.startswith("data.target=")]
-        rival = ScoringSetup.from_file(against, reading, "compare --against")
+            for_rival = [assignment for assignment in for_rival if not assignment.startswith("data.target=")]
+        rival = ScoringSetup.from_file(against, for_rival, "compare --against")
         output.allow(rival.model.lending.allow)
     elif against_column and higher_is and not against:
         rival = comparison.RivalColumn(against_column, higher_is == Sense.riskier, order.split(",") if order else None)

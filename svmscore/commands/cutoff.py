@@ -1,3 +1,5 @@
+"""The `cutoff` command: show what each cut-off would approve, lose and earn, and choose one."""
+
 from dataclasses import replace
 from typing import Annotated
 
@@ -31,7 +33,7 @@ def cutoff(
     from svmscore.commands.views import cutoff as view
     from svmscore.decisions import cut_offs
 
-    if sum(each is not None for each in (approve, bad_rate, max_pd)) > 1:
+    if sum(target is not None for target in (approve, bad_rate, max_pd)) > 1:
         raise InputError("--approve, --bad-rate and --max-pd each choose the cut-off.\nGive one of them.")
     setup = ScoringSetup.from_file(model, assignments, "cutoff")
     output.allow(setup.model.lending.allow)

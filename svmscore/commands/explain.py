@@ -1,3 +1,5 @@
+"""The `explain` command: explain the model, one borrower's score, or a file's blanks or wrong-way moves."""
+
 from typing import Annotated
 
 from typer import Argument, Option
@@ -74,12 +76,12 @@ def explain(
         ScoringSetup.of(fitted, parse_assignments(assignments or [])), data, borrower_id, row
     )
     changed = None
-
     if target_pd is not None:
         changed = counterfactual(require_risk_model(fitted, "--target-pd"), borrower.columns, target_pd, change or ())
-
-        message = (
-            "any number but age could change, though some may not be in the borrower's hands. Name those with --change."
-        )
-        notices += [] if change else [Notice("any-column", message)]
+        if not change:
+            message = (
+                "any number but age could change, though some may not be in the borrower's hands. "
+                "Name those with --change."
+            )
+            notices.append(Notice("any-column", message))
     output.result(reminders + notices, view.of_borrower(fitted, borrower, changed), report)

@@ -1,3 +1,5 @@
+"""The `export` command: write a model in a form that runs without svmscore."""
+
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +15,8 @@ from svmscore.writing.atomic import Files, check_outputs, write_texts
 
 
 class Language(StrEnum):
+    """The forms that --to can name."""
+
     sql = "sql"
     python = "python"
     pmml = "pmml"

@@ -1,3 +1,5 @@
+"""The `fairness` command: measure how a model treats each segment of the borrowers."""
+
 from typing import Annotated
 
 from typer import Option

@@ -1,3 +1,5 @@
+"""The `init` command: write a first config, for a data file or for the made-up sample."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -39,4 +41,4 @@ def init(
     written = [] if output.strictness.failure(plan.notices) else list(map(str, first_config.carry_out(plan)))
     command = "svmscore train" + ("" if destination == Path("configs/default.yaml") else f" --config {destination}")
     facts = [("Wrote", ", ".join(written) or "nothing"), ("Next", command)]
-    output.result(plan.notices, View([FactList(facts)], {"written": written}, [{"written": each} for each in written]))
+    output.result(plan.notices, View([FactList(facts)], {"written": written}, [{"written": path} for path in written]))

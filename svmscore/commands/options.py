@@ -12,7 +12,7 @@ DEFAULT_MODEL = Path("model.json")
 
 
 def file_path(text: str) -> Path:
-    """A `Path` would drop the closing slash that marks a folder."""
+    """Parse an option that names a file. A folder is refused here, as a `Path` would drop its closing slash."""
     if str(text).endswith(("/", "/.", os.sep)):
         raise BadParameter(f"{text} is a folder. Name a file.")
     return Path(text)
@@ -26,6 +26,7 @@ def _share(text: str) -> float:
 
 
 def share(metavar: str, help: str) -> OptionInfo:
+    """An option whose value is a number from 0 to 1."""
     return Option(metavar=metavar, parser=_share, help=help)
 
 

@@ -1,3 +1,5 @@
+"""The `outcomes` command: make a file of outcomes from a history of loans."""
+
 import sys
 from typing import Annotated
 

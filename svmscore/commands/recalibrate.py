@@ -1,3 +1,5 @@
+"""The `recalibrate` command: save a model with the same scores, and new PDs or a new policy."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -33,7 +35,7 @@ def recalibrate(
     from svmscore.config.loading import parse_assignments, read_config
     from svmscore.model.file import model_files, previous_path, read_model
     from svmscore.model.fitted import require_risk_model
-    from svmscore.training.recalibration import recalibrate as workflow
+    from svmscore.training.recalibration.recalibrate import recalibrate as run_recalibration
 
     if destination == Path("-"):
         raise InputError("a model can't go to standard output, which carries the result.\nName a file.")
@@ -45,7 +47,7 @@ def recalibrate(
     check_outputs([], [data, model, config, str(outcomes or "")], models=[destination, previous])
     with output.progress() as progress:
         progress("recalibrating", 0, 1)
-        result = workflow.recalibrate(parent, data, configured, assigned, max_rejects)
+        result = run_recalibration(parent, data, configured, assigned, max_rejects)
     output.allow(result.model.lending.allow)
     output.also(Purpose.SETTING_POLICY, result.model.history.has_cut_off)
     recorded = result.model.recording(output.strictness.apply(result.notices))

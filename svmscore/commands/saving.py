@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 def check_destinations(settings: Settings, inputs: list[Path | None], model: Path | None, *others: Path | None) -> None:
+    """Refuse, before any work, a model or other output that can't be written where it was asked for."""
     if Path("-") in (model, *others):
         raise InputError(
             "a model, report or config can't go to standard output, which carries the result.\nName a file."
@@ -32,6 +33,7 @@ def kept_files(
     report: Path | None,
     tuning: "Section | None" = None,
 ) -> Files:
+    """The files to write for a fitted model: those of `model` and `report`, where each is given."""
     files = model_files(development.model.recording(notices), model) if model else {}
     if report:
         from svmscore.reports.development.page import development_report

@@ -1,3 +1,5 @@
+"""The `screen` command: judge each column of the training data by itself."""
+
 from typing import Annotated
 
 from typer import Option

@@ -1,3 +1,5 @@
+"""The `train` command: fit a model, save it, and print its tables."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -1,3 +1,5 @@
+"""The `tune` command: compare settings by cross-validation, and save the winner if asked."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def with_grid_value(arguments: list[str]) -> list[str]:
-    """Typer has no option with an optional value, so a bare --grid is given an empty one."""
+    """The arguments, with a bare --grid given an empty value, as Typer has no option whose value is optional."""
     following = [*arguments[1:], ""]
     return [
         "--grid=" if word == "--grid" and not after.lower().endswith((".yaml", ".yml")) else word
@@ -56,7 +58,7 @@ def tune(
     from svmscore.config.loading import GridFile
     from svmscore.config.yaml_text import read_yaml
     from svmscore.core.machine import default_jobs
-    from svmscore.training.tuning import tune as workflow
+    from svmscore.training.tuning.tune import tune as run_tuning
 
     config = choose_config(data, config)
     grid_file = Path(grid) if grid else None
@@ -67,7 +69,7 @@ def tune(
     output.also(Purpose.SETTING_POLICY, settings.has_cut_off)
     notices = output.announce_first(unused_config(config, settings))
     with output.progress() as progress:
-        tuning = workflow.tune(
+        tuning = run_tuning(
             settings,
             on_grid,
             jobs or default_jobs(),
@@ -91,6 +93,7 @@ def tune(
 def _winners_files(
     tuning: "Tuning", notices: list[Notice], model: Path | None, report: Path | None, config: Path | None
 ) -> Files:
+    """The files that were asked for of the winner: its model, its report and its config."""
     from svmscore.commands.saving import kept_files
     from svmscore.config.template import config_template
 

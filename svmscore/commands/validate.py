@@ -1,3 +1,5 @@
+"""The `validate` command: check a model that is in use against recent applications and their outcomes."""
+
 from typing import Annotated
 
 from typer import Argument, Option

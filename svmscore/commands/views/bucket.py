@@ -1,4 +1,4 @@
-"""A scoring run's summary, for a person and for a program."""
+"""What `bucket` shows: the counts of a scoring run, and each model's tables."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -17,6 +17,7 @@ COUNTED = ("skipped-lines", "filtered-rows", "rejected-rows", "outside-rows")  #
 
 
 def of(result: Bucketing) -> View:
+    """The view of a scoring run. With several models it has the totals, and then a part for each model."""
     if len(result.by_model) == 1:
         (only,) = result.by_model
         blocks = [FactList([("Model", only.model.id), *_run_facts(result)]), *_tables(only, result.loss)]
@@ -60,6 +61,7 @@ def _counts(result: Bucketing, parts: list[ModelResult]) -> dict[str, int]:
 
 
 def _decisions(result: Bucketing) -> dict[str, int] | None:
+    """How many rows got each decision, over all the models. A row in no segment is referred."""
     counts = Counter[str]()
     for part in result.by_model:
         counts.update(part.decisions or {})
@@ -79,10 +81,10 @@ def _tables(part: ModelResult, terms: LossTerms | None) -> Iterator[Block]:
 
 def _loss_table(losses: Losses, terms: LossTerms) -> Tabulated:
     header = ["Group", "Exposure", "Expected loss", "Of exposure"]
-    figures = [losses.exposure, losses.expected, losses.stressed]
+    with_totals = [[*by_group, by_group.sum()] for by_group in (losses.exposure, losses.expected, losses.stressed)]
     names = [*map(str, range(1, len(losses.exposure) + 1)), "All"]
     rows = []
-    for name, exposure, expected, stressed in zip(names, *([*values, values.sum()] for values in figures), strict=True):
+    for name, exposure, expected, stressed in zip(names, *with_totals, strict=True):
         cells = [name, amount(exposure), amount(expected), percent(expected / exposure if exposure else None, 2)]
         rows.append([*cells, amount(stressed)] if terms.stress else cells)
     legend = (
@@ -108,7 +110,8 @@ def _total_loss(result: Bucketing) -> dict[str, float | None] | None:
         return None
     exposure = sum(part.exposure.sum() for part in parts)
     expected = sum(part.expected.sum() for part in parts)
-    return _loss_figures(exposure, expected, sum(part.stressed.sum() for part in parts), result.loss)
+    stressed = sum(part.stressed.sum() for part in parts)
+    return _loss_figures(exposure, expected, stressed, result.loss)
 
 
 def _loss_document(losses: Losses, terms: LossTerms) -> Document:

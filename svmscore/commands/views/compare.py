@@ -1,4 +1,4 @@
-"""A comparison, for a person and for a program."""
+"""What `compare` shows: how the two sides rank the borrowers, and whom each would approve."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, fields
@@ -15,14 +15,14 @@ _SETS = {"both": "Both approve", "in": "Only this model (in)", "out": "Only the 
 
 
 def swap_records(result: Comparison) -> Records:
-    return [{"set": name} | asdict(each) for name, each in result.swap.items()]
+    return [{"set": name} | asdict(swap_set) for name, swap_set in result.swap.items()]
 
 
 def document(result: Comparison) -> Document:
     total = result.rows.weights.sum()
     labels = result.rival.labels
     difference = (
-        asdict(result.difference) if result.difference else dict.fromkeys(each.name for each in fields(Difference))
+        asdict(result.difference) if result.difference else dict.fromkeys(field.name for field in fields(Difference))
     )
     return {
         "model_id": result.model.id,
@@ -30,10 +30,10 @@ def document(result: Comparison) -> Document:
         "approved": float(result.approved("in").rows / total),
         "against_approved": float(result.approved("out").rows / total),
         "migration": [
-            {"group": group + 1, "against": labels[other], "rows": each.rows, "defaults": each.defaults}
-            for (group, other), each in result.migration.items()
+            {"group": group + 1, "against": labels[other], "rows": tally.rows, "defaults": tally.defaults}
+            for (group, other), tally in result.migration.items()
         ],
-        "swap": {name: asdict(each) for name, each in result.swap.items()},
+        "swap": {name: asdict(swap_set) for name, swap_set in result.swap.items()},
         "undecided": result.undecided,
         "winner": result.winner,
         "blank": result.blank,
@@ -41,6 +41,7 @@ def document(result: Comparison) -> Document:
 
 
 def sentences(result: Comparison) -> Iterator[str]:
+    """The summary: which side ranks better, and how many each approves."""
     rival = result.rival.name
     found = result.difference
     if result.undecided:
@@ -61,14 +62,16 @@ def sentences(result: Comparison) -> Iterator[str]:
 
 
 def _no_winner(result: Comparison) -> Iterator[str]:
+    """The sentences that say why missing outcomes leave the comparison undecided."""
     yield "No winner can be called: applicants with no outcome would decide it."
     for name, side in (("in", "the model"), ("out", "the rival")):
-        own = result.swap[name]
-        if own.known < own.rows:
-            theirs = "" if own.against_mean_pd is None else f", and the rival {percent(own.against_mean_pd)}"
+        swap_set = result.swap[name]
+        if swap_set.known < swap_set.rows:
+            theirs = "" if swap_set.against_mean_pd is None else f", and the rival {percent(swap_set.against_mean_pd)}"
+            unknown = swap_set.rows - swap_set.known
             yield (
-                f"Of the {count(own.rows)} whom only {side} approves, {count(own.rows - own.known)} have no outcome. "
-                f"The model expects {percent(own.mean_pd)} of them all to default{theirs}."
+                f"Of the {count(swap_set.rows)} whom only {side} approves, {count(unknown)} have no outcome. "
+                f"The model expects {percent(swap_set.mean_pd)} of them all to default{theirs}."
             )
     if found := result.difference:
         yield (
@@ -78,27 +81,28 @@ def _no_winner(result: Comparison) -> Iterator[str]:
 
 
 def swap_grid(result: Comparison) -> Grid:
-    has_exposure = any(each.exposure != each.rows for each in result.swap.values())
+    has_exposure = any(swap_set.exposure != swap_set.rows for swap_set in result.swap.values())
     rows = []
-    for name, each in result.swap.items():
+    for name, swap_set in result.swap.items():
         cells = {
             "Set": _SETS[name],
-            "Borrowers": count(each.rows),
-            "Defaults": count(each.defaults if each.known else None),
+            "Borrowers": count(swap_set.rows),
+            "Defaults": count(swap_set.defaults if swap_set.known else None),
         }
-        cells["Bad rate"] = _rate(each)
+        cells["Bad rate"] = _rate(swap_set)
         if not result.rows.is_known.all():
-            cells["No outcome"] = count(each.rows - each.known)
-            cells["PD"] = percent(each.mean_pd)
-            cells |= {} if result.rival.pds is None else {"Rival's PD": percent(each.against_mean_pd)}
+            cells["No outcome"] = count(swap_set.rows - swap_set.known)
+            cells["PD"] = percent(swap_set.mean_pd)
+            if result.rival.pds is not None:
+                cells["Rival's PD"] = percent(swap_set.against_mean_pd)
         if has_exposure:
-            cells["Exposure"] = f"{each.exposure:,.0f}"
+            cells["Exposure"] = f"{swap_set.exposure:,.0f}"
         rows.append(cells)
     return grid_of(rows)
 
 
 def migration_grid(result: Comparison, rates: bool = False) -> Grid:
-    """A line for each of the rival's groups, and a column for each of the model's."""
+    """The table of borrowers, or of default rates, by the rival's group (down) and the model's (across)."""
     groups = range(len(result.model.rating.cuts) + 1)
 
     def cell(group: int, other: int) -> str:
@@ -114,6 +118,7 @@ def migration_grid(result: Comparison, rates: bool = False) -> Grid:
 
 
 def of(result: Comparison) -> View:
+    """The view of a comparison between a model and its rival."""
     migration = "Borrowers by the rival's group (down) and the model's (across), safest first"
     blocks: list[Block] = [
         FactList([("Model", result.model.id), ("Rival", result.rival.name), ("Data", result.file)]),
@@ -127,6 +132,7 @@ def of(result: Comparison) -> View:
 
 
 def _with_outcomes(result: Comparison) -> list[Section]:
+    """The charts and default rates that a report adds, if there are outcomes of both kinds."""
     from svmscore.commands.views.decision_charts import comparison_figures
 
     if not result.difference:

@@ -1,4 +1,4 @@
-"""The trade-off, for a person and for a program."""
+"""What `cutoff` shows: the table of cut-offs, the one that was chosen, and how to store it."""
 
 from dataclasses import asdict
 from functools import partial
@@ -30,10 +30,11 @@ def document(result: TradeOff, model: Path) -> Document:
 
 
 def storing_command(result: TradeOff, model: Path) -> str | None:
+    """The `recalibrate` command that stores the chosen cut-off as the policy; None if none was chosen."""
     if result.choice is None:
         return None
     stored = model.with_name(f"{model.stem}-policy.json")
-    settings = [word for each in result.choice.settings for word in ("--set", each)]
+    settings = [word for setting in result.choice.settings for word in ("--set", setting)]
     words = ["--model", str(model), *settings, "--output", str(stored)]
     return f"svmscore recalibrate {' '.join(map(shell_word, words))}"
 
@@ -47,32 +48,41 @@ def term_facts(request: Request) -> Facts:
 
 
 def cutoff_grid(result: TradeOff) -> Grid:
-    """At every twentieth. Observed figures where there are outcomes, and otherwise those that the PDs expect."""
+    """The table of cut-offs: one for every 5% approved, and the chosen one.
+
+    It shows observed figures where there are outcomes, and otherwise those that the PDs expect.
+    """
     request = result.request
     observed = result.cutoffs[-1].defaults is not None
-    shown = {each.approved: each for each in [*result.cutoffs[4::5], *filter(None, [result.chosen])] if each.rows}
+    cutoffs = result.cutoffs[4::5]
+    if result.chosen:
+        cutoffs.append(result.chosen)
+    shown = {cutoff.approved: cutoff for cutoff in cutoffs if cutoff.rows}
     rows = []
-    for _, each in sorted(shown.items()):
-        cells = {"Approved": ("*" if each is result.chosen else "") + percent(each.approved)}
-        cells |= {"Min points": str(each.points)} if result.model.card else {"Max score": fixed(each.score)}
-        cells["Max PD"] = percent(each.pd)
-        cells |= {"Bad rate": percent(each.bad_rate, 2)} if observed else {}
-        cells |= {"Mean PD": percent(each.expected_bad_rate, 2)}
-        cells |= {"Exposure": amount(each.exposure)} if request.exposure else {}
-        cells |= {"Loss": amount(each.loss)} if observed else {"Exp. loss": amount(each.expected_loss)}
+    for _, cutoff in sorted(shown.items()):
+        cells = {"Approved": ("*" if cutoff is result.chosen else "") + percent(cutoff.approved)}
+        cells |= {"Min points": str(cutoff.points)} if result.model.card else {"Max score": fixed(cutoff.score)}
+        cells["Max PD"] = percent(cutoff.pd)
+        if observed:
+            cells["Bad rate"] = percent(cutoff.bad_rate, 2)
+        cells["Mean PD"] = percent(cutoff.expected_bad_rate, 2)
+        if request.exposure:
+            cells["Exposure"] = amount(cutoff.exposure)
+        cells |= {"Loss": amount(cutoff.loss)} if observed else {"Exp. loss": amount(cutoff.expected_loss)}
         if request.margin:
-            cells |= {"Profit": amount(each.profit)} if observed else {"Exp. profit": amount(each.expected_profit)}
+            cells |= {"Profit": amount(cutoff.profit)} if observed else {"Exp. profit": amount(cutoff.expected_profit)}
         rows.append(list(cells.values()))
     return list(cells), rows
 
 
 def choice_sentence(result: TradeOff) -> str:
+    """The sentence that says which cut-off was chosen, or why none was."""
     chosen = result.chosen
     choice = result.choice
-    if any(each.code == "target-unmet" for each in result.notices):
+    if any(notice.code == "target-unmet" for notice in result.notices):
         return "No cut-off that approves anyone meets the target."
     if chosen is None or choice is None:
-        if any(each.stops for each in result.notices):
+        if any(notice.stops for notice in result.notices):
             return "No cut-off is chosen, as the data failed a check."
         return "No cut-off is chosen. --approve, --bad-rate, --max-pd and --margin each choose one."
     if choice.estimated_bad_rate is not None:
@@ -93,6 +103,7 @@ def choice_sentence(result: TradeOff) -> str:
 
 
 def of(result: TradeOff, model: Path) -> View:
+    """The view of a trade-off between approval and risk. `model` is the file that the storing command names."""
     borrowers = count(result.cutoffs[-1].rows + result.ruled_out)
     facts = [("Model", result.model.id), ("Data", f"{result.file}, {borrowers} borrowers")]
     if result.ruled_out:

@@ -16,6 +16,7 @@ from svmscore.risk.observed import Observed
 
 
 def cut_off_figures(result: TradeOff) -> Figures:
+    """The charts of `cutoff`: the bad rate, and the profit or loss, against the share approved."""
     money = "profit" if result.request.margin else "loss"
     return Figures(
         [("Bad rate of the approved", curve(result, "bad_rate")), (money.capitalize(), curve(result, money))]
@@ -24,10 +25,11 @@ def cut_off_figures(result: TradeOff) -> Figures:
 
 @charts.chart
 def curve(result: TradeOff, name: str) -> Figure:
+    """Draw the field `name` of each cut-off against the share approved, as observed and as the PDs expect it."""
     figure, axes = charts.new_axes("share approved", name.replace("_", " "))
-    shares = [each.approved for each in result.cutoffs]
+    shares = [cutoff.approved for cutoff in result.cutoffs]
     for key, label, colour in ((name, "observed", charts.ORANGE), (f"expected_{name}", "from the PDs", charts.BLUE)):
-        values = np.array([getattr(each, key) for each in result.cutoffs], float)
+        values = np.array([getattr(cutoff, key) for cutoff in result.cutoffs], float)
         if not np.isnan(values).all():
             axes.plot(shares, values, color=colour, label=label)
     if result.chosen:
@@ -39,6 +41,7 @@ def curve(result: TradeOff, name: str) -> Figure:
 
 
 def comparison_figures(result: Comparison) -> Figures:
+    """The charts of `compare`: each side's ROC curve, and its bad rate against the share approved."""
     sides = {"This model": result.rows.known, "The rival": replace(result.rows, scores=result.rival.risk).known}
     return Figures([("ROC curve", charts.roc(sides)), ("Bad rate of the approved", bad_rates(sides))])
 
@@ -65,10 +68,11 @@ def bad_rates(sides: dict[str, Observed]) -> Figure:
 
 
 def fairness_figures(result: Fairness) -> Figures:
-    names = [each.segment for each in result.segments]
-    rows, rates, pds = (
-        np.array([getattr(each, key) for each in result.segments], float) for key in ("rows", "rate", "mean_pd")
-    )
+    """The charts of `fairness`: each segment's approval ratio, and its default rate beside its mean PD."""
+    names = [segment.segment for segment in result.segments]
+    rows = np.array([segment.rows for segment in result.segments], float)
+    rates = np.array([segment.rate for segment in result.segments], float)
+    pds = np.array([segment.mean_pd for segment in result.segments], float)
     approval = "Approval rate over the reference's, with 95% interval", ratios(result)
     outcomes = "Borrowers (bars), default rate (dots) and mean PD (dashes)", charts.by_bin(names, rows, rates, pds)
     return Figures([approval, outcomes])
@@ -77,12 +81,11 @@ def fairness_figures(result: Fairness) -> Figures:
 @charts.chart
 def ratios(result: Fairness) -> Figure:
     figure, axes = charts.new_axes("", "", charts.SMALL)
-    ratio, low, high = (
-        np.array([getattr(each, key) for each in result.segments], float)
-        for key in ("ratio", "ratio_low", "ratio_high")
-    )
+    ratio = np.array([segment.ratio for segment in result.segments], float)
+    low = np.array([segment.ratio_low for segment in result.segments], float)
+    high = np.array([segment.ratio_high for segment in result.segments], float)
     places = np.arange(len(ratio))
     axes.bar(places, ratio, yerr=np.abs([ratio - low, high - ratio]), color=charts.BLUE, error_kw={"linewidth": 0.8})
     axes.axhline(1, color=charts.GREY, linewidth=0.7, linestyle="--")
-    charts.name_places(axes, places, [each.segment for each in result.segments])
+    charts.name_places(axes, places, [segment.segment for segment in result.segments])
     return figure

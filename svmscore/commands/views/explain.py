@@ -1,4 +1,4 @@
-"""An explanation, for a person and for a program. A card's is in points."""
+"""What `explain` shows of a borrower, a model or a file. A scorecard is explained in points."""
 
 import math
 from collections.abc import Iterator
@@ -22,26 +22,29 @@ from svmscore.reports.tables import offer_text
 
 
 def of_borrower(model: Model, borrower: Borrower, changed: Counterfactual | None) -> View:
-    offers = {each.name: borrower.outputs[each.name] for each in model.lending.offers}
+    """The view of one borrower's result and each column's part in it, with any change that --target-pd asked for."""
+    offers = {offer.name: borrower.outputs[offer.name] for offer in model.lending.offers}
     facts = [
         ("Borrower", f"row {borrower.row}" + (f", id {borrower.id}" if borrower.id else "")),
         ("Result", _result(borrower)),
         *(("Offer", f"{name} {offer_text(value)}") for name, value in offers.items() if value not in (None, "")),
         ("Reasons", ", ".join(borrower.reasons) or "none"),
         ("Flags", ", ".join(borrower.flags) or "none"),
-        *(("Code", f"{each['code']} {each['text']}") for each in borrower.reason_codes),
+        *(("Code", f"{reason['code']} {reason['text']}") for reason in borrower.reason_codes),
     ]
     blocks: list[Block] = [FactList(facts), _contributions(borrower)]
-    own = {key: value for key, value in asdict(borrower).items() if key != "columns"}
+    details = {key: value for key, value in asdict(borrower).items() if key != "columns"}
     records: Records = list(map(asdict, borrower.contributions))
     if changed:
         blocks += _counterfactual(changed)
-        changes: Records = [{"column": each.column, "from": each.before, "to": each.after} for each in changed.changes]
-        own["counterfactual"] = {"reached": changed.reached, "pd": changed.pd, "changes": changes}
-        records = [each | {"reached": changed.reached} for each in changes]
+        changes: Records = [
+            {"column": change.column, "from": change.before, "to": change.after} for change in changed.changes
+        ]
+        details["counterfactual"] = {"reached": changed.reached, "pd": changed.pd, "changes": changes}
+        records = [change | {"reached": changed.reached} for change in changes]
     return View(
         blocks,
-        {"model_id": model.id} | own.pop("outputs") | own | {"offers": offers},
+        {"model_id": model.id} | details.pop("outputs") | details | {"offers": offers},
         records,
         model_cover("Explanation of one score", model),
     )
@@ -64,16 +67,18 @@ def _result(borrower: Borrower) -> str:
 def _contributions(borrower: Borrower) -> Tabulated:
     parts = borrower.contributions
     if borrower.base_points is None:
-        heading, figures = "Contribution", [f"{each.contribution:+.4f}" for each in parts]
+        heading = "Contribution"
+        figures = [f"{part.contribution:+.4f}" for part in parts]
         score = borrower.outputs["score"]
         reference = borrower.reference_score
         total = f"Reference {reference:.4f} + contributions {score - reference:.4f} = score {score:.4f}"
     else:
-        heading, figures = "Points", [str(each.points) for each in parts]
+        heading = "Points"
+        figures = [str(part.points) for part in parts]
         total = f"Base {borrower.base_points} + these points = {borrower.outputs['points']} points"
-    rows = [[each.column, each.value[:24] or "(blank)", figure] for each, figure in zip(parts, figures, strict=True)]
+    rows = [[part.column, part.value[:24] or "(blank)", figure] for part, figure in zip(parts, figures, strict=True)]
     return Tabulated(
-        (["Column", "Value", heading], rows), footer=total, bars=[max(each.contribution, 0) for each in parts]
+        (["Column", "Value", heading], rows), footer=total, bars=[max(part.contribution, 0) for part in parts]
     )
 
 
@@ -88,14 +93,18 @@ def _counterfactual(changed: Counterfactual) -> Iterator[Block]:
     else:
         yield Text(f"No change is needed: the PD is already within {target}.")
     rows = [
-        [each.column, *(value if isinstance(value, str) else f"{value:,.10g}" for value in (each.before, each.after))]
-        for each in changed.changes
+        [
+            change.column,
+            *(value if isinstance(value, str) else f"{value:,.10g}" for value in (change.before, change.after)),
+        ]
+        for change in changed.changes
     ]
     if rows:
         yield Tabulated((["Column", "From", "To"], rows))
 
 
 def of_model(model: Model) -> View:
+    """The view of a whole model: its columns' importances, its shapes or its card, and its interactions."""
     explanation = model.score.explained("explain")
     importance: Records = [{"column": name, "importance": size} for name, size in explanation.importance.items()]
     document: Document = {
@@ -103,10 +112,11 @@ def of_model(model: Model) -> View:
         "reference_score": model.score.reference_score,
         "importance": importance,
         "interactions": [
-            {"columns": [each.first, each.second], "strength": each.strength} for each in explanation.interactions
+            {"columns": [interaction.first, interaction.second], "strength": interaction.strength}
+            for interaction in explanation.interactions
         ],
         "interaction_share": explanation.interaction_share,
-        "shapes": [each.document() for each in shape_tables(model)],
+        "shapes": [shape.document() for shape in shape_tables(model)],
         "scorecard": card_records(require_risk_model(model, "a card")) if model.card else None,
     }
     return View(
@@ -131,7 +141,10 @@ def _model_blocks(model: Model, explanation: Explanation) -> Iterator[Block]:
         yield from map(_shape, shape_tables(model))
         yield Text(interaction_sentence(model))
     if explanation.interactions:
-        rows = [[each.first, each.second, f"{each.strength:.4f}"] for each in explanation.interactions]
+        rows = [
+            [interaction.first, interaction.second, f"{interaction.strength:.4f}"]
+            for interaction in explanation.interactions
+        ]
         yield Tabulated(
             (["Column", "With", "Strength"], rows), "Strongest interactions: standard deviation of the pair's own term"
         )
@@ -143,14 +156,17 @@ def _shape(table: ShapeTable) -> Tabulated:
     ]
     effects = [effect for *_, effect in table.bins]
     return Tabulated(
-        (["Bin", "Rows", "Default rate", "Shape"], rows), table.title, bars=[each - min(effects) for each in effects]
+        (["Bin", "Rows", "Default rate", "Shape"], rows),
+        table.title,
+        bars=[effect - min(effects) for effect in effects],
     )
 
 
 def of_blanks(model: Model, tally: BlankTally) -> View:
+    """The view of how many declined borrowers would be approved if one column alone were blank."""
     records: Records = [{"column": name, "helped": share} for name, share in tally.shares.items()]
-    shares = dict(sorted(tally.shares.items(), key=lambda each: -(each[1] or 0)))
-    rows = [[name, words.percent(each)] for name, each in shares.items()]
+    shares = dict(sorted(tally.shares.items(), key=lambda name_and_share: -(name_and_share[1] or 0)))
+    rows = [[name, words.percent(share)] for name, share in shares.items()]
     title = f"Of {words.count(tally.declined)} declined borrowers, the share approved if one column alone were blank"
     table = Tabulated((["Column", "Helped"], rows), title, bars=list(shares.values()))
     return View(
@@ -162,8 +178,9 @@ def of_blanks(model: Model, tally: BlankTally) -> View:
 
 
 def of_directions(model: Model, moves: list[Moves]) -> View:
+    """The view of how often each column moves a score the wrong way."""
     records: Records = list(map(asdict, moves))
-    rows = [[each.column, each.direction, words.percent(each.against, 2)] for each in moves]
+    rows = [[move.column, move.direction, words.percent(move.against, 2)] for move in moves]
     title = "The share of borrowers whose score moves the wrong way when one column alone moves a step"
-    table = Tabulated((["Column", "Direction", "Against"], rows), title, bars=[each.against for each in moves])
+    table = Tabulated((["Column", "Direction", "Against"], rows), title, bars=[move.against for move in moves])
     return View([table], {"model_id": model.id, "directions": records}, records, model_cover("Wrong-way moves", model))

@@ -1,4 +1,4 @@
-"""The segments, for a person and for a program."""
+"""What `fairness` shows: approval and accuracy in each segment, and the columns behind each gap."""
 
 from dataclasses import asdict
 from functools import partial
@@ -26,28 +26,30 @@ def document(result: Fairness) -> Document:
 
 def records(result: Fairness) -> Records:
     rows = []
-    for each in result.segments:
-        row = asdict(each)
+    for segment in result.segments:
+        row = asdict(segment)
         del row["offers"]
-        rows.append(row | {"drivers": _drivers(each)} | {f"offer_{name}": mean for name, mean in each.offers.items()})
+        row["drivers"] = _drivers(segment)
+        row |= {f"offer_{name}": mean for name, mean in segment.offers.items()}
+        rows.append(row)
     return rows
 
 
 def segment_grid(result: Fairness) -> Grid:
     rows = [
         [
-            each.segment[:24],
-            count(each.rows),
-            percent(each.approved),
-            fixed(each.ratio, 2),
+            segment.segment[:24],
+            count(segment.rows),
+            percent(segment.approved),
+            fixed(segment.ratio, 2),
             "reference"
-            if each.segment == result.reference
-            else f"{fixed(each.ratio_low, 2)}-{fixed(each.ratio_high, 2)}",
-            percent(each.rate),
-            percent(each.mean_pd),
-            fixed(each.auc),
+            if segment.segment == result.reference
+            else f"{fixed(segment.ratio_low, 2)}-{fixed(segment.ratio_high, 2)}",
+            percent(segment.rate),
+            percent(segment.mean_pd),
+            fixed(segment.auc),
         ]
-        for each in result.segments
+        for segment in result.segments
     ]
     return ["Segment", "Rows", "Approved", "Ratio", "95% interval", "Rate", "PD", "AUC"], rows
 
@@ -55,11 +57,12 @@ def segment_grid(result: Fairness) -> Grid:
 def driver_facts(result: Fairness) -> FactList:
     card = result.model.card
     title = f"The columns behind each gap in mean {'points' if card else 'score'} from the reference"
-    return FactList([(each.segment, _drivers(each, card)) for each in result.segments if each.drivers], title)
+    facts = [(segment.segment, _drivers(segment, card)) for segment in result.segments if segment.drivers]
+    return FactList(facts, title)
 
 
 def sentences(result: Fairness) -> list[str]:
-    lowest = min(result.segments, key=lambda each: each.approved)
+    lowest = min(result.segments, key=lambda segment: segment.approved)
     found = [f"{percent(result.approved)} of the book is approved. The reference is {quoted(result.reference)}."]
     if lowest.ratio is not None and lowest.ratio < 1:
         found.append(f"The least approved is {quoted(lowest.segment)}, at {lowest.ratio:.2f} of the reference's rate.")
@@ -67,13 +70,14 @@ def sentences(result: Fairness) -> list[str]:
 
 
 def of(result: Fairness) -> View:
+    """The view of a model's approval and accuracy by segment."""
     blocks: list[Block] = [
         FactList([("Model", result.model.id), ("Data", result.file)]),
         OnPage(partial(_charts, result)),
         Tabulated(segment_grid(result), f"By {result.by}"),
     ]
     if result.segments[0].offers:
-        offers = [{"Segment": each.segment[:24]} | offer_cells(each.offers) for each in result.segments]
+        offers = [{"Segment": segment.segment[:24]} | offer_cells(segment.offers) for segment in result.segments]
         blocks.append(Tabulated(grid_of(offers), "What the approved are offered"))
     if (drivers := driver_facts(result)).facts:
         blocks.append(drivers)
@@ -88,6 +92,7 @@ def _charts(result: Fairness) -> list[Section]:
 
 
 def _drivers(segment: Segment, card: CardPoints | None = None) -> str:
+    """The columns behind a segment's gap, each with its part of it: in points for a card, and otherwise in score."""
     if card:
-        return ", ".join(f"{each.column} {-each.gap / card.step:+.1f}" for each in segment.drivers)
-    return ", ".join(f"{each.column} {each.gap:+.3f}" for each in segment.drivers)
+        return ", ".join(f"{driver.column} {-driver.gap / card.step:+.1f}" for driver in segment.drivers)
+    return ", ".join(f"{driver.column} {driver.gap:+.3f}" for driver in segment.drivers)

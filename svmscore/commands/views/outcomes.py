@@ -1,4 +1,4 @@
-"""A history's outcomes, for a person and for a program."""
+"""What `outcomes` shows: how many loans have each outcome, the vintages, and the roll rates."""
 
 import math
 from collections.abc import Iterator
@@ -12,10 +12,8 @@ from svmscore.reports.words import Grid, count, percent
 
 MOST_AGES = 8  # as the columns of a table
 MOST_LINES = 24  # of vintages, in a table; more are taken several at a time
-_VINTAGE_TITLES = (
-    "Share of each vintage that has defaulted, by age",
-    "Share of the loans that have defaulted, by periods after the as-of period",
-)
+_VINTAGE_TITLE = "Share of each vintage that has defaulted, by age"
+_AS_OF_TITLE = "Share of the loans that have defaulted, by periods after the as-of period"
 _MEANINGS = {
     "older": "opened before their history starts",
     "in-default": "already in default in the as-of period",
@@ -60,6 +58,7 @@ def _roll_records(rolls: Rolls) -> Records:
 
 
 def of(result: LoanOutcomes) -> View:
+    """The view of the outcomes that were made from a history."""
     request = result.request
     window = f"at ages 0 to {request.window}"
     if request.as_of:
@@ -73,7 +72,7 @@ def of(result: LoanOutcomes) -> View:
     blocks: list[Block] = [FactList(facts), Tabulated((["Default", "Why", "Loans", "Which"], loans))]
     if result.maturity.horizon >= 0:
         blocks.append(OnPage(partial(_charts, result)))
-        blocks.append(Tabulated(_vintage_grid(result), _VINTAGE_TITLES[bool(request.as_of)]))
+        blocks.append(Tabulated(_vintage_grid(result), _AS_OF_TITLE if request.as_of else _VINTAGE_TITLE))
     if result.rolls and result.rolls.states:
         title = f"Roll rates: {request.state} in one period (down) and in the next (across)"
         blocks.append(Tabulated(_roll_grid(result.rolls), title))
@@ -103,17 +102,20 @@ def _sentences(result: LoanOutcomes) -> Iterator[str]:
 
 
 def _vintage_grid(result: LoanOutcomes) -> Grid:
+    """The share of each vintage that has defaulted by a few ages. Neighbours share a line if there are many."""
     curve = result.maturity
-    step = next((each for each in (1, 2, 3, 6, 12, 24, 60) if curve.horizon <= each * MOST_AGES), 120)
+    step = next((spacing for spacing in (1, 2, 3, 6, 12, 24, 60) if curve.horizon <= spacing * MOST_AGES), 120)
     ages = sorted({*range(step, curve.horizon + 1, step), min(result.request.window, curve.horizon)})
     size = math.ceil(len(result.vintages) / MOST_LINES)
     rows = []
     for start in range(0, len(result.vintages), size):
         cohorts = result.vintages[start : start + size]
-        loans = sum(each.loans for each in cohorts)
-        reach = min(len(each.defaults) for each in cohorts)
-        rates = [percent(sum(each.defaults[age] for each in cohorts) / loans) if age < reach else "" for age in ages]
-        name = " to ".join(dict.fromkeys(str(each.opened) for each in (cohorts[0], cohorts[-1])))
+        loans = sum(cohort.loans for cohort in cohorts)
+        reach = min(len(cohort.defaults) for cohort in cohorts)
+        rates = [
+            percent(sum(cohort.defaults[age] for cohort in cohorts) / loans) if age < reach else "" for age in ages
+        ]
+        name = " to ".join(dict.fromkeys(str(cohort.opened) for cohort in (cohorts[0], cohorts[-1])))
         rows.append([name, count(loans), *rates])
     rows.append(["All", count(int(curve.loans[0])), *(percent(curve.rates[age]) for age in ages)])
     rows.append(["Caught by then", "", *(percent(curve.caught(age), 0) for age in ages)])

@@ -1,4 +1,4 @@
-"""Vintage curves, the defaults that each window catches, and roll rates, drawn."""
+"""The charts of `outcomes`: vintage curves, the defaults that a window catches, and roll rates."""
 
 import matplotlib
 import numpy as np
@@ -14,6 +14,7 @@ from svmscore.reports.blocks import Figures
 
 
 def figures(result: LoanOutcomes) -> Figures:
+    """The charts of the outcomes report. Roll rates are among them only under --state."""
     images = [
         ("Defaults by age, for each vintage", vintage_curves(result)),
         ("Defaults by age, for all vintages together", maturity_curve(result)),
@@ -24,6 +25,7 @@ def figures(result: LoanOutcomes) -> Figures:
 
 
 def _by_age(window: int) -> tuple[Figure, Axes]:
+    """An empty chart of defaults by age, with a line at the end of the window."""
     figure, axes = charts.new_axes("age, in periods (the dashes end the window)", "share that has defaulted")
     axes.axvline(window, color=charts.GREY, linestyle="--", linewidth=0.8)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -33,10 +35,10 @@ def _by_age(window: int) -> tuple[Figure, Axes]:
 
 @charts.chart
 def vintage_curves(result: LoanOutcomes) -> Figure:
-    """A vintage of a few loans would set the scale for all, so it is left to the table."""
+    """Draw each vintage's defaults by age. A very small one would set the scale for all, so it is left to the table."""
     figure, axes = _by_age(result.request.window)
-    least = np.median([each.loans for each in result.vintages]) / 4
-    cohorts = [each for each in result.vintages if each.loans >= least]
+    least = np.median([cohort.loans for cohort in result.vintages]) / 4
+    cohorts = [cohort for cohort in result.vintages if cohort.loans >= least]
     colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.9, len(cohorts)))
     labelled = np.linspace(0, len(cohorts) - 1, 4).round()
     for place, (cohort, colour) in enumerate(zip(cohorts, colours, strict=True)):

@@ -1,4 +1,4 @@
-"""Before and after, for a person and for a program."""
+"""What `recalibrate` shows: the model's policy and groups, before and after."""
 
 from svmscore.config.schema import Settings
 from svmscore.core.records import Document, Records
@@ -26,6 +26,7 @@ def records(result: Recalibration) -> Records:
 
 
 def of(result: Recalibration) -> View:
+    """The view of a recalibration: what changed, and the table of groups before and after."""
     parent = result.parent
     model = result.model
     unchanged = ", as no output changes" if model.id == parent.id else ""
@@ -52,13 +53,13 @@ def of(result: Recalibration) -> View:
     if model.card:
         facts.append(("Points", line_sentence(model)))
     blocks: list[Block] = [FactList([*facts, *decision_facts(result.decisions)])]
-    for name, own, table in (("Before", parent, result.before), ("After", model, result.after)):
+    for name, version, table in (("Before", parent, result.before), ("After", model, result.after)):
         mean_pd = "" if table.mean_pd is None else f", mean PD {percent(table.mean_pd, 2)}"
-        plain = group_table(own, name, table)
+        plain = group_table(version, name, table)
         header, rows = plain.grid
         lines = [dict(zip(header[:-1], cells, strict=False)) for cells in rows]
         for cells, row in zip(lines, table.groups, strict=True):
             cells["PD"] = percent(row.pd, 2)
-            cells.setdefault("Points", f"{own.rating.points_at(row.pd or 0.5):.0f}")
+            cells.setdefault("Points", f"{version.rating.points_at(row.pd or 0.5):.0f}")
         blocks.append(Tabulated(grid_of(lines), plain.title + mean_pd))
     return View(blocks, document(result), records(result))

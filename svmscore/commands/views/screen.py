@@ -1,4 +1,4 @@
-"""The columns' lines, for a person and for a program."""
+"""What `screen` shows: a line for each column, the suspected leaks, and any ratios worth deriving."""
 
 from dataclasses import asdict
 from functools import partial
@@ -21,35 +21,39 @@ def document(result: Screening) -> Document:
 
 
 def ratio_grid(result: Screening) -> Grid:
-    return ["Formula", "Gain"], [[each.formula, f"{each.gain:.0f}"] for each in result.ratios or ()]
+    return ["Formula", "Gain"], [[ratio.formula, f"{ratio.gain:.0f}"] for ratio in result.ratios or ()]
 
 
 def strongest_first(result: Screening) -> list[Screened]:
-    return sorted((each for each in result.columns if not each.left_out), key=lambda each: -(each.iv or 0))
+    """The columns that could be predictors, from the highest information value down."""
+    usable = [screened for screened in result.columns if not screened.left_out]
+    return sorted(usable, key=lambda screened: -(screened.iv or 0))
 
 
 def column_grid(result: Screening) -> Grid:
     rows = [
         [
-            ("!" if each.suspect else "") + each.column,
-            percent(each.missing, 0),
-            fixed(each.iv, 2),
-            fixed(each.auc),
-            each.trend or each.type[:3] + ".",
-            fixed(each.psi, 2),
-            each.closest or DASH,
-            fixed(each.correlation, 2),
+            ("!" if screened.suspect else "") + screened.column,
+            percent(screened.missing, 0),
+            fixed(screened.iv, 2),
+            fixed(screened.auc),
+            screened.trend or screened.type[:3] + ".",
+            fixed(screened.psi, 2),
+            screened.closest or DASH,
+            fixed(screened.correlation, 2),
         ]
-        for each in strongest_first(result)
+        for screened in strongest_first(result)
     ]
     return ["Column", "Blank", "IV", "AUC", "Trend", "PSI", "With", "Corr."], rows
 
 
 def suspect_grid(result: Screening) -> Grid:
-    return ["Column", "Looks like"], [[each.column, each.suspect] for each in result.columns if each.suspect]
+    rows = [[screened.column, screened.suspect] for screened in result.columns if screened.suspect]
+    return ["Column", "Looks like"], rows
 
 
 def of(result: Screening) -> View:
+    """The view of a screening, with the options that would drop its suspects and add its ratios."""
     data = result.data
     *target, _, left_out = data_facts(data.schema, data.provenance, data.target_formula)
     blocks: list[Block] = [
@@ -57,14 +61,14 @@ def of(result: Screening) -> View:
         Tabulated(column_grid(result), "Each column alone, on the training rows"),
         OnPage(partial(_charts, result)),
     ]
-    if (suspects := suspect_grid(result))[1]:
-        blocks.append(Tabulated(suspects, "Suspects (!)"))
-    if leaks := [each.column for each in result.columns if each.suspect and not each.left_out]:
-        dropped = [each.column for each in result.columns if each.left_out == "in data.drop"]
+    if any(screened.suspect for screened in result.columns):
+        blocks.append(Tabulated(suspect_grid(result), "Suspects (!)"))
+    if leaks := [screened.column for screened in result.columns if screened.suspect and not screened.left_out]:
+        dropped = [screened.column for screened in result.columns if screened.left_out == "in data.drop"]
         blocks.append(Pasteable("To leave them out:", set_option("data.drop", dropped + leaks)))
     if result.ratios:
         title = "Suggested columns. The gain is a chi-square: how much each adds to a shaped model"
-        derive = result.settings.data.derive | {each.name: each.formula for each in result.ratios}
+        derive = result.settings.data.derive | {ratio.name: ratio.formula for ratio in result.ratios}
         blocks += [Tabulated(ratio_grid(result), title), Pasteable("To add them:", set_option("data.derive", derive))]
     elif result.ratios is not None:
         blocks.append(Text("No ratio or difference of two numbers adds more to a shaped model than chance would."))
@@ -83,6 +87,6 @@ def _charts(result: Screening) -> list[Section]:
         "correlation is between two columns' weights of evidence, so a positive one means that they say the same."
     )
     strongest = strongest_first(result)[: charts.SHOWN_COLUMNS]
-    images = [(each.column, charts.of_table(result.tables[each.column])) for each in strongest]
+    images = [(screened.column, charts.of_table(result.tables[screened.column])) for screened in strongest]
     legend = "Bars: rows. Dots: the default rate, on the right-hand scale."
     return [("", [Text(figures)]), ("The strongest columns", [Text(legend), Figures(images, 3)])]

@@ -1,4 +1,4 @@
-"""A tuning's candidates, for a person and for a program."""
+"""What `tune` shows: each candidate's results, and the winner."""
 
 from svmscore.core.errors import set_option
 from svmscore.core.records import Document, Records
@@ -13,12 +13,14 @@ _SHORT_NAMES = {"features.ramps": "ramps", "interaction": "inter."}
 
 
 def _number(tuning: Tuning, position: int) -> str:
+    """A candidate's number in the tables, from 1, with a star if it is the winner."""
     star = "*" if tuning.candidates[position] is tuning.best else ""
     return f"{star}{position + 1}"
 
 
 def candidate_grid(tuning: Tuning) -> Grid:
-    has_moments = any(each.mu is not None for each in tuning.candidates)
+    """The table of candidates: each one's settings and its results in cross-validation."""
+    has_moments = any(candidate.mu is not None for candidate in tuning.candidates)
     metrics: list[str] = [tuning.metric]
     if tuning.searched and tuning.settings.task_traits.score_metric != tuning.metric:
         metrics.insert(0, tuning.settings.task_traits.score_metric)
@@ -28,25 +30,29 @@ def candidate_grid(tuning: Tuning) -> Grid:
         header += ["mu", "sigma", "Order"]
     header += [{"auc": "AUC", "group_auc": "Group AUC", "mae": "MAE"}[metric] for metric in metrics]
     rows = []
-    for position, each in enumerate(tuning.candidates):
+    for position, candidate in enumerate(tuning.candidates):
         row = [
             _number(tuning, position),
-            *(short(each.params[key]).replace("squared_hinge", "squared") for key in keys),
+            *(short(candidate.params[key]).replace("squared_hinge", "squared") for key in keys),
         ]
         if has_moments:
-            row += [fixed(each.mu, 2), fixed(each.sigma, 2), {True: "yes", False: "no", None: DASH}[each.ordered]]
-        figures = [fixed(each.cv(metric), 4) for metric in metrics]
-        rows.append(row + (figures if each.status == "ok" else [*figures[1:], each.status]))
+            row += [
+                fixed(candidate.mu, 2),
+                fixed(candidate.sigma, 2),
+                {True: "yes", False: "no", None: DASH}[candidate.ordered],
+            ]
+        figures = [fixed(candidate.cv(metric), 4) for metric in metrics]
+        rows.append(row + (figures if candidate.status == "ok" else [*figures[1:], candidate.status]))
     return header, rows
 
 
 def rate_grid(tuning: Tuning) -> Grid:
-    """Each group's default rate, or each band's actual mean, on train and on test."""
+    """The table of each candidate's default rate by group, or a regression's actual mean, on train and on test."""
     style = STYLES[tuning.settings.task]
     rows = []
-    groups = max((len(each.train.groups) for each in tuning.candidates if each.train), default=0)
-    for position, each in enumerate(tuning.candidates):
-        for name, table in (("train", each.train), ("test", each.test)):
+    groups = max((len(candidate.train.groups) for candidate in tuning.candidates if candidate.train), default=0)
+    for position, candidate in enumerate(tuning.candidates):
+        for name, table in (("train", candidate.train), ("test", candidate.test)):
             if table:
                 cells = [*map(style.outcome_text, table.groups), *[""] * (groups - len(table.groups))]
                 number = _number(tuning, position) if name == "train" else ""
@@ -55,6 +61,7 @@ def rate_grid(tuning: Tuning) -> Grid:
 
 
 def verdict(tuning: Tuning, best: Candidate) -> str:
+    """The sentences that name the winner's settings and say why it won."""
     values = ", ".join(f"{key} {short(value)}" for key, value in best.params.items()) or "the settings given"
     how = "the simplest within noise of the best" if tuning.searched else f"the best {tuning.metric}"
     among = ", among candidates with ordered cuts" if best.ordered else ""
@@ -62,10 +69,12 @@ def verdict(tuning: Tuning, best: Candidate) -> str:
 
 
 def winning_options(best: Candidate) -> str:
+    """The --set options that give `train` the winner's settings."""
     return " ".join(set_option(dotted(key), value) for key, value in best.params.items())
 
 
 def of(tuning: Tuning) -> View:
+    """The view of a tuning: the candidates and, if one won, how to use it."""
     title = f"Candidates, by {tuning.settings.tune.folds}-fold cross-validation on the training rows"
     blocks: list[Block] = [
         FactList(data_facts(tuning.data.schema, tuning.data.provenance, tuning.data.target_formula)),
@@ -80,23 +89,24 @@ def of(tuning: Tuning) -> View:
     return View(blocks, document(tuning), records(tuning), counted=COUNTED)
 
 
-def _candidate(each: Candidate, metric: str) -> Document:
+def _candidate_document(candidate: Candidate, metric: str) -> Document:
     facts = {
-        name: getattr(each, name) for name in ("params", "status", "message", "C", "delta", "mu", "sigma", "ordered")
+        name: getattr(candidate, name)
+        for name in ("params", "status", "message", "C", "delta", "mu", "sigma", "ordered")
     }
     return facts | {
-        "cv": each.cv(metric),
-        "cv_auc": each.cv("auc"),
-        "train": table_document(each.train),
-        "test": table_document(each.test),
+        "cv": candidate.cv(metric),
+        "cv_auc": candidate.cv("auc"),
+        "train": table_document(candidate.train),
+        "test": table_document(candidate.test),
     }
 
 
 def document(tuning: Tuning) -> Document:
-    best = _candidate(tuning.best, tuning.metric) if tuning.best else None
+    best = _candidate_document(tuning.best, tuning.metric) if tuning.best else None
     return {
         "metric": tuning.metric,
-        "candidates": [_candidate(each, tuning.metric) for each in tuning.candidates],
+        "candidates": [_candidate_document(candidate, tuning.metric) for candidate in tuning.candidates],
         "best": best,
         "inferred": tuning.data.provenance.inferred_document,
         "options": winning_options(tuning.best) if tuning.best else None,
@@ -105,8 +115,16 @@ def document(tuning: Tuning) -> Document:
 
 def records(tuning: Tuning) -> Records:
     records = []
-    for number, each in enumerate(tuning.candidates, 1):
-        facts = {"candidate": number, **each.params, "status": each.status, "best": int(each is tuning.best)}
-        facts |= {"cv": each.cv(tuning.metric), "mu": each.mu, "sigma": each.sigma, "ordered": each.ordered}
-        records += [facts | row for row in group_records(train=each.train, test=each.test) or [{}]]
+    for number, candidate in enumerate(tuning.candidates, 1):
+        facts = {
+            "candidate": number,
+            **candidate.params,
+            "status": candidate.status,
+            "best": int(candidate is tuning.best),
+            "cv": candidate.cv(tuning.metric),
+            "mu": candidate.mu,
+            "sigma": candidate.sigma,
+            "ordered": candidate.ordered,
+        }
+        records += [facts | row for row in group_records(train=candidate.train, test=candidate.test) or [{}]]
     return records

@@ -13,21 +13,20 @@ from svmscore.training.tuning.tune import Tuning
 
 @chart
 def heat_map(candidates: list[Candidate], keys: tuple[str, str], metric: str) -> Figure:
-    """The best candidate in each cell. A bracket marks one whose cuts are out of order."""
+    """Draw the best candidate's metric for each pair of values of two settings. Brackets mark cuts out of order."""
 
-    def place(each: Candidate, key: str) -> float | str:
-        if key in ("C", "delta") and getattr(each, key):
-            return float(f"{getattr(each, key):.3g}")
-        value = each.params.get(key, each.params.get(f"model.{key}", ""))
+    def place(candidate: Candidate, key: str) -> float | str:
+        if key in ("C", "delta") and getattr(candidate, key):
+            return float(f"{getattr(candidate, key):.3g}")
+        value = candidate.params.get(key, candidate.params.get(f"model.{key}", ""))
         return value if isinstance(value, int | float) else str(value)
 
     cells = {
-        (place(each, keys[0]), place(each, keys[1])): each
-        for each in sorted(candidates, key=lambda each: each.merits(metric).mean())
+        (place(candidate, keys[0]), place(candidate, keys[1])): candidate
+        for candidate in sorted(candidates, key=lambda candidate: candidate.merits(metric).mean())
     }
-    rows, columns = (
-        sorted({cell[axis] for cell in cells}, key=lambda value: (isinstance(value, str), value)) for axis in (0, 1)
-    )
+    rows = sorted({row for row, _ in cells}, key=_numbers_first)
+    columns = sorted({column for _, column in cells}, key=_numbers_first)
     figure, axes = new_axes(keys[1], keys[0], (6.4, 3.6))
     values = np.array(
         [[cells[row, column].cv(metric) if (row, column) in cells else None for column in columns] for row in rows],
@@ -42,8 +41,8 @@ def heat_map(candidates: list[Candidate], keys: tuple[str, str], metric: str) ->
         interpolation="none",
     )
     if len(cells) <= 120:
-        for (row, column), each in cells.items():
-            text = f"({each.cv(metric):.4f})" if each.ordered is False else f"{each.cv(metric):.4f}"
+        for (row, column), candidate in cells.items():
+            text = f"({candidate.cv(metric):.4f})" if candidate.ordered is False else f"{candidate.cv(metric):.4f}"
             axes.text(columns.index(column), rows.index(row), text, ha="center", va="center", fontsize=8)
     axes.set_xticks(range(len(columns)), map(short, columns))
     axes.set_yticks(range(len(rows)), map(short, rows))
@@ -51,9 +50,14 @@ def heat_map(candidates: list[Candidate], keys: tuple[str, str], metric: str) ->
     return figure
 
 
+def _numbers_first(value: float | str) -> tuple[bool, float | str]:
+    return isinstance(value, str), value
+
+
 def tuning_section(tuning: Tuning) -> Section:
+    """The section that a tuning adds to its winner's report: the verdict, a heat map and the candidates' tables."""
     assert tuning.best
-    working = [each for each in tuning.candidates if each.status == "ok"]
+    working = [candidate for candidate in tuning.candidates if candidate.status == "ok"]
     varied = [key for key in tuning.best.params if key.removeprefix("model.") != "C"]
     across = "delta" if tuning.best.delta else (varied or ["epsilon"])[0]
     caption = "Heat map of the best candidate in each cell; in brackets, its cuts are out of order"

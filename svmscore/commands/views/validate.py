@@ -1,4 +1,4 @@
-"""A validation for the terminal and for a program."""
+"""What `validate` shows: its tables, what needs attention, and the status."""
 
 import math
 from collections.abc import Iterator
@@ -33,8 +33,8 @@ _EXCUSES = {
 
 
 def excuses(checks: list[Check]) -> list[str]:
-    """What the words in the last column of `check_grid` mean."""
-    used = {each.green_because for each in checks}
+    """The sentences that explain the words in the last column of `check_grid`."""
+    used = {check.green_because for check in checks}
     return [f"Green for '{word}': {meaning}." for word, meaning in _EXCUSES.items() if word in used]
 
 
@@ -44,51 +44,52 @@ def check_grid(checks: list[Check]) -> Grid:
 
     rows = [
         [
-            each.name,
-            each.subject,
-            value(each, each.value),
-            "" if each.expected is None else value(each, each.expected),
-            p_text(each.p_value),
-            each.status or "",
-            each.green_because or "",
+            check.name,
+            check.subject,
+            value(check, check.value),
+            "" if check.expected is None else value(check, check.expected),
+            p_text(check.p_value),
+            check.status or "",
+            check.green_because or "",
         ]
-        for each in checks
+        for check in checks
     ]
     return ["Check", "Subject", "Value", "Expected", "p", "Status", "Why"], rows
 
 
 def lending_grid(result: Validation) -> Grid:
-    """What was decided, and what was booked."""
+    """The table of what was decided and what was booked, in each segment and in all."""
     rows = []
-    for each in (*result.segments, result.figures):
-        cells = {"Segment": each.segment or "All", "Rows": count(each.rows)}
-        cells |= {name.capitalize(): percent(each.share_with(name)) for name in each.decisions or {}}
-        cells |= {f"Rule {code}": count(own) for code, own in each.rules.items()}
-        cells |= offer_cells(each.offers)
-        if each.booked is not None:
-            cells["Booked"] = count(each.booked)
-        if each.overrides is not None:
-            cells["Overrides"] = count(each.overrides)
+    for figures in (*result.segments, result.figures):
+        cells = {"Segment": figures.segment or "All", "Rows": count(figures.rows)}
+        cells |= {name.capitalize(): percent(figures.share_with(name)) for name in figures.decisions or {}}
+        cells |= {f"Rule {code}": count(rule_rows) for code, rule_rows in figures.rules.items()}
+        cells |= offer_cells(figures.offers)
+        if figures.booked is not None:
+            cells["Booked"] = count(figures.booked)
+        if figures.overrides is not None:
+            cells["Overrides"] = count(figures.overrides)
         rows.append(cells)
     return grid_of(rows)
 
 
 def outcome_grid(result: Validation) -> Grid:
-    """With each line's colour, and the first check that has it."""
+    """The table of outcomes in each segment and in all, with each line's colour and the first check that has it."""
     rows = []
-    for each in (*result.segments, result.figures):
-        own = [check for check in result.checks if check.segment == each.segment]
-        status = worst_status(own)
-        causes = [f"{check.name} {check.subject}" for check in own if check.status == status != "green"]
-        cells = {"Segment": each.segment or "All", "Known": count(each.known), "Rate": percent(each.rate)}
-        cells |= {"PD": percent(each.mean_pd), "AUC": fixed(each.auc), "PSI": fixed(each.psi)}
-        cells["Status"] = status if any(check.status for check in own) else ""
+    for figures in (*result.segments, result.figures):
+        checks = [check for check in result.checks if check.segment == figures.segment]
+        status = worst_status(checks)
+        causes = [f"{check.name} {check.subject}" for check in checks if check.status == status and status != "green"]
+        cells = {"Segment": figures.segment or "All", "Known": count(figures.known), "Rate": percent(figures.rate)}
+        cells |= {"PD": percent(figures.mean_pd), "AUC": fixed(figures.auc), "PSI": fixed(figures.psi)}
+        cells["Status"] = status if any(check.status for check in checks) else ""
         cells["Check"] = "".join(causes[:1]) + (f" +{len(causes) - 1}" if len(causes) > 1 else "")
         rows.append(cells)
     return grid_of(rows)
 
 
 def early_table(early: EarlyWarning) -> Tabulated:
+    """The table of young loans' defaults so far, by vintage, beside those that the PDs expect."""
     rows = [
         [name, str(loans.ages.max()), count(loans.count), count(loans.defaults), f"{loans.expected(early.timing):,.1f}"]
         for name, loans in early.by_vintage().items()
@@ -101,30 +102,32 @@ def early_table(early: EarlyWarning) -> Tabulated:
 
 
 def shift_table(result: Validation) -> list[Tabulated]:
-    """The columns that have moved the whole book's score most, or any segment's."""
-    everyone = [each for each in (*result.segments, result.figures) if each.shifts]
-    largest = sorted((each for figures in everyone for each in figures.shifts or []), key=lambda each: -abs(each.shift))
-    names = list(dict.fromkeys(each.column for each in largest))[:MOST_SHIFTS]
+    """The table of the columns that have moved the book's score most, or any segment's, if that is known."""
+    everyone = [figures for figures in (*result.segments, result.figures) if figures.shifts]
+    largest = [moved for figures in everyone for moved in figures.shifts or []]
+    largest.sort(key=lambda moved: -abs(moved.shift))
+    names = list(dict.fromkeys(moved.column for moved in largest))[:MOST_SHIFTS]
     digits = 1 if result.model.card else 3
     rows = []
     for figures in everyone:
-        own = {each.column: each.shift for each in figures.shifts or []}
-        shifts = [sum(own.values()), *(own[name] for name in names)]
-        rows.append([figures.segment or "All", *(f"{each:+.{digits}f}" for each in shifts)])
+        by_column = {moved.column: moved.shift for moved in figures.shifts or []}
+        shifts = [sum(by_column.values()), *(by_column[name] for name in names)]
+        rows.append([figures.segment or "All", *(f"{shift:+.{digits}f}" for shift in shifts)])
     unit = "points (more is safer)" if result.model.card else "score (more is riskier)"
     title = f"What has moved the mean {unit} since development"
     return [Tabulated((["Segment", "In all", *names], rows), title)] if rows else []
 
 
 def of(result: Validation) -> View:
+    """The view of a validation: waivers and faults in the feed first, then the tables, the findings and the status."""
     model = result.model
     found = findings(result)
-    shown = [each for each in result.checks if each.segment is None and each.name != "binomial"]
+    shown = [check for check in result.checks if check.segment is None and check.name != "binomial"]
     facts = [("Model", model.id), ("Data", result.book.origins.name)]
     facts += definition_facts(model.inputs.target_formula, model.history.provenance)
     if model.lending.policy:
         facts.append(("Policy", policy_sentence(model)))
-    blocks: list[Block] = [OnPage(lambda: _page().trends(result)), FactList(facts)]
+    blocks: list[Block] = [OnPage(lambda: _page_charts().trends(result)), FactList(facts)]
     if result.figures.decisions or result.segments or result.figures.booked is not None:
         blocks.append(Tabulated(lending_grid(result), "Lending", _lending_legend(result)))
     if result.replay and result.replay.first_differences:
@@ -134,14 +137,14 @@ def of(result: Validation) -> View:
             Tabulated(outcome_grid(result), "By segment", "Rate, PD and AUC are of the rows with an outcome.")
         )
     if result.early:
-        early: list[Block] = [early_table(result.early), OnPage(lambda: _page().early_curves(result))]
+        early: list[Block] = [early_table(result.early), OnPage(lambda: _page_charts().early_curves(result))]
         is_alarmed = any(finding.check == "early_defaults" for finding in found)
         blocks = early + blocks if is_alarmed else blocks + early
     blocks += shift_table(result)
-    blocks += [OnPage(lambda: _page().opening(result)), group_table(model, "Data", result.table)]
+    blocks += [OnPage(lambda: _page_charts().opening(result)), group_table(model, "Data", result.table)]
     if shown:
         blocks.append(Tabulated(check_grid(shown), "Checks", "\n".join(excuses(shown))))
-    blocks.append(OnPage(lambda: _page().detail(result)))
+    blocks.append(OnPage(lambda: _page_charts().detail(result)))
     # A waiver comes first, or it would be forgotten; and so does a broken feed, which makes the tables wrong.
     opening = [Text(f"Waived by `allow`: {', '.join(result.waivers)}.", "summary")] if result.waivers else []
     for finding in found:
@@ -179,13 +182,15 @@ def replay_table(replay: Replay) -> Tabulated:
     return Tabulated((["Id", "Logged", "Logged points", "Replayed", "Points"], rows), title)
 
 
-def _page() -> ModuleType:
+def _page_charts() -> ModuleType:
+    """The module of charts. It is imported only for a report, as matplotlib is slow to load."""
     from svmscore.commands.views import validate_charts
 
     return validate_charts
 
 
 def _sentences(result: Validation) -> Iterator[str]:
+    """The summary of the whole book: its approvals, replay, outcomes, ranking and overrides."""
     book = result.figures
     if book.decided:
         approved = percent(book.share_with("approve"))

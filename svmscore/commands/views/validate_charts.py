@@ -1,4 +1,4 @@
-"""What only the validation page has room for."""
+"""The charts and tables that a validation report has, and the terminal has no room for."""
 
 from typing import Any
 
@@ -18,37 +18,39 @@ MOST_VINTAGES = 24
 
 
 def trends(result: Validation) -> list[Section]:
+    """The charts of approval, default rate, ranking and drift across the segments, if there are two or more."""
     segments = result.segments
     if len(segments) < 2:
         return []
     yardsticks = {
-        each.segment: each.expected for each in result.checks if (each.name, each.subject) == ("auc", "scores")
+        check.segment: check.expected for check in result.checks if (check.name, check.subject) == ("auc", "scores")
     }
     lending = {"approved": [segment.share_with("approve") for segment in segments]}
-    lending["booked"] = [None if each.booked is None else each.booked / each.rows for each in segments]
+    lending["booked"] = [None if segment.booked is None else segment.booked / segment.rows for segment in segments]
     by_chart: dict[str, dict[str, list[Any]]] = {
         "Approval": lending,
         "Default rate against PD": {
-            "rate": [each.rate for each in segments],
-            "PD": [each.mean_pd for each in segments],
+            "rate": [segment.rate for segment in segments],
+            "PD": [segment.mean_pd for segment in segments],
         },
         "Ranking": {
-            "AUC": [each.auc for each in segments],
-            "expected": [yardsticks.get(each.segment) for each in segments],
+            "AUC": [segment.auc for segment in segments],
+            "expected": [yardsticks.get(segment.segment) for segment in segments],
         },
-        "Drift": {"PSI of the groups": [each.psi for each in segments]},
+        "Drift": {"PSI of the groups": [segment.psi for segment in segments]},
     }
-    names = [str(each.segment) for each in segments]
+    names = [str(segment.segment) for segment in segments]
     images = []
-    for place, (title, series) in enumerate(by_chart.items()):
+    for title, series in by_chart.items():
         lines = {
             label: np.array(values, float)
             for label, values in series.items()
-            if any(each is not None for each in values)
+            if any(value is not None for value in values)
         }
         if lines:
             limits = [result.limits.psi_amber, result.limits.psi_red] if title == "Drift" else []
-            images.append((title, _trend(names, lines, place < 2, limits)))
+            are_shares = title in ("Approval", "Default rate against PD")
+            images.append((title, _trend(names, lines, are_shares, limits)))
     return [(f"By {result.by}", [Figures(images)])] if images else []
 
 
@@ -72,7 +74,7 @@ def _trend(names: list[str], lines: dict[str, Floats], are_shares: bool, limits:
 
 
 def early_curves(result: Validation) -> list[Section]:
-    """Each recent vintage against its expected curve, all on one scale."""
+    """The charts of each recent vintage's defaults against its expected curve, on one scale unless one exceeds it."""
     assert result.early
     recent = list(result.early.by_vintage().items())[-MOST_VINTAGES:]
     curves = {name: loans.curves(result.early.timing) for name, loans in recent}
@@ -97,12 +99,14 @@ def _vintage(so_far: Floats, expected: Floats, top: float) -> Figure:
 
 
 def opening(result: Validation) -> list[Section]:
+    """The charts of the whole book's risk, if any row has an outcome."""
     if not len(result.known.scores):
         return []
     return [("The whole book", [risk_charts(result.model, {"Data": result.table}, {"Data": result.known})])]
 
 
 def detail(result: Validation) -> list[Section]:
+    """The sections after the checks: the bins behind any drift, each predictor, and where the model came from."""
     legend = (
         "Red needs both significance, after Holm's correction, and a material size. The thresholds are conventions, "
         "listed under Settings. Each p is shown before the correction."
@@ -111,14 +115,14 @@ def detail(result: Validation) -> list[Section]:
 
 
 def _drift_section(result: Validation) -> list[Section]:
-    """The bins behind each column whose PSI is not green."""
+    """The section that shows the bins of each column whose PSI is not green."""
     model = result.model
     rows = result.book.rows
     tables = []
     coloured = {
-        each.subject: each.status
-        for each in result.checks
-        if each.name == "psi" and not each.segment and each.status != "green"
+        check.subject: check.status
+        for check in result.checks
+        if check.name == "psi" and not check.segment and check.status != "green"
     }
     for feature, table, bins in zip(
         model.score.encoder.columns, model.history.baseline.tables, result.book.kept.bins, strict=True

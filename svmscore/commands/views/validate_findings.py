@@ -1,4 +1,4 @@
-"""What needs attention, and what to do about it. A finding that repeats in many segments is one line."""
+"""What needs attention in a validation, and what to do about it. A finding that repeats in segments is one line."""
 
 from dataclasses import dataclass, replace
 
@@ -29,6 +29,8 @@ _ON_DRIFT = "Check the feed, and that the declined are in it. If the applicants 
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that needs attention, with the segments that show it and the advice for it."""
+
     status: Status
     check: str
     subjects: list[str]
@@ -39,44 +41,51 @@ class Finding:
 
 
 def findings(result: Validation) -> list[Finding]:
-    """A broken feed leads, as it may cause the rest. Then comes the early warning, and then red. Drift is last."""
+    """The amber and red checks as findings, in the order in which to read them.
+
+    A broken feed leads, as it may cause the rest. Then comes the early warning, and then red before amber. Within a
+    colour, drift is last.
+    """
     alike: dict[tuple[str, str], list[Check]] = {}
     for check in result.checks:
         if check.status in ("amber", "red"):
             alike.setdefault((check.name, "" if check.name in _ADVICE else check.subject), []).append(check)
     if ("jeffreys", "") in alike:  # it says the same, and more plainly
         alike.pop(("hosmer_lemeshow", ""), None)
-    if any(each.status == "red" for each in alike.get(("no_skill", ""), [])):
+    if any(check.status == "red" for check in alike.get(("no_skill", ""), [])):
         alike.pop(("auc_fall", ""), None)
     order = {name: place for place, name in enumerate([*_ADVICE, "psi"])}
-    found = [_finding(own, result) for own in alike.values()]
+    found = [_finding(checks, result) for checks in alike.values()]
     found.sort(
-        key=lambda each: (
-            each.check in order,
-            each.check != "early_defaults",
-            each.status != "red",
-            order.get(each.check, -1),
+        key=lambda finding: (
+            finding.check in order,
+            finding.check != "early_defaults",
+            finding.status != "red",
+            order.get(finding.check, -1),
         )
     )
-    if drift := next((each for each in found if each.check == "psi"), None):
+    if drift := next((finding for finding in found if finding.check == "psi"), None):
         found[found.index(drift)] = replace(drift, advice=f"{_ON_DRIFT} {drift.advice}")
     return found
 
 
-def _finding(own: list[Check], result: Validation) -> Finding:
-    status = worst_status(own)
-    shown = min(own, key=lambda check: (check.status != status, check.subject != "overall", check.segment is not None))
+def _finding(checks: list[Check], result: Validation) -> Finding:
+    """One finding for some checks that say the same, in the words of the one that matters most."""
+    status = worst_status(checks)
+    shown = min(
+        checks, key=lambda check: (check.status != status, check.subject != "overall", check.segment is not None)
+    )
     if shown.name == "psi" and shown.segment:
-        shown = max(own, key=lambda check: (check.status == status, check.value))
-    flagged = {check.segment for check in own}
-    segments = [str(each.segment) for each in result.segments if each.segment in flagged]
-    words = _what(shown, result)
+        shown = max(checks, key=lambda check: (check.status == status, check.value))
+    flagged = {check.segment for check in checks}
+    segments = [str(figures.segment) for figures in result.segments if figures.segment in flagged]
+    words = _what_is_wrong(shown, result)
     if shown.segment:
         words += f" in {_named([shown.segment], result)}"
     if set(segments) - {shown.segment}:
         words += f"; it shows in {_where(segments, result)}"
     if (shown.name, shown.subject) == ("psi", "groups"):
-        words += _mover(shown, result)
+        words += _largest_mover(shown, result)
     if (
         shown.name == "psi"
         and shown.status == "amber"
@@ -85,19 +94,20 @@ def _finding(own: list[Check], result: Validation) -> Finding:
     ):
         words += ", but it has hardly moved the score"
     words += "."
-    subjects = list(dict.fromkeys(check.subject for check in own))
+    subjects = list(dict.fromkeys(check.subject for check in checks))
     return Finding(status, shown.name, subjects, segments, None in flagged, words, _advice(shown, result))
 
 
 def _named(segments: list[str], result: Validation) -> str:
-    """A month speaks for itself."""
+    """Some segments in words, after the name of their column. Months need no such name."""
     if looks_like_dates(segments):
         return ", ".join(segments)
     return f"{result.by} {listed(segments)}"
 
 
 def _where(segments: list[str], result: Validation) -> str:
-    every = [each.segment for each in result.segments]
+    """The segments that show a finding, in words: by name if they are few, and otherwise summed up."""
+    every = [figures.segment for figures in result.segments]
     if len(segments) <= MOST_NAMED:
         return _named(segments, result)
     if segments == every:
@@ -107,7 +117,7 @@ def _where(segments: list[str], result: Validation) -> str:
     return f"{len(segments)} of {len(every)} segments"
 
 
-def _what(check: Check, result: Validation) -> str:
+def _what_is_wrong(check: Check, result: Validation) -> str:
     if check.finding:
         return check.finding.removesuffix(".")
     if check.name == "psi" and check.subject == "groups":
@@ -130,10 +140,12 @@ def _what(check: Check, result: Validation) -> str:
 
 
 def _figures(check: Check, result: Validation) -> BookFigures:
+    """The figures of a check's segment, or of the whole book."""
     return next((figures for figures in result.segments if figures.segment == check.segment), result.figures)
 
 
-def _mover(check: Check, result: Validation) -> str:
+def _largest_mover(check: Check, result: Validation) -> str:
+    """A sentence to append, naming the column that has moved the score most; or nothing."""
     figures = _figures(check, result)
     return f". Column {quoted(figures.shifts[0].column)} has moved the score most" if figures.shifts else ""
 
@@ -141,7 +153,7 @@ def _mover(check: Check, result: Validation) -> str:
 def _advice(check: Check, result: Validation) -> str:
     if check.name == "psi":
         return f"To accept it: --allow {shell_word(f'psi:{check.subject}')}"
-    ranks_badly = any(each.name in ("auc_fall", "no_skill") and each.status == "red" for each in result.checks)
+    ranks_badly = any(other.name in ("auc_fall", "no_skill") and other.status == "red" for other in result.checks)
     if ranks_badly and check.name in ("jeffreys", "hosmer_lemeshow"):
         return "Settle the ranking first: new PDs would not mend that."
     return _ADVICE.get(check.name, "Mend that file: `bucket` would refuse it.")
