@@ -1,1 +1,1 @@
-"""The scikit-learn face."""
+"""The scikit-learn estimators, which train and score data frames as the command line does files."""

@@ -1,4 +1,4 @@
-"""The scikit-learn face of the same pipeline that the command line runs."""
+"""`SVMScorer` and `SVMRegressor`: scikit-learn estimators over the same pipeline that the command line runs."""
 
 import inspect
 import warnings
@@ -53,6 +53,7 @@ _SECTIONS = {
     "data": "bad id drop categorical special missing not_missing recode weight_kind where derive infer_from declined",
     "split": "seed",
 }
+# The config key that each parameter of an estimator stands for.
 _KEYS = {name: f"{section}.{name}" for section, names in _SECTIONS.items() for name in names.split()} | {
     "method": "method",
     "reasons": "reasons",
@@ -66,6 +67,8 @@ class SvmscoreWarning(UserWarning):
 
 
 class _Estimator(BaseEstimator):
+    """What the two estimators share: checking the input, fitting, scoring and saving."""
+
     _task: str
     _model: Model
     _notices: Sequence[Notice]  # of the fit
@@ -82,7 +85,7 @@ class _Estimator(BaseEstimator):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the JSON model file that `load` and the command line read. It raises where `train` would stop."""
-        self._require_meaning()
+        self._require_fitted_for_risk()
         strictness = self._strictness("train").also(Purpose.SETTING_POLICY, self._model.history.has_cut_off)
         _raise_stops(strictness.apply(self._notices))
         check_outputs([], [], models=[Path(path)])
@@ -103,10 +106,12 @@ class _Estimator(BaseEstimator):
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
     def _remember(self, arguments: dict[str, object]) -> None:
+        """Store the constructor's arguments as attributes, unchanged, as scikit-learn requires."""
         for name in arguments.keys() & _KEYS:
             setattr(self, name, arguments[name])
 
     def _checked(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None) -> tuple[Rows, pd.Series, Floats]:
+        """Check the arguments of `fit`, and return them as rows, a named series of outcomes, and weights."""
         name = getattr(y, "name", None)
         if (frame := frames.as_frame(X)) is not None:
             X = frame
@@ -126,9 +131,10 @@ class _Estimator(BaseEstimator):
         return X, pd.Series(outcomes, name=name if isinstance(name, str) and name else "target"), weights
 
     def _develop(self, X: Rows, y: pd.Series, weights: Floats, **values: object) -> Development:
+        """Fit a model to all the rows, and adopt it. `values` are config keys that beat the parameters."""
         given = {
-            _KEYS[name]: each.tolist() if isinstance(each, np.ndarray) else each
-            for name, each in self.get_params().items()
+            _KEYS[name]: value.tolist() if isinstance(value, np.ndarray) else value
+            for name, value in self.get_params().items()
         }
         if isinstance(earlier := given.get("data.infer_from"), PathLike):
             given["data.infer_from"] = str(earlier)
@@ -137,16 +143,12 @@ class _Estimator(BaseEstimator):
                 "cuts gives each column's edges, as in {'age': [25, 40]}.\nFor the groups', use group_cuts."
             )
         given |= {"task": self._task, "split.test_size": 0} | values
-        weighed = (
-            {"data.weight": "sample_weight"}
-            if self.weight_kind and (weights != 1).any()
-            else {"data.weight_kind": None}
-        )
-        data, settings = frames.frame_dataset(X, y, weights, build_settings(departures(given) | weighed))
+        is_weighted = self.weight_kind and (weights != 1).any()
+        weighting = {"data.weight": "sample_weight"} if is_weighted else {"data.weight_kind": None}
+        data, settings = frames.frame_dataset(X, y, weights, build_settings(departures(given) | weighting))
         development = develop(data, settings)
-        notices = (
-            self._strictness("train").also(Purpose.SETTING_POLICY, settings.has_cut_off).apply(development.notices)
-        )
+        strictness = self._strictness("train").also(Purpose.SETTING_POLICY, settings.has_cut_off)
+        notices = strictness.apply(development.notices)
         _warn(notices, also=("left-out-columns", "protected-attribute"))
         self._adopt(development.model, notices)
         self.multipliers_ = np.bincount(
@@ -156,6 +158,7 @@ class _Estimator(BaseEstimator):
         return development
 
     def _adopt(self, model: Model, notices: Sequence[Notice] = ()) -> None:
+        """Take a model as this estimator's own, and set the fitted attributes that come from it."""
         self._model = model
         self._notices = notices
         self.cuts_ = np.array(model.rating.cuts)
@@ -164,20 +167,20 @@ class _Estimator(BaseEstimator):
     def _strictness(self, command: str) -> Strictness:
         return Strictness.of(command, allow=[self.allow] if isinstance(self.allow, str) else self.allow or ())
 
-    def _require_meaning(self) -> None:
-        """Before giving anything that speaks of risk."""
+    def _require_fitted_for_risk(self) -> None:
+        """Raise unless the estimator is fitted and, if it is a scorer, knows which label is the default."""
         check_is_fitted(self)
 
     def _scores(self, X: Rows) -> Floats:
-        """For scikit-learn's own methods, which only warn, as a search must go on."""
+        """Score X for scikit-learn's own methods, which warn where `bucket` would stop, as a search must go on."""
         table = self._table(X)
         scored, notices = frames.score_table(self._model, table, scoring_blank_rows=True)
         _warn(self._strictness("bucket").apply(notices))
         return scored.scores
 
     def _vetted(self, X: Rows) -> Scored:
-        """It raises where `bucket` would stop."""
-        self._require_meaning()
+        """Score X as `bucket` does, and raise where it would stop."""
+        self._require_fitted_for_risk()
         scored, notices = frames.score_table(self._model, self._table(X), scoring_blank_rows=False)
         notices = self._strictness("bucket").apply(notices)
         _raise_stops(notices)
@@ -185,6 +188,7 @@ class _Estimator(BaseEstimator):
         return scored
 
     def _table(self, X: Rows) -> pa.Table:
+        """X as a table with the model's column names: matched by name if it can be, and otherwise by position."""
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", None)
         frame = frames.as_frame(X)
@@ -204,7 +208,7 @@ class _Estimator(BaseEstimator):
 
 
 def _documented(estimator: type[Documented]) -> type[Documented]:
-    """Lists the parameters in the docstring, in the words of the config that `init` writes."""
+    """Add an estimator's parameters to its docstring, in the words of the config that `init` writes."""
     lines = [inspect.cleandoc(estimator.__doc__ or ""), "", "Parameters", "----------"]
     for name, parameter in inspect.signature(estimator).parameters.items():
         lines += [f"{name} : default={parameter.default!r}", f"    The config key {_KEYS[name]}: {HELP[_KEYS[name]]}."]
@@ -223,8 +227,8 @@ class SVMScorer(ClassifierMixin, _Estimator):
 
     _task = "classification"
     _model: RiskModel
-    _default: int  # its place in `classes_`
-    _is_clear: bool  # which label is the default
+    _default: int  # the place of the default's label in `classes_`
+    _is_clear: bool  # whether it is known which label is the default
 
     def __init__(
         self,
@@ -301,7 +305,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         return tags
 
     def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Rows whose label is missing are left out, unless `infer_from` infers it."""
+        """Fit the model to X and y. Rows whose label is missing are left out, unless `infer_from` infers it."""
         X, labels, weights = self._checked(X, y, sample_weight)
         check_classification_targets(np.array(labels.dropna().tolist()))
         self.classes_, place = frames.default_class(labels, weights, self.bad)
@@ -319,8 +323,8 @@ class SVMScorer(ClassifierMixin, _Estimator):
         doubt = f"it is not clear which of {listed(self.classes_)} is the default, so this is only a classifier."
         return f"{doubt} For PDs, groups or a saved model, pass bad= and fit again."
 
-    def _require_meaning(self) -> None:
-        super()._require_meaning()
+    def _require_fitted_for_risk(self) -> None:
+        super()._require_fitted_for_risk()
         if not self._is_clear:
             raise InputError(self._unclear_labels)
 
@@ -335,12 +339,12 @@ class SVMScorer(ClassifierMixin, _Estimator):
         return scores if self._default else -scores
 
     def predict(self, X: Rows) -> np.ndarray:
-        """The default's label where g(x) >= 0."""
+        """Each row's label: the default's where g(x) >= 0, and otherwise the other."""
         defaults = self._scores(X) >= 0
         return self.classes_[np.where(defaults, self._default, 1 - self._default)]
 
     def predict_proba(self, X: Rows) -> np.ndarray:
-        """A column for each of `classes_`."""
+        """Each row's probability of each of `classes_`, as rows x classes."""
         scores = self._scores(X)
         pds = self._model.rating.calibration.pd(scores)
         return np.column_stack([1 - pds, pds] if self._default else [pds, 1 - pds])
@@ -402,12 +406,13 @@ class SVMRegressor(RegressorMixin, _Estimator):
         self._remember(locals())
 
     def fit(self, X: Rows, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Rows whose target is missing are left out."""
+        """Fit the model to X and y. Rows whose target is missing are left out."""
         X, amounts, weights = self._checked(X, y, sample_weight)
         self._develop(X, amounts.astype(float), weights)
         return self
 
     def predict(self, X: Rows) -> np.ndarray:
+        """Each row's predicted value of the target."""
         return self._scores(X)
 
 
@@ -431,13 +436,14 @@ def load(path: str | PathLike[str]) -> SVMScorer | SVMRegressor:
 
 
 def _warn(notices: list[Notice], also: Collection[str] = ()) -> None:
+    """Issue a `SvmscoreWarning` for the stops and warnings among these notices, and for the codes in `also`."""
     for line in by_line(notices):
         if line[0].is_warning or (line[0].code in also and not line[0].allowed):
             warnings.warn(f"{line[0].code}: {message_of(line)}", SvmscoreWarning, stacklevel=4)
 
 
 def _raise_stops(notices: list[Notice]) -> None:
-    if stops := [each for each in notices if each.stops]:
+    if stops := [notice for notice in notices if notice.stops]:
         causes = [f"{line[0].code}: {message_of(line)}" for line in by_line(stops)]
-        keys = list(dict.fromkeys(each.key for each in stops))
+        keys = list(dict.fromkeys(notice.key for notice in stops))
         raise CheckFailed("\n".join([*causes, f"To accept it as it is: set_params(allow={keys!r})"]))

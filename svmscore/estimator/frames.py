@@ -41,7 +41,7 @@ def as_frame(X: Rows) -> pd.DataFrame | pa.Table | None:
 
 
 def as_table(X: Rows, names: Sequence[str] | None = None) -> pa.Table:
-    """A frame by its own names; a matrix by `names`, or else as c1, c2, ..."""
+    """X as an Arrow table. A frame keeps its own names; a matrix takes `names`, or else c1, c2, ..."""
     frame = as_frame(X)
     if isinstance(frame, pd.DataFrame):
         return pa.table([frame_column(values) for _, values in frame.items()], list(frame.columns))
@@ -51,7 +51,7 @@ def as_table(X: Rows, names: Sequence[str] | None = None) -> pa.Table:
 
 
 def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) -> tuple[Dataset, Settings]:
-    """The dataset, and the settings that describe it."""
+    """The training dataset made of X, y and the weights; and the settings, completed to describe it."""
     table = as_table(X)
     target = str(y.name)
     is_matrix = as_frame(X) is None
@@ -61,7 +61,7 @@ def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) ->
     if is_matrix:  # its columns are all predictors, even one that counts rows
         values |= {"data.header": False, "data.columns": table.column_names}
     elif coded := [
-        each.name for each in table.schema if pa.types.is_dictionary(each.type) and _is_number(each.type.value_type)
+        field.name for field in table.schema if pa.types.is_dictionary(field.type) and _is_number(field.type.value_type)
     ]:
         values["data.categorical"] = list(dict.fromkeys([*settings.data.categorical, *coded]))
     if (weights != 1).any():
@@ -78,7 +78,7 @@ def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) ->
 
 
 def score_table(model: Model, table: pa.Table, scoring_blank_rows: bool) -> tuple[Scored, list[Notice]]:
-    """The scored rows, and what the vetting finds."""
+    """Score a table as one file of borrowers, and return the scored rows and what the vetting finds."""
     setup = ScoringSetup.of(model, {})
     batches: list[Scored] = []
     scanned = scan(ScoredFile(setup, typed_source("X", table), scoring_blank_rows), [batches.append], False)
@@ -87,23 +87,25 @@ def score_table(model: Model, table: pa.Table, scoring_blank_rows: bool) -> tupl
 
 
 def positional_names(model: Model, width: int) -> list[str]:
-    """For a matrix and a model with no header: its predictors in order, or all the columns that it was trained from."""
+    """The names to give the columns of a matrix, which has none of its own.
+
+    They are the model's inputs, in order. If the width says so, they are instead all the numbered columns of the file
+    with no header that it was trained from, with or without the target.
+    """
     numbered = [
         name
         for name in (*model.inputs.columns.input_names, *model.history.provenance.left_out_columns)
         if re.fullmatch(r"c\d+", name)
     ]
-    choices = (
-        sorted(each, key=lambda name: (len(name), name))
-        for each in (numbered, [*numbered, model.inputs.columns.target.name])
-    )
-    return next(
-        (each for each in (model.inputs.columns.input_names, *choices) if len(each) == width),
-        model.inputs.columns.input_names,
-    )
+    if len(model.inputs.columns.input_names) != width:
+        for names in (numbered, [*numbered, model.inputs.columns.target.name]):
+            if len(names) == width:
+                return sorted(names, key=lambda name: (len(name), name))
+    return model.inputs.columns.input_names
 
 
 def with_python_classes(model: RiskModel, classes: np.ndarray) -> RiskModel:
+    """The model with a note of the Python type and values of `classes` (good, bad), so that `load` can restore them."""
     assert model.inputs.columns.labels
     values = classes.tolist()
     labels = model.inputs.columns.labels.model_copy(
@@ -113,19 +115,17 @@ def with_python_classes(model: RiskModel, classes: np.ndarray) -> RiskModel:
 
 
 def typed_labels(labels: Labels) -> np.ndarray:
-    """(good, bad), in the type that `fit` was given. A file's labels are text, so there the type is a guess."""
+    """The labels (good, bad), in the type that `fit` was given. A file's labels are text, so their type is a guess."""
     texts = [labels.good[0], labels.bad[0]]
     guess = "str"
     if set(map(str.lower, texts)) == {"true", "false"}:
         guess = "bool"
-    elif all(each.removeprefix("-").isdecimal() for each in texts):
+    elif all(text.removeprefix("-").isdecimal() for text in texts):
         guess = "int"
     kind, texts = labels.python_classes or (guess, texts)
-    return (
-        np.char.lower(texts) == "true"
-        if kind == "bool"
-        else np.array(texts).astype({"int": int, "float": float}.get(kind, object))
-    )
+    if kind == "bool":
+        return np.char.lower(texts) == "true"
+    return np.array(texts).astype({"int": int, "float": float}.get(kind, object))
 
 
 def _is_number(kind: pa.DataType) -> bool:
@@ -137,7 +137,7 @@ def default_class(y: pd.Series, weights: Floats, bad: Values) -> tuple[np.ndarra
     classes = np.unique(np.array(y.dropna().tolist(), y.dtype if isinstance(y.dtype, np.dtype) else None))
     if len(classes) != 2:
         raise InputError(f"Only binary classification is supported. y holds {len(classes)} classes: {listed(classes)}.")
-    given = None if bad is None else [str(each) for each in np.atleast_1d(bad)]
+    given = None if bad is None else [str(label) for label in np.atleast_1d(bad)]
     levels = as_levels(frame_column(y), frozenset({""}))
     try:
         labels = learn_labels(levels, weights, str(y.name), "y", given, None)
@@ -149,6 +149,7 @@ def default_class(y: pd.Series, weights: Floats, bad: Values) -> tuple[np.ndarra
 
 
 def outcomes_of(model: Model, y: ArrayLike) -> Floats:
+    """The labels in y as outcomes, read as the model reads them: 1 for a default, 0 for a good loan, else NaN."""
     assert model.inputs.columns.labels
     return model.inputs.columns.labels.outcomes(
         _levels(pd.Series(np.ravel(y)), model.inputs.reading, model.inputs.columns.target.name)
