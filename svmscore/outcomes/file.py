@@ -28,7 +28,7 @@ _FLAGS = {"true": 1.0, "false": 0.0, MISSING_LEVEL: np.nan}
 
 @dataclass(frozen=True)
 class AsOf:
-    """The periods from which a file's outcomes run."""
+    """The periods from which a file's outcomes run, if it was made under --as-of."""
 
     column: str
     in_months: bool
@@ -41,8 +41,16 @@ class AsOf:
 
 
 class OutcomesFile:
+    """A file with an outcome for each loan, or for each loan and as-of period, read whole and checked.
+
+    One that `svmscore outcomes` made (`is_ours`) also gives its window, and usually its definition of default.
+    """
+
     def __init__(self, data: Data, target: str | None, id_name: str | None) -> None:
-        """How DATA was saved says nothing of this file, so only the markers of a blank carry over."""
+        """Read the file that data.outcomes names.
+
+        How DATA was saved says nothing of this file, so only the markers of a blank carry over.
+        """
         reading = Reading(missing=data.missing, not_missing=data.not_missing)
         try:
             with open_source(str(data.outcomes), reading, list(filter(None, [target, id_name])), True) as source:
@@ -87,6 +95,7 @@ class OutcomesFile:
         return self.table.source.error(BadRow(int(self.table.rows.lines[row]), cause, remedy))
 
     def _window(self) -> int:
+        """The window that all the rows must share."""
         windows = self.levels("window")
         numbers = numeric_codes(windows.names)
         if len(numbers) < len(windows.names) or len(set(numbers)) > 1:
@@ -95,6 +104,7 @@ class OutcomesFile:
         return int(numbers[0])
 
     def _definition(self) -> str | None:
+        """The definition of default that all the rows must share; None if it is blank."""
         encoded = id_keys(self._cells("definition")).dictionary_encode()
         first, *others = encoded.dictionary.to_pylist()
         for code, other in enumerate(others, 1):
@@ -105,7 +115,8 @@ class OutcomesFile:
         return first or None
 
     def _key(self, id_name: str | None) -> str:
-        others = self._others()
+        """The name of the id column."""
+        others = self._other_columns()
         if id_name and (found := find_column(id_name, others)):
             return found
         if self.is_ours or len(others) == 1:
@@ -115,12 +126,15 @@ class OutcomesFile:
             raise InputError(f"it is not clear which column of {self.name} is the id.\nName it: --set data.id=COLUMN")
         return ids[0]
 
-    def _others(self) -> list[str]:
+    def _other_columns(self) -> list[str]:
         return [name for name in self.table.source.columns if name != self.target and not name.startswith(UNNAMED)]
 
     def _as_of(self) -> AsOf | None:
-        """Such a file has its period, under the history's own name for it, where another has `opened`."""
-        others = [name for name in self._others() if name != self.key and not find_column(name, OUTCOME_COLUMNS)]
+        """The as-of periods, or None if the outcomes run from each loan's opening.
+
+        A file made under --as-of has its period, under the history's own name for it, where another has `opened`.
+        """
+        others = [name for name in self._other_columns() if name != self.key and not find_column(name, OUTCOME_COLUMNS)]
         if self._has("opened") or not others:
             return None
         origins = Origins.of([self.table.source], [self.table.rows.lines])
@@ -152,13 +166,13 @@ class OutcomesFile:
 
     @property
     def is_followed(self) -> Mask:
-        """For each row. No model is asked about a loan that is already closed or in default in its as-of period."""
+        """Whether each row's loan was followed. One already closed or in default in its as-of period was not."""
         if not self.as_of:
             return np.ones(len(self.loans), bool)
         return ~self.levels("why").isin(["in-default", "closed"])
 
     def defaults(self) -> Floats:
-        """Of a file that `outcomes` made: 1, 0 or NaN for each row."""
+        """Each row's outcome, in a file that `outcomes` made: 1, 0, or NaN if it has none."""
         levels = self.levels(self.target)
         flags = {name: number for name in levels.names for number in numeric_codes([name]) if number in (0, 1)} | _FLAGS
         if (is_odd := ~levels.isin(flags)).any():

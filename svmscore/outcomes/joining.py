@@ -20,6 +20,8 @@ from svmscore.reading.files.reader import Table
 
 @dataclass(frozen=True)
 class JoinedTable:
+    """A table of DATA with its outcomes joined, and the settings that describe it then."""
+
     table: Table
     settings: Settings  # naming the target, its labels and the id as the joined table has them
     index: OutcomeIndex | None = None
@@ -27,6 +29,7 @@ class JoinedTable:
 
     @classmethod
     def of(cls, table: Table, settings: Settings) -> "JoinedTable":
+        """Join the file that data.outcomes names to a table. If it names none, the table is kept as it is."""
         data = settings.data
         if not data.outcomes:
             return cls(table, settings)
@@ -48,7 +51,7 @@ class JoinedTable:
         return self.index.file if self.index else None
 
     def facts(self, lines: Indices) -> OutcomeFacts | None:
-        """Of the outcomes of these rows of the table."""
+        """What a model keeps of the file of outcomes, if it is fitted to these rows of the table."""
         if self.file is None or self.places is None:
             return None
         places = self.places[lines]
@@ -68,7 +71,8 @@ def _implied_settings(file: OutcomesFile, join: Join, settings: Settings) -> dic
         changes["date"] = join.period
     if file.is_ours:
         bad = data.bad[0] if data.bad else "1"
-        good = data.good[0] if data.good else str(int(level_name(bad) == "0"))
+        unlike_bad = "1" if level_name(bad) == "0" else "0"
+        good = data.good[0] if data.good else unlike_bad
         changes |= {"bad": [bad], "good": [good]}
     return changes
 
@@ -92,6 +96,5 @@ def with_outcomes(table: Table, index: OutcomeIndex, data: Data) -> tuple[Table,
         labels = pa.array([*data.good, *data.bad, ""]).take(np.nan_to_num(file.defaults(), nan=2).astype(int))
     joined = labels.take(pa.array(places, mask=places == ABSENT)).fill_null("")
     source = replace(source, remarks=[*source.remarks, *notices])
-    return Table(source, rows).with_column(
-        find_column(str(data.target), source.columns) or str(data.target), joined
-    ), places
+    target = find_column(str(data.target), source.columns) or str(data.target)
+    return Table(source, rows).with_column(target, joined), places

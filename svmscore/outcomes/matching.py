@@ -24,7 +24,7 @@ FEWEST_LISTED = 10  # fewer loans may all default by chance
 
 @dataclass
 class Matches:
-    """How the rows of DATA met a file's ids. The numbers are places among those ids."""
+    """A tally of how DATA's rows matched a file of outcomes. `exact` and `near` hold places among that file's ids."""
 
     rows: int = 0
     booked: int = 0
@@ -42,6 +42,7 @@ class Matches:
         )
 
     def notices(self, file: OutcomesFile, data: str) -> Iterator[Notice]:
+        """What to say of the join: how many rows matched, and whether the two files' ids seem to disagree."""
         yield from file.table.source.notices
         exact = np.unique(np.concatenate([np.empty(0, int), *self.exact]))
         near = np.setdiff1d(np.concatenate([np.empty(0, int), *self.near]), exact)
@@ -75,14 +76,14 @@ class OutcomeIndex:
         self._slots = file.slots[self._order]
 
     def rows(self, loans: Indices, periods: Indices | int) -> Indices:
-        """From places among the file's ids and among its as-of periods. ABSENT where it has no such row."""
+        """The file's row for each loan and period, or ABSENT. Both are given as places among the file's own."""
         slots = loans * self._periods + periods
         found = np.searchsorted(self._slots, slots).clip(max=len(self._slots) - 1)
         return np.where((self._slots[found] == slots) & (loans != ABSENT), self._order[found], ABSENT)
 
 
 class Join:
-    """One file of DATA, beside a file of outcomes."""
+    """Matches the rows of one file of DATA to those of a file of outcomes."""
 
     def __init__(self, index: OutcomeIndex, source: Source, data: Data, id_name: str | None) -> None:
         file = index.file
@@ -106,9 +107,10 @@ class Join:
         self._is_followed = np.append(file.is_followed, True) if file.as_of else None
 
     def snapshots(self, batch: Batch) -> Batch:
-        """Under --as-of, only the rows of the as-of periods whose loans were open and not in default.
+        """The rows of a batch that can be joined: all of them, unless the outcomes were made under --as-of.
 
-        The others are counted. They are not declined applicants, and a later period's row may show the outcome.
+        Then they are the rows of the as-of periods whose loans were open and not in default. The others are counted.
+        They are not declined applicants, and a later period's row may show the outcome.
         """
         if self._is_followed is None or not len(batch):
             return batch
@@ -125,7 +127,7 @@ class Join:
         return replace(batch, cells=batch.cells.take(kept), lines=batch.lines[kept], filtered=filtered)
 
     def match(self, batch: Batch) -> tuple[Indices, Matches]:
-        """For each row of the batch, its row in the file of outcomes, or ABSENT."""
+        """For each row of the batch, its row in the file of outcomes, or ABSENT; and a tally of the matches."""
         index = self._index
         ids = id_keys(batch.column(self.key)).to_pylist()
         loans = np.array([index.loans.get(loan, ABSENT) for loan in ids], int)
@@ -136,6 +138,7 @@ class Join:
         return rows, Matches(len(ids), len(exact), [exact], [near[near != ABSENT]], next(iter(ids), ""))
 
     def _period_places(self, batch: Batch) -> Indices | int:
+        """Each row's place among the as-of periods, or ABSENT. It is 0 for all if the file has no such periods."""
         as_of = self._index.file.as_of
         if not (as_of and self.period and len(batch)):
             return 0
@@ -162,12 +165,15 @@ class Join:
 
 @dataclass(frozen=True)
 class KnownOutcomes:
+    """A file of outcomes as numbers, ready to be joined to the rows that a saved model scores."""
+
     index: OutcomeIndex
     values: Floats  # for each of its rows, and then NaN for ABSENT
     unknown_labels: Counter[str]
 
     @classmethod
     def of(cls, schema: Schema, data: Data) -> "KnownOutcomes":
+        """Read the file that data.outcomes names. One from another system is read as the model's own target was."""
         file = OutcomesFile(data, schema.target.name, schema.id)
         if file.is_ours and not schema.labels:
             raise InputError(f"{file.name} holds defaults, which do not apply to task: regression.")
@@ -184,4 +190,5 @@ class KnownOutcomes:
 
     @property
     def lists_only_defaults(self) -> bool:
+        """Whether every loan in the file is a default, and there are too many for that to be chance."""
         return len(self.values) > FEWEST_LISTED and bool((self.values[:-1] == 1).all())

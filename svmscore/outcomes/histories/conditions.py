@@ -35,12 +35,16 @@ class FileConditions:
     def of(
         cls, source: Source, first: Batch, texts: Mapping[str, str], settings: Settings, derived_state: str | None
     ) -> "FileConditions":
+        """Parse the conditions in `texts` for one file, typing the columns that they read from its first batch."""
         data = settings.data
         from_cells = cell_types(Inference(Table(source, first), data), {}, data.categorical)
         shown = kinds_shown({**texts, **data.derive}, {})
 
         def type_of(name: str, expected: str | None) -> ColumnType:
-            """A status such as 0, 1, 2 or C may show only its numbers in the first rows."""
+            """A column's type, from the first rows and from how the conditions use it.
+
+            A status such as 0, 1, 2 or C may show only its numbers in the first rows.
+            """
             found = from_cells(name, expected)
             if found.kind == "number" and named(name, shown) in ("category", "null") and not special_codes(data, name):
                 return found.replaced(kind="category", decimal=None, percent=False)
@@ -62,11 +66,11 @@ class FileConditions:
 
 @dataclass(frozen=True)
 class Met:
-    """For each row, in the order in which the rows were read."""
+    """Which rows meet each condition, in the order in which the rows were read."""
 
     by_option: dict[str, Mask]
-    undecided: Mask  # --default
-    arrears: list[Floats]
+    undecided: Mask  # where a blank or a special code leaves --default undecided
+    arrears: list[Floats]  # the columns that --default reads, with a category's levels as numbers
     notices: list[Notice]
 
 
@@ -78,34 +82,35 @@ class ConditionColumns:
     batches: list[tuple[FileConditions, Columns]] = field(default_factory=list)
 
     def keep(self, conditions: FileConditions, columns: Columns) -> None:
+        """Keep those of one batch's columns that the conditions read."""
         self.batches.append((conditions, {column.name: columns[column.name] for column in conditions.sources()}))
 
     def evaluated(self) -> Met:
-        """A special code counts as a blank, as it does in training."""
+        """Evaluate the conditions on every batch, and let the batches go. A special code is a blank, as in training."""
         first = self.batches[0][0]
         codes = self._special_codes()
         notices = [*found_codes_notes(codes, "are taken for blanks"), *self._unknown_levels()]
-        truths: dict[str, list[Mask]] = {option: [] for option in first.trees}
+        met_parts: dict[str, list[Mask]] = {option: [] for option in first.trees}
         undecided = []
         arrears: dict[str, list[Floats]] = {}
         level_numbers: dict[str, float] = {MISSING_LEVEL: np.nan}
         while self.batches:
             conditions, raw = self.batches.pop(0)
-            raw = {name: _without(values, named(name, codes) or []) for name, values in raw.items()}
+            raw = {name: _with_codes_blanked(values, named(name, codes) or []) for name, values in raw.items()}
             columns = derived(conditions.formulas, raw)
             count = len(next(iter(raw.values())))
             for option, tree in conditions.trees.items():
                 truth = evaluate(tree, columns, count)
-                truths[option].append(truth == TRUE)
+                met_parts[option].append(truth == TRUE)
                 if option == "--default":
                     undecided.append(truth == UNKNOWN)
             for column in conditions.sources("--default"):
                 arrears.setdefault(loose(column.name), []).append(_as_numbers(raw[column.name], level_numbers))
-        by_option = {option: np.concatenate(parts) for option, parts in truths.items()}
+        by_option = {option: np.concatenate(parts) for option, parts in met_parts.items()}
         return Met(by_option, np.concatenate(undecided), list(map(np.concatenate, arrears.values())), notices)
 
     def _special_codes(self) -> dict[str, list[str]]:
-        """By column."""
+        """The special codes found in each numeric column, other than those that a condition spells out."""
         first = self.batches[0][0]
         trees = [*first.trees.values(), *(formula.tree for formula in first.formulas)]
         codes: dict[str, list[str]] = {}
@@ -124,14 +129,17 @@ class ConditionColumns:
         return unknown_level_notes(trees, {name: sorted(names) for name, names in levels.items()})
 
 
-def _without(values: Column, codes: list[str]) -> Column:
+def _with_codes_blanked(values: Column, codes: list[str]) -> Column:
     if isinstance(values, Levels) or not codes:
         return values
     return np.where(np.isin(values, list(map(code_number, codes))), np.nan, values)
 
 
 def _as_numbers(values: Column, level_numbers: dict[str, float]) -> Floats:
-    """In single precision, which tells states apart well enough. A new level is added to `level_numbers`."""
+    """A column as numbers in single precision, which tells states apart well enough.
+
+    A level is given its number in `level_numbers`, to which a new one is added.
+    """
     if isinstance(values, Levels):
         numbers = [level_numbers.setdefault(name, len(level_numbers)) for name in values.names]
         return np.array(numbers, np.float32)[values.codes]

@@ -15,6 +15,8 @@ LEAST_REACHING = 0.1  # of the loans; an age that fewer have reached is too roug
 
 @dataclass(frozen=True)
 class Cohort:
+    """A vintage: the loans that were followed from one period, and how many had defaulted by each age."""
+
     opened: str | int
     loans: int
     defaults: Indices  # cumulative, from age 0 to the last that it has reached
@@ -41,7 +43,8 @@ class Maturity:
 
     @classmethod
     def of(cls, cohorts: Sequence[Cohort]) -> "Maturity":
-        loans = np.zeros(max((len(each.defaults) for each in cohorts), default=0), int)
+        """Pool the vintages, up to the last age that enough of the loans have reached."""
+        loans = np.zeros(max((len(cohort.defaults) for cohort in cohorts), default=0), int)
         fresh = np.zeros(len(loans))
         for cohort in cohorts:
             loans[: len(cohort.defaults)] += cohort.loans
@@ -51,17 +54,21 @@ class Maturity:
 
     @property
     def horizon(self) -> int:
+        """The last age on the curve; -1 if it is empty."""
         return len(self.rates) - 1
 
     def caught(self, window: int) -> float | None:
-        """The share of the defaults by the horizon. None unless the history looks beyond the window."""
+        """The share of the defaults by the horizon that come within a window.
+
+        It is None unless the history looks beyond the window, and has a default.
+        """
         if window >= self.horizon or not self.rates[-1]:
             return None
         return float(self.rates[window] / self.rates[-1])
 
 
 def vintages(history: LoanHistory, verdicts: Verdicts) -> list[Cohort]:
-    """The loans that were followed from each starting period. A curve ends where its loans' rows do."""
+    """A cohort for each period from which loans were followed. A curve ends where its loans' rows do."""
     followed = np.flatnonzero(verdicts.is_followed)
     followed = followed[np.argsort(verdicts.windows.starts[followed], kind="stable")]
     starts, firsts = np.unique(verdicts.windows.starts[followed], return_index=True)
@@ -80,7 +87,10 @@ def vintages(history: LoanHistory, verdicts: Verdicts) -> list[Cohort]:
 
 
 def rolls(history: LoanHistory) -> Rolls | None:
-    """From each row to the loan's next, or out of the book. The rows of the last period have nowhere to go yet."""
+    """Count the moves from each row's state to the loan's next, or out of the book. None without --state.
+
+    The rows of the last period have nowhere to go yet.
+    """
     states = history.states
     if states is None:
         return None

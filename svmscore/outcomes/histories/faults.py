@@ -26,6 +26,7 @@ MOST_ROWS = 1_000_000  # enough to tell which states are risky
 
 
 def gap_notices(history: LoanHistory) -> Iterator[Notice]:
+    """Notices of damage to a history, such as respelt ids, or periods that are missing, blank or free of defaults."""
     yield from _respelt_ids(history)
     first = history.first_period
     step = history.step
@@ -74,15 +75,16 @@ def gap_notices(history: LoanHistory) -> Iterator[Notice]:
 
 
 def _skipping(history: LoanHistory, places: Indices, count: int) -> Indices:
-    """For each period, the loans that have a row before it and after it, but none in it."""
+    """For each period, the number of loans that have a row before it and after it, but none in it."""
     skips = np.flatnonzero((np.diff(history.loans) == 0) & (np.diff(places) > 1))
     return np.cumsum(np.bincount(places[skips] + 1, minlength=count) - np.bincount(places[skips + 1], minlength=count))
 
 
 def _without_defaults(history: LoanHistory, ages: Indices, places: Indices) -> tuple[Mask, bool] | None:
-    """The runs of periods with no row in default, where rows of their ages should have had many.
+    """Find the runs of periods with no row in default, where rows of their ages should have had many.
 
-    And whether one starts or ends abruptly. Defaults come and go with the economy, but never all at once.
+    Returns those periods, and whether a run starts or ends abruptly; or None if there is no such run. Defaults come and
+    go with the economy, but never all at once.
     """
     in_default = history.met["--default"]
     defaults = np.bincount(places, in_default)
@@ -106,10 +108,17 @@ def _without_defaults(history: LoanHistory, ages: Indices, places: Indices) -> t
 
 
 def _respelt_ids(history: LoanHistory) -> Iterator[Notice]:
-    """A month that has been through a spreadsheet turns each of its loans into a second, short one."""
+    """A notice if many ids differ from another only by leading zeros or case.
+
+    A month that has been through a spreadsheet turns each of its loans into a second, short one.
+    """
     ids = history.ids.to_pylist()
     first: dict[str, str] = {}
-    twins = [(other, loan) for loan in ids if (other := first.setdefault(loose_id(loan), loan)) != loan]
+    twins = []
+    for loan in ids:
+        first_spelling = first.setdefault(loose_id(loan), loan)
+        if first_spelling != loan:
+            twins.append((first_spelling, loan))
     if are_many_near(len(twins), len(first)):
         finding = (
             f"{len(twins):,} ids in {history.name} differ from another only by leading zeros or case, such as "
@@ -119,13 +128,18 @@ def _respelt_ids(history: LoanHistory) -> Iterator[Notice]:
 
 
 def lost_loans_notices(history: LoanHistory, verdicts: Sequence[Verdicts]) -> Iterator[Notice]:
-    found = _hidden_defaults(history, verdicts) or _too_many(history, verdicts)
+    """A notice if the loans that were lost from view may hide many defaults, or are too many to leave out."""
+    found = _hidden_defaults(history, verdicts) or _too_many_lost(history, verdicts)
     if found:
-        yield Notice("lost-loans", found[0], remedy=found[1])
+        finding, remedy = found
+        yield Notice("lost-loans", finding, remedy=remedy)
 
 
 def _hidden_defaults(history: LoanHistory, verdicts: Sequence[Verdicts]) -> tuple[str, str] | None:
-    """The finding and its remedy, if the lost may hide many defaults. Young ones would blind the early warning."""
+    """The finding and its remedy, if the lost loans may hide many defaults.
+
+    Young loans count too, as losing them would blind the early warning.
+    """
     last_seen = np.concatenate([part.last_seen[part.is_lost_so_far] for part in verdicts])
     defaults = sum(int(part.has_defaulted.sum()) for part in verdicts)
     least = max(MOST_HIDDEN * defaults, FEWEST_HIDDEN)
@@ -148,7 +162,7 @@ def _hidden_defaults(history: LoanHistory, verdicts: Sequence[Verdicts]) -> tupl
     return None
 
 
-def _too_many(history: LoanHistory, verdicts: Sequence[Verdicts]) -> tuple[str, str] | None:
+def _too_many_lost(history: LoanHistory, verdicts: Sequence[Verdicts]) -> tuple[str, str] | None:
     """The finding and its remedy, if too many are lost for the rest to stand for them all."""
     last_seen = np.concatenate([part.last_seen[part.are("lost")] for part in verdicts])
     judged = sum(int(part.are("default", "lost", "indeterminate", "good").sum()) for part in verdicts)
@@ -185,15 +199,17 @@ def _in_arrears(history: LoanHistory, last_seen: Indices) -> tuple[int, float]:
 
 
 def _in_risky_states(values: Floats, defaults_soon: Mask, lost_values: Floats) -> tuple[int, float]:
+    """What `_in_arrears` counts, for the states of one column. `values` are those of loans that were not lost."""
     lost_values = lost_values[~np.isnan(lost_values)]
     distinct = np.union1d(values[~np.isnan(values)], lost_values)
     edges = distinct[:: 1 + len(distinct) // STATES]
-    states, lost_states = (np.searchsorted(edges, part, side="right") for part in (values, lost_values))
+    states = np.searchsorted(edges, values, side="right")
+    lost_states = np.searchsorted(edges, lost_values, side="right")
     rows = np.bincount(states, minlength=len(edges) + 1)
     defaults = np.bincount(states, defaults_soon, len(edges) + 1)
-    is_risky = (defaults + 0.5) / (rows + 1) > min(
-        RISKY * (defaults.sum() + 1) / rows.sum(), 0.49
-    )  # or seen only there
+    # A state that only the lost were seen in gets a rate of 0.5, so the cap makes it risky.
+    risky_rate = min(RISKY * (defaults.sum() + 1) / rows.sum(), 0.49)
+    is_risky = (defaults + 0.5) / (rows + 1) > risky_rate
     return int(is_risky[lost_states].sum()), len(lost_values) * float(is_risky[states].mean())
 
 

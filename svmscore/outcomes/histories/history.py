@@ -30,7 +30,11 @@ class Request:
 
 @dataclass(frozen=True)
 class LoanHistory:
-    """A row for each loan and period, in the order of the loans' first appearance and then of their periods."""
+    """A history of loans, with a row for each loan and period.
+
+    The rows are in the order of the loans' first appearance, and then of their periods. An array has an entry for each
+    row unless its comment says otherwise.
+    """
 
     name: str
     id_name: str
@@ -41,7 +45,7 @@ class LoanHistory:
     loans: Indices
     periods: Indices
     met: dict[str, Mask]  # by option
-    undecided: Mask  # where a blank or a special code leaves --default so
+    undecided: Mask  # where a blank or a special code leaves --default undecided
     arrears: list[Floats]  # the columns that --default reads, with a category's levels as numbers
     states: Levels | None
     notices: list[Notice]
@@ -50,7 +54,7 @@ class LoanHistory:
         return period_names(periods, self.is_calendar)
 
     def meets(self, option: str) -> Mask:
-        """By row. No row meets a condition that was not given."""
+        """Whether each row meets the condition of an option, such as --closed. No row meets one that was not given."""
         return self.met.get(option, np.zeros(len(self.loans), bool))
 
     @cached_property
@@ -63,12 +67,12 @@ class LoanHistory:
 
     @cached_property
     def first_rows(self) -> Indices:
-        """For each loan."""
+        """Each loan's first row."""
         return np.flatnonzero(np.diff(self.loans, prepend=-1))
 
     @cached_property
     def last_rows(self) -> Indices:
-        """For each loan."""
+        """Each loan's last row."""
         return np.append(self.first_rows[1:], len(self.loans)) - 1
 
     @cached_property
@@ -81,12 +85,15 @@ class LoanHistory:
         return int(gaps.argmax() if self.is_calendar else np.gcd.reduce(np.flatnonzero(gaps)))
 
     def keys(self, loans: Indices, periods: Indices) -> Indices:
-        """Numbers that rise as the rows do. Any period after the history's last counts as the one just after it."""
+        """A sort key for each loan and period, which rises as the rows do.
+
+        Any period after the history's last counts as the one just after it.
+        """
         span = self.last_period - self.first_period + 1
         return loans.astype(np.int64) * (span + 1) + (periods - self.first_period).clip(0, span)
 
     def first_met(self, option: str, loans: Indices, periods: Indices) -> Indices:
-        """For each of these loans, the first period from its own onwards that meets the condition; or NEVER."""
+        """For each of these loans, the first period that meets the condition, from the one given onwards; or NEVER."""
         rows = np.flatnonzero(self.meets(option))
         found = np.searchsorted(self.keys(self.loans[rows], self.periods[rows]), self.keys(loans, periods))
         is_same_loan = np.append(self.loans[rows], -1)[found] == loans

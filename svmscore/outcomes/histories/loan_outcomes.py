@@ -26,12 +26,14 @@ _OUTCOMES = {"default": 1, "good": 0}  # by the rule's line
 
 @dataclass(frozen=True)
 class LoanOutcomes:
+    """The outcomes made from a history: the table to write, with its counts and curves."""
+
     file: str
     request: Request
     definition: str
     table: pa.Table  # a row for each loan, or for each loan and as-of period
     defaults: int
-    left_out: dict[str, int]
+    left_out: dict[str, int]  # how many rows have no outcome, by reason
     vintages: list[Cohort]
     maturity: Maturity
     rolls: Rolls | None
@@ -39,6 +41,7 @@ class LoanOutcomes:
 
     @property
     def known(self) -> int:
+        """How many rows of the table have an outcome."""
         return len(self.table) - sum(self.left_out.values())
 
     @property
@@ -47,6 +50,7 @@ class LoanOutcomes:
 
 
 def outcomes(paths: Sequence[str], request: Request, settings: Settings, progress: Progress) -> LoanOutcomes:
+    """Read a history from its files, and give each loan its outcome or the reason why it has none."""
     _require_sound_request(request)
     history = read_history(paths, request, settings, progress)
     notices = [*history.notices, *gap_notices(history)]
@@ -86,6 +90,7 @@ def _require_sound_request(request: Request) -> None:
 
 
 def _windows(history: LoanHistory, request: Request, settings: Settings) -> Iterator[Windows]:
+    """The windows to judge: one set from the loans' opening, or a set for each as-of period."""
     if not request.as_of:
         yield Windows.from_opening(history, bool(request.opened))
     date_format = settings.data.date_format
@@ -102,6 +107,7 @@ def _windows(history: LoanHistory, request: Request, settings: Settings) -> Iter
 
 
 def _table(history: LoanHistory, verdicts: Verdicts, request: Request, definition: str) -> pa.Table:
+    """The rows of the file of outcomes, for one set of windows."""
     count = len(verdicts.line)
     columns = {
         "default": pa.array(map(_OUTCOMES.get, verdicts.lines), pa.int64()).take(verdicts.line),
@@ -119,6 +125,7 @@ def _table(history: LoanHistory, verdicts: Verdicts, request: Request, definitio
 
 
 def _doubts(counts: Counter[str], request: Request) -> Iterator[Notice]:
+    """A notice if no loan has an outcome yet, or if none defaults."""
     if not any(counts[line] for line in ("default", "lost", "indeterminate", "good")):
         finding = f"no loan has been watched for the whole window of {request.window}, so none has an outcome yet."
         remedy = "`validate` can already use this file for an early warning. To train, shorten --window."

@@ -34,6 +34,7 @@ _KEYS = {f"data.{key}" for key in (*Reading.model_fields, "where", "derive", "ca
 
 
 def history_settings(assignments: list[str]) -> Settings:
+    """The settings for reading a history, from --set. A key that does not apply to one is refused."""
     changes = parse_assignments(assignments)
     if others := sorted(changes.keys() - _KEYS):
         raise InputError(
@@ -43,6 +44,7 @@ def history_settings(assignments: list[str]) -> Settings:
 
 
 def read_history(paths: Sequence[str], request: Request, settings: Settings, progress: Progress) -> LoanHistory:
+    """Read all the files of a history, and put their rows in order by loan and period."""
     rows = _Rows(request, settings, ConditionColumns(settings))
     for done, path in enumerate(paths):
         for share in rows.read(path):
@@ -66,7 +68,7 @@ class _Rows:
     parts: defaultdict[str, list[pa.Array]] = field(default_factory=lambda: defaultdict(list))  # by option
 
     def read(self, path: str) -> Iterator[float]:
-        """Gives the share that has been read, after each batch."""
+        """Read one file and keep what is needed of it. After each batch, yield the share that has been read."""
         request = self.request
         asked = {"--id": request.id, "--period": request.period, "--opened": request.opened}
         lines = [np.empty(0, np.int32)]
@@ -102,6 +104,7 @@ class _Rows:
             self.parts["--state"].append(as_text(cells).dictionary_encode())
 
     def history(self) -> LoanHistory:
+        """Turn the rows that were kept into a `LoanHistory`, letting them go on the way to save memory."""
         origins = Origins.of(self.sources, self.lines)
         self.lines = []
         if not len(origins.lines):
@@ -128,6 +131,7 @@ class _Rows:
         last_rows = order[np.append(opens_period[1:], True)]
 
         def in_any_row(rows: Mask) -> Mask:
+            """For each loan and period, whether any of its rows is marked."""
             if len(last_rows) == len(order):
                 return rows[order]
             return np.logical_or.reduceat(rows[order], np.flatnonzero(opens_period))
@@ -176,6 +180,7 @@ class _Rows:
         return dates
 
     def _opened(self, firsts: Indices, origins: Origins, in_months: bool) -> Indices:
+        """The period in which each loan was opened, as its first row gives it."""
         name = str(self.request.opened)
         opened = self._dates(self._levels("--opened")[0][firsts], name, origins[firsts])
         if is_calendar(opened) != in_months:
@@ -216,7 +221,7 @@ class _Rows:
 
 
 def _in_order(ids: pa.Array, loans: Indices, dates: np.ndarray, origins: Origins) -> Indices:
-    """The rows by loan, and then by date. A loan may not have two rows of one date."""
+    """The order that sorts the rows by loan, and then by date. A loan may not have two rows of one date."""
     days = dates.astype(np.int64)
     days -= days.min()
     days += loans * (days.max() + 1)

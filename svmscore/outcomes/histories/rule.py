@@ -22,6 +22,7 @@ class Gaps:
 
     @classmethod
     def of(cls, history: LoanHistory) -> "Gaps":
+        """Find a history's gaps. The time after the last row of a loan that was not closed is one too."""
         is_closed = history.meets("--closed")
         is_watched = ~history.undecided | is_closed
         is_watched[history.first_rows] = True
@@ -41,7 +42,7 @@ class Gaps:
         return np.where(long == NOT_LOST, self._first(1, loans, before, ends, ends + 1), long)
 
     def _first(self, steps: int, loans: Indices, before: Indices, ends: Indices, until: Indices) -> Indices:
-        """The same for each loan's first gap of so many steps that is not over before `until`."""
+        """What `spoiling` finds, for each loan's first gap of at least `steps` that is not over before `until`."""
         history = self.history
         least = (steps + 1) * history.step
         is_long = self.next_seen - history.periods[self.last_seen] >= least
@@ -68,6 +69,7 @@ class Windows:
 
     @classmethod
     def from_opening(cls, history: LoanHistory, knows_opened: bool) -> "Windows":
+        """Follow every loan from its opening. One whose history starts too long after that is left out as `older`."""
         first_ages = history.periods[history.first_rows] - history.opened
         if not knows_opened:
             is_older = history.opened == history.first_period
@@ -79,6 +81,7 @@ class Windows:
 
     @classmethod
     def as_of(cls, history: LoanHistory, period: int) -> "Windows":
+        """Follow the loans that have a row in this period. Those already in default or closed are left out."""
         rows = np.flatnonzero(history.periods == period)
         left_out = {"in-default": history.meets("--default")[rows], "closed": history.meets("--closed")[rows]}
         return cls(history.loans[rows], history.periods[rows], left_out, counts_start=False)
@@ -86,38 +89,42 @@ class Windows:
 
 @dataclass(frozen=True)
 class Verdicts:
-    """What became of each of some windows."""
+    """What became of the loan in each of some windows. Every array has an entry for each window."""
 
     windows: Windows
-    lines: list[str]  # of the rule: a reason for having no outcome, `default` or `good`
-    line: Indices  # the first that applies
+    lines: list[str]  # the names of the rule's lines: `default`, `good`, or a reason for having no outcome
+    line: Indices  # the place in `lines` of the first that applies
     ages: Indices  # how much of the window has passed
     default_ages: Indices  # of the first default, in the window or after it; or NEVER
     last_seen: Indices  # the last row before a loan went unwatched in its window; or NOT_LOST
 
     def are(self, *lines: str) -> Mask:
+        """Whether each window was decided by one of these lines of the rule."""
         return np.array([line in lines for line in self.lines])[self.line]
 
     @property
     def has_defaulted(self) -> Mask:
-        """In its window, even if that has not passed."""
+        """Whether each loan has defaulted in its window, even if the window has not passed yet."""
         return self.are("default", "young") & (self.default_ages <= self.ages)
 
     @property
     def is_lost_so_far(self) -> Mask:
-        """Lost; or young, and already on the way to it."""
+        """Whether each loan is lost; or is young, and already on the way to being lost."""
         return self.are("lost", "young") & (self.last_seen != NOT_LOST) & ~self.has_defaulted
 
     @property
     def is_followed(self) -> Mask:
+        """Whether each loan could be followed from the start of its window."""
         return ~self.are(*self.windows.left_out)
 
     @property
     def counts(self) -> dict[str, int]:
+        """How many windows each line of the rule decided."""
         return dict(zip(self.lines, np.bincount(self.line, minlength=len(self.lines)).tolist(), strict=True))
 
 
 def judge(history: LoanHistory, gaps: Gaps, windows: Windows, length: int) -> Verdicts:
+    """Apply the rule to windows of `length` periods: each gets an outcome, or the reason why it has none."""
     loans = windows.loans
     starts = windows.starts
     ends = starts + length
