@@ -31,6 +31,8 @@ _REJECTS = pa.schema([("file", pa.string()), ("line", pa.int64()), ("cause", pa.
 
 @dataclass(frozen=True)
 class Request:
+    """What the command line asks of a `bucket` run: the files to score, and what to write."""
+
     parts: list[Part]
     output: str | None = None
     keep: tuple[str, ...] = ()
@@ -56,13 +58,14 @@ class Job:
 class Collected:
     """What `bucket` keeps of the rows that one model scores in one file."""
 
-    by_group: Floats
+    by_group: Floats  # the weight of the rows in each group
     losses: Losses | None
     known: list[Observed] = field(default_factory=list)  # the rows with an outcome, for the rates and the AUC
     ids: list[pa.Array | None] = field(default_factory=list)  # theirs
     decisions: Counter[str] = field(default_factory=Counter)
 
     def collect(self, file: ScoredFile, scored: Scored, loss: LossTerms | None) -> None:
+        """Add one batch of scored rows."""
         model = file.setup.model
         self.by_group += scored.rows.by_group(model.rating.cuts)[0]
         if (known := scored.rows.is_known).any():
@@ -76,19 +79,20 @@ class Collected:
 
 @dataclass(frozen=True)
 class FileResult:
-    """The lists have an entry for each model."""
+    """What scoring one file gives back. `scans`, `collected` and `cited` have an entry for each model."""
 
     source: Source  # as it was left, with nothing more to read
     header: list[str]
-    parts: dict[str, Path]
+    parts: dict[str, Path]  # the scratch files that were written, by destination
     scans: list[Scan]
     collected: list[Collected]
     cited: list[ReasonTally]
-    unrouted: int
-    guarded: int
+    unrouted: int  # the rows that are in no model's segment
+    guarded: int  # the cells that got an apostrophe, so that a spreadsheet won't run them
 
 
 def score_file(job: Job, position: int) -> FileResult:
+    """Score the job's file at `position`, and write its scored and rejected rows to scratch files."""
     request = job.request
     part = request.parts[position]
     path = part.path if part.path == STANDARD_STREAM else display_name(part.path)
@@ -130,6 +134,7 @@ def score_file(job: Job, position: int) -> FileResult:
 
 
 def _scanner(file: ScoredFile, loss: LossTerms | None) -> Scanner:
+    """The scanner for one model's rows. With an expected loss, it also sets the file to read each row's amounts."""
     if loss is None:
         return Scanner(file)
     file.read_amounts = reader = AmountReader(loss, file)
@@ -141,7 +146,11 @@ def _nothing_collected(setup: ScoringSetup, loss: LossTerms | None) -> Collected
 
 
 def _as_parts_of_one_file(scans: list[Scan], source: Source, overlaps: list[bool], unrouted: int) -> list[Scan]:
-    """The file is empty only if no model has a row. A model that gets what earlier ones leave gets a selection."""
+    """The models' scans, corrected for the fact that they shared one file.
+
+    The file is empty only if no model has a row and no row is unrouted, and then only the first scan says so. A model
+    that gets what earlier ones leave has a selection of its segment, so it counts as filtered.
+    """
     is_empty = all(scan.is_empty for scan in scans) and not unrouted
     parts: list[Scan] = []
     for scan, overlap in zip(scans, overlaps, strict=True):
@@ -151,5 +160,10 @@ def _as_parts_of_one_file(scans: list[Scan], source: Source, overlaps: list[bool
 
 
 def _write_rejects(writer: PartWriter, path: str, routed: Routed) -> None:
-    if faulty := sorted((bad for scored in routed.scored for bad in scored.bad), key=lambda bad: bad.line):
-        writer.write(list(zip(*((path, bad.line, bad.cause, bad.text) for bad in faulty), strict=True)))
+    faulty = [bad for scored in routed.scored for bad in scored.bad]
+    if not faulty:
+        return
+    faulty.sort(key=lambda bad: bad.line)
+    rows = [(path, bad.line, bad.cause, bad.text) for bad in faulty]
+    columns = list(zip(*rows, strict=True))
+    writer.write(columns)

@@ -44,6 +44,8 @@ class ModelResult:
 
 @dataclass(frozen=True)
 class Bucketing:
+    """The result of a `bucket` run: what each model made of its rows, and whether the run failed a check."""
+
     by_model: list[ModelResult]
     loss: LossTerms | None
     unrouted: int  # the rows that are in no model's segment
@@ -61,6 +63,10 @@ def bucket(
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> Bucketing:
+    """Score the requested files and vet them together. The scores are written only if no check stops the run.
+
+    The rejected rows are written even if one does.
+    """
     paths = [part.path for part in request.parts]
     if any(map(is_stream, paths)):  # another process can't open this one's pipes
         jobs = 1
@@ -88,6 +94,7 @@ def bucket(
 
 
 def _summarise(job: Job, files: list[FileResult], strictness: Strictness) -> Bucketing:
+    """Join the files' results into that of the whole run."""
     sources = [file.source for file in files]
     unrouted = sum(file.unrouted for file in files)
     rejected = sum(scan.rejected for file in files for scan in file.scans)
@@ -101,13 +108,14 @@ def _summarise(job: Job, files: list[FileResult], strictness: Strictness) -> Buc
             )
     by_model = [_model_result(job, place, files, strictness) for place in range(len(job.setups))]
     notices = [*job.request.notices, *(notice for result in by_model for notice in result.notices)]
-    notices = strictness.apply([*notices, *_counts(job.request, files, rows, rejected, unrouted)])
+    notices = strictness.apply([*notices, *_run_notices(job.request, files, rows, rejected, unrouted)])
     skipped = sum(source.skipped for source in sources)
     filtered = sum(source.filtered for source in sources)
     return Bucketing(by_model, job.request.loss, unrouted, skipped, filtered, notices, strictness.failure(notices))
 
 
 def _model_result(job: Job, place: int, files: list[FileResult], strictness: Strictness) -> ModelResult:
+    """Join and vet what the model at `place` made of its rows in all the files."""
     setup = job.setups[place]
     model = setup.model
     scans = [file.scans[place] for file in files]
@@ -149,7 +157,10 @@ def _model_result(job: Job, place: int, files: list[FileResult], strictness: Str
     )
 
 
-def _counts(request: Request, files: list[FileResult], rows: int, rejected: int, unrouted: int) -> Iterator[Notice]:
+def _run_notices(
+    request: Request, files: list[FileResult], rows: int, rejected: int, unrouted: int
+) -> Iterator[Notice]:
+    """The notices that belong to no one model: those from reading, and the counts of odd rows and cells."""
     for file in files:
         yield from file.source.notices
     if unrouted:

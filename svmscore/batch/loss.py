@@ -32,7 +32,7 @@ MOST_STRESS = 100
 
 @dataclass(frozen=True)
 class LossTerms:
-    """What the command line says. The exposure and the LGD are 1 unless given."""
+    """What the command line says of the expected loss. The exposure and the LGD are 1 unless given."""
 
     exposure: str | None
     lgd: str | None
@@ -61,11 +61,11 @@ class AmountReader:
 
     @property
     def shows_a_book(self) -> bool:
-        """Rows that have an exposure of their own are loans, and not applications."""
+        """Whether the rows are loans, and not applications. They are if the exposure is a column of their own."""
         return "--exposure" in self._columns
 
     def __call__(self, batch: Batch, rows: Assessed, bad: dict[int, BadRow]) -> Amounts:
-        """Adds the faulty rows to `bad`."""
+        """Read the exposure and LGD of each row of a batch, and add the faulty rows to `bad`."""
         exposure = self._values("--exposure", 1.0, batch, rows, bad)[0]
         lgd, has_sign = self._values("--lgd", self._constant_lgd or 0.0, batch, rows, bad)
         return Amounts(exposure, lgd, (lgd > PERCENT_LIKE["--lgd"]) & ~has_sign & (not self._lgd_has_signs))
@@ -73,7 +73,7 @@ class AmountReader:
     def _values(
         self, option: str, otherwise: float, batch: Batch, rows: Assessed, bad: dict[int, BadRow]
     ) -> tuple[Floats, Mask]:
-        """And whether each was written with a % sign."""
+        """Each row's value for --exposure or --lgd, and whether it was written with a % sign."""
         setup = self._file.setup
         if option in self._offers:  # what the row would get if it were approved; nothing, if that is blank
             return np.nan_to_num(setup.model.offered(rows)[self._offers[option]]).clip(0), np.zeros(len(batch), bool)
@@ -102,7 +102,7 @@ class AmountReader:
 
 
 def expected_losses(model: RiskModel, scored: Scored, stress: float = 1) -> Floats:
-    """Of each row, with its odds of default multiplied by `stress`."""
+    """Each row's expected loss, with its odds of default multiplied by `stress`."""
     assert scored.amounts
     pd = model.rating.calibration.pd(scored.scores)
     return stress * pd / (1 + (stress - 1) * pd) * scored.amounts.lgd * scored.amounts.exposure
@@ -110,7 +110,7 @@ def expected_losses(model: RiskModel, scored: Scored, stress: float = 1) -> Floa
 
 @dataclass(frozen=True)
 class Losses:
-    """The totals in each group. A row's weight counts, as it does in the groups' table."""
+    """The total exposure and losses in each group. A row's weight counts, as it does in the groups' table."""
 
     exposure: Floats
     expected: Floats
@@ -120,22 +120,23 @@ class Losses:
 
     @classmethod
     def none(cls, model: RiskModel) -> "Losses":
+        """The totals of no rows, to which others can be added."""
         zeros = np.zeros(len(model.rating.cuts) + 1)
         return cls(zeros, zeros, zeros, 0, np.zeros(2))
 
     @classmethod
     def of(cls, model: RiskModel, scored: Scored, terms: LossTerms) -> "Losses":
+        """The totals of one batch of scored rows."""
         amounts = scored.amounts
         assert amounts
         groups = assign(scored.scores, model.rating.cuts)
-        exposure, expected, stressed = (
-            np.bincount(groups, scored.rows.weights * values, len(model.rating.cuts) + 1)
-            for values in (
-                amounts.exposure,
-                expected_losses(model, scored),
-                expected_losses(model, scored, terms.stress or 1),
-            )
-        )
+
+        def by_group(values: Floats) -> Floats:
+            return np.bincount(groups, scored.rows.weights * values, len(model.rating.cuts) + 1)
+
+        exposure = by_group(amounts.exposure)
+        expected = by_group(expected_losses(model, scored))
+        stressed = by_group(expected_losses(model, scored, terms.stress or 1))
         odd = amounts.lgd[amounts.is_percent_like]
         return cls(exposure, expected, stressed, len(groups), np.array([len(odd), odd.sum()]))
 
@@ -149,6 +150,7 @@ class Losses:
         )
 
     def notices(self, terms: LossTerms) -> Iterator[Notice]:
+        """A notice if most rows' LGDs look like percentages, and not shares."""
         count, total = self.percent_like
         if 2 * count > self.rows:
             yield percent_like_notice(str(terms.lgd), "--lgd", float(f"{total / count:.3g}"))

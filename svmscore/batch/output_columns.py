@@ -25,7 +25,7 @@ class RowBuilder:
     def __init__(
         self, routed: RoutedFile, keep: Sequence[str], reasons: int, path: str | None, writing: bool, has_loss: bool
     ) -> None:
-        """`path` goes in a column of its own, where there are several files."""
+        """Settle the output's columns. `path` is given if there are several files, and goes in a column of its own."""
         self.setups = [file.setup for file in routed.files]
         self.reasons = reasons
         self.path = path
@@ -51,6 +51,7 @@ class RowBuilder:
                 )
 
     def rows(self, routed: Routed) -> pa.Table:
+        """The output's rows for one batch, in the file's order. Their reasons are tallied in `cited` on the way."""
         parts = [
             pa.table(self._keys(scored.batch, scored.numbers) | self._outputs(place, scored))
             for place, scored in enumerate(routed.scored)
@@ -61,12 +62,14 @@ class RowBuilder:
         return routed.in_order(parts, self.schema)
 
     def _keys(self, batch: Batch, numbers: Indices) -> dict[str, pa.Array]:
+        """The columns that say which row this is: its file, its id or number, and those that --keep copies."""
         columns = {"file": pa.repeat(self.path, len(numbers))} if self.path else {}
         if not self.has_id:
             columns["row"] = pa.array(numbers)
         return columns | {name: as_text(batch.column(found)) for name, found in self.copied.items()}
 
     def _outputs(self, place: int, scored: Scored) -> dict[str, pa.Array]:
+        """The columns that the model at `place` gives its rows."""
         rows = scored.assessed
         model = self.setups[place].model
         cited = Citations.of(model, rows, self.reasons) if self.reasons else None

@@ -19,7 +19,7 @@ from svmscore.reading.files.batch import Batch, Source
 
 @dataclass(frozen=True)
 class Routed:
-    """One batch."""
+    """One batch of rows, shared out among the models and scored."""
 
     scored: list[Scored]  # by model
     unrouted: Batch  # the rows that are in no segment
@@ -34,7 +34,10 @@ class Routed:
 
 
 class RoutedFile:
-    """A lone model is given every row, and refers those outside its segment itself."""
+    """A file whose rows each go to the first model whose segment holds them.
+
+    A lone model is given every row, and refers those outside its segment itself.
+    """
 
     def __init__(self, setups: Sequence[ScoringSetup], source: Source, scoring_blank_rows: bool = False) -> None:
         self.source = source
@@ -43,7 +46,7 @@ class RoutedFile:
         self._readers = [_segment_reader(setup, source) for setup in setups] if len(setups) > 1 else []
 
     def batches(self, setting_aside: bool = False, advice: str = "") -> Iterator[Routed]:
-        """A faulty row is an error, unless such rows are being set aside."""
+        """Route and score each batch in turn. A faulty row is an error, unless such rows are being set aside."""
         done = 0
         for batch in self.source.batches:
             routed = self._divided(batch, row_numbers(batch, done))
@@ -86,24 +89,26 @@ class RoutedFile:
 
 
 def _segment_reader(setup: ScoringSetup, source: Source) -> ColumnReader:
+    """A reader of only those columns that define a model's segment."""
     names = {name for condition in setup.model.segment for name in condition.tree.columns}
     types = [column for column in setup.schema.inputs if column.name in names]
     return ColumnReader(types, setup.schema.separator, source, setup.data)
 
 
 def routed_schema(setups: Sequence[ScoringSetup], reasons: int) -> pa.Schema:
-    """Of the scored rows. A card's whole points become fractions beside another model's."""
+    """The columns of all the models' scored rows together. A card's whole points become fractions beside another's."""
     schemas = [scored_schema(setup.model, reasons) for setup in setups]
     merged = pa.unify_schemas(schemas, promote_options="permissive")
     return pa.schema(merged.field(name) for name in union_of([schema.names for schema in schemas]))
 
 
 def unrouted_columns(count: int) -> dict[str, pa.Array]:
+    """The output columns for `count` rows that are in no model's segment."""
     return {name: pa.repeat(value, count) for name, value in UNROUTED.items()}
 
 
 def _widened(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    """With a blank for each column that its model lacks."""
+    """The rows in the given schema, with a blank for each column that their model lacks."""
     columns = []
     for field in schema:
         if field.name in rows.column_names:
