@@ -12,6 +12,8 @@ from svmscore.reading.columns.values import Columns
 
 @dataclass(frozen=True)
 class Assessed:
+    """Some rows with all that a decision needs: their columns, scores, odd values and the results of the rules."""
+
     columns: Columns  # raw and derived
     scores: Floats
     conditions: Conditions
@@ -22,11 +24,15 @@ class Assessed:
 
     @property
     def ruled_out(self) -> Mask:
-        """Declined or referred by a rule or a blank offer, wherever the policy's limit is."""
+        """Which rows a rule or a blank offer declines or refers, wherever the policy's limit is."""
         return np.any(self.rule_results > FALSE, axis=0)
 
     def __getitem__(self, rows: Indices) -> "Assessed":
-        conditions = {key: own for key, mask in self.conditions.items() if (own := mask[rows]).any()}
+        conditions: Conditions = {}
+        for key, mask in self.conditions.items():
+            kept = mask[rows]
+            if kept.any():
+                conditions[key] = kept
         return Assessed(
             {name: values[rows] for name, values in self.columns.items()},
             self.scores[rows],

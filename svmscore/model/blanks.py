@@ -13,11 +13,14 @@ from svmscore.reading.columns.values import MISSING_LEVEL, Levels
 
 @dataclass(frozen=True)
 class BlankTally:
+    """The weight of the declined, and of those among them whom a blank would get approved. Tallies add up."""
+
     declined: float
     helped: dict[str, float]  # by column: those who would be approved if it alone were blank
 
     @classmethod
     def of(cls, model: RiskModel, rows: Assessed, weights: Floats, names: list[str]) -> "BlankTally":
+        """Tally some rows, by deciding the declined again with each named column blank in turn."""
         declined = np.flatnonzero(model.decide(rows) == DECLINE)
         rows = rows[declined]
         weights = weights[declined]
@@ -26,7 +29,8 @@ class BlankTally:
         for name in names:
             blank = Levels(np.zeros(len(rows), int), [MISSING_LEVEL])
             values = blank if isinstance(rows.columns[name], Levels) else np.full(len(rows), np.nan)
-            helped[name] = float(weights @ (model.decide(model.reassess(rows, x, name, values)) == APPROVE))
+            is_approved = model.decide(model.reassess(rows, x, name, values)) == APPROVE
+            helped[name] = float(weights @ is_approved)
         return cls(float(weights.sum()), helped)
 
     def __add__(self, other: "BlankTally") -> "BlankTally":
@@ -35,4 +39,5 @@ class BlankTally:
 
     @property
     def shares(self) -> dict[str, float | None]:
+        """For each column, the share of the declined whom its blank would help; None if nobody was declined."""
         return {name: weight / self.declined if self.declined else None for name, weight in self.helped.items()}

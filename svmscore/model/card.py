@@ -13,6 +13,8 @@ Counts = tuple[float, float]  # rows and defaults
 
 @dataclass(frozen=True)
 class CardLine:
+    """One line of a scorecard: a bin of a column, its points, and the development rows that fell in it."""
+
     column: str
     bin: Bin
     points: int
@@ -22,14 +24,14 @@ class CardLine:
 
 
 def card_lines(model: RiskModel) -> list[CardLine]:
-    """Each column's, in the model's order. The base is not among them."""
+    """The lines of every column, in the model's order. The base points are not among them."""
     lines = []
     places = code_places(model.code_texts)
     for shape, seen in zip(model.score.encoder.shapes, model.history.bins, strict=True):
         bins = seen.train.bins
         codes = [NO_CODE] * len(bins)
         if reason := model.reasons.get(shape.column):
-            codes = [list(places)[each] for each in reason.codes(shape, bins.examples, places)]
+            codes = [list(places)[code_place] for code_place in reason.codes(shape, bins.examples, places)]
         for place, (line, height, code) in enumerate(zip(bins.lines, shape.at(bins.examples), codes, strict=True)):
             train = seen.train.rows[place], seen.train.defaults[place]
             test = (seen.test.rows[place], seen.test.defaults[place]) if seen.test else None
@@ -38,7 +40,7 @@ def card_lines(model: RiskModel) -> list[CardLine]:
 
 
 def card_records(model: RiskModel) -> Records:
-    """The base, and then every line, with the development rows that fell on it."""
+    """A scorecard as records: the base, and then every line, with the development rows that fell on it."""
     assert model.card
     base: Document = dict.fromkeys(("column", "kind", "low", "high", "level", "points", "code"))
     base |= {"kind": "base", "points": model.card.base_points}
@@ -46,9 +48,8 @@ def card_records(model: RiskModel) -> Records:
         base[name] = _figures((table.rows, table.defaults or 0) if table else None)
     records = [base]
     for line in card_lines(model):
-        own = line.bin
-        record: Document = {"column": line.column, "kind": own.kind, "low": own.low, "high": own.high}
-        record |= {"level": next(iter(own.members), None), "points": line.points, "code": line.code or None}
+        record: Document = {"column": line.column, "kind": line.bin.kind, "low": line.bin.low, "high": line.bin.high}
+        record |= {"level": next(iter(line.bin.members), None), "points": line.points, "code": line.code or None}
         records.append(record | {"train": _figures(line.train), "test": _figures(line.test)})
     return records
 

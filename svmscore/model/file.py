@@ -18,6 +18,7 @@ from svmscore.writing.atomic import Files, Private, is_stream
 
 
 def model_text(model: Model) -> str:
+    """The text of a model's file, with its checksum."""
     content: Document = {"format_version": FORMAT_VERSION, "model_id": model.id, "task": model.task}
     for part in model.model_dump(mode="json").values():
         content |= part
@@ -27,6 +28,7 @@ def model_text(model: Model) -> str:
 
 
 def read_model(path: str | Path) -> Model:
+    """Load a model file of this format or an earlier one. A file that is damaged, or too new, is an input error."""
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read(1024)
@@ -60,24 +62,24 @@ def read_model(path: str | Path) -> Model:
 
 
 def read_models(paths: Sequence[Path]) -> list[Model]:
-    """To run as one, each needing its segment's columns."""
+    """Load several models that are to run as one. Each then needs its segment's columns."""
     if len(set(paths)) < len(paths):
         raise InputError("--model names the same file twice.\nName each model once.")
     return routed_models({str(path): read_model(path) for path in paths})
 
 
 def _in_parts(content: Content) -> Model:
-    """The file has the fields of all the parts side by side."""
-    kind = {each.task: each for each in (Model, RiskModel)}[content.pop("task")]
-    parts = {
-        name: {key: content.pop(key) for key in cast(type[Record], part.annotation).model_fields}
-        for name, part in kind.model_fields.items()
-    }
-    return kind.model_validate(parts | content)
+    """Build a model from a file's content, in which the fields of all its parts lie side by side."""
+    model_class = {Model.task: Model, RiskModel.task: RiskModel}[content.pop("task")]
+    parts = {}
+    for name, part in model_class.model_fields.items():
+        part_class = cast(type[Record], part.annotation)
+        parts[name] = {key: content.pop(key) for key in part_class.model_fields}
+    return model_class.model_validate(parts | content)
 
 
 def _checksum(text: str) -> str:
-    """Of the values, so that reformatting the file, or writing 1.0 as 1, does no harm."""
+    """A hash of the JSON's values, so that reformatting the file, or writing 1.0 as 1, does no harm."""
     content: Document = json.loads(text, parse_int=float)
     content.pop("checksum", None)
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
@@ -90,11 +92,12 @@ def _damaged(path: str | Path, cause: str) -> InputError:
 
 
 def previous_path(path: Path) -> Path:
+    """Where the model at this path is kept when another replaces it."""
     return path.with_name(path.name + ".prev")
 
 
 def model_files(model: Model, path: Path) -> Files:
-    """What to write: the model and, if it replaces a different one, that one as .prev."""
+    """The files to write to save a model: the model and, if it replaces a different one, that one as .prev."""
     text = model_text(model)
     files: Files = {path: Private(text) if model.score.holds_rows else text}
     with suppress(OSError):

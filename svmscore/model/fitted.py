@@ -32,6 +32,8 @@ from svmscore.risk.points import CardPoints
 
 
 class Model(Record):
+    """A fitted model, which assesses rows and gives their outputs. A regression is one; see also `RiskModel`."""
+
     task: ClassVar[str] = "regression"
     minor_outputs: ClassVar[tuple[str, ...]] = ()  # which SQL and PMML leave out
 
@@ -45,9 +47,8 @@ class Model(Record):
     def _parts_fit(self) -> Self:
         if self.score.encoder.names != self.inputs.columns.names:
             raise ValueError("its features and columns do not fit together")
-        self.inputs.require_to_feed(
-            self.lending.tests, {each.column: each.blanks for each in self.score.encoder.shapes}
-        )
+        blank_rules = {shape.column: shape.blanks for shape in self.score.encoder.shapes}
+        self.inputs.require_to_feed(self.lending.tests, blank_rules)
         return self
 
     @cached_property
@@ -56,17 +57,18 @@ class Model(Record):
         deciding = self.score.model_dump(include={"encoder", "decision"})
         deciding |= self.rating.model_dump() | self.lending.model_dump(exclude={"allow"})
         deciding["reading"] = self.inputs.reading.of_cells(self.inputs.columns.input_names)
-        deciding["formulas"] = [each.model_dump(exclude={"text"}) for each in self.inputs.formulas]
+        deciding["formulas"] = [formula.model_dump(exclude={"text"}) for formula in self.inputs.formulas]
         if self.lending.policy and self.segment:
             deciding["segment"] = [condition.tree.model_dump() for condition in self.segment]
         return hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:12]
 
     def with_id(self, model_id: str) -> Self:
-        """A saved model keeps its id, even if a later release would hash it otherwise."""
+        """Set the id in place, so that a saved model keeps its id even if a later release would hash it otherwise."""
         self.__dict__["id"] = model_id
         return self
 
     def recording(self, notices: Iterable[Notice]) -> Self:
+        """A copy, with the same id, whose history keeps the grave ones among these notices as doubts."""
         history = self.history.replaced(provenance=self.history.provenance.recording(notices))
         return self.replaced(history=history).with_id(self.id)
 
@@ -80,6 +82,7 @@ class Model(Record):
 
     @property
     def trees(self) -> list[Node]:
+        """Every formula in the model: its derived columns, its segment, its rules and its offers."""
         parts: list[Formula | SegmentCondition] = [*self.inputs.formulas, *self.segment]
         return [*(part.tree for part in parts), *self.lending.strategy.trees.values()]
 
@@ -90,7 +93,7 @@ class Model(Record):
 
     @cached_property
     def segment(self) -> list[SegmentCondition]:
-        """Whom it is for. A stored `allow` takes out a column's conditions."""
+        """The conditions that say whom the model is for. A stored `allow` takes out a column's conditions."""
         return [condition for condition in self.inputs.segment if not condition.is_allowed(self.lending.allow)]
 
     def needing_its_segment(self) -> Self:
@@ -106,7 +109,7 @@ class Model(Record):
 
     @property
     def reasons(self) -> dict[str, SavedReason]:
-        """By column, in the model's order."""
+        """The saved reason codes by column, in the model's order; empty if it has none."""
         return dict(zip(self.score.encoder.names, self.lending.reason_codes, strict=False))
 
     @cached_property
@@ -116,19 +119,19 @@ class Model(Record):
         for reason in self.lending.reason_codes:
             texts |= {code: text or texts.get(code, "") for code, text in reason.texts.items()}
         if texts and self.lending.policy:
-            texts |= {each.code: each.text for each in (*self.blank_codes, TO_CHECK) if each.code not in texts}
+            texts |= {coded.code: coded.text for coded in (*self.blank_codes, TO_CHECK) if coded.code not in texts}
         return texts
 
     @cached_property
     def blank_codes(self) -> list[Coded]:
-        """For each watched column."""
-        own = {name: Coded(code=each.blank_code, text=each.blank_text) for name, each in self.reasons.items()}
-        own |= self.lending.source_codes
-        return [own.get(each.column) or not_stated(each.column) for each in self.watched]
+        """For each watched column, the reason code that its blank gives."""
+        worded = {name: Coded(code=reason.blank_code, text=reason.blank_text) for name, reason in self.reasons.items()}
+        worded |= self.lending.source_codes
+        return [worded.get(summary.column) or not_stated(summary.column) for summary in self.watched]
 
     @property
     def thresholds_in_score(self) -> list[float]:
-        """Where an output jumps."""
+        """The scores at which an output jumps: the cuts, the policy's limits, and those in rules and offers."""
         policy = self.lending.policy
         scores = [*self.rating.jumps_in_score, *([policy.approve_to, policy.refer_to] if policy else [])]
         for tree in self.trees:
@@ -137,6 +140,7 @@ class Model(Record):
         return scores
 
     def assess(self, raw: Columns) -> Assessed:
+        """Work out the derived columns, scores, odd values and results of the rules, from some rows' raw columns."""
         columns = derived(self.inputs.formulas, raw)
         scores = self.score.of(columns)
         conditions = conditions_of(self.watched, columns, self.lending.limits)
@@ -144,19 +148,18 @@ class Model(Record):
         return Assessed(columns, scores, conditions, self._evaluated(self.lending.tests, columns, scores))
 
     def reassess(self, rows: Assessed, x: Floats, name: str, values: Column) -> Assessed:
-        """The same rows, whose features are `x`, with other values in one column."""
+        """Assess the same rows again with other values in one column. `x` is their features: features x rows."""
         changed = self.inputs.changes(rows.columns, name, values)
         columns = {**rows.columns, **changed}
         scores = self.score.decision.moved(x, rows.scores, *self.score.encoder.terms_for(changed, len(rows)))
         conditions = {key: mask for key, mask in rows.conditions.items() if key[0] not in changed and key[1] != OUTSIDE}
         conditions |= rows_outside(self.segment, columns, len(scores))
-        conditions |= conditions_of(
-            [summary for summary in self.watched if summary.column in changed], changed, self.lending.limits
-        )
+        watched = [summary for summary in self.watched if summary.column in changed]
+        conditions |= conditions_of(watched, changed, self.lending.limits)
         return Assessed(columns, scores, conditions, self._evaluated(self.lending.tests, columns, scores))
 
     def _evaluated(self, trees: Sequence[Node], columns: Columns, scores: Floats) -> Floats:
-        """Formulas x rows."""
+        """The values of some formulas, which may use the model's outputs: formulas x rows."""
         if any(tree.uses_model for tree in trees):
             columns = {**columns, **self.rating.for_formulas(scores)}
         return np.array([evaluate(tree, columns, len(scores)) for tree in trees]).reshape(len(trees), len(scores))
@@ -168,10 +171,11 @@ class Model(Record):
         return dict(zip((offer.name for offer in offers), values, strict=True))
 
     def decide(self, rows: Assessed) -> Indices:
+        """Each row's decision, as a position in DECISIONS."""
         return self.lending.decisions(rows)
 
     def outputs(self, rows: Assessed) -> Outputs:
-        """The scored rows' columns."""
+        """The output columns of these rows, by name: the rating's, the decision and its rules, and the offers."""
         outputs = self.rating.outputs(rows.scores) | self.lending.outputs(rows)
         for offer, values in zip(self.lending.offers, self.offered(rows).values(), strict=True):
             outputs[offer.name] = offer_column(offer, values, outputs["decision"] == DECISIONS[DECLINE])
@@ -179,6 +183,8 @@ class Model(Record):
 
 
 class RiskModel(Model):
+    """A fitted classifier, whose scores have PDs and points, and which may have a policy."""
+
     task: ClassVar[str] = "classification"
     minor_outputs: ClassVar[tuple[str, ...]] = ("prediction", "group_pd")
 
@@ -190,16 +196,20 @@ class RiskModel(Model):
         if card := self.card:
             encoder = self.score.encoder
             count = len(encoder.columns)
-            heights = [each for shape in encoder.shapes for each in (*shape.heights, *shape.span, shape.blank_height)]
+            heights: list[float] = []
+            for shape in encoder.shapes:
+                heights += [*shape.heights, *shape.span, shape.blank_height]
+            are_whole = not any(height % 1 for height in heights)
             formula = Polynomial(intercept=card.base_score, linear=[card.step] * count, quadratic=[], factors=[])
             same_formula = self.score.decision.model_dump() == formula.model_dump()
             unscaled = (encoder.centres, encoder.scales) == ([0] * count, [1] * count)
-            if not (same_formula and unscaled and len(self.history.bins) == count) or any(each % 1 for each in heights):
+            if not (same_formula and unscaled and len(self.history.bins) == count and are_whole):
                 raise ValueError("its points do not add up to its score")
         return self
 
 
 def require_risk_model(model: Model, wanted_for: str) -> RiskModel:
+    """The model, if it is a classifier. Otherwise it is an error, which names `wanted_for`."""
     if not isinstance(model, RiskModel):
         raise InputError(
             f"{wanted_for} does not apply to task: regression, which has no PDs.\n"

@@ -34,7 +34,7 @@ def conditions_of(watched: Sequence[Watched], columns: Columns, limits: Limits) 
 
 
 def conditions_expression(summary: Watched, source: ex.Ref, limits: Limits) -> dict[str, ex.Expression]:
-    """The same for one column of an export."""
+    """The same tests as `conditions_of`, for one column, as data for the exports."""
     conditions = summary.conditions_expression(source)
     if isinstance(summary, NumberColumn) and summary.column in limits:
         conditions[FAR] = summary.outside_expression(source, *limits[summary.column])
@@ -42,12 +42,13 @@ def conditions_expression(summary: Watched, source: ex.Ref, limits: Limits) -> d
 
 
 def all_blank(names: Sequence[str], conditions: Conditions, count: int) -> Mask:
+    """Which rows are blank in every one of these columns."""
     blanks = [conditions.get((name, "blank")) for name in names]
     return np.zeros(count, bool) if any(rows is None for rows in blanks) else np.all(np.array(blanks), axis=0)
 
 
 def flagged(watched: Sequence[Watched], conditions: Mapping[tuple[str, str], Rows]) -> dict[tuple[str, str], Rows]:
-    """The conditions that are news. Blanks and special codes are so only in a column that had none in training."""
+    """The conditions that are worth a flag. Blanks and special codes are so only if training had none there."""
     usual = {feature.column: feature.usual for feature in watched}
     flags = {
         (column, name): rows
@@ -60,11 +61,12 @@ def flagged(watched: Sequence[Watched], conditions: Mapping[tuple[str, str], Row
 
 
 def flag_name(column: str, condition: str) -> str:
+    """A flag as it is written, such as "blank:income"."""
     return f"{condition}:{column}" if column else condition
 
 
 def flag_texts(flags: Conditions, count: int) -> pa.Array:
-    """Such as "blank:income;range:age" for each row."""
+    """Each row's flags as one text, such as "blank:income;range:age"."""
     texts: dict[int, str] = {}
     for key, rows in flags.items():
         name = flag_name(*key)

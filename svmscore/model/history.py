@@ -21,7 +21,10 @@ SolverName = Literal["newton", "landmarks", "libsvm"]
 
 
 class StageOptimum(Record):
-    """One of the problems whose penalties are estimated. The gap is a proof at those, with the constraints."""
+    """What the solver reached in one of the problems whose penalties are estimated.
+
+    The gap is a proof at those penalties, with the constraints.
+    """
 
     delta: float
     penalties: dict[str, float]
@@ -65,7 +68,7 @@ class Baseline(Record):
 
 
 class Doubt(Record):
-    """A warning or an accepted stop; or a note that would stop the model from getting a policy."""
+    """A finding that is saved with the model: a warning, an accepted stop, or a note that would stop a policy."""
 
     code: str
     column: str | None
@@ -84,6 +87,7 @@ class InferredRows(Record):
 
     @property
     def sentence(self) -> str:
+        """What a report says of these rows."""
         sentence = (
             f"{self.rows:,.0f} training rows, with {self.defaults:,.1f} of the defaults, are applicants who were not "
             f"approved. Their outcomes are inferred from the PDs of model {self.model_id}: an assumption, not evidence."
@@ -106,6 +110,8 @@ class OutcomeFacts(Record):
 
 
 class Provenance(Record):
+    """The data that a model was made from, what was left out of it, and the doubts that were raised."""
+
     sha256: str | None
     rows: Count  # with an outcome, in the training file
     defaults: Count | None
@@ -122,6 +128,7 @@ class Provenance(Record):
 
     @property
     def left_out_by_reason(self) -> dict[str, list[str]]:
+        """The names of the columns that training left out, grouped by why."""
         names: dict[str, list[str]] = {}
         for name, why in self.left_out_columns.items():
             names.setdefault(why, []).append(name)
@@ -129,10 +136,12 @@ class Provenance(Record):
 
     @property
     def definition(self) -> str | None:
+        """The definition of a default that the PDs are for, if it is known."""
         return self.outcomes.definition if self.outcomes else None
 
     @property
     def as_of(self) -> list[str]:
+        """The periods from which the loans behind the PDs were followed, or none if from their opening."""
         return self.outcomes.as_of if self.outcomes else []
 
     @property
@@ -140,8 +149,11 @@ class Provenance(Record):
         return self.inferred.model_dump() if self.inferred else None
 
     def recording(self, notices: Iterable[Notice]) -> "Provenance":
-        """The notices have been judged. A later one replaces an earlier one about the same column."""
-        doubts = {(each.code, each.column): each for each in self.doubts}
+        """A copy that keeps the grave ones among these notices as doubts.
+
+        The notices must have been judged. A later doubt replaces an earlier one with the same code and column.
+        """
+        doubts = {(doubt.code, doubt.column): doubt for doubt in self.doubts}
         for notice in notices:
             is_accepted = notice.allowed and (notice.stopped_purposes or replace(notice, allowed=False).is_warning)
             if notice.is_warning or is_accepted or Purpose.SETTING_POLICY in notice.stopped_purposes:
@@ -151,14 +163,18 @@ class Provenance(Record):
 
     @property
     def reminders(self) -> list[Notice]:
-        return [
-            Notice(each.code, f"when the model was made ({each.level}): {each.finding}", each.column, degree="remark")
-            for each in self.doubts
-            if each.level != "note" and each.code in CODES
-        ]
+        """The doubts that were more than notes, as remarks for whoever uses the model later."""
+        reminders = []
+        for doubt in self.doubts:
+            if doubt.level != "note" and doubt.code in CODES:
+                finding = f"when the model was made ({doubt.level}): {doubt.finding}"
+                reminders.append(Notice(doubt.code, finding, doubt.column, degree="remark"))
+        return reminders
 
 
 class History(Record):
+    """How a model was made: its settings, its solver's result, its data, and its train and test tables."""
+
     settings: dict[str, JsonValue]
     thresholds: dict[str, float]  # for `validate`
     optimum: Optimum
@@ -173,11 +189,14 @@ class History(Record):
 
     @property
     def has_cut_off(self) -> bool:
+        """Whether the settings give the policy a cut-off."""
         given = {key: self.trained_with.get(f"policy.{key}") for key in Policy.model_fields}
         return Policy.model_validate({key: value for key, value in given.items() if value is not None}).has_cut_off
 
 
 class RiskHistory(History):
+    """A classifier's history, which adds the baseline for `validate`, the bins and the counts of decisions."""
+
     baseline: Baseline
     bins: list[ShapeBins]  # for each shape
     decisions: dict[str, int] | None  # counts of the rows that this policy was last tried on

@@ -22,7 +22,10 @@ Markers = list[str] | dict[str, list[str]]
 
 
 class SavedReading(Record):
-    """Each field is the `data` key of that name. None has a default, so a new default can't move a saved model."""
+    """How the training file was read. Each field is the `data` key of that name.
+
+    None has a default, so a new default can't move a saved model.
+    """
 
     missing: Markers
     not_missing: Markers
@@ -42,9 +45,9 @@ class SavedReading(Record):
     good: list[str] | None
 
     def of_cells(self, names: list[str]) -> dict[str, object]:
-        """For each of these columns whose cells it changes: the markers of a blank, and the recoded words."""
+        """The markers of a blank and the recoded words, for each of these columns in which they are not the usual."""
         found = {name: (sorted(missing_markers(self, name)), recoding(self, name)) for name in names}
-        return {name: own for name, own in found.items() if own != (sorted(USUAL_MISSING), {})}
+        return {name: words for name, words in found.items() if words != (sorted(USUAL_MISSING), {})}
 
 
 class TargetFormula(Record):
@@ -63,6 +66,8 @@ class TargetFormula(Record):
 
 
 class Inputs(Record):
+    """The part of a model that says what it reads: its columns, formulas and segment, and training's values."""
+
     reading: SavedReading
     columns: Schema
     formulas: list[Formula]  # each after those that it uses
@@ -85,7 +90,7 @@ class Inputs(Record):
         return {name: Regions.of(self.ranks[name]) for name in self.columns.input_names if name in self.ranks}
 
     def changes(self, columns: Columns, name: str, values: Column) -> dict[str, Column]:
-        """One column at other values, and each column that is derived from it."""
+        """The columns that change when one takes other values: that one, and each that is derived from it."""
         changed = {name: values}
         for formula in self.formulas:
             if changed.keys() & formula.tree.columns:
@@ -93,17 +98,17 @@ class Inputs(Record):
         return changed
 
     def require_to_feed(self, tests: Sequence[Node], blank_rules: Mapping[str, str]) -> None:
-        """Every formula has its columns, and passes on a blank that must be the worst."""
-        is_category = {each.name: each.kind == "category" for each in self.columns.inputs}
+        """Check that every formula and test has its columns, and that formulas pass on a blank that is `worst`."""
+        is_category = {column.name: column.kind == "category" for column in self.columns.inputs}
         is_category |= {name: name == GRADE for name in OUTPUTS}
-        named_trees = [(each.name, each.tree, bool(each.levels)) for each in self.formulas]
+        named_trees = [(formula.name, formula.tree, bool(formula.levels)) for formula in self.formulas]
         for name, tree, gives_levels in (*named_trees, *(("", tree, False) for tree in tests)):
             if any(node.column and is_category.get(node.column) != (node.op != "column") for node in tree.walk()):
                 raise ValueError("a formula reads a column that the model lacks")
             is_category[name] = gives_levels
         if set(self.columns.names) - set(is_category) or len(self.sources) != len(self.columns.sources):
             raise ValueError("a derived column has no formula")
-        for name in (each.name for each in self.formulas if each.name in blank_rules):
+        for name in (formula.name for formula in self.formulas if formula.name in blank_rules):
             for source in sources_of(name, self.formulas):
                 if blank_rules.get(source) != "worst":
                     continue

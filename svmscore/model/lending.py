@@ -30,7 +30,7 @@ _NOT_AS_REQUIRED = ("blank", "unseen", "range")
 
 
 def never_negative(offers: Sequence[Formula], allow: Sequence[str]) -> list[Formula]:
-    """With a negative amount made blank, so that it refers. `allow` may accept one, such as a discount."""
+    """The offers with a negative amount made blank, so that it refers. `allow` may accept one, as for a discount."""
     guarded = []
     for offer in offers:
         if not offer.levels and not is_among("negative-offer", offer.name, allow):
@@ -40,11 +40,12 @@ def never_negative(offers: Sequence[Formula], allow: Sequence[str]) -> list[Form
 
 
 def as_written(offer: Formula) -> Formula:
-    """The reverse of `never_negative`."""
+    """An offer without the guard that `never_negative` put on it; the very same object if it has none."""
     return offer.replaced(tree=offer.tree.args[0]) if offer.tree.op == "unless_negative" else offer
 
 
 def offer_column(offer: Formula, values: Floats, is_declined: Mask) -> np.ndarray:
+    """An offer's output column, of numbers or text. It is blank for the declined."""
     values = np.where(is_declined, np.nan, values) + 0.0
     if offer.levels:
         return np.array(["", *offer.levels], object)[np.nan_to_num(values).astype(int)]
@@ -52,6 +53,7 @@ def offer_column(offer: Formula, values: Floats, is_declined: Mask) -> np.ndarra
 
 
 def offer_expression(offer: Formula, value: ex.Ref, declined: ex.Ref) -> ex.Expression:
+    """The same computation as `offer_column`, as data for the exports."""
     if not offer.levels:
         return ex.Case([(ex.holds(declined), ex.BLANK)], value)
     named_levels = [(ex.Among(value, [place]), level) for place, level in enumerate(offer.levels, 1)]
@@ -59,7 +61,10 @@ def offer_expression(offer: Formula, value: ex.Ref, declined: ex.Ref) -> ex.Expr
 
 
 class SavedPolicy(Record):
-    """It acts on scores, so that every export decides alike. A PD limit is the last score within it."""
+    """The limits, rules and offers by which a model approves, refers or declines.
+
+    The limits are scores, so that every export decides alike. A PD limit is saved as the last score within it.
+    """
 
     approve_to: float
     refer_to: float
@@ -71,6 +76,8 @@ class SavedPolicy(Record):
 
     @classmethod
     def of(cls, settings: Settings, rating: Rating, inputs: Inputs, strategy: Strategy) -> "SavedPolicy | None":
+        """The policy that the settings ask for, or None if they give no limit, rule or offer."""
+
         def limit(pd: float | None, least_points: float | None, score: float | None = None) -> float | None:
             if pd is not None:
                 score = math.nextafter(rating.calibration.first_score_above(pd), -math.inf)
@@ -89,7 +96,7 @@ class SavedPolicy(Record):
             if not strategy.trees:
                 return None
             approve_to = BEYOND_ANY_SCORE
-        names = [*inputs.columns.names, *(each.column for each in inputs.sources)]
+        names = [*inputs.columns.names, *(source.column for source in inputs.sources)]
         required = [require_column(name, names, "the model", "policy.required") for name in policy.required]
         refer_to = approve_to if refer_to is None else max(refer_to, approve_to)
         return cls(
@@ -104,17 +111,20 @@ class SavedPolicy(Record):
 
     @property
     def tests(self) -> list[Node]:
-        """The rules; and then for each offer, a test that its blank leaves undecided, so that it refers as they do."""
+        """The formulas to work out for each row: the rules, and then a test for each offer.
+
+        A blank offer leaves its test undecided, so that it refers as an undecided rule does.
+        """
         undecided, false = (Node(op="number", numbers=[truth]) for truth in (UNKNOWN, FALSE))
         blanks = (Node(op="is_null", args=[offer.tree]) for offer in self.offers)
         return [
             *(rule.tree for rule in self.rules),
-            *(Node(op="case", args=[each, undecided, false]) for each in blanks),
+            *(Node(op="case", args=[is_blank, undecided, false]) for is_blank in blanks),
         ]
 
     @property
     def cut_off_rules(self) -> list[int]:
-        """The positions of those that use the model. When one fires, the score's reasons are given."""
+        """The positions of the rules that use the model. When one fires, the score's reasons are given."""
         return [position for position, rule in enumerate(self.rules) if rule.tree.uses_model]
 
     def _cut_offs(self, decision: int) -> tuple[float, list[int]]:
@@ -136,7 +146,10 @@ class SavedPolicy(Record):
     def refused_by_score_expression(
         self, score: ex.Ref, conditions: ConditionExpressions, rule_results: Sequence[ex.Ref]
     ) -> ex.Expression:
-        """1 where it is, 0 where only something else refuses the row, and -1 for an approval."""
+        """The same test as `refused_by_score`, as data for the exports.
+
+        It is 1 where the score is a cause, 0 where only something else refuses the row, and -1 for an approval.
+        """
         results: list[ex.Expression] = [-1]
         for decision in (REFER, DECLINE):
             limit, rules = self._cut_offs(decision)
@@ -145,13 +158,15 @@ class SavedPolicy(Record):
         return self.to_expression(score, conditions, rule_results, results)
 
     def decisions(self, rows: Assessed) -> Indices:
-        """Positions in DECISIONS."""
+        """Each row's decision, as a position in DECISIONS."""
         return np.maximum(self.by_score(rows.scores), self.at_best(rows))
 
     def by_score(self, scores: Floats) -> Indices:
+        """The decision that each score would get from the limits alone, as a position in DECISIONS."""
         return np.searchsorted([self.approve_to, self.refer_to], scores)
 
     def refers_on(self, column: str, condition: str) -> bool:
+        """Whether a condition in this column, such as a blank, turns an approval into a refer."""
         if column in self.required and condition in _NOT_AS_REQUIRED:
             return True
         if (column, condition) == IS_OUTSIDE:
@@ -177,7 +192,7 @@ class SavedPolicy(Record):
         rule_results: Sequence[ex.Ref],
         results: Sequence[ex.Expression],
     ) -> ex.Expression:
-        """`results` stand for approve, refer and decline."""
+        """The same choice as `decisions`, as data for the exports. `results` stand for approve, refer and decline."""
         declines = [
             is_true(truth) for rule, truth in zip(self.rules, rule_results, strict=False) if rule.then == "decline"
         ]
@@ -185,20 +200,25 @@ class SavedPolicy(Record):
         refers = list(map(may_be_true, rule_results))
         if self.refer_to > self.approve_to:
             refers.append(ex.Compare(score, ">", self.approve_to))
-        refers += [ex.holds(each) for key, each in conditions.items() if self.refers_on(*key)]
-        branches = [*((each, results[DECLINE]) for each in declines), *((each, results[REFER]) for each in refers)]
+        refers += [ex.holds(condition) for key, condition in conditions.items() if self.refers_on(*key)]
+        branches = [(cause, results[DECLINE]) for cause in declines]
+        branches += [(cause, results[REFER]) for cause in refers]
         return ex.Case(branches, results[APPROVE])
 
     def fired(self, rule_results: Floats) -> np.ndarray:
-        """For each row, such as K01;K02? where the second rule could not be decided."""
+        """The codes of the rules that fired in each row, such as `K01;K02?` if the second could not be decided.
+
+        `rule_results` is tests x rows.
+        """
         texts = np.full(rule_results.shape[1], "", object)
-        for rule, own in zip(self.rules, rule_results, strict=False):
+        for rule, results in zip(self.rules, rule_results, strict=False):
             for truth, mark in ((TRUE, ""), (UNKNOWN, "?")):
-                rows = np.flatnonzero(own == truth)
+                rows = np.flatnonzero(results == truth)
                 texts[rows] += np.where(texts[rows] == "", rule.code + mark, f";{rule.code}{mark}").astype(object)
         return texts
 
     def fired_expression(self, rule_results: Sequence[ex.Ref]) -> ex.Expression:
+        """The same text as `fired`, as data for the exports."""
         texts: list[tuple[ex.Condition, str]] = []
         for rule, truth in zip(self.rules, rule_results, strict=False):
             texts += [(is_true(truth), rule.code), (ex.Among(truth, [UNKNOWN]), f"{rule.code}?")]
@@ -209,7 +229,10 @@ OPEN_POLICY = SavedPolicy(approve_to=BEYOND_ANY_SCORE, refer_to=BEYOND_ANY_SCORE
 
 
 class Lending(Record):
-    """A regression has no policy, but it may have reasons."""
+    """The part of a model that the lender chooses: its policy, its reason codes and the findings that it allows.
+
+    A regression has no policy, but it may have reasons.
+    """
 
     policy: SavedPolicy | None
     reason_codes: list[SavedReason]  # for each predictor, or none
@@ -218,11 +241,12 @@ class Lending(Record):
 
     @classmethod
     def of(cls, settings: Settings, inputs: Inputs, score: Score, policy: SavedPolicy | None) -> "Lending":
+        """Join a policy with the reason codes and the `allow` of the settings."""
         reasons = inputs.columns.codebook.applied_to_reasons(settings.reasons)
         return cls(
             policy=policy,
             reason_codes=saved_reasons(reasons, score.effects),
-            source_codes=source_codes(reasons, (each.column for each in inputs.sources)),
+            source_codes=source_codes(reasons, (source.column for source in inputs.sources)),
             allow=settings.allow,
         )
 
@@ -256,10 +280,11 @@ class Lending(Record):
         return [(place, rule, 1e20 * (len(self.rules) - place)) for place, rule in rules if rule.tree.columns]
 
     def decisions(self, rows: Assessed) -> Indices:
-        """Positions in DECISIONS. Without a policy, the scores under 0 are approved and the rest declined."""
+        """Each row's decision, as a position in DECISIONS. With no policy, only scores under 0 are approved."""
         return self.policy.decisions(rows) if self.policy else np.where(rows.scores < 0, APPROVE, DECLINE)
 
     def outputs(self, rows: Assessed) -> Outputs:
+        """The `decision` column if there is a policy, and the `rule` column if it has rules."""
         if not self.policy:
             return {}
         decisions = {"decision": DECISIONS[self.policy.decisions(rows)]}
@@ -268,6 +293,7 @@ class Lending(Record):
     def to_expression(
         self, score: ex.Ref, conditions: ConditionExpressions, rule_results: list[ex.Ref]
     ) -> dict[str, ex.Expression]:
+        """The same columns as `outputs`, as data for the exports."""
         if not self.policy:
             return {}
         decisions = {"decision": self.policy.to_expression(score, conditions, rule_results, DECISIONS.tolist())}
@@ -275,11 +301,15 @@ class Lending(Record):
 
 
 def decision_counts(decisions: Indices) -> dict[str, int]:
+    """How many rows got each decision, by its name."""
     return dict(zip(DECISIONS.tolist(), np.bincount(decisions, minlength=len(DECISIONS)).tolist(), strict=True))
 
 
 def number_limits(ranks: Mapping[str, Ranks], follow_the_date: Collection[str], allow: Sequence[str]) -> Limits:
-    """For each number but those that are known to move on, such as a base rate."""
+    """The limits beyond which each number is referred.
+
+    A number has none if `allow` lifts them, or if it is known to move on, as a base rate is.
+    """
     limits = {}
     for name, distribution in ranks.items():
         if name not in follow_the_date and not is_among("out-of-range", name, allow):
@@ -289,5 +319,5 @@ def number_limits(ranks: Mapping[str, Ranks], follow_the_date: Collection[str], 
 
 
 def filled_by_rules(worst: Iterable[str], rules: Sequence[Rule], formulas: Sequence[Formula]) -> list[str]:
-    """Of the columns whose blank must never help, those for which a rule has an answer of its own."""
+    """The columns among `worst`, whose blank must never help, for which a rule fills in the blank."""
     return [name for name in worst if not all(passes_blank(rule.tree, name, formulas) for rule in rules)]

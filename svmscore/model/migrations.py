@@ -26,7 +26,7 @@ Content = dict[str, Any]  # a file's JSON, whose shape only the step for its for
 
 
 def _from_format_1(content: Content) -> Content:
-    """Format 1 kept what scoring needs inside its settings."""
+    """Upgrade format 1, which kept what scoring needs inside its settings."""
     settings = content["settings"]
     kept = "missing not_missing separator decimal thousands date_format encoding header sheet id target bad good"
     lending = {"points": {"base": 600, "odds": 50, "pdo": 20}} if content["task"] != "regression" else {}
@@ -41,35 +41,38 @@ def _from_format_1(content: Content) -> Content:
 
 
 def _from_format_2(content: Content) -> Content:
-    """Format 2 read each of a statistics package's missing codes as a blank."""
+    """Upgrade format 2, which read each of a statistics package's missing codes as a blank."""
     return content | {"reading": content["reading"] | {"special": []}}
 
 
 def _from_format_3(content: Content) -> Content:
-    """Format 3 approved applicants on values that training said nothing about, and gave a blank a value's wording."""
+    """Upgrade format 3, which approved on values that training said nothing of, and worded a blank as a value."""
     content["method"] = content["settings"].get("method", "classic")
     columns = content["encoder"]["columns"]
     profiles = content.get("baseline", {}).get("profiles") or [{} for _ in columns]
     sources = content.get("sources", [])
-    ranks = {each["summary"]["column"]: each["ranks"] for each in sources if each.get("ranks")}
+    ranks = {source["summary"]["column"]: source["ranks"] for source in sources if source.get("ranks")}
     for position, (feature, profile) in enumerate(zip(columns, profiles, strict=True)):
         bins = content["bins"][position] if content.get("bins") else []
         feature["unlearned"] = _unlearned(feature, content["train"]["rows"], profile, bins)
         if feature["kind"] == "category":
             feature["pools_unseen"] = False
-        if own := profile.pop("ranks", None) or _estimated_ranks(feature, profile):
-            ranks[feature["column"]] = own
+        feature_ranks = profile.pop("ranks", None) or _estimated_ranks(feature, profile)
+        if feature_ranks:
+            ranks[feature["column"]] = feature_ranks
         if feature["kind"] == "number_steps":
             feature["slack"] = 0.0
     if "baseline" in content:
         tables = list(map(_profile_table, columns, content["baseline"].pop("profiles")))
         lines: list[list[Content]] = content.get("bins") or [[] for _ in columns]
-        shown = zip(columns, profiles, tables, lines, strict=True)
-        content["bins"] = [_shape_bins(*each, content["method"]) for each in shown if "heights" in each[0]]
-        later = (
+        content["bins"] = [
+            _shape_bins(feature, profile, table, feature_lines, content["method"])
+            for feature, profile, table, feature_lines in zip(columns, profiles, tables, lines, strict=True)
+            if "heights" in feature
+        ]
+        content["baseline"]["tables"] = [
             _profile_table(feature, profile, "current") for feature, profile in zip(columns, profiles, strict=True)
-        )
-        content["baseline"]["tables"] = list(later)
+        ]
     reasons = content["settings"].get("reasons") or {}
     for feature, reason in zip(columns, content.get("reason_codes", []), strict=False):
         _word_the_absent(reason, feature, named(feature["column"], reasons) or {})
@@ -77,14 +80,15 @@ def _from_format_3(content: Content) -> Content:
         content["policy"]["stated"] = _filled_by_rules(content)
     settings = content["settings"]
 
-    _as_now_defaults(settings, content["task"])
-    if (decision := content["decision"])["kind"] == "polynomial":
-        decision["factors"] = [[each] for each in range(len(decision["quadratic"]))]
-    return _completed(content | {"ranks": ranks, "sources": [each["summary"] for each in sources]})
+    _respell_old_defaults(settings, content["task"])
+    decision = content["decision"]
+    if decision["kind"] == "polynomial":
+        decision["factors"] = [[term] for term in range(len(decision["quadratic"]))]
+    return _completed(content | {"ranks": ranks, "sources": [source["summary"] for source in sources]})
 
 
 def _completed(content: Content) -> Content:
-    """Earlier formats left out whatever a model did not use. Format 4 has every field."""
+    """Give the content every field of format 4. Earlier formats left out whatever a model did not use."""
     _fill(content, policy=None, reason_codes=[], source_codes={}, allow=[], formulas=[], filters=[])
     schema = _fill(content["columns"], sources=[], filters=[])
     for column in filter(None, [*schema["predictors"], *schema["sources"], schema["target"], schema["weight"]]):
@@ -93,12 +97,12 @@ def _completed(content: Content) -> Content:
     _fill(schema["labels"], other=[], python_classes=None)
     for summary in content["sources"]:
         _fill(summary, **({} if "dates" in summary else {"unlearned": []}))
-    for shape in (each for each in content["encoder"]["columns"] if "heights" in each):
+    for shape in (feature for feature in content["encoder"]["columns"] if "heights" in feature):
         _fill(shape, turn=None, blanks="learned", **({"other": 0, "merged": {}} if "levels" in shape else {"cuts": []}))
     for reason in content["reason_codes"]:
         _fill(reason, best=None, low=None, high=None, levels={}, special=[])
     rules = _fill(content["policy"], rules=[]).get("rules", [])
-    pending = [each["tree"] for each in (*content["formulas"], *rules)]
+    pending = [formula["tree"] for formula in (*content["formulas"], *rules)]
     while pending:
         pending += _fill(pending.pop(), args=[], column="", numbers=[], levels=[])["args"]
     _fill(content["explanation"], interaction_share=None)
@@ -114,14 +118,15 @@ def _completed(content: Content) -> Content:
 
 
 def _fill(record: Content | None, **absent: object) -> Content:
+    """Add to a record, in place, those of these fields that it lacks."""
     if record is None:
         return {}
     record |= absent | record
     return record
 
 
-def _as_now_defaults(settings: Content, task: str) -> None:
-    """Old defaults that now read as choices, and so could be refused, though they mean the same."""
+def _respell_old_defaults(settings: Content, task: str) -> None:
+    """Respell old defaults as today's. They mean the same, but would now read as choices, and could be refused."""
     if settings.get("method", "classic") != "classic":
         settings["features"]["numeric"] = "auto"
     if settings["features"]["categories"] == "woe":
@@ -135,14 +140,17 @@ def _as_now_defaults(settings: Content, task: str) -> None:
 
 
 def _unlearned(feature: Content, rows: float, profile: Content, bins: list[Content]) -> list[str]:
-    """Ten rows earned a value of their own. Where their number was not kept, it is taken to be too few."""
+    """The kinds of value in a column that had too few training rows to learn from.
+
+    Ten rows earned a value of their own. Where their number was not kept, it is taken to be too few.
+    """
     rule = feature.get("blanks", "learned")
     if rule == "neutral":
         return []
     if "levels" in feature:
         if rule == "worst":
             return []
-        rare_rows = sum(each["rows"] for each in bins if each["kind"] == "other")
+        rare_rows = sum(line["rows"] for line in bins if line["kind"] == "other")
         if not bins and profile and set(feature["levels"]) <= {"", *profile["levels"]}:
             counts = dict(zip(profile["levels"], profile["counts"], strict=False))
             rare_rows = sum(profile["counts"][:-1]) - sum(counts.get(level, 0) for level in feature["levels"])
@@ -151,7 +159,7 @@ def _unlearned(feature: Content, rows: float, profile: Content, bins: list[Conte
             return [*kinds, "rare", "unseen"]
         return [*kinds, "unseen"] if feature["kind"] == "category" else kinds
     has_blank = feature.get("flags_missing", feature["usual"]["blank"] * rows >= 9.999)
-    coded = {each["level"]: each["rows"] for each in bins if each["kind"] == "special"}
+    coded = {line["level"]: line["rows"] for line in bins if line["kind"] == "special"}
     if not bins:
         fitted = zip(feature["special"], feature.get("coded", []), strict=False)
         coded = {
@@ -162,7 +170,7 @@ def _unlearned(feature: Content, rows: float, profile: Content, bins: list[Conte
 
 
 def _estimated_ranks(feature: Content, profile: Content) -> Content | None:
-    """From a number's rank table, or else its bins."""
+    """Rough ranks for a number, from its rank table or else its bins; None if it has neither."""
     if feature.get("normals"):
         values, first = np.unique([*feature["knots"], feature["low"], feature["high"]], return_index=True)
         shares = np.array([*map(NormalDist().cdf, feature["normals"]), 0, 1])[first]
@@ -180,7 +188,10 @@ def _estimated_ranks(feature: Content, profile: Content) -> Content | None:
 
 
 def _profile_table(feature: Content, profile: Content, counts: str = "counts") -> Content:
-    """A profile pooled the special codes, and had bins for what was out of range, unseen or a small level."""
+    """A column's old profile as a table of bins.
+
+    A profile pooled the special codes, and had bins for what was out of range, unseen or a small level.
+    """
     rows = profile.get(counts) or profile["counts"]
     defaults = profile.get("defaults") or [0] * len(rows)
     return {
@@ -200,6 +211,7 @@ def _profile_bins(feature: Content, profile: Content) -> Content:
 
 
 def _rebinned(feature: Content, counts: list[float]) -> list[float]:
+    """A profile's counts, in the order of today's bins."""
     *ordinary, pooled, strange, blank = counts
     if "levels" in feature:
         return [*ordinary, blank, pooled + strange]
@@ -208,13 +220,14 @@ def _rebinned(feature: Content, counts: list[float]) -> list[float]:
 
 
 def _shape_bins(feature: Content, profile: Content, table: Content, lines: list[Content], method: str) -> Content:
+    """A shape's train and test tables and its heights, from the lines that format 3 kept."""
     if not lines:  # format 2 kept only the profile, where the bins that `_rebinned` joins had no training rows
         return {"train": table, "test": None, "heights": _rebinned(feature, profile["shapes"])}
     members = feature.get("merged", {}) if method != "scorecard" else {}
     groups = [
-        (each["label"], members.get(each["label"], [each["level"]])) for each in lines if each["level"] is not None
+        (line["label"], members.get(line["label"], [line["level"]])) for line in lines if line["level"] is not None
     ]
-    edges = None if "levels" in feature else [each["low"] for each in lines if each["low"] is not None]
+    edges = None if "levels" in feature else [line["low"] for line in lines if line["low"] is not None]
     bins = {
         "edges": edges,
         "holds_low": method == "scorecard" or bool(feature.get("cuts")),
@@ -223,13 +236,14 @@ def _shape_bins(feature: Content, profile: Content, table: Content, lines: list[
     }
 
     def counted(prefix: str) -> Content:
-        return {"bins": bins} | {key: [each[prefix + key] for each in lines] for key in ("rows", "defaults")}
+        return {"bins": bins} | {key: [line[prefix + key] for line in lines] for key in ("rows", "defaults")}
 
     test = None if lines[0]["test_rows"] is None else counted("test_")
-    return {"train": counted(""), "test": test, "heights": [each["height"] for each in lines]}
+    return {"train": counted(""), "test": test, "heights": [line["height"] for line in lines]}
 
 
 def _word_the_absent(reason: Content, feature: Content, given: Content) -> None:
+    """Give a blank, a special code or an unlisted level our own wording, where the lender gave it none."""
     column = feature["column"]
     if "levels" in feature and not reason["code"]:
         reason |= dict(unusual_level(column))
@@ -241,8 +255,8 @@ def _word_the_absent(reason: Content, feature: Content, given: Content) -> None:
 
 
 def _filled_by_rules(content: Content) -> list[str]:
-    rules = [Rule.model_validate(each) for each in content["policy"].get("rules", [])]
-    formulas = [Formula.model_validate(each) for each in content.get("formulas", [])]
+    rules = [Rule.model_validate(rule) for rule in content["policy"].get("rules", [])]
+    formulas = [Formula.model_validate(formula) for formula in content.get("formulas", [])]
     blanks = content["settings"].get("features", {}).get("blanks", "learned")
     read = needed_for((name for rule in rules for name in rule.tree.columns), formulas)[1]
     worst = [name for name in read if (blanks if isinstance(blanks, str) else named(name, blanks)) == "worst"]
@@ -250,7 +264,7 @@ def _filled_by_rules(content: Content) -> list[str]:
 
 
 def _from_format_4(content: Content) -> Content:
-    """Format 4 had no window, inferred rows or offers."""
+    """Upgrade format 4, which had no window, inferred rows or offers."""
     content["provenance"] |= {"window": None, "inferred": None}
     if content["policy"]:
         content["policy"]["offers"] = []
@@ -258,7 +272,7 @@ def _from_format_4(content: Content) -> Content:
 
 
 def _from_format_5(content: Content) -> Content:
-    """Format 5 kept only the window of its outcomes, and less of what the guard on the feed uses."""
+    """Upgrade format 5, which kept only the window of its outcomes, and less of what the guard on the feed uses."""
     content["provenance"]["outcomes"] = None
     _fill(content["provenance"]["inferred"], take_up=1.0)
     for ranks in content["ranks"].values():
@@ -278,7 +292,7 @@ def _from_format_5(content: Content) -> Content:
 
 
 def _segment(content: Content, summaries: list[Content]) -> list[SegmentCondition]:
-    """From the texts of its filters. A column that was not kept is typed as the condition uses it."""
+    """A model's segment, from the texts of its filters. A column that was not kept is typed as they use it."""
     data = content["settings"]["data"]
     wheres = list(filter(None, [data.get("where"), content["provenance"]["recalibrated_where"]]))
     if not wheres:
@@ -309,9 +323,8 @@ def _segment(content: Content, summaries: list[Content]) -> list[SegmentConditio
     for where in wheres:
         with suppress(InputError):  # a model must open, whatever its filter was
             segment += segment_of(where, scope, is_passing)
-    schema["filters"] = [
-        known[name].model_dump() for name in dict.fromkeys(name for part in segment for name in part.tree.columns)
-    ]
+    read = dict.fromkeys(name for condition in segment for name in condition.tree.columns)
+    schema["filters"] = [known[name].model_dump() for name in read]
     return segment
 
 
@@ -327,11 +340,10 @@ def _ties(mid_ranks: list[float]) -> list[float]:
 
 
 def _level_shares(content: Content) -> dict[str, dict[str, float]]:
-    """From the bins that `validate` compares with, which only a classifier's predictors have."""
+    """Each level's share of training, from the bins of `validate`, which only a classifier's predictors have."""
     shares = {}
-    for feature, table in zip(
-        content["encoder"]["columns"], content.get("baseline", {}).get("tables", []), strict=False
-    ):
+    tables = content.get("baseline", {}).get("tables", [])
+    for feature, table in zip(content["encoder"]["columns"], tables, strict=False):
         if "levels" in feature:
             groups = zip(table["bins"]["groups"], table["rows"], strict=False)
             total = sum(table["rows"])
@@ -352,6 +364,7 @@ FORMAT_VERSION = len(_STEPS) + 1
 
 
 def migrated(content: Content, version: int) -> Content:
+    """A model file's content, brought from this version of the format up to today's. It may change in place."""
     for step in _STEPS[version - 1 :]:
         content = step(content)
     return content

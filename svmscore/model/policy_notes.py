@@ -25,7 +25,11 @@ PROBES = 2000  # made-up applicants
 
 
 def unknown_level_notes(trees: Iterable[Node], levels: Mapping[str, Sequence[str]]) -> Iterator[Notice]:
-    """A misspelt string would make a formula or a rule silently false. But booked loans lack a knock-out's level."""
+    """A notice for each level that a formula or a rule looks for, but that its column's `levels` lack.
+
+    A misspelt string would make the test silently false. But booked loans lack a knock-out's level, so the notice is
+    slight unless another level seems to be meant.
+    """
     for node in (node for tree in trees for node in tree.walk()):
         known = levels.get(node.column)
         if node.op != "is_level" or known is None:
@@ -43,7 +47,7 @@ def unknown_level_notes(trees: Iterable[Node], levels: Mapping[str, Sequence[str
 
 
 def _other_spelling(level: str, known: Sequence[str]) -> str | None:
-    """Of a yes or a no, as these levels write it. A column that holds only N would write its yes as Y."""
+    """How the known levels would spell this yes or no. A column that holds only N would write its yes as Y."""
     sought = next((pair for pair in YES_AND_NO if level in pair), None)
     filled = set(filter(None, known))
     if sought is None or not filled:
@@ -55,7 +59,7 @@ def _other_spelling(level: str, known: Sequence[str]) -> str | None:
 
 
 def negative_offer_notes(model: Model, rows: Assessed) -> Iterator[Notice]:
-    """How many of these rows each offer would refer for being negative."""
+    """A notice for each offer that would refer some of these rows for being negative."""
     if not model.lending.offers:
         return
     is_offered = model.decide(rows) != DECLINE
@@ -74,7 +78,7 @@ def negative_offer_notes(model: Model, rows: Assessed) -> Iterator[Notice]:
 
 
 def age_notices(model: Model, trees: Mapping[str, Node]) -> Iterator[Notice]:
-    """For each of these rules and offers in which being elderly worsens a decision, or changes an offer."""
+    """A notice for each of these rules and offers in which being elderly worsens a decision, or changes an offer."""
     rules = [rule.tree for rule in model.lending.rules]
     through = [formula for formula in model.inputs.formulas if not is_personal_age(formula.name)]
     for reader, tree in trees.items():
@@ -82,7 +86,8 @@ def age_notices(model: Model, trees: Mapping[str, Node]) -> Iterator[Notice]:
         tree = written_out(tree, through)
         ages = [node.column for node in tree.walk() if node.op == "column" and is_personal_age(node.column)]
         for name in dict.fromkeys(ages):
-            younger, older = (_at_ages(tree, name, some_ages, model.inputs.ranks) for some_ages in (YOUNGER, OLDER))
+            younger = _at_ages(tree, name, YOUNGER, model.inputs.ranks)
+            older = _at_ages(tree, name, OLDER, model.inputs.ranks)
             differences = older[:, None] - younger[None]
             if (differences > 0).any() or (not is_rule and (differences < 0).any()):
                 effect = "refuses" if is_rule else "is not the same for"
@@ -92,7 +97,10 @@ def age_notices(model: Model, trees: Mapping[str, Node]) -> Iterator[Notice]:
 
 
 def _at_ages(tree: Node, age: str, ages: Sequence[int], ranks: Mapping[str, Ranks]) -> Floats:
-    """Ages x made-up applicants. Their other values lie around the formula's own, so as to reach its every branch."""
+    """A formula's value for made-up applicants at each of these ages: ages x applicants.
+
+    Their other values lie around the formula's own numbers, so as to reach its every branch.
+    """
     random = np.random.default_rng(0)
     numbers = np.array([0, 1, 1000, *(number for node in tree.walk() for number in node.numbers)])
     numbers = np.concatenate([numbers, numbers / 2, 2 * numbers, numbers - 1, numbers + 1])
@@ -111,7 +119,7 @@ def _at_ages(tree: Node, age: str, ages: Sequence[int], ranks: Mapping[str, Rank
 
 
 def segment_note(model: Model) -> Iterator[Notice]:
-    """Whom the model is for, and the line that widens that."""
+    """A notice of whom the model is for, if it has a segment, with the setting that widens that."""
     if not model.segment:
         return
     finding = f"model {model.id} is for rows where {segment_text(model.segment)}, and approves no other."

@@ -1,4 +1,4 @@
-"""The whole scoring function, joined from the descriptions of its parts."""
+"""A model's whole scoring function as data for the exports, joined from the expressions of its parts."""
 
 import re
 from dataclasses import replace
@@ -28,7 +28,10 @@ _DECLINED = ex.Ref("declined")
 
 
 def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
-    """Its outputs are the scored rows' columns. The model must be one that is `needing_its_segment`."""
+    """The program that gives a scored row's columns, with this many reasons.
+
+    The model must be one that is `needing_its_segment`.
+    """
     polynomial = model.score.polynomial("export")
     inputs, lowering, watched = _inputs_and_formulas(model)
     sources = watched[: len(model.score.encoder.columns)]
@@ -54,7 +57,8 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
         scoring += polynomial.to_expression(terms)
     rating, outputs = model.rating.to_expression(ex.Ref("score"))
     strategy, rule_results, decided = _strategy(model, lowering, conditions, outputs)
-    flags = ex.Joined([(ex.holds(each), flag_name(*key)) for key, each in flagged(model.watched, conditions).items()])
+    to_flag = flagged(model.watched, conditions)
+    flags = ex.Joined([(ex.holds(condition), flag_name(*key)) for key, condition in to_flag.items()])
     ranking, ranked = _reasons(model, sources, terms, rule_results, conditions, reasons)
 
     stages: dict[str, dict[str, ex.Expression]] = {}
@@ -67,7 +71,10 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
 def _strategy(
     model: Model, lowering: Lowering, conditions: ConditionExpressions, rated: dict[str, ex.Expression]
 ) -> tuple[list[ex.Stage], list[ex.Ref], dict[str, ex.Expression]]:
-    """From the rating's outputs: the stages, each test's truth, and the decision with its rules and offers."""
+    """The policy's part of the program, which follows from the rating's outputs.
+
+    It returns the stages, each test's result, and the outputs: the decision with its rules and offers.
+    """
     policy = model.lending.policy
     if not policy:
         return [], [], {}
@@ -80,31 +87,37 @@ def _strategy(
 
     score = ex.Ref("score")
     outputs = model.lending.to_expression(score, conditions, rule_results)
-    outputs |= {each.name: offer_expression(each, lowering.reference(each.tree), _DECLINED) for each in policy.offers}
+    for offer in policy.offers:
+        outputs[offer.name] = offer_expression(offer, lowering.reference(offer.tree), _DECLINED)
     deciding = {_DECLINED.name: policy.to_expression(score, conditions, rule_results, [0, 0, 1])}
     return [("model_outputs", as_doubles), *lowering.stages, ("decided", deciding)], rule_results, outputs
 
 
 def value_name(model: Model, position: int) -> str:
-    """A card's query is for people to read too, so there it follows the column's name."""
+    """The name of a watched column's value in the program, such as `c3`.
+
+    A card's query is for people to read too, so there the name starts with the column's.
+    """
     words = re.findall(r"[a-z][a-z0-9]*", model.watched[position].column.lower()) if model.card else []
     return "_".join([*words, ""])[:32] + f"c{position + 1}"
 
 
 def _added_up(model: Model, card: CardPoints, sources: list[ex.Ref]) -> tuple[list[ex.Stage], list[ex.Ref]]:
-    """A card's stages: each column's points, their total, and the score. With the terms, which reasons need."""
+    """A card's stages: each column's points, their total, and the score. Also its terms, which reasons need."""
     points: dict[str, ex.Expression] = {}
     for position, (shape, source) in enumerate(zip(model.score.encoder.shapes, sources, strict=True)):
         if isinstance(shape, CategoryShape):
             stated: ex.Expression = ex.Lookup(source, _level_points(shape)[:-1], _level_points(shape)[-1])
             if not model.inputs.columns.predictors[position].derived:
                 stated = source = ex.Ref(f"{source.name}_stated")
-            own = ex.Case([(ex.IsBlank(source), -int(shape.blank_height))], stated)
+            column_points = ex.Case([(ex.IsBlank(source), -int(shape.blank_height))], stated)
         else:
             (heights,) = shape.to_expression(source, source)
             assert isinstance(heights, ex.Case)
-            own = ex.Case([(when, _points(then)) for when, then in heights.branches], _points(heights.otherwise))
-        points[f"{value_name(model, position)}_points"] = own
+            column_points = ex.Case(
+                [(when, _points(then)) for when, then in heights.branches], _points(heights.otherwise)
+            )
+        points[f"{value_name(model, position)}_points"] = column_points
     terms: dict[str, ex.Expression] = {
         f"x{place}": ex.Product(-1.0, ex.Ref(name)) for place, name in enumerate(points, 1)
     }
@@ -124,70 +137,75 @@ def _points(height: ex.Expression) -> int:
 
 
 def _level_points(shape: CategoryShape) -> list[int]:
-    """For each slot, and then for an unseen level."""
-    return [-int(each) for each in (*shape.by_slot[: len(shape.slot_levels)], shape.other)]
+    """A category's points for each slot, and then for an unseen level."""
+    return [-int(height) for height in (*shape.by_slot[: len(shape.slot_levels)], shape.other)]
 
 
 def _inputs_and_formulas(model: Model) -> tuple[list[ex.Input], Lowering, list[ex.Ref]]:
-    """With the value of each watched column, raw or derived."""
+    """The program's inputs, the lowering that has derived its formulas, and each watched column's value."""
     inputs = list[ex.Input]()
     numbers = dict[str, ex.Ref]()
     levels = {}
     nodes = [node for tree in model.trees for node in tree.walk()]
     values: dict[str, ex.Ref] = {}
-    for position, (kind, summary) in enumerate(
-        zip([*model.inputs.columns.predictors, *model.inputs.columns.sources], model.watched, strict=True)
-    ):
-        if kind.derived:
+    columns = [*model.inputs.columns.predictors, *model.inputs.columns.sources]
+    for position, (column, summary) in enumerate(zip(columns, model.watched, strict=True)):
+        if column.derived:
             continue
         name = value_name(model, position)
-        slots = getattr(summary, "slot_levels", []) if kind.kind == "category" else None
+        slots = getattr(summary, "slot_levels", []) if column.kind == "category" else None
         source = replace(
-            _input(name, kind, slots, model.inputs.reading), decisive=kind.name in model.inputs.scored_inputs
+            _input(name, column, slots, model.inputs.reading), decisive=column.name in model.inputs.scored_inputs
         )
-        values[kind.name] = numbers[kind.name] = ex.Ref(name)
+        values[column.name] = numbers[column.name] = ex.Ref(name)
         if model.card and isinstance(summary, CategoryShape):  # its levels lead straight to their points
             inputs.append(replace(source, name=f"{name}_stated", slot_values=_level_points(summary)))
             source = replace(source, decisive=False, required=False)
         inputs.append(source)
-        if slots is not None and any(node.column == kind.name for node in nodes):
-            sought = {level_key(each): each for node in nodes if node.column == kind.name for each in node.levels}
-            among = _input(f"{name}_sought", kind, [[each] for each in sought.values()], model.inputs.reading)
+        if slots is not None and any(node.column == column.name for node in nodes):
+            sought = {level_key(level): level for node in nodes if node.column == column.name for level in node.levels}
+            among = _input(f"{name}_sought", column, [[level] for level in sought.values()], model.inputs.reading)
             inputs.append(replace(among, decisive=False, required=False))
-            levels[kind.name] = ex.Ref(among.name), list(sought.values())
+            levels[column.name] = ex.Ref(among.name), list(sought.values())
     lowering = Lowering(numbers, levels)
     slots_of = {
-        each.column: each.slot_levels for each in model.score.encoder.columns if isinstance(each, CategoryColumn)
+        feature.column: feature.slot_levels
+        for feature in model.score.encoder.columns
+        if isinstance(feature, CategoryColumn)
     }
     for formula in model.inputs.formulas:
         values[formula.name] = lowering.derive(formula, slots_of.get(formula.name))
-    return inputs, lowering, [values[each.column] for each in model.watched]
+    return inputs, lowering, [values[summary.column] for summary in model.watched]
 
 
 def watched_values(model: Model) -> list[ex.Ref]:
+    """The name of each watched column's value in the program, whether it is raw or derived."""
     return _inputs_and_formulas(model)[2]
 
 
-def _input(name: str, kind: ColumnType, slots: list[list[str]] | None, reading: SavedReading) -> ex.Input:
-    """A labelled code is one more spelling of its level, and a label one more word for its number."""
-    markers = missing_markers(reading, kind.name)
-    words = recoding(reading, kind.name)
+def _input(name: str, column: ColumnType, slots: list[list[str]] | None, reading: SavedReading) -> ex.Input:
+    """How an export reads one column's cells.
+
+    A labelled code is one more spelling of its level, and a label one more word for its number.
+    """
+    markers = missing_markers(reading, column.name)
+    words = recoding(reading, column.name)
     if slots is None:
-        words = {label: code for label, code in kind.labelled_numbers.items() if label not in markers} | words
+        words = {label: code for label, code in column.labelled_numbers.items() if label not in markers} | words
     else:
         known = {level for slot in slots for level in slot}
-        labels = {code: label for code, label in kind.labels.items() if code not in known}
+        labels = {code: label for code, label in column.labels.items() if code not in known}
         slots = [slot + [code for code, label in labels.items() if matching_level(label, slot)] for slot in slots]
         markers |= {code for code, label in labels.items() if label in markers}
     return ex.Input(
         name,
-        kind.name,
+        column.name,
         markers,
         slots,
         words,
-        given_mark(reading) or kind.decimal,
-        kind.percent,
-        date=kind.date_style(reading.date_format) if kind.kind == "date" else None,
+        given_mark(reading) or column.decimal,
+        column.percent,
+        date=column.date_style(reading.date_format) if column.kind == "date" else None,
     )
 
 
@@ -199,18 +217,19 @@ def _reasons(
     conditions: ConditionExpressions,
     count: int,
 ) -> tuple[list[ex.Stage], dict[str, ex.Expression]]:
+    """The stages and outputs that give the first `count` reasons, as `Citations.of` does: by column, then by code."""
     if not count:
         return [], {}
     stages, parts = _reason_parts(model, sources, terms, rule_results, conditions)
     referring, fields = referring_fields_expression(model, conditions, rule_results)
-    names = [each.column for each in model.watched]
+    names = [summary.column for summary in model.watched]
     by_column: list[ex.Expression] = []
     for name, part, weight in zip_longest(names, parts, referral_weights(model), fillvalue=0.0):
         by_column.append(ex.Case([(ex.holds(fields[name]), weight)], part) if name in fields else part)
     ranking, chosen = top_reasons_expression("column", by_column, count)
     stages += [*referring, *ranking]
     outputs: dict[str, ex.Expression] = {
-        f"reason_{rank}": ex.Lookup(each, names, "") for rank, each in enumerate(chosen, 1)
+        f"reason_{rank}": ex.Lookup(place, names, "") for rank, place in enumerate(chosen, 1)
     }
     texts = model.code_texts
     if not texts:
@@ -231,14 +250,14 @@ def _reasons(
     for reason, feature, source, part in zip(
         model.lending.reason_codes, model.score.encoder.columns, sources, parts, strict=False
     ):
-        own = ex.Ref(f"{part.name}_code")
-        given[own.name] = reason.codes_expression(feature, source, places)
+        code_place = ex.Ref(f"{part.name}_code")
+        given[code_place.name] = reason.codes_expression(feature, source, places)
         for code in reason.texts:
-            by_code[code].append(ex.Case([(ex.Among(own, [places[code]]), part)], 0.0))
-    ranking, chosen = top_reasons_expression("code", [ex.Sum(each or [0.0]) for each in by_code.values()], count)
-    for rank, each in enumerate(chosen, 1):
-        outputs[f"reason_code_{rank}"] = ex.Lookup(each, list(texts), "")
-        outputs[f"reason_text_{rank}"] = ex.Lookup(each, list(texts.values()), "")
+            by_code[code].append(ex.Case([(ex.Among(code_place, [places[code]]), part)], 0.0))
+    ranking, chosen = top_reasons_expression("code", [ex.Sum(weights or [0.0]) for weights in by_code.values()], count)
+    for rank, place in enumerate(chosen, 1):
+        outputs[f"reason_code_{rank}"] = ex.Lookup(place, list(texts), "")
+        outputs[f"reason_text_{rank}"] = ex.Lookup(place, list(texts.values()), "")
     return [("scored", given), *stages, *ranking], outputs
 
 
@@ -249,20 +268,20 @@ def _reason_parts(
     rule_results: list[ex.Ref],
     conditions: ConditionExpressions,
 ) -> tuple[list[ex.Stage], list[ex.Ref]]:
-    """As `Score.reason_parts`."""
+    """The same computation as `Score.reason_parts`, as data: the stages, and the name of each column's part."""
     encoder = model.score.encoder
     reference = np.array(model.score.explained("--reasons").reference)
     shares = model.score.polynomial("--reasons").shapley_expression(terms, reference)
     summed: list[ex.Expression] = [
-        ex.Sum([shares[each] for each in np.flatnonzero(encoder.owners == owner)]) for owner in range(len(sources))
+        ex.Sum([shares[term] for term in np.flatnonzero(encoder.owners == owner)]) for owner in range(len(sources))
     ]
     places = range(1, len(sources) + 1)
     parts = [ex.Ref(f"contribution{place}") for place in places]
     if not model.lending.policy:
         citable = citable_expression(encoder, summed, terms, sources)
-        return [("scored", {part.name: each for part, each in zip(parts, citable, strict=True)})], parts
+        return [("scored", {part.name: value for part, value in zip(parts, citable, strict=True)})], parts
 
-    whole = {f"share{place}": each for place, each in zip(places, summed, strict=True)}
+    whole = {f"share{place}": share for place, share in zip(places, summed, strict=True)}
     largest = ex.Greatest(citable_expression(encoder, list(map(ex.Ref, whole)), terms, sources))
     by_score = ex.Ref("by_score")
     refusing = {

@@ -19,11 +19,11 @@ from svmscore.risk.points import CardPoints, PointScale
 from svmscore.risk.table import GroupTable, default_table, regression_table
 
 Outputs = dict[str, np.ndarray]
-DescribedOutputs = tuple[list[ex.Stage], dict[str, ex.Expression]]  # the stages after the score, and the same columns
+OutputExpressions = tuple[list[ex.Stage], dict[str, ex.Expression]]  # the stages after the score, and the outputs
 
 
 class Bands(Record):
-    """A regression's."""
+    """A regression's rating: the cuts that divide scores into groups, and the outcome to expect at each score."""
 
     cuts: list[float]
     expected: MeanCurve | None = None  # a regression that was saved before format 6 has none
@@ -36,17 +36,21 @@ class Bands(Record):
 
     @property
     def card(self) -> CardPoints | None:
+        """The points of a scorecard, or None for any other model."""
         return None
 
     @property
     def jumps_in_score(self) -> list[float]:
+        """The scores at which an output jumps."""
         return self.cuts
 
     @property
     def bends_in_score(self) -> list[float]:
+        """The scores at which an output's curve bends."""
         return self.expected.knots if self.expected else []
 
     def outputs(self, scores: Floats) -> Outputs:
+        """The output columns that follow from the scores alone, by name."""
         outputs = {"score": scores, "group": assign(scores, self.cuts) + 1, "prediction": scores}
         return outputs | {"expected": self.expected.of(scores)} if self.expected else outputs
 
@@ -56,10 +60,11 @@ class Bands(Record):
         return {f"model.{name}": values.astype(float) for name, values in outputs.items() if name != "grade"}
 
     def scores_at(self, output: str, value: float) -> list[float]:
-        """Where a formula's comparison of this output with this value may change."""
+        """The scores at which a formula's comparison of this output with this value may change."""
         return [value] if output == "model.score" else []
 
-    def to_expression(self, score: ex.Ref) -> DescribedOutputs:
+    def to_expression(self, score: ex.Ref) -> OutputExpressions:
+        """The same computation as `outputs`, as data for the exports."""
         outputs: dict[str, ex.Expression] = {
             "score": score,
             "group": groups_expression(score, self.cuts),
@@ -70,10 +75,13 @@ class Bands(Record):
         return [("rated", {"expected": self.expected.to_expression(score)})], outputs | {"expected": ex.Ref("expected")}
 
     def table(self, seen: Observed, rows: Floats | None = None) -> GroupTable:
+        """The table of these rows by group. If some have no outcome, `rows` gives each group's full count."""
         return regression_table(self.cuts, seen, rows)
 
 
 class Rating(Bands):
+    """A classifier's rating, which turns a score into a group, a PD, points and perhaps a grade."""
+
     mu: float
     sigma: float
     ordered: bool
@@ -97,7 +105,7 @@ class Rating(Bands):
         return self.points.at_pd(pd, self.calibration)
 
     def group_name(self, group: int) -> str:
-        """From 0."""
+        """What to call a group, such as "group 3" or "grade B". `group` counts from 0."""
         return f"grade {self.grades[group]}" if self.grades else f"group {group + 1}"
 
     def outputs(self, scores: Floats) -> Outputs:
@@ -124,10 +132,11 @@ class Rating(Bands):
         if output == "model.pd":
             return [self.points.cut_at(self.calibration.first_score_above(value))]
         if output == "model.points":
-            return [self.points.cut_at(self.points.last_score(each, self.calibration)) for each in (value, value + 1)]
+            last_scores = [self.points.last_score(points, self.calibration) for points in (value, value + 1)]
+            return [self.points.cut_at(score) for score in last_scores]
         return super().scores_at(output, value)
 
-    def to_expression(self, score: ex.Ref) -> DescribedOutputs:
+    def to_expression(self, score: ex.Ref) -> OutputExpressions:
         pd = ex.Ref("pd")
         group = ex.Ref("risk_group")
         outputs: dict[str, ex.Expression] = {

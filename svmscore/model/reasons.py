@@ -22,12 +22,16 @@ AS_GOOD = 1e-9  # a shape this near its best is at its best
 
 
 class Interaction(Record):
+    """A pair of columns whose product is a part of the score."""
+
     first: str
     second: str
     strength: float  # the standard deviation of the pair's own part of the score
 
 
 class Explanation(Record):
+    """What is saved to explain a model: its reference borrower's features, and which columns and pairs matter."""
+
     reference: list[float]
     importance: dict[str, float]  # mean absolute contribution over the training rows, largest first
     interactions: list[Interaction]
@@ -35,7 +39,10 @@ class Explanation(Record):
 
 
 def contributions(encoder: Encoder, decision: Polynomial, reference: Floats, x: Floats) -> Floats:
-    """Columns x rows. A column's indicators, levels and ramps add up under its own name."""
+    """Each column's share of each row's score, less the reference borrower's: columns x rows.
+
+    `x` is features x rows. A column's indicators, levels and ramps add up under its own name.
+    """
     by_column = np.zeros((len(encoder.columns), x.shape[1]))
     for owner, share in zip(encoder.owners, decision.shapley(x, reference), strict=True):
         by_column[owner] += share
@@ -45,6 +52,7 @@ def contributions(encoder: Encoder, decision: Polynomial, reference: Floats, x: 
 def mean_contributions(
     encoder: Encoder, decision: Polynomial, explanation: Explanation, x: Floats, weights: Floats
 ) -> Floats:
+    """Each column's weighted mean contribution over the rows of `x`, which is features x rows."""
     reference = np.array(explanation.reference)
     sums = (
         contributions(encoder, decision, reference, x[:, rows]) @ weights[rows]
@@ -60,7 +68,10 @@ def best_terms(encoder: Encoder) -> list[float]:
 
 
 def citable(encoder: Encoder, by_column: Floats, x: Floats, columns: Columns) -> Floats:
-    """The contributions, with 0 for a column that is passed over: at its best, or a neutral blank."""
+    """The contributions that can be reasons: columns x rows.
+
+    A column is passed over, and so has 0, where it is at its best or is a neutral blank.
+    """
     parts = by_column.copy()
     for part, shape, term, best in zip(parts, encoder.shapes, x, best_terms(encoder), strict=False):
         part[term <= best] = 0
@@ -72,17 +83,18 @@ def citable(encoder: Encoder, by_column: Floats, x: Floats, columns: Columns) ->
 def citable_expression(
     encoder: Encoder, by_column: list[ex.Expression], x: list[ex.Ref], sources: list[ex.Ref]
 ) -> list[ex.Expression]:
+    """The same computation as `citable`, as data for the exports."""
     parts = list(by_column)
     for position, (shape, best) in enumerate(zip(encoder.shapes, best_terms(encoder), strict=True)):
         passed_over: list[ex.Condition] = [ex.Compare(x[position], "<=", best)]
         if shape.blanks == "neutral":
             passed_over.append(shape.withheld_expression(sources[position]))
-        parts[position] = ex.Case([(each, 0.0) for each in passed_over], parts[position])
+        parts[position] = ex.Case([(condition, 0.0) for condition in passed_over], parts[position])
     return parts
 
 
 def top_reasons(by_column: Floats, count: int) -> Indices:
-    """count x rows: the columns that raise each score most, and -1 where fewer than `count` raise it."""
+    """The columns that raise each score most: `count` x rows, with -1 where fewer than `count` raise it."""
     remaining = by_column.copy()
     rows = np.arange(by_column.shape[1])
     reasons = np.empty((count, len(rows)), int)
@@ -96,7 +108,10 @@ def top_reasons(by_column: Floats, count: int) -> Indices:
 def top_reasons_expression(
     prefix: str, parts: Sequence[ex.Expression], count: int
 ) -> tuple[list[ex.Stage], list[ex.Ref]]:
-    """The stages, and for each rank the position from 1 of the part that has it; 0 where none does."""
+    """The same ranking as `top_reasons`, as data for the exports.
+
+    It returns the stages; and for each rank, the position from 1 of the part that has it, or 0 where none does.
+    """
     stages = list[ex.Stage]()
     chosen = list[ex.Ref]()
     for rank in range(1, count + 1):
@@ -117,15 +132,20 @@ def top_reasons_expression(
 def explain_model(
     encoder: Encoder, decision: Polynomial, x: Floats, weights: Floats, reference_weights: Floats
 ) -> Explanation:
+    """Work out a model's `Explanation` from its training rows, `x`, which is features x rows.
+
+    The reference borrower is their mean under `reference_weights`. The rest uses an even sample, if they are many.
+    """
     reference = x @ reference_weights / reference_weights.sum()
     stride = max(1, len(weights) // SUMMARY_ROWS)
     x = np.ascontiguousarray(x[:, ::stride])
     shares = weights[::stride] / weights[::stride].sum()
     importance = np.abs(contributions(encoder, decision, reference, x)) @ shares
     scores = decision.scores(x)
-    spread, products = (mean_and_sd(each, shares)[1] for each in (scores, scores - np.array(decision.linear) @ x))
+    score_sd = mean_and_sd(scores, shares)[1]
+    products_sd = mean_and_sd(scores - np.array(decision.linear) @ x, shares)[1]
     return Explanation(
-        interaction_share=round((products / spread) ** 2, 12) if encoder.shapes and spread else None,
+        interaction_share=round((products_sd / score_sd) ** 2, 12) if encoder.shapes and score_sd else None,
         reference=reference.tolist(),
         importance={encoder.names[column]: importance[column] for column in np.argsort(-importance, kind="stable")},
         interactions=_interactions(encoder, decision.coupling, x - reference[:, None], shares),
@@ -133,18 +153,20 @@ def explain_model(
 
 
 def _interactions(encoder: Encoder, coupling: Floats, offsets: Floats, shares: Floats) -> list[Interaction]:
-    """Among the columns that could be in the strongest pairs."""
+    """The strongest pairs of columns. Only those that a rough bound ranks highest are measured.
+
+    `offsets` is features x rows, less the reference borrower's features.
+    """
     terms = [np.flatnonzero(encoder.owners == owner) for owner in range(len(encoder.columns))]
     spreads = np.sqrt(offsets**2 @ shares)
     reach = np.abs(coupling) * np.outer(spreads, spreads)
-    by_column = np.array([reach[own].sum(axis=0) for own in terms])
-    by_pair = np.triu(np.array([by_column[:, own].sum(axis=1) for own in terms]), 1)
+    by_column = np.array([reach[column_terms].sum(axis=0) for column_terms in terms])
+    by_pair = np.triu(np.array([by_column[:, column_terms].sum(axis=1) for column_terms in terms]), 1)
     likeliest = np.argsort(-by_pair, axis=None, kind="stable")[: min(MOST_PAIRS, np.count_nonzero(by_pair))]
     found = []
     for first, second in zip(*np.unravel_index(likeliest, by_pair.shape), strict=True):
-        joint = (coupling[np.ix_(terms[first], terms[second])] @ offsets[terms[second]] * offsets[terms[first]]).sum(
-            axis=0
-        )
+        pair_coupling = coupling[np.ix_(terms[first], terms[second])]
+        joint = (pair_coupling @ offsets[terms[second]] * offsets[terms[first]]).sum(axis=0)
         strength = float(np.sqrt(max(joint**2 @ shares - (joint @ shares) ** 2, 0)))
         found.append((strength, encoder.names[first], encoder.names[second]))
     strongest = sorted(found, reverse=True)[:STRONGEST]
@@ -161,14 +183,16 @@ class Effects:
 
     @classmethod
     def of(cls, encoder: Encoder, decision: ScoreFunction, explanation: Explanation | None) -> "Effects":
+        """The effects in a model. If it has no explanation, the reference borrower's features are all 0."""
         reference = np.array(explanation.reference) if explanation else np.zeros(len(encoder.owners))
         return cls(encoder, decision, reference[:, None])
 
     def at(self, position: int, values: Column) -> Floats:
+        """The change in the reference borrower's score when the column at this position takes each value."""
         x = np.repeat(self.reference, len(values), axis=1)
-        own = np.flatnonzero(self.encoder.owners == position)
+        terms = np.flatnonzero(self.encoder.owners == position)
         start = self.decision.scores(self.reference)
-        return self.decision.moved(x, start, own, self.encoder.part(position, values)) - start
+        return self.decision.moved(x, start, terms, self.encoder.part(position, values)) - start
 
     def cited(self, position: int, values: Column, lift: float = 0.0) -> Mask:
         """Whether a borrower with each value could be given this column as a reason."""
@@ -198,5 +222,6 @@ class Effects:
         return values[~np.isin(values, feature.special)] if len(values) > 1 else values
 
     def best_value(self, position: int) -> float:
+        """The value of a number, among those of its `grid`, that gives the lowest score."""
         values = self.grid(position)
         return float(values[self.at(position, values).argmin()])

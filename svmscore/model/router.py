@@ -47,7 +47,10 @@ def _scale(model: Model) -> list[float]:
 
 
 def union_of(outputs: Sequence[Sequence[str]]) -> list[str]:
-    """Each model's outputs once. One that only a later model has goes after the one that it follows there."""
+    """The names of several models' outputs, each once.
+
+    One that only a later model has goes after the one that it follows there.
+    """
     names = list(outputs[0])
     for others in outputs[1:]:
         place = 0
@@ -59,21 +62,19 @@ def union_of(outputs: Sequence[Sequence[str]]) -> list[str]:
 
 
 def routed_program(models: Sequence[Model], reasons: int) -> ex.Program:
-    """The scoring function of them all: every model's own, side by side, and then a choice among their outputs."""
+    """The scoring program of several models: each one's, side by side, and then a choice among their outputs."""
     if len(models) == 1:
         return scoring_program(models[0], reasons)
     programs = [scoring_program(model, reasons).renamed(f"_m{place}") for place, model in enumerate(models, 1)]
     stages: list[ex.Stage] = []
     for depth in range(max(len(program.stages) for program in programs)):
         side_by_side = [program.stages[depth] for program in programs if depth < len(program.stages)]
-        stages.append(
-            (f"step_{depth + 1}", {name: value for _, values in side_by_side for name, value in values.items()})
-        )
+        merged = {name: value for _, values in side_by_side for name, value in values.items()}
+        stages.append((f"step_{depth + 1}", merged))
 
     route = ex.Ref("route")
-    stages.append(
-        ("routed", {route.name: ex.Case(list(_routes(models)), NO_MODEL if models[-1].segment else len(models) - 1)})
-    )
+    last_resort = NO_MODEL if models[-1].segment else len(models) - 1
+    stages.append(("routed", {route.name: ex.Case(list(_routes(models)), last_resort)}))
     is_chosen = [ex.Among(route, [place]) for place in range(len(models))]
     outputs: dict[str, ex.Expression] = {}
     for name in union_of([list(program.outputs) for program in programs]):
@@ -89,6 +90,7 @@ def routed_program(models: Sequence[Model], reasons: int) -> ex.Program:
 
 
 def _routes(models: Sequence[Model]) -> Iterator[tuple[ex.Condition, ex.Expression]]:
+    """For each model that has a segment, the test that a row is in it, and the model's position."""
     for place, model in enumerate(models):
         if model.segment:
             yield ex.Among(ex.Ref(f"{OUTSIDE}_m{place + 1}"), [0]), place

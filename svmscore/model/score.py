@@ -17,6 +17,8 @@ from svmscore.reading.columns.values import Columns
 
 
 class Score(Record):
+    """The part of a model that scores: an encoder from columns to features, and a score function of those."""
+
     method: MethodName
     encoder: Encoder
     decision: ScoreFunction
@@ -31,7 +33,7 @@ class Score(Record):
         return self
 
     def _rises_with_every_shape(self) -> bool:
-        """For any borrower at all. Each shape has checked its own direction."""
+        """Whether no shape can lower the score by rising, for any borrower. Each shape checks its own direction."""
         all_shapes = len(self.encoder.shapes) == len(self.encoder.columns) and min(self.encoder.scales) > 0
         return (
             all_shapes
@@ -45,14 +47,16 @@ class Score(Record):
 
     @property
     def holds_rows(self) -> bool:
+        """Whether the model holds rows of its training data, as a kernel expansion does."""
         return isinstance(self.decision, Expansion)
 
     def of(self, columns: Columns) -> Floats:
-        """Not finite for a value so large that the arithmetic overflows."""
+        """Each row's score. It is not finite for a value so large that the arithmetic overflows."""
         with np.errstate(over="ignore", invalid="ignore"):
             return self.decision.scores(self.encoder.transform(columns))
 
     def polynomial(self, wanted_for: str) -> Polynomial:
+        """The score function, if it is a polynomial. Otherwise it is an error, which names `wanted_for`."""
         if not isinstance(self.decision, Polynomial):
             raise InputError(
                 f"{wanted_for} needs a model that is one formula, and this one has the {self.decision.kernel.name} "
@@ -61,6 +65,7 @@ class Score(Record):
         return self.decision
 
     def explained(self, wanted_for: str) -> Explanation:
+        """The model's explanation. Only a polynomial has one, so otherwise it is an error that names `wanted_for`."""
         self.polynomial(wanted_for)
         assert self.explanation
         return self.explanation
@@ -74,6 +79,7 @@ class Score(Record):
         return float(self.decision.scores(np.array(self.explained("explain").reference)[:, None])[0])
 
     def contributions(self, columns: Columns) -> Floats:
+        """Each column's share of each row's score, less the reference borrower's: columns x rows."""
         return self._contributions(self.encoder.transform(columns))
 
     def _contributions(self, x: Floats) -> Floats:
@@ -81,17 +87,24 @@ class Score(Record):
         return contributions(self.encoder, self.polynomial("giving reasons"), reference, x)
 
     def reason_parts(self, columns: Columns, is_refused: Mask) -> Floats:
-        """The contributions that can be reasons. Where a refusal has none, each column's shortfall from its best."""
+        """The contributions that can be reasons: columns x rows.
+
+        A refused row that has none gets each column's shortfall from its best instead.
+        """
         x = self.encoder.transform(columns)
         by_column = self._contributions(x)
         parts = citable(self.encoder, by_column, x, columns)
-        if (unexplained := is_refused & (parts.max(axis=0) <= 0)).any():
+        unexplained = is_refused & (parts.max(axis=0) <= 0)
+        if unexplained.any():
             shortfalls = citable(self.encoder, by_column + np.array(self.lifts)[:, None], x, columns)
             parts[:, unexplained] = shortfalls[:, unexplained]
         return parts
 
     @cached_property
     def lifts(self) -> list[float]:
-        """What each column's best value takes off the reference borrower's score. The first of equals is cited."""
+        """What each column's best value takes off the reference borrower's score.
+
+        A later column's is cut by a hair more, so that the first of equals is cited.
+        """
         positions = range(len(self.encoder.columns))
         return [-self.effects.least(position) - AS_GOOD * (position + 1) for position in positions]

@@ -19,24 +19,28 @@ _OF_THE_LOAN = set("orig origination issue issued open opened opening booking ap
 
 
 class SegmentCondition(Record):
+    """One of the conditions that a row must meet to be in a model's segment."""
+
     text: str  # for people; only the tree is worked out
     tree: Node  # on raw columns alone
 
     @property
     def column(self) -> str:
-        """The one under which it is counted."""
+        """The column under which the rows that fail are counted: the first that the condition reads."""
         return self.tree.columns[0]
 
     def is_allowed(self, allow: Sequence[str]) -> bool:
+        """Whether `allow` lifts the condition, by accepting new values in a column that it reads."""
         return any(
             is_among(code, name, allow) for code in ("out-of-range", "feed-unseen") for name in self.tree.columns
         )
 
 
 def segment_of(where: str, scope: Scope, is_passing: Callable[[ColumnType], bool]) -> list[SegmentCondition]:
-    """The parts that AND joins in a `where`, less those that say which loans were at hand, and not whom they were for.
+    """The conditions of a `where` that say whom a model is for.
 
-    `is_passing` says whether a column is of that kind: the outcome, an id, a period or a year.
+    They are the parts that AND joins, less those that only say which loans were at hand. `is_passing` says whether a
+    column is of that kind: the outcome, an id, a period or a year.
     """
     from svmscore.formulas.syntax import Written
 
@@ -59,13 +63,16 @@ def _fixes_a_date(node: Node, dates: Collection[str]) -> bool:
 
 
 def is_named_like_a_period(name: str) -> bool:
-    """Such as `time` or `issue_year`; but not `term_months`, or `time_at_address`."""
+    """Whether a name is like `time` or `issue_year`, and not like `term_months` or `time_at_address`."""
     words = set(words_of(name))
     return bool(words & _PERIODS) and words <= _PERIODS | _OF_THE_LOAN
 
 
 def rows_outside(segment: Iterable[SegmentCondition], columns: Columns, count: int) -> Conditions:
-    """By column, the rows that fail a condition or leave it undecided. One whose columns are absent is passed over."""
+    """The rows that fail a condition of the segment or leave it undecided, by column and for any column.
+
+    A condition whose columns are absent is passed over.
+    """
     found: Conditions = {}
     for condition in segment:
         if all(name in columns for name in condition.tree.columns):
@@ -77,5 +84,6 @@ def rows_outside(segment: Iterable[SegmentCondition], columns: Columns, count: i
 
 
 def segment_text(segment: Sequence[SegmentCondition]) -> str:
+    """The segment as one condition, for people to read."""
     texts = [f"({part.text})" if part.tree.op == "or" and len(segment) > 1 else part.text for part in segment]
     return " AND ".join(texts)

@@ -22,7 +22,7 @@ MOST_LEVELS = 1000
 def source_summary(
     column: ColumnType, values: Column, weights: Floats, settings: Settings, trees: Sequence[Node]
 ) -> Watched:
-    """It lists the common levels, and those that the `trees` look for."""
+    """Summarise a source column's values. A category lists its common levels, and those that `trees` look for."""
     name = column.name
     dates = list[float]()
     if isinstance(values, Levels):
@@ -32,8 +32,10 @@ def source_summary(
         blank = values.isin([MISSING_LEVEL])
     elif column.kind == "number":
         return NumberColumn.summarise(name, values, weights, special_codes(settings.data, name))[0]
-    elif not (blank := np.isnan(values)).all():
-        dates = [np.nanmin(values), np.nanmax(values)]
+    else:
+        blank = np.isnan(values)
+        if not blank.all():
+            dates = [np.nanmin(values), np.nanmax(values)]
     return BlankSummary(column=name, usual={"blank": np.average(blank, weights=weights)}, dates=dates)
 
 
@@ -48,18 +50,19 @@ def _category(name: str, mass: dict[str, float], settings: Settings, trees: Sequ
 
 
 def ranks_of(summaries: Sequence[Watched], columns: Columns, weights: Floats) -> dict[str, Ranks]:
-    """For each number among them."""
-    numbers = [each for each in summaries if isinstance(each, NumberColumn)]
+    """The ranks of the values in each number among these columns, by name."""
+    numbers = [summary for summary in summaries if isinstance(summary, NumberColumn)]
 
     def ranks(summary: NumberColumn) -> Ranks:
         values = np.asarray(columns[summary.column])
         return Ranks.of(*NumberColumn.summarise(summary.column, values, weights, summary.special)[1:])
 
-    return {each.column: own for each, own in zip(numbers, on_threads(ranks, numbers), strict=True)}
+    names = [summary.column for summary in numbers]
+    return dict(zip(names, on_threads(ranks, numbers), strict=True))
 
 
 def level_shares_of(summaries: Sequence[Watched], columns: Columns, weights: Floats) -> dict[str, dict[str, float]]:
-    """For each category among them, the share of the rows in each level that it lists."""
+    """For each category among these columns, the share of the rows in each level that it lists."""
     shares = {}
     for summary in summaries:
         if isinstance(summary, CategoryColumn) and isinstance(values := columns[summary.column], Levels):

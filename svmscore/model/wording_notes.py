@@ -1,4 +1,4 @@
-"""Who would get a reason whose wording may not be true of them."""
+"""Notices of who would get a reason whose wording may not be true of them."""
 
 import itertools
 from collections.abc import Iterator
@@ -18,28 +18,29 @@ MOST_CITED = 0.75  # of the training rows; "low" is hardly true of anyone past t
 
 
 def wording_notes(model: RiskModel) -> Iterator[Notice]:
+    """A notice for each column whose reason code would go to borrowers whom its wording may not fit."""
     if not model.score.explanation or not model.lending.reason_codes:
         return
     effects = model.score.effects
     # A policy that declines the reference borrower cites any value short of the best.
     is_strict = model.lending.policy and model.lending.policy.approve_to < model.score.reference_score
-    for position, (feature, reason) in enumerate(
-        zip(model.score.encoder.columns, model.lending.reason_codes, strict=True)
-    ):
+    features = model.score.encoder.columns
+    for position, (feature, reason) in enumerate(zip(features, model.lending.reason_codes, strict=True)):
         if isinstance(feature, NumberColumn):
             lift = model.score.lifts[position] if is_strict else 0.0
-            yield from _sides(feature, model.inputs.ranks[feature.column], reason, effects, position, lift)
+            yield from _number_notes(feature, model.inputs.ranks[feature.column], reason, effects, position, lift)
         else:
-            yield from _levels(feature, reason, effects, position)
+            yield from _category_notes(feature, reason, effects, position)
 
 
 def _wording(reason: SavedReason) -> str:
     return f"{reason.code} ({quoted(reason.text)})" if reason.text else reason.code
 
 
-def _sides(
+def _number_notes(
     feature: NumberColumn, ranks: Ranks, reason: SavedReason, effects: Effects, position: int, lift: float
 ) -> Iterator[Notice]:
+    """Check the wording of a number that has one code for all its values, by finding which values would get it."""
     if reason.best is not None:
         return
     grid = effects.grid(position)
@@ -70,7 +71,8 @@ def _sides(
         yield Notice("reason-side", f"{opening}: {side} its best value, {best:,.6g}.", feature.column, remedy)
 
 
-def _levels(feature: CategoryColumn, reason: SavedReason, effects: Effects, position: int) -> Iterator[Notice]:
+def _category_notes(feature: CategoryColumn, reason: SavedReason, effects: Effects, position: int) -> Iterator[Notice]:
+    """Check the wording of a category that has one code for all its levels, by finding which levels would get it."""
     levels = [level for level in (*feature.levels, *feature.rare) if level != MISSING_LEVEL]
     if getattr(feature, "direction", None) == "up" or reason.levels or not levels:
         return
