@@ -17,7 +17,7 @@ SHARE_REMEDY = "Give shares, such as 0.45, or write them with a % sign."
 
 
 def constant_share(text: str, option: str) -> float | None:
-    """None if it names a column or an offer."""
+    """The share that an option gives, such as 0.45 or 45%; None if it names a column or an offer."""
     try:
         value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
     except ValueError:
@@ -28,7 +28,7 @@ def constant_share(text: str, option: str) -> float | None:
 
 
 def share_text(text: str | None, option: str) -> str:
-    """As it was understood."""
+    """An option's share in words, as it was understood."""
     if text is None:
         return "not given"
     constant = constant_share(text, option)
@@ -36,12 +36,13 @@ def share_text(text: str | None, option: str) -> str:
 
 
 def percent_like_notice(text: str, option: str, typical: float) -> Notice:
+    """A notice that a share is so large that it may have been meant as a percentage."""
     message = f"{option} {text} is read as {typical:.0%} of the exposure."
     return Notice("percent-like", message, remedy=f"For {typical:g}%, give {typical / 100:g}.")
 
 
 def offer_named(name: str, option: str, setup: ScoringSetup, source: Source) -> str | None:
-    """An option that takes an amount may name an offer in place of a column."""
+    """The offer that an option names in place of a column of amounts, or None if it names no offer."""
     offer = named(name, {offer.name: offer for offer in setup.model.lending.offers})
     if not offer:
         return None
@@ -58,7 +59,7 @@ def offer_named(name: str, option: str, setup: ScoringSetup, source: Source) -> 
 def read_numbers(cells: pa.Array, column: str, setup: ScoringSetup, source: Source) -> Numbers:
     """A column beside the scores, read as the model's own numbers are."""
     parsed = number_cells(cells, setup.data, column)
-    trained = named(column, {kind.name: kind.decimal for kind in setup.schema.inputs})
+    trained = named(column, {column_type.name: column_type.decimal for column_type in setup.schema.inputs})
     is_saved_alike = source.separator == setup.schema.separator
     mark = given_mark(setup.data) or (trained if is_saved_alike else None) or likeliest_mark([parsed])
     return parsed.read(mark, lone_point_is_decimal(source))

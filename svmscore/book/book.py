@@ -40,6 +40,7 @@ class RowArrays:
 
     @classmethod
     def joined(cls, batches: Sequence[Self]) -> Self:
+        """The arrays of several batches, end to end."""
         by_name = {name: [getattr(batch, name) for batch in batches] for name in vars(batches[0])}
         return cls(**{name: np.concatenate(arrays, axis=-1) for name, arrays in by_name.items()})
 
@@ -73,6 +74,8 @@ Kept = TypeVar("Kept", bound=RowArrays, covariant=True)
 
 @dataclass(frozen=True)
 class Book(Generic[Kept]):
+    """The good rows of some files, scored and vetted, with what one command asked to keep of each."""
+
     setup: ScoringSetup
     origins: Origins
     rows: Observed  # every good row; an unknown outcome is NaN
@@ -87,7 +90,7 @@ class Book(Generic[Kept]):
 
     @property
     def source(self) -> Source:
-        """The first, if there are several."""
+        """The file that the rows came from; the first, if there are several."""
         return self.origins.sources[0]
 
     @property
@@ -115,21 +118,24 @@ class Book(Generic[Kept]):
         return numbers
 
     def mean_offers(self, is_approved: Mask) -> dict[str, float | None]:
+        """The weighted mean of each offer over the approved rows; None if they have no weight."""
         approved = self.rows[is_approved]
         has_any = approved.weights.any()
         return {name: approved.mean(values[is_approved]) if has_any else None for name, values in self.offers.items()}
 
     def special_codes(self, column: str) -> list[float]:
-        """As training was told, whether or not the column became a predictor."""
+        """A column's special codes as training was told them, whether or not it became a predictor."""
         return special_codes(self.setup.settings.data, column)
 
     def require(self, valid: Mask, column: str, why: str, remedy: str) -> None:
+        """Raise an error at the first row that is not `valid`, quoting its cell in this column."""
         if not valid.all():
             row = int(valid.argmin())
             value = as_text(self.beside.column(column)[row : row + 1])[0]
             raise self.origins.error(row, f"column {quoted(column)} holds {quoted(value)}, {why}", remedy)
 
     def only(self, rows: Indices) -> Self:
+        """The book of these rows alone. Its vetting is still that of the whole."""
         origins = self.origins[rows]
         cells = self.beside.cells.take(rows) if self.beside.cells.num_columns else self.beside.cells
         return replace(
@@ -144,26 +150,24 @@ class Book(Generic[Kept]):
         )
 
     def with_amounts(self, columns: Sequence[str], max_rejects: float) -> Self:
-        """Without the rows in which one is blank, negative, a special code or a word. Those are faulty rows."""
+        """The book without the rows in which one of these columns is blank, negative, a special code or a word.
+
+        Those are faulty rows, so it is an error if they take the faulty share past `max_rejects`, or leave no row.
+        """
         values = {name: self.numbers(name).values for name in columns}
-        valid = {name: (own >= 0) & ~np.isin(own, self.special_codes(name)) for name, own in values.items()}
+        valid = {name: (amounts >= 0) & ~np.isin(amounts, self.special_codes(name)) for name, amounts in values.items()}
         kept = np.all([np.ones(len(self.rows.scores), bool), *valid.values()], axis=0)
         bad = int((~kept).sum())
         if self.rejected + bad > max_rejects * (self.rejected + len(kept)) or not kept.any():
             for name, rows in valid.items():
-                self.require(
-                    rows,
-                    name,
-                    NO_AMOUNT,
-                    f"Mend the cell.{REJECTS_ADVICE}",
-                )
+                self.require(rows, name, NO_AMOUNT, f"Mend the cell.{REJECTS_ADVICE}")
         if not bad:
             return self
         note = Notice("rejected-rows", f"{bad:,} rows were left out for a blank, negative or coded {listed(columns)}.")
         return replace(self.only(np.flatnonzero(kept)), rejected=self.rejected + bad, remarks=[*self.remarks, note])
 
     def assessed(self, setup: ScoringSetup) -> Assessed:
-        """In a book that was asked to keep this scorer's inputs."""
+        """The rows as the model of `setup` assesses them. The book must have kept that model's inputs `beside`."""
         kept = replace(self.source, columns=self.beside.cells.column_names)
         return setup.model.assess(setup.reader(kept).apply_strictly(self.beside).columns)
 
@@ -175,6 +179,7 @@ class Book(Generic[Kept]):
         return bool(facts and facts.as_of and set(facts.as_of).isdisjoint(seen))
 
     def training_file_note(self) -> Iterator[Notice]:
+        """A notice for each file that the model was trained or recalibrated on, as its figures flatter the model."""
         if self.is_of_other_periods:
             return
         origin = self.setup.model.history.provenance
@@ -189,7 +194,7 @@ class Book(Generic[Kept]):
         data = self.setup.data
         levels = as_levels(self.beside.column(column), missing_markers(data, column))
         if are_dates(levels.names):
-            dates = {each.name: each for each in self.setup.model.inputs.columns.sources if each.kind == "date"}
+            dates = {source.name: source for source in self.setup.model.inputs.columns.sources if source.kind == "date"}
             known = named(column, dates)
             style = known.date_style(data.date_format) if known else None
             days = dates_of_files(levels, column, self.origins, data.date_format, style)

@@ -28,7 +28,10 @@ def developed_like(model: RiskModel, seen: Observed) -> Developed:
 
 
 def with_own_pds(developed: Developed, model: RiskModel, seen: Observed) -> Developed:
-    """A cut-off or a segment may hold only the safer or the riskier part of a group."""
+    """Development's figures, with each group's PD made the mean PD of these rows in that group.
+
+    A cut-off or a segment may hold only the safer or the riskier part of a group.
+    """
     rows, expected = seen.by_group(model.rating.cuts, model.rating.calibration.pd(seen.scores))
     group_pd = np.where(rows > 0, expected / np.where(rows > 0, rows, 1), developed.group_pd)
     high = developed.group_pd_high + np.maximum(group_pd - developed.group_pd, 0)
@@ -36,6 +39,7 @@ def with_own_pds(developed: Developed, model: RiskModel, seen: Observed) -> Deve
 
 
 def developed_on(model: RiskModel) -> Developed:
+    """The groups' PDs, and how much data is behind them."""
     baseline = model.history.baseline
     calibration = model.rating.calibration
     return Developed(
@@ -48,7 +52,7 @@ def developed_on(model: RiskModel) -> Developed:
 
 
 def expected_auc(model: RiskModel, seen: Observed) -> Yardstick:
-    """What the PDs expect of these very loans, and the least that they might, given the defaults behind them.
+    """The AUC that the PDs expect of these very loans, and the least that it might be, given the data behind them.
 
     The PDs are shifted to add up to the defaults. Each loan is then a default with weight p, and repaid with 1 - p.
     """
@@ -61,7 +65,10 @@ def expected_auc(model: RiskModel, seen: Observed) -> Yardstick:
 
 
 def developed_scores(model: RiskModel) -> Floats:
-    """Equally likely, and rising. A model that did not record them has its groups' sizes to go by."""
+    """Development's scores, as SCORE_PARTS equally likely values in rising order.
+
+    For a model that did not record them, they are estimated from its groups' sizes.
+    """
     if model.history.baseline.scores:
         return np.array(model.history.baseline.scores)
     low, high = model.rating.mu - 2 * model.rating.sigma, model.rating.mu + 4 * model.rating.sigma

@@ -26,7 +26,10 @@ MOST_WORDS = 12
 
 @dataclass(frozen=True)
 class Citations:
-    """A model with no reason codes has its columns' names for codes."""
+    """The reasons that some rows are given, ranked by column and by code.
+
+    A model with no reason codes has its columns' names for codes.
+    """
 
     model: Model
     parts: Floats  # watched columns x rows
@@ -36,23 +39,24 @@ class Citations:
 
     @classmethod
     def of(cls, model: Model, rows: Assessed, count: int) -> "Citations":
+        """Find the first `count` reasons for each row."""
         policy = model.lending.policy
         is_refused_by_score = policy.refused_by_score(rows) if policy else np.zeros(len(rows), bool)
         decisions = policy.decisions(rows) if policy else np.full(len(rows), APPROVE)
-        own = model.score.reason_parts(rows.columns, is_refused_by_score)
-        own[:, (decisions != APPROVE) & ~is_refused_by_score] = 0  # only what refused a row is a reason
+        score_parts = model.score.reason_parts(rows.columns, is_refused_by_score)
+        score_parts[:, (decisions != APPROVE) & ~is_refused_by_score] = 0  # only what refused a row is a reason
         referrals = referring_fields(model, rows) * np.array(referral_weights(model))[:, None]
-        parts = np.where(referrals > 0, referrals, np.pad(own, ((0, len(model.inputs.sources)), (0, 0))))
+        parts = np.where(referrals > 0, referrals, np.pad(score_parts, ((0, len(model.inputs.sources)), (0, 0))))
         top_columns = top_reasons(parts, count)
         if not model.code_texts:
             places = np.broadcast_to(np.arange(1, len(parts) + 1)[:, None], parts.shape)
             return cls(model, parts, top_columns, places, top_columns + 1)
-        codes, sums = _by_code(model, rows, decisions, own, referrals)
+        codes, sums = _by_code(model, rows, decisions, score_parts, referrals)
         return cls(model, parts, top_columns, codes, top_reasons(sums[1:], count) + 1)
 
     @classmethod
     def to_tally(cls, model: Model, rows: Assessed, count: int) -> "Citations":
-        """Where only the rules have codes, the columns' names stand in for theirs."""
+        """The reasons for a `ReasonTally`. Where only the rules have codes, the columns' names stand in for theirs."""
         if model.lending.rules and not model.lending.reason_codes:
             names = [
                 SavedReason(code=name, text="", blank_code=name, blank_text="") for name in model.score.encoder.names
@@ -62,11 +66,12 @@ class Citations:
 
     @property
     def names(self) -> list[str]:
-        return list(self.model.code_texts) or [each.column for each in self.model.watched]
+        """The codes, in the order in which `codes` and `top_codes` number them from 1."""
+        return list(self.model.code_texts) or [summary.column for summary in self.model.watched]
 
     def output_columns(self) -> dict[str, pa.Array]:
-        """Empty where fewer columns, or codes, raise the score."""
-        names = pa.array(["", *(each.column for each in self.model.watched)])
+        """The reason columns of a scored row. A cell is empty where fewer columns, or codes, raise the score."""
+        names = pa.array(["", *(summary.column for summary in self.model.watched)])
         columns = {f"reason_{rank}": names.take(chosen + 1) for rank, chosen in enumerate(self.top_columns, 1)}
         if texts := self.model.code_texts:
             for rank, chosen in enumerate(self.top_codes, 1):
@@ -78,7 +83,10 @@ class Citations:
 def _by_code(
     model: Model, rows: Assessed, decisions: Indices, parts: Floats, referrals: Floats
 ) -> tuple[Indices, Floats]:
-    """The place of the code that each column gives each row; and codes x rows, the weight behind each code."""
+    """The code that each column gives each row, and the weight behind each code.
+
+    The first is watched columns x rows, and holds places. The second is places x rows, where place 0 is no code.
+    """
     places = code_places(model.code_texts)
     everyone = np.arange(len(rows))
     codes = np.zeros(referrals.shape, np.int32)
@@ -90,12 +98,11 @@ def _by_code(
         is_blank = rows.conditions.get((model.watched[position].column, "blank"), False)
         codes[position] = np.where(is_blank, places[model.blank_codes[position].code], places[TO_CHECK.code])
         sums[codes[position], everyone] += referrals[position]
-    for position, (reason, feature) in enumerate(
-        zip(model.lending.reason_codes, model.score.encoder.columns, strict=False)
-    ):
-        own = reason.codes(feature, rows.columns[feature.column], places)
-        sums[own, everyone] += parts[position]
-        codes[position] = np.where(referrals[position] > 0, codes[position], own)
+    features = model.score.encoder.columns
+    for position, (reason, feature) in enumerate(zip(model.lending.reason_codes, features, strict=False)):
+        column_codes = reason.codes(feature, rows.columns[feature.column], places)
+        sums[column_codes, everyone] += parts[position]
+        codes[position] = np.where(referrals[position] > 0, codes[position], column_codes)
     return codes, sums
 
 
@@ -117,14 +124,15 @@ class ValueRange:
             return cls(words=frozenset(names.get(level, OTHER_LEVELS) for level in values.mass()))
         values = np.asarray(values)
         ordinary = feature.ordinary(values)
-        words = ("blank" if np.isnan(each) else f"code {code_text(each)}" for each in np.unique(values[~ordinary]))
+        words = ("blank" if np.isnan(value) else f"code {code_text(value)}" for value in np.unique(values[~ordinary]))
         return cls(values[ordinary].min(initial=math.inf), values[ordinary].max(initial=-math.inf), frozenset(words))
 
     def __add__(self, other: "ValueRange") -> "ValueRange":
         return ValueRange(min(self.low, other.low), max(self.high, other.high), self.words | other.words)
 
     def text(self, most_words: int | None = MOST_WORDS) -> str:
-        ends = [f"{each:,.0f}" if abs(each) >= 1000 else f"{each:.4g}" for each in (self.low, self.high)]
+        """The values in words, such as "18 to 25, blank"."""
+        ends = [f"{end:,.0f}" if abs(end) >= 1000 else f"{end:.4g}" for end in (self.low, self.high)]
         parts = [" to ".join(dict.fromkeys(ends))] if self.low <= self.high else []
         shown = sorted(self.words)[:most_words]
         parts += shown
@@ -135,11 +143,14 @@ class ValueRange:
 
 @dataclass
 class ReasonTally:
+    """How many rows got each reason code, as their first reason and as any, and which values those rows held."""
+
     first: Counter[str] = field(default_factory=Counter)
     any: Counter[str] = field(default_factory=Counter)
     held: dict[tuple[str, str], ValueRange] = field(default_factory=dict)  # by code and column
 
     def note(self, cited: Citations, rows: Assessed, counted: Mask, weights: Floats | None = None) -> None:
+        """Add the reasons of the rows that `counted` marks."""
         chosen = np.flatnonzero(counted)
         names = [NO_CODE, *cited.names]
         top = cited.top_codes[:, chosen]
@@ -165,10 +176,10 @@ class ReasonTally:
         self.held[key] = self.held.get(key, ValueRange()) + held
 
     def records(self) -> Records:
-        """The commonest code first."""
+        """A record for each code that was given, the commonest first."""
         records: Records = []
         for code, count in (+self.any).most_common():
-            values = {column: held.text() for (own, column), held in self.held.items() if own == code}
+            values = {column: held.text() for (held_code, column), held in self.held.items() if held_code == code}
             records.append(
                 {"code": code, "columns": list(values), "first": self.first[code], "any": count, "values": values}
             )

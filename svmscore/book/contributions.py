@@ -14,7 +14,10 @@ from svmscore.reading.files.names import find_column
 
 @dataclass
 class ContributionSums:
-    """Summed by the text of the `by` cell as the batches pass, so that no row's contributions need be kept."""
+    """Running sums of each column's weighted contributions, by the text of the `by` cell.
+
+    They are summed as the batches pass, so that no row's contributions need be kept.
+    """
 
     model: Model
     by: str | None = None
@@ -23,24 +26,26 @@ class ContributionSums:
     done: int = 0
 
     def note(self, file: ScoredFile, scored: Scored) -> None:
+        """Add a batch's rows to the sums."""
         codes = np.zeros(len(scored.scores), int)
         if column := self.by and find_column(self.by, file.source.columns):
             codes = as_text(scored.batch.column(column)).dictionary_encode().indices.to_numpy()
         firsts = np.unique(codes, return_index=True)[1]
         score = self.model.score
         parts = score.contributions(scored.assessed.columns) if score.explanation else ()  # a kernel model has none
-        sums = [np.bincount(codes, scored.rows.weights * each, len(firsts)) for each in parts]
+        sums = [np.bincount(codes, scored.rows.weights * part, len(firsts)) for part in parts]
         self.sums.append(np.reshape(sums, (len(parts), len(firsts))))
         self.firsts.append(self.done + firsts)
         self.done += len(codes)
 
     def by_segment(self, segments: Levels) -> Floats:
-        """Columns x segments."""
+        """The sums in each segment: columns x segments. `segments` has a level for each row of the book."""
         sums = np.hstack(self.sums)
         codes = segments.codes[np.concatenate(self.firsts)]
         count = len(segments.names)
-        return np.reshape([np.bincount(codes, each, count) for each in sums], (len(sums), count))
+        return np.reshape([np.bincount(codes, column_sums, count) for column_sums in sums], (len(sums), count))
 
     @property
     def whole(self) -> Floats:
+        """Each column's sum over the whole book."""
         return np.hstack(self.sums).sum(axis=1)

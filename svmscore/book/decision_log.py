@@ -44,13 +44,14 @@ class Logged:
 
 @dataclass(frozen=True)
 class DecisionLog:
-    """The last entry for an id counts."""
+    """The logged decisions of one or more files. If an id has several entries, the last counts."""
 
     name: str
     entries: pa.Table  # id, decision and the optional columns, in the order read
 
     @classmethod
     def read(cls, paths: Sequence[str], id_name: str | None) -> "DecisionLog":
+        """Read the logs at these paths, whose column of ids is `id_name`."""
         if id_name is None:
             raise InputError("--decisions is joined by id, but the model knows none.\nName it: --set data.id=COLUMN")
         names = []
@@ -68,7 +69,7 @@ class DecisionLog:
         return cls(name_of(names), pa.concat_tables(tables))
 
     def for_rows(self, ids: pa.Array, data: str) -> Logged:
-        """`ids` are those of the rows of `data`."""
+        """The log's entry for each of these ids. `data` is the name of their file, for errors."""
         ids = id_keys(ids)
         latest_first = self.entries.take(np.arange(len(self.entries))[::-1])
         places = pc.index_in(ids, latest_first["id"].combine_chunks())
@@ -78,6 +79,7 @@ class DecisionLog:
         return Logged(ids, rows["decision"].fill_null(UNLOGGED).to_numpy(), texts)
 
     def _require_alike(self, unlogged: pa.Array, rows: int, data: str) -> None:
+        """Raise an error if the log has none of the ids, or has many of them only in another spelling."""
         if not len(unlogged):
             return
         loosely = {loose_id(logged): logged for logged in self.entries["id"].to_pylist()}
@@ -95,23 +97,26 @@ class DecisionLog:
 
 
 def _entries(batch: Batch, source: Source, found: dict[str, str]) -> pa.Table:
+    """A batch of a log as entries. `found` gives the file's name for each column that it has."""
     if batch.malformed:
         raise source.error(batch.malformed[0])
 
     def text_of(name: str) -> pa.Array:
-        """Without the apostrophe that `bucket` puts before text that a spreadsheet would run."""
+        """A column as text, without the apostrophe that `bucket` puts before what a spreadsheet would run."""
         if name not in found:
             return pa.repeat("", len(batch))
         return pc.replace_substring_regex(as_text(batch.column(found[name])), "^'([-+=@])", r"\1")
 
     ids = id_keys(text_of("id"))
-    if (is_blank := are_blank_ids(ids)).any():
+    is_blank = are_blank_ids(ids)
+    if is_blank.any():
         cause = f"column {quoted(found['id'])} is blank, but each decision needs its id"
         raise source.error(BadRow(int(batch.lines[is_blank.argmax()]), cause, "Fill it in, or remove the row."))
     levels = as_levels(batch.column(found["decision"]), USUAL_MISSING)
     # An export gives no decision to a row that it can't read.
     known = {name: place for place, name in enumerate(DECISIONS.tolist())} | {"": UNLOGGED}
-    if (is_odd := ~levels.isin(known)).any():
+    is_odd = ~levels.isin(known)
+    if is_odd.any():
         row = int(is_odd.argmax())
         cause = f"column {quoted(found['decision'])} holds {quoted(levels.names[levels.codes[row]])}"
         raise source.error(BadRow(int(batch.lines[row]), cause, "In a log it is approve, refer or decline."))

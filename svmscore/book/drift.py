@@ -16,27 +16,27 @@ from svmscore.risk.observed import Observed
 
 
 def baseline_places(model: RiskModel, columns: Columns) -> Indices:
-    """Columns x rows, each row's bin: all that the checks need of the predictors."""
+    """Each row's bin in each baseline table: predictors x rows. The checks need no more of the predictors."""
     pairs = zip(model.score.encoder.names, model.history.baseline.tables, strict=True)
     kind = np.min_scalar_type(max(len(table.bins) for table in model.history.baseline.tables))
     return np.array([table.bins.place(columns[name]) for name, table in pairs], kind)
 
 
 def stability_checks(model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds) -> Iterator[Check]:
-    """Of the groups, and then of each column."""
+    """A check of drift for the groups, and then one for each predictor. `bins` is from `baseline_places`."""
     baseline = model.history.baseline
     weighings = [rows]
     # Amounts would shift any column that goes with size, if training had none. Then both ways of counting must agree.
     if rows.relative and model.inputs.columns.weight is None:
         weighings.append(replace(rows, weights=(rows.weights > 0).astype(float)))
-    effects = [each.design_effect() for each in weighings]
+    effects = [weighed.design_effect() for weighed in weighings]
     names = ["groups", *model.score.encoder.names]
-    trained = [baseline.group_rows, *(each.rows for each in baseline.tables)]
-    for name, counts, own in zip(names, trained, (assign(rows.scores, model.rating.cuts), *bins), strict=True):
+    trained = [baseline.group_rows, *(table.rows for table in baseline.tables)]
+    for name, counts, places in zip(names, trained, (assign(rows.scores, model.rating.cuts), *bins), strict=True):
         then = np.array(counts) / baseline.design_effect
         found = []
         for weighed, effect in zip(weighings, effects, strict=True):
-            now = np.bincount(own, weighed.weights / effect, len(then))
-            bin_effects = weighed.design_effects(own, len(then)) / effect
+            now = np.bincount(places, weighed.weights / effect, len(then))
+            bin_effects = weighed.design_effects(places, len(then)) / effect
             found.append(checks.stability_check(name, now, then, limits, bin_effects))
         yield min(found, key=lambda check: check.value)

@@ -33,6 +33,7 @@ Keep = Callable[[Scored], Kept]  # gives what a command keeps of a batch's rows
 
 
 def _as_amounts(offer: str, values: Floats, scored: Scored, file: ScoredFile) -> pa.Array:
+    """An offer's values as a column of amounts, with 0 for rows that are ruled out. A negative one is an error."""
     values = np.where(scored.assessed.ruled_out, 0.0, values)  # no cut-off approves them
     if (values < 0).any():
         row = int(values.argmin())
@@ -54,15 +55,17 @@ class _Batches(Generic[Kept]):
     kept: list[Kept] = field(default_factory=list)
 
     def collector(self, file: ScoredFile, beside: Mapping[str, str], keep: Keep[Kept]) -> Collector:
+        """The function that collects each batch of this file."""
         model = file.setup.model
         amounts = {name: option for name, option in beside.items() if option in AMOUNT_OPTIONS}
-        offers = {
-            name: offer
-            for name, option in amounts.items()
-            if (offer := offer_named(name, option, file.setup, file.source))
-        }
+        offers: dict[str, str] = {}
+        for name, option in amounts.items():
+            if offer := offer_named(name, option, file.setup, file.source):
+                offers[name] = offer
         is_by_file = beside.get(BY_FILE) == "--by" and not find_column(BY_FILE, file.source.columns)
-        made_here = [*offers, *[BY_FILE] * is_by_file]
+        made_here = list(offers)
+        if is_by_file:
+            made_here.append(BY_FILE)
         columns = {name: file.column(name, option) for name, option in beside.items() if name not in made_here}
         self.lines.append([np.empty(0, int)])
 
@@ -73,9 +76,9 @@ class _Batches(Generic[Kept]):
             if file.has_ids:
                 self.ids.append(file.ids(scored))
             offered = model.offered(scored.assessed)
-            for each in model.lending.offers:
-                if not each.levels:
-                    self.offers[each.name].append(offered[each.name])
+            for formula in model.lending.offers:
+                if not formula.levels:
+                    self.offers[formula.name].append(offered[formula.name])
             cells = scored.batch.cells.select(list(columns.values())).rename_columns(list(columns))
             for name, offer in offers.items():
                 cells = cells.append_column(name, _as_amounts(offer, offered[offer], scored, file))
@@ -89,7 +92,7 @@ class _Batches(Generic[Kept]):
 
 
 def keep_nothing(file: ScoredFile) -> Keep[RowArrays]:
-    """For a command that needs no more of a row than any book has."""
+    """Keep no arrays: the `keeping` of a command that needs no more of a row than any book has."""
     return lambda scored: RowArrays()
 
 
@@ -101,7 +104,7 @@ def read_book(
     max_rejects: float = 0,
     log: DecisionLog | None = None,
 ) -> Book[Kept]:
-    """Scores and vets some files, as one book.
+    """Score and vet some files, as one book.
 
     `beside` maps each column or offer to keep to the option that asks for it. `keeping` is called as each file is
     opened, and gives the function that makes `Book.kept` of that file's batches.
@@ -132,7 +135,7 @@ def read_book(
     ids = pa.chunked_array(batches.ids) if has_ids else None
     rows, notices = setup.judged(rows, ids, origins.name)
     notices += _overlap_warning(rows, origins)
-    notices += [each for source in origins.sources for each in source.notices]
+    notices += [notice for source in origins.sources for notice in source.notices]
     if rejected:
         notices.append(Notice("rejected-rows", f"{rejected:,} faulty rows were left out."))
     outcome_rows = np.concatenate(batches.outcome_rows) if setup.outcomes else None
@@ -170,6 +173,7 @@ def _require_no_copies(sources: Sequence[Source]) -> None:
 
 
 def _overlap_warning(rows: Observed, origins: Origins) -> list[Notice]:
+    """A notice if many rows have an id that is in an earlier file."""
     repeats = 0 if rows.borrowers is None else int(np.count_nonzero(origins.files[rows.borrowers] != origins.files))
     if repeats <= MOST_OVERLAP * len(rows.scores):
         return []

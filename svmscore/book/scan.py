@@ -26,12 +26,15 @@ Collector = Callable[[Scored], object]
 
 @dataclass
 class OutcomeTally:
+    """What is amiss with a file's outcomes: those that are blank, unknown, unmatched or unweighted."""
+
     without: int = 0
     unknown_labels: Counter[str] = field(default_factory=Counter)
     unweighted: bool = False
     matches: Matches = field(default_factory=Matches)
 
     def note(self, scored: Scored, schema: Schema) -> None:
+        """Add a batch's rows to the counts."""
         self.matches += scored.matches
         if scored.typed.outcomes is not None:
             self.without += int(np.isnan(scored.typed.outcomes).sum())
@@ -44,6 +47,7 @@ class OutcomeTally:
         return OutcomeTally(self.without + other.without, labels, unweighted, self.matches + other.matches)
 
     def notices(self, setup: ScoringSetup, file: str) -> Iterator[Notice]:
+        """A notice for each thing that is amiss. `file` is the name of the scored file."""
         if setup.outcomes:
             yield from self.matches.notices(setup.outcomes.file, file)
         if setup.outcomes and setup.schema.labels and setup.outcomes.lists_only_defaults:
@@ -79,7 +83,7 @@ class Scanner:
     """Makes a file's `Scan`, a batch at a time."""
 
     def __init__(self, file: ScoredFile, is_a_book: bool = False) -> None:
-        """With `is_a_book`, it is a fact that every row is a loan."""
+        """Start on a file. With `is_a_book`, it is a fact that every row is a loan."""
         self._file = file
         self._is_a_book = is_a_book
         self._feed = FeedTally()
@@ -92,6 +96,7 @@ class Scanner:
         self._first_rejected: BadRow | None = None
 
     def add(self, scored: Scored) -> None:
+        """Count one batch."""
         setup = self._file.setup
         self._feed += FeedTally.of(setup.model, scored.assessed)
         self._outcomes.note(scored, setup.schema)
@@ -100,7 +105,9 @@ class Scanner:
         shows_loans = self._is_a_book or scored.typed.outcomes is not None
         if not (shows_loans and setup.schema.labels and len(scored.scores)):
             return
-        booked = (scored.outcome_rows != ABSENT) | self._is_a_book if setup.outcomes or self._is_a_book else None
+        booked = None
+        if setup.outcomes or self._is_a_book:
+            booked = (scored.outcome_rows != ABSENT) | self._is_a_book
         spread = Spread.of(setup.risk_model, scored.rows, booked)
         if self._spread is None:
             self._date = self._file.date_column(scored.batch)
@@ -111,6 +118,7 @@ class Scanner:
             self._dates.append(as_text(scored.batch.column(self._date)).filter(is_known).dictionary_encode())
 
     def finished(self) -> Scan:
+        """The `Scan` of the file, once its last batch has been added."""
         source = self._file.source
         months = np.full(self._known, np.nan, np.float32)
         if self._dates and self._known:
@@ -123,7 +131,10 @@ class Scanner:
 
 
 def scan(file: ScoredFile, collectors: Sequence[Collector], setting_aside: bool, advice: str = "") -> Scan:
-    """A faulty row is an error, with this advice, unless such rows are being set aside."""
+    """Score a whole file, handing each batch to the collectors, and return what it held.
+
+    A faulty row is an error, with this advice, unless such rows are being set aside.
+    """
     scanner = Scanner(file)
     for scored in file.batches(setting_aside, advice):
         scanner.add(scored)

@@ -61,6 +61,7 @@ class Scored:
 
     @cached_property
     def rows(self) -> Observed:
+        """The scores with their outcomes and weights, which are NaN and 1 where the file has none."""
         count = len(self.scores)
         outcomes = self.typed.outcomes
         weights = self.typed.weights
@@ -72,6 +73,8 @@ class Scored:
 
 
 class ScoredFile:
+    """An open file whose batches a model types, joins to their outcomes and scores, as they are read."""
+
     def __init__(self, setup: ScoringSetup, source: Source, scoring_blank_rows: bool = False) -> None:
         self.setup = setup
         self.source = source
@@ -98,7 +101,10 @@ class ScoredFile:
 
     @property
     def id_column(self) -> str | None:
-        """One that the user named must be there; one that training found for itself need not be."""
+        """The file's column of ids, if it has one.
+
+        One that the user named must be there; one that training found for itself need not be.
+        """
         name = self.setup.schema.id
         return self.column(name, "data.id") if name and self.setup.data.id else self._id
 
@@ -115,18 +121,22 @@ class ScoredFile:
         return named or only_date(first, first.cells.column_names)
 
     def column(self, name: str, asked_by: str) -> str:
-        """Ask before the first batch: a column that nobody has asked for may not be read."""
+        """Ask for a column to be read, and return the file's name for it. It is an error if the file lacks it.
+
+        Ask before the first batch: a column that nobody has asked for may not be read.
+        """
         found = require_column(name, self.source.columns, self.source.name, asked_by)
         if self.source.needed is not None:
             self.source.needed.add(found)
         return found
 
     def error(self, bad: BadRow, advice: str = "") -> InputError:
+        """The error to raise for a faulty row, with this advice after its remedy."""
         bad = self._reader.explained(bad, self.setup.given, map(self._with_target, self.source.batches))
         return self.source.error(replace(bad, remedy=bad.remedy + advice))
 
     def batches(self, setting_aside: bool = False, advice: str = "") -> Iterator[Scored]:
-        """A faulty row is an error, unless such rows are being set aside."""
+        """Score the file a batch at a time. A faulty row is an error, unless such rows are being set aside."""
         done = 0
         for batch in self.source.batches:
             scored = self.score(batch, row_numbers(batch, done))
@@ -136,6 +146,7 @@ class ScoredFile:
             yield scored
 
     def score(self, batch: Batch, numbers: Indices) -> Scored:
+        """Score one batch, and part its good rows from its faulty ones. `numbers` are its `row_numbers`."""
         model = self.setup.model
         places = np.full(len(batch), ABSENT)
         matches = Matches()
@@ -149,9 +160,8 @@ class ScoredFile:
             faults["every column of the model is blank"] = all_blank(
                 model.inputs.scored_inputs, assessed.conditions, len(batch)
             )
-        faults["the file ends here with no line ending, and an odd value, so it may be cut off"] = self._cut_off(
-            batch, assessed
-        )
+        is_truncated = self._seems_truncated(batch, assessed)
+        faults["the file ends here with no line ending, and an odd value, so it may be cut off"] = is_truncated
         for cause, rows in faults.items():
             for row in np.flatnonzero(rows).tolist():
                 typed.bad.setdefault(row, BadRow(int(batch.lines[row]), cause, "Mend the row, or remove it."))
@@ -162,35 +172,42 @@ class ScoredFile:
         good = np.setdiff1d(np.arange(len(batch)), list(typed.bad))
         typed = typed[good]
         batch = Batch(batch.cells.take(good), batch.lines[good], filtered=batch.filtered)
-        bad.sort(key=lambda each: each.line)
+        bad.sort(key=lambda bad_row: bad_row.line)
         return Scored(
             batch, numbers[good], typed, assessed[good], bad, places[good], matches, amounts and amounts[good]
         )
 
     def _with_target(self, batch: Batch) -> Batch:
+        """The batch with a column for the target, if that is worked out from a formula."""
         return batch.with_column(self._target.name, self._target.cells(batch)) if self._target else batch
 
-    def _cut_off(self, batch: Batch, rows: Assessed) -> Mask:
-        """A cut anywhere but in the last field would leave too few of them."""
-        cut_off = np.zeros(len(batch), bool)
+    def _seems_truncated(self, batch: Batch, rows: Assessed) -> Mask:
+        """Mark the file's last row, if it has no line ending and an odd value in its last field.
+
+        A cut anywhere but in the last field would leave too few fields, which is a fault already.
+        """
+        is_truncated = np.zeros(len(batch), bool)
         if len(batch) and batch.lines[-1] == self.source.unended_line:
             flags = flagged(self.setup.model.watched, rows.conditions)
             last = self.source.columns[-1]
-            cut_off[-1] = any(
+            is_truncated[-1] = any(
                 mask[-1] and self._reader.found.get(column) == last for (column, _), mask in flags.items()
             )
-        return cut_off
+        return is_truncated
 
 
 def row_numbers(batch: Batch, done: int) -> Indices:
-    """From 1, after the `done` rows of earlier batches. Faulty and filtered rows count too."""
+    """Each row's number in its file, from 1, after the `done` rows before. Faulty and filtered rows count too."""
     malformed_before = np.searchsorted([bad.line for bad in batch.malformed], batch.lines)
     return done + 1 + np.arange(len(batch)) + malformed_before + np.searchsorted(batch.filtered, batch.lines)
 
 
 @contextmanager
 def open_for(setups: Sequence[ScoringSetup], data: str | Part, hashed: bool = False) -> Iterator[Source]:
-    """The rows that --where keeps. The first model says how the file was saved."""
+    """Open a file for some models to score, keeping the rows that --where picks.
+
+    The first model's setup says how the file was saved.
+    """
     first = setups[0]
     types = {column.name: column for setup in reversed(setups) for column in setup.schema.inputs}
     with open_source(data, first.data, list(types), hashed) as source:
@@ -200,5 +217,6 @@ def open_for(setups: Sequence[ScoringSetup], data: str | Part, hashed: bool = Fa
 
 @contextmanager
 def open_scored(setup: ScoringSetup, data: str | Part, hashed: bool = False) -> Iterator[ScoredFile]:
+    """Open a file for one model to score."""
     with open_for([setup], data, hashed) as source:
         yield ScoredFile(setup, source)

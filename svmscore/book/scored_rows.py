@@ -11,6 +11,7 @@ from svmscore.reading.columns.values import Levels
 
 
 def scored_columns(model: Model, rows: Assessed, cited: Citations | None) -> dict[str, pa.Array]:
+    """The output columns of these rows: the model's outputs, the flags, its id, and any reasons in `cited`."""
     columns = {
         name: pa.array(values, pa.string() if values.dtype.kind in "OU" else None, from_pandas=True)
         for name, values in model.outputs(rows).items()
@@ -21,12 +22,14 @@ def scored_columns(model: Model, rows: Assessed, cited: Citations | None) -> dic
 
 
 def with_reasons(model: Model, rows: Assessed, count: int) -> dict[str, pa.Array]:
+    """The output columns of these rows, with `count` reasons for each."""
     return scored_columns(model, rows, Citations.of(model, rows, count) if count else None)
 
 
 def scored_schema(model: Model, reasons: int) -> pa.Schema:
+    """The names and types of the output columns, found by scoring no rows."""
     columns = {
-        each.name: Levels(np.empty(0, int), []) if each.kind == "category" else np.empty(0)
-        for each in model.inputs.columns.inputs
+        column.name: Levels(np.empty(0, int), []) if column.kind == "category" else np.empty(0)
+        for column in model.inputs.columns.inputs
     }
     return pa.table(with_reasons(model, model.assess(columns), reasons)).schema

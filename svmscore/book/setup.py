@@ -44,6 +44,7 @@ class ScoringSetup:
 
     @classmethod
     def of(cls, model: Model, changes: Document) -> "ScoringSetup":
+        """Set a model up with what --set gave, by dotted key. A key that can't change after training is an error."""
         if settled := [key for key in changes if key not in _SCORING_KEYS]:
             raise InputError(
                 f"--set {settled[0]} can't change once a model is trained.\n"
@@ -68,7 +69,7 @@ class ScoringSetup:
 
     @classmethod
     def from_file(cls, path: Path, assignments: list[str] | None, wanted_for: str) -> "ScoringSetup":
-        """For a command that needs PDs."""
+        """Load a model and set it up, for a command that needs PDs. A regression is an error."""
         return cls.of(require_risk_model(read_model(path), wanted_for), parse_assignments(assignments or []))
 
     @property
@@ -89,21 +90,21 @@ class ScoringSetup:
 
     @property
     def other_window(self) -> int | None:
-        """That of the joined outcomes, if it is not the one that the PDs are for."""
-        own = self.model.history.provenance.window
+        """The window of the joined outcomes, if it is not the one that the PDs are for."""
+        trained = self.model.history.provenance.window
         given = self.outcomes.file.window if self.outcomes else None
-        return given if own is not None and given != own else None
+        return given if trained is not None and given != trained else None
 
     @cached_property
     def other_definition(self) -> str | None:
-        """That of the joined outcomes, if it is not the one that the PDs are for."""
+        """The joined outcomes' definition of a default, if it is not the one that the PDs are for."""
         trained = self.model.history.provenance.definition
         given = self.outcomes.file.definition if self.outcomes else None
         return given if trained and given and not same_definition(trained, given) else None
 
     @property
     def target_formula(self) -> TargetFormula | None:
-        """The model's, unless the outcomes are to come from another column or file."""
+        """The formula for the model's target, unless the outcomes are to come from another column or file."""
         formula = self.model.inputs.target_formula
         is_wanted = formula and not self.outcomes and find_column(self.schema.target.name, [formula.name])
         return formula if is_wanted else None
@@ -116,13 +117,13 @@ class ScoringSetup:
         return Settings(data=self.data.model_copy(update=kept))
 
     def reader(self, source: Source) -> SchemaReader:
-        categories = [each for each in self.model.watched if isinstance(each, CategoryColumn)]
-        return SchemaReader(
-            self.schema, source, self.data, levels={each.column: {*each.levels, *each.rare} for each in categories}
-        )
+        """A reader that types this file's cells as training's were typed."""
+        categories = [summary for summary in self.model.watched if isinstance(summary, CategoryColumn)]
+        levels = {category.column: {*category.levels, *category.rare} for category in categories}
+        return SchemaReader(self.schema, source, self.data, levels=levels)
 
     def judged(self, rows: Observed, ids: pa.ChunkedArray | None, file: str) -> tuple[Observed, list[Notice]]:
-        """The rows, knowing which of them share an id and what their weights are."""
+        """The rows, marked with which share an id and whether their weights are amounts; and notices of either."""
         borrowers = None if ids is None else borrower_numbers(ids)
         kind = self.data.weight_kind
         notices = repeated_ids_note(borrowers, file)
@@ -136,7 +137,7 @@ class ScoringSetup:
 
 
 def _with_trained_words(data: Data, given: Reading, model: Model, changes: Document) -> Data:
-    """Words given now are added to those that training had, not put in their place."""
+    """The `data` settings, with the missing and recoded words that are given now added to training's."""
     trained = model.inputs.reading
     recode = {name: words for name, words in trained.recode.items() if not find_column(name, list(given.recode))}
     for name, words in given.recode.items():
@@ -151,6 +152,7 @@ def _with_trained_words(data: Data, given: Reading, model: Model, changes: Docum
 
 
 def _changed_schema(schema: Schema, data: Data, changes: Document) -> Schema:
+    """The model's schema, with any id, target, weight or labels that --set gives."""
     update: dict[str, object] = {}
     if "data.id" in changes:
         update["id"] = data.id
@@ -169,6 +171,7 @@ def _changed_schema(schema: Schema, data: Data, changes: Document) -> Schema:
 
 
 def _named_columns(changes: Document) -> dict[str, str]:
+    """The columns that --set names, each with the key that names it."""
     columns: dict[str, str] = {}
     for key in ("data.id", "data.date", "data.target", "data.weight"):
         name = changes.get(key)
@@ -182,14 +185,11 @@ def _named_columns(changes: Document) -> dict[str, str]:
 
 
 def _weight_column(name: str, schema: Schema, target: str) -> ColumnType:
-    """A predictor that is a number may be the weight too."""
-    by_kind = {
-        kind: {each.name: each for each in schema.inputs if each.kind == kind} for kind in ("number", "category")
-    }
-    _require_one_role(
-        name, "data.weight", {"the target": [target], "a category of the model": list(by_kind["category"])}
-    )
-    return named(name, by_kind["number"]) or ColumnType(name=name, kind="number")
+    """The type of the column that --set names as the weight. A predictor that is a number may be the weight too."""
+    numbers = {column.name: column for column in schema.inputs if column.kind == "number"}
+    categories = [column.name for column in schema.inputs if column.kind == "category"]
+    _require_one_role(name, "data.weight", {"the target": [target], "a category of the model": categories})
+    return named(name, numbers) or ColumnType(name=name, kind="number")
 
 
 def _require_one_role(name: str, key: str, roles: Mapping[str, Sequence[str | None]]) -> None:

@@ -54,9 +54,11 @@ class Feed:
 
 
 def feed_findings(model: Model, feeds: Sequence[Feed], may_lack: Collection[str] = ()) -> list[Notice]:
-    """File by file, so that sound files can't dilute a broken one; and together, so that small ones can't hide.
+    """A notice for each way in which a column of these files seems broken.
 
-    `may_lack` are the columns in which whole kinds of applicant are known to be absent, as among booked loans.
+    The files are judged one by one, so that sound ones can't dilute a broken one; and together, so that small ones
+    can't hide. `may_lack` are the columns in which whole kinds of applicant are known to be absent, as among booked
+    loans.
     """
     guards = [_Guard(model, feed, may_lack) for feed in feeds if feed.tally.rows >= FEWEST_ROWS]
     if len(feeds) == 1:
@@ -72,16 +74,18 @@ def feed_findings(model: Model, feeds: Sequence[Feed], may_lack: Collection[str]
 
 @dataclass(frozen=True)
 class _Guard:
+    """Judges one feed against what the model saw in training."""
+
     model: Model
     feed: Feed
     may_lack: Collection[str]
 
     def findings(self) -> Iterator[Notice]:
-        """For each column, the first finding of each code."""
-        yield from self._of_segment()
+        """The findings on the model's segment; and then for each column, the first finding of each code."""
+        yield from self._segment_findings()
         for summary in self.model.watched:
             name = summary.column
-            found = [*self._of_numbers(name), *self._of_conditions(summary), *self._of_flags(name)]
+            found = [*self._number_findings(name), *self._condition_findings(summary), *self._yes_no_findings(name)]
             by_code: dict[str, Notice] = {}
             for notice in found:
                 by_code.setdefault(notice.code, notice)
@@ -121,32 +125,39 @@ class _Guard:
         return min([SMALLEST_PART if self.feed.is_filtered else 1, *self.segments.values()])
 
     def _is_spared(self, name: str) -> bool:
+        """Whether the file was picked by this column, so that it need not look like training."""
         return name in self.segments or find_column(name, list(self.feed.chosen_by)) is not None
 
     def _is_required(self, name: str, condition: str) -> bool:
+        """Whether the policy requires this column, and so refers a row that is in this condition."""
         policy = self.model.lending.policy
         return bool(policy and name in policy.required and policy.refers_on(name, condition))
 
     def _is_crowded(self, count: int, rows: int, usual: float) -> bool:
+        """Rule 1: whether `count` of the `rows` is too many for a place that had the share `usual` in training."""
         most = max(CROWD, usual / min(SMALLEST_PART, self.part / 2))
-        return count >= most * rows and _is_clear(count, rows, most / 4)
+        return count >= most * rows and _is_beyond_chance(count, rows, most / 4)
 
     def _has_emptied(self, name: str, count: int, rows: int, usual: float) -> bool:
+        """Rule 2: whether `count` of the `rows` is too few for the values that had the share `usual` in training."""
         least = 1 - (1 - usual) / self.part
         is_expected = name in self.may_lack or name in self.model.inputs.follow_the_date
-        return not is_expected and count < EMPTIED * least * rows and _is_clear(rows - count, rows, 1 - least / 2)
+        return (
+            not is_expected and count < EMPTIED * least * rows and _is_beyond_chance(rows - count, rows, 1 - least / 2)
+        )
 
     def _has_moved(self, name: str, count: int, rows: int, usual: float, least_rise: float) -> bool:
+        """Rule 3: whether `count` of the `rows` is `least_rise` or more above what the `usual` share allows."""
         most = usual / min(self.part, BOOKED_PART if name in self.may_lack else 1)
-        return count >= (most + least_rise) * rows and _is_clear(count, rows, most + least_rise / 4)
+        return count >= (most + least_rise) * rows and _is_beyond_chance(count, rows, most + least_rise / 4)
 
     def _notice(self, code: str, name: str, what: str, count: int, rows: int, usual: float) -> Notice:
         shares = f"{count:,} of {rows:,} rows ({count / rows:.0%}), against {usual:.0%} in training"
         remedy = "Has its unit changed? Check the feed." if what.startswith("several") else "Check the feed."
         return Notice(code, f"{self.feed.name}: column {quoted(name)} is {what} in {shares}.", name, remedy)
 
-    def _of_conditions(self, summary: Watched) -> Iterator[Notice]:
-        """Blanks, special codes, new levels, and numbers that are just outside their range."""
+    def _condition_findings(self, summary: Watched) -> Iterator[Notice]:
+        """Findings on a column's blanks, special codes, new levels, and numbers that are just outside their range."""
         name = summary.column
         rows = self.feed.tally.rows
         for condition, (code, what) in _ABSENCES.items():
@@ -167,12 +178,12 @@ class _Guard:
                 notice = self._notice(code, name, what, count, rows, usual)
                 yield replace(notice, degree="slight") if is_creeping else notice
 
-    def _of_segment(self) -> Iterator[Notice]:
-        """A few rows from outside the model's segment are referred. Many show that this is the wrong model."""
+    def _segment_findings(self) -> Iterator[Notice]:
+        """Findings that many rows are outside the model's segment, so it is the wrong model. A few are referred."""
         tally = self.feed.tally
         for name, condition in {condition.column: condition for condition in self.model.segment}.items():
             count = tally.conditions[name, OUTSIDE]
-            if count >= LEAST_RISE * tally.rows and _is_clear(count, tally.rows, LEAST_RISE / 4):
+            if count >= LEAST_RISE * tally.rows and _is_beyond_chance(count, tally.rows, LEAST_RISE / 4):
                 finding = (
                     f"{self.feed.name}: by column {quoted(name)}, {count:,} of {tally.rows:,} rows "
                     f"({count / tally.rows:.0%}) are outside the model's segment. It was trained only where "
@@ -182,7 +193,8 @@ class _Guard:
                 is_of_levels = any(node.levels for node in condition.tree.walk())
                 yield Notice("feed-unseen" if is_of_levels else "out-of-range", finding, name, remedy)
 
-    def _of_numbers(self, name: str) -> Iterator[Notice]:
+    def _number_findings(self, name: str) -> Iterator[Notice]:
+        """Findings on a number whose values have crowded into a rare region, moved, heaped up or turned to 0."""
         regions = self.model.inputs.regions.get(name)
         stated = self.feed.tally.stated(name)
         if not regions or not stated or self._is_spared(name):
@@ -200,11 +212,12 @@ class _Guard:
                 if self._has_moved(name, count, nonzero, of_nonzero, max(of_nonzero, 0.3)):
                     yield self._notice("out-of-range", name, region.words, count, nonzero, of_nonzero)
         if not moves_on:
-            yield from self._of_heaps(name, regions, stated)
+            yield from self._heap_findings(name, regions, stated)
         if self._has_emptied(name, nonzero, stated, usually_nonzero):
             yield self._notice("feed-constant", name, "0", stated - nonzero, stated, 1 - usually_nonzero)
 
-    def _of_heaps(self, name: str, regions: Regions, stated: int) -> Iterator[Notice]:
+    def _heap_findings(self, name: str, regions: Regions, stated: int) -> Iterator[Notice]:
+        """Findings on a number that has far more rows at one value than training had."""
         for value, count in self.heaps.get(name, Counter()).most_common(2):
             usual = regions.share_at(float(value))
             if not self._is_crowded(count, stated, usual):
@@ -214,8 +227,8 @@ class _Guard:
             if count > max(min(2 * heap, (1 + heap) / 2), LEAST_HEAP) * stated:
                 yield self._notice("feed-constant", name, f"{value:,.10g}", count, stated, usual)
 
-    def _of_flags(self, name: str) -> Iterator[Notice]:
-        """A category whose levels have all but gone, save for its "no"."""
+    def _yes_no_findings(self, name: str) -> Iterator[Notice]:
+        """Findings on a category whose levels have all but gone, save for its "no"."""
         shares = self.model.inputs.level_shares.get(name, {})
         stated = self.feed.tally.stated(name)
         for word in (word for word in NO_WORDS if word in shares and not self._is_spared(name)):
@@ -225,7 +238,7 @@ class _Guard:
                 yield self._notice("feed-constant", name, quoted(word), count, stated, usual)
 
 
-def _is_clear(count: int, rows: int, share: float) -> bool:
+def _is_beyond_chance(count: int, rows: int, share: float) -> bool:
     """Whether so many of the rows would be beyond chance, if that were the true share."""
     if rows < FEWEST_ROWS:
         return False

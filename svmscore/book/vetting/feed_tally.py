@@ -19,7 +19,10 @@ HEAP_PROBES = 50  # evenly spaced among a batch's sorted values, so that any hea
 
 @dataclass
 class FeedTally:
-    """Each counter is keyed by a column's name, and then by what is counted."""
+    """The counts of odd and repeated values in some rows.
+
+    Each counter is keyed by a column's name, and then by what is counted.
+    """
 
     rows: int = 0
     flagged_rows: int = 0
@@ -31,6 +34,7 @@ class FeedTally:
 
     @classmethod
     def of(cls, model: Model, rows: Assessed) -> "FeedTally":
+        """Count one batch of rows."""
         flags = flagged(model.watched, rows.conditions)
         conditions = rows.conditions
         tally = cls(len(rows), _count(np.any(list(flags.values()), axis=0)))
@@ -71,16 +75,18 @@ class FeedTally:
         return FeedTally(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
 
     def stated(self, column: str) -> int:
-        """The rows in which it is neither blank nor a special code."""
+        """The number of rows in which this column is neither blank nor a special code."""
         return self.rows - self.conditions[column, "blank"] - self.conditions[column, "special"]
 
     def heaps_by_column(self) -> dict[str, Counter[float | str]]:
+        """For each column, the number of rows at each of its repeated values."""
         by_column: dict[str, Counter[float | str]] = {}
         for (column, value), count in self.heaps.items():
             by_column.setdefault(column, Counter())[value] = count
         return by_column
 
     def flags_by_column(self) -> dict[str, dict[str, int]]:
+        """For each column, the number of rows with each flag, counting those that it puts outside the segment."""
         by_column: dict[str, dict[str, int]] = {}
         outside = {key: count for key, count in self.conditions.items() if key[1] == OUTSIDE}
         for (column, name), count in sorted((outside | self.flags).items()):

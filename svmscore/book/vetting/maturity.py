@@ -15,7 +15,7 @@ LATEST_CHANCE = 1e-3  # small, as every month is tried as the start
 
 
 def too_few_defaults(model: RiskModel, known: Observed, file: str) -> list[Notice]:
-    """If the whole file has clearly under half of the defaults that the PDs expect."""
+    """A notice if the whole file has clearly under half of the defaults that the PDs expect."""
     from svmscore.risk.binomial import jeffreys_p
 
     rate = known.mean(known.outcomes)
@@ -32,7 +32,10 @@ def too_few_defaults(model: RiskModel, known: Observed, file: str) -> list[Notic
 
 
 def young_vintages(model: RiskModel, known: Observed, months: Floats, file: str) -> list[Notice]:
-    """If the latest loans have hardly any of the defaults that the earlier ones would lead one to expect."""
+    """A notice if the latest loans have hardly any of the defaults that the earlier ones would lead one to expect.
+
+    `months` gives the month of each of the `known` rows, or NaN.
+    """
     from svmscore.risk.binomial import binomial_p
 
     known = known[~np.isnan(months)]

@@ -30,13 +30,22 @@ class Spread:
 
     @classmethod
     def of(cls, model: RiskModel, rows: Observed, booked: Mask | None = None) -> "Spread":
+        """Count some rows. `booked` marks those who got a loan; without it, they are those with an outcome."""
         developed = developed_scores(model)
         parts = np.searchsorted(developed, rows.scores)
         is_known = rows.is_known
-        measures = (rows.weights > 0, is_known, rows.weights, rows.weights * is_known)
-        counts = [np.bincount(parts, measure, len(developed) + 1) for measure in measures]
         has_loan = is_known if booked is None else booked & (rows.weights > 0)
-        return cls(counts[0], counts[1], counts[2], counts[3], int(has_loan.sum()))
+
+        def by_part(measure: Floats | Mask) -> Floats:
+            return np.bincount(parts, measure, len(developed) + 1)
+
+        return cls(
+            rows=by_part(rows.weights > 0),
+            known=by_part(is_known),
+            weights=by_part(rows.weights),
+            known_weights=by_part(rows.weights * is_known),
+            loans=int(has_loan.sum()),
+        )
 
     def __add__(self, other: "Spread") -> "Spread":
         return Spread(
@@ -58,25 +67,29 @@ class Selection:
 
     @property
     def was_chosen_by_score(self) -> bool:
-        """So those whom a rival would approve in their place have no outcomes."""
+        """Whether the score seems to have chosen who got a loan, so that those a rival would add have no outcomes."""
         return bool(self.booked_only or self.thin)
 
     @classmethod
     def of(cls, model: RiskModel, spread: Spread, known: Observed, holds_declined: bool = False) -> "Selection":
-        """`known` are the rows with an outcome. With `holds_declined`, it is a fact that some rows got no loan."""
+        """Judge who is missing, by comparing a file's spread with development's.
+
+        `known` are the rows with an outcome. With `holds_declined`, it is a fact that some rows got no loan.
+        """
         borrowers = known.weights.sum() / known.design_effect() if len(known.scores) else 0
         thin = thinning(model, spread)
         booked_only = None
         if not holds_declined and spread.loans >= NEARLY_ALL * spread.rows.sum() > 0:
             per_row = borrowers / len(known.scores) if borrowers else 1
-            booked_only = _lacking(model, spread.weights, per_row * spread.rows.sum(), ABSENT)
+            booked_only = _missing_tail(model, spread.weights, per_row * spread.rows.sum(), ABSENT)
         if not borrowers:
             return cls(booked_only)
-        return cls(booked_only, thin, thin or _lacking(model, spread.known_weights, borrowers, SCARCE) or booked_only)
+        safer = thin or _missing_tail(model, spread.known_weights, borrowers, SCARCE) or booked_only
+        return cls(booked_only, thin, safer)
 
 
-def _lacking(model: RiskModel, weights: Floats, borrowers: float, share: float) -> str | None:
-    """In words, if some tail of development's scores has clearly less than this share of what it had.
+def _missing_tail(model: RiskModel, weights: Floats, borrowers: float, share: float) -> str | None:
+    """Say in words which risky tail of the scores has clearly under this share of what development had, if any does.
 
     A small tail must be emptier still, as it shrinks fastest when the applicants only become safer.
     """
@@ -100,7 +113,7 @@ def _lacking(model: RiskModel, weights: Floats, borrowers: float, share: float) 
 
 
 def thinning(model: RiskModel, spread: Spread) -> str | None:
-    """Where outcomes thin out along the score, as they do when the declined have none; in words."""
+    """Say in words where outcomes thin out along the score, as when the declined have none; None if they don't."""
     part = thins_out_after(spread.rows, spread.known)
     if part is None:
         return None
@@ -115,7 +128,10 @@ def thinning(model: RiskModel, spread: Spread) -> str | None:
 
 
 def thins_out_after(rows: Floats | Indices, known: Floats | Indices) -> int | None:
-    """Of some bands of rising risk, the last before outcomes become clearly under half as common."""
+    """The last band before outcomes become clearly under half as common, or None if they never do.
+
+    The arrays count all the rows, and those with an outcome, in each of some bands of rising risk.
+    """
     from scipy.special import chdtrc
 
     safer = np.cumsum(rows)
@@ -139,7 +155,11 @@ def _log_likelihood(known: Floats, rows: Floats) -> Floats:
 
 
 def chose_the_loans(risk: Floats, rows: Observed, booked: Mask | None) -> bool:
-    """The same question of a rival's column, which has no development to go by. `risk` is each row's value in it."""
+    """Whether a rival's column seems to have chosen who got a loan. `risk` is each row's value in it.
+
+    It has no development to go by. So the signs are that outcomes thin out along it, or that its values end abruptly on
+    the risky side alone.
+    """
     bands = np.unique(risk, return_inverse=True)[1]
     if thins_out_after(np.bincount(bands), np.bincount(bands, rows.is_known)) is not None:
         return True

@@ -29,10 +29,12 @@ LEAST_GINI_KEPT = 1 / 3  # of the development Gini; with less, the PDs are nearl
 
 @dataclass(frozen=True)
 class Vetting:
-    feed: list[Notice]
-    selection: Selection
+    """What the vetting found: the answers to its three questions, and the notices to give."""
+
+    feed: list[Notice]  # the findings of the guard on the feed
+    selection: Selection  # who is missing from the file, or from its outcomes
     unlike_the_pds: str | None  # in words, if the outcomes can judge only the ranking
-    others: list[Notice]
+    others: list[Notice]  # every finding that is not the guard's
 
     @property
     def notices(self) -> list[Notice]:
@@ -40,26 +42,36 @@ class Vetting:
 
 
 def vet(setup: ScoringSetup, scans: Sequence[Scan], known: Observed, holds_declined: bool = False) -> Vetting:
-    """`known` are the rows with an outcome, in the files' order. A log of decisions may show `holds_declined`."""
+    """Vet some scanned files as one book.
+
+    `known` are the rows with an outcome, in the files' order. With `holds_declined`, a log of decisions has shown that
+    some of the rows got no loan.
+    """
     model = setup.model
-    file = name_of([scan.feed.name for scan in scans])
     feeds = [scan.feed for scan in scans]
-    notices = [*_empty_files(scans), *sum((scan.outcomes for scan in scans), OutcomeTally()).notices(setup, file)]
+    file = name_of([feed.name for feed in feeds])
+
+    # Start with what the scans have already counted.
+    outcomes = sum((scan.outcomes for scan in scans), OutcomeTally())
+    notices = list(_empty_files(scans))
+    notices += outcomes.notices(setup, file)
     notices += _misspelt_levels(model, feeds)
-    if not isinstance(model, RiskModel):
+    if not isinstance(model, RiskModel):  # without PDs, only the feed can be judged
         return Vetting(feed_findings(model, feeds), Selection(), None, notices)
 
-    selection = _selection(model, setup, scans, known, holds_declined)
+    # Are these all the applicants?
+    selection = _who_is_missing(model, setup, scans, known, holds_declined)
     notices += _selection_notices(selection, file)
+
+    # Do the outcomes mean what the model's did, and are they mature?
     unlike_the_pds, unlike_notices = _unlike_the_pds(setup)
     notices += unlike_notices
     if len(known.scores):
-        notices += _unranked(model, known, selection, file)
-        states_its_window = setup.outcomes and setup.outcomes.file.window is not None
-        if not states_its_window:
-            months = np.concatenate([scan.months for scan in scans])
-            notices += young_vintages(model, known, months, file) or too_few_defaults(model, known, file)
-    may_lack = _declined_by(model, known) if selection.booked_only else []
+        notices += _unranked_outcomes(model, known, selection, file)
+        notices += _immature_outcomes(model, setup, scans, known, file)
+
+    # Is the feed sound? This comes last, as booked loans may rightly lack whatever the policy declines.
+    may_lack = _columns_that_decline(model, known) if selection.booked_only else []
     return Vetting(feed_findings(model, feeds, may_lack), selection, unlike_the_pds, notices)
 
 
@@ -70,7 +82,10 @@ def _empty_files(scans: Sequence[Scan]) -> Iterator[Notice]:
 
 
 def _misspelt_levels(model: Model, feeds: Sequence[Feed]) -> list[Notice]:
-    """A rule may have been stored before any value of its column was seen."""
+    """A notice for each level that a rule or a formula looks for, and that the files seem to spell otherwise.
+
+    Training could not tell, if the rule was stored before any value of its column was seen.
+    """
     levels: dict[str, list[str]] = {}
     for column, level in {key for feed in feeds for key in feed.tally.new_levels}:
         levels.setdefault(column, []).append(level)
@@ -78,13 +93,16 @@ def _misspelt_levels(model: Model, feeds: Sequence[Feed]) -> list[Notice]:
     return [notice for notice in notices if notice.degree == "serious"]
 
 
-def _selection(
+def _who_is_missing(
     model: RiskModel, setup: ScoringSetup, scans: Sequence[Scan], known: Observed, holds_declined: bool
 ) -> Selection:
+    """Whether the files, taken together, hold only booked loans, or lack outcomes for their riskier rows."""
     spreads = [scan.spread for scan in scans if scan.spread]
     if not spreads:  # a file with no outcomes is never taken for booked loans
         return Selection()
-    selection = Selection.of(model, sum(spreads[1:], spreads[0]), known, holds_declined or len(spreads) < len(scans))
+    spread = sum(spreads[1:], spreads[0])
+    some_file_lacks_outcomes = len(spreads) < len(scans)
+    selection = Selection.of(model, spread, known, holds_declined or some_file_lacks_outcomes)
     if setup.follows_live_loans:  # nobody was declined, so safer rows are a safer book
         return Selection(thin=selection.thin, safer=selection.thin)
     return selection
@@ -99,16 +117,6 @@ def _selection_notices(selection: Selection, file: str) -> Iterator[Notice]:
         yield Notice("booked-only", finding, remedy="Give all the applications, and join the outcomes with --outcomes.")
     if selection.thin:
         yield Notice("thin-outcomes", f"{file}: {selection.thin}.", degree="remark")
-
-
-def _declined_by(model: RiskModel, known: Observed) -> list[str]:
-    """The columns in which booked loans may lack some values: those that a rule reads, or that the cut-off bites on."""
-    names = [name for rule in model.lending.rules for name in rule.tree.columns]
-    highest_pd = np.quantile(model.rating.calibration.pd(known.scores), 0.98) if len(known.scores) else 0
-    for name, table in zip(model.score.encoder.names, model.history.baseline.tables, strict=True):
-        if np.nanmax(table.rates) > highest_pd or not table.has_both_classes:
-            names.append(name)
-    return [*names, *needed_for(names, model.inputs.formulas)[1]]
 
 
 def _unlike_the_pds(setup: ScoringSetup) -> tuple[str | None, list[Notice]]:
@@ -132,8 +140,11 @@ def _unlike_the_pds(setup: ScoringSetup) -> tuple[str | None, list[Notice]]:
     return words, notices
 
 
-def _unranked(model: RiskModel, known: Observed, selection: Selection, file: str) -> list[Notice]:
-    """A small file may show no skill by chance, so it must also fall clearly short of development."""
+def _unranked_outcomes(model: RiskModel, known: Observed, selection: Selection, file: str) -> list[Notice]:
+    """A notice if the scores don't rank the outcomes, as when the labels are reversed or belong to other rows.
+
+    A small file may show no skill by chance, so an AUC over 0.5 must also fall clearly short of development's.
+    """
     seen = known.by_borrower
     ranking = seen.ranking
     if not ranking.has_both_classes:
@@ -151,3 +162,23 @@ def _unranked(model: RiskModel, known: Observed, selection: Selection, file: str
     cause = "Check that data.bad names the default" if high < 0.5 else "Check that the outcomes belong to these rows"
     message = f"{file}: the scores don't rank these outcomes: their AUC is {auc:.3f}, against {developed:.3f}"
     return [Notice("unranked-outcomes", f"{message} {yardstick}.", remedy=f"{cause}.")]
+
+
+def _immature_outcomes(
+    model: RiskModel, setup: ScoringSetup, scans: Sequence[Scan], known: Observed, file: str
+) -> list[Notice]:
+    """A notice if the loans seem too young to have defaulted. Nothing is guessed if the outcomes state their window."""
+    if setup.outcomes and setup.outcomes.file.window is not None:
+        return []
+    months = np.concatenate([scan.months for scan in scans])
+    return young_vintages(model, known, months, file) or too_few_defaults(model, known, file)
+
+
+def _columns_that_decline(model: RiskModel, known: Observed) -> list[str]:
+    """The columns in which booked loans may lack some values: those that a rule reads, or that the cut-off bites on."""
+    names = [name for rule in model.lending.rules for name in rule.tree.columns]
+    highest_pd = np.quantile(model.rating.calibration.pd(known.scores), 0.98) if len(known.scores) else 0
+    for name, table in zip(model.score.encoder.names, model.history.baseline.tables, strict=True):
+        if np.nanmax(table.rates) > highest_pd or not table.has_both_classes:
+            names.append(name)
+    return [*names, *needed_for(names, model.inputs.formulas)[1]]
