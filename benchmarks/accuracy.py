@@ -13,8 +13,8 @@ from benchmarks.rivals import RIVALS
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.core.executors import executor
-from svmscore.core.machine import default_jobs
 from svmscore.core.progress import silent
+from svmscore.core.threads import default_jobs
 from svmscore.risk.groups import assign
 from svmscore.training.dataset.loading import Dataset, load_dataset
 from svmscore.training.fitting.develop import Development, develop

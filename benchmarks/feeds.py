@@ -20,7 +20,7 @@ from benchmarks.datasets import print_header, print_row
 from svmscore.book.booked import developed_scores
 from svmscore.book.vetting.feed import NO_WORDS
 from svmscore.core.executors import executor
-from svmscore.core.machine import default_jobs
+from svmscore.core.threads import default_jobs
 from svmscore.estimator.frames import as_table, score_table
 from svmscore.features.summary import CategoryColumn, NumberColumn
 from svmscore.model.fitted import RiskModel, require_risk_model

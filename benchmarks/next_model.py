@@ -19,7 +19,7 @@ from benchmarks.datasets import print_header, print_row
 from svmscore.config.loading import override
 from svmscore.core.errors import SvmscoreError
 from svmscore.core.executors import executor
-from svmscore.core.machine import default_jobs
+from svmscore.core.threads import default_jobs
 from svmscore.estimator.frames import score_table
 from svmscore.model.file import model_text
 from svmscore.model.fitted import RiskModel

@@ -16,7 +16,7 @@ from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats
 from svmscore.core.executors import executor
-from svmscore.core.machine import default_jobs, one_thread, using_threads
+from svmscore.core.threads import default_jobs, one_blas_thread, using_threads
 from svmscore.training.dataset.loading import Dataset, load_dataset
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting.develop import develop
@@ -106,7 +106,7 @@ def judged(outcomes: Floats, pd: Floats, bins: int) -> Result:
 def one_split(_: None, case: tuple[str, int]) -> list[Result]:
     settings = datasets.real(case[0], **{"split.seed": case[1]})
     data = load_dataset(settings)
-    with one_thread():
+    with one_blas_thread():
         theirs_few, theirs_all = best_optbinning(data, data.resolved(settings))
     return [our_card(data, settings, FEW), theirs_few, our_card(data, settings, None), theirs_all]
 
@@ -129,7 +129,7 @@ def speed_on(name: str) -> tuple[float, float, float]:
     with using_threads(None):
         theirs = timed(lambda: rivals.scorecard(plain, settings), 3)
         whole = timed(lambda: develop(plain, settings), 3)
-        with one_thread():
+        with one_blas_thread():
             one_fit = timed(lambda: fit(prepare(plain.train, settings), settings), 3)
     return theirs, one_fit, whole
 

@@ -13,7 +13,7 @@ from benchmarks.rivals import boosted_trees
 from benchmarks.speed import describe_machine, timed
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.core.machine import one_thread
+from svmscore.core.threads import one_blas_thread
 from svmscore.training.dataset.loading import load_dataset
 from svmscore.training.fitting.fit import fit, prepare
 
@@ -26,7 +26,7 @@ LARGE = (1_000_000, 3_000_000, 10_000_000)
 def one_fit(settings: Settings) -> float:
     shaped = override(settings, {"method": "shaped"})
     sample = load_dataset(shaped).train
-    with one_thread():
+    with one_blas_thread():
         return timed(lambda: fit(prepare(sample, shaped), shaped), 3)
 
 

@@ -20,7 +20,7 @@ from svmscore.book.setup import ScoringSetup
 from svmscore.config.loading import build_settings
 from svmscore.config.schema import Thresholds
 from svmscore.core.executors import executor
-from svmscore.core.machine import default_jobs
+from svmscore.core.threads import default_jobs
 from svmscore.estimator.frames import as_table, frame_dataset, score_table
 from svmscore.model.fitted import RiskModel, require_risk_model
 from svmscore.model.lending import APPROVE

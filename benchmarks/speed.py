@@ -19,7 +19,7 @@ from benchmarks import commands, datasets, peers
 from benchmarks.datasets import print_header, print_row, ratio
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.core.machine import one_thread
+from svmscore.core.threads import one_blas_thread
 from svmscore.svm.losses import Hinge
 from svmscore.svm.problem import Problem
 from svmscore.svm.quadratic import QuadraticMap
@@ -72,7 +72,7 @@ def against_kernel_solvers(name: str, problem: Problem) -> dict[str, float]:
 
 def in_passes(name: str, problem: Problem) -> None:
     theta = solve(problem, Hinge(), 1e-6).theta
-    with one_thread():
+    with one_blas_thread():
         one_pass = timed(lambda: problem.adjoint(problem.violations(theta)), 21)
     ours = timed(lambda: solve(problem, Hinge(), 1e-6))
     print_row(

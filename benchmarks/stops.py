@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks import datasets
 from benchmarks.datasets import print_header, print_row
-from svmscore.core.machine import on_threads, using_threads
+from svmscore.core.threads import on_threads, using_threads
 
 FEW_ROWS = 200
 OPTIONS = {name: ["--target", str(set_settings["data.target"])] for name, set_settings in datasets.SETS.items()} | {

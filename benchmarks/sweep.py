@@ -9,7 +9,7 @@ from benchmarks.datasets import print_header, print_row
 from svmscore.config.loading import override
 from svmscore.core.errors import NoModel
 from svmscore.core.executors import executor
-from svmscore.core.machine import default_jobs
+from svmscore.core.threads import default_jobs
 from svmscore.training.dataset.loading import load_dataset
 from svmscore.training.fitting.classic import Classic, initial_costs
 from svmscore.training.fitting.results import Costs

@@ -16,7 +16,7 @@ from benchmarks.shaped import train
 from benchmarks.speed import describe_machine
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
-from svmscore.core.machine import cores
+from svmscore.core.threads import cores
 from svmscore.model.file import read_model
 from svmscore.training.dataset.loading import Dataset, load_dataset
 

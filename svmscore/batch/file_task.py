@@ -14,7 +14,7 @@ from svmscore.batch.output_columns import RowBuilder
 from svmscore.batch.routed import Routed, RoutedFile
 from svmscore.book.citations import ReasonTally
 from svmscore.book.scan import Scan, Scanner
-from svmscore.book.scored_file import Scored, ScoredFile, open_for
+from svmscore.book.scored_file import ScoredBatch, ScoredFile, open_for_models
 from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Floats
 from svmscore.core.notices import Notice
@@ -64,7 +64,7 @@ class Collected:
     ids: list[pa.Array | None] = field(default_factory=list)  # theirs
     decisions: Counter[str] = field(default_factory=Counter)
 
-    def collect(self, file: ScoredFile, scored: Scored, loss: LossTerms | None) -> None:
+    def collect(self, file: ScoredFile, scored: ScoredBatch, loss: LossTerms | None) -> None:
         """Add one batch of scored rows."""
         model = file.setup.model
         self.by_group += scored.rows.by_group(model.rating.cuts)[0]
@@ -96,7 +96,10 @@ def score_file(job: Job, position: int) -> FileResult:
     request = job.request
     part = request.parts[position]
     path = part.path if part.path == STANDARD_STREAM else display_name(part.path)
-    with open_for(job.setups, replace(part, path=os.path.join(job.folder, part.path))) as source, ExitStack() as stack:
+    with (
+        open_for_models(job.setups, replace(part, path=os.path.join(job.folder, part.path))) as source,
+        ExitStack() as stack,
+    ):
         routed_file = RoutedFile(job.setups, source)
         files = routed_file.files
         shown_path = path if len(request.parts) > 1 else None
@@ -138,7 +141,7 @@ def _scanner(file: ScoredFile, loss: LossTerms | None) -> Scanner:
     if loss is None:
         return Scanner(file)
     file.read_amounts = reader = AmountReader(loss, file)
-    return Scanner(file, reader.shows_a_book)
+    return Scanner(file, reader.rows_are_loans)
 
 
 def _nothing_collected(setup: ScoringSetup, loss: LossTerms | None) -> Collected:

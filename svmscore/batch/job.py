@@ -21,7 +21,7 @@ from svmscore.core.notices import Notice, Strictness
 from svmscore.core.progress import Progress, silent
 from svmscore.model.fitted import Model
 from svmscore.model.flags import flag_name
-from svmscore.reading.files.batch import name_of, no_rows
+from svmscore.reading.files.batch import name_of, no_rows_error
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 from svmscore.writing.atomic import STANDARD_STREAM, is_stream, publish, scratch_folder
@@ -43,7 +43,7 @@ class ModelResult:
 
 
 @dataclass(frozen=True)
-class Bucketing:
+class BucketResult:
     """The result of a `bucket` run: what each model made of its rows, and whether the run failed a check."""
 
     by_model: list[ModelResult]
@@ -62,7 +62,7 @@ def bucket(
     jobs: int = 1,
     scheduler: str | None = None,
     progress: Progress = silent,
-) -> Bucketing:
+) -> BucketResult:
     """Score the requested files and vet them together. The scores are written only if no check stops the run.
 
     The rejected rows are written even if one does.
@@ -93,14 +93,14 @@ def bucket(
     return result
 
 
-def _summarise(job: Job, files: list[FileResult], strictness: Strictness) -> Bucketing:
+def _summarise(job: Job, files: list[FileResult], strictness: Strictness) -> BucketResult:
     """Join the files' results into that of the whole run."""
     sources = [file.source for file in files]
     unrouted = sum(file.unrouted for file in files)
     rejected = sum(scan.rejected for file in files for scan in file.scans)
     rows = unrouted + rejected + sum(scan.feed.tally.rows for file in files for scan in file.scans)
     if not rows:
-        raise no_rows(sources)
+        raise no_rows_error(sources)
     for file in files:
         if file.header != files[0].header:
             raise InputError(
@@ -111,7 +111,7 @@ def _summarise(job: Job, files: list[FileResult], strictness: Strictness) -> Buc
     notices = strictness.apply([*notices, *_run_notices(job.request, files, rows, rejected, unrouted)])
     skipped = sum(source.skipped for source in sources)
     filtered = sum(source.filtered for source in sources)
-    return Bucketing(by_model, job.request.loss, unrouted, skipped, filtered, notices, strictness.failure(notices))
+    return BucketResult(by_model, job.request.loss, unrouted, skipped, filtered, notices, strictness.failure(notices))
 
 
 def _model_result(job: Job, place: int, files: list[FileResult], strictness: Strictness) -> ModelResult:

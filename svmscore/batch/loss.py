@@ -15,7 +15,7 @@ from svmscore.book.amounts import (
     percent_like_notice,
     read_numbers,
 )
-from svmscore.book.scored_file import Amounts, Scored, ScoredFile
+from svmscore.book.scored_file import Amounts, ScoredBatch, ScoredFile
 from svmscore.core.arrays import Floats, Mask
 from svmscore.core.errors import InputError, quoted
 from svmscore.core.notices import Notice
@@ -60,7 +60,7 @@ class AmountReader:
         self._lgd_has_signs = (terms.lgd or "").endswith("%")
 
     @property
-    def shows_a_book(self) -> bool:
+    def rows_are_loans(self) -> bool:
         """Whether the rows are loans, and not applications. They are if the exposure is a column of their own."""
         return "--exposure" in self._columns
 
@@ -101,7 +101,7 @@ class AmountReader:
         return values, numbers.percent
 
 
-def expected_losses(model: RiskModel, scored: Scored, stress: float = 1) -> Floats:
+def expected_losses(model: RiskModel, scored: ScoredBatch, stress: float = 1) -> Floats:
     """Each row's expected loss, with its odds of default multiplied by `stress`."""
     assert scored.amounts
     pd = model.rating.calibration.pd(scored.scores)
@@ -125,7 +125,7 @@ class Losses:
         return cls(zeros, zeros, zeros, 0, np.zeros(2))
 
     @classmethod
-    def of(cls, model: RiskModel, scored: Scored, terms: LossTerms) -> "Losses":
+    def of(cls, model: RiskModel, scored: ScoredBatch, terms: LossTerms) -> "Losses":
         """The totals of one batch of scored rows."""
         amounts = scored.amounts
         assert amounts

@@ -7,7 +7,7 @@ import pyarrow as pa
 from svmscore.batch.loss import expected_losses
 from svmscore.batch.routed import Routed, RoutedFile, routed_schema, unrouted_columns
 from svmscore.book.citations import Citations, ReasonTally
-from svmscore.book.scored_file import Scored
+from svmscore.book.scored_file import ScoredBatch
 from svmscore.book.scored_rows import scored_columns
 from svmscore.core.arrays import Indices
 from svmscore.core.errors import InputError, quoted
@@ -68,7 +68,7 @@ class RowBuilder:
             columns["row"] = pa.array(numbers)
         return columns | {name: as_text(batch.column(found)) for name, found in self.copied.items()}
 
-    def _outputs(self, place: int, scored: Scored) -> dict[str, pa.Array]:
+    def _outputs(self, place: int, scored: ScoredBatch) -> dict[str, pa.Array]:
         """The columns that the model at `place` gives its rows."""
         rows = scored.assessed
         model = self.setups[place].model

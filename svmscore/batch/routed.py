@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from svmscore.book.scored_file import Scored, ScoredFile, row_numbers
+from svmscore.book.scored_file import ScoredBatch, ScoredFile, row_numbers
 from svmscore.book.scored_rows import scored_schema
 from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Indices
@@ -21,7 +21,7 @@ from svmscore.reading.files.batch import Batch, Source
 class Routed:
     """One batch of rows, shared out among the models and scored."""
 
-    scored: list[Scored]  # by model
+    scored: list[ScoredBatch]  # by model
     unrouted: Batch  # the rows that are in no segment
     unrouted_numbers: Indices
 

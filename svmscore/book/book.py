@@ -8,7 +8,7 @@ import numpy as np
 
 from svmscore.book.amounts import NO_AMOUNT, read_numbers
 from svmscore.book.decision_log import Logged
-from svmscore.book.scored_file import Scored
+from svmscore.book.scored_file import ScoredBatch
 from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.vet import Vetting
 from svmscore.core.arrays import Floats, Indices, Mask
@@ -56,7 +56,7 @@ class Standings(RowArrays):
     ruled_out: Mask  # by a rule or a blank offer, so that no cut-off could approve it
 
     @staticmethod
-    def of(model: RiskModel, scored: Scored) -> "Standings":
+    def of(model: RiskModel, scored: ScoredBatch) -> "Standings":
         ruled_out = scored.assessed.ruled_out
         approved = model.decide(scored.assessed) == APPROVE
         return Standings(approved & ~ruled_out, ruled_out)

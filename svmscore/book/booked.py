@@ -8,7 +8,7 @@ import numpy as np
 from svmscore.core.arrays import Floats
 from svmscore.model.fitted import RiskModel
 from svmscore.model.history import SCORE_PARTS
-from svmscore.risk.developed import Developed, Yardstick
+from svmscore.risk.developed import DevelopmentFigures, ReferenceAuc
 from svmscore.risk.discrimination import Z_95
 from svmscore.risk.observed import Observed
 from svmscore.risk.ranking import Ranking
@@ -18,7 +18,7 @@ MOSTLY = 0.95
 AUC_VARIANCE = 0.07  # for each default behind an AUC, roughly, by Hanley and McNeil's formula
 
 
-def developed_like(model: RiskModel, seen: Observed) -> Developed:
+def developed_like(model: RiskModel, seen: Observed) -> DevelopmentFigures:
     """How much data is behind the PDs of these safer loans."""
     whole = developed_on(model)
     scores = developed_scores(model)
@@ -27,7 +27,7 @@ def developed_like(model: RiskModel, seen: Observed) -> Developed:
     return replace(whole, rows=whole.rows * is_alike.mean(), defaults=whole.defaults * pds[is_alike].sum() / pds.sum())
 
 
-def with_own_pds(developed: Developed, model: RiskModel, seen: Observed) -> Developed:
+def with_mean_pds_of(developed: DevelopmentFigures, model: RiskModel, seen: Observed) -> DevelopmentFigures:
     """Development's figures, with each group's PD made the mean PD of these rows in that group.
 
     A cut-off or a segment may hold only the safer or the riskier part of a group.
@@ -38,11 +38,11 @@ def with_own_pds(developed: Developed, model: RiskModel, seen: Observed) -> Deve
     return replace(developed, group_pd=group_pd, group_pd_high=high)
 
 
-def developed_on(model: RiskModel) -> Developed:
+def developed_on(model: RiskModel) -> DevelopmentFigures:
     """The groups' PDs, and how much data is behind them."""
     baseline = model.history.baseline
     calibration = model.rating.calibration
-    return Developed(
+    return DevelopmentFigures(
         rows=sum(baseline.group_rows) / baseline.design_effect,
         defaults=(baseline.defaults or model.history.train.defaults or 1) / baseline.design_effect,
         group_rows=np.array(baseline.group_rows) / baseline.design_effect,
@@ -51,7 +51,7 @@ def developed_on(model: RiskModel) -> Developed:
     )
 
 
-def expected_auc(model: RiskModel, seen: Observed) -> Yardstick:
+def expected_auc(model: RiskModel, seen: Observed) -> ReferenceAuc:
     """The AUC that the PDs expect of these very loans, and the least that it might be, given the data behind them.
 
     The PDs are shifted to add up to the defaults. Each loan is then a default with weight p, and repaid with 1 - p.
@@ -61,7 +61,7 @@ def expected_auc(model: RiskModel, seen: Observed) -> Yardstick:
     shifted = calibration.shifted(calibration.shift_to(seen.mean(seen.outcomes), seen.scores, seen.weights))
     auc = Ranking.of(seen.scores, shifted.pd(seen.scores), seen.weights).auc
     doubt = Z_95 * math.sqrt(AUC_VARIANCE / developed_like(model, seen).defaults)
-    return Yardstick(auc, auc - min(doubt, (auc - 0.5) / 2))
+    return ReferenceAuc(auc, auc - min(doubt, (auc - 0.5) / 2))
 
 
 def developed_scores(model: RiskModel) -> Floats:

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from svmscore.core.arrays import Floats, Indices, Mask
-from svmscore.core.records import Records
+from svmscore.core.documents import Records
 from svmscore.features.bins import OTHER_LEVELS
-from svmscore.features.summary import BlankSummary, CategoryColumn, Watched
+from svmscore.features.summary import BlankSummary, CategoryColumn, WatchedColumn
 from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import Model
@@ -115,7 +115,7 @@ class ValueRange:
     words: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, feature: Watched, values: Column) -> "ValueRange":
+    def of(cls, feature: WatchedColumn, values: Column) -> "ValueRange":
         if isinstance(feature, BlankSummary):  # only its blank can be a reason
             return cls(words=frozenset({"blank"}))
         if isinstance(feature, CategoryColumn):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.scored_file import ScoredBatch, ScoredFile
 from svmscore.core.arrays import Floats, Indices
 from svmscore.model.fitted import Model
 from svmscore.reading.columns.values import Levels
@@ -25,7 +25,7 @@ class ContributionSums:
     firsts: list[Indices] = field(default_factory=list)  # the first row of the book with each of those cells
     done: int = 0
 
-    def note(self, file: ScoredFile, scored: Scored) -> None:
+    def note(self, file: ScoredFile, scored: ScoredBatch) -> None:
         """Add a batch's rows to the sums."""
         codes = np.zeros(len(scored.scores), int)
         if column := self.by and find_column(self.by, file.source.columns):

@@ -12,7 +12,7 @@ from svmscore.core.arrays import Indices, Mask
 from svmscore.core.errors import InputError, quoted
 from svmscore.model.lending import DECISIONS
 from svmscore.reading.columns.cells import as_levels
-from svmscore.reading.columns.ids import are_blank_ids, are_many_near, id_keys, loose_id
+from svmscore.reading.columns.ids import are_blank_ids, id_keys, loose_id, many_match_loosely
 from svmscore.reading.files.batch import USUAL_MISSING, BadRow, Batch, Source, name_of
 from svmscore.reading.files.mixed import as_text
 from svmscore.reading.files.names import find_column, require_column
@@ -84,7 +84,7 @@ class DecisionLog:
             return
         loosely = {loose_id(logged): logged for logged in self.entries["id"].to_pylist()}
         near = [text for text in unlogged.to_pylist() if text and loose_id(text) in loosely]
-        if are_many_near(len(near), rows):
+        if many_match_loosely(len(near), rows):
             raise InputError(
                 f"{len(near):,} ids in {data}, such as {quoted(near[0])}, differ from those in {self.name} only by "
                 "leading zeros or case.\nSave the ids as text, alike in both files."

@@ -15,7 +15,7 @@ from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 
 
-def baseline_places(model: RiskModel, columns: Columns) -> Indices:
+def baseline_bins(model: RiskModel, columns: Columns) -> Indices:
     """Each row's bin in each baseline table: predictors x rows. The checks need no more of the predictors."""
     pairs = zip(model.score.encoder.names, model.history.baseline.tables, strict=True)
     kind = np.min_scalar_type(max(len(table.bins) for table in model.history.baseline.tables))
@@ -23,7 +23,7 @@ def baseline_places(model: RiskModel, columns: Columns) -> Indices:
 
 
 def stability_checks(model: RiskModel, rows: Observed, bins: Indices, limits: Thresholds) -> Iterator[Check]:
-    """A check of drift for the groups, and then one for each predictor. `bins` is from `baseline_places`."""
+    """A check of drift for the groups, and then one for each predictor. `bins` is from `baseline_bins`."""
     baseline = model.history.baseline
     weighings = [rows]
     # Amounts would shift any column that goes with size, if training had none. Then both ways of counting must agree.

@@ -12,7 +12,7 @@ from svmscore.book.amounts import offer_named
 from svmscore.book.book import REJECTS_ADVICE, Book, Kept, RowArrays
 from svmscore.book.decision_log import UNLOGGED, DecisionLog
 from svmscore.book.scan import Collector, Scan, scan
-from svmscore.book.scored_file import Scored, ScoredFile, open_scored
+from svmscore.book.scored_file import ScoredBatch, ScoredFile, open_scored
 from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.vet import vet
 from svmscore.core.arrays import Floats, Indices
@@ -20,7 +20,7 @@ from svmscore.core.errors import InputError, quoted
 from svmscore.core.notices import Notice
 from svmscore.model.lending import DECLINE
 from svmscore.outcomes.matching import ABSENT
-from svmscore.reading.files.batch import BadRow, Batch, Origins, Source, no_rows
+from svmscore.reading.files.batch import BadRow, Batch, Origins, Source, no_rows_error
 from svmscore.reading.files.mixed import joined_cells
 from svmscore.reading.files.names import find_column
 from svmscore.risk.observed import Observed
@@ -29,10 +29,10 @@ BY_FILE = "file"  # --by takes it for the file's name, if there is no such colum
 MOST_OVERLAP = 0.2  # of the rows, whose id is in an earlier file
 FEWEST_DECLINED = 0.01  # of the rows, for a log to show that the file holds the applicants
 AMOUNT_OPTIONS = ("--exposure", "--margin", "--lgd")
-Keep = Callable[[Scored], Kept]  # gives what a command keeps of a batch's rows
+Keep = Callable[[ScoredBatch], Kept]  # gives what a command keeps of a batch's rows
 
 
-def _as_amounts(offer: str, values: Floats, scored: Scored, file: ScoredFile) -> pa.Array:
+def _as_amounts(offer: str, values: Floats, scored: ScoredBatch, file: ScoredFile) -> pa.Array:
     """An offer's values as a column of amounts, with 0 for rows that are ruled out. A negative one is an error."""
     values = np.where(scored.assessed.ruled_out, 0.0, values)  # no cut-off approves them
     if (values < 0).any():
@@ -69,7 +69,7 @@ class _Batches(Generic[Kept]):
         columns = {name: file.column(name, option) for name, option in beside.items() if name not in made_here}
         self.lines.append([np.empty(0, int)])
 
-        def collect(scored: Scored) -> None:
+        def collect(scored: ScoredBatch) -> None:
             self.rows.append(scored.rows)
             if file.setup.outcomes:
                 self.outcome_rows.append(scored.outcome_rows)
@@ -127,7 +127,7 @@ def read_book(
             excess = f"\nThere are {rejected:,} faulty rows, more than --max-rejects {max_rejects:g}."
             raise file.error(found.first_rejected, excess)
     if not len(rows.weights):
-        raise no_rows(origins.sources)
+        raise no_rows_error(origins.sources)
     if not rows.weights.any():
         raise InputError(f"{origins.name} has a weight of 0 in every row.")
 

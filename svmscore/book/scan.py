@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.scored_file import ScoredBatch, ScoredFile
 from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.feed import Feed
 from svmscore.book.vetting.feed_tally import FeedTally
-from svmscore.book.vetting.selection import Spread
+from svmscore.book.vetting.selection import ScoreSpread
 from svmscore.core.arrays import Floats
 from svmscore.core.errors import quoted
 from svmscore.core.notices import Notice
@@ -21,7 +21,7 @@ from svmscore.reading.columns.schema import Schema, unknown_labels_warning
 from svmscore.reading.files.batch import BadRow
 from svmscore.reading.files.mixed import as_text
 
-Collector = Callable[[Scored], object]
+Collector = Callable[[ScoredBatch], object]
 
 
 @dataclass
@@ -33,7 +33,7 @@ class OutcomeTally:
     unweighted: bool = False
     matches: Matches = field(default_factory=Matches)
 
-    def note(self, scored: Scored, schema: Schema) -> None:
+    def note(self, scored: ScoredBatch, schema: Schema) -> None:
         """Add a batch's rows to the counts."""
         self.matches += scored.matches
         if scored.typed.outcomes is not None:
@@ -72,7 +72,7 @@ class Scan:
 
     feed: Feed
     outcomes: OutcomeTally
-    spread: Spread | None  # None if the file has no outcomes, not even blank ones
+    spread: ScoreSpread | None  # None if the file has no outcomes, not even blank ones
     months: Floats  # of the rows with an outcome; NaN where unknown
     is_empty: bool
     rejected: int
@@ -88,14 +88,14 @@ class Scanner:
         self._is_a_book = is_a_book
         self._feed = FeedTally()
         self._outcomes = OutcomeTally()
-        self._spread: Spread | None = None
+        self._spread: ScoreSpread | None = None
         self._date: str | None = None
         self._dates: list[pa.Array] = []
         self._known = 0
         self._rejected = 0
         self._first_rejected: BadRow | None = None
 
-    def add(self, scored: Scored) -> None:
+    def add(self, scored: ScoredBatch) -> None:
         """Count one batch."""
         setup = self._file.setup
         self._feed += FeedTally.of(setup.model, scored.assessed)
@@ -108,7 +108,7 @@ class Scanner:
         booked = None
         if setup.outcomes or self._is_a_book:
             booked = (scored.outcome_rows != ABSENT) | self._is_a_book
-        spread = Spread.of(setup.risk_model, scored.rows, booked)
+        spread = ScoreSpread.of(setup.risk_model, scored.rows, booked)
         if self._spread is None:
             self._date = self._file.date_column(scored.batch)
         self._spread = self._spread + spread if self._spread else spread

@@ -17,8 +17,8 @@ from svmscore.model.assessed import Assessed
 from svmscore.model.flags import Conditions, all_blank, flagged
 from svmscore.outcomes.matching import ABSENT, Join, Matches
 from svmscore.reading.columns.loan_date import only_date
-from svmscore.reading.columns.schema import Typed
-from svmscore.reading.files.batch import BadRow, Batch, Source, with_texts
+from svmscore.reading.columns.schema import TypedBatch
+from svmscore.reading.files.batch import BadRow, Batch, Source, bad_rows_with_text
 from svmscore.reading.files.folder import Part
 from svmscore.reading.files.mixed import as_text
 from svmscore.reading.files.names import find_column, require_column
@@ -39,12 +39,12 @@ class Amounts:
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredBatch:
     """A batch's good rows, and its bad ones."""
 
     batch: Batch
     numbers: Indices  # from 1, counting faulty rows too
-    typed: Typed
+    typed: TypedBatch
     assessed: Assessed
     bad: list[BadRow]
     outcome_rows: Indices  # each row's in the file of outcomes; ABSENT if it has none there
@@ -108,7 +108,7 @@ class ScoredFile:
         name = self.setup.schema.id
         return self.column(name, "data.id") if name and self.setup.data.id else self._id
 
-    def ids(self, scored: Scored) -> pa.Array:
+    def ids(self, scored: ScoredBatch) -> pa.Array:
         return as_text(scored.batch.column(str(self._id)))
 
     @property
@@ -135,7 +135,7 @@ class ScoredFile:
         bad = self._reader.explained(bad, self.setup.given, map(self._with_target, self.source.batches))
         return self.source.error(replace(bad, remedy=bad.remedy + advice))
 
-    def batches(self, setting_aside: bool = False, advice: str = "") -> Iterator[Scored]:
+    def batches(self, setting_aside: bool = False, advice: str = "") -> Iterator[ScoredBatch]:
         """Score the file a batch at a time. A faulty row is an error, unless such rows are being set aside."""
         done = 0
         for batch in self.source.batches:
@@ -145,7 +145,7 @@ class ScoredFile:
                 raise self.error(scored.bad[0], advice)
             yield scored
 
-    def score(self, batch: Batch, numbers: Indices) -> Scored:
+    def score(self, batch: Batch, numbers: Indices) -> ScoredBatch:
         """Score one batch, and part its good rows from its faulty ones. `numbers` are its `row_numbers`."""
         model = self.setup.model
         places = np.full(len(batch), ABSENT)
@@ -167,13 +167,13 @@ class ScoredFile:
                 typed.bad.setdefault(row, BadRow(int(batch.lines[row]), cause, "Mend the row, or remove it."))
         amounts = self.read_amounts(batch, assessed, typed.bad) if self.read_amounts else None
         if not typed.bad:
-            return Scored(batch, numbers, typed, assessed, batch.malformed, places, matches, amounts)
-        bad = [*batch.malformed, *with_texts(batch, typed.bad, self.source.separator)]
+            return ScoredBatch(batch, numbers, typed, assessed, batch.malformed, places, matches, amounts)
+        bad = [*batch.malformed, *bad_rows_with_text(batch, typed.bad, self.source.separator)]
         good = np.setdiff1d(np.arange(len(batch)), list(typed.bad))
         typed = typed[good]
         batch = Batch(batch.cells.take(good), batch.lines[good], filtered=batch.filtered)
         bad.sort(key=lambda bad_row: bad_row.line)
-        return Scored(
+        return ScoredBatch(
             batch, numbers[good], typed, assessed[good], bad, places[good], matches, amounts and amounts[good]
         )
 
@@ -203,7 +203,7 @@ def row_numbers(batch: Batch, done: int) -> Indices:
 
 
 @contextmanager
-def open_for(setups: Sequence[ScoringSetup], data: str | Part, hashed: bool = False) -> Iterator[Source]:
+def open_for_models(setups: Sequence[ScoringSetup], data: str | Part, hashed: bool = False) -> Iterator[Source]:
     """Open a file for some models to score, keeping the rows that --where picks.
 
     The first model's setup says how the file was saved.
@@ -218,5 +218,5 @@ def open_for(setups: Sequence[ScoringSetup], data: str | Part, hashed: bool = Fa
 @contextmanager
 def open_scored(setup: ScoringSetup, data: str | Part, hashed: bool = False) -> Iterator[ScoredFile]:
     """Open a file for one model to score."""
-    with open_for([setup], data, hashed) as source:
+    with open_for_models([setup], data, hashed) as source:
         yield ScoredFile(setup, source)

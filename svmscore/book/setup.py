@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from svmscore.config.loading import build_settings, parse_assignments
 from svmscore.config.schema import Data, Reading, Settings
+from svmscore.core.documents import Document, dotted_values
 from svmscore.core.errors import InputError, listed, quoted
 from svmscore.core.notices import Notice
-from svmscore.core.records import Document, dotted_values
 from svmscore.features.summary import CategoryColumn
 from svmscore.formulas.definitions import same_definition
 from svmscore.model.file import read_model

@@ -82,7 +82,7 @@ def with_patterns_expanded(arguments: list[str]) -> list[str]:
 
 def main() -> None:
     """Set up the process, run the command in `sys.argv`, and exit with its code."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would go unused; see core/machine.py
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its pool would go unused; see core/threads.py
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what ended threads have freed
     _prepare_streams()
     handle_signals()

@@ -7,11 +7,11 @@ from typing import Annotated
 from typer import Option
 
 from svmscore.commands import options as o
+from svmscore.core.documents import Document
 from svmscore.core.errors import InputError
-from svmscore.core.records import Document
 from svmscore.reports.blocks import View
 from svmscore.reports.output import Format, Output
-from svmscore.writing.atomic import Files, check_outputs, write_texts
+from svmscore.writing.atomic import Files, check_outputs, write_files
 
 
 class Language(StrEnum):
@@ -60,7 +60,7 @@ def export(
     files: Files = {test_cases: cases} if test_cases and cases else {}
     if destination != "-" or output.format == Format.table:
         files[destination] = exported.text
-    write_texts(files)
+    write_files(files)
     document: Document = {"model_id": exported.program.model_id, **exported.facts, to.value: exported.text}
     output.result(notices, View([], document, [document]))
     output.wrote(destination != "-" and destination, test_cases)

@@ -38,7 +38,7 @@ def init(
     settings = gather_settings(None, assignments, data, target, bad, method)
     output.allow(settings.allow)
     plan = first_config.plan(settings, destination, sample, force, output.strictness.allow)
-    written = [] if output.strictness.failure(plan.notices) else list(map(str, first_config.carry_out(plan)))
+    written = [] if output.strictness.failure(plan.notices) else list(map(str, first_config.write_plan(plan)))
     command = "svmscore train" + ("" if destination == Path("configs/default.yaml") else f" --config {destination}")
     facts = [("Wrote", ", ".join(written) or "nothing"), ("Next", command)]
     output.result(plan.notices, View([FactList(facts)], {"written": written}, [{"written": path} for path in written]))

@@ -9,7 +9,7 @@ from svmscore.commands import options as o
 from svmscore.core.codes import Purpose
 from svmscore.core.errors import InputError
 from svmscore.reports.output import Output
-from svmscore.writing.atomic import check_outputs, write_texts
+from svmscore.writing.atomic import check_outputs, write_files
 
 
 def recalibrate(
@@ -52,6 +52,6 @@ def recalibrate(
     output.also(Purpose.SETTING_POLICY, result.model.history.has_cut_off)
     recorded = result.model.recording(output.strictness.apply(result.notices))
     files = {} if output.strictness.failure(result.notices) else model_files(recorded, destination)
-    write_texts(files)
+    write_files(files)
     output.result(result.notices, view.of(result))
     output.wrote(*files)

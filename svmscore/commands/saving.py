@@ -25,7 +25,7 @@ def check_destinations(settings: Settings, inputs: list[Path | None], model: Pat
     check_outputs(others, [*inputs, *settings.files], models=[model, previous])
 
 
-def kept_files(
+def files_to_write(
     data: Dataset,
     development: Development,
     notices: list[Notice],

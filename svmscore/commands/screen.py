@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from svmscore.commands import options as o
-from svmscore.core.machine import using_threads
+from svmscore.core.threads import using_threads
 from svmscore.reports.output import Output
 from svmscore.writing.atomic import check_outputs
 

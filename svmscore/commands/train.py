@@ -7,9 +7,9 @@ from typer import Option
 
 from svmscore.commands import options as o
 from svmscore.core.codes import Purpose
-from svmscore.core.machine import using_threads
+from svmscore.core.threads import using_threads
 from svmscore.reports.output import Output
-from svmscore.writing.atomic import write_texts
+from svmscore.writing.atomic import write_files
 
 
 def train(
@@ -31,7 +31,7 @@ def train(
     ] = None,
 ) -> None:
     """Fit a model and print each group's default rate."""
-    from svmscore.commands.saving import check_destinations, kept_files
+    from svmscore.commands.saving import check_destinations, files_to_write
     from svmscore.commands.settings import choose_config, gather_settings, unused_config
     from svmscore.reports.model_view import facts_of
     from svmscore.training.dataset.loading import load_dataset
@@ -53,7 +53,9 @@ def train(
         notices = output.strictness.apply(notices + development.notices)
         if report:
             progress("writing the report", 0, 1)
-        files = {} if output.strictness.failure(notices) else kept_files(dataset, development, notices, model, report)
-        write_texts(files)
+        files = (
+            {} if output.strictness.failure(notices) else files_to_write(dataset, development, notices, model, report)
+        )
+        write_files(files)
     output.result(notices, facts_of(development.model, development.fit.solved.seconds).view())
     output.wrote(*files)

@@ -10,7 +10,7 @@ from svmscore.core.codes import Purpose
 from svmscore.core.errors import SvmscoreError
 from svmscore.core.notices import Notice
 from svmscore.reports.output import Output
-from svmscore.writing.atomic import Files, write_texts
+from svmscore.writing.atomic import Files, write_files
 
 if TYPE_CHECKING:
     from svmscore.training.tuning.tune import Tuning
@@ -57,7 +57,7 @@ def tune(
     from svmscore.commands.views import tune as view
     from svmscore.config.loading import GridFile
     from svmscore.config.yaml_text import read_yaml
-    from svmscore.core.machine import default_jobs
+    from svmscore.core.threads import default_jobs
     from svmscore.training.tuning.tune import tune as run_tuning
 
     config = choose_config(data, config)
@@ -83,7 +83,7 @@ def tune(
         if tuning.failure and not output.strictness.stops(notices):  # a stop is the likelier cause
             failure = tuning.failure
         files = {} if failure else _winners_files(tuning, notices, model, report, save_config)
-        write_texts(files)
+        write_files(files)
     output.result(notices, view.of(tuning))
     output.wrote(*files)
     if failure:
@@ -94,7 +94,7 @@ def _winners_files(
     tuning: "Tuning", notices: list[Notice], model: Path | None, report: Path | None, config: Path | None
 ) -> Files:
     """The files that were asked for of the winner: its model, its report and its config."""
-    from svmscore.commands.saving import kept_files
+    from svmscore.commands.saving import files_to_write
     from svmscore.config.template import config_template
 
     assert tuning.winner
@@ -103,7 +103,7 @@ def _winners_files(
         from svmscore.commands.views.tune_charts import tuning_section
 
         section = tuning_section(tuning)
-    files = kept_files(tuning.data, tuning.winner, notices, model, report, section)
+    files = files_to_write(tuning.data, tuning.winner, notices, model, report, section)
     if config:
         files[config] = config_template(tuning.settings, config)
     return files

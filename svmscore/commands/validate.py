@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from svmscore.commands import options as o
+from svmscore.core.documents import dotted_values
 from svmscore.core.errors import CheckFailed
-from svmscore.core.records import dotted_values
 from svmscore.reports.output import Output
 from svmscore.writing.atomic import check_outputs
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from svmscore.config.methods import Traits
-from svmscore.config.schema import Settings, departures
+from svmscore.config.schema import Settings, non_default_values
+from svmscore.core.documents import Document, nested
 from svmscore.core.errors import InputError, listed
-from svmscore.core.records import Document, nested
 
 _CLASS_WEIGHTS = ("model.delta", "model.C_pos", "model.C_neg")
 _CLASSIC_KEYS = ("features.numeric", "features.categories", "features.ramps")
@@ -33,7 +33,7 @@ def check_combination(settings: Settings) -> None:
 
 def method_needed(values: Document) -> str | None:
     """The method that takes all these settings, if the default method does not."""
-    return "scorecard" if any(key in departures(values) for key in _TABLE_KEYS) else None
+    return "scorecard" if any(key in non_default_values(values) for key in _TABLE_KEYS) else None
 
 
 def _is_for_another_svm(key: str, traits: Traits) -> bool:

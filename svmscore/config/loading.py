@@ -12,8 +12,9 @@ from pydantic_core import ErrorDetails
 from svmscore.config.combinations import check_combination
 from svmscore.config.schema import Settings
 from svmscore.config.yaml_text import parse_yaml, read_yaml
+from svmscore.core.documents import Document, Json, nested
 from svmscore.core.errors import InputError, quoted, suggestion
-from svmscore.core.records import Document, Json, Record, nested
+from svmscore.core.records import Record
 
 DEFAULT_CONFIG = Path("configs/default.yaml")
 PATH_KEYS = ("data.path", "data.outcomes", "data.infer_from", "split.test_path")

@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, Field, JsonValue, NonNegativeFloat, NonNeg
 
 from svmscore.config.methods import MethodName, Traits, traits_of
 from svmscore.config.tasks import TASKS, Task
-from svmscore.core.records import Document, Json, Record, dotted_values
+from svmscore.core.documents import Document, Json, dotted_values
+from svmscore.core.records import Record
 
 
 def _lowered(value: object) -> object:
@@ -319,7 +320,7 @@ class Settings(Record):
 
     def changed(self) -> Document:
         """The values that differ from the defaults, by dotted key."""
-        return departures(self.flat())
+        return non_default_values(self.flat())
 
 
 def dotted_settings(sections: Mapping[str, Json]) -> Document:
@@ -330,7 +331,7 @@ def dotted_settings(sections: Mapping[str, Json]) -> Document:
     return values
 
 
-def departures(values: Document) -> Document:
+def non_default_values(values: Document) -> Document:
     """The values that differ from today's defaults."""
     defaults = Settings().flat()
     return {key: value for key, value in values.items() if key in defaults and value != defaults[key]}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from svmscore.config.loading import portable_values
 from svmscore.config.schema import Settings
-from svmscore.core.records import Json
+from svmscore.core.documents import Json
 
 HELP = {
     "task": "or regression",

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
+from svmscore.core.documents import Document, Json
 from svmscore.core.errors import InputError, quoted
-from svmscore.core.records import Document, Json
 
 MAX_BYTES = 1_000_000
 _NULLS = ("", "~", "null")

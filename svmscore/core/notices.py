@@ -81,7 +81,7 @@ def is_among(code: str, subject: str | None, entries: Iterable[str]) -> bool:
     return any(entry.lower() in (code, f"{code}:{subject}".lower()) for entry in entries)
 
 
-def by_line(notices: Iterable[Notice]) -> list[list[Notice]]:
+def grouped_notices(notices: Iterable[Notice]) -> list[list[Notice]]:
     """Group the notices that share a code and a level, to be said on one line. Stops come last, where the eye ends."""
     lines: dict[tuple[str, str], list[Notice]] = {}
     for notice in notices:
@@ -90,7 +90,7 @@ def by_line(notices: Iterable[Notice]) -> list[list[Notice]]:
 
 
 def message_of(line: Sequence[Notice], with_mend: bool = True) -> str:
-    """The text for one group from `by_line`: its findings, and then each remedy once."""
+    """The text for one group from `grouped_notices`: its findings, and then each remedy once."""
     first, *later = [*line[:MOST_FINDINGS], *(notice for notice in line[MOST_FINDINGS:] if notice.column is None)]
     parts = [first.finding, *(_capitalised(notice.finding) for notice in later)]
     if others := [notice.column for notice in line[MOST_FINDINGS:] if notice.column is not None]:

@@ -1,13 +1,8 @@
-"""The shapes of plain data: a `Record` in a config or a model file, and a `Document` that a program reads."""
+"""The base of everything that is read from a config or a model file."""
 
-from collections.abc import Mapping, Sequence
-from typing import Self, TypeAlias
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict
-
-Json: TypeAlias = "None | bool | int | float | str | Sequence[Json] | Mapping[str, Json]"
-Document = dict[str, Json]
-Records = list[Document]
 
 
 class Record(BaseModel):
@@ -27,24 +22,3 @@ class Record(BaseModel):
         Unlike `model_copy`, it is validated again, and keeps nothing that was cached from the old fields.
         """
         return self.model_validate({name: getattr(self, name) for name in type(self).model_fields} | changes)
-
-
-def dotted_values(sections: Mapping[str, Json]) -> Document:
-    """Flatten sections into dotted keys: {"model": {"C": 1}} becomes {"model.C": 1}."""
-    values: Document = {}
-    for name, section in sections.items():
-        if isinstance(section, dict):
-            values |= {f"{name}.{key}": value for key, value in section.items()}
-        else:
-            values[name] = section
-    return values
-
-
-def nested(values: Mapping[str, object]) -> dict[str, object]:
-    """Gather dotted keys into sections, the reverse of `dotted_values`. Values that are None are left out."""
-    sections: dict[str, dict[str, object]] = {"": {}}
-    for dotted, value in values.items():
-        section, _, key = dotted.rpartition(".")
-        if value is not None:
-            sections.setdefault(section, {})[key] = value
-    return sections.pop("") | sections

@@ -16,7 +16,7 @@ from svmscore.core.errors import InputError, listed
 from svmscore.core.notices import Notice
 from svmscore.decisions.rival import (
     RivalColumn,
-    Side,
+    RivalRanking,
     SwapSet,
     Tally,
     column_side,
@@ -54,7 +54,7 @@ class Comparison:
 
     model: RiskModel
     file: str
-    rival: Side
+    rival: RivalRanking
     rows: Observed
     difference: Difference | None  # None without outcomes of both kinds
     migration: dict[tuple[int, int], Tally]  # by the model's group and the rival's, from 0
@@ -165,7 +165,7 @@ def _ranked(risk: Floats, first: Mask) -> Floats:
     return np.where(first, risk, risk + (np.ptp(risk) + 1))
 
 
-def _order_note(side: Side, rows: Observed) -> list[Notice]:
+def _order_note(side: RivalRanking, rows: Observed) -> list[Notice]:
     """A notice if the default rates clearly go against the rival's order, which would flatter the model."""
     from scipy.optimize import isotonic_regression
 
@@ -185,7 +185,7 @@ def _order_note(side: Side, rows: Observed) -> list[Notice]:
     return [Notice("rival-order", message, remedy=remedy, degree="serious" if is_backwards else "slight")]
 
 
-def _coarse_note(side: Side, rows: Observed, share: float, reached: float) -> list[Notice]:
+def _coarse_note(side: RivalRanking, rows: Observed, share: float, reached: float) -> list[Notice]:
     """A notice if ties kept the approval well short of the share that was asked for."""
     if share - reached <= MOST_SHORTFALL:
         return []

@@ -8,7 +8,7 @@ import numpy as np
 from svmscore.core.arrays import Floats, Indices
 from svmscore.core.errors import InputError, listed, quoted
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import BlankSummary, ColumnSummary, NumberColumn, Watched
+from svmscore.features.summary import BlankSummary, ColumnSummary, NumberColumn, WatchedColumn
 from svmscore.formulas.tree import sources_of
 from svmscore.model.fitted import RiskModel
 from svmscore.reading.columns.protected import is_personal_age, is_protected
@@ -111,7 +111,7 @@ def _allowed(model: RiskModel, changeable: Sequence[str]) -> list[_Changeable]:
     return [_Changeable(summary, model.inputs.ranks.get(summary.column)) for summary in chosen]
 
 
-def _is_in_their_hands(column: Watched) -> bool:
+def _is_in_their_hands(column: WatchedColumn) -> bool:
     return isinstance(column, NumberColumn) and not is_personal_age(column.column) and not is_protected(column.column)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from svmscore.book.amounts import LARGEST_SHARE, PERCENT_LIKE, SHARE_REMEDY, constant_share, percent_like_notice
 from svmscore.book.book import Book, RowArrays
 from svmscore.book.reading import read_book
-from svmscore.book.scored_file import Scored
+from svmscore.book.scored_file import ScoredBatch
 from svmscore.book.setup import ScoringSetup
 from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.core.arrays import Floats, Indices, Mask, shortest_decimal
@@ -158,7 +158,7 @@ def _book(setup: ScoringSetup, path: str, request: Request, max_rejects: float) 
         if text and constant_share(text, option) is None:
             columns[text] = option
 
-    def at_best(scored: Scored) -> AtBest:
+    def at_best(scored: ScoredBatch) -> AtBest:
         return AtBest(policy.at_best(scored.assessed).astype(np.int8), scored.assessed.ruled_out)
 
     book = read_book(setup, path, columns, lambda file: at_best, max_rejects).with_amounts(list(columns), max_rejects)

@@ -11,7 +11,7 @@ from svmscore.book.book import RowArrays
 from svmscore.book.citations import Citations
 from svmscore.book.reading import read_book
 from svmscore.book.scan import Scanner
-from svmscore.book.scored_file import Scored, ScoredFile, open_scored
+from svmscore.book.scored_file import ScoredBatch, ScoredFile, open_scored
 from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.vet import vet
 from svmscore.core.errors import InputError, listed, quoted
@@ -92,7 +92,7 @@ def explain_borrower(
     return found[0], vet(setup, [scanner.finished()], Observed.joined(known)).notices
 
 
-def _why_unscored(file: ScoredFile, scored: Scored, place: int) -> InputError:
+def _why_unscored(file: ScoredFile, scored: ScoredBatch, place: int) -> InputError:
     """The error for a row that was faulty or filtered out. `place` is its place in the batch, from 1."""
     bad = {fault.line: fault for fault in scored.bad}
     line = sorted([*bad, *scored.batch.lines, *scored.batch.filtered])[place - 1]
@@ -101,7 +101,7 @@ def _why_unscored(file: ScoredFile, scored: Scored, place: int) -> InputError:
     return InputError(f"that row of {file.source.name} is left out by --where.\nChoose another, or remove --where.")
 
 
-def _borrower(file: ScoredFile, scored: Scored, position: int) -> Borrower:
+def _borrower(file: ScoredFile, scored: ScoredBatch, position: int) -> Borrower:
     """Explain the row at this position in a scored batch."""
     model = file.setup.model
     one = np.array([position])
@@ -153,7 +153,7 @@ def blank_gains(setup: ScoringSetup, path: str) -> tuple[BlankTally, list[Notice
     model = require_risk_model(setup.model, "--blanks")
     tallies = []
 
-    def measure(scored: Scored) -> RowArrays:
+    def measure(scored: ScoredBatch) -> RowArrays:
         tallies.append(BlankTally.of(model, scored.assessed, scored.rows.weights, model.inputs.columns.input_names))
         return RowArrays()
 

@@ -8,7 +8,7 @@ import numpy as np
 from svmscore.book.book import Book, Standings
 from svmscore.book.reading import Keep
 from svmscore.book.scan import Scanner
-from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.scored_file import ScoredBatch, ScoredFile
 from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import quoted
@@ -37,7 +37,7 @@ class RivalColumn:
 
 
 @dataclass(frozen=True)
-class Side:
+class RivalRanking:
     """A rival's verdict on each row: its risk and its group. A higher risk is riskier, and NaN is blank."""
 
     name: str
@@ -47,7 +47,7 @@ class Side:
     pds: Floats | None = None  # a model's
     ruled_out: Mask | None = None
 
-    def __getitem__(self, rows: Indices) -> "Side":
+    def __getitem__(self, rows: Indices) -> "RivalRanking":
         pds = None if self.pds is None else self.pds[rows]
         ruled_out = None if self.ruled_out is None else self.ruled_out[rows]
         return replace(self, risk=self.risk[rows], groups=self.groups[rows], pds=pds, ruled_out=ruled_out)
@@ -72,7 +72,7 @@ def keep_both(rival: ScoringSetup | RivalColumn, scanners: list[Scanner], file: 
     other = ScoredFile(rival, file.source, scoring_blank_rows=True)
     scanners.append(Scanner(other))
 
-    def keep(scored: Scored) -> BothStandings:
+    def keep(scored: ScoredBatch) -> BothStandings:
         theirs = other.score(scored.batch, scored.numbers)
         if theirs.bad:
             raise other.error(theirs.bad[0])
@@ -86,11 +86,11 @@ def keep_both(rival: ScoringSetup | RivalColumn, scanners: list[Scanner], file: 
     return keep
 
 
-def model_side(model: RiskModel, book: Book[Standings]) -> Side:
+def model_side(model: RiskModel, book: Book[Standings]) -> RivalRanking:
     """The side of a rival model, in a book that was read with `keep_both`."""
     assert isinstance(book.kept, BothStandings)
     scores = book.kept.rival_scores
-    return Side(
+    return RivalRanking(
         f"model {model.id}",
         scores,
         assign(scores, model.rating.cuts),
@@ -100,7 +100,7 @@ def model_side(model: RiskModel, book: Book[Standings]) -> Side:
     )
 
 
-def column_side(book: Book, rival: RivalColumn) -> Side:
+def column_side(book: Book, rival: RivalColumn) -> RivalRanking:
     """The side of a rival column. Numbers rank by value, and text in natural order, unless an order is given."""
     name = rival.name
     sign = 1 if rival.higher_is_riskier else -1
@@ -126,9 +126,11 @@ def column_side(book: Book, rival: RivalColumn) -> Side:
     filled = np.flatnonzero(~np.isnan(risk))
     distinct, first = np.unique(risk[filled], return_index=True)
     if len(distinct) <= MOST_VALUES:
-        return Side(quoted(name), risk, np.searchsorted(distinct, risk), as_text(cells.take(filled[first])).to_pylist())
+        return RivalRanking(
+            quoted(name), risk, np.searchsorted(distinct, risk), as_text(cells.take(filled[first])).to_pylist()
+        )
     cuts = equal_cuts(risk[filled], book.rows.weights[filled], 10)
-    return Side(quoted(name), risk, assign(risk, cuts), [*range(1, len(cuts) + 2)])
+    return RivalRanking(quoted(name), risk, assign(risk, cuts), [*range(1, len(cuts) + 2)])
 
 
 @dataclass(frozen=True)

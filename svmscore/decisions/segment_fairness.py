@@ -8,7 +8,7 @@ import numpy as np
 from svmscore.book.book import Book, Standings
 from svmscore.book.contributions import ContributionSums
 from svmscore.book.reading import read_book
-from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.scored_file import ScoredBatch, ScoredFile
 from svmscore.book.setup import ScoringSetup
 from svmscore.core.errors import InputError, quoted
 from svmscore.core.notices import Notice
@@ -75,7 +75,7 @@ def measure(
     model = setup.risk_model
     sums = ContributionSums(model, by)
 
-    def keep(file: ScoredFile, scored: Scored) -> Standings:
+    def keep(file: ScoredFile, scored: ScoredBatch) -> Standings:
         sums.note(file, scored)
         return Standings.of(model, scored)
 

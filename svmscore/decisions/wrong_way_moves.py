@@ -23,7 +23,7 @@ ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Moves:
+class WrongWayShare:
     """A column's direction, and the share of rows whose score goes against it when the column moves a step."""
 
     column: str
@@ -31,7 +31,7 @@ class Moves:
     against: float | None  # None where there is no direction to go against
 
 
-def wrong_way_moves(setup: ScoringSetup, path: str, progress: Progress) -> tuple[list[Moves], list[Notice]]:
+def wrong_way_moves(setup: ScoringSetup, path: str, progress: Progress) -> tuple[list[WrongWayShare], list[Notice]]:
     """Move each column a step in every row of a file, and count the scores that go against its direction.
 
     A raw column moves with all that is derived from it. A derived one moves alone, as its proof has it.
@@ -57,7 +57,7 @@ def wrong_way_moves(setup: ScoringSetup, path: str, progress: Progress) -> tuple
         is_source = name not in model.score.encoder.names
         direction = feature.direction if isinstance(feature, Shape) else _trend(feature, values, book.rows)
         if not SIGNS[direction] and not (is_source and isinstance(feature, NumberColumn)):
-            found.append(Moves(name, direction, None))
+            found.append(WrongWayShare(name, direction, None))
             continue
         moved, step = _stepped(feature, values, weights)
         changed = (
@@ -73,7 +73,7 @@ def wrong_way_moves(setup: ScoringSetup, path: str, progress: Progress) -> tuple
             before = signs_at(direction, feature.turn, np.asarray(values))
             after = signs_at(direction, feature.turn, np.asarray(moved))
             signs = np.where(before == after, before, 0)
-        found.append(Moves(name, direction, book.rows.mean(signs * rise < -ROUNDING)))
+        found.append(WrongWayShare(name, direction, book.rows.mean(signs * rise < -ROUNDING)))
     return found, book.notices
 
 

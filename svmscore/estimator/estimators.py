@@ -16,15 +16,15 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from svmscore.book.scored_file import Scored
+from svmscore.book.scored_file import ScoredBatch
 from svmscore.book.scored_rows import with_reasons
 from svmscore.config.loading import build_settings
-from svmscore.config.schema import Features, Policy, Settings, Svm, departures
+from svmscore.config.schema import Features, Policy, Settings, Svm, non_default_values
 from svmscore.config.template import HELP
 from svmscore.core.arrays import Floats
 from svmscore.core.codes import Purpose
 from svmscore.core.errors import CheckFailed, InputError, SvmscoreError, listed
-from svmscore.core.notices import Notice, Strictness, by_line, message_of
+from svmscore.core.notices import Notice, Strictness, grouped_notices, message_of
 from svmscore.estimator import frames
 from svmscore.estimator.frames import Rows, Values
 from svmscore.model.file import model_files, read_model
@@ -34,7 +34,7 @@ from svmscore.reports.model_view import facts_of
 from svmscore.reports.output import notices_document
 from svmscore.risk.groups import assign
 from svmscore.training.fitting.develop import Development, develop
-from svmscore.writing.atomic import check_outputs, write_texts
+from svmscore.writing.atomic import check_outputs, write_files
 
 __all__ = ["SVMRegressor", "SVMScorer", "SvmscoreError", "SvmscoreWarning", "load"]
 
@@ -91,7 +91,7 @@ class _Estimator(BaseEstimator):
         check_outputs([], [], models=[Path(path)])
         model = self._model.recording(strictness.apply(self._notices))
         lending = model.lending.replaced(allow=list(strictness.allow))
-        write_texts(model_files(model.replaced(lending=lending).with_id(model.id), Path(path)))
+        write_files(model_files(model.replaced(lending=lending).with_id(model.id), Path(path)))
 
     def predict_group(self, X: Rows) -> np.ndarray:
         """Each row's group, from 1 (the lowest scores)."""
@@ -145,7 +145,7 @@ class _Estimator(BaseEstimator):
         given |= {"task": self._task, "split.test_size": 0} | values
         is_weighted = self.weight_kind and (weights != 1).any()
         weighting = {"data.weight": "sample_weight"} if is_weighted else {"data.weight_kind": None}
-        data, settings = frames.frame_dataset(X, y, weights, build_settings(departures(given) | weighting))
+        data, settings = frames.frame_dataset(X, y, weights, build_settings(non_default_values(given) | weighting))
         development = develop(data, settings)
         strictness = self._strictness("train").also(Purpose.SETTING_POLICY, settings.has_cut_off)
         notices = strictness.apply(development.notices)
@@ -178,7 +178,7 @@ class _Estimator(BaseEstimator):
         _warn(self._strictness("bucket").apply(notices))
         return scored.scores
 
-    def _vetted(self, X: Rows) -> Scored:
+    def _vetted(self, X: Rows) -> ScoredBatch:
         """Score X as `bucket` does, and raise where it would stop."""
         self._require_fitted_for_risk()
         scored, notices = frames.score_table(self._model, self._table(X), scoring_blank_rows=False)
@@ -420,7 +420,7 @@ def load(path: str | PathLike[str]) -> SVMScorer | SVMRegressor:
     """The fitted estimator in a model file, whether `save` or the command line wrote it."""
     model = read_model(Path(path))
     estimator = SVMScorer() if isinstance(model, RiskModel) else SVMRegressor()
-    changed = departures(model.history.trained_with)
+    changed = non_default_values(model.history.trained_with)
     changed["allow"] = model.lending.allow or None
     estimator.set_params(**{name: changed[_KEYS[name]] for name in estimator.get_params() if _KEYS[name] in changed})
     estimator._adopt(model)
@@ -437,13 +437,13 @@ def load(path: str | PathLike[str]) -> SVMScorer | SVMRegressor:
 
 def _warn(notices: list[Notice], also: Collection[str] = ()) -> None:
     """Issue a `SvmscoreWarning` for the stops and warnings among these notices, and for the codes in `also`."""
-    for line in by_line(notices):
+    for line in grouped_notices(notices):
         if line[0].is_warning or (line[0].code in also and not line[0].allowed):
             warnings.warn(f"{line[0].code}: {message_of(line)}", SvmscoreWarning, stacklevel=4)
 
 
 def _raise_stops(notices: list[Notice]) -> None:
     if stops := [notice for notice in notices if notice.stops]:
-        causes = [f"{line[0].code}: {message_of(line)}" for line in by_line(stops)]
+        causes = [f"{line[0].code}: {message_of(line)}" for line in grouped_notices(stops)]
         keys = list(dict.fromkeys(notice.key for notice in stops))
         raise CheckFailed("\n".join([*causes, f"To accept it as it is: set_params(allow={keys!r})"]))

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from svmscore.book.scan import scan
-from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.scored_file import ScoredBatch, ScoredFile
 from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.vet import vet
 from svmscore.config.loading import override
@@ -77,10 +77,10 @@ def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) ->
     return replace(data, train=replace(data.train, lines=positions)), settings
 
 
-def score_table(model: Model, table: pa.Table, scoring_blank_rows: bool) -> tuple[Scored, list[Notice]]:
+def score_table(model: Model, table: pa.Table, scoring_blank_rows: bool) -> tuple[ScoredBatch, list[Notice]]:
     """Score a table as one file of borrowers, and return the scored rows and what the vetting finds."""
     setup = ScoringSetup.of(model, {})
-    batches: list[Scored] = []
+    batches: list[ScoredBatch] = []
     scanned = scan(ScoredFile(setup, typed_source("X", table), scoring_blank_rows), [batches.append], False)
     (scored,) = batches
     return scored, vet(setup, [scanned], scored.rows.known).notices

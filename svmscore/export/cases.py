@@ -12,7 +12,7 @@ from svmscore.book.scored_rows import with_reasons
 from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Floats
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import BlankSummary, NumberColumn, Watched
+from svmscore.features.summary import BlankSummary, NumberColumn, WatchedColumn
 from svmscore.formulas import expressions as ex
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import needed_for
@@ -169,7 +169,7 @@ def _formula_rows(model: Model, sources: list[ex.Input], choices: list[list[Valu
         yield [same.get(place, value) for place, value in enumerate(typical)]
 
 
-def _choices(model: Model, feature: Watched, source: ex.Input) -> list[Value]:
+def _choices(model: Model, feature: WatchedColumn, source: ex.Input) -> list[Value]:
     """The values to try in one column: its levels, or numbers at, between and beyond its knots; and a blank."""
     if isinstance(feature, BlankSummary):
         if source.slots is not None:

@@ -1,6 +1,6 @@
 """A card as a CSV file, with a line for each thing that a clerk looks up."""
 
-from svmscore.core.records import Json
+from svmscore.core.documents import Json
 from svmscore.model.card import card_records
 from svmscore.model.fitted import RiskModel
 from svmscore.writing.rows import csv_text

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from svmscore.core.documents import Document
 from svmscore.core.errors import InputError, quoted
 from svmscore.core.notices import Notice
-from svmscore.core.records import Document
 from svmscore.formulas import expressions as ex
 from svmscore.model.fitted import Model, require_risk_model
 from svmscore.model.policy_notes import segment_note
@@ -38,7 +38,7 @@ class Exported:
 def export(models: list[Model], request: Request) -> tuple[Exported, str | None]:
     """Export the models, and return the result with the test cases as CSV text, if those were asked for.
 
-    Each model must have come from `needing_its_segment`.
+    Each model must have come from `with_segment_columns`.
     """
     if request.target != "sql" and (request.dialect or request.table):
         raise InputError(f"--dialect and --table do not apply to --to {request.target}.\nRemove them.")
@@ -60,7 +60,7 @@ def _with_requested_outputs(model: Model, program: ex.Program, request: Request)
     left_out = list(model.minor_outputs)
     if not request.flags:
         left_out.append("flags")
-    return program.giving(name for name in program.outputs if name not in left_out)
+    return program.with_outputs(name for name in program.outputs if name not in left_out)
 
 
 def _require_distinct_names(program: ex.Program, kept: list[str]) -> None:

@@ -91,7 +91,7 @@ def _number(tally: NumberTally, rules: ColumnRules) -> tuple[Basis, Floats]:
     heights = with_indicators(curve, has_indicator)
     blank = BlankNode(rules.blanks, count, rows, defaults)
     candidates = [*worst_candidates(signs), *(count + np.flatnonzero(has_indicator))]
-    terms = blank.applied(Terms(heights, held_to(signs, heights[:count])), candidates)
+    terms = blank.applied(Terms(heights, sign_constraints(signs, heights[:count])), candidates)
 
     def shape(coefficients: Floats) -> NumberShape:
         at_nodes = terms.heights @ coefficients
@@ -182,7 +182,7 @@ def with_indicators(heights: Floats, has_indicator: Mask) -> Floats:
     return joined
 
 
-def held_to(signs: Floats, heights: Floats) -> Floats:
+def sign_constraints(signs: Floats, heights: Floats) -> Floats:
     """The constraints, constraints x terms, that hold each step from one node to the next to its sign."""
     return (signs[:, None] * np.diff(heights, axis=0))[signs != 0]
 

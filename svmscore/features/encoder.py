@@ -10,8 +10,8 @@ from pydantic import Field, model_validator
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Indices, mean_and_sd
 from svmscore.core.errors import InputError, quoted
-from svmscore.core.machine import on_threads
 from svmscore.core.records import Record
+from svmscore.core.threads import on_threads
 from svmscore.features.categorical import CategoryFeature
 from svmscore.features.numeric import NumberFeature
 from svmscore.features.shapes import AnyShape

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from svmscore.core.arrays import Floats, Indices
-from svmscore.core.machine import on_threads
+from svmscore.core.threads import on_threads
 
 MOST_COLUMNS, MOST_SUGGESTED, SHORTLIST = 40, 6, 200
 BINS = 12

@@ -8,7 +8,7 @@ import numpy as np
 
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Indices, mean_and_sd
-from svmscore.core.machine import on_threads
+from svmscore.core.threads import on_threads
 from svmscore.features.bin_table import usual_table
 from svmscore.features.tallies import Tallies
 from svmscore.reading.columns.values import by_value
@@ -67,7 +67,7 @@ class Evidence:
         """
         return self._named(self._forward(count, kept, only_gains) or [0])  # a fit needs a column, gain or not
 
-    def soundest(self, fewest: int, most: int, kept: Sequence[str]) -> list[str]:
+    def best_of_wide_file(self, fewest: int, most: int, kept: Sequence[str]) -> list[str]:
         """The columns to fit from a wide file, in the file's order.
 
         Among many columns, forward selection soon picks those that only fit the noise. So it stops when no gain is

@@ -8,8 +8,8 @@ import numpy as np
 from svmscore.config.schema import Data
 from svmscore.core.arrays import Floats, Indices
 from svmscore.core.errors import quoted
-from svmscore.core.machine import on_threads
 from svmscore.core.notices import Notice
+from svmscore.core.threads import on_threads
 from svmscore.features.ranks import FEW_VALUES
 from svmscore.formulas.tree import Node
 from svmscore.reading.columns.cells import code_number, code_text, recoding, special_codes
@@ -94,7 +94,7 @@ def found_codes(columns: Columns, rows: Indices | slice, data: Data) -> dict[str
     return {name: codes for name, codes in zip(names, on_threads(codes_of, names), strict=True) if codes}
 
 
-def unspoken_codes(columns: Columns, trees: Iterable[Node], data: Data) -> dict[str, list[str]]:
+def unmentioned_codes(columns: Columns, trees: Iterable[Node], data: Data) -> dict[str, list[str]]:
     """The likely special codes in the columns that some conditions read, less those that the conditions spell out.
 
     One that they spell out, as dpd = 999 does, is meant.

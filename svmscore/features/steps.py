@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from svmscore.core.arrays import Floats
-from svmscore.features.basis import Basis, held_to, with_indicators, without_rounding
+from svmscore.features.basis import Basis, sign_constraints, with_indicators, without_rounding
 from svmscore.features.bins import rounding_slack
 from svmscore.features.blanks import BlankNode, Terms, worst_candidates
 from svmscore.features.edges import BinLimits, best_runs, round_edges
@@ -62,7 +62,7 @@ def _number(
     signs = signs_at(smooth.direction, smooth.turn, edges)
     blank = BlankNode(rules.blanks, count, *tally.between(starts))
     candidates_for_worst = [*worst_candidates(signs), *(count + np.flatnonzero(has_indicator))]
-    terms = blank.applied(Terms(heights, held_to(signs, heights[:count])), candidates_for_worst)
+    terms = blank.applied(Terms(heights, sign_constraints(signs, heights[:count])), candidates_for_worst)
 
     def shape(coefficients: Floats) -> NumberSteps:
         at_nodes = terms.heights @ coefficients
@@ -95,7 +95,7 @@ def _category(smooth: CategoryShape, tally: LevelTally, delta: float, limits: Bi
     heights = np.eye(len(bins) + 1, len(bins))
     blank = BlankNode(smooth.blanks, len(bins), *tally.of(bins))
     candidates = worst_candidates(signs) if runs else []
-    terms = blank.applied(Terms(heights, held_to(signs, heights[: len(signs) + 1])), candidates)
+    terms = blank.applied(Terms(heights, sign_constraints(signs, heights[: len(signs) + 1])), candidates)
 
     def shape(coefficients: Floats) -> CategoryShape:
         at_nodes = terms.heights @ coefficients

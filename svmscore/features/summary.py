@@ -210,4 +210,4 @@ class BlankSummary(Record):
         return {"blank": ex.Case([(ex.IsBlank(source), 1)], 0)}
 
 
-Watched = NumberColumn | CategoryColumn | BlankSummary
+WatchedColumn = NumberColumn | CategoryColumn | BlankSummary

@@ -18,7 +18,7 @@ def blank_rule(column: str, features: Features) -> BlankRule:
     return named(column, features.blanks) or "learned"
 
 
-def blank_with(source: str, formulas: Sequence[Formula]) -> set[str]:
+def columns_blank_with(source: str, formulas: Sequence[Formula]) -> set[str]:
     """The columns that are sure to be blank whenever the source is."""
     blank = {source}
     for formula in formulas:
@@ -36,7 +36,7 @@ def passes_blank(tree: Node, source: str, formulas: Sequence[Formula]) -> bool:
     fillers = (node for node in tree.walk() if node.op in ("coalesce", "is_null", "is_blank", "case"))
     if any(carriers.intersection(node.columns) for node in fillers):
         return False
-    return carriers <= blank_with(source, formulas)
+    return carriers <= columns_blank_with(source, formulas)
 
 
 def _is_blank(node: Node, blank: set[str]) -> bool:
@@ -80,7 +80,7 @@ def with_inherited_blanks(settings: Settings, formulas: Sequence[Formula]) -> Se
         for source in (*sources_of(formula.name, formulas), *through):
             if blank_rule(source, features) != "worst":
                 continue
-            if formula.name not in blank_with(source, needed):
+            if formula.name not in columns_blank_with(source, needed):
                 raise InputError(
                     f"{key} can fill in a blank {quoted(source)}, which features.blanks says must be worst.\n"
                     f"Keep it blank: leave out COALESCE, or start the CASE with WHEN {source} IS NULL THEN NULL."

@@ -9,7 +9,7 @@ from svmscore.core.errors import InputError
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.scope import Scope
 from svmscore.formulas.tree import Node, needed_for
-from svmscore.reading.columns.schema import ColumnReader, ColumnType, Typed
+from svmscore.reading.columns.schema import ColumnReader, ColumnType, TypedBatch
 from svmscore.reading.columns.values import Columns
 from svmscore.reading.files.batch import Batch, Source
 from svmscore.reading.files.names import find_column, named
@@ -28,7 +28,7 @@ class ConditionReader:
         self.dates = [column.replaced(real_dates=None) for column in self.types if column.real_dates]
         self._literal_reader = ColumnReader(self.dates, source.separator, source, reading)
 
-    def typed(self, batch: Batch) -> Typed:
+    def typed(self, batch: Batch) -> TypedBatch:
         """Read a batch's columns. Rows that can't be read are listed in the result, and do not stop the run."""
         typed = self._reader.apply(batch)
         return replace(typed, columns=derived(self._formulas, typed.columns))
@@ -37,17 +37,17 @@ class ConditionReader:
         """Read a batch's columns, and stop at a row that can't be read."""
         return derived(self._formulas, self._reader.apply_strictly(batch).columns)
 
-    def with_placeholders(self, batch: Batch, typed: Typed) -> Columns:
+    def with_placeholders(self, batch: Batch, typed: TypedBatch) -> Columns:
         """The `typed` columns again, but with a date such as 9999-12-31 taken as it is written, and not as a blank."""
         return derived(self._formulas, typed.columns | self._literal_reader.apply(batch).columns)
 
 
-def kinds_shown(texts: Mapping[str, str], known: Mapping[str, ColumnType]) -> dict[str, str]:
+def implied_kinds(texts: Mapping[str, str], known: Mapping[str, ColumnType]) -> dict[str, str]:
     """The kind that these formulas, by key, take each column for, other than the `known` columns.
 
     One that they only test for a blank is `null`.
     """
-    from svmscore.formulas.syntax import Sql, Written
+    from svmscore.formulas.syntax import Sql, WrittenFormula
     from svmscore.formulas.translation import Kind, Translation, Value
 
     shown: dict[str, str] = {}
@@ -65,7 +65,7 @@ def kinds_shown(texts: Mapping[str, str], known: Mapping[str, ColumnType]) -> di
         return Value("number" if kind == "null" else kind, node)
 
     for key, text in texts.items():
-        written = Written(key, text)
+        written = WrittenFormula(key, text)
         with suppress(InputError):  # a fault is reported once the types are settled
             Translation(written, column).value(written.parsed())
     return shown

@@ -45,9 +45,9 @@ def columns_of(definition: str) -> list[str]:
 
 
 def _parsed(text: str) -> "Sql":
-    from svmscore.formulas.syntax import Written
+    from svmscore.formulas.syntax import WrittenFormula
 
-    return Written("the definition of default", text).parsed()
+    return WrittenFormula("the definition of default", text).parsed()
 
 
 def _conditions(definition: str) -> list["Sql"]:

@@ -260,7 +260,7 @@ class Program:
             first.setdefault(source.column, source)
         return first
 
-    def giving(self, names: Iterable[str]) -> "Program":
+    def with_outputs(self, names: Iterable[str]) -> "Program":
         """A copy with only these outputs, and only the values that they need."""
         outputs = {name: self.outputs[name] for name in names}
         stages = list[Stage]()

@@ -19,7 +19,7 @@ from svmscore.reading.columns.values import Levels
 from svmscore.reading.files.names import find_column, named
 
 if TYPE_CHECKING:  # sqlglot is slow to import, and a saved model does not need it
-    from svmscore.formulas.syntax import Sql, Written
+    from svmscore.formulas.syntax import Sql, WrittenFormula
     from svmscore.formulas.translation import Translation
 
 TypeOf = Callable[[str, str | None], ColumnType]  # from a raw column, and the kind that a formula expects of it
@@ -75,10 +75,10 @@ class Scope:
         return strategy
 
     def _offer(self, name: str) -> Formula:
-        from svmscore.formulas.syntax import Written
+        from svmscore.formulas.syntax import WrittenFormula
         from svmscore.formulas.translation import as_number
 
-        written = Written(f"policy.offers.{name}", self._settings.policy.offers[name])
+        written = WrittenFormula(f"policy.offers.{name}", self._settings.policy.offers[name])
         translation = self._translation(written, is_policy=True)
         parsed = written.parsed()
         value = translation.value(parsed)
@@ -94,18 +94,18 @@ class Scope:
 
     def condition(self, key: str, text: str, is_policy: bool = False) -> Node:
         """A condition's tree. Errors name the setting by `key`. Only a policy's may use the model's outputs."""
-        from svmscore.formulas.syntax import Written
+        from svmscore.formulas.syntax import WrittenFormula
 
-        written = Written(key, text)
+        written = WrittenFormula(key, text)
         return self._translation(written, is_policy).of_kind(written.parsed(), "condition")
 
     def _formula(self, name: str) -> Formula:
-        from svmscore.formulas.syntax import Written
+        from svmscore.formulas.syntax import WrittenFormula
         from svmscore.formulas.translation import as_number
 
         if name in self.formulas:
             return self.formulas[name]
-        written = Written(f"data.derive.{name}", self._settings.data.derive[name])
+        written = WrittenFormula(f"data.derive.{name}", self._settings.data.derive[name])
         if name in self._open:
             cycle = " uses ".join([*self._open[self._open.index(name) :], name])
             raise written.error(f"it is in a cycle: {cycle}", "Derive each column from earlier ones.")
@@ -123,7 +123,7 @@ class Scope:
         self.formulas[name] = Formula(name=name, text=written.text, tree=tree, levels=levels)
         return self.formulas[name]
 
-    def _output(self, written: "Written", sql: "Sql") -> str:
+    def _output(self, written: "WrittenFormula", sql: "Sql") -> str:
         name = f"model.{sql.name.lower()}"
         if name not in OUTPUTS:
             raise written.error(f"the model has no output {quoted(sql.name)}", suggestion(name, OUTPUTS), sql)
@@ -131,7 +131,7 @@ class Scope:
             raise written.error("this model has no grades", "Use model.group, or name them in groups.scale.", sql)
         return name
 
-    def _translation(self, written: "Written", is_policy: bool = False) -> "Translation":
+    def _translation(self, written: "WrittenFormula", is_policy: bool = False) -> "Translation":
         from svmscore.formulas.translation import Translation, Value
 
         def column(sql: "Sql", expected: str | None) -> Value:
@@ -176,7 +176,7 @@ def cell_types(inference: Inference, known: Mapping[str, ColumnType], categorica
         labels = Codebook.of(inference.table.source).labels.get(name, {})
         if find_column(name, categorical):
             return ColumnType(name=name, kind="category", labels=labels)
-        inferred = inference.either(name)
+        inferred = inference.number_or_category(name)
         values = inferred.values
         if isinstance(values, Levels):
             is_date = looks_like_dates(values.names)

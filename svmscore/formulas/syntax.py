@@ -21,7 +21,7 @@ _BARE_DATE = rf"{_ALONE}(?:{_DATE})(?![\w.])"
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenFormula:
     """A formula as the user wrote it, and the setting that holds it."""
 
     key: str  # of the setting

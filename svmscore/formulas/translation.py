@@ -9,7 +9,7 @@ import numpy as np
 from sqlglot import exp
 
 from svmscore.core.errors import InputError, quoted, suggestion
-from svmscore.formulas.syntax import Sql, Written
+from svmscore.formulas.syntax import Sql, WrittenFormula
 from svmscore.formulas.tree import ARITHMETIC, LARGEST, SMALLEST, UNKNOWN, Node, Operator
 from svmscore.reading.columns.cells import code_number, matching_level
 from svmscore.reading.columns.date_text import packed_date
@@ -55,7 +55,7 @@ class Value:
 class Translation:
     """Turns one parsed formula into a tree of `Node`s, and gathers the strings that it can give in `levels`."""
 
-    def __init__(self, written: Written, column: Callable[[Sql, Kind | None], Value]) -> None:
+    def __init__(self, written: WrittenFormula, column: Callable[[Sql, Kind | None], Value]) -> None:
         """`column` gives the value of a column that the formula names.
 
         It is told what the formula expects of the column, where that is plain; `null` if any kind will do.

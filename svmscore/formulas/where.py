@@ -14,7 +14,7 @@ from svmscore.formulas.scope import Scope, cell_types
 from svmscore.formulas.tree import TRUE, UNKNOWN, Formula, Node
 from svmscore.reading.columns.inference import Inference
 from svmscore.reading.columns.schema import ColumnType
-from svmscore.reading.files.batch import BadRow, Batch, Source, with_texts
+from svmscore.reading.files.batch import BadRow, Batch, Source, bad_rows_with_text
 from svmscore.reading.files.reader import Table
 
 
@@ -61,7 +61,7 @@ def _filtered(batch: Batch, tree: Node, reader: ConditionReader, source: Source)
         would_stay = evaluate(tree, reader.with_placeholders(batch, typed), len(batch)) == TRUE
         _require_no_doubt(batch.lines[would_stay & (results == UNKNOWN)], reader.dates, source)
     is_bad = np.isin(np.arange(len(batch)), list(typed.bad))
-    bad = with_texts(batch, typed.bad, source.separator)
+    bad = bad_rows_with_text(batch, typed.bad, source.separator)
     filtered = batch.lines[~is_kept & ~is_bad]
     kept = np.flatnonzero(is_kept & ~is_bad)
     source.filtered += len(filtered)

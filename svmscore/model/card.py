@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from svmscore.core.records import Document, Records
+from svmscore.core.documents import Document, Records
 from svmscore.features.bins import Bin
 from svmscore.model.fitted import RiskModel
 from svmscore.model.wording import NO_CODE, code_places

@@ -9,8 +9,9 @@ from typing import cast
 
 from pydantic import ValidationError
 
+from svmscore.core.documents import Document
 from svmscore.core.errors import InputError
-from svmscore.core.records import Document, Record
+from svmscore.core.records import Record
 from svmscore.model.fitted import Model, RiskModel
 from svmscore.model.migrations import FORMAT_VERSION, Content, migrated
 from svmscore.model.router import routed_models

@@ -14,7 +14,7 @@ from svmscore.core.arrays import Floats, Indices
 from svmscore.core.errors import InputError
 from svmscore.core.notices import Notice
 from svmscore.core.records import Record
-from svmscore.features.summary import BlankSummary, Watched
+from svmscore.features.summary import BlankSummary, WatchedColumn
 from svmscore.formulas.evaluation import derived, evaluate
 from svmscore.formulas.tree import Formula, Node
 from svmscore.model.assessed import Assessed
@@ -48,7 +48,7 @@ class Model(Record):
         if self.score.encoder.names != self.inputs.columns.names:
             raise ValueError("its features and columns do not fit together")
         blank_rules = {shape.column: shape.blanks for shape in self.score.encoder.shapes}
-        self.inputs.require_to_feed(self.lending.tests, blank_rules)
+        self.inputs.require_formula_inputs(self.lending.tests, blank_rules)
         return self
 
     @cached_property
@@ -87,7 +87,7 @@ class Model(Record):
         return [*(part.tree for part in parts), *self.lending.strategy.trees.values()]
 
     @cached_property
-    def watched(self) -> list[Watched]:
+    def watched(self) -> list[WatchedColumn]:
         """The columns whose odd values are flagged: the predictors, and the sources."""
         return [*self.score.encoder.columns, *self.inputs.sources]
 
@@ -96,7 +96,7 @@ class Model(Record):
         """The conditions that say whom the model is for. A stored `allow` takes out a column's conditions."""
         return [condition for condition in self.inputs.segment if not condition.is_allowed(self.lending.allow)]
 
-    def needing_its_segment(self) -> Self:
+    def with_segment_columns(self) -> Self:
         """The same model, for which a row must have the segment's columns."""
         schema = self.inputs.columns
         read = {name for condition in self.segment for name in condition.tree.columns} - set(schema.input_names)

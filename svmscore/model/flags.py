@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from svmscore.core.arrays import Mask
-from svmscore.features.summary import FAR, NumberColumn, Watched
+from svmscore.features.summary import FAR, NumberColumn, WatchedColumn
 from svmscore.formulas import expressions as ex
 from svmscore.reading.columns.values import Columns
 
@@ -20,7 +20,7 @@ Limits = dict[str, tuple[float, float]]  # by column: a number beyond them is re
 ConditionExpressions = dict[tuple[str, str], ex.Ref]  # every condition, as the name of a value that is 1 or 0
 
 
-def conditions_of(watched: Sequence[Watched], columns: Columns, limits: Limits) -> Conditions:
+def conditions_of(watched: Sequence[WatchedColumn], columns: Columns, limits: Limits) -> Conditions:
     """Which rows are blank, out of range and so on, in each watched column."""
     found: Conditions = {}
     for summary in watched:
@@ -33,7 +33,7 @@ def conditions_of(watched: Sequence[Watched], columns: Columns, limits: Limits) 
     return found
 
 
-def conditions_expression(summary: Watched, source: ex.Ref, limits: Limits) -> dict[str, ex.Expression]:
+def conditions_expression(summary: WatchedColumn, source: ex.Ref, limits: Limits) -> dict[str, ex.Expression]:
     """The same tests as `conditions_of`, for one column, as data for the exports."""
     conditions = summary.conditions_expression(source)
     if isinstance(summary, NumberColumn) and summary.column in limits:
@@ -47,7 +47,9 @@ def all_blank(names: Sequence[str], conditions: Conditions, count: int) -> Mask:
     return np.zeros(count, bool) if any(rows is None for rows in blanks) else np.all(np.array(blanks), axis=0)
 
 
-def flagged(watched: Sequence[Watched], conditions: Mapping[tuple[str, str], Rows]) -> dict[tuple[str, str], Rows]:
+def flagged(
+    watched: Sequence[WatchedColumn], conditions: Mapping[tuple[str, str], Rows]
+) -> dict[tuple[str, str], Rows]:
     """The conditions that are worth a flag. Blanks and special codes are so only if training had none there."""
     usual = {feature.column: feature.usual for feature in watched}
     flags = {

@@ -9,8 +9,9 @@ from pydantic import JsonValue
 
 from svmscore.config.schema import Policy, dotted_settings
 from svmscore.core.codes import CODES, Purpose
+from svmscore.core.documents import Document
 from svmscore.core.notices import Notice
-from svmscore.core.records import Document, Record
+from svmscore.core.records import Record
 from svmscore.features.bin_table import BinTable, ShapeBins
 from svmscore.risk.table import Count, GroupTable
 from svmscore.risk.timing import Timing

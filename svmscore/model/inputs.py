@@ -8,8 +8,8 @@ from svmscore.core.errors import quoted
 from svmscore.core.records import Record
 from svmscore.features.ranks import Ranks
 from svmscore.features.regions import Regions
-from svmscore.features.summary import Watched
-from svmscore.formulas.blanks import blank_with
+from svmscore.features.summary import WatchedColumn
+from svmscore.formulas.blanks import columns_blank_with
 from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import GRADE, OUTPUTS, Formula, Node, needed_for, sources_of
 from svmscore.model.segment import SegmentCondition
@@ -71,7 +71,7 @@ class Inputs(Record):
     reading: SavedReading
     columns: Schema
     formulas: list[Formula]  # each after those that it uses
-    sources: list[Watched]  # for each of columns.sources
+    sources: list[WatchedColumn]  # for each of columns.sources
     segment: list[SegmentCondition]  # on the inputs, and on columns.filters
     ranks: dict[str, Ranks]  # of the numbers among the predictors and the sources
     level_shares: dict[str, dict[str, float]]  # of the categories among them, for each level that the model lists
@@ -97,7 +97,7 @@ class Inputs(Record):
                 changed[formula.name] = derived([formula], {**columns, **changed})[formula.name]
         return changed
 
-    def require_to_feed(self, tests: Sequence[Node], blank_rules: Mapping[str, str]) -> None:
+    def require_formula_inputs(self, tests: Sequence[Node], blank_rules: Mapping[str, str]) -> None:
         """Check that every formula and test has its columns, and that formulas pass on a blank that is `worst`."""
         is_category = {column.name: column.kind == "category" for column in self.columns.inputs}
         is_category |= {name: name == GRADE for name in OUTPUTS}
@@ -112,5 +112,5 @@ class Inputs(Record):
             for source in sources_of(name, self.formulas):
                 if blank_rules.get(source) != "worst":
                     continue
-                if blank_rules[name] != "worst" or name not in blank_with(source, self.formulas):
+                if blank_rules[name] != "worst" or name not in columns_blank_with(source, self.formulas):
                     raise ValueError(f"a blank in {quoted(source)} is not its worst value in {quoted(name)}")

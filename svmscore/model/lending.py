@@ -82,7 +82,7 @@ class SavedPolicy(Record):
             if pd is not None:
                 score = math.nextafter(rating.calibration.first_score_above(pd), -math.inf)
             if least_points is not None:
-                score = rating.points.last_score(least_points, rating.calibration)
+                score = rating.points.highest_score_for(least_points, rating.calibration)
             return None if score is None else rating.points.cut_at(score)
 
         policy = settings.policy

@@ -12,7 +12,7 @@ from svmscore.config.schema import Settings
 from svmscore.core.arrays import tally
 from svmscore.core.errors import InputError
 from svmscore.features.ranks import Ranks
-from svmscore.formulas.conditions import kinds_shown
+from svmscore.formulas.conditions import implied_kinds
 from svmscore.formulas.scope import Scope, unseen_type
 from svmscore.formulas.tree import Formula, Rule, needed_for
 from svmscore.model.lending import filled_by_rules, never_negative, number_limits
@@ -301,7 +301,7 @@ def _segment(content: Content, summaries: list[Content]) -> list[SegmentConditio
     stored = [*schema["predictors"], *schema["sources"], *schema["filters"], schema["target"]]
     known = {column["name"]: ColumnType.model_validate(column) for column in stored if not column["derived"]}
     derive = data.get("derive") or {}
-    shown = kinds_shown({**{where: where for where in wheres}, **derive}, known)
+    shown = implied_kinds({**{where: where for where in wheres}, **derive}, known)
     known |= {
         name: unseen_type(name, kind.replace("null", "category"))
         for name, kind in shown.items()

@@ -30,7 +30,7 @@ _DECLINED = ex.Ref("declined")
 def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
     """The program that gives a scored row's columns, with this many reasons.
 
-    The model must be one that is `needing_its_segment`.
+    The model must be one that is `with_segment_columns`.
     """
     polynomial = model.score.polynomial("export")
     inputs, lowering, watched = _inputs_and_formulas(model)
@@ -65,7 +65,7 @@ def scoring_program(model: Model, reasons: int = 0) -> ex.Program:
     for stage, values in (*deriving, ("encoded", tests), *scoring, *rating, *strategy, *ranking):
         stages.setdefault(stage, {}).update(values)
     outputs = {**outputs, **decided, "flags": flags, "model_id": model.id, **ranked}
-    return ex.Program(model.id, inputs, list(stages.items()), outputs).giving(outputs)
+    return ex.Program(model.id, inputs, list(stages.items()), outputs).with_outputs(outputs)
 
 
 def _strategy(

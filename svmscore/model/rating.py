@@ -132,7 +132,7 @@ class Rating(Bands):
         if output == "model.pd":
             return [self.points.cut_at(self.calibration.first_score_above(value))]
         if output == "model.points":
-            last_scores = [self.points.last_score(points, self.calibration) for points in (value, value + 1)]
+            last_scores = [self.points.highest_score_for(points, self.calibration) for points in (value, value + 1)]
             return [self.points.cut_at(score) for score in last_scores]
         return super().scores_at(output, value)
 

@@ -37,7 +37,7 @@ def routed_models(by_file: Mapping[str, Model]) -> list[Model]:
         for offer in model.lending.offers:
             if offers.setdefault(offer.name, bool(offer.levels)) != bool(offer.levels):
                 raise InputError(f"the offer {quoted(offer.name)} is text in only some of the models.\nRename one.")
-    return [model.needing_its_segment() for model in by_file.values()]
+    return [model.with_segment_columns() for model in by_file.values()]
 
 
 def _scale(model: Model) -> list[float]:

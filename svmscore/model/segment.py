@@ -42,10 +42,10 @@ def segment_of(where: str, scope: Scope, is_passing: Callable[[ColumnType], bool
     They are the parts that AND joins, less those that only say which loans were at hand. `is_passing` says whether a
     column is of that kind: the outcome, an id, a period or a year.
     """
-    from svmscore.formulas.syntax import Written
+    from svmscore.formulas.syntax import WrittenFormula
 
     conditions = []
-    for text in Written("where", where).joined_by_and():
+    for text in WrittenFormula("where", where).joined_by_and():
         tree = written_out(scope.condition("where", text), list(scope.formulas.values()))
         types = [scope.types[name] for name in tree.columns]
         dates = [column.name for column in types if column.kind == "date"]

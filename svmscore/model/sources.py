@@ -6,9 +6,9 @@ import numpy as np
 
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats
-from svmscore.core.machine import on_threads
+from svmscore.core.threads import on_threads
 from svmscore.features.ranks import Ranks
-from svmscore.features.summary import FEWEST_TO_LEARN, BlankSummary, CategoryColumn, NumberColumn, Watched
+from svmscore.features.summary import FEWEST_TO_LEARN, BlankSummary, CategoryColumn, NumberColumn, WatchedColumn
 from svmscore.formulas.blanks import blank_rule
 from svmscore.formulas.tree import Node
 from svmscore.reading.columns.cells import matching_level, special_codes
@@ -21,7 +21,7 @@ MOST_LEVELS = 1000
 
 def source_summary(
     column: ColumnType, values: Column, weights: Floats, settings: Settings, trees: Sequence[Node]
-) -> Watched:
+) -> WatchedColumn:
     """Summarise a source column's values. A category lists its common levels, and those that `trees` look for."""
     name = column.name
     dates = list[float]()
@@ -49,7 +49,7 @@ def _category(name: str, mass: dict[str, float], settings: Settings, trees: Sequ
     return summary.model_copy(update={"unlearned": ["unseen"] if is_unsure else []})
 
 
-def ranks_of(summaries: Sequence[Watched], columns: Columns, weights: Floats) -> dict[str, Ranks]:
+def ranks_of(summaries: Sequence[WatchedColumn], columns: Columns, weights: Floats) -> dict[str, Ranks]:
     """The ranks of the values in each number among these columns, by name."""
     numbers = [summary for summary in summaries if isinstance(summary, NumberColumn)]
 
@@ -61,7 +61,9 @@ def ranks_of(summaries: Sequence[Watched], columns: Columns, weights: Floats) ->
     return dict(zip(names, on_threads(ranks, numbers), strict=True))
 
 
-def level_shares_of(summaries: Sequence[Watched], columns: Columns, weights: Floats) -> dict[str, dict[str, float]]:
+def level_shares_of(
+    summaries: Sequence[WatchedColumn], columns: Columns, weights: Floats
+) -> dict[str, dict[str, float]]:
     """For each category among these columns, the share of the rows in each level that it lists."""
     shares = {}
     for summary in summaries:

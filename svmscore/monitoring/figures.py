@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmscore.book.book import BinPlaces, Book
-from svmscore.book.drift import baseline_places
+from svmscore.book.drift import baseline_bins
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.formulas.tree import TRUE
 from svmscore.model.assessed import Assessed
@@ -80,7 +80,7 @@ class Verdicts(BinPlaces):
         if as_before:
             earlier = as_before.decide(as_before.assess(rows.columns)).astype(np.uint8)
         fired = rows.rule_results[: len(model.lending.rules)] == TRUE
-        return cls(baseline_places(model, rows.columns), decisions, earlier, fired)
+        return cls(baseline_bins(model, rows.columns), decisions, earlier, fired)
 
 
 def figures_of(

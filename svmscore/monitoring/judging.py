@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from svmscore.book.booked import developed_like, developed_on, developed_scores, expected_auc, with_own_pds
+from svmscore.book.booked import developed_like, developed_on, developed_scores, expected_auc, with_mean_pds_of
 from svmscore.book.drift import stability_checks
-from svmscore.book.vetting.selection import Spread, thinning
+from svmscore.book.vetting.selection import ScoreSpread, thinning
 from svmscore.book.vetting.vet import Vetting
 from svmscore.config.schema import Thresholds
 from svmscore.core.arrays import Indices
@@ -13,7 +13,7 @@ from svmscore.core.notices import MOST_FINDINGS, Notice, is_among
 from svmscore.model.fitted import RiskModel
 from svmscore.risk import checks
 from svmscore.risk.checks import Check
-from svmscore.risk.developed import Yardstick
+from svmscore.risk.developed import ReferenceAuc
 from svmscore.risk.observed import Observed
 
 FEWEST_FOR_SHARES = 100  # rows of a segment; fewer may crowd into one group by chance
@@ -45,14 +45,14 @@ def _outcome_checks(
     rating = model.rating
     held_out = None
     if baseline.auc is not None and baseline.auc_low is not None:
-        held_out = Yardstick(baseline.auc, baseline.auc_low)
+        held_out = ReferenceAuc(baseline.auc, baseline.auc_low)
     yardstick = expected_auc(model, known) if are_safer else held_out
     yield from checks.discrimination_checks(known, rating.cuts, held_out, yardstick, limits)
     if vetting.unlike_the_pds:
         return
     developed = developed_like(model, known) if are_safer else developed_on(model)
     if are_safer or is_segment:
-        developed = with_own_pds(developed, model, known)
+        developed = with_mean_pds_of(developed, model, known)
     names = [rating.group_name(group) for group in range(len(baseline.group_rows))]
     yield from checks.calibration_checks(known, rating.cuts, rating.calibration, developed, names, limits)
 
@@ -64,7 +64,7 @@ def segment_checks(
 
     Its selection is judged afresh, as one month or product may have been booked more strictly than the rest.
     """
-    safer = vetting.selection.safer or thinning(model, Spread.of(model, rows))
+    safer = vetting.selection.safer or thinning(model, ScoreSpread.of(model, rows))
     vetting = replace(vetting, selection=replace(vetting.selection, safer=safer))
     for check in book_checks(model, rows, bins, limits, vetting, is_segment=True):
         if check.name == "no_skill" and check.worst == "red":  # it is not corrected for the number of segments
@@ -99,7 +99,7 @@ def weighed_by_effect(check: Check, shifts: Mapping[str, float] | None, model: R
     return check if max(after / before, before / after) >= MATERIAL_SHIFT else replace(check, worst="amber")
 
 
-def excused(check: Check, allow: Sequence[str]) -> Check:
+def waived_if_allowed(check: Check, allow: Sequence[str]) -> Check:
     """The check, turned green if it failed and `allow` lists it."""
     if check.status in ("amber", "red") and is_among(check.name, check.subject, allow):
         return replace(check, status="green", green_because="allowed")

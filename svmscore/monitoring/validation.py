@@ -10,7 +10,7 @@ from svmscore.book.book import Book
 from svmscore.book.contributions import ContributionSums
 from svmscore.book.decision_log import DecisionLog
 from svmscore.book.reading import read_book
-from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.scored_file import ScoredBatch, ScoredFile
 from svmscore.book.setup import ScoringSetup
 from svmscore.book.vetting.feed import FEWEST_ROWS
 from svmscore.config.schema import Thresholds
@@ -20,7 +20,13 @@ from svmscore.core.notices import Notice
 from svmscore.model.fitted import RiskModel
 from svmscore.monitoring.early import EarlyWarning
 from svmscore.monitoring.figures import BookFigures, Verdicts, figures_of, score_shifts
-from svmscore.monitoring.judging import book_checks, excused, segment_checks, vetting_checks, weighed_by_effect
+from svmscore.monitoring.judging import (
+    book_checks,
+    segment_checks,
+    vetting_checks,
+    waived_if_allowed,
+    weighed_by_effect,
+)
 from svmscore.monitoring.replay import Replay, without_new_referrals
 from svmscore.reading.columns.values import MISSING_LEVEL, Levels
 from svmscore.reading.files.mixed import numeric_codes
@@ -112,7 +118,7 @@ def validate(
     sums = ContributionSums(model, by)
     as_before = without_new_referrals(model) if logs else None
 
-    def keep(file: ScoredFile, scored: Scored) -> Verdicts:
+    def keep(file: ScoredFile, scored: ScoredBatch) -> Verdicts:
         sums.note(file, scored)
         return Verdicts.of(model, as_before, scored.assessed)
 
@@ -145,7 +151,7 @@ def validate(
             segments.append(figures_of(part, name, shifts, part_checks, part_early))
             found += [replace(check, segment=name) for check in part_checks]
 
-    found = [excused(check, allow) for check in checks.judged(found, limits)]
+    found = [waived_if_allowed(check, allow) for check in checks.judged(found, limits)]
     notices = [*book.notices, *_remarks(found, figures)]
     notices += early.notices() if early else []
     table = model.rating.table(book.rows.known, book.rows.by_group(model.rating.cuts)[0])

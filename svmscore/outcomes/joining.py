@@ -12,7 +12,7 @@ from svmscore.model.history import OutcomeFacts
 from svmscore.outcomes.file import OutcomesFile
 from svmscore.outcomes.matching import ABSENT, Join, OutcomeIndex
 from svmscore.reading.columns.spelling import level_name
-from svmscore.reading.files.batch import no_rows
+from svmscore.reading.files.batch import no_rows_error
 from svmscore.reading.files.mixed import as_text
 from svmscore.reading.files.names import find_column
 from svmscore.reading.files.reader import Table
@@ -84,7 +84,7 @@ def with_outcomes(table: Table, index: OutcomeIndex, data: Data) -> tuple[Table,
     join = Join(index, source, data, data.id)
     rows = join.snapshots(table.rows)
     if not len(rows):
-        raise no_rows([source])
+        raise no_rows_error([source])
     places, matches = join.match(rows)
     notices = list(matches.notices(file, source.name))
     if not matches.booked:  # there is nothing to go on with, whatever is allowed

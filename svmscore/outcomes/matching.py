@@ -12,7 +12,7 @@ from svmscore.core.errors import InputError, listed, quoted
 from svmscore.core.notices import Notice
 from svmscore.outcomes.file import AsOf, OutcomesFile
 from svmscore.reading.columns.cells import as_levels, missing_markers
-from svmscore.reading.columns.ids import are_many_near, id_keys, loose_id
+from svmscore.reading.columns.ids import id_keys, loose_id, many_match_loosely
 from svmscore.reading.columns.periods import is_calendar, read_periods, whole_periods
 from svmscore.reading.columns.schema import Schema, SchemaReader
 from svmscore.reading.files.batch import Batch, Origins, Source
@@ -46,7 +46,7 @@ class Matches:
         yield from file.table.source.notices
         exact = np.unique(np.concatenate([np.empty(0, int), *self.exact]))
         near = np.setdiff1d(np.concatenate([np.empty(0, int), *self.near]), exact)
-        if are_many_near(len(near), len(exact) + len(near)):
+        if many_match_loosely(len(near), len(exact) + len(near)):
             finding = (
                 f"{len(near):,} ids in {file.name}, such as {quoted(file.ids[near[0]])}, differ from those in {data} "
                 "only by leading zeros or case, so their outcomes would be lost."

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from svmscore.core.records import Document, Records
+from svmscore.core.documents import Document, Records
 from svmscore.reports.words import Facts, Grid
 
 _FIGURE = re.compile(r"[-+<(*]?[\d.,]+(e[-+]\d+)?%?\)?")

@@ -37,7 +37,7 @@ def card_grid(model: RiskModel) -> Grid:
     return (header, rows) if model.history.test else (header[:-1], [row[:-1] for row in rows])
 
 
-def line_sentence(model: RiskModel) -> str:
+def points_scale_sentence(model: RiskModel) -> str:
     """How to add up a card, and what odds its points stand for."""
     assert model.card
     line = model.card.line(model.rating.calibration)
@@ -50,4 +50,4 @@ def line_sentence(model: RiskModel) -> str:
 def card_table(model: RiskModel) -> Tabulated:
     """The card as a table, with how to use it in the footer."""
     title = "The scorecard, with the training rows and default rate on each line"
-    return Tabulated(card_grid(model), title, line_sentence(model))
+    return Tabulated(card_grid(model), title, points_scale_sentence(model))

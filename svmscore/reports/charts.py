@@ -180,7 +180,7 @@ def by_bin(labels: list[str], rows: Floats, rates: Floats, mean_pds: Floats | No
     figure, axes = new_axes("", "rows", SMALL)
     places = np.arange(len(labels))
     axes.bar(places, rows, color=BLUE)
-    name_places(axes, places, labels)
+    label_x_axis(axes, places, labels)
     right = axes.twinx()
     right.plot(places, rates, "o", color=ORANGE, markersize=3)
     drawn = [0.01, *rates]
@@ -194,7 +194,7 @@ def by_bin(labels: list[str], rows: Floats, rates: Floats, mean_pds: Floats | No
     return figure
 
 
-def of_table(table: BinTable, mean_pds: Floats | None = None) -> Chart:
+def bin_table_chart(table: BinTable, mean_pds: Floats | None = None) -> Chart:
     """The `by_bin` chart of a table's largest bins."""
     rows = np.array(table.rows)
     shown = np.intersect1d(table.filled, np.argsort(-rows, kind="stable")[:SHOWN_BINS])
@@ -202,6 +202,6 @@ def of_table(table: BinTable, mean_pds: Floats | None = None) -> Chart:
     return by_bin(labels, rows[shown], table.rates[shown], None if mean_pds is None else mean_pds[shown])
 
 
-def name_places(axes: Axes, places: Floats, labels: list[str]) -> None:
+def label_x_axis(axes: Axes, places: Floats, labels: list[str]) -> None:
     """Label these places on the x axis, with text that is slanted and cut short to fit."""
     axes.set_xticks(places, [printable(name)[:16] for name in labels], rotation=50, ha="right", fontsize=7)

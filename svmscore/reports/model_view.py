@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from svmscore.config.schema import departures
-from svmscore.core.records import Document
+from svmscore.config.schema import non_default_values
+from svmscore.core.documents import Document
 from svmscore.features.shapes import CategoryShape
 from svmscore.model.card import card_records
 from svmscore.model.fitted import Model, RiskModel
@@ -114,7 +114,7 @@ class ModelFacts:
         if model.history.trained_with.get("model.margin") == "hard":
             words.append("hard margin")
         options: Document = {"C": model.history.optimum.C, "delta": model.history.optimum.delta}
-        for key, value in departures(model.history.trained_with).items():
+        for key, value in non_default_values(model.history.trained_with).items():
             if _SHOWN_OPTIONS.match(key):
                 options[key.partition(".")[2]] = value
         words += [f"{key} {short(value)}" for key, value in options.items() if value is not None]

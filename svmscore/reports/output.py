@@ -11,13 +11,13 @@ from pathlib import Path
 from time import perf_counter
 
 from svmscore.core.codes import CODES, Purpose
+from svmscore.core.documents import Document, Json, Records
 from svmscore.core.errors import NoModel, listed, printable
-from svmscore.core.notices import Notice, Strictness, by_line, message_of
+from svmscore.core.notices import Notice, Strictness, grouped_notices, message_of
 from svmscore.core.progress import Progress, silent
-from svmscore.core.records import Document, Json, Records
 from svmscore.core.signals import stop_if_signalled
 from svmscore.reports.blocks import Block, FactList, Text, View
-from svmscore.writing.atomic import write_texts, writing_to_stdout
+from svmscore.writing.atomic import write_files, writing_to_stdout
 
 LOG_SECONDS = 30
 
@@ -101,7 +101,7 @@ class Output:
         if path:
             from svmscore.reports.page import Page
 
-            write_texts({path: Page.of(view, self.strictness.apply(notices)).content_for(path)})
+            write_files({path: Page.of(view, self.strictness.apply(notices)).content_for(path)})
 
     def _drawn(self, blocks: list[Block]) -> str:
         from svmscore.reports.terminal import Screen
@@ -114,7 +114,7 @@ class Output:
         """Print notices to stderr now, and not again with the result. The remedy for a stop comes with the error."""
         fresh = [notice for notice in self.strictness.apply(notices) if notice not in self.reported]
         self.reported += fresh
-        for line in by_line(fresh):
+        for line in grouped_notices(fresh):
             first = line[0]
             is_hidden = self.quiet or (first.is_count and self.format == Format.table)
             if first.is_warning or any(map(self.strictness.denies, line)) or not is_hidden:
@@ -171,12 +171,12 @@ def _logged_progress() -> Iterator[Progress]:
 
 
 def _counts(notices: list[Notice]) -> Iterator[Block]:
-    if counts := by_line(notice for notice in notices if notice.is_count):
+    if counts := grouped_notices(notice for notice in notices if notice.is_count):
         yield FactList([("" if place else "Counts", message_of(line)) for place, line in enumerate(counts)])
 
 
 def _stops(notices: list[Notice]) -> Iterator[Block]:
-    for line in by_line(notice for notice in notices if notice.stops):
+    for line in grouped_notices(notice for notice in notices if notice.stops):
         columns = [notice.column for notice in line if notice.column]
         where = f": {listed(columns)}" if columns else ""
         yield Text(f"STOPPED [{line[0].code}]. {CODES[line[0].code].meaning}{where}. Nothing was saved.", colour="red")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmscore.core.arrays import Floats
-from svmscore.core.records import Document
+from svmscore.core.documents import Document
 from svmscore.features.bin_table import ShapeBins
 from svmscore.features.shapes import AnyShape, CategoryShape
 from svmscore.model.fitted import Model, require_risk_model

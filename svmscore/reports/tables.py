@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from svmscore.book.citations import ReasonTally
-from svmscore.core.records import Document, Records
+from svmscore.core.documents import Document, Records
 from svmscore.model.fitted import Model
 from svmscore.reports.blocks import Tabulated
 from svmscore.reports.words import DASH, Facts, Grid, count, fixed, grid_of, interval, percent, short

@@ -22,7 +22,7 @@ LEAST_RISE = 0.02  # in log-odds over a stretch of the curve: too little to move
 RUN_ON = 50.0  # in log-odds; enough to pass LEAST_PD at either end
 
 
-class Curve(NamedTuple):
+class CurveSpec(NamedTuple):
     """The form that the curve from score to PD is to take."""
 
     form: CurveForm = "rising"
@@ -80,7 +80,7 @@ def calibrate(
     training: Floats | None,
     cuts: list[float],
     settings: Probability,
-    curve: Curve = Curve(),  # noqa: B008
+    curve: CurveSpec = CurveSpec(),  # noqa: B008
 ) -> Calibration:
     """Learn the PD curve and the groups' PDs from held-out scores.
 
@@ -105,7 +105,7 @@ def calibrate(
     )
 
 
-def pd_curve(held_out: Observed, training: Floats, settings: Probability, curve: Curve) -> tuple[Floats, Floats]:
+def pd_curve(held_out: Observed, training: Floats, settings: Probability, curve: CurveSpec) -> tuple[Floats, Floats]:
     """Fit the curve from score to PD, and return its knots and the log-odds at each.
 
     The curve runs on at its end slopes, past any floor.

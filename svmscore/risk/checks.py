@@ -17,12 +17,12 @@ from svmscore.core.arrays import Floats
 from svmscore.features.bin_table import psi
 from svmscore.risk import binomial
 from svmscore.risk.calibration import Calibration
-from svmscore.risk.developed import Developed, Yardstick
+from svmscore.risk.developed import DevelopmentFigures, ReferenceAuc
 from svmscore.risk.discrimination import Z_95, auc_error, class_sizes, could_be_chance
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
 from svmscore.risk.ranking import Ranking
-from svmscore.risk.timing import FAR_FEWER
+from svmscore.risk.timing import TOO_FEW_DEFAULTS
 
 Status = Literal["green", "amber", "red"]
 Excuse = Literal["immaterial", "many tests", "sampling", "by design", "repeat", "allowed"]
@@ -90,7 +90,11 @@ def concentration_checks(rows: Floats, limits: Thresholds) -> Iterator[Check]:
 
 
 def discrimination_checks(
-    seen: Observed, cuts: list[float], developed: Yardstick | None, yardstick: Yardstick | None, limits: Thresholds
+    seen: Observed,
+    cuts: list[float],
+    developed: ReferenceAuc | None,
+    yardstick: ReferenceAuc | None,
+    limits: Thresholds,
 ) -> Iterator[Check]:
     """The checks on how well the scores rank: AUC, Gini and KS, and whether the AUC has fallen.
 
@@ -134,7 +138,7 @@ def calibration_checks(
     seen: Observed,
     cuts: list[float],
     calibration: Calibration,
-    developed: Developed,
+    developed: DevelopmentFigures,
     names: Sequence[str],
     limits: Thresholds,
 ) -> Iterator[Check]:
@@ -149,7 +153,7 @@ def calibration_checks(
     high = mean_pd * (1 + 2 / np.sqrt(developed.defaults))  # about the upper end of a Poisson interval
     yield from _rate_checks("overall", overall, rows, mean_pd, high, developed.rows, limits)
     fewer_p = 1 - float(binomial.jeffreys_p(overall, rows, mean_pd))
-    worst = colour(rate / mean_pd < FAR_FEWER, False)
+    worst = colour(rate / mean_pd < TOO_FEW_DEFAULTS, False)
     yield Check("too_few_defaults", "overall", rate / mean_pd, fewer_p, 1.0, worst)
 
     prudent = binomial.most_prudent_pd(defaults, known, limits.prudent_level)

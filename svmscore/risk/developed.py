@@ -6,7 +6,7 @@ from typing import NamedTuple
 from svmscore.core.arrays import Floats
 
 
-class Yardstick(NamedTuple):
+class ReferenceAuc(NamedTuple):
     """An AUC that a later book's AUC is compared with."""
 
     auc: float
@@ -14,7 +14,7 @@ class Yardstick(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Developed:
+class DevelopmentFigures:
     """The groups' PDs at development, and how much data they rest on, in independent borrowers."""
 
     rows: float

@@ -9,7 +9,7 @@ import numpy as np
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Indices
 from svmscore.core.notices import Notice
-from svmscore.risk.calibration import Calibration, Curve, calibrate, first_score_above, pd_curve
+from svmscore.risk.calibration import Calibration, CurveSpec, calibrate, first_score_above, pd_curve
 from svmscore.risk.groups import equal_cuts, monotone_cuts, sigma_cuts, sigma_cuts_in_order
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
@@ -26,7 +26,7 @@ class TrainingScores:
     in_sample: Floats
     mu: float
     sigma: float
-    curve: Curve  # from score to PD
+    curve: CurveSpec  # from score to PD
 
 
 class GroupRule(ABC):
@@ -52,7 +52,7 @@ class GroupRule(ABC):
         held_groups: Indices,
         training: Floats | None,
         cuts: list[float],
-        curve: Curve,
+        curve: CurveSpec,
     ) -> Calibration:
         """Learn the PD curve and the groups' PDs, under the settings. The arguments are those of `calibrate`."""
         return calibrate(held_out, held_groups, training, cuts, self.settings.probability, curve)
@@ -118,7 +118,7 @@ class MasterScale(GroupRule):
         held_groups: Indices,
         training: Floats | None,
         cuts: list[float],
-        curve: Curve,
+        curve: CurveSpec,
     ) -> Calibration:
         return self.with_grade_pds(super().calibrate(held_out, held_groups, training, cuts, curve), held_out, cuts)
 

@@ -29,7 +29,7 @@ class PointScale(Record):
         """The points, not rounded, of a borrower with this PD."""
         return float(self.of(pd))
 
-    def last_score(self, points: float, calibration: Calibration) -> float:
+    def highest_score_for(self, points: float, calibration: Calibration) -> float:
         """The highest score that has at least these points."""
         first = first_score(lambda scores: self.of_scores(scores, calibration) < points, calibration.knots)
         return math.nextafter(first, -math.inf)
@@ -89,7 +89,7 @@ class CardPoints(PointScale):
         nearest = round((self.score_at_zero - score) / self.step)
         return nearest if self.score_at(nearest) <= score else nearest + 1
 
-    def last_score(self, points: float, calibration: Calibration) -> float:
+    def highest_score_for(self, points: float, calibration: Calibration) -> float:
         return self.score_at(math.ceil(points))
 
     def cut_at(self, score: float) -> float:

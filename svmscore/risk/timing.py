@@ -5,7 +5,7 @@ import numpy as np
 from svmscore.core.arrays import Indices
 from svmscore.core.records import Record
 
-FAR_FEWER = 0.5  # of the expected defaults; with under this share, the loans may be too young
+TOO_FEW_DEFAULTS = 0.5  # of the expected defaults; with under this share, the loans may be too young
 
 
 class Timing(Record):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from svmscore.core.arrays import Floats, Indices, blocks
-from svmscore.core.machine import on_threads
+from svmscore.core.threads import on_threads
 from svmscore.svm.designs import Precision, weighted_gram
 from svmscore.svm.linear_systems import Inverse, invert_positive
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import NotConverged
-from svmscore.core.machine import one_thread
+from svmscore.core.threads import one_blas_thread
 from svmscore.svm.constraints import Cone, Projection
 from svmscore.svm.designs import Design, precision_for
 from svmscore.svm.problem import Certificate
@@ -99,7 +99,7 @@ def solve_constrained(
 
     `in_margin` guesses which rows will have a loss. Penalties that are not given are estimated.
     """
-    with one_thread():
+    with one_blas_thread():
         first_penalties = np.full(problem.family_count, FIRST_PENALTY) if penalties is None else penalties
         newton = _Newton(problem, in_margin, first_penalties)
         for update in range(PENALTY_UPDATES if penalties is None else 0):

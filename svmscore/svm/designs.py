@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, blocks
-from svmscore.core.machine import MOST_THREADS, on_threads
+from svmscore.core.threads import MOST_THREADS, on_threads
 from svmscore.svm.linear_systems import Inverse
 
 GRAM_ROWS = 4096

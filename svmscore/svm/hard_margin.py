@@ -11,7 +11,7 @@ import numpy as np
 
 from svmscore.core.arrays import Floats
 from svmscore.core.errors import ConstantScores, NotConverged, NotSeparable
-from svmscore.core.machine import one_thread
+from svmscore.core.threads import one_blas_thread
 from svmscore.svm.hessian import NewtonSystem
 from svmscore.svm.newton import Smoothed, Stop, minimise, smooth
 from svmscore.svm.problem import Certificate, Problem, Round, Solution, Work
@@ -32,7 +32,7 @@ def solve_hard(problem: Problem, tol: float) -> Solution:
     if problem.margin[problem.sign > 0].max() <= -problem.margin[problem.sign < 0].max():
         raise ConstantScores("one constant fits every row")
     try:
-        with one_thread(), np.errstate(over="raise", invalid="raise"):
+        with one_blas_thread(), np.errstate(over="raise", invalid="raise"):
             return _rounds(problem, tol)
     except FloatingPointError:
         raise NotConverged("the solver's arithmetic overflowed") from None

@@ -11,7 +11,7 @@ import numpy as np
 
 from svmscore.core.arrays import Floats
 from svmscore.core.errors import ConstantScores, NotConverged
-from svmscore.core.machine import one_thread
+from svmscore.core.threads import one_blas_thread
 from svmscore.svm.hessian import NewtonSystem
 from svmscore.svm.losses import Loss
 from svmscore.svm.newton import Smoothed, Stop, minimise, smooth
@@ -45,7 +45,7 @@ def solve(problem: Problem, loss: Loss, tol: float, start: Start | None = None) 
         raise ConstantScores("one constant fits every row")
     work = Work()
     try:
-        with one_thread(), np.errstate(over="raise", invalid="raise"):
+        with one_blas_thread(), np.errstate(over="raise", invalid="raise"):
             solution = _rounds(problem, loss, tol, start or _cold_start(problem, loss, work), best_constant, work)
     except FloatingPointError:
         raise NotConverged("the solver's arithmetic overflowed") from None

@@ -7,12 +7,12 @@ from pathlib import Path
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.config.template import config_template
+from svmscore.core.documents import Document
 from svmscore.core.errors import InputError
 from svmscore.core.notices import Notice
-from svmscore.core.records import Document
 from svmscore.training.dataset.loading import load_dataset
 from svmscore.training.synthetic import sample_csv, sample_history_csv
-from svmscore.writing.atomic import check_outputs, write_texts
+from svmscore.writing.atomic import check_outputs, write_files
 
 SAMPLE_PATH = Path("data/sample/borrowers.csv")
 HISTORY_PATH = SAMPLE_PATH.with_name("history.csv")
@@ -54,7 +54,7 @@ def plan(settings: Settings, destination: Path, sample: bool, force: bool, allow
     return Plan(config | files, source, notices)
 
 
-def carry_out(planned: Plan) -> list[Path]:
+def write_plan(planned: Plan) -> list[Path]:
     """Writes the planned files, making their folders if need be, and gives their paths."""
     for path in planned.files:
         try:
@@ -62,5 +62,5 @@ def carry_out(planned: Plan) -> list[Path]:
         except OSError as error:
             raise InputError(f"{path} can't be written: {error.strerror}.") from None
     check_outputs(planned.files, [planned.source])
-    write_texts({str(path): text for path, text in planned.files.items()})
+    write_files({str(path): text for path, text in planned.files.items()})
     return list(planned.files)

@@ -10,7 +10,7 @@ import numpy as np
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats
 from svmscore.core.errors import InputError
-from svmscore.core.machine import one_thread
+from svmscore.core.threads import one_blas_thread
 from svmscore.features.ratios import MOST_COLUMNS, Candidate, Loss, suggested
 from svmscore.reading.columns.cells import special_codes
 from svmscore.reading.columns.values import Levels
@@ -53,7 +53,7 @@ def suggest_ratios(data: Dataset, settings: Settings, aucs: Mapping[str, float])
         return []
     features = settings.features.model_copy(update={"max_columns": None})
     shaped = for_folds(Settings(method="shaped", data=settings.data, features=features))
-    with one_thread():
+    with one_blas_thread():
         fit = prepare(sample, shaped).first(shaped)
     loss = Loss(2 * sample.outcomes - 1, fit.costs.by_row(sample), sample.weights)
     taken = [*data.schema.names, *data.provenance.left_out_columns, data.schema.target.name]
@@ -77,9 +77,9 @@ def _unused_name(candidate: Candidate, taken: list[str]) -> str:
 
 def in_sql(column: str) -> str:
     """A column's name as a formula must write it: in double quotes, unless it reads as a column without them."""
-    from svmscore.formulas.syntax import Written
+    from svmscore.formulas.syntax import WrittenFormula
 
     with suppress(InputError):
-        if column.isidentifier() and Written("", f"{column} - {column}").column_names() == [column, column]:
+        if column.isidentifier() and WrittenFormula("", f"{column} - {column}").column_names() == [column, column]:
             return column
     return '"' + column.replace('"', '""') + '"'

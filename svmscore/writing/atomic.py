@@ -134,7 +134,7 @@ def writing_to_stdout() -> Iterator[None]:
             raise InputError(f"standard output can't be written: {error.strerror}.") from None
 
 
-def write_texts(files: Files) -> None:
+def write_files(files: Files) -> None:
     """Write several files. All are written before any is published, so a full disk leaves every old file as it was."""
     if not files:
         return
@@ -148,7 +148,7 @@ def write_texts(files: Files) -> None:
             raise InputError(
                 f"{destination} would hold a name that is not UTF-8.\nRename that file or column."
             ) from None
-        write_texts({other: files[other] for other in others})
+        write_files({other: files[other] for other in others})
         mode_of = content if isinstance(content, Path) else None
         if isinstance(content, Private):
             mode_of = folder / "part"

@@ -19,7 +19,7 @@ _TYPES = {"i": "BIGINT", "f": "DOUBLE PRECISION", "b": "BOOLEAN"}
 
 def input_names():
     """The columns that an export of the model needs."""
-    return read_model("model.json").needing_its_segment().inputs.columns.input_names
+    return read_model("model.json").with_segment_columns().inputs.columns.input_names
 
 
 def records(table):

@@ -19,7 +19,7 @@ from svmscore.book.vetting.feed_tally import FeedTally
 from svmscore.core.errors import quoted
 from svmscore.core.notices import Notice
 from svmscore.features.regions import Regions
-from svmscore.features.summary import CategoryColumn, Watched
+from svmscore.features.summary import CategoryColumn, WatchedColumn
 from svmscore.model.fitted import Model
 from svmscore.model.flags import OUTSIDE
 from svmscore.model.segment import segment_text
@@ -156,7 +156,7 @@ class _Guard:
         remedy = "Has its unit changed? Check the feed." if what.startswith("several") else "Check the feed."
         return Notice(code, f"{self.feed.name}: column {quoted(name)} is {what} in {shares}.", name, remedy)
 
-    def _condition_findings(self, summary: Watched) -> Iterator[Notice]:
+    def _condition_findings(self, summary: WatchedColumn) -> Iterator[Notice]:
         """Findings on a column's blanks, special codes, new levels, and numbers that are just outside their range."""
         name = summary.column
         rows = self.feed.tally.rows

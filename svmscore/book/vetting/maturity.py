@@ -6,7 +6,7 @@ from svmscore.core.arrays import Floats
 from svmscore.core.notices import Notice
 from svmscore.model.fitted import RiskModel
 from svmscore.risk.observed import Observed
-from svmscore.risk.timing import FAR_FEWER
+from svmscore.risk.timing import TOO_FEW_DEFAULTS
 
 CHANCE = 0.05
 FEWEST_EXPECTED = 10  # defaults
@@ -21,7 +21,7 @@ def too_few_defaults(model: RiskModel, known: Observed, file: str) -> list[Notic
     rate = known.mean(known.outcomes)
     expected = known.mean(model.rating.calibration.pd(known.scores))
     count = known.weights.sum() / known.design_effect(known.outcomes)
-    if expected * count < FEWEST_EXPECTED or 1 - jeffreys_p(rate * count, count, FAR_FEWER * expected) > CHANCE:
+    if expected * count < FEWEST_EXPECTED or 1 - jeffreys_p(rate * count, count, TOO_FEW_DEFAULTS * expected) > CHANCE:
         return []
     finding = (
         f"{file}: {rate:.2%} of the loans defaulted, where the PDs expect {expected:.2%}. Either the loans are too "
@@ -53,9 +53,9 @@ def young_vintages(model: RiskModel, known: Observed, months: Floats, file: str)
     earlier_pds = pds[0] - pds[1:]
     expected = pds[1:] * earlier_defaults / earlier_pds
     # If the latest defaulted at half the earlier level, each default would be an earlier one with this chance.
-    chance = earlier_pds / (earlier_pds + FAR_FEWER * pds[1:])
+    chance = earlier_pds / (earlier_pds + TOO_FEW_DEFAULTS * pds[1:])
     p_values = binomial_p(earlier_defaults / effect, defaults[0] / effect, chance)
-    p_values[(defaults[1:] >= HARDLY_ANY * expected) | (defaults[1:] >= FAR_FEWER * pds[1:])] = 1
+    p_values[(defaults[1:] >= HARDLY_ANY * expected) | (defaults[1:] >= TOO_FEW_DEFAULTS * pds[1:])] = 1
     start = int(p_values.argmin())
     if p_values[start] > LATEST_CHANCE:
         return []

@@ -19,7 +19,7 @@ THINNING_CHANCE = 1e-6  # small, as every cut is tried
 
 
 @dataclass(frozen=True)
-class Spread:
+class ScoreSpread:
     """Where a file's rows lie among development's scores. Each array has a count for each part of those scores."""
 
     rows: Floats
@@ -29,7 +29,7 @@ class Spread:
     loans: int  # the rows that are booked, or have an outcome
 
     @classmethod
-    def of(cls, model: RiskModel, rows: Observed, booked: Mask | None = None) -> "Spread":
+    def of(cls, model: RiskModel, rows: Observed, booked: Mask | None = None) -> "ScoreSpread":
         """Count some rows. `booked` marks those who got a loan; without it, they are those with an outcome."""
         developed = developed_scores(model)
         parts = np.searchsorted(developed, rows.scores)
@@ -47,8 +47,8 @@ class Spread:
             loans=int(has_loan.sum()),
         )
 
-    def __add__(self, other: "Spread") -> "Spread":
-        return Spread(
+    def __add__(self, other: "ScoreSpread") -> "ScoreSpread":
+        return ScoreSpread(
             self.rows + other.rows,
             self.known + other.known,
             self.weights + other.weights,
@@ -71,7 +71,7 @@ class Selection:
         return bool(self.booked_only or self.thin)
 
     @classmethod
-    def of(cls, model: RiskModel, spread: Spread, known: Observed, holds_declined: bool = False) -> "Selection":
+    def of(cls, model: RiskModel, spread: ScoreSpread, known: Observed, holds_declined: bool = False) -> "Selection":
         """Judge who is missing, by comparing a file's spread with development's.
 
         `known` are the rows with an outcome. With `holds_declined`, it is a fact that some rows got no loan.
@@ -112,7 +112,7 @@ def _missing_tail(model: RiskModel, weights: Floats, borrowers: float, share: fl
     return None
 
 
-def thinning(model: RiskModel, spread: Spread) -> str | None:
+def thinning(model: RiskModel, spread: ScoreSpread) -> str | None:
     """Say in words where outcomes thin out along the score, as when the declined have none; None if they don't."""
     part = thins_out_after(spread.rows, spread.known)
     if part is None:

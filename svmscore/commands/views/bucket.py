@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from svmscore.batch.job import Bucketing, ModelResult
+from svmscore.batch.job import BucketResult, ModelResult
 from svmscore.batch.loss import Losses, LossTerms
 from svmscore.book.amounts import share_text
 from svmscore.book.citations import MOST_WORDS
-from svmscore.core.records import Document, Records
+from svmscore.core.documents import Document, Records
 from svmscore.model.segment import segment_text
 from svmscore.reports.blocks import Block, FactList, Tabulated, View
 from svmscore.reports.tables import decision_facts, group_records, group_table, reason_grid, table_document
@@ -16,7 +16,7 @@ from svmscore.reports.words import Facts, amount, percent
 COUNTED = ("skipped-lines", "filtered-rows", "rejected-rows", "outside-rows")  # the summary gives their counts
 
 
-def of(result: Bucketing) -> View:
+def of(result: BucketResult) -> View:
     """The view of a scoring run. With several models it has the totals, and then a part for each model."""
     if len(result.by_model) == 1:
         (only,) = result.by_model
@@ -36,7 +36,7 @@ def of(result: Bucketing) -> View:
     return View(blocks, document, records, counted=COUNTED)
 
 
-def _run_facts(result: Bucketing) -> Facts:
+def _run_facts(result: BucketResult) -> Facts:
     counts = _counts(result, result.by_model)
     rows = f"{counts['scored']:,} scored, {counts['rejected']:,} rejected, {result.skipped:,} lines skipped"
     if result.filtered:
@@ -51,7 +51,7 @@ def _run_facts(result: Bucketing) -> Facts:
     return facts
 
 
-def _counts(result: Bucketing, parts: list[ModelResult]) -> dict[str, int]:
+def _counts(result: BucketResult, parts: list[ModelResult]) -> dict[str, int]:
     return {
         "scored": sum(part.feed.rows for part in parts),
         "rejected": sum(part.rejected for part in parts),
@@ -60,7 +60,7 @@ def _counts(result: Bucketing, parts: list[ModelResult]) -> dict[str, int]:
     }
 
 
-def _decisions(result: Bucketing) -> dict[str, int] | None:
+def _decisions(result: BucketResult) -> dict[str, int] | None:
     """How many rows got each decision, over all the models. A row in no segment is referred."""
     counts = Counter[str]()
     for part in result.by_model:
@@ -104,7 +104,7 @@ def _loss_figures(exposure: float, expected: float, stressed: float, terms: Loss
     }
 
 
-def _total_loss(result: Bucketing) -> dict[str, float | None] | None:
+def _total_loss(result: BucketResult) -> dict[str, float | None] | None:
     parts = [part.losses for part in result.by_model if part.losses]
     if not result.loss:
         return None
@@ -123,7 +123,7 @@ def _loss_document(losses: Losses, terms: LossTerms) -> Document:
     }
 
 
-def _model_document(part: ModelResult, result: Bucketing) -> Document:
+def _model_document(part: ModelResult, result: BucketResult) -> Document:
     return {
         "model_id": part.model.id,
         "data": table_document(part.table),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, fields
 from functools import partial
 
-from svmscore.core.records import Document, Records
+from svmscore.core.documents import Document, Records
 from svmscore.decisions.comparison import Comparison, Difference
 from svmscore.decisions.rival import Tally
 from svmscore.reports.blocks import Block, FactList, OnPage, Section, Tabulated, Text, View

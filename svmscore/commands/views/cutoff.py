@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from svmscore.book.amounts import share_text
+from svmscore.core.documents import Document, Records
 from svmscore.core.errors import shell_word
-from svmscore.core.records import Document, Records
 from svmscore.decisions.cut_offs import Request, TradeOff
 from svmscore.reports.blocks import Block, FactList, OnPage, Pasteable, Section, Tabulated, Text, View
 from svmscore.reports.model_page import about_the_model, model_cover

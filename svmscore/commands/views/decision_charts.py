@@ -87,5 +87,5 @@ def ratios(result: Fairness) -> Figure:
     places = np.arange(len(ratio))
     axes.bar(places, ratio, yerr=np.abs([ratio - low, high - ratio]), color=charts.BLUE, error_kw={"linewidth": 0.8})
     axes.axhline(1, color=charts.GREY, linewidth=0.7, linestyle="--")
-    charts.name_places(axes, places, [segment.segment for segment in result.segments])
+    charts.label_x_axis(axes, places, [segment.segment for segment in result.segments])
     return figure

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from svmscore.core.records import Document, Records
+from svmscore.core.documents import Document, Records
 from svmscore.decisions.counterfactual import Counterfactual
 from svmscore.decisions.explanation import Borrower
-from svmscore.decisions.wrong_way_moves import Moves
+from svmscore.decisions.wrong_way_moves import WrongWayShare
 from svmscore.model.blanks import BlankTally
 from svmscore.model.card import card_records
 from svmscore.model.fitted import Model, require_risk_model
@@ -177,7 +177,7 @@ def of_blanks(model: Model, tally: BlankTally) -> View:
     )
 
 
-def of_directions(model: Model, moves: list[Moves]) -> View:
+def of_directions(model: Model, moves: list[WrongWayShare]) -> View:
     """The view of how often each column moves a score the wrong way."""
     records: Records = list(map(asdict, moves))
     rows = [[move.column, move.direction, words.percent(move.against, 2)] for move in moves]

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from functools import partial
 
+from svmscore.core.documents import Document, Records
 from svmscore.core.errors import quoted
-from svmscore.core.records import Document, Records
 from svmscore.decisions.segment_fairness import Fairness, Segment
 from svmscore.reports.blocks import Block, FactList, OnPage, Section, Tabulated, Text, View
 from svmscore.reports.model_page import about_the_model, model_cover

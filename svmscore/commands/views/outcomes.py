@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from svmscore.core.records import Document, Records
+from svmscore.core.documents import Document, Records
 from svmscore.outcomes.histories.curves import Rolls
 from svmscore.outcomes.histories.loan_outcomes import LoanOutcomes
 from svmscore.reports.blocks import Block, Cover, FactList, OnPage, Section, Tabulated, Text, View

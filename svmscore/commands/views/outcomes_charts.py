@@ -64,7 +64,7 @@ def roll_rates(rolls: Rolls) -> Figure:
     figure, axes = charts.new_axes("state in the next period", "state in one period")
     shares = rolls.counts / np.maximum(rolls.counts.sum(axis=1, keepdims=True), 1)
     cells = axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=1)
-    charts.name_places(axes, np.arange(len(rolls.destinations)) + 0.5, rolls.destinations)
+    charts.label_x_axis(axes, np.arange(len(rolls.destinations)) + 0.5, rolls.destinations)
     axes.set_yticks(np.arange(len(rolls.states)) + 0.5, [printable(name)[:16] for name in rolls.states], fontsize=7)
     axes.invert_yaxis()
     figure.colorbar(cells, format=PercentFormatter(1))

@@ -1,9 +1,9 @@
 """What `recalibrate` shows: the model's policy and groups, before and after."""
 
 from svmscore.config.schema import Settings
-from svmscore.core.records import Document, Records
+from svmscore.core.documents import Document, Records
 from svmscore.reports.blocks import Block, FactList, Tabulated, View
-from svmscore.reports.card import line_sentence
+from svmscore.reports.card import points_scale_sentence
 from svmscore.reports.model_view import policy_sentence
 from svmscore.reports.tables import decision_facts, group_records, group_table, table_document
 from svmscore.reports.words import grid_of, percent, short
@@ -51,7 +51,7 @@ def of(result: Recalibration) -> View:
         rules = ", before any rule on their columns" if any(rule.tree.columns for rule in model.lending.rules) else ""
         facts.append(("Approval", f"{percent(shares['after'])} of development's rows{was}{rules}"))
     if model.card:
-        facts.append(("Points", line_sentence(model)))
+        facts.append(("Points", points_scale_sentence(model)))
     blocks: list[Block] = [FactList([*facts, *decision_facts(result.decisions)])]
     for name, version, table in (("Before", parent, result.before), ("After", model, result.after)):
         mean_pd = "" if table.mean_pd is None else f", mean PD {percent(table.mean_pd, 2)}"

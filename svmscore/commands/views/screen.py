@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from functools import partial
 
+from svmscore.core.documents import Document, Records
 from svmscore.core.errors import set_option
-from svmscore.core.records import Document, Records
 from svmscore.reports.blocks import Block, Cover, FactList, Figures, OnPage, Pasteable, Section, Tabulated, Text, View
 from svmscore.reports.model_view import COUNTED, data_facts
 from svmscore.reports.words import DASH, Grid, fixed, percent
@@ -87,6 +87,6 @@ def _charts(result: Screening) -> list[Section]:
         "correlation is between two columns' weights of evidence, so a positive one means that they say the same."
     )
     strongest = strongest_first(result)[: charts.SHOWN_COLUMNS]
-    images = [(screened.column, charts.of_table(result.tables[screened.column])) for screened in strongest]
+    images = [(screened.column, charts.bin_table_chart(result.tables[screened.column])) for screened in strongest]
     legend = "Bars: rows. Dots: the default rate, on the right-hand scale."
     return [("", [Text(figures)]), ("The strongest columns", [Text(legend), Figures(images, 3)])]

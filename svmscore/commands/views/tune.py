@@ -1,7 +1,7 @@
 """What `tune` shows: each candidate's results, and the winner."""
 
+from svmscore.core.documents import Document, Records
 from svmscore.core.errors import set_option
-from svmscore.core.records import Document, Records
 from svmscore.reports.blocks import Block, FactList, Pasteable, Tabulated, Text, View
 from svmscore.reports.model_view import COUNTED, data_facts
 from svmscore.reports.tables import STYLES, group_records, table_document

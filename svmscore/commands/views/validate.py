@@ -8,7 +8,7 @@ from types import ModuleType
 from svmscore.commands.views.validate_findings import findings
 from svmscore.config.combinations import settings_in_use
 from svmscore.core.codes import CODES
-from svmscore.core.records import Document, Records, dotted_values
+from svmscore.core.documents import Document, Records, dotted_values
 from svmscore.monitoring.early import EarlyWarning
 from svmscore.monitoring.replay import Replay
 from svmscore.monitoring.validation import Validation

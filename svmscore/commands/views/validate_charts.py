@@ -63,7 +63,7 @@ def _trend(names: list[str], lines: dict[str, Floats], are_shares: bool, limits:
     for limit in limits:
         axes.axhline(limit, color=charts.GREY, linestyle="--", linewidth=0.7)
     step = 1 + len(names) // charts.SHOWN_BINS
-    charts.name_places(axes, places[::step], names[::step])
+    charts.label_x_axis(axes, places[::step], names[::step])
     axes.set_xlim(-0.5, len(names) - 0.5)
     if are_shares or limits:
         axes.set_ylim(0, 1.1 * np.nanmax([0.01, *limits, *np.concatenate(list(lines.values()))]))
@@ -156,6 +156,6 @@ def _predictors_section(result: Validation) -> list[Section]:
         places = result.book.kept.bins[position][is_known]
         table = BinTable.of_places(model.history.baseline.tables[position].bins, places, seen.outcomes, seen.weights)
         mean_pds = table.means(np.bincount(places, seen.weights * pd, len(table.bins)))
-        images.append((model.score.encoder.names[position], charts.of_table(table, mean_pds)))
+        images.append((model.score.encoder.names[position], charts.bin_table_chart(table, mean_pds)))
     legend = "Bars: borrowers. On the right-hand scale, dots are the observed default rate and dashes are the mean PD."
     return [("Each predictor", [Text(legend), Figures(images, across=3)])] if images else []

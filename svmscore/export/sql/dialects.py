@@ -19,7 +19,7 @@ class Dialect:
     materialises = False  # whether the fence is MATERIALIZED
     stage_limit: int | None = None  # the rows of a LIMIT that serves as the fence
     most_stages: int | None = None
-    most_characters: int | None = None  # in a query
+    most_bytes: int | None = None  # in a query
     longest_name: int | None = None  # in bytes, where a longer one is cut without complaint
     most_terms: int | None = None  # in one output, once every stage is pasted into it
 
@@ -176,7 +176,7 @@ class TrimsEachEnd(Dialect):
 
 
 class Teradata(TrimsEachEnd):
-    most_characters = 1_048_500
+    most_bytes = 1_048_500
 
 
 class Oracle(TrimsEachEnd):
@@ -212,16 +212,16 @@ class Tsql(Dialect):
 
 
 class Clickhouse(Dialect):
-    most_characters = 262_144  # max_query_size
+    most_bytes = 262_144  # max_query_size
     most_terms = 500_000  # max_expanded_ast_elements
 
 
 class Athena(Dialect):
-    most_characters = 262_144
+    most_bytes = 262_144
 
 
 class MegabyteQueries(Dialect):
-    most_characters = 1_000_000
+    most_bytes = 1_000_000
 
 
 _PLAIN = "dremio drill druid dune exasol materialize redshift risingwave snowflake"

@@ -54,12 +54,12 @@ def require_short_names(names: Iterable[str], dialect: Dialect) -> None:
             )
 
 
-def require_short(text: str, dialect: Dialect) -> None:
+def require_short_query(text: str, dialect: Dialect) -> None:
     """Raise PastLimit if the query has more bytes than the engine allows."""
-    if dialect.most_characters is not None and len(text.encode()) > dialect.most_characters:
+    if dialect.most_bytes is not None and len(text.encode()) > dialect.most_bytes:
         raise PastLimit(
             f"the query would have {len(text.encode()):,} bytes, over the {dialect.name} dialect's limit of "
-            f"{dialect.most_characters:,}"
+            f"{dialect.most_bytes:,}"
         )
 
 

@@ -12,7 +12,7 @@ from svmscore.export.spellings import meanings
 from svmscore.export.sql.dialects import TESTED, Dialect
 from svmscore.export.sql.expressions import Sql, case, column, value_of
 from svmscore.export.sql.inputs import MISREAD, SqlStage, input_stages
-from svmscore.export.sql.limits import require_few_stages, require_few_terms, require_short, require_short_names
+from svmscore.export.sql.limits import require_few_stages, require_few_terms, require_short_names, require_short_query
 from svmscore.formulas import expressions as ex
 
 MAX_COLUMNS = 1600  # PostgreSQL's limit, the lowest of the engines that are tested
@@ -35,7 +35,7 @@ def to_sql(program: ex.Program, dialect: Dialect, table: str, kept: Sequence[str
         raise InputError(f"the query can't be written in the {dialect.name} dialect: {error}") from None
     if not any("THEN" in node.name for node in query.find_all(exp.Literal, exp.Identifier, exp.National)):
         text = re.sub(r"\n +THEN ", " THEN ", text)  # a line for each branch
-    require_short(text, dialect)
+    require_short_query(text, dialect)
     untested = "" if dialect.name in TESTED else f"; untested, as svmscore's tests never run the {dialect.name} dialect"
     return f"-- svmscore model {printable(program.model_id)}{untested}\n{text};\n"
 

@@ -8,8 +8,8 @@ import numpy as np
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Mask
 from svmscore.core.notices import Notice
-from svmscore.features.special_codes import found_codes_notes, unspoken_codes
-from svmscore.formulas.conditions import ConditionReader, kinds_shown
+from svmscore.features.special_codes import found_codes_notes, unmentioned_codes
+from svmscore.formulas.conditions import ConditionReader, implied_kinds
 from svmscore.formulas.evaluation import derived, evaluate
 from svmscore.formulas.scope import Scope, cell_types
 from svmscore.formulas.tree import TRUE, UNKNOWN, Formula, Node, needed_for
@@ -38,7 +38,7 @@ class FileConditions:
         """Parse the conditions in `texts` for one file, typing the columns that they read from its first batch."""
         data = settings.data
         from_cells = cell_types(Inference(Table(source, first), data), {}, data.categorical)
-        shown = kinds_shown({**texts, **data.derive}, {})
+        shown = implied_kinds({**texts, **data.derive}, {})
 
         def type_of(name: str, expected: str | None) -> ColumnType:
             """A column's type, from the first rows and from how the conditions use it.
@@ -65,7 +65,7 @@ class FileConditions:
 
 
 @dataclass(frozen=True)
-class Met:
+class ConditionResults:
     """Which rows meet each condition, in the order in which the rows were read."""
 
     by_option: dict[str, Mask]
@@ -85,7 +85,7 @@ class ConditionColumns:
         """Keep those of one batch's columns that the conditions read."""
         self.batches.append((conditions, {column.name: columns[column.name] for column in conditions.sources()}))
 
-    def evaluated(self) -> Met:
+    def evaluated(self) -> ConditionResults:
         """Evaluate the conditions on every batch, and let the batches go. A special code is a blank, as in training."""
         first = self.batches[0][0]
         codes = self._special_codes()
@@ -107,7 +107,9 @@ class ConditionColumns:
             for column in conditions.sources("--default"):
                 arrears.setdefault(loose(column.name), []).append(_as_numbers(raw[column.name], level_numbers))
         by_option = {option: np.concatenate(parts) for option, parts in met_parts.items()}
-        return Met(by_option, np.concatenate(undecided), list(map(np.concatenate, arrears.values())), notices)
+        return ConditionResults(
+            by_option, np.concatenate(undecided), list(map(np.concatenate, arrears.values())), notices
+        )
 
     def _special_codes(self) -> dict[str, list[str]]:
         """The special codes found in each numeric column, other than those that a condition spells out."""
@@ -116,7 +118,7 @@ class ConditionColumns:
         codes: dict[str, list[str]] = {}
         for name in (column.name for column in first.sources() if column.kind == "number"):
             parts = [values for _, raw in self.batches if isinstance(values := named(name, raw), np.ndarray)]
-            codes |= unspoken_codes({name: np.concatenate(parts)}, trees, self.settings.data)
+            codes |= unmentioned_codes({name: np.concatenate(parts)}, trees, self.settings.data)
         return codes
 
     def _unknown_levels(self) -> Iterator[Notice]:

@@ -9,7 +9,7 @@ from svmscore.core.errors import listed, quoted
 from svmscore.core.notices import Degree, Notice
 from svmscore.outcomes.histories.history import LoanHistory
 from svmscore.outcomes.histories.rule import LONG_GAP, Verdicts
-from svmscore.reading.columns.ids import are_many_near, loose_id
+from svmscore.reading.columns.ids import loose_id, many_match_loosely
 from svmscore.reading.columns.periods import MAX_PERIODS
 
 MANY_LOANS = 100  # in a period; fewer can be odd by chance
@@ -119,7 +119,7 @@ def _respelt_ids(history: LoanHistory) -> Iterator[Notice]:
         first_spelling = first.setdefault(loose_id(loan), loan)
         if first_spelling != loan:
             twins.append((first_spelling, loan))
-    if are_many_near(len(twins), len(first)):
+    if many_match_loosely(len(twins), len(first)):
         finding = (
             f"{len(twins):,} ids in {history.name} differ from another only by leading zeros or case, such as "
             f"{quoted(twins[0][0])} and {quoted(twins[0][1])}, so their loans would be cut in two."

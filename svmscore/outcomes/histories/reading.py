@@ -11,7 +11,7 @@ from svmscore.config.loading import build_settings, parse_assignments
 from svmscore.config.schema import Reading, Settings
 from svmscore.core.arrays import Indices, Mask
 from svmscore.core.errors import InputError, quoted
-from svmscore.core.machine import release_freed
+from svmscore.core.memory import release_freed_memory
 from svmscore.core.progress import Progress
 from svmscore.features.bins import banded
 from svmscore.features.special_codes import likely_codes
@@ -23,7 +23,7 @@ from svmscore.reading.columns.ids import are_blank_ids, id_keys
 from svmscore.reading.columns.numbers import given_mark, likeliest_mark, number_cells
 from svmscore.reading.columns.periods import MAX_PERIODS, is_calendar, read_periods, whole_periods
 from svmscore.reading.columns.values import MISSING_LEVEL, Columns, Levels
-from svmscore.reading.files.batch import Batch, Origins, Source, no_rows
+from svmscore.reading.files.batch import Batch, Origins, Source, no_rows_error
 from svmscore.reading.files.mixed import as_text
 from svmscore.reading.files.names import find_column, natural_key, require_column
 from svmscore.reading.files.reader import open_source
@@ -51,7 +51,7 @@ def read_history(paths: Sequence[str], request: Request, settings: Settings, pro
             progress("reading", int(READING_PART * (done + share) / len(paths)), 100)
     progress("sorting", READING_PART, 100)
     history = rows.history()
-    release_freed()
+    release_freed_memory()
     return history
 
 
@@ -108,10 +108,10 @@ class _Rows:
         origins = Origins.of(self.sources, self.lines)
         self.lines = []
         if not len(origins.lines):
-            raise no_rows(self.sources)
+            raise no_rows_error(self.sources)
         ids, loans = self._loans(origins)
         met = self.columns.evaluated()
-        release_freed()
+        release_freed_memory()
         dates = self._dates(self._levels("--period")[0], self.request.period, origins)
         in_months = is_calendar(dates)
         periods = whole_periods(dates)

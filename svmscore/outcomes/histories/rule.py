@@ -33,7 +33,7 @@ class Gaps:
         opens_gap = (following - periods >= 2 * history.step) & ~is_closed[rows]
         return cls(history, rows[opens_gap], following[opens_gap])
 
-    def spoiling(self, loans: Indices, before: Indices, ends: Indices) -> Indices:
+    def last_seen_before_gap(self, loans: Indices, before: Indices, ends: Indices) -> Indices:
         """For each window, the row before a gap that leaves its loan unwatched; or NOT_LOST.
 
         A window runs from the step after `before` to `ends`. Such a gap starts in it, and is long or lasts to its end.
@@ -42,7 +42,7 @@ class Gaps:
         return np.where(long == NOT_LOST, self._first(1, loans, before, ends, ends + 1), long)
 
     def _first(self, steps: int, loans: Indices, before: Indices, ends: Indices, until: Indices) -> Indices:
-        """What `spoiling` finds, for each loan's first gap of at least `steps` that is not over before `until`."""
+        """As `last_seen_before_gap`, for the first gap of at least `steps` that is not over before `until`."""
         history = self.history
         least = (steps + 1) * history.step
         is_long = self.next_seen - history.periods[self.last_seen] >= least
@@ -132,7 +132,7 @@ def judge(history: LoanHistory, gaps: Gaps, windows: Windows, length: int) -> Ve
     defaults = history.first_met("--default", loans, firsts)
 
     so_far = np.minimum(ends, history.last_period)
-    last_seen = gaps.spoiling(loans, starts - history.step if windows.counts_start else starts, so_far)
+    last_seen = gaps.last_seen_before_gap(loans, starts - history.step if windows.counts_start else starts, so_far)
     last_rows = history.last_rows[loans]
     leaves = (history.periods[last_rows] < so_far) & ~history.meets("--closed")[last_rows]
     last_seen = np.where(leaves & (last_seen == NOT_LOST), last_rows, last_seen)

@@ -48,7 +48,7 @@ def loose_id(borrower_id: str) -> str:
     return borrower_id.lower().lstrip("0")
 
 
-def are_many_near(near: int, loans: int) -> bool:
+def many_match_loosely(near: int, loans: int) -> bool:
     """Whether so many of the loans' ids match another only loosely that they must be the same loans."""
     return near >= MANY_NEAR or near > NEAR_SHARE * loans
 

@@ -51,7 +51,7 @@ class Inference:
         """Type a column as categories."""
         return Inferred(ColumnType(name=name, kind="category"), self.levels(name), notice)
 
-    def either(self, name: str) -> Inferred:
+    def number_or_category(self, name: str) -> Inferred:
         """Type a column as numbers, unless it is plainly categories."""
         if named(name, self.reading.recode):
             return self.number(name)

@@ -50,7 +50,7 @@ def named_like_borrower_id(name: str) -> bool:
     return bool(_ID_NAMES.fullmatch("".join(words_of(name))))
 
 
-def names_parties(name: str, column: Column) -> bool:
+def identifies_borrowers(name: str, column: Column) -> bool:
     """Whether a column such as `Company` identifies the borrowers, with a name or a whole number for each of many."""
     if not _PARTIES.fullmatch("".join(words_of(name))):
         return False

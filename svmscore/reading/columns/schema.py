@@ -110,7 +110,7 @@ def weight_faults(weights: Floats) -> Iterator[tuple[Mask, str]]:
 
 
 @dataclass
-class Typed:
+class TypedBatch:
     """A batch's typed columns. Rows in `bad` could not be read, and their values mean nothing."""
 
     columns: dict[str, Column] = field(default_factory=dict)
@@ -120,11 +120,11 @@ class Typed:
     bad: dict[int, BadRow] = field(default_factory=dict)
     odd: dict[str, Levels] = field(default_factory=dict)  # the cells of an optional number that is not all numbers
 
-    def __getitem__(self, rows: Indices) -> "Typed":
+    def __getitem__(self, rows: Indices) -> "TypedBatch":
         labels = self.labels
         outcomes = self.outcomes
         weights = self.weights
-        return Typed(
+        return TypedBatch(
             {name: values[rows] for name, values in self.columns.items()},
             None if labels is None else labels[rows],
             None if outcomes is None else outcomes[rows],
@@ -178,9 +178,9 @@ class ColumnReader:
         self._marks: dict[str, str | None] = {}
         self._dates = {column.name: DateReader(column.date_style(reading.date_format)) for column in types}
 
-    def apply(self, batch: Batch) -> Typed:
+    def apply(self, batch: Batch) -> TypedBatch:
         """Type a batch. Rows that can't be read are listed in the result's `bad`, and nothing is raised for them."""
-        typed = Typed()
+        typed = TypedBatch()
         numeric = {column.name: self._number_cells(column, batch) for column in self._types if column.kind == "number"}
         for column in self._types:
             if column.kind == "number":
@@ -225,7 +225,7 @@ class ColumnReader:
             self._marks[column.name] = likeliest_mark([numeric[column.name]]) or likeliest_mark(numeric.values())
         return mark or self._marks[column.name]
 
-    def _check(self, column: ColumnType, numbers: Numbers, batch: Batch, typed: Typed) -> None:
+    def _check(self, column: ColumnType, numbers: Numbers, batch: Batch, typed: TypedBatch) -> None:
         self._reject(numbers.ambiguous, column, "which can be read in two ways", AMBIGUOUS_REMEDY, batch, typed)
         self._reject(numbers.unreadable, column, "which is not a number", MARK_REMEDY, batch, typed)
         if numbers.unreadable.any():
@@ -234,7 +234,7 @@ class ColumnReader:
         remedy = "Write the column as it was written then, so that its unit is not in doubt."
         self._reject(numbers.in_another_unit(column.percent), column, f"but in training it {had}", remedy, batch, typed)
 
-    def _reject(self, rows: Mask, column: ColumnType, why: str, remedy: str, batch: Batch, typed: Typed) -> None:
+    def _reject(self, rows: Mask, column: ColumnType, why: str, remedy: str, batch: Batch, typed: TypedBatch) -> None:
         """Add these rows to `typed.bad`. A row that is there already keeps its first cause."""
         positions = np.flatnonzero(rows)
         if not len(positions):
@@ -256,7 +256,7 @@ class ColumnReader:
                 self.apply(batch)
         return replace(bad, remedy=self.stray.remedy(given))
 
-    def apply_strictly(self, batch: Batch) -> Typed:
+    def apply_strictly(self, batch: Batch) -> TypedBatch:
         """Type a batch, and raise for the first row that can't be read."""
         typed = self.apply(batch)
         if typed.bad:
@@ -291,7 +291,7 @@ class SchemaReader(ColumnReader):
         if schema.labels or schema.target.name not in needed:
             self._optional.append(schema.target)
 
-    def apply(self, batch: Batch, joined: Floats | None = None) -> Typed:
+    def apply(self, batch: Batch, joined: Floats | None = None) -> TypedBatch:
         """Type a batch, with its outcomes and weights. `joined` outcomes take the place of the file's own."""
         schema = self.schema
         typed = super().apply(batch)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, Mask
-from svmscore.core.machine import on_threads
+from svmscore.core.threads import on_threads
 
 MISSING_LEVEL = ""
 NOISE = 1e-13  # numbers that differ by a smaller share of their size differ only by rounding

@@ -119,7 +119,7 @@ class Source:
                 raise self.error(batch.malformed[0])
             batches.append(batch)
         if not sum(map(len, batches)):
-            raise no_rows([self])
+            raise no_rows_error([self])
         lines = np.concatenate([batch.lines for batch in batches])
         cells = joined_cells([batch.cells for batch in batches])
         names = cells.column_names
@@ -128,7 +128,7 @@ class Source:
         return Batch(pa.table([pieces.pop(0).combine_chunks() for _ in names], names), lines)
 
 
-def no_rows(sources: Sequence[Source]) -> InputError:
+def no_rows_error(sources: Sequence[Source]) -> InputError:
     """The error that says why these files, read as one, gave no row."""
     name = name_of([source.name for source in sources])
     if set_aside := sum((source.set_aside for source in sources), Counter[str]()):
@@ -146,7 +146,7 @@ def name_of(files: Sequence[str]) -> str:
     return f"{files[0]} to {files[-1]} ({len(files)} files)" if len(files) > 1 else files[0]
 
 
-def with_texts(batch: Batch, bad: Mapping[int, BadRow], separator: str | None) -> list[BadRow]:
+def bad_rows_with_text(batch: Batch, bad: Mapping[int, BadRow], separator: str | None) -> list[BadRow]:
     """The bad rows, each with its cells joined into a line as its `text`. `bad` is keyed by position in the batch."""
     if not bad:
         return []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from svmscore.config.schema import Features, Settings
-from svmscore.core.machine import one_thread
+from svmscore.core.threads import one_blas_thread
 from svmscore.features.encoder import learn_encoder, learn_features
 from svmscore.reports import charts
 from svmscore.reports.blocks import Block, FactList, Figures, Section, Tabulated, Text
@@ -51,7 +51,7 @@ def challenger_of(data: Dataset, development: Development) -> Challenger | None:
         settings = Settings(data=settings.data, features=Features(numeric="rank"))
         features = learn_features(final.sample.columns, final.sample.outcomes, final.sample.weights, settings)
         encoder, x = learn_encoder(features, final.sample.columns, final.sample.weights, settings)
-    with one_thread():
+    with one_blas_thread():
         regression = LogisticRegression(solver="newton-cholesky")
         regression.fit(x.T, final.sample.outcomes, final.sample.weights)
         pd = regression.predict_proba(encoder.transform(data.test.columns).T)[:, 1]

@@ -14,7 +14,7 @@ from svmscore.features.summary import NumberColumn
 from svmscore.reading.columns.periods import is_calendar, period_name
 from svmscore.reading.columns.values import Column
 from svmscore.reports.blocks import Block, Figures, Section, Tabulated, Text
-from svmscore.reports.charts import BLUE, ORANGE, chart, name_places, new_axes
+from svmscore.reports.charts import BLUE, ORANGE, chart, label_x_axis, new_axes
 from svmscore.reports.development.bins import BinnedColumn
 from svmscore.reports.development.performance import gini_cells
 from svmscore.reports.development.report_data import ReportData
@@ -140,7 +140,7 @@ def _gini_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> 
         if places:
             axes.plot(np.add(places, offset), gini, "o", color=colour, markersize=4, label=name)
             axes.vlines(np.add(places, offset), low, high, color=colour, linewidth=0.8)
-    name_places(axes, np.arange(len(names)), names)
+    label_x_axis(axes, np.arange(len(names)), names)
     axes.legend()
     return figure
 
@@ -153,7 +153,7 @@ def _rate_chart(names: list[str], tables: dict[tuple[str, int], GroupTable]) -> 
         if places:
             axes.plot(places, rates, "o", color=colour, markersize=4, label=name)
             axes.plot(places, _figures(tables, name, "mean_pd")[1], "_", color=colour, markersize=10)
-    name_places(axes, np.arange(len(names)), names)
+    label_x_axis(axes, np.arange(len(names)), names)
     axes.set_ylim(bottom=0)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend()

@@ -122,13 +122,13 @@ class EarlierModel:
         shifted = calibration.shifted(calibration.shift_to(rate, self.scores[real_lines], train.weights))
         pds = np.clip(np.round(shifted.pd(self.scores[lines]) / PD_GRAIN) * PD_GRAIN, PD_GRAIN, 1 - PD_GRAIN)
 
-        by_line = everyone[np.argsort(np.asarray(everyone.lines))]
+        grouped_notices = everyone[np.argsort(np.asarray(everyone.lines))]
         weights = take_up * declined.weights  # as many of them would have gone elsewhere, too
         if train.relative:  # the split has rescaled the training rows'
-            weights = weights * train.weights.sum() / by_line.weights[real_lines].sum()
+            weights = weights * train.weights.sum() / grouped_notices.weights[real_lines].sum()
         units = declined.units if train.by_id else declined.units + train.units.max() + 1
         return replace(
-            by_line[np.concatenate([real_lines, lines, lines])],
+            grouped_notices[np.concatenate([real_lines, lines, lines])],
             outcomes=np.concatenate([train.outcomes, np.ones(len(lines)), np.zeros(len(lines))]),
             weights=np.concatenate([train.weights, weights * pds, weights * (1 - pds)]),
             units=np.concatenate([train.units, units, units]),

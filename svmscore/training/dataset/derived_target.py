@@ -5,7 +5,7 @@ from dataclasses import replace
 from svmscore.book.derived_target import target_cells
 from svmscore.config.schema import Data, Settings
 from svmscore.core.errors import InputError, quoted, set_option
-from svmscore.features.special_codes import unspoken_codes
+from svmscore.features.special_codes import unmentioned_codes
 from svmscore.formulas.scope import Scope, cell_types
 from svmscore.formulas.tree import needed_for
 from svmscore.model.inputs import TargetFormula
@@ -48,7 +48,7 @@ def _require_no_codes(target: TargetFormula, columns: Columns, data: Data, file:
     999 days late may mean written off, or not reported. Either guess could mislabel many loans.
     """
     trees = [formula.tree for formula in target.formulas]
-    for name, codes in unspoken_codes(columns, trees, data).items():
+    for name, codes in unmentioned_codes(columns, trees, data).items():
         raise InputError(
             f"{file}: column {quoted(name)} makes the target, and holds {', '.join(codes)}, which may be a code.\n"
             f"If the outcome is not known there: {set_option('data.special', {name: codes})} ; "

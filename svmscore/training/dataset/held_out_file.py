@@ -20,7 +20,7 @@ from svmscore.training.dataset.exclusions import Exclusions, every_row, filled_r
 from svmscore.training.dataset.repeats import overlap_warning
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.dataset.splitting import dated
-from svmscore.training.dataset.tables import read_table, rows_sharing
+from svmscore.training.dataset.tables import first_row_with_key, read_table
 
 
 def read_test_file(
@@ -57,7 +57,7 @@ def read_test_file(
     columns = derived(formulas, typed.columns)
     sources = {name: values for name, values in typed.columns.items() if name in derivation.types}
     test = every_row(
-        columns, sources, typed.outcomes, weights, rows_sharing(table, id_column), settings.data.weight_kind
+        columns, sources, typed.outcomes, weights, first_row_with_key(table, id_column), settings.data.weight_kind
     )
     whole_inputs = test.raw(inputs)
     test = usable_rows(test)

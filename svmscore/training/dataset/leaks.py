@@ -13,8 +13,8 @@ import numpy as np
 
 from svmscore.config.schema import Settings
 from svmscore.core.errors import listed, quoted, set_option
-from svmscore.core.machine import on_threads
 from svmscore.core.notices import Degree, Notice
+from svmscore.core.threads import on_threads
 from svmscore.features.bin_table import BinTable
 from svmscore.features.bins import Bins
 from svmscore.features.rules import ColumnRules

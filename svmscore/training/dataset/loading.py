@@ -12,8 +12,9 @@ import numpy as np
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Indices
 from svmscore.core.errors import InputError, quoted
-from svmscore.core.machine import release_freed, threads_for
+from svmscore.core.memory import release_freed_memory
 from svmscore.core.notices import Notice
+from svmscore.core.threads import threads_for
 from svmscore.features.rules import ColumnRules, common_levels
 from svmscore.features.special_codes import found_codes, found_codes_notes, with_codes
 from svmscore.formulas.blanks import with_inherited_blanks
@@ -63,7 +64,7 @@ from svmscore.training.dataset.repeats import duplicates_note, is_cross_tabulati
 from svmscore.training.dataset.roles import Roles, assign_roles
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.dataset.splitting import dated, has_counts_to_divide, row_order, split_sample
-from svmscore.training.dataset.tables import rows_sharing, training_table
+from svmscore.training.dataset.tables import first_row_with_key, training_table
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
     with threads_for(len(table.rows)):
         data = dataset_from(table, settings, allow)
         del table
-        release_freed()  # the cells' text
+        release_freed_memory()  # the cells' text
         train = data.train.sorted() if settings.traits.has_shapes else data.train
     data = replace(
         data,
@@ -129,7 +130,7 @@ def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
         applicants=data.applicants and data.applicants.detached(),
     )
     del train
-    release_freed()  # the whole table's values
+    release_freed_memory()  # the whole table's values
     return data
 
 
@@ -289,9 +290,9 @@ def _first_split(file: _TypedFile) -> _Split:
     everyone = every_row({}, {}, outcomes.values, outcomes.weights, borrowers, file.weight_kind)
     everyone = dated(everyone, file.inference, file.roles.date)
     everyone = everyone.in_order(row_order(file.inference, file.roles, outcomes.values))
-    release_freed()
+    release_freed_memory()
     split = _split_of(file, everyone, usable_rows(everyone))
-    release_freed()
+    release_freed_memory()
     return split
 
 
@@ -300,9 +301,9 @@ def _borrowers(table: Table, roles: Roles, columns: Columns, outcomes: Outcomes)
 
     Copies are not looked for among weighted rows, which are meant to be alike.
     """
-    by_key = (without_crowds(rows_sharing(table, name)) for name in roles.keys)
+    by_key = (without_crowds(first_row_with_key(table, name)) for name in roles.keys)
     copies = copied_rows(columns, outcomes.values) if columns and not outcomes.weight else None
-    return linked(rows_sharing(table, roles.id), *by_key, copies)
+    return linked(first_row_with_key(table, roles.id), *by_key, copies)
 
 
 def _split_of(file: _TypedFile, everyone: Sample, usable: Sample) -> _Split:
@@ -334,7 +335,7 @@ def _chosen_predictors(file: _TypedFile, split: _Split, keep_constants: bool) ->
     derivation = file.derivation
     numbers = {name: derivation.sources[name] for name, column in derivation.types.items() if column.kind == "number"}
     seen_codes = found_codes(numbers | file.raw_predictors, np.asarray(split.train.lines), settings.data)
-    release_freed()
+    release_freed_memory()
     taken_codes = seen_codes if settings.features.numeric in ("auto", "shape") else {}
     if taken_codes.keys() & numbers:  # a formula must not do arithmetic on them
         with_taken = settings.with_data(special=with_codes(settings.data, taken_codes, file.source.columns))

@@ -7,16 +7,16 @@ import pyarrow.compute as pc
 
 from svmscore.config.schema import Settings
 from svmscore.core.errors import InputError, quoted
-from svmscore.core.machine import on_threads
 from svmscore.core.notices import Notice, is_among
+from svmscore.core.threads import on_threads
 from svmscore.reading.columns.inference import Inference, Inferred
 from svmscore.reading.columns.lookalikes import (
     are_long_keys,
+    identifies_borrowers,
     is_row_counter,
     looks_like_code,
     named_like_borrower_id,
     named_like_id,
-    names_parties,
     why_no_amount,
 )
 from svmscore.reading.columns.protected import holds_protected
@@ -109,7 +109,7 @@ def assign_roles(
             roles.unasked[name] = "unnamed index" if name == source.columns[0] else "no name"
         else:
             is_code = name in categorical or (named_like_id(name) and name not in chosen)
-            inferred = inference.category(name) if is_code else inference.either(name)
+            inferred = inference.category(name) if is_code else inference.number_or_category(name)
             if name not in chosen | categorical and (why := _why_no_predictor(inference, inferred)):
                 roles.unasked[name] = why
             else:
@@ -138,7 +138,7 @@ def _why_no_predictor(inference: Inference, inferred: Inferred) -> str | None:
         return "row counter"
     if why := why_no_amount(name, inferred.values):
         return why
-    if names_parties(name, inferred.values):
+    if identifies_borrowers(name, inferred.values):
         return "id"
     return "serial number" if are_long_keys(inferred.values, inference.table.rows.column(name)) else None
 

@@ -54,7 +54,7 @@ def file_segment(
 
 def _holds_periods(inference: Inference, name: str) -> bool:
     """Whether a column holds years, quarters such as 2023Q1, or packed dates."""
-    values = inference.either(name).values
+    values = inference.number_or_category(name).values
     if isinstance(values, Levels):
         return are_dates([plain_period(level) for level in values.mass()])
     values = values[~np.isnan(values)]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Indices
 from svmscore.core.errors import InputError
-from svmscore.core.machine import release_freed
+from svmscore.core.memory import release_freed_memory
 from svmscore.formulas.where import keep_where
 from svmscore.reading.columns.codebook import Codebook
 from svmscore.reading.columns.ids import borrower_numbers
@@ -35,10 +35,10 @@ def whole_table(source: Source, settings: Settings, known: Mapping[str, ColumnTy
     """Reads all the rows of an open file that data.where keeps."""
     keep_where(source, Codebook.of(source).applied(settings), known)
     table = Table(source, source.whole())
-    release_freed()  # the pieces that it was joined from
+    release_freed_memory()  # the pieces that it was joined from
     return table
 
 
-def rows_sharing(table: Table, key: str | None) -> Indices | None:
+def first_row_with_key(table: Table, key: str | None) -> Indices | None:
     """For each row, the first row with the same value in column `key`; None if no value repeats, or with no key."""
     return borrower_numbers(as_text(table.rows.column(key))) if key else None

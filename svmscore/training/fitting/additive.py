@@ -10,7 +10,7 @@ import numpy as np
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import ConstantScores, NotConverged, listed, quoted
-from svmscore.core.machine import on_threads
+from svmscore.core.threads import on_threads
 from svmscore.features.basis import Basis, learn_basis
 from svmscore.features.encoder import Encoder, centred_encoder
 from svmscore.features.rules import ColumnRules
@@ -104,7 +104,7 @@ class AdditiveProblem:
             raise ConstantScores("every column's shape is flat").explained(_flat_remedy(encoder, sample))
         intercept = float(solution.theta[-1] + sum(encoder.centres))
         decision = Polynomial(intercept=intercept, linear=[1.0] * len(x), quadratic=[], factors=[])
-        solved = solved_as(decision, solution, sample, perf_counter() - began, [stage])
+        solved = as_solved(decision, solution, sample, perf_counter() - began, [stage])
         solved = replace(solved, scores=intercept + x.sum(axis=0))  # the unlearned values have moved
         return Fit(sample, encoder, x, solved, Costs(1.0, start.delta), settings.task_traits)
 
@@ -169,7 +169,7 @@ def solve_stage(
     )
 
 
-def solved_as(
+def as_solved(
     decision: Polynomial, solution: ConstrainedSolution, sample: Sample, seconds: float, stages: list[StageOptimum]
 ) -> Solved:
     """A stage's solution as a `Solved`, with this score function."""

@@ -12,9 +12,9 @@ from svmscore.features.terms import Term
 from svmscore.svm.problem import Start
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting.backends import backend_for
-from svmscore.training.fitting.columns import best_of
+from svmscore.training.fitting.columns import with_chosen_columns
 from svmscore.training.fitting.limits import check_limits
-from svmscore.training.fitting.results import Costs, Fit, Method, Solved, counted_after
+from svmscore.training.fitting.results import Costs, Fit, Method, Solved, with_seconds_of
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Classic(Method):
     @classmethod
     def of(cls, sample: Sample, settings: Settings) -> "Classic":
         """Prepares the method: chooses the columns, learns their features, and encodes the sample."""
-        sample = best_of(sample, settings)
+        sample = with_chosen_columns(sample, settings)
         features = learn_features(sample.columns, sample.outcomes, sample.weights, settings)
         check_limits(terms_of(features), len(sample), settings.model)
         return cls(sample, *learn_encoder(features, sample.columns, sample.weights, settings))
@@ -43,7 +43,7 @@ class Classic(Method):
 
     def at_delta(self, settings: Settings, previous: Fit, delta: float) -> Fit:
         lower = self.at(settings, Costs(previous.costs.C, delta), previous.solved.start)
-        return counted_after(previous, lower) if previous.solved.start else lower
+        return with_seconds_of(previous, lower) if previous.solved.start else lower
 
     def for_fold(self, settings: Settings, final: Fit, rows: Indices) -> Fit:
         start = final.solved.start

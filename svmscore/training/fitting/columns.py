@@ -14,7 +14,7 @@ DEFAULTS_A_CHOSEN_COLUMN = 3  # columns that were chosen for their fit overfit s
 FEWEST_CHOSEN = 20
 
 
-def best_of(sample: Sample, settings: Settings) -> Sample:
+def with_chosen_columns(sample: Sample, settings: Settings) -> Sample:
     """The sample, with only the columns to be fitted."""
     given = settings.most_columns
     if not chooses_columns(sample, settings) or (given and given >= len(sample.columns)):
@@ -24,9 +24,9 @@ def best_of(sample: Sample, settings: Settings) -> Sample:
     if not given:
         kept = [*kept, *settings.policy.required]
         most = int(min(_fewer_class(sample) / DEFAULTS_A_CHOSEN_COLUMN, WIDEST))
-        return sample.only(evidence.soundest(FEWEST_CHOSEN, max(most, FEWEST_CHOSEN, len(kept)), kept))
+        return sample.only(evidence.best_of_wide_file(FEWEST_CHOSEN, max(most, FEWEST_CHOSEN, len(kept)), kept))
     if _is_wide(sample, settings):
-        return sample.only(evidence.soundest(given, given, kept))
+        return sample.only(evidence.best_of_wide_file(given, given, kept))
     return sample.only(evidence.best(given, kept))
 
 

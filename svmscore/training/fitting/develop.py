@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from svmscore.config.schema import Settings
 from svmscore.core.errors import NoModel
-from svmscore.core.machine import one_thread, threads_for
 from svmscore.core.notices import Notice
 from svmscore.core.progress import Progress, silent
+from svmscore.core.threads import one_blas_thread, threads_for
 from svmscore.model.fitted import Model
 from svmscore.risk.observed import Observed
 from svmscore.training.dataset.loading import Dataset
@@ -39,17 +39,17 @@ class Development:
 def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> Development:
     """Makes a model from a dataset: fits the score, adds the groups, PDs and policy, and looks the result over."""
     settings = data.resolved(settings)
-    with one_thread(), threads_for(len(data.train)):
+    with one_blas_thread(), threads_for(len(data.train)):
         final, held_out, fold_notices = _fit_with_folds(data, settings, progress)
         train, test = observe(final, data.test)
         unrated = UnratedFit(data, settings, final, held_out, train, test)
         model, task_notices = _ASSEMBLERS[settings.task](unrated)
         notices = [
             *_still_relevant(data, model),
-            *diagnostics.of_fit(unrated, model),
+            *diagnostics.fit_notices(unrated, model),
             *fold_notices,
             *task_notices,
-            *diagnostics.of_certificate(model.history.optimum),
+            *diagnostics.certificate_notices(model.history.optimum),
         ]
         return Development(model, settings, final, train, test, notices)
 

@@ -23,7 +23,7 @@ from svmscore.training.fitting.unrated_fit import UnratedFit
 MOST_SLIPS = 100  # rare levels that are compared with the common ones
 
 
-def of_fit(unrated: UnratedFit, model: Model) -> Iterator[Notice]:
+def fit_notices(unrated: UnratedFit, model: Model) -> Iterator[Notice]:
     """The notices about a fit's columns, its segment and its test file that apply to any task."""
     encoder = unrated.fit.encoder
     test = unrated.data.test
@@ -99,7 +99,7 @@ def too_good_a_model(model: Model, measure: str, figure: float) -> Notice:
     return Notice("leak", finding + leaning, remedy="List those filled in after the loan is made in data.drop.")
 
 
-def of_certificate(optimum: Optimum) -> Iterator[Notice]:
+def certificate_notices(optimum: Optimum) -> Iterator[Notice]:
     """A notice if the duality gap does not prove that the fit is the exact model's optimum."""
     if optimum.gap is None:
         yield Notice("uncertified", "this kernel is not convex, so nothing certifies that libsvm found the optimum.")

@@ -110,10 +110,10 @@ def finish(final: Fit, settings: Settings, held_out: Floats | None) -> Fit:
 def fit(method: Method, settings: Settings) -> Fit:
     """Fits a prepared method, and then searches for delta if the settings leave that open."""
     first = method.first(settings)
-    return fill_groups(method, settings, first) if walks_delta(settings) else first
+    return fill_groups(method, settings, first) if searches_delta(settings) else first
 
 
-def walks_delta(settings: Settings) -> bool:
+def searches_delta(settings: Settings) -> bool:
     """Whether the fit searches for delta: it is `auto` under a soft margin, and the groups depend on it."""
     model = settings.model
     free = model.margin == "soft" and model.C_pos is None and model.delta == "auto"

@@ -9,8 +9,9 @@ from svmscore.config.methods import Traits
 from svmscore.config.schema import Features, Settings
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import NoModel
-from svmscore.core.machine import on_threads, release_freed, thread_count
+from svmscore.core.memory import release_freed_memory
 from svmscore.core.progress import Progress, silent
+from svmscore.core.threads import on_threads, thread_count
 from svmscore.features.encoder import Encoder
 from svmscore.features.rules import check_rules
 from svmscore.reading.columns.values import Columns
@@ -130,7 +131,7 @@ def held_out_scores(
 
     def score(number: int) -> None:
         if is_large(cross_validation.sample, settings):
-            release_freed()
+            release_freed_memory()
         fold = cross_validation.fold(settings, numbers, count, number)
         fitted = fold.method.for_fold(settings, final, fold.kept)
         on_both_scales = fitted.solved.scores, final.solved.scores[fold.kept], fitted.sample.weights

@@ -7,7 +7,7 @@ import numpy as np
 
 from svmscore.config.schema import Settings, Svm
 from svmscore.core.errors import InputError
-from svmscore.core.machine import machine_memory, release_freed
+from svmscore.core.memory import machine_memory, release_freed_memory
 from svmscore.core.notices import Notice
 from svmscore.features.numeric import INDICATOR_FROM
 from svmscore.features.terms import Term
@@ -72,7 +72,7 @@ def make_room(sample: Sample) -> None:
     It does so only on a long book: on a small one it would cost more time than the memory is worth.
     """
     if is_long(sample):
-        release_freed()
+        release_freed_memory()
 
 
 def folds_in_memory(sample: Sample, settings: Settings) -> int:

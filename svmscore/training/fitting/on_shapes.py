@@ -17,7 +17,7 @@ from svmscore.model.score_function import Polynomial
 from svmscore.training.fitting.additive import WarmStart, first_start, spreads_of
 from svmscore.training.fitting.classic import fold_costs, initial_costs, solve_classic
 from svmscore.training.fitting.limits import make_room
-from svmscore.training.fitting.results import Costs, Fit, counted_after
+from svmscore.training.fitting.results import Costs, Fit, with_seconds_of
 from svmscore.training.fitting.shapes_first import ShapesFirst
 
 MOST_SINGLES = 4  # more rank no better, and their products take longer
@@ -75,7 +75,7 @@ def _proved(shapes: Fit, spreads: Floats, settings: Settings, costs: Costs, layo
     """Solves, and simplifies, until the score rises with every shape over its whole range."""
     fit = shapes
     while True:
-        fit = counted_after(fit, _solved(shapes, spreads, settings, costs, layout))
+        fit = with_seconds_of(fit, _solved(shapes, spreads, settings, costs, layout))
         decision = fit.solved.decision
         assert isinstance(decision, Polynomial)
         least = decision.least_slopes(*fit.encoder.spans)

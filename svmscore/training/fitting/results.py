@@ -13,7 +13,7 @@ from svmscore.core.arrays import Floats, Indices, Mask, mean_and_sd
 from svmscore.features.encoder import Encoder
 from svmscore.model.history import SolverName, StageOptimum
 from svmscore.model.score_function import ScoreFunction
-from svmscore.risk.calibration import Curve
+from svmscore.risk.calibration import CurveSpec
 from svmscore.risk.points import CardPoints
 from svmscore.svm.problem import Certificate, Start
 from svmscore.training.dataset.sample import Sample
@@ -82,9 +82,9 @@ class Fit:
         """The fit with its features made again, if `lightened` dropped them."""
         return self if self.x.size else replace(self, x=self.encoder.transform(self.sample.columns))
 
-    def pd_curve(self, settings: Settings) -> Curve:
+    def pd_curve(self, settings: Settings) -> CurveSpec:
         """The kind of curve that turns this fit's scores into PDs. A card fixes its slope."""
-        return Curve(settings.traits.pd_curve, self.card.pd_slope if self.card else None)
+        return CurveSpec(settings.traits.pd_curve, self.card.pd_slope if self.card else None)
 
     @property
     def reference_weights(self) -> Floats:
@@ -118,6 +118,6 @@ class Method(ABC):
         return final
 
 
-def counted_after(earlier: Fit, later: Fit) -> Fit:
+def with_seconds_of(earlier: Fit, later: Fit) -> Fit:
     """The later fit, with the seconds of the one that it built on."""
     return replace(later, solved=replace(later.solved, seconds=earlier.solved.seconds + later.solved.seconds))

@@ -5,16 +5,16 @@ from itertools import combinations
 
 import numpy as np
 
-from svmscore.book.drift import baseline_places, stability_checks
+from svmscore.book.drift import baseline_bins, stability_checks
 from svmscore.book.vetting.maturity import young_vintages
-from svmscore.book.vetting.selection import Spread, thinning
+from svmscore.book.vetting.selection import ScoreSpread, thinning
 from svmscore.config.combinations import REFERRAL_LIMITS
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Indices
 from svmscore.core.errors import quoted
 from svmscore.core.notices import Mend, Notice
 from svmscore.features.summary import NumberColumn
-from svmscore.formulas.blanks import blank_with
+from svmscore.formulas.blanks import columns_blank_with
 from svmscore.formulas.tree import needed_for, sources_of
 from svmscore.model.blanks import BlankTally
 from svmscore.model.fitted import RiskModel
@@ -32,7 +32,7 @@ from svmscore.risk.table import GroupTable
 from svmscore.training.dataset.leaks import Leak, is_too_good, leak_notices
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting import diagnostics
-from svmscore.training.fitting.fit import walks_delta
+from svmscore.training.fitting.fit import searches_delta
 from svmscore.training.fitting.results import Fit
 from svmscore.training.fitting.unrated_fit import UnratedFit
 
@@ -102,7 +102,7 @@ def _shifted_columns(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
             real.table(name, table.bins) for name, table in zip(model.score.encoder.names, baseline.tables, strict=True)
         ]
         model = model.replaced(history=model.history.replaced(baseline=baseline.replaced(tables=tables)))
-    _, *by_column = stability_checks(model, unrated.test, baseline_places(model, unrated.data.test.columns), limits)
+    _, *by_column = stability_checks(model, unrated.test, baseline_bins(model, unrated.data.test.columns), limits)
     for check in judged(by_column, limits):
         if check.status != "green":
             name = check.subject
@@ -116,7 +116,7 @@ def _no_evidence(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
     everyone = unrated.data.applicants
     if not everyone:
         return
-    spread = Spread.of(model, everyone.observed(model.score.of(everyone.columns)))
+    spread = ScoreSpread.of(model, everyone.observed(model.score.of(everyone.columns)))
     if thin := thinning(model, spread):
         finding = (
             f"{np.isnan(everyone.outcomes).mean():.0%} of the rows have no outcome, and they are the riskier ones: "
@@ -258,7 +258,7 @@ def _blanks_default_less(sample: Sample, name: str) -> bool:
 def _filling_formula(source: str, model: RiskModel) -> str | None:
     """A derived column that has a value though this source is blank."""
     formulas = model.inputs.formulas
-    blank = blank_with(source, formulas)
+    blank = columns_blank_with(source, formulas)
     for formula in formulas:
         if formula.name not in blank and source in sources_of(formula.name, formulas):
             return formula.name
@@ -316,7 +316,7 @@ def _groups(model: RiskModel, settings: Settings) -> Iterator[Notice]:
     rule = group_rule(settings)
     train = model.history.train
     if not model.rating.ordered:
-        remedy = "No lower delta put them in order; use" if walks_delta(settings) else "Use model.delta: auto, or"
+        remedy = "No lower delta put them in order; use" if searches_delta(settings) else "Use model.delta: auto, or"
         yield Notice(
             "cuts-out-of-order",
             f"mu + sigma = {model.rating.mu + model.rating.sigma:.3f} is not below 0, "

@@ -8,8 +8,8 @@ import numpy as np
 
 from svmscore.core.arrays import Floats, Indices, quantiles
 from svmscore.core.errors import InputError, quoted
-from svmscore.core.machine import on_threads
 from svmscore.core.notices import Notice
+from svmscore.core.threads import on_threads
 from svmscore.features.bin_table import BinTable, ShapeBins
 from svmscore.features.shapes import NumberShape
 from svmscore.model.fitted import Model, RiskModel

@@ -14,12 +14,12 @@ from svmscore.svm.products import Products
 from svmscore.training.fitting.additive import (
     FLAT,
     WarmStart,
+    as_solved,
     in_margin_of,
     solve_stage,
-    solved_as,
     spreads_of,
 )
-from svmscore.training.fitting.results import Costs, Fit, counted_after
+from svmscore.training.fitting.results import Costs, Fit, with_seconds_of
 from svmscore.training.fitting.shapes_first import ShapesFirst
 
 PAIRED_SHAPES = 20  # so that stage 2 has at most 190 products, however wide the file is
@@ -39,7 +39,7 @@ class Shaped(ShapesFirst):
         first, *later = previous.solved.stages
         if later:
             return _combined(previous, settings, delta, later[0].penalties)
-        return counted_after(
+        return with_seconds_of(
             previous, self._shapes(settings, WarmStart(delta, in_margin_of(previous), first.penalties))
         )
 
@@ -73,5 +73,5 @@ def _combined(shapes: Fit, settings: Settings, delta: float, penalties: Mapping[
 
     linear = np.full(len(x), solution.theta[-2] / unit)
     decision = Polynomial.of(float(solution.theta[-1]), linear, design.upper(solution.theta), paired[:, None].tolist())
-    solved = solved_as(decision, solution, sample, perf_counter() - began, [shapes.solved.stages[0], stage])
-    return counted_after(shapes, replace(shapes, solved=solved, costs=Costs(1.0, delta)))
+    solved = as_solved(decision, solution, sample, perf_counter() - began, [shapes.solved.stages[0], stage])
+    return with_seconds_of(shapes, replace(shapes, solved=solved, costs=Costs(1.0, delta)))

@@ -13,7 +13,7 @@ from svmscore.core.arrays import Indices
 from svmscore.features.rules import ColumnRules
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting.additive import AdditiveProblem, WarmStart, first_start, in_margin_of
-from svmscore.training.fitting.columns import best_of
+from svmscore.training.fitting.columns import with_chosen_columns
 from svmscore.training.fitting.limits import is_long, make_room
 from svmscore.training.fitting.results import Fit, Method, for_folds
 
@@ -32,7 +32,7 @@ class ShapesFirst(Method):
     @classmethod
     def of(cls, sample: Sample, settings: Settings) -> Self:
         """Prepares the method: chooses the columns, and looks up the modeller's rules for each."""
-        sample = best_of(sample.sorted(), settings)
+        sample = with_chosen_columns(sample.sorted(), settings)
         return cls(sample, {name: ColumnRules.of(name, settings) for name in sample.columns})
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 
 from svmscore.config.schema import Settings
 from svmscore.core.errors import InputError
-from svmscore.core.machine import on_threads
+from svmscore.core.threads import on_threads
 from svmscore.features.bin_table import BinTable
 from svmscore.features.bins import Bins
 from svmscore.features.ranks import Ranks

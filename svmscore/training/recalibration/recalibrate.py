@@ -8,16 +8,16 @@ import numpy as np
 
 from svmscore.book.book import BinPlaces, Book
 from svmscore.book.contributions import ContributionSums
-from svmscore.book.drift import baseline_places
+from svmscore.book.drift import baseline_bins
 from svmscore.book.reading import read_book
-from svmscore.book.scored_file import Scored, ScoredFile
+from svmscore.book.scored_file import ScoredBatch, ScoredFile
 from svmscore.book.setup import ScoringSetup
 from svmscore.config.combinations import APPROVAL_LIMITS, REFERRAL_LIMITS
 from svmscore.config.loading import build_settings, merged, typed_value
-from svmscore.config.schema import Policy, Settings, departures
+from svmscore.config.schema import Policy, Settings, non_default_values
+from svmscore.core.documents import Document
 from svmscore.core.errors import CheckFailed, InputError
 from svmscore.core.notices import Notice
-from svmscore.core.records import Document
 from svmscore.features.summary import BlankSummary, CategoryColumn
 from svmscore.formulas.evaluation import evaluate
 from svmscore.formulas.tree import FALSE
@@ -183,9 +183,9 @@ def _book(
     model = setup.risk_model
     sums = ContributionSums(model)
 
-    def places(file: ScoredFile, scored: Scored) -> BinPlaces:
+    def places(file: ScoredFile, scored: ScoredBatch) -> BinPlaces:
         sums.note(file, scored)
-        return BinPlaces(baseline_places(model, scored.assessed.columns))
+        return BinPlaces(baseline_bins(model, scored.assessed.columns))
 
     book = read_book(setup, path, beside, lambda file: partial(places, file), max_rejects)
     if not model.score.explanation:
@@ -247,7 +247,7 @@ def _settings(parent: RiskModel, given: Document, has_data: bool) -> Settings:
     It refuses a change that needs a new fit, or that needs DATA when there is none. A key that stays as it was is no
     change, so a training config serves.
     """
-    trained_with = departures(parent.history.trained_with)
+    trained_with = non_default_values(parent.history.trained_with)
     changes = {key: value for key, value in given.items() if not key.startswith(_IGNORED_KEYS)}
     if changes.get("groups.scale") and "groups.rule" not in changes:
         changes["groups.rule"] = "pd"

@@ -11,7 +11,7 @@ from svmscore.core.notices import Notice
 from svmscore.features.bin_table import BinTable
 from svmscore.model.fitted import RiskModel
 from svmscore.model.history import Baseline
-from svmscore.risk.calibration import LEAST_PD, Calibration, Curve
+from svmscore.risk.calibration import LEAST_PD, Calibration, CurveSpec
 from svmscore.risk.group_rules import MasterScale, TrainingScores, group_rule
 from svmscore.risk.groups import assign
 from svmscore.risk.observed import Observed
@@ -38,7 +38,7 @@ def refit(parent: RiskModel, book: Book, settings: Settings, contributions: dict
         return _shifted(parent, book, settings, why)
     seen = book.rows.known
     rule = group_rule(settings)
-    curve = Curve(parent.traits.pd_curve)
+    curve = CurveSpec(parent.traits.pd_curve)
     cuts = parent.rating.cuts
     if settings.groups.scale:  # grades follow the PDs; other groups stay where they were
         cuts = rule.cuts(TrainingScores(seen, seen.scores, parent.rating.mu, parent.rating.sigma, curve))

@@ -6,11 +6,11 @@ from typing import cast
 
 from svmscore.book.book import Book
 from svmscore.config.schema import Settings
+from svmscore.core.documents import Records
 from svmscore.core.errors import InputError, listed, quoted, set_option
 from svmscore.core.notices import Notice
-from svmscore.core.records import Records
 from svmscore.features.summary import BlankSummary
-from svmscore.formulas.conditions import kinds_shown
+from svmscore.formulas.conditions import implied_kinds
 from svmscore.formulas.scope import Scope, cell_types, unseen_type
 from svmscore.formulas.tree import OUTPUTS, Strategy
 from svmscore.model.fitted import RiskModel
@@ -33,7 +33,7 @@ def rule_columns(parent: RiskModel, settings: Settings) -> dict[str, str]:
     if not found:
         return {}
     texts |= settings.data.derive
-    shown = kinds_shown(texts, {column.name: column for column in parent.inputs.columns.inputs})
+    shown = implied_kinds(texts, {column.name: column for column in parent.inputs.columns.inputs})
     return {name: named(name, shown) or "number" for name in found}
 
 
@@ -41,9 +41,9 @@ def raw_names(texts: Mapping[str, str], derive: Mapping[str, str]) -> list[str]:
     """The raw columns that these formulas name, by themselves or through derived columns."""
     if not texts:
         return []
-    from svmscore.formulas.syntax import Written
+    from svmscore.formulas.syntax import WrittenFormula
 
-    pending = [Written(key, text) for key, text in texts.items()]
+    pending = [WrittenFormula(key, text) for key, text in texts.items()]
     met = list[str]()
     while pending:
         for name in pending.pop().column_names():
@@ -51,7 +51,7 @@ def raw_names(texts: Mapping[str, str], derive: Mapping[str, str]) -> list[str]:
                 continue
             met.append(name)
             if formula := find_column(name, list(derive)):
-                pending.append(Written(f"data.derive.{formula}", derive[formula]))
+                pending.append(WrittenFormula(f"data.derive.{formula}", derive[formula]))
     return [name for name in met if not find_column(name, list(derive))]
 
 

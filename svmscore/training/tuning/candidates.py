@@ -8,9 +8,9 @@ import numpy as np
 from svmscore.config.loading import override
 from svmscore.config.schema import Settings
 from svmscore.core.arrays import Indices
+from svmscore.core.documents import Document
 from svmscore.core.errors import SvmscoreError
-from svmscore.core.machine import one_thread
-from svmscore.core.records import Document
+from svmscore.core.threads import one_blas_thread
 from svmscore.risk.group_rules import group_rule
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable, default_table, regression_table
@@ -69,7 +69,7 @@ def with_params(settings: Settings, params: Params) -> Settings:
 
 def evaluate(job: TuningJob, params: Params) -> Candidate:
     """Fits and cross-validates one candidate. One that can't be fitted comes back with its error's status."""
-    one_thread()  # for good: a worker's other threads may be in mid-fit when this one ends
+    one_blas_thread()  # for good: a worker's other threads may be in mid-fit when this one ends
     try:
         return _evaluate(job, with_params(job.settings, params), params)
     except SvmscoreError as error:

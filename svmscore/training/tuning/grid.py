@@ -6,12 +6,12 @@ from math import prod
 
 from svmscore.config.loading import require_known_key, typed_value
 from svmscore.config.schema import Settings
+from svmscore.core.documents import Document, Json, dotted_values
 from svmscore.core.errors import InputError, quoted
-from svmscore.core.records import Document, Json, dotted_values
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting.additive import first_delta
 from svmscore.training.fitting.classic import initial_costs
-from svmscore.training.fitting.fit import walks_delta
+from svmscore.training.fitting.fit import searches_delta
 from svmscore.training.tuning.candidates import Params, dotted
 
 MAX_CANDIDATES = 10_000
@@ -50,7 +50,7 @@ def default_grid(sample: Sample, settings: Settings) -> Document:
         grid["C"] = [rounded(costs.C * factor) for factor in (0.1, 1, 10)] if model.C == "auto" else [model.C]
         if settings.task_traits.weighs_classes:
             # On shapes a low delta gives constant scores, and the range that fills the groups is narrow.
-            is_searched = settings.traits.has_shapes and walks_delta(settings)
+            is_searched = settings.traits.has_shapes and searches_delta(settings)
             lowest = "auto" if is_searched else rounded(costs.delta * 0.4)
             deltas: list[Json] = [lowest, *(rounded(costs.delta * factor) for factor in (0.6, 0.8)), "balanced"]
             grid["delta"] = deltas if model.delta == "auto" else [model.delta]

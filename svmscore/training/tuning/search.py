@@ -10,11 +10,11 @@ from itertools import product
 import numpy as np
 
 from svmscore.config.schema import Settings
+from svmscore.core.documents import Json
 from svmscore.core.errors import InputError
-from svmscore.core.records import Json
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.fitting.classic import initial_costs
-from svmscore.training.fitting.fit import walks_delta
+from svmscore.training.fitting.fit import searches_delta
 from svmscore.training.tuning.candidates import Candidate, Params, dotted, eligible, with_params
 from svmscore.training.tuning.grid import rounded
 
@@ -28,7 +28,7 @@ Ladders = dict[str, list[Json]]  # each key's values, in an order in which neigh
 
 def search(sample: Sample, settings: Settings, run: Runner) -> tuple[list[Candidate], Candidate | None]:
     """Searches for the best form and then delta. It gives every candidate tried, and the winner if any worked."""
-    held_delta = {"delta": "balanced"} if walks_delta(settings) else {}
+    held_delta = {"delta": "balanced"} if searches_delta(settings) else {}
     metric = settings.task_traits.score_metric
     ladders = _free_ladders(sample, settings)
     given = settings.flat() | {"model.interaction": settings.interaction}

@@ -28,7 +28,7 @@ def read(tmp_path, text, **reading):
 def numbers(tmp_path, cells, separator=";", **reading):
     table = read(tmp_path, f"x{separator}y\n" + "".join(f'"{cell}"{separator}1\n' for cell in cells), **reading)
     inference = Inference(table, Reading(**reading))
-    values = inference.either("x").values
+    values = inference.number_or_category("x").values
     inference.require_no_stray_words("y", [])
     return values
 
@@ -66,7 +66,7 @@ def test_random_tables_in_random_dialects(seed, tmp_path, monkeypatch):
     assert table.source.columns == ["id", "amount", "text", "y"]
     assert (table.source.skipped, table.rows.lines.tolist()) == (skipped + len(below), lines)
     assert [as_text(table.rows.column(name)).to_pylist() for name in ("id", "text")] == [ids, texts]
-    assert Inference(table, Reading()).either("amount").values.tolist() == amounts
+    assert Inference(table, Reading()).number_or_category("amount").values.tolist() == amounts
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,14 @@
-"""The machine's cores and memory. Results keep their order, so none depends on the number of cores."""
+"""How the machine's cores are used. Results keep their order, so none depends on the number of cores."""
 
-import ctypes
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
-import pyarrow as pa
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -105,38 +102,9 @@ def _controller() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_thread() -> AbstractContextManager[None]:
+def one_blas_thread() -> AbstractContextManager[None]:
     """Keep BLAS on one thread inside the block.
 
     Otherwise numpy's and scipy's pools fight, and sums would depend on the number of cores.
     """
     return _BLAS_LIMIT.held()
-
-
-def release_freed() -> None:
-    """Give the memory that Arrow has freed back to the system.
-
-    Its allocator keeps freed blocks for the thread that had them, so the next stage's would come on top.
-    """
-    pa.default_memory_pool().release_unused()
-
-
-def machine_memory() -> float:
-    """The bytes of memory that this process may use.
-
-    That is the least of the physical memory, the container's limit and the process's, where they can be read.
-    """
-    limits = [float("inf")]
-    with suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    if sys.platform == "win32":
-        kilobytes = ctypes.c_ulonglong()
-        ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(ctypes.byref(kilobytes))
-        limits.append(kilobytes.value * 1024)
-    with suppress(ValueError, OSError), open("/sys/fs/cgroup/memory.max") as file:
-        limits.append(int(file.read()))
-    with suppress(ImportError):
-        import resource
-
-        limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    return min(limit for limit in limits if limit > 0)

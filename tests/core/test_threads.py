@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from svmscore.core import machine
+from svmscore.core import threads
 from svmscore.training.fitting import limits
 from tests.support import SAMPLE, sets, start, wait_until
 
 
 @pytest.mark.parametrize("method", ["classic", "shaped", "scorecard"])
 def test_the_model_file_is_the_same_on_any_number_of_cores(method, cli, monkeypatch):
-    monkeypatch.setattr(machine, "FEWEST_SHARED_ROWS", 0)
+    monkeypatch.setattr(threads, "FEWEST_SHARED_ROWS", 0)
     for jobs in (1, 2, 5):
         cli("train", SAMPLE, "--target", "default", "--method", method, "--jobs", jobs, "--model", f"{jobs}.json")
     assert Path("1.json").read_bytes() == Path("2.json").read_bytes() == Path("5.json").read_bytes()
@@ -31,10 +31,10 @@ def test_a_large_book_gets_the_same_model_in_less_memory(method, cli, monkeypatc
 
 
 def test_work_on_a_thread_starts_no_more_threads():
-    with machine.using_threads(4):
-        assert machine.on_threads(lambda _: machine.thread_count(), range(3)) == [1, 1, 1]
-        assert threading.get_ident() not in machine.on_threads(lambda _: threading.get_ident(), range(3))
-    assert machine.on_threads(lambda _: threading.get_ident(), range(2)) == [threading.get_ident()] * 2
+    with threads.using_threads(4):
+        assert threads.on_threads(lambda _: threads.thread_count(), range(3)) == [1, 1, 1]
+        assert threading.get_ident() not in threads.on_threads(lambda _: threading.get_ident(), range(3))
+    assert threads.on_threads(lambda _: threading.get_ident(), range(2)) == [threading.get_ident()] * 2
 
 
 def test_a_fit_that_would_not_fit_in_memory_is_refused(cli, monkeypatch):
@@ -60,8 +60,8 @@ def test_overlapping_fits_leave_blas_as_they_found_it():
     def counts():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
 
-    first, second = machine.one_thread(), machine.one_thread()
-    with machine.one_thread():  # loads every BLAS
+    first, second = threads.one_blas_thread(), threads.one_blas_thread()
+    with threads.one_blas_thread():  # loads every BLAS
         pass
     with threadpool_limits(2, "blas"):
         first.__enter__()
