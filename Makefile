@@ -2,17 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 BENCH := .venv-bench/bin/python
 
-.PHONY: demo test test-slow test-lowest test-spark lint bench bench-quick bench-shaped bench-wide bench-scorecard bench-formulas bench-segments bench-export bench-outcomes bench-next-model accuracy sweep simulation stops
+.PHONY: demo test test-lowest test-spark lint bench bench-quick bench-shaped bench-wide bench-scorecard bench-formulas bench-segments bench-export bench-outcomes bench-next-model accuracy sweep simulation stops
 
 demo: .venv/demo.stamp
 	$(BIN)/svmscore train
 
 # Many tests start a process, so bytecode must be kept. Each worker takes a run of tests, which share their models.
 test: .venv/dev.stamp
-	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
-
-test-slow: .venv/dev.stamp
-	$(BIN)/pytest -q -n 2 -m slow
+	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 # The same tests, on the lowest version of each dependency that pyproject.toml allows.
 test-lowest:

@@ -81,7 +81,6 @@ def test_files_as_their_owners_saved_them(file, flags, rows, defaults, note, cli
     assert note in result.err and not {"id", "ID"} & set(result.json["columns"])
 
 
-@pytest.mark.slow
 def test_lending_club_out_of_time(cli):
     flags = [real("lendingclub.csv.gz"), *LENDING_CLUB, "--format", "json"]
     flags += sets("split.date=issue_d", "split.test_from=2011-07-01", "probability.folds=0", "model.delta=balanced")
@@ -114,7 +113,6 @@ def test_loss_given_default(cli):
         ("homecredit.csv.gz", 0.7),
     ],
 )
-@pytest.mark.slow
 def test_the_shaped_model(file, least_auc, cli):
     flags = "--target", TARGETS[file.split(".")[0]], "--method", "shaped", *sets("probability.folds=2")
     found = cli("train", real(file), *flags, "--format", "json").json
@@ -125,7 +123,6 @@ def test_the_shaped_model(file, least_auc, cli):
     } - {None} == {0}
 
 
-@pytest.mark.slow
 def test_screen_points_at_lending_clubs_payments(cli):
     found = cli("screen", real("lendingclub.csv.gz"), *LENDING_CLUB, "--format", "json").json["columns"]
     leaks = {column["column"] for column in found if (column["suspect"] or "").startswith("leak")}

@@ -5,6 +5,8 @@ from decimal import Decimal
 
 import pytest
 
+from tests.support import saved, sets
+
 pytestmark = pytest.mark.filterwarnings("ignore::svmscore.SvmscoreWarning")
 
 CASES = {  # the file's levels, the table's, and its SQL type
@@ -25,11 +27,12 @@ CASES = {  # the file's levels, the table's, and its SQL type
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_level_matches(case, target, frame, train, agrees):
+def test_a_level_matches(case, target, frame, once, agrees):
     (levels, stored, kind), frame = CASES[case], frame[:600]
     high = frame.utilisation.astype(float) > 0.4
     table = frame[["id", "default"]].assign(x=[levels[is_high] for is_high in high])
-    train(table, "data.categorical=[x]", "probability.folds=0", "model.delta=balanced")
+    settings = sets("data.categorical=[x]", "model.delta=balanced")
+    once(("levels", case), saved(table, "train.csv"), "--target", "default", *settings)
     values = [(stored or levels)[is_high] for is_high in high[:20]]
     if kind and target in ("sqlite", "pmml", "jpmml"):  # they have no decimal type
         values, kind = list(map(str, values)), None

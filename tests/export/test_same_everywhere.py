@@ -111,10 +111,10 @@ def test_regression(target, once, agrees):
     ("name", "method"),
     [
         ("hmeq", "classic"),
-        pytest.param("hmeq", "shaped", marks=pytest.mark.slow),
+        ("hmeq", "shaped"),
         ("heloc", "scorecard"),
-        pytest.param("lendingclub", "shaped", marks=pytest.mark.slow),
-        pytest.param("lendingclub", "scorecard", marks=pytest.mark.slow),
+        ("lendingclub", "shaped"),
+        ("lendingclub", "scorecard"),
     ],
 )
 def test_real_data(name, method, target, once, agrees, trained):

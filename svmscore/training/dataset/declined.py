@@ -122,10 +122,10 @@ class EarlierModel:
         shifted = calibration.shifted(calibration.shift_to(rate, self.scores[real_lines], train.weights))
         pds = np.clip(np.round(shifted.pd(self.scores[lines]) / PD_GRAIN) * PD_GRAIN, PD_GRAIN, 1 - PD_GRAIN)
 
-        grouped_notices = everyone[np.argsort(np.asarray(everyone.lines))]
+        in_file_order = everyone[np.argsort(np.asarray(everyone.lines))]
         weights = take_up * declined.weights  # as many of them would have gone elsewhere, too
         if train.relative:  # the split has rescaled the training rows'
-            weights = weights * train.weights.sum() / grouped_notices.weights[real_lines].sum()
+            weights = weights * train.weights.sum() / in_file_order.weights[real_lines].sum()
         units = declined.units if train.by_id else declined.units + train.units.max() + 1
         return replace(
             grouped_notices[np.concatenate([real_lines, lines, lines])],

@@ -71,7 +71,6 @@ def test_correlated_ratios_are_no_leak(rows, random, train):
     assert not stops(train(pd.DataFrame(ratios | {"default": default})))
 
 
-@pytest.mark.slow
 def test_following_the_messages_clears_lending_club_of_leaks(cli):
     flags = [real("lendingclub.csv.gz"), *LENDING_CLUB, "--method", "scorecard"]
     first = cli("train", *flags, code=4)
