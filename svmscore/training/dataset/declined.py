@@ -128,7 +128,7 @@ class EarlierModel:
             weights = weights * train.weights.sum() / in_file_order.weights[real_lines].sum()
         units = declined.units if train.by_id else declined.units + train.units.max() + 1
         return replace(
-            grouped_notices[np.concatenate([real_lines, lines, lines])],
+            in_file_order[np.concatenate([real_lines, lines, lines])],
             outcomes=np.concatenate([train.outcomes, np.ones(len(lines)), np.zeros(len(lines))]),
             weights=np.concatenate([train.weights, weights * pds, weights * (1 - pds)]),
             units=np.concatenate([train.units, units, units]),
