@@ -153,3 +153,10 @@ def test_scoring_applicants_loads_no_heavy_library(model, frame, cli):
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     imported = {line.split()[-1].split(".")[0] for line in lines}
     assert "numpy" in imported and not imported & {"scipy", "matplotlib", "sklearn", "openpyxl", "sqlglot"}
+
+
+@pytest.mark.parametrize(("faulty", "code"), [(20, 0), (21, 4)])
+def test_rejects_may_reach_their_limit(faulty, code, model, frame, cli):
+    frame.loc[: faulty - 1, "income"] = "lots"
+    frame.to_csv("new.csv", index=False)
+    cli("bucket", "new.csv", "--model", model, "--rejects", "rejects.csv", "--max-rejects", 0.01, code=code)

@@ -125,3 +125,7 @@ def test_the_reference_engine_reads_blanks_as_bucket_does(frame, model, run_in, 
     targets.assert_agrees(run_in("jpmml", frame[:3]), targets.bucketed(cli, frame[:3], 0))
     evaluator = targets.jpmml_evaluator(cli("export", "--to", "pmml").out)
     assert set(evaluator.evaluate({field.getName(): None for field in evaluator.getInputFields()}).values()) == {None}
+
+
+def test_a_table_named_like_a_keyword_is_quoted(model, cli):
+    assert '"risk"."order"' in query(cli, model, "postgres", "--table", "risk.order").out

@@ -116,3 +116,10 @@ def test_json_in_and_out(frame, score, cli, model):
         cli("bucket", name, "--model", model, "--output", "scored.jsonl")
         found = pd.read_json("scored.jsonl", lines=True, dtype=False, precise_float=True)
         pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
+def test_a_score_on_the_limit_is_approved(frame, model, cli, score):
+    limit = float(np.sort(score(frame).score)[1000])
+    cli("recalibrate", "--model", model, *sets(f"policy.max_score={limit!r}"), "-o", "limited.json")
+    scored = score(frame, using="limited.json")
+    assert list(scored.decision == "approve") == list(scored.score <= limit)

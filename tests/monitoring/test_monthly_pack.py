@@ -192,3 +192,12 @@ def test_a_rule_on_a_new_column_needs_no_data(when, values, rules, year, cli):
 def test_a_slip_is_no_new_column(when, words, year, cli):
     rule = f"policy.rules=[{{when: {when}, then: decline, code: K9}}]"
     assert words in cli("recalibrate", "--model", year.model, *sets(rule), "-o", "n.json", code=2).err
+
+
+def test_a_refer_that_was_booked_is_no_override(year, cli):
+    cli("recalibrate", "--model", year.model, *sets("policy.refer_pd=0.3"), "-o", "model.json")
+    decisions = load("model.json").score_frame(year.rows).decision
+    is_booked = (decisions != "decline") | (year.rows.index % 10 == 0)
+    book = cli("validate", *year.save(is_booked)).json["book"]
+    assert book["decisions"]["refer"] > 500
+    assert book["overrides"] == (is_booked & (decisions == "decline")).sum()

@@ -71,3 +71,9 @@ def test_a_bare_log_that_lacks_some_rows(live, log, cli):
 )
 def test_a_faulty_log(change, words, live, log, cli):
     assert words in validate(cli, live, "--decisions", saved(change(log), "log.csv"), code=2).err
+
+
+def test_a_row_that_an_export_could_not_decide_is_not_replayed(live, log, cli):
+    blanks = saved(log.assign(decision=log.decision.mask(log.index < 5, "")), "log.csv")
+    replay = validate(cli, live, "--decisions", blanks).json["book"]["replay"]
+    assert (replay["rows"], replay["differ"]) == (len(log) - 5, 0)

@@ -150,3 +150,15 @@ def test_no_winner_on_the_booked_alone(year, cli):
     by_column = ["--model", year.model, "--against-column", "usage", "--higher-is", "riskier"]
     assert "No winner" in cli("compare", "b.csv", *by_column).out
     assert cli("compare", *year.save(year.rows.index % 3 > 0), *flags).json["winner"] == "against"
+
+
+def test_a_test_borrowers_declined_application_is_not_inferred(year, cli):
+    """Each borrower applies twice. If one of the two is a test row, the other must not be trained on."""
+    rows = year.rows.assign(id=year.rows.index // 2, default=year.rows.default.where(year.is_approved).astype("Int64"))
+    path = saved(rows[[*year.applications, "default"]], "twice.csv")
+    data = load_dataset(
+        build_settings({"data.path": path, "data.target": "default", "data.infer_from": str(year.model)})
+    )
+    trained_on, tested_on = (set(rows.id[sample.lines]) for sample in (data.train, data.test))
+    assert len(tested_on & set(rows.id[~year.is_approved])) > 100
+    assert data.train.inferred.any() and not trained_on & tested_on

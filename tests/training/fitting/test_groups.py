@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from svmscore import load
 from svmscore.core.arrays import mapped_by_rank
 from svmscore.model.file import read_model
 from tests.support import loan_book, real, saved, sets
@@ -78,3 +79,13 @@ def test_scores_are_mapped_by_rank():
     assert mapped_by_rank(np.array([-9.0, 9.0]), source, 2 * source + 1, weights) == pytest.approx([-17, 19])
     piled = np.maximum(source, 0)
     assert mapped_by_rank(np.zeros(1), piled, 3 * piled - 1, weights) == [-1]
+
+
+def test_a_model_that_memorises_noise_gets_flat_pds(cli):
+    """Its training rows are told apart almost perfectly, so only out-of-fold scores can show that it knows nothing."""
+    loans = loan_book(600).assign(default=np.random.default_rng(0).random(600) < 0.3)
+    memorising = sets("model.kernel=rbf", "model.gamma=2", "model.C=10", "model.delta=balanced", "split.test_size=0")
+    found = cli("train", saved(loans, "noise.csv"), "--target", "default", *memorising, "--format", "json").json
+    pds = load("model.json").predict_pd(loans)
+    assert found["train"]["auc"] > 0.95
+    assert pds.min() > 0.15 and pds.max() < 0.5
