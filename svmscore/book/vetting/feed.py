@@ -231,7 +231,7 @@ class _Guard:
         """Findings on a category whose levels have all but gone, save for its "no"."""
         shares = self.model.inputs.level_shares.get(name, {})
         stated = self.feed.tally.stated(name)
-        for word in (word for word in NO_WORDS if word in shares and not self._is_spared(name)):
+        for word in (word for word in NO_WORDS if shares.get(word) and not self._is_spared(name)):
             count = self.feed.tally.heaps[name, word]
             usual = shares[word] / sum(shares.values())
             if self._has_emptied(name, stated - count, stated, 1 - usual):

@@ -106,3 +106,10 @@ def test_scored_rows_are_not_taken_for_a_header(live, later, cli):
     cli("bucket", saved(later, "all.csv"), "--model", live, "--reasons", 4, "-o", "scored.csv")
     error = cli("validate", "scored.csv", "--model", live, code=2).err
     assert 'has no column "bureau", nor "income"' in error
+
+
+def test_a_rule_may_look_for_a_no_that_training_never_saw(later, cli):
+    saved(later.assign(flag=["y"] * 5 + [None] * (len(later) - 5)), "loans.csv")
+    rule = """policy.rules=[{when: "flag = 'n'", then: refer, code: K1}]"""
+    cli("train", "loans.csv", "--target", "default", *sets("data.drop=[flag]", "probability.folds=0", rule))
+    cli("bucket", "loans.csv")
