@@ -86,3 +86,12 @@ def test_a_model_of_an_earlier_format_has_the_segment_of_its_filter(frame, cli):
     cli("bucket", saved(frame, "rows.csv"), "--model", model, "-o", "out.csv")
     scored = pd.read_csv("out.csv")
     assert set(scored.decision[frame.credit_lines.astype(int) < 3]) == {"refer", "decline"}
+
+
+def test_a_date_that_only_the_segment_reads_can_be_unreadable(loans, cli):
+    where = "months_between(opened, first_credit) >= 1"
+    cli("train", saved(loans, "loans.csv"), *CARD, "--where", where, *sets("data.drop=[year]"))
+    rows = loans[:200].copy()
+    rows.loc[0, "first_credit"] = "unknown"
+    cli("bucket", saved(rows, "rows.csv"), "-o", "out.csv")
+    assert list(pd.read_csv("out.csv")["flags"].str.contains("outside", na=False)) == list(rows.index == 0)

@@ -195,7 +195,8 @@ class ColumnReader:
                     typed.odd[column.name] = self._levels(column, batch)
             elif column.kind == "date":
                 typed.columns[column.name], unreadable = self._dates[column.name].read(self._levels(column, batch))
-                self._reject(unreadable, column, *NOT_A_DATE, batch, typed)
+                if column not in self._optional:
+                    self._reject(unreadable, column, *NOT_A_DATE, batch, typed)
             else:
                 levels = self._levels(column, batch)
                 typed.columns[column.name] = levels
