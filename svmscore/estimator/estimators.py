@@ -312,7 +312,7 @@ class SVMScorer(ClassifierMixin, _Estimator):
         self._is_clear = place is not None
         self._default = 1 if place is None else place
         if not self._is_clear:
-            _warn([Notice("label-order", self._unclear_labels)])
+            _warn([Notice("label-order", self._unclear_labels)], depth=3)
         good_and_bad = self.classes_[[1 - self._default, self._default]]
         self._develop(X, labels, weights, **{"data.good": good_and_bad[0], "data.bad": good_and_bad[1]})
         self._model = frames.with_python_classes(self._model, good_and_bad)
@@ -435,11 +435,14 @@ def load(path: str | PathLike[str]) -> SVMScorer | SVMRegressor:
     return estimator
 
 
-def _warn(notices: list[Notice], also: Collection[str] = ()) -> None:
-    """Issue a `SvmscoreWarning` for the stops and warnings among these notices, and for the codes in `also`."""
+def _warn(notices: list[Notice], also: Collection[str] = (), depth: int = 4) -> None:
+    """Issue a `SvmscoreWarning` for the stops and warnings among these notices, and for the codes in `also`.
+
+    `depth` is the number of calls up to the user's own line.
+    """
     for line in grouped_notices(notices):
         if line[0].is_warning or (line[0].code in also and not line[0].allowed):
-            warnings.warn(f"{line[0].code}: {message_of(line)}", SvmscoreWarning, stacklevel=4)
+            warnings.warn(f"{line[0].code}: {message_of(line)}", SvmscoreWarning, stacklevel=depth)
 
 
 def _raise_stops(notices: list[Notice]) -> None:
