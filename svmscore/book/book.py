@@ -185,8 +185,8 @@ class Book(Generic[Kept]):
         origin = self.setup.model.history.provenance
         for source in self.origins.sources:
             if use := {origin.recalibrated_on: "recalibrated", origin.sha256: "trained"}.get(source.sha256):
-                flattering = "any rows that it saw" if source.where else "these figures"
-                message = f"{source.name} is the file that the model was {use} on, so {flattering} flatter it."
+                verdict = "may be" if source.where else "are"  # the filter may have chosen other rows
+                message = f"{source.name} is the file that the model was {use} on, so these figures {verdict} too good."
                 yield Notice("training-file", message)
 
     def segments(self, column: str) -> Levels:

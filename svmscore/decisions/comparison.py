@@ -114,7 +114,7 @@ def compare(
         notices.append(
             Notice(
                 "blank-comparison",
-                f"{blank:,} rows are blank or a special code for {side.name}, and are on neither side.",
+                f"{blank:,} rows are blank or a special code for {side.name}, so they are not compared.",
             )
         )
     kept = np.flatnonzero(~np.isnan(side.risk) & (book.rows.weights > 0))
@@ -191,7 +191,9 @@ def _coarse_note(side: RivalRanking, rows: Observed, share: float, reached: floa
         return []
     approval_curve = ApprovalCurve.of(side.risk, rows.weights)
     onward = min(np.ceil(approval_curve.shares[approval_curve.step_for(reached) + 1] * 1e4) / 1e4, 1)
-    message = f"a tie is never split, so the sides approve {reached:.1%} and not {share:.1%}."
+    message = (
+        f"rows with the same score are approved together, so each side approves {reached:.1%} and not {share:.1%}."
+    )
     return [Notice("coarse-approval", f"{message} For the next step of {side.name}: --approve {onward:g}")]
 
 

@@ -40,7 +40,7 @@ def wrong_way_moves(setup: ScoringSetup, path: str, progress: Progress) -> tuple
     book = read_book(setup, path, dict.fromkeys(model.inputs.columns.input_names, "the model"), keep_nothing)
     if not model.traits.has_shapes and not len(book.rows.known.scores):
         raise InputError(
-            f"{book.source.name} has no outcomes, from which directions are judged in a model without shapes.\n"
+            f"{book.source.name} has no outcomes. Without shapes, only outcomes can show which way is right.\n"
             f"Use a file with the column {quoted(setup.schema.target.name)}."
         )
     rows = book.assessed(setup)

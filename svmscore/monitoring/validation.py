@@ -190,4 +190,4 @@ def _remarks(found: list[Check], figures: BookFigures) -> Iterator[Notice]:
         why = f"that needs a held-out AUC in the model and {checks.FEWEST_FOR_AUC} rows of each class"
         yield Notice("skipped-check", f"the fall in AUC was not tested: {why}.")
     if any(check.name == "no_skill" and check.worst == "amber" and check.segment is None for check in found):
-        yield Notice("no-skill", "the model ranks no better than chance here, and did not at development.")
+        yield Notice("no-skill", "the model ranks no better than chance here, and it was no better at development.")

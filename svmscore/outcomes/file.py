@@ -155,7 +155,11 @@ class OutcomesFile:
             cause = f"id {quoted(self.ids[self.loans[row]])} is also on {self.table.source.line_word} {line}"
             if self.as_of:
                 raise self._error(row, f"{cause}, for the same period", "Keep one row for each loan and period.")
-            raise self._error(row, cause, "Keep one row for each loan. `svmscore outcomes` makes that of a history.")
+            raise self._error(
+                row,
+                cause,
+                "Keep one row for each loan. If this is a history, `svmscore outcomes` turns it into such a file.",
+            )
 
     @property
     def slots(self) -> Indices:

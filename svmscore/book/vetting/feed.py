@@ -185,7 +185,7 @@ class _Guard:
             count = tally.conditions[name, OUTSIDE]
             if count >= LEAST_RISE * tally.rows and _is_beyond_chance(count, tally.rows, LEAST_RISE / 4):
                 finding = (
-                    f"{self.feed.name}: by column {quoted(name)}, {count:,} of {tally.rows:,} rows "
+                    f"{self.feed.name}: in column {quoted(name)}, {count:,} of {tally.rows:,} rows "
                     f"({count / tally.rows:.0%}) are outside the model's segment. It was trained only where "
                     f"{segment_text(self.model.segment)}."
                 )

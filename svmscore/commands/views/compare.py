@@ -52,7 +52,7 @@ def sentences(result: Comparison) -> Iterator[str]:
         aucs = f"AUC {found.auc:.4f} against {found.against_auc:.4f}"
         yield f"The model ranks {verdict} {rival}: {aucs}, a difference of {found.difference:+.4f} ({reach})."
     else:
-        yield "There are no outcomes of both kinds, so only the rankings' agreement is shown."
+        yield "The file lacks defaults or repaid loans, so this shows only how far the two rankings agree."
     ours = result.approved("in")
     theirs = result.approved("out")
     total = result.rows.weights.sum()

@@ -26,7 +26,7 @@ _EXCUSES = {
     "immaterial": "the difference is real, but under the size that matters",
     "many tests": "among so many tests, one p-value this small is to be expected",
     "sampling": "the figure from development has a sampling error too, which would explain the difference",
-    "by design": "a slice along a predictor differs from the whole book by construction",
+    "by design": "the segments are cut by a predictor, so they are bound to differ from the whole book",
     "repeat": "it repeats the jeffreys test, which gives the colour",
     "allowed": "it failed, and `allow` accepts that",
 }

@@ -24,7 +24,7 @@ _ADVICE = {
     "too_few_defaults": "Check that the loans are old enough to have defaulted. If they are, recalibrate.",
     "largest_share": "If the applicants have changed for good, choose other groups.",
 }
-_ON_DRIFT = "Check the feed, and that the declined are in it. If the applicants have changed, watch their outcomes."
+_ON_DRIFT = "Check the feed, and that it holds the declined too. If the applicants have changed, watch their outcomes."
 
 
 @dataclass(frozen=True)

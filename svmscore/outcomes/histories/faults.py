@@ -58,7 +58,7 @@ def gap_notices(history: LoanHistory) -> Iterator[Notice]:
     if not is_blank.any() and (quiet := _without_defaults(history, ages, places)):
         is_quiet, is_abrupt = quiet
         remedy = "Has a column changed its unit or its codes? Mend those periods, or cover both forms in --default."
-        what = "has no row that meets --default, against the other periods' rate, in"
+        what = "has no row that meets --default, though its other periods have many, in"
         yield notice(is_quiet, what, remedy, hides_many=is_abrupt)
 
     if early := int(np.count_nonzero(ages < 0)):
@@ -70,7 +70,7 @@ def gap_notices(history: LoanHistory) -> Iterator[Notice]:
             degree="remark" if early < MOST_EARLY * len(ages) else "slight",
         )
     if step > 1 and not history.is_calendar:
-        finding = f"the rows are {step} periods apart, but ages and --window count single ones."
+        finding = f"the rows are {step} periods apart, but ages and --window count single periods."
         yield Notice("history-gaps", finding, remedy="To count in such steps, number them 1, 2, 3.", degree="slight")
 
 

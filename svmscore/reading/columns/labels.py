@@ -99,7 +99,9 @@ def learn_labels(
         if len(numbers) == len(mass) and max(numbers) > 30:  # such as days late
             column_sql = name if name.isidentifier() else '"' + name.replace('"', '""') + '"'
             condition = set_option("data.derive", {"bad": f"{column_sql} > 30"})
-            regression += f"\nIf a default is a value beyond a limit, put in your own: --target bad {condition}"
+            regression += (
+                f"\nIf a default is a value beyond a limit, put your own limit in this: --target bad {condition}"
+            )
         raise InputError(
             f"{where} has {len(mass):,} labels: {_counted(mass)}.\n"
             f"Say which count: --bad VALUE --set 'data.good=[VALUE]'. Other rows are left out.{regression}"

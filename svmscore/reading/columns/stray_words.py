@@ -60,7 +60,7 @@ class StrayWords:
             others = {column: words for column, words in given.recode.items() if not find_column(column, list(recode))}
             lines.append(f"If they mean missing: {set_option('data.missing', self._markers(given))}")
             lines.append(
-                f"If they stand for numbers, put those for the zeros: {set_option('data.recode', others | recode)}"
+                f"If they stand for numbers, change the zeros in this: {set_option('data.recode', others | recode)}"
             )
         if categorical is not None:
             lines.append(

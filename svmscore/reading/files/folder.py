@@ -54,7 +54,7 @@ def parts_of(path: str) -> tuple[list[Part], list[Notice]]:
     if not skipped:
         return parts, []
     names = listed(os.path.relpath(file, path) for file in skipped)
-    finding = f"{path}: skipped {len(skipped):,} that are not Parquet: {names}."
+    finding = f"{path}: skipped {len(skipped):,} of its files, which are not Parquet: {names}."
     if not any(_DATA_SUFFIXES.intersection(Path(file.lower()).suffixes) for file in skipped):
         return parts, [Notice("skipped-files", finding, degree="slight")]
     return parts, [Notice("skipped-files", finding, remedy="Save their rows as Parquet, or name each file.")]

@@ -109,7 +109,7 @@ def _blanks_block(model: RiskModel, tally: BlankTally) -> Block:
     helping = sorted((name for name, weight in tally.helped.items() if weight), key=lambda name: -tally.helped[name])
     if not helping:
         return Text(
-            f"Blanks are worth nothing: none of {declined} would be approved for leaving one column blank.", "plain"
+            f"Nobody gains by a blank: none of {declined} would be approved for leaving one column blank.", "plain"
         )
     rules = {shape.column: shape.blanks for shape in model.score.encoder.shapes}
     rows = []

@@ -196,7 +196,9 @@ class EarlierModel:
             )
             yield Notice("not-inferred", finding, remedy="Leave their outcome blank, or give --outcomes.")
         elif train.inferred is None:
-            finding = f"of the training periods' rows that lack an outcome, there is none that {who}."
+            finding = (
+                f"nothing can be inferred: in the periods of the training rows, no row that {who} lacks an outcome."
+            )
             yield Notice(
                 "not-inferred", finding, remedy="Give all the applications, the declined too.", degree="slight"
             )

@@ -95,7 +95,9 @@ def overlap_warning(train: Table, test: Table, names: list[str]) -> list[Notice]
     # A fresh row matches by chance as often as a training row has a twin: at most twice the share of repeats.
     if shared / in_test <= LEAST_OVERLAP + 2 * (1 - in_train / len(train_cells)):
         return []
-    message = f"{test.source.name} has {shared:,} rows that are in the training file too, so the test figures flatter."
+    message = (
+        f"{test.source.name} has {shared:,} rows that are in the training file too, so the test figures are too good."
+    )
     return [Notice("test-overlap", message, remedy="Remove them from one file.")]
 
 

@@ -148,8 +148,10 @@ def _elderly(model: RiskModel) -> Iterator[Notice]:
         ages = model.score.effects.grid(position)
         effects = model.score.effects.at(position, ages)
         if effects[ages >= ELDERLY].max() > effects[ages < ELDERLY].min() + SLIGHT * model.rating.sigma:
-            finding = f"by {quoted(feature.column)}, some people of {ELDERLY} and over score worse than younger ones."
-            remedy = "US law forbids that. There, set its direction to down in features.directions, or drop it."
+            finding = (
+                f"some people of {ELDERLY} and over score worse than younger ones, because of {quoted(feature.column)}."
+            )
+            remedy = "US law forbids that. If it applies, make the column `down` in features.directions, or drop it."
             yield Notice("protected-attribute", finding, feature.column, remedy, degree="slight")
 
 
@@ -173,7 +175,9 @@ def idle_referral_note(model: RiskModel) -> Iterator[Notice]:
             and model.history.trained_with.get(key) is not None
         ):
             remedy = "Raise it." if key.endswith("pd") else "Lower it."
-            yield Notice("unused-setting", f"{key} has no effect, as every score within it is approved. {remedy}")
+            yield Notice(
+                "unused-setting", f"{key} has no effect, as everyone within that limit is approved already. {remedy}"
+            )
 
 
 def _helpful_blanks(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
