@@ -50,7 +50,7 @@ def one_rotation(method: str, case: tuple[str, int]) -> list[float] | None:
     with tempfile.TemporaryDirectory() as folder:
 
         def trained(chosen: np.ndarray, is_known: np.ndarray | bool, **given: object) -> RiskModel:
-            chosen_cells = cells.take(whole.lines[chosen])
+            chosen_cells = cells.take(whole.positions[chosen])
             labels = np.where(is_known, whole.outcomes[chosen], np.nan)
             parquet.write_table(
                 chosen_cells.drop_columns(target).append_column("bad", pa.array(labels)), Path(folder, "t.parquet")
@@ -60,7 +60,7 @@ def one_rotation(method: str, case: tuple[str, int]) -> list[float] | None:
             return develop(load_dataset(own_settings), own_settings).model
 
         def scores(model: RiskModel, chosen: np.ndarray) -> np.ndarray:
-            chosen_cells = cells.take(whole.lines[chosen]).drop_columns(target)
+            chosen_cells = cells.take(whole.positions[chosen]).drop_columns(target)
             return score_table(model, chosen_cells, scoring_blank_rows=True)[0].scores
 
         old = trained(first, True)

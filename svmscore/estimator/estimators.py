@@ -152,7 +152,7 @@ class _Estimator(BaseEstimator):
         _warn(notices, also=("left-out-columns", "protected-attribute"))
         self._adopt(development.model, notices)
         self.multipliers_ = np.bincount(
-            np.asarray(data.train.lines), np.abs(development.fit.solved.multipliers), len(y)
+            np.asarray(data.train.positions), np.abs(development.fit.solved.multipliers), len(y)
         )
         self.support_ = np.flatnonzero(self.multipliers_)
         return development

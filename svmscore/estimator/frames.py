@@ -72,9 +72,9 @@ def frame_dataset(X: Rows, y: pd.Series, weights: Floats, settings: Settings) ->
     source = typed_source("X", table.append_column(target, frame_column(y)))
     settings = override(settings, values)
     kept = whole_table(source, settings, {})
-    data = dataset_from(kept, settings, keep_constants=is_matrix)
-    positions = kept.rows.lines[data.train.lines] - 1  # in X, of which `where` may leave out some
-    return replace(data, train=replace(data.train, lines=positions)), settings
+    data = dataset_from(kept, settings, keep_all_columns=is_matrix)
+    positions = kept.rows.lines[data.train.positions] - 1  # in X, of which `where` may leave out some
+    return replace(data, train=replace(data.train, positions=positions)), settings
 
 
 def score_table(model: Model, table: pa.Table, scoring_blank_rows: bool) -> tuple[ScoredBatch, list[Notice]]:

@@ -35,7 +35,7 @@ class Regions:
 
     regions: list[Region]
     usual: Floats
-    sample: Floats  # like training's values, and rising
+    sample: Floats  # rising; interpolated from the ranks, so it may hold values that training never had
     doubt: float  # by how much a share inside training's range may be too low
 
     @classmethod

@@ -29,7 +29,11 @@ LEAST_GINI_KEPT = 1 / 3  # of the development Gini; with less, the PDs are nearl
 
 @dataclass(frozen=True)
 class Vetting:
-    """What the vetting found: the answers to its three questions, and the notices to give."""
+    """What the vetting found, with the notices to give.
+
+    `feed` answers the first question, and `selection` the second. The third is answered by `unlike_the_pds` where the
+    outcomes state their window and definition, and otherwise by a notice among `others`.
+    """
 
     feed: list[Notice]  # the findings of the guard on the feed
     selection: Selection  # who is missing from the file, or from its outcomes

@@ -20,8 +20,8 @@ MOST_WRAPPINGS = 2  # such as a gzip file inside a zip
 _HEAD_BYTES = 4096
 _JSON = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:(\[)\s*[{\]]|\{ *(\r?\n)?\s*"(?:[^"\\]|\\.)*"\s*:)')
 
-# Each is imported only when its file is met.
-_BINARY_READERS = {
+# Functions of statistical.py, which is imported only when such a file is met.
+_STATISTICAL_READERS = {
     rb"\0{12}\xc2\xea\x81\x60": "read_sas",
     rb"HEADER RECORD\*{7}LIB": "read_sas_transport",
     rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01": "read_stata",
@@ -29,7 +29,7 @@ _BINARY_READERS = {
 }
 
 
-_OTHER_FORMATS = {
+_REFUSED_FORMATS = {
     rb"SQLite format 3\0": "a SQLite database",
     rb"(?s).{8}DUCK@?\0": "a DuckDB database",
     rb"(?s).{4}Standard (Jet|ACE) DB": "an Access database",
@@ -74,7 +74,7 @@ def source_of(
         from svmscore.reading.files.workbook import read_workbook
 
         return read_workbook(file, name, reading, wanted)
-    for magic, reader in _BINARY_READERS.items():
+    for magic, reader in _STATISTICAL_READERS.items():
         if re.match(magic, head):
             from svmscore.reading.files import statistical
 
@@ -93,7 +93,7 @@ def _require_text(head: bytes, name: str, reading: Reading) -> None:
     for magic, packing in _OTHER_PACKINGS.items():
         if re.match(magic, head):
             raise InputError(f"{name} is packed with {packing}, which svmscore does not read.\nUnpack it first.")
-    kind = next((kind for magic, kind in _OTHER_FORMATS.items() if re.match(magic, head)), None)
+    kind = next((kind for magic, kind in _REFUSED_FORMATS.items() if re.match(magic, head)), None)
     may_be_utf_16 = reading.encoding != Reading().encoding or head.startswith((codecs.BOM_LE, codecs.BOM_BE))
     if not kind and not may_be_utf_16 and len(_CONTROLS.intersection(head)) > _MOST_CONTROLS:
         kind = "a binary file of an unknown kind"

@@ -19,7 +19,10 @@ BATCH_ROWS = 50_000  # scored at once, so that a report needs no more memory tha
 
 @dataclass(frozen=True)
 class ScoredSet:
-    """The training rows or the test rows, with their scores, outcomes and table of groups."""
+    """The training rows or the test rows, with their scores, outcomes and table of groups.
+
+    `sample`, `seen` and `expected` line up row by row. The borrowers' ids are not kept.
+    """
 
     name: str  # Train or Test
     sample: Sample

@@ -76,7 +76,7 @@ def _steps_table(excluded: Exclusions) -> Tabulated:
 def _sets_table(report: ReportData) -> Tabulated:
     rows = []
     for scored in report.sets:
-        cells = {"Set": scored.name, "Rows": count(len(np.unique(np.asarray(scored.sample.lines))))}
+        cells = {"Set": scored.name, "Rows": count(len(np.unique(np.asarray(scored.sample.positions))))}
         if report.model.inputs.columns.weight:
             cells["Weight"] = count(scored.table.rows)
         if report.risk_model:

@@ -100,7 +100,7 @@ class EarlierModel:
     def take_up(self, train: Sample, known: Sample, unknown: Sample) -> float:
         """The share with an outcome, among the applicants of training's periods who were not turned down."""
         with_outcome = known.weights[_in_periods_of(train, known)].sum()
-        is_not_declined = ~self.is_declined[np.asarray(unknown.lines)]
+        is_not_declined = ~self.is_declined[np.asarray(unknown.positions)]
         without = unknown.weights[is_not_declined & _in_periods_of(train, unknown)].sum()
         return float(with_outcome / (with_outcome + without))
 
@@ -115,30 +115,30 @@ class EarlierModel:
         declined = unknown[np.flatnonzero(self._can_infer(unknown, train, test))]
         if not len(declined):
             return train
-        real_lines = np.asarray(train.lines)
-        lines = np.asarray(declined.lines)
+        real_positions = np.asarray(train.positions)
+        positions = np.asarray(declined.positions)
         calibration = self.model.rating.calibration
         rate = float(np.average(train.outcomes, weights=train.weights))
-        shifted = calibration.shifted(calibration.shift_to(rate, self.scores[real_lines], train.weights))
-        pds = np.clip(np.round(shifted.pd(self.scores[lines]) / PD_GRAIN) * PD_GRAIN, PD_GRAIN, 1 - PD_GRAIN)
+        shifted = calibration.shifted(calibration.shift_to(rate, self.scores[real_positions], train.weights))
+        pds = np.clip(np.round(shifted.pd(self.scores[positions]) / PD_GRAIN) * PD_GRAIN, PD_GRAIN, 1 - PD_GRAIN)
 
-        in_file_order = everyone[np.argsort(np.asarray(everyone.lines))]
+        in_file_order = everyone[np.argsort(np.asarray(everyone.positions))]
         weights = take_up * declined.weights  # as many of them would have gone elsewhere, too
         if train.relative:  # the split has rescaled the training rows'
-            weights = weights * train.weights.sum() / in_file_order.weights[real_lines].sum()
+            weights = weights * train.weights.sum() / in_file_order.weights[real_positions].sum()
         units = declined.units if train.by_id else declined.units + train.units.max() + 1
         return replace(
-            in_file_order[np.concatenate([real_lines, lines, lines])],
-            outcomes=np.concatenate([train.outcomes, np.ones(len(lines)), np.zeros(len(lines))]),
+            in_file_order[np.concatenate([real_positions, positions, positions])],
+            outcomes=np.concatenate([train.outcomes, np.ones(len(positions)), np.zeros(len(positions))]),
             weights=np.concatenate([train.weights, weights * pds, weights * (1 - pds)]),
             units=np.concatenate([train.units, units, units]),
-            inferred=np.arange(len(train) + 2 * len(lines)) >= len(train),
+            inferred=np.arange(len(train) + 2 * len(positions)) >= len(train),
         )
 
     def _can_infer(self, unknown: Sample, train: Sample, test: Sample | None) -> Mask:
         """Which `unknown` rows were declined in training's periods, have a score, and are no test borrower's."""
-        lines = np.asarray(unknown.lines)
-        chosen = self.is_declined[lines] & np.isfinite(self.scores[lines]) & _in_periods_of(train, unknown)
+        positions = np.asarray(unknown.positions)
+        chosen = self.is_declined[positions] & np.isfinite(self.scores[positions]) & _in_periods_of(train, unknown)
         if test and train.by_id:  # a borrower's rows stay on one side
             chosen &= ~np.isin(unknown.units, np.setdiff1d(test.units, train.units))
         return chosen
@@ -176,11 +176,11 @@ class EarlierModel:
         """A notice if the declined who should have been inferred were not, or if too many were."""
         from svmscore.risk.binomial import jeffreys_p
 
-        is_declined = self.is_declined[np.asarray(unknown.lines)]
+        is_declined = self.is_declined[np.asarray(unknown.positions)]
         undated = 0 if unknown.days is None else int(np.count_nonzero(np.isnan(unknown.days[is_declined])))
         real = train.real
-        booked_anyway = self.is_declined[np.asarray(real.lines)]
-        pds = self.model.rating.calibration.pd(self.scores[np.asarray(real.lines)])
+        booked_anyway = self.is_declined[np.asarray(real.positions)]
+        pds = self.model.rating.calibration.pd(self.scores[np.asarray(real.positions)])
         level = real.outcomes[~booked_anyway].sum() / max(pds[~booked_anyway].sum(), 1e-9)
         expected = min(level, 1) * pds[booked_anyway].sum()
         rows = int(booked_anyway.sum())

@@ -72,7 +72,7 @@ def filled_rows(sample: Sample, inputs: Columns, file: str, notices: list[Notice
     for values in inputs.values():
         if not blank.any():
             break
-        blank &= is_blank(values)[sample.lines]
+        blank &= is_blank(values)[sample.positions]
     if not blank.any():
         return sample
     notices.append(Notice("left-out-rows", f"{file}: left out {blank.sum():,} rows in which every predictor is blank."))

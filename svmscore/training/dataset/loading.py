@@ -99,8 +99,8 @@ class Dataset:
     def leaks(self, settings: Settings) -> list[Leak]:
         """The columns that may hold the outcome.
 
-        Those that define a default are not suspected in an as-of period: a loan's arrears then foretell the outcome,
-        but were known.
+        With as-of outcomes, the columns in the definition of default are not suspected, as their values were known on
+        that date.
         """
         provenance = self.provenance
         known = columns_of(provenance.definition) if provenance.as_of and provenance.definition else []
@@ -122,7 +122,7 @@ def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
         data = dataset_from(table, settings, allow)
         del table
         release_freed_memory()  # the cells' text
-        train = data.train.sorted() if settings.traits.has_shapes else data.train
+        train = data.train.with_sorted_columns() if settings.traits.has_shapes else data.train
     data = replace(
         data,
         train=train.detached(),
@@ -134,14 +134,16 @@ def load_dataset(settings: Settings, allow: Sequence[str] = ()) -> Dataset:
     return data
 
 
-def dataset_from(table: Table, settings: Settings, allow: Sequence[str] = (), keep_constants: bool = False) -> Dataset:
+def dataset_from(
+    table: Table, settings: Settings, allow: Sequence[str] = (), keep_all_columns: bool = False
+) -> Dataset:
     """Turns a training file's cells into typed training and test samples.
 
-    An array's columns are known by position, so with `keep_constants` none is left out.
+    `keep_all_columns` keeps even the useless ones. It is for the estimator's arrays, whose columns have no names.
     """
     file = _typed_file(table, settings, allow)
     split = _first_split(file)
-    predictors = _chosen_predictors(file, split, keep_constants)
+    predictors = _chosen_predictors(file, split, keep_all_columns)
     samples = _final_samples(file, split, predictors)
     schema = _schema(file, predictors)
     provenance = _provenance(file, predictors, samples)
@@ -329,12 +331,12 @@ class _Predictors:
         return {name: self.roles.predictors[name].values for name in self.used}
 
 
-def _chosen_predictors(file: _TypedFile, split: _Split, keep_constants: bool) -> _Predictors:
+def _chosen_predictors(file: _TypedFile, split: _Split, keep_all_columns: bool) -> _Predictors:
     """Finds special codes, adds the derived columns, and leaves out the columns that can't predict."""
     settings = file.settings
     derivation = file.derivation
     numbers = {name: derivation.sources[name] for name, column in derivation.types.items() if column.kind == "number"}
-    seen_codes = found_codes(numbers | file.raw_predictors, np.asarray(split.train.lines), settings.data)
+    seen_codes = found_codes(numbers | file.raw_predictors, np.asarray(split.train.positions), settings.data)
     release_freed_memory()
     taken_codes = seen_codes if settings.features.numeric in ("auto", "shape") else {}
     if taken_codes.keys() & numbers:  # a formula must not do arithmetic on them
@@ -345,7 +347,7 @@ def _chosen_predictors(file: _TypedFile, split: _Split, keep_constants: bool) ->
     roles = replace(file.roles, predictors=file.roles.predictors | offered, left_out=file.roles.left_out | not_offered)
     columns = {name: predictor.values for name, predictor in roles.predictors.items()}
     earlier = EarlierModel.of(file.table, settings, file.marked) if settings.data.infer_from else None
-    useless = {} if keep_constants else _useless_columns(columns, split.train, split.everyone, earlier, settings)
+    useless = {} if keep_all_columns else _useless_columns(columns, split.train, split.everyone, earlier, settings)
     used = [name for name in columns if name not in useless]
 
     causes = roles.left_out | useless
@@ -367,7 +369,7 @@ def _useless_columns(
     for name, values in columns.items():
         # A column on which the earlier model declined may vary only among the declined.
         rows = everyone if earlier and find_column(name, earlier.model.score.encoder.names) else train
-        if why := _why_unusable(values[np.asarray(rows.lines)], rows.weights, ColumnRules.of(name, settings)):
+        if why := _why_unusable(values[np.asarray(rows.positions)], rows.weights, ColumnRules.of(name, settings)):
             useless[name] = why
     return useless
 
@@ -475,7 +477,7 @@ def _provenance(file: _TypedFile, predictors: _Predictors, samples: _Samples) ->
         filtered_rows=file.source.filtered,
         left_out_columns=predictors.left_out,
         window=joined.file.window if joined.file else None,
-        outcomes=joined.facts(np.asarray(samples.train.lines)),
+        outcomes=joined.facts(np.asarray(samples.train.positions)),
         inferred=earlier.record(samples.train, samples.take_up) if earlier else None,
     )
 
@@ -545,4 +547,4 @@ def _loan_months(table: Table, roles: Roles, train: Sample, settings: Settings) 
     if name is None:
         return None
     months = loan_months(table.rows.column(name), table.source, settings.data.date_format)
-    return months[np.asarray(train.lines)]
+    return months[np.asarray(train.positions)]

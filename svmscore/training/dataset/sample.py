@@ -25,7 +25,7 @@ class Sample:
     outcomes: Floats  # 1 for a default and 0 otherwise; in regression, the target
     weights: Floats
     units: Indices  # rows with the same number stay together in a split or fold
-    lines: Indices | None = None  # each row's position in the table that it came from
+    positions: Indices | None = None  # of each row in the table that it came from, counted from 0
     by_id: bool = False  # whether a unit is an id, with some ids on several rows
     relative: bool = False  # whether the weights are sizes, and not counts
     sources: Columns = field(default_factory=dict)  # the raw columns that formulas and rules read
@@ -43,7 +43,7 @@ class Sample:
             outcomes=self.outcomes[rows],
             weights=self.weights[rows],
             units=self.units[rows],
-            lines=None if self.lines is None else self.lines[rows],
+            positions=None if self.positions is None else self.positions[rows],
             days=None if self.days is None else self.days[rows],
             inferred=None if self.inferred is None else self.inferred[rows],
         )
@@ -69,8 +69,8 @@ class Sample:
 
     def with_values(self, columns: Columns, sources: Columns) -> "Sample":
         """The sample with its own rows of these columns, which hold all the table's rows."""
-        lines = np.asarray(self.lines)
-        return replace(self, columns=SomeRows(columns, lines), sources=SomeRows(sources, lines))
+        positions = np.asarray(self.positions)
+        return replace(self, columns=SomeRows(columns, positions), sources=SomeRows(sources, positions))
 
     def detached(self) -> "Sample":
         """The sample with its values copied out, so that the whole table's can be freed."""
@@ -81,7 +81,7 @@ class Sample:
         """The named columns, whether they are predictors or sources, as a model takes its inputs."""
         return {name: self.sources[name] if name in self.sources else self.columns[name] for name in names}
 
-    def sorted(self) -> "Sample":
+    def with_sorted_columns(self) -> "Sample":
         """The same rows in the same order, with each column's sort worked out once, for every fold to share."""
         return replace(self, columns=SortedColumns.of(self.columns))
 

@@ -103,7 +103,7 @@ def dated(sample: Sample, inference: Inference, column: str | None) -> Sample:
     days = period_numbers(levels, inference.reading.date_format)
     if days is None or YEARS[0] <= np.nanmin(days) <= np.nanmax(days) <= YEARS[1]:
         days = read_dates(levels, column, table.source, table.rows.lines, inference.reading.date_format)
-    return replace(sample, days=days[np.asarray(sample.lines)])
+    return replace(sample, days=days[np.asarray(sample.positions)])
 
 
 def has_counts_to_divide(whole: Sample, weight_kind: str | None) -> bool:
@@ -136,9 +136,9 @@ def split_sample(
 
 
 def _split_by_date(whole: Sample, inference: Inference, column: str, test_from: str) -> tuple[Sample, Sample | None]:
-    assert whole.days is not None and whole.lines is not None
+    assert whole.days is not None and whole.positions is not None
     if np.isnan(whole.days).any():
-        undated = np.isin(np.arange(len(inference.table.rows)), whole.lines[np.isnan(whole.days)])
+        undated = np.isin(np.arange(len(inference.table.rows)), whole.positions[np.isnan(whole.days)])
         remedy = "Fill it in, or remove the row."
         raise inference.reject(undated, column, "but split.date needs a date on every row", remedy)
     later = whole.days >= first_test_date(whole.days, test_from, inference.reading.date_format)

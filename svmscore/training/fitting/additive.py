@@ -70,7 +70,7 @@ class AdditiveProblem:
     @classmethod
     def smooth(cls, sample: Sample, rules: Callable[[str], ColumnRules]) -> "AdditiveProblem":
         """Stage 1's problem, in which a number's shape is piecewise linear, and not in steps."""
-        sample = sample.sorted()
+        sample = sample.with_sorted_columns()
         tallies = sample.tallies
         return cls.of(sample, lambda name: learn_basis(tallies, rules(name)), SMOOTH_FAMILIES)
 

@@ -40,9 +40,9 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
     """Makes a model from a dataset: fits the score, adds the groups, PDs and policy, and looks the result over."""
     settings = data.resolved(settings)
     with one_blas_thread(), threads_for(len(data.train)):
-        final, held_out, fold_notices = _fit_with_folds(data, settings, progress)
+        final, out_of_fold, fold_notices = _fit_with_folds(data, settings, progress)
         train, test = observe(final, data.test)
-        unrated = UnratedFit(data, settings, final, held_out, train, test)
+        unrated = UnratedFit(data, settings, final, out_of_fold, train, test)
         model, task_notices = _ASSEMBLERS[settings.task](unrated)
         notices = [
             *_still_relevant(data, model),
@@ -56,25 +56,25 @@ def develop(data: Dataset, settings: Settings, progress: Progress = silent) -> D
 
 def _fit_with_folds(data: Dataset, settings: Settings, progress: Progress) -> tuple[Fit, HeldOut | None, list[Notice]]:
     """The fit to all the training rows, and their out-of-fold scores; or a notice of why there are none."""
-    cross_validation = CrossValidation(data.train.sorted() if settings.traits.has_shapes else data.train)
+    cross_validation = CrossValidation(data.train.with_sorted_columns() if settings.traits.has_shapes else data.train)
     progress("fitting", 0, 1)
     final = fit(cross_validation.prepared(settings), settings)
 
     # On a large book, the final fit gives up its features while the folds need the memory.
     if is_large(cross_validation.sample, settings):
         final = final.lightened()
-    held_out, notices = _out_of_fold(cross_validation, settings, final, progress)
+    out_of_fold, notices = _out_of_fold(cross_validation, settings, final, progress)
     make_room(final.sample)
 
-    final = finish(final.restored(), settings, held_out.scores if held_out else None)
-    return final, held_out, notices
+    final = finish(final.restored(), settings, out_of_fold.scores if out_of_fold else None)
+    return final, out_of_fold, notices
 
 
 def _out_of_fold(
     cross_validation: CrossValidation, settings: Settings, final: Fit, progress: Progress
 ) -> tuple[HeldOut | None, list[Notice]]:
     """The out-of-fold scores that the PDs are fitted to. If a classifier can't have them, a notice says why."""
-    if not settings.task_traits.weighs_classes:  # only PDs need them
+    if not settings.task_traits.weighs_classes:  # regression has no PDs, so it needs no folds
         return None, []
     folds = settings.probability.folds
     consequence = "PDs come from the training scores, which flatter the model"

@@ -106,7 +106,7 @@ def _decision_counts(model: RiskModel, unrated: UnratedFit) -> dict[str, int]:
     """
     samples = list(filter(None, [unrated.data.train, unrated.data.test]))
     decisions = [model.decide(model.assess(sample.raw(model.inputs.columns.input_names))) for sample in samples]
-    lines = [np.asarray(sample.lines) for sample in samples]
+    lines = [np.asarray(sample.positions) for sample in samples]
     if unrated.settings.split.test_path:
         lines[1] = -1 - lines[1]
     first = np.unique(np.concatenate(lines), return_index=True)[1]

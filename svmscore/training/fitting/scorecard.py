@@ -49,7 +49,7 @@ class Scorecard(ShapesFirst):
     @classmethod
     def of(cls, sample: Sample, settings: Settings) -> "Scorecard":
         """Prepares the method: chooses the candidate columns, less those that add no more than chance."""
-        sample = sample.sorted()
+        sample = sample.with_sorted_columns()
         evidence = Evidence.of(sample.tallies, settings)
         names = evidence.best(CANDIDATES_EACH * (settings.most_columns or 0), settings.features.keep, only_gains=True)
         strength = evidence.strength(names)

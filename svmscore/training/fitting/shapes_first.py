@@ -32,7 +32,7 @@ class ShapesFirst(Method):
     @classmethod
     def of(cls, sample: Sample, settings: Settings) -> Self:
         """Prepares the method: chooses the columns, and looks up the modeller's rules for each."""
-        sample = with_chosen_columns(sample.sorted(), settings)
+        sample = with_chosen_columns(sample.with_sorted_columns(), settings)
         return cls(sample, {name: ColumnRules.of(name, settings) for name in sample.columns})
 
     @property

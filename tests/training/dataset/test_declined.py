@@ -76,7 +76,7 @@ def test_a_pair_stays_in_one_fold(year, cli):
     given = {"data.path": "apps.csv", "data.outcomes": "booked.csv", "data.target": "default"}
     settings = build_settings(given | {"data.infer_from": str(year.model)})
     train = load_dataset(settings).train
-    folds = pd.Series(CrossValidation(train).fold_numbers(settings, 5)).groupby(train.lines)
+    folds = pd.Series(CrossValidation(train).fold_numbers(settings, 5)).groupby(train.positions)
     assert folds.size().max() == 2
     assert folds.nunique().max() == 1
 
@@ -159,6 +159,6 @@ def test_a_test_borrowers_declined_application_is_not_inferred(year, cli):
     data = load_dataset(
         build_settings({"data.path": path, "data.target": "default", "data.infer_from": str(year.model)})
     )
-    trained_on, tested_on = (set(rows.id[sample.lines]) for sample in (data.train, data.test))
+    trained_on, tested_on = (set(rows.id[sample.positions]) for sample in (data.train, data.test))
     assert len(tested_on & set(rows.id[~year.is_approved])) > 100
     assert data.train.inferred.any() and not trained_on & tested_on
