@@ -11,7 +11,8 @@ import typer.main
 
 from svmscore.cli.app import app
 from svmscore.config.schema import Settings
-from svmscore.core.codes import CODES, NOTHING, PURPOSES, Purpose
+from svmscore.core.codes import CODES, PURPOSES, Purpose
+from tests.export import servers
 from tests.support import ROOT, real
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
@@ -25,9 +26,18 @@ def blocks(path):
     return re.findall(r"^```(sh|python|output)\n(.*?)^```", path.read_text(), re.MULTILINE | re.DOTALL)
 
 
+@pytest.fixture
+def warehouse():
+    """The variables by which psql finds an empty server."""
+    with servers.postgres() as connect, connect() as connection:
+        yield {"PGHOST": connection.info.host, "PGUSER": connection.info.user, "PGDATABASE": connection.info.dbname}
+
+
 @pytest.mark.parametrize("path", [path for path in PAGES if blocks(path)], ids=lambda path: path.stem)
-def test_the_commands_run_and_print_what_is_shown(path, tmp_path):
+def test_the_commands_run_and_print_what_is_shown(path, tmp_path, request):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    if "psql" in path.read_text():
+        environment |= request.getfixturevalue("warehouse")
     printed = []
     for language, code in blocks(path):
         if language == "output":
@@ -57,16 +67,21 @@ def test_every_config_key_is_documented():
 
 
 def test_every_code_is_documented_as_what_it_is():
-    stops, warnings, notes, counts = re.split(r"^## .*", page("codes.md"), flags=re.MULTILINE)[1:]
-    found = dict.fromkeys(re.findall(r"`([a-z-]+)`", counts), ("count", NOTHING))
-    for level, text in (("warning", warnings), ("note", notes)):
-        found |= dict.fromkeys(re.findall(r"^- `([a-z-]+)`", text, re.MULTILINE), (level, NOTHING))
-    sections = re.findall(r"^\*\*(.*)\*\*\n\n((?:- .*\n)+)", stops, re.MULTILINE)
-    for purpose, (heading, text) in zip(Purpose, sections, strict=True):
-        assert {command for command, purposes in PURPOSES.items() if purpose in purposes} <= set(heading.split("`"))
-        for name, is_note in re.findall(r"^- `([a-z-]+)`( \(note\))?:", text, re.MULTILINE):
-            found[name] = "note" if is_note else "warning", found.get(name, ("", NOTHING))[1] | purpose
-    assert found == {name: (code.level, code.stops) for name, code in CODES.items()}
+    stops, warnings, notes, counts = re.split(r"^## .*", page("codes.md"), flags=re.MULTILINE)[2:]
+    explained = r"^\*\*`([a-z-]+)`\.\*\*"
+    found = dict.fromkeys(re.findall(explained, stops, re.MULTILINE), "stop")
+    found |= dict.fromkeys(re.findall(explained, warnings, re.MULTILINE), "warning")
+    found |= dict.fromkeys(re.findall(r"^\| `([a-z-]+)`", notes, re.MULTILINE), "note")
+    found |= dict.fromkeys(re.findall(r"`([a-z-]+)`", counts), "count")
+    assert found == {name: "stop" if code.stops else code.level for name, code in CODES.items()}
+
+
+def test_the_runs_that_each_code_stops_are_documented():
+    table = page("codes.md").split("| a run that | is stopped by |")[1].split("\n\n")[0]
+    for purpose, row in zip(Purpose, table.splitlines()[2:], strict=True):
+        commands, codes = (set(re.findall(r"`([a-z-]+)`", cell)) for cell in row.split("|")[1:3])
+        assert {command for command, purposes in PURPOSES.items() if purpose in purposes} <= commands
+        assert codes == {name for name, code in CODES.items() if purpose in code.stops}
 
 
 def test_every_option_is_documented():
