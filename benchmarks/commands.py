@@ -24,7 +24,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e6 if sys.platf
 _FIT = """
 import sys, time, numpy as np
 from svmscore.svm import losses, problem, quadratic, soft_margin
-from svmscore import threads
+from svmscore.core import threads
 x, sign, cost = (np.load(f"{name}.npy") for name in ("x", "sign", "cost"))
 task = problem.Problem.classification(quadratic.QuadraticMap(len(x), len(x)), x, sign, cost)
 times = []
