@@ -24,6 +24,7 @@ NAMES = tuple(datasets.SETS)
 SEEDS = range(3)
 OURS: dict[str, dict[str, object]] = {
     "default": {},
+    "default, linear": {"model.kernel": "linear"},
     "shaped": {"method": "shaped"},
     "card": {"method": "scorecard"},
     "shaped, neutral blanks": {"method": "shaped", "features.blanks": "neutral"},
