@@ -23,8 +23,9 @@ test-spark: .venv/dev.stamp
 	$(BIN)/pip install --quiet pyspark
 	SVMSCORE_SPARK=1 $(BIN)/pytest -q tests/export -k spark
 
+# ruff's cache does not notice that an imported module has moved.
 lint: .venv/dev.stamp
-	$(BIN)/ruff check .
+	$(BIN)/ruff check --no-cache .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 

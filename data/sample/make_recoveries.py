@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svmscore.data.synthetic import as_csv
+from svmscore.training.synthetic import as_csv
 
 
 def recoveries(count: int, seed: int) -> dict[str, np.ndarray]:
