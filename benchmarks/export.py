@@ -11,7 +11,8 @@ from benchmarks.datasets import print_header, print_row, ratio
 from benchmarks.speed import describe_machine, timed
 from svmscore import load
 
-ROWS, FRAMES = 20_000, 200
+ROWS, FRAMES = 20_000, 100
+REPEATS = 15  # a run takes under a second, so one pause of the machine can double it
 
 
 def measure(method: str, reasons: int, folder: Path) -> None:
@@ -25,9 +26,9 @@ def measure(method: str, reasons: int, folder: Path) -> None:
     frame = pd.read_csv(path, nrows=ROWS)[scorer.feature_names_in_]
     rows = frame.to_dict("records")
     frames = [frame[row : row + 1] for row in range(FRAMES)]
-    ours = timed(lambda: list(map(score, rows)), 3) / ROWS
-    whole = timed(lambda: [scorer.score_frame(one_row, reasons) for one_row in frames], 3) / FRAMES
-    bare = timed(lambda: list(map(scorer.predict_pd, frames)), 3) / FRAMES
+    ours = timed(lambda: list(map(score, rows)), REPEATS) / ROWS
+    whole = timed(lambda: [scorer.score_frame(one_row, reasons) for one_row in frames], REPEATS) / FRAMES
+    bare = timed(lambda: list(map(scorer.predict_pd, frames)), REPEATS) / FRAMES
     cells = (f"{seconds * 1e6:,.0f} µs" for seconds in (ours, whole, bare))
     print_row(method, reasons, *cells, ratio(whole / ours), ratio(bare / ours))
 
