@@ -40,7 +40,7 @@ def to_python(program: ex.Program, kept: Sequence[str]) -> str:
         f"{source.name} = COLUMNS[{place}].read(row)  # {source.column!a}"
         for place, source in enumerate(program.inputs)
     ]
-    refusal = '    raise ValueError(f"every column of the model is blank: {[each.name for each in COLUMNS]}")'
+    refusal = '    raise ValueError(f"every column of the model is blank: {[column.name for column in COLUMNS]}")'
     if not program.is_blank:
         body += [
             f"if {_joined([f'{source.name} is None' for source in program.inputs if source.decisive], 'and')}:",

@@ -17,14 +17,14 @@ _NUMBER_PATTERNS = {mark: re.compile(number_pattern(mark), re.ASCII) for mark in
 
 @dataclass
 class Column:
-    """`words` gives what each level stands for; None is a blank."""
+    """One input of the model. `words` gives what each level stands for, where None is a blank."""
 
     name: str
     words: Mapping[str, float | None]
     _by_key: dict[str, float | None] = field(init=False)
 
     def __post_init__(self) -> None:
-        ordered = sorted(self.words.items(), key=lambda each: (each[1] is not None, each[0]), reverse=True)
+        ordered = sorted(self.words.items(), key=lambda pair: (pair[1] is not None, pair[0]), reverse=True)
         self._by_key = {level_key(word): meaning for word, meaning in ordered}
 
     def cell(self, row: Mapping[str, object]) -> object:
@@ -46,7 +46,7 @@ class Column:
 
 @dataclass
 class Category(Column):
-    """A level stands for its slot, from 1; or on a card, for its points."""
+    """A column of levels. A level is read as its place among them, from 1, or on a card as its points."""
 
     unseen: int = 0
 
@@ -59,6 +59,8 @@ class Category(Column):
 
 @dataclass
 class Number(Column):
+    """A column of amounts, which may come as numbers or as text."""
+
     blank_codes: Sequence[float] = ()
     decimal: str | None = None
     percent: bool = False
@@ -105,6 +107,8 @@ class Number(Column):
 
 @dataclass
 class Date(Column):
+    """A column of dates, which only a formula reads."""
+
     style: DateStyle = field(default_factory=DateStyle)
 
     def read(self, row: Mapping[str, object]) -> float | None:
@@ -119,6 +123,7 @@ class Date(Column):
 
 
 def interpolate(value: float, curve: tuple[Sequence[float], Sequence[float]]) -> float:
+    """The height of a curve of straight pieces, which is level beyond its ends."""
     knots, heights = curve
     after = bisect_right(knots, value)
     if not 0 < after < len(knots):
@@ -132,5 +137,6 @@ def logistic(log_odds: float) -> float:
 
 
 def too_large(columns: Sequence[Category | Number | Date], row: Mapping[str, object]) -> ValueError:
-    largest = max(columns, key=lambda each: abs(each.read(row) or 0))
+    """The error for a score that overflowed. It names the column with the largest value."""
+    largest = max(columns, key=lambda column: abs(column.read(row) or 0))
     return ValueError(f"column {largest.name!r} holds a value that is too large to score.")

@@ -12,7 +12,7 @@ _DIGITS = {"%Y%m%d": 8, "%Y%m": 6}  # strptime would read 201112 as 2 January
 
 @dataclass(frozen=True)
 class DateStyle:
-    """What training learned of a column. Dates are the numbers YYYYMMDD."""
+    """How a column's dates are written, as training learned it. A packed date is the number YYYYMMDD."""
 
     spelling: str | None = None
     is_given: bool = False  # then `spelling` has its own separators
@@ -20,11 +20,14 @@ class DateStyle:
     real: tuple[float, float] | None = None  # a date outside this range stands for "never", and is a blank
 
     def packed(self, text: str) -> float | None:
-        """NaN for a placeholder, and None for what is no date. Year-month-day is always understood."""
+        """The text as YYYYMMDD: NaN for a placeholder, None for what is no date. Year-month-day always works."""
         if self.real and re.fullmatch(rf"(?:0+(?:[-/.]0+)*|9{{6,}}|9+(?:[-/.]99+)+){TIME}", text):
             return float("nan")
-        own = parse_date(text, self.spelling, self.is_given, self.first_year) if self.spelling else None
-        day = own or parse_date(text, ISO, False)
+        day = None
+        if self.spelling:
+            day = parse_date(text, self.spelling, self.is_given, self.first_year)
+        if day is None:
+            day = parse_date(text, ISO, False)
         if day is None:
             return None
         packed = packed_date(day)
@@ -38,14 +41,17 @@ class DateStyle:
 
 
 def packed_date(day: datetime.date) -> float:
+    """The date as the number YYYYMMDD."""
     return day.year * 10_000.0 + day.month * 100 + day.day
 
 
 def without_time(text: str) -> str:
+    """The text with any time of day cut off."""
     return re.sub(rf"{TIME}$", "", text, count=1)
 
 
 def parse_date(text: str, spelling: str, is_given: bool, first_year: int = 1969) -> datetime.date | None:
+    """The date that the text gives under a `strptime` format, or None."""
     if not is_given:
         text = " ".join(re.split(r"[-/.,\s]+", without_time(text)))
         if len(text) != _DIGITS.get(spelling, len(text)):

@@ -19,14 +19,14 @@ DECORATIONS = (  # what surrounds a number's digits, and what replaces it
 
 
 def level_name(cell: str) -> str:
-    """Case and surrounding spaces make no new level, and nor does writing 1 as 1.00."""
+    """The level that a cell holds. Case and surrounding spaces make no new level, and nor does 1.00 for 1."""
     name = cell.strip().lower()
     whole = _WHOLE_NUMBER.fullmatch(name)
     return whole[1] if whole else name
 
 
 def level_key(name: str) -> str:
-    """What spellings share beyond `level_name`: line ends, composed accents, full-width letters, .00 for 0."""
+    """A looser form of a level, for matching. It ignores line ends, composed accents, full width and .00 for 0."""
     name = name.replace("\r\n", "\n").replace("\r", "\n")
     if not name.isascii():
         name = level_name(unicodedata.normalize("NFKC", name)).replace("ς", "σ")
@@ -34,6 +34,7 @@ def level_key(name: str) -> str:
 
 
 def number_pattern(mark: str) -> str:
+    """A regular expression for a number with this decimal mark, with or without thousands separators."""
     other = "," if mark == "." else r"\."
     grouped = rf"[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|[1-9]\d?(?:{other}\d\d)+{other}\d{{3}}"  # the second: lakhs
     return rf"^[-+]?(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+){_EXPONENT}$"
