@@ -63,6 +63,36 @@ def test_a_test_file_is_checked(frame, train):
     assert warnings_with(frame[1400:].assign(utilisation=""), 4) == {"test-unlike-training"}
 
 
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda rows: rows.astype({"credit_lines": float, "default": float}),
+        lambda rows: rows.assign(housing=rows.housing.str.upper()),
+        lambda rows: rows.assign(utilisation=rows.utilisation.astype(float) * (1 + 1e-15)),
+        lambda rows: rows.assign(id=[f"T{number}" for number in range(len(rows))]),
+    ],
+    ids=["decimal points", "letter case", "last digits", "new ids"],
+)
+def test_training_rows_are_known_however_the_test_file_writes_them(frame, train, resave):
+    resave(frame[:600]).to_csv("test.csv", index=False)
+    assert "test-overlap" in train(frame[:1400], flags=["--test", "test.csv"], code=4).codes
+
+
+def test_ids_show_an_overlap_among_rows_that_are_alike(frame, train):
+    coarse = frame[["id", "late_payments", "housing", "purpose", "default"]]
+    coarse[1200:].to_csv("test.csv", index=False)
+    assert "test-overlap" in train(coarse[:1400], flags=["--test", "test.csv"], code=4).codes
+
+
+def test_two_tables_of_counts_are_no_overlap(train):
+    loans = pd.read_csv(SAMPLE)[["late_payments", "housing", "purpose", "default"]]
+    loans = loans.assign(late_payments=loans.late_payments.clip(upper=1))
+    earlier, later = (part.value_counts().rename("n").reset_index() for part in (loans[:7000], loans[7000:]))
+    later.to_csv("test.csv", index=False)
+    assert "test-overlap" not in train(earlier, "data.weight=n", flags=["--test", "test.csv"]).codes
+    assert "test-overlap" in train(later, "data.weight=n", flags=["--test", "test.csv"], code=4).codes
+
+
 def test_rows_alike_by_chance_are_no_overlap(frame, train):
     coarse = frame[["late_payments", "housing", "purpose", "default"]]
     coarse[1400:].to_csv("test.csv", index=False)

@@ -17,7 +17,7 @@ from svmscore.reading.columns.values import Levels
 from svmscore.reading.files.names import find_column, require_column
 from svmscore.training.dataset.derivation import Derivation
 from svmscore.training.dataset.exclusions import Exclusions, every_row, filled_rows, left_out_rows_note, usable_rows
-from svmscore.training.dataset.repeats import overlap_warning
+from svmscore.training.dataset.repeats import overlap_warning, rows_as_read
 from svmscore.training.dataset.sample import Sample
 from svmscore.training.dataset.splitting import dated
 from svmscore.training.dataset.tables import first_row_with_key, read_table
@@ -26,6 +26,7 @@ from svmscore.training.dataset.tables import first_row_with_key, read_table
 def read_test_file(
     training: JoinedTable,
     train: Sample,
+    weight_kind: str | None,
     schema: Schema,
     derivation: Derivation,
     target_formula: TargetFormula | None,
@@ -70,8 +71,14 @@ def read_test_file(
             "training file.\nLabel both files in one way, or set data.bad and data.good."
         )
     notices += [unknown_labels_warning(schema, unknown)] if unknown else []
+    real = train.real
+    # Two sound tables of counts have the same rows, since each row stands for many borrowers.
+    are_counts = weight_kind == "count" and table.source.sha256 != training.table.source.sha256
     notices += overlap_warning(
-        training.table, table, [*filter(None, [schema.id]), *schema.input_names, schema.target.name]
+        rows_as_read(real, inputs, training.table, schema.id if id_column else None),
+        rows_as_read(test, inputs, table, id_column),
+        float(real.weights.sum()) if are_counts else len(real),
+        file,
     )
     if settings.data.date:
         date = require_column(settings.data.date, table.source.columns, file, "data.date")

@@ -157,7 +157,7 @@ def dataset_from(
     ]
     if file.settings.split.test_path:
         test, test_exclusions = read_test_file(
-            file.joined, samples.train, schema, predictors.derivation, file.target_formula, notices
+            file.joined, samples.train, file.weight_kind, schema, predictors.derivation, file.target_formula, notices
         )
         test = test.only(predictors.used)
         exclusions.append(test_exclusions)

@@ -10,12 +10,12 @@ from svmscore.core.arrays import Indices
 from svmscore.core.notices import Notice
 from svmscore.reading.columns.values import Column, Levels
 from svmscore.reading.files.mixed import MIXED, as_text
-from svmscore.reading.files.names import find_column
 from svmscore.reading.files.reader import Table
 from svmscore.training.dataset.sample import Sample
 
 ODD_MULTIPLIER = 0x9E3779B97F4A7C15
 LEAST_OVERLAP = 0.05
+ID = "id"
 PANEL_ROWS = 2.5  # for each id
 MOST_COMBINATIONS = 0.8  # for each row; a full table of two outcomes has 0.5
 FEW_COLUMNS = 16  # in a wide file these usually tell every row apart
@@ -84,27 +84,50 @@ def is_cross_tabulation(table: Table, target: str, not_attributes: set[str | Non
     )
 
 
-def overlap_warning(train: Table, test: Table, names: list[str]) -> list[Notice]:
-    """A warning if the test file repeats training rows, in these columns, more than chance would."""
-    names = [name for name in names if find_column(name, test.source.columns)]
-    train_cells = _texts(train, names)
-    test_cells = _texts(test, names)
-    in_train = _distinct(train_cells)
-    in_test = _distinct(test_cells)
-    shared = in_train + in_test - _distinct(pa.concat_tables([train_cells, test_cells]))
-    # A fresh row matches by chance as often as a training row has a twin: at most twice the share of repeats.
-    if shared / in_test <= LEAST_OVERLAP + 2 * (1 - in_train / len(train_cells)):
+def rows_as_read(sample: Sample, inputs: list[str], table: Table, id_column: str | None) -> pa.Table:
+    """A sample's outcome, inputs and any id, as values that are equal however a file spells them."""
+    columns = [_comparable(values) for values in (sample.outcomes, *sample.raw(inputs).values())]
+    names = list(map(str, range(len(columns))))
+    if id_column:
+        columns.append(as_text(table.rows.column(id_column)).take(np.asarray(sample.positions)))
+        names.append(ID)
+    return pa.table(columns, names)
+
+
+def _comparable(values: Column) -> pa.Array:
+    if isinstance(values, Levels):
+        return pa.array(values.names, pa.string()).take(values.codes)
+    # Single precision, since saving a file again can change a number's last digits.
+    with np.errstate(over="ignore"):
+        return pa.array(values.astype(np.float32) + np.float32(0), from_pandas=True)
+
+
+def overlap_warning(train: pa.Table, test: pa.Table, borrowers: float, file: str) -> list[Notice]:
+    """A warning if the test file repeats training rows more than chance would.
+
+    The rows come from `rows_as_read`, and the training rows stand for so many `borrowers`. Ids tell apart rows that are
+    alike, but they may have been made anew, so the rows are compared without them too.
+    """
+    shared = 0
+    if ID in train.column_names:
+        shared = _shared_beyond_chance(train, test, len(train))
+        train = train.drop_columns([ID])
+        test = test.drop_columns([ID])
+    shared = shared or _shared_beyond_chance(train, test, borrowers)
+    if not shared:
         return []
-    message = (
-        f"{test.source.name} has {shared:,} rows that are in the training file too, so the test figures are too good."
-    )
+    message = f"{file} has {shared:,} rows that are in the training file too, so the test figures are too good."
     return [Notice("test-overlap", message, remedy="Remove them from one file.")]
 
 
-def _texts(table: Table, names: list[str]) -> pa.Table:
-    """These columns as text, under these names however the file spells them."""
-    spelt = [str(find_column(name, table.source.columns)) for name in names]
-    return pa.table([as_text(table.rows.column(name)) for name in spelt], names)
+def _shared_beyond_chance(train: pa.Table, test: pa.Table, borrowers: float) -> int:
+    """The number of different rows that both tables have, or 0 if chance could explain it."""
+    in_train = _distinct(train)
+    in_test = _distinct(test)
+    shared = in_train + in_test - _distinct(pa.concat_tables([train, test]))
+    # A fresh row matches by chance as often as a training row has a twin: at most twice the share of repeats.
+    by_chance = 2 * max(1 - in_train / borrowers, 0)
+    return shared if shared > (LEAST_OVERLAP + by_chance) * in_test else 0
 
 
 def _distinct(cells: pa.Table) -> int:
