@@ -35,6 +35,10 @@ PD_GRAIN = 2.0**-24  # so that a pair's weights add up to exactly one row
 CHANCE = 1e-6
 TELLING = 0.5  # of the declined, who share a value ...
 RARER = 10  # ... that is this many times as rare among the booked
+_UNLIKE_REMEDY = (
+    "That model would infer wrong outcomes. Mend the file; or, if the declined never had such a column, train that "
+    "model again with the column in data.drop."
+)
 _AS_SAVED = ("data.decimal", "data.thousands", "data.date_format", "data.missing", "data.not_missing", "data.recode")
 
 
@@ -52,6 +56,11 @@ class MarkedDeclines:
         data = settings.data
         if not data.declined:
             return None
+        if not data.infer_from:
+            raise InputError(
+                "data.declined marks the declined, but there is no model to infer their outcomes from.\n"
+                "Add --infer-from MODEL.json. If you have no earlier model, first train one without data.declined."
+            )
         scope = Scope(settings, table.source.columns, cell_types(Inference(table, data), {}, data.categorical), ())
         tree = scope.condition("data.declined", data.declined)
         reader = ConditionReader(table.source, data, scope, tree.columns, {})
@@ -88,7 +97,10 @@ class EarlierModel:
         rows = model.assess(setup.reader(source).apply_strictly(table.rows).columns)
         feed = Feed(source.name, FeedTally.of(model, rows), source.where_columns, bool(source.where))
         faults = feed_findings(model, [feed])
-        notices = [replace(fault, code="unlike-old-model", finding=f"for {path}: {fault.finding}") for fault in faults]
+        notices = [
+            replace(fault, code="unlike-old-model", finding=f"for {path}: {fault.finding}", remedy=_UNLIKE_REMEDY)
+            for fault in faults
+        ]
         is_declined = marked.rows if marked else model.decide(rows) != APPROVE
         return cls(model, rows.scores, is_declined, marked is not None, notices)
 
@@ -162,12 +174,13 @@ class EarlierModel:
         for name, values in train.columns.items():
             if find_column(name, self.columns):
                 continue
-            shares = _telling_shares(values, train.inferred)
-            if not shares:
+            telling = _telling_value(values, train.inferred)
+            if not telling:
                 continue
+            value, among_declined, among_others = telling
             finding = (
-                f"column {quoted(name)} may hold the old decision: one value, or a blank, is in {shares[0]:.0%} of the "
-                f"inferred rows and {shares[1]:.0%} of the others."
+                f"column {quoted(name)} may give the old decision away: it is {value} for {among_declined:.0%} of the "
+                f"declined, and for {among_others:.0%} of the others."
             )
             mend = {"data.drop": [*settings.data.drop, name]}
             yield Notice("possible-leak", finding, name, mend=mend, question=KNOWN_AT_DECISION)
@@ -214,13 +227,20 @@ def _in_periods_of(train: Sample, rows: Sample) -> Mask:
     return np.isin(as_periods(rows.days), as_periods(train.days))
 
 
-def _telling_shares(values: Column, inferred: Mask) -> tuple[float, float] | None:
-    """The share that the inferred rows' commonest value has among them, and among the other rows.
+def _telling_value(values: Column, inferred: Mask) -> tuple[str, float, float] | None:
+    """The inferred rows' commonest value, in words, with its share among them and among the other rows.
 
     It is None unless that value all but tells the two apart.
     """
     codes = values.codes if isinstance(values, Levels) else np.nan_to_num(values, nan=np.inf)
     distinct, counts = np.unique(codes[inferred], return_counts=True)
     here = float(counts.max() / counts.sum())
-    elsewhere = float(np.mean(codes[~inferred] == distinct[counts.argmax()]))
-    return (here, elsewhere) if here >= TELLING and here > RARER * elsewhere and counts.max() > 2 * RARER else None
+    commonest = distinct[counts.argmax()]
+    elsewhere = float(np.mean(codes[~inferred] == commonest))
+    if here < TELLING or here <= RARER * elsewhere or counts.max() <= 2 * RARER:
+        return None
+    if isinstance(values, Levels):
+        words = quoted(values.names[commonest]) if values.names[commonest] else "blank"
+    else:
+        words = f"{commonest:,.10g}" if np.isfinite(commonest) else "blank"
+    return words, here, elsewhere

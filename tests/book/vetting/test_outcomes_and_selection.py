@@ -110,6 +110,12 @@ def test_the_declined_are_those_that_a_condition_marks(live, cli):
     assert not {"status", "sent"} & {*found["inputs"], *found["columns"]}
 
 
+def test_marking_the_declined_with_no_model_to_infer_from_is_refused(cli):
+    loans = applicants(500, 5).assign(status=np.arange(500) % 2)
+    refused = cli("train", saved(loans, "all.csv"), *TRAIN, *sets("data.declined=status = 1"), code=2)
+    assert "Add --infer-from" in refused.err
+
+
 def test_the_declined_count_for_less_if_few_take_up_their_loan(live, decide, cli):
     door = applicants(9000, 6)
     is_approved = decide(door).decision == "approve"

@@ -119,7 +119,7 @@ def test_a_model_or_file_that_cant_serve(year, cli, model):
     saved(year.applications.assign(income=year.rows.income / 12), "apps.csv")
     assert "stop [unlike-old-model]" in cli("train", *flags, code=4).err
     saved(year.applications.assign(funded=(year.rows.index % 50).where(year.is_approved)), "apps.csv")
-    assert '"funded" may hold the old decision' in cli("train", *flags, code=4).err
+    assert '"funded" may give the old decision away: it is' in cli("train", *flags, code=4).err
 
 
 def test_the_declined_must_be_there_to_infer(year, cli):
