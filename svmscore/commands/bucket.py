@@ -47,6 +47,7 @@ def bucket(
     stress: Annotated[
         float | None, Option(metavar="TIMES", help="Also give the expected loss at so many times the odds of default.")
     ] = None,
+    report: o.Report = None,
     assignments: o.SetData = None,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
@@ -69,7 +70,7 @@ def bucket(
     if len(models) == 1:
         output.allow(models[0].lending.allow)
     if not data:
-        if destination or keep or reasons or rejects or assignments or scheduler or loss or len(models) > 1:
+        if destination or keep or reasons or rejects or report or assignments or scheduler or loss or len(models) > 1:
             raise InputError("these options are for scoring, but there is no DATA.\nName the file to score.")
         output.result([], facts_of(models[0]).view())
         return
@@ -87,13 +88,15 @@ def bucket(
     parts = [part for path_parts, _ in found for part in path_parts]
     notices = tuple(notice for _, path_notices in found for notice in path_notices)
     setups = [ScoringSetup.of(model, parse_assignments(assignments or [])) for model in models]
-    check_outputs([destination, rejects], [*model_files, setups[0].data.outcomes, *(part.path for part in parts)])
+    check_outputs(
+        [destination, rejects, report], [*model_files, setups[0].data.outcomes, *(part.path for part in parts)]
+    )
     if to_stdout:
         output.stream = sys.stderr
     request = Request(parts, destination, tuple(keep or ()), reasons, rejects, max_rejects, raw_text, notices, loss)
     with output.progress() as progress:
         result = job.bucket(setups, request, output.strictness, jobs or 1, scheduler, progress)
-    output.result(result.notices, view.of(result))
+    output.result(result.notices, view.of(result), report)
     if result.failure:
         raise result.failure
     output.wrote(destination not in to_stdout and destination)

@@ -57,3 +57,10 @@ def test_one_borrowers_explanation(model, cli):
 def test_any_other_suffix_is_a_page(model, cli):
     cli("explain", "--model", model, "--report", "report.xls")
     assert Path("report.xls").read_text().lower().startswith("<!doctype html")
+
+
+def test_the_expected_loss(model, cli):
+    terms = ["--exposure", "loan_amount", "--lgd", 0.45, "--stress", 1.5]
+    found = cli("bucket", SAMPLE, "--model", model, *terms, "--report", "loss.xlsx", "--format", "json").json["loss"]
+    total = [cell.value for cell in table_under("loss.xlsx", ["Group", "Exposure"])[-1]]
+    assert (total[0], total[2], total[4]) == ("All", round(found["expected"]), round(found["stressed"]))

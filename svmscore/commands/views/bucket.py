@@ -9,7 +9,8 @@ from svmscore.book.amounts import share_text
 from svmscore.book.citations import MOST_WORDS
 from svmscore.core.documents import Document, Records
 from svmscore.model.segment import segment_text
-from svmscore.reports.blocks import Block, FactList, Tabulated, View
+from svmscore.reports.blocks import Block, Cover, FactList, Tabulated, View
+from svmscore.reports.model_page import subject_of
 from svmscore.reports.tables import decision_facts, group_records, group_table, reason_grid, table_document
 from svmscore.reports.words import Facts, amount, percent
 
@@ -18,10 +19,11 @@ COUNTED = ("skipped-lines", "filtered-rows", "rejected-rows", "outside-rows")  #
 
 def of(result: BucketResult) -> View:
     """The view of a scoring run. With several models it has the totals, and then a part for each model."""
+    cover = Cover("Scored borrowers", "; ".join(subject_of(part.model) for part in result.by_model), {})
     if len(result.by_model) == 1:
         (only,) = result.by_model
         blocks = [FactList([("Model", only.model.id), *_run_facts(result)]), *_tables(only, result.loss)]
-        return View(blocks, _model_document(only, result), group_records(data=only.table), counted=COUNTED)
+        return View(blocks, _model_document(only, result), group_records(data=only.table), cover, counted=COUNTED)
 
     blocks = [FactList(_run_facts(result))]
     records: Records = []
@@ -33,7 +35,7 @@ def of(result: BucketResult) -> View:
     document: Document = {"models": [_model_document(part, result) for part in result.by_model]}
     document |= _counts(result, result.by_model)
     document |= {"outside": result.unrouted, "decisions": _decisions(result), "loss": _total_loss(result)}
-    return View(blocks, document, records, counted=COUNTED)
+    return View(blocks, document, records, cover, counted=COUNTED)
 
 
 def _run_facts(result: BucketResult) -> Facts:
