@@ -77,7 +77,7 @@ def read_test_file(
     notices += overlap_warning(
         rows_as_read(real, inputs, training.table, schema.id if id_column else None),
         rows_as_read(test, inputs, table, id_column),
-        float(real.weights.sum()) if are_counts else len(real),
+        float(real.weights.sum()) if are_counts else len(np.unique(np.asarray(real.positions))),
         file,
     )
     if settings.data.date:
