@@ -23,7 +23,10 @@ def constant_share(text: str, option: str) -> float | None:
     except ValueError:
         return None
     if not 0 <= value <= LARGEST_SHARE:
-        raise InputError(f"{option} can't be {text}.\nGive a share of the exposure, such as 0.45, or a column.")
+        remedy = "Give a share of the exposure, or a column."
+        if LARGEST_SHARE < value <= 100 and not text.endswith("%"):
+            remedy += f" For {value:g}%, give {value / 100:g} or {value:g}%."
+        raise InputError(f"{option} can't be {text}.\n{remedy}")
     return value
 
 

@@ -185,8 +185,10 @@ class Book(Generic[Kept]):
         origin = self.setup.model.history.provenance
         for source in self.origins.sources:
             if use := {origin.recalibrated_on: "recalibrated", origin.sha256: "trained"}.get(source.sha256):
-                verdict = "may be" if source.where else "are"  # the filter may have chosen other rows
-                message = f"{source.name} is the file that the model was {use} on, so these figures {verdict} too good."
+                unless = ", unless --where leaves out the rows that it learned from" if source.where else ""
+                message = (
+                    f"{source.name} is the file that the model was {use} on, so these figures are too good{unless}."
+                )
                 yield Notice("training-file", message)
 
     def segments(self, column: str) -> Levels:

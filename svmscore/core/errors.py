@@ -83,13 +83,13 @@ def listed(values: Iterable[object], limit: int = 8) -> str:
     return ", ".join(first[:limit]) + (", ..." if len(first) > limit else "")
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggestion(name: str, known: Iterable[str], opening: str = "The choices are") -> str:
     """A remedy for a misspelt name: the nearest known one, or else the choices."""
     by_lower = {choice.lower(): choice for choice in known}
     close = get_close_matches(name.lower()[:100], by_lower, n=1)
     if close:
         return f"Did you mean {quoted(by_lower[close[0]])}?"
-    return f"The choices are {listed(by_lower.values(), 20)}."
+    return f"{opening} {listed(by_lower.values(), 20)}."
 
 
 def set_option(key: str, value: object) -> str:

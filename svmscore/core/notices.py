@@ -211,7 +211,7 @@ class Strictness:
         lines = [f"{cause}, so no model or scores were written."]
         if asking := [notice for notice in stopping if notice.question]:
             columns = listed(dict.fromkeys(str(notice.column) for notice in asking))
-            lines.append(f"{columns}: {asking[0].question} If not, mend it. If so, accept it.")
+            lines.append(f"{columns}: {asking[0].question} If not, drop that column. If so, accept it.")
         if mend := mend_of(stopping):
             lines.append(f"To mend it: {mend}")
         lines.append("To accept it as it is: " + _allow_options(chain.from_iterable(causes.values())))

@@ -181,7 +181,9 @@ def _order_note(side: RivalRanking, rows: Observed) -> list[Notice]:
     message = f"the default rates clearly go against the order of {side.name}, safest first: {listed(side.labels, 20)}."
     seen = replace(rows, scores=side.risk).known
     is_backwards = auc_interval(seen, seen.ranking)[1] < 0.5
-    remedy = "Check --higher-is, or list its values from lowest to highest in --order."
+    remedy = "List its values from lowest to highest in --order."
+    if is_backwards:
+        remedy = "Swap riskier and safer in --higher-is, or list its values from lowest to highest in --order."
     return [Notice("rival-order", message, remedy=remedy, degree="serious" if is_backwards else "slight")]
 
 
@@ -194,7 +196,7 @@ def _coarse_note(side: RivalRanking, rows: Observed, share: float, reached: floa
     message = (
         f"rows with the same score are approved together, so each side approves {reached:.1%} and not {share:.1%}."
     )
-    return [Notice("coarse-approval", f"{message} For the next step of {side.name}: --approve {onward:g}")]
+    return [Notice("coarse-approval", f"{message} To approve the next value of {side.name} too: --approve {onward:g}")]
 
 
 def _difference(rows: Observed, other: Floats) -> Difference | None:

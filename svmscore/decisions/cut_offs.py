@@ -134,9 +134,7 @@ def trade_off(setup: ScoringSetup, path: str, request: Request, max_rejects: flo
         deciding = _figures(model, filled, approval_curve, exposure, at_risk, margin)
     more = {"thin-outcomes": " In choosing, PDs stand in for the absent outcomes."}
     if rows.is_known.any():
-        more["no-outcome"] = (
-            " Nor are they in the loss or the profit, though they are in the exposure and the expected figures."
-        )
+        more["no-outcome"] = " They are in the exposure and the mean PD, but not in the loss or the profit."
     notices = [replace(notice, finding=notice.finding + more.get(notice.code, "")) for notice in notices]
 
     cutoffs = [_at(figures, approval_curve.step_for(percent / 100)) for percent in range(1, 101)]

@@ -90,8 +90,9 @@ class InferredRows(Record):
     def sentence(self) -> str:
         """What a report says of these rows."""
         sentence = (
-            f"{self.rows:,.0f} training rows, with {self.defaults:,.1f} of the defaults, are applicants who were not "
-            f"approved. Their outcomes are inferred from the PDs of model {self.model_id}: an assumption, not evidence."
+            f"{self.rows:,.0f} training rows are applicants who were not approved. Their outcomes are inferred from "
+            f"the PDs of model {self.model_id}, which add up to {self.defaults:,.1f} defaults. That is an assumption, "
+            "not evidence."
         )
         if self.take_up < 1:
             sentence += (

@@ -124,5 +124,5 @@ def segment_note(model: Model) -> Iterator[Notice]:
         return
     finding = f"model {model.id} is for rows where {segment_text(model.segment)}, and approves no other."
     entries = [*model.lending.allow, *(f"out-of-range:{condition.column}" for condition in model.segment)]
-    remedy = "If only development could apply that filter, store this with `train` or `recalibrate`:"
+    remedy = "To let it approve others too, give this to `train` or `recalibrate`:"
     yield Notice("segment", finding, remedy=remedy, mend={"allow": list(dict.fromkeys(entries))})

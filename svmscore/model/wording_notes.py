@@ -15,6 +15,7 @@ from svmscore.model.wording import SavedReason
 from svmscore.reading.columns.values import MISSING_LEVEL, column_of
 
 MOST_CITED = 0.75  # of the training rows; "low" is hardly true of anyone past that
+CHECK_WORDING = "Check that the wording is true of them all."
 
 
 def wording_notes(model: RiskModel) -> Iterator[Notice]:
@@ -59,16 +60,15 @@ def _number_notes(
     if direction in ("up", "down"):
         shares = ranks.at(values[cited])
         if (shares.max() if direction == "down" else 1 - shares.min()) > MOST_CITED:
-            remedy = "Check that the wording is true of them all."
-            yield Notice("reason-side", f"{opening}, which takes in most borrowers.", feature.column, remedy)
+            yield Notice("reason-side", f"{opening}, which takes in most borrowers.", feature.column, CHECK_WORDING)
     elif values[cited].min() < best < values[cited].max():
         remedy = "Word each side under `low` and `high`, or give it a direction in features.directions."
         message = f"{opening}: on both sides of its best value, {best:,.6g}, so it is false for some."
         yield Notice("reason-wording", message, feature.column, remedy)
     else:
         side = "above" if values[cited].min() > best else "below"
-        remedy = "The column has no direction, so check that the wording fits them, and put it under `low` or `high`."
-        yield Notice("reason-side", f"{opening}: {side} its best value, {best:,.6g}.", feature.column, remedy)
+        message = f"{opening}. That column has no direction, and these values are {side} its best one, {best:,.6g}."
+        yield Notice("reason-side", message, feature.column, CHECK_WORDING)
 
 
 def _category_notes(feature: CategoryColumn, reason: SavedReason, effects: Effects, position: int) -> Iterator[Notice]:

@@ -75,6 +75,12 @@ class Validation:
         return self.book.rows.known
 
     @property
+    def counts_borrowers_once(self) -> bool:
+        """Whether the fall in AUC is not by row: a borrower has several rows or a weight, now or at development."""
+        was_panel = len(self.model.history.provenance.as_of or ()) > 1
+        return was_panel or any(check.subject == "each borrower once" for check in self.checks)
+
+    @property
     def reads_outcomes(self) -> bool:
         """Whether any outcome was read, of a mature loan or a young one."""
         return bool(self.figures.known or self.early)

@@ -288,10 +288,12 @@ def data_facts(schema: Schema, origin: Provenance, target_formula: TargetFormula
         target = "Default", f"{schema.target.name} = {' or '.join(schema.labels.bad)}{window}: {share}"
     left_out = [f"{_some_of(names)} ({why})" for why, names in origin.left_out_by_reason.items()]
     if origin.filtered_rows:
-        cause = "not followed from an as-of period, or data.where" if origin.as_of else "data.where"
+        cause = "not open in an as-of period, or filtered out" if origin.as_of else "data.where"
         left_out.append(f"{origin.filtered_rows:,} rows ({cause})")
     if origin.left_out_rows > origin.filtered_rows:
-        left_out.append(f"{origin.left_out_rows - origin.filtered_rows:,} rows (no outcome, weight or predictor)")
+        left_out.append(
+            f"{origin.left_out_rows - origin.filtered_rows:,} rows (no outcome, a weight of 0, or all blank)"
+        )
     inferred = [("Inferred", origin.inferred.sentence)] if origin.inferred else []
     columns = [("Columns", _some_of(schema.names)), ("Left out", "; ".join(left_out) or "nothing")]
     return [target, *definition_facts(target_formula, origin), *inferred, *columns]

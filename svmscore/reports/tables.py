@@ -211,4 +211,4 @@ def reason_grid(cited: ReasonTally, texts: Mapping[str, str], most_words: int | 
         first, *others = [*filter(None, [texts.get(code)]), *held] or [""]
         rows.append([code, count(cited.first[code]), count(any_rank), first])
         rows += [["", "", "", line] for line in others]
-    return ["Code", "First", "Any", "Who"], rows
+    return ["Code", "First", "Any", "Text, and the values of those who got it"], rows

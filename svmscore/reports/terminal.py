@@ -17,7 +17,7 @@ from svmscore.reports.words import Facts
 _STYLES = {"green": "green", "amber": "yellow", "red": "bold red"}
 _ASCII_RULE = box.Box(str(box.SIMPLE_HEAD).replace("─", "-"), ascii=True)
 _UNLIMITED = 100_000
-WIDEST = {"Column": 38, "With": 20, "Bin": 44, "Who": 54}  # by heading
+WIDEST = {"Column": 38, "With": 20, "Bin": 44, "Text, and the values of those who got it": 54}  # by heading
 BAR = 8  # characters
 
 

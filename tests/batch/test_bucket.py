@@ -55,6 +55,11 @@ def test_unusual_values_are_scored_and_flagged(frame, score):
     assert scored.score[3] == scored.score[4]
 
 
+def test_a_stop_on_new_levels_names_them(frame, model, cli):
+    frame.assign(housing=frame.housing.replace({"rent": "tenant"})).to_csv("renamed.csv", index=False)
+    assert 'never had, such as "tenant", in' in cli("bucket", "renamed.csv", "--model", model, code=4).err
+
+
 @pytest.mark.parametrize(
     ("column", "value", "code"), [("late_payments", "", "feed-blank"), ("housing", "R", "feed-unseen")]
 )

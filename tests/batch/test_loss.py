@@ -35,7 +35,7 @@ def test_a_stress_changes_no_row(book, ask):
         ({"balance": None}, ["--exposure", "balance"], 2, "must be a number"),
         ({"lgd": 45}, ["--lgd", "lgd"], 2, "too large for --lgd"),
         ({"lgd": 4.5}, ["--lgd", "lgd"], 4, "percent-like"),
-        ({}, ["--lgd", "45"], 2, "--lgd can't be 45"),
+        ({}, ["--lgd", "45"], 2, "For 45%, give 0.45"),
         ({}, ["--stress", "0"], 2, "--stress can't be 0"),
     ],
 )

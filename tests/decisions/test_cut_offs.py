@@ -92,3 +92,8 @@ def test_a_bad_request(flags, book, ask):
 def test_the_training_file_is_noted(command, book, cli):
     assert "training-file" in cli(*command, SAMPLE, "--format", "json").notes
     assert "training-file" not in cli(*command, "book.csv", "--format", "json").notes
+
+
+def test_the_table_shows_a_loss_only_in_money(model, cli):
+    assert "Loss" not in cli("cutoff", SAMPLE, "--model", model).out
+    assert "Loss" in cli("cutoff", SAMPLE, "--model", model, "--lgd", 0.5).out

@@ -101,6 +101,11 @@ def test_developing_commands_join_it_too(command, folder, history, cli):
     assert joined.out == by_hand.out
 
 
+def test_validate_says_that_its_aucs_count_each_loan_once(folder, cli):
+    flags = ["--outcomes", folder / "later.csv", "--model", folder / "model.json"]
+    assert "With each borrower counted once, the AUC is" in cli("validate", folder / "history.csv", *flags).out
+
+
 def test_a_later_date_is_validated_as_a_whole_book(folder, history, cli):
     """Nobody was declined, so the rows can show drift even if the model's policy would decline none of them."""
     flags = ["--model", folder / "model.json", "--outcomes", folder / "later.csv", *JSON]

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from svmscore.book.vetting.feed_tally import FeedTally
-from svmscore.core.errors import quoted
+from svmscore.core.errors import listed, quoted
 from svmscore.core.notices import Notice
 from svmscore.features.regions import Regions
 from svmscore.features.summary import CategoryColumn, WatchedColumn
@@ -33,6 +33,7 @@ CROWD = 0.1  # of the rows
 LEAST_HEAP = 1 / 8  # of the rows at one value; a new round amount can be popular
 EMPTIED = 1 / 5  # of the usual share
 LEAST_RISE = 0.2  # of the rows, in blanks, codes or new levels
+MOST_NAMED = 3  # new levels, in one message
 NO_WORDS = ("n", "no", "false", "0", "none")
 
 _ABSENCES = {
@@ -152,7 +153,8 @@ class _Guard:
         return count >= (most + least_rise) * rows and _is_beyond_chance(count, rows, most + least_rise / 4)
 
     def _notice(self, code: str, name: str, what: str, count: int, rows: int, usual: float) -> Notice:
-        shares = f"{count:,} of {rows:,} rows ({count / rows:.0%}), against {usual:.0%} in training"
+        counted = "rows" if rows == self.feed.tally.rows else "rows with a value"
+        shares = f"{count:,} of {rows:,} {counted} ({count / rows:.0%}), against {usual:.0%} in training"
         remedy = "Has its unit changed? Check the feed." if what.startswith("several") else "Check the feed."
         return Notice(code, f"{self.feed.name}: column {quoted(name)} is {what} in {shares}.", name, remedy)
 
@@ -175,8 +177,19 @@ class _Guard:
                 or (not is_creeping and not is_referred and self._is_crowded(count, rows, usual))
                 or (condition != "range" and self._has_emptied(name, rows - count, rows, 1 - usual))
             ):
+                if condition == "unseen":
+                    what += self._commonest_new_levels(summary)
                 notice = self._notice(code, name, what, count, rows, usual)
                 yield replace(notice, degree="slight") if is_creeping else notice
+
+    def _commonest_new_levels(self, summary: WatchedColumn) -> str:
+        """Words to append, with the levels that many rows have and the model does not list; or nothing."""
+        if not isinstance(summary, CategoryColumn):
+            return ""
+        known = {*summary.levels, *summary.rare}
+        heaps = self.heaps.get(summary.column, Counter())
+        new = [level for level, _ in heaps.most_common() if level not in known]
+        return f", such as {listed(new, MOST_NAMED)}," if new else ""
 
     def _segment_findings(self) -> Iterator[Notice]:
         """Findings that many rows are outside the model's segment, so it is the wrong model. A few are referred."""

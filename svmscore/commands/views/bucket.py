@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 
 from svmscore.batch.job import BucketResult, ModelResult
 from svmscore.batch.loss import Losses, LossTerms
@@ -19,7 +20,8 @@ COUNTED = ("skipped-lines", "filtered-rows", "rejected-rows", "outside-rows")  #
 
 def of(result: BucketResult) -> View:
     """The view of a scoring run. With several models it has the totals, and then a part for each model."""
-    cover = Cover("Scored borrowers", "; ".join(subject_of(part.model) for part in result.by_model), {})
+    subject = "; ".join(subject_of(part.model) for part in result.by_model)
+    cover = Cover("Scored borrowers", subject, asdict(result.loss) if result.loss else {})
     if len(result.by_model) == 1:
         (only,) = result.by_model
         blocks = [FactList([("Model", only.model.id), *_run_facts(result)]), *_tables(only, result.loss)]

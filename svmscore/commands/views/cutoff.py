@@ -54,6 +54,7 @@ def cutoff_grid(result: TradeOff) -> Grid:
     """
     request = result.request
     observed = result.cutoffs[-1].defaults is not None
+    is_money = request.exposure or request.margin or request.lgd != "1"
     cutoffs = result.cutoffs[4::5]
     if result.chosen:
         cutoffs.append(result.chosen)
@@ -68,7 +69,8 @@ def cutoff_grid(result: TradeOff) -> Grid:
         cells["Mean PD"] = percent(cutoff.expected_bad_rate, 2)
         if request.exposure:
             cells["Exposure"] = amount(cutoff.exposure)
-        cells |= {"Loss": amount(cutoff.loss)} if observed else {"Exp. loss": amount(cutoff.expected_loss)}
+        if is_money:  # otherwise the loss only counts the defaults
+            cells |= {"Loss": amount(cutoff.loss)} if observed else {"Exp. loss": amount(cutoff.expected_loss)}
         if request.margin:
             cells |= {"Profit": amount(cutoff.profit)} if observed else {"Exp. profit": amount(cutoff.expected_profit)}
         rows.append(list(cells.values()))

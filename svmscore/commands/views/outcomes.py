@@ -96,7 +96,8 @@ def _sentences(result: LoanOutcomes) -> Iterator[str]:
     window = result.request.window
     horizon = result.maturity.horizon
     if (caught := result.maturity.caught(window)) is not None:
-        yield f"A window of {window} catches {percent(caught, 0)} of the defaults that come by age {horizon}."
+        until = f"within {horizon} periods" if result.request.as_of else f"by age {horizon}"
+        yield f"A window of {window} catches {percent(caught, 0)} of the defaults that come {until}."
     elif result.defaults:
         yield "Too few loans are older than the window to show how many defaults come after it."
 

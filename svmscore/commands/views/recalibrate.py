@@ -25,6 +25,10 @@ def records(result: Recalibration) -> Records:
     return group_records(before=result.before, after=result.after)
 
 
+def _setting(value: object) -> str:
+    return "none" if value is None else short(value)
+
+
 def of(result: Recalibration) -> View:
     """The view of a recalibration: what changed, and the table of groups before and after."""
     parent = result.parent
@@ -39,7 +43,7 @@ def of(result: Recalibration) -> View:
     changes = [
         key
         if isinstance(after[key], dict) or key == "policy.rules"
-        else f"{key} {short(before[key])} to {short(after[key])}"
+        else f"{key} from {_setting(before[key])} to {_setting(after[key])}"
         for key in after
         if after[key] != before[key]
     ]
@@ -48,7 +52,8 @@ def of(result: Recalibration) -> View:
     shares = result.development_approved
     if shares["after"] is not None:
         was = "" if shares["before"] is None else f", where it was {percent(shares['before'])}"
-        rules = ", before any rule on their columns" if any(rule.tree.columns for rule in model.lending.rules) else ""
+        has_rules = any(rule.tree.columns for rule in model.lending.rules)
+        rules = ". Rules that read a column are not counted" if has_rules else ""
         facts.append(("Approval", f"{percent(shares['after'])} of development's rows{was}{rules}"))
     if model.card:
         facts.append(("Points", points_scale_sentence(model)))

@@ -25,7 +25,7 @@ _RATES = ("jeffreys", "binomial", "most_prudent_pd", "largest_share", "early_def
 _EXCUSES = {
     "immaterial": "the difference is real, but under the size that matters",
     "many tests": "among so many tests, one p-value this small is to be expected",
-    "sampling": "the figure from development has a sampling error too, which would explain the difference",
+    "sampling": "the expected figure rests on so few loans at development that chance could explain the difference",
     "by design": "the segments are cut by a predictor, so they are bound to differ from the whole book",
     "repeat": "it repeats the jeffreys test, which gives the colour",
     "allowed": "it failed, and `allow` accepts that",
@@ -33,9 +33,14 @@ _EXCUSES = {
 
 
 def excuses(checks: list[Check]) -> list[str]:
-    """The sentences that explain the words in the last column of `check_grid`."""
+    """The sentences under `check_grid`, which explain its last column and any bound on a PD."""
     used = {check.green_because for check in checks}
-    return [f"Green for '{word}': {meaning}." for word, meaning in _EXCUSES.items() if word in used]
+    sentences = [f"Green for '{word}': {meaning}." for word, meaning in _EXCUSES.items() if word in used]
+    if any(check.name == "most_prudent_pd" for check in checks):
+        sentences.append(
+            "most_prudent_pd is the highest PD that a group with so few defaults could have. It is no test."
+        )
+    return sentences
 
 
 def check_grid(checks: list[Check]) -> Grid:
@@ -83,7 +88,7 @@ def outcome_grid(result: Validation) -> Grid:
         cells = {"Segment": figures.segment or "All", "Known": count(figures.known), "Rate": percent(figures.rate)}
         cells |= {"PD": percent(figures.mean_pd), "AUC": fixed(figures.auc), "PSI": fixed(figures.psi)}
         cells["Status"] = status if any(check.status for check in checks) else ""
-        cells["Check"] = "".join(causes[:1]) + (f" +{len(causes) - 1}" if len(causes) > 1 else "")
+        cells["Check"] = "".join(causes[:1]) + (f", {len(causes) - 1} more" if len(causes) > 1 else "")
         rows.append(cells)
     return grid_of(rows)
 
@@ -223,7 +228,8 @@ def _sentences(result: Validation) -> Iterator[str]:
             yardstick = (
                 "that the PDs expect of these loans" if result.book.vetting.selection.safer else "at development"
             )
-            yield f"The AUC is {check.expected - check.value:.3f}, against {check.expected:.3f} {yardstick}."
+            opening = "With each borrower counted once, the" if result.counts_borrowers_once else "The"
+            yield f"{opening} AUC is {check.expected - check.value:.3f}, against {check.expected:.3f} {yardstick}."
     overridden = "were declined, yet booked" if result.book.logged else "were booked that this policy declines"
     if book.override_known and book.override_defaults is not None:
         rate = percent(book.override_defaults / book.override_known)

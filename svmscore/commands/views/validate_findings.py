@@ -25,6 +25,7 @@ _ADVICE = {
     "largest_share": "If the applicants have changed for good, choose other groups.",
 }
 _ON_DRIFT = "Check the feed, and that it holds the declined too. If the applicants have changed, watch their outcomes."
+_ON_BEHAVIOURAL_DRIFT = "Check the feed. If the loans have changed, watch their outcomes."
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def findings(result: Validation) -> list[Finding]:
         )
     )
     if drift := next((finding for finding in found if finding.check == "psi"), None):
-        found[found.index(drift)] = replace(drift, advice=f"{_ON_DRIFT} {drift.advice}")
+        advice = _ON_BEHAVIOURAL_DRIFT if result.model.history.provenance.as_of else _ON_DRIFT
+        found[found.index(drift)] = replace(drift, advice=f"{advice} {drift.advice}")
     return found
 
 
@@ -88,11 +90,11 @@ def _finding(checks: list[Check], result: Validation) -> Finding:
         words += _largest_mover(shown, result)
     if (
         shown.name == "psi"
-        and shown.status == "amber"
+        and shown.worst == "amber"
         and shown.value >= result.limits.psi_red
         and shown.subject != "groups"
     ):
-        words += ", but it has hardly moved the score"
+        words += ". It is not red, as it has moved the mean PD by under a tenth"
     words += "."
     subjects = list(dict.fromkeys(check.subject for check in checks))
     return Finding(status, shown.name, subjects, segments, None in flagged, words, _advice(shown, result))

@@ -45,7 +45,8 @@ def require_column(name: str, names: Sequence[str], file: str, asked_by: str) ->
     """The file's own spelling of a column's name. If it is absent, the error says that `asked_by` needs it."""
     found = find_column(name, names)
     if found is None:
-        raise InputError(f"{file} has no column {quoted(name)}, which {asked_by} needs.\n{suggestion(name, names)}")
+        remedy = suggestion(name, names, "Its columns are")
+        raise InputError(f"{file} has no column {quoted(name)}, which {asked_by} needs.\n{remedy}")
     return found
 
 
@@ -55,7 +56,7 @@ def require_columns(wanted: Sequence[str], names: Sequence[str], file: str, aske
     if len(absent) > 1:
         raise InputError(
             f"{file} has no column {quoted(absent[0])}, nor {listed(absent[1:], 20)}, which {asked_by} needs.\n"
-            f"{suggestion(absent[0], names)}"
+            f"{suggestion(absent[0], names, 'Its columns are')}"
         )
     return {name: require_column(name, names, file, asked_by) for name in wanted}
 

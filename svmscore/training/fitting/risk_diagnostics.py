@@ -200,10 +200,11 @@ def _helpful_blanks(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
     declined = unrated.data.train[rows[:: 1 + len(rows) // most]]
     tally = BlankTally.of(model, model.assess(declined.raw(model.inputs.columns.input_names)), declined.weights, better)
     given = unrated.settings.features.blanks
+    assumed = "" if policy else ", with a cut-off at a score of 0"
     for name, share in tally.shares.items():
         if (share or 0) < HELPS_MANY:
             continue
-        finding = f"leaving {quoted(name)} blank would get {share:.0%} of the declined training rows approved."
+        finding = f"leaving {quoted(name)} blank would get {share:.0%} of the declined training rows approved{assumed}."
         mend: Mend = {"policy.required": [*unrated.settings.policy.required, name]} if model.history.has_cut_off else {}
         remedy = "Refer those who do, by policy.required."
         if formula := _filling_formula(name, model):
@@ -211,7 +212,7 @@ def _helpful_blanks(unrated: UnratedFit, model: RiskModel) -> Iterator[Notice]:
         elif model.traits.has_shapes:
             together = [name, *_blank_along_with(name, unrated, model)]
             mend = {"features.blanks": (given if isinstance(given, dict) else {}) | dict.fromkeys(together, "worst")}
-            remedy = "Make it `worst` in features.blanks, or refer it by policy.required."
+            remedy = "Train again with it as `worst` in features.blanks, or refer it by policy.required."
         finding += _cost_of_mending(name, unrated, model)
         # A blank that falls at random scores better than the average half the time, and its PD is right.
         may_be_luck = (
@@ -240,7 +241,7 @@ def _cost_of_mending(name: str, unrated: UnratedFit, model: RiskModel) -> str:
     x = model.score.encoder.transform(approved.columns)
     x[names.index(name), has_blank] = model.score.encoder.spans[1][names.index(name)]
     lost = np.average(model.score.decision.scores(x) > limit, weights=approved.weights)
-    return f"{cost}, and scoring it as the worst would at first decline {lost:.0%} of them."
+    return f"{cost}. Scoring the blank as the worst value would decline about {lost:.0%} of them."
 
 
 def _blank_along_with(name: str, unrated: UnratedFit, model: RiskModel) -> list[str]:
