@@ -23,7 +23,7 @@ from svmscore.training.fitting.develop import develop
 from svmscore.training.fitting.fit import fit, prepare
 
 FEW = 10
-SEEDS = range(1)  # tuning optbinning takes half an hour a split
+SEEDS = range(1)  # one split, as tuning optbinning is slow
 BINNINGS: list[dict[str, object]] = [
     {},
     {"min_prebin_size": 0.02, "max_n_prebins": 30, "monotonic_trend": "auto_heuristic"},  # "auto" is too slow here
