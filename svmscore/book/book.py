@@ -14,12 +14,13 @@ from svmscore.book.vetting.vet import Vetting
 from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import InputError, listed, quoted
 from svmscore.core.notices import Notice
+from svmscore.features.special_codes import found_codes
 from svmscore.model.assessed import Assessed
 from svmscore.model.fitted import RiskModel
 from svmscore.model.history import OutcomeFacts
 from svmscore.model.lending import APPROVE
 from svmscore.outcomes.matching import ABSENT
-from svmscore.reading.columns.cells import as_levels, missing_markers, special_codes
+from svmscore.reading.columns.cells import as_levels, code_number, missing_markers, special_codes
 from svmscore.reading.columns.loan_date import are_dates
 from svmscore.reading.columns.numbers import Numbers
 from svmscore.reading.columns.periods import as_periods, dates_of_files, period_name
@@ -123,9 +124,11 @@ class Book(Generic[Kept]):
         has_any = approved.weights.any()
         return {name: approved.mean(values[is_approved]) if has_any else None for name, values in self.offers.items()}
 
-    def special_codes(self, column: str) -> list[float]:
-        """A column's special codes as training was told them, whether or not it became a predictor."""
-        return special_codes(self.setup.settings.data, column)
+    def special_codes(self, column: str, values: Floats) -> list[float]:
+        """A column's special codes: those that training knew, and any more that it would find among these values."""
+        data = self.setup.settings.data
+        found = found_codes({column: values}, slice(None), data).get(column, [])
+        return sorted([*special_codes(data, column), *map(code_number, found)])
 
     def require(self, valid: Mask, column: str, why: str, remedy: str) -> None:
         """Raise an error at the first row that is not `valid`, quoting its cell in this column."""
@@ -155,7 +158,8 @@ class Book(Generic[Kept]):
         Those are faulty rows, so it is an error if they take the faulty share past `max_rejects`, or leave no row.
         """
         values = {name: self.numbers(name).values for name in columns}
-        valid = {name: (amounts >= 0) & ~np.isin(amounts, self.special_codes(name)) for name, amounts in values.items()}
+        codes = {name: special_codes(self.setup.settings.data, name) for name in columns}
+        valid = {name: (amounts >= 0) & ~np.isin(amounts, codes[name]) for name, amounts in values.items()}
         kept = np.all([np.ones(len(self.rows.scores), bool), *valid.values()], axis=0)
         bad = int((~kept).sum())
         if self.rejected + bad > max_rejects * (self.rejected + len(kept)) or not kept.any():

@@ -22,7 +22,7 @@ from svmscore.reading.columns.ids import borrower_numbers, repeated_ids_note
 from svmscore.reading.columns.schema import ColumnType, Schema, SchemaReader
 from svmscore.reading.columns.spelling import level_name
 from svmscore.reading.files.batch import Source
-from svmscore.reading.files.names import find_column, for_column, named
+from svmscore.reading.files.names import OTHER_COLUMNS, find_column, for_column, named
 from svmscore.risk.observed import Observed, odd_mean_weight
 
 _SCORING_KEYS = {
@@ -147,6 +147,9 @@ def _with_trained_words(data: Data, given: Reading, model: Model, changes: Docum
         names = [*model.inputs.columns.input_names, data.target or model.inputs.columns.target.name]
         if data.weight:
             names.append(data.weight)
+        # A command may read columns that the model does not, such as a rival's score or an exposure.
+        names += [name for markers in (trained.missing, data.missing) if isinstance(markers, dict) for name in markers]
+        names.append(OTHER_COLUMNS)
         update["missing"] = {name: for_column(trained.missing, name) + for_column(data.missing, name) for name in names}
     return data.model_copy(update=update)
 

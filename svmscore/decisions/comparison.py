@@ -111,12 +111,9 @@ def compare(
             replace(notice, finding=f"for {side.name}: {notice.finding}") for notice in found if notice.key not in said
         ]
     if blank := int(np.isnan(side.risk).sum()):
-        notices.append(
-            Notice(
-                "blank-comparison",
-                f"{blank:,} rows are blank or a special code for {side.name}, so they are not compared.",
-            )
-        )
+        coded = f" or a special code ({', '.join(side.codes)})" if side.codes else ""
+        finding = f"{blank:,} rows are blank{coded} for {side.name}, so they are not compared."
+        notices.append(Notice("blank-comparison", finding))
     kept = np.flatnonzero(~np.isnan(side.risk) & (book.rows.weights > 0))
     if not len(kept):
         raise InputError(f"{book.source.name} has no row with a value for {side.name}.")
@@ -178,13 +175,15 @@ def _order_note(side: RivalRanking, rows: Observed) -> list[Notice]:
     misfit = counts @ (rates - isotonic_regression(rates, weights=counts).x) ** 2 / (rate * (1 - rate))
     if chdtrc(len(rates) - 1, misfit) > CHANCE:
         return []
-    message = f"the default rates clearly go against the order of {side.name}, safest first: {listed(side.labels, 20)}."
     seen = replace(rows, scores=side.risk).known
     is_backwards = auc_interval(seen, seen.ranking)[1] < 0.5
-    remedy = "List its values from lowest to highest in --order."
-    if is_backwards:
-        remedy = "Swap riskier and safer in --higher-is, or list its values from lowest to highest in --order."
-    return [Notice("rival-order", message, remedy=remedy, degree="serious" if is_backwards else "slight")]
+    message = f"the default rates clearly go against the order of {side.name}"
+    remedies = ["swap riskier and safer in --higher-is"] if is_backwards else []
+    if isinstance(side.labels[0], str):  # its own values, and not tenths
+        message += f", safest first: {listed(side.labels, 20)}"
+        remedies.append("list its values from lowest to highest in --order")
+    remedy = f"{', or '.join(remedies).capitalize()}." if remedies else ""
+    return [Notice("rival-order", f"{message}.", remedy=remedy, degree="serious" if is_backwards else "slight")]
 
 
 def _coarse_note(side: RivalRanking, rows: Observed, share: float, reached: float) -> list[Notice]:

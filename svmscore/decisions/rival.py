@@ -14,7 +14,7 @@ from svmscore.core.arrays import Floats, Indices, Mask
 from svmscore.core.errors import quoted
 from svmscore.model.fitted import RiskModel
 from svmscore.model.flags import all_blank
-from svmscore.reading.columns.cells import as_levels, missing_markers
+from svmscore.reading.columns.cells import as_levels, code_text, missing_markers
 from svmscore.reading.columns.numbers import number_cells
 from svmscore.reading.columns.spelling import level_name
 from svmscore.reading.columns.values import MISSING_LEVEL
@@ -46,6 +46,7 @@ class RivalRanking:
     labels: list[int | str]  # of the groups, safest first
     pds: Floats | None = None  # a model's
     ruled_out: Mask | None = None
+    codes: tuple[str, ...] = ()  # a column's special codes, which count as blanks
 
     def __getitem__(self, rows: Indices) -> "RivalRanking":
         pds = None if self.pds is None else self.pds[rows]
@@ -105,12 +106,15 @@ def column_side(book: Book, rival: RivalColumn) -> RivalRanking:
     name = rival.name
     sign = 1 if rival.higher_is_riskier else -1
     cells = book.beside.column(rival.name)
+    codes: tuple[str, ...] = ()
     if rival.order is None and number_cells(cells, book.setup.data, name).mostly_numbers:
         numbers = book.numbers(name)
         book.require(
             ~numbers.unreadable, name, "but its other values are numbers", "List it in data.missing, or give --order."
         )
-        risk = np.where(np.isin(numbers.values, book.special_codes(name)), np.nan, sign * numbers.values)
+        is_code = np.isin(numbers.values, book.special_codes(name, numbers.values))
+        codes = tuple(map(code_text, np.unique(numbers.values[is_code])))
+        risk = np.where(is_code, np.nan, sign * numbers.values)
     else:
         order = None if rival.order is None else list(map(level_name, rival.order))
         levels = as_levels(cells, missing_markers(book.setup.data, name), order or ())
@@ -126,11 +130,10 @@ def column_side(book: Book, rival: RivalColumn) -> RivalRanking:
     filled = np.flatnonzero(~np.isnan(risk))
     distinct, first = np.unique(risk[filled], return_index=True)
     if len(distinct) <= MOST_VALUES:
-        return RivalRanking(
-            quoted(name), risk, np.searchsorted(distinct, risk), as_text(cells.take(filled[first])).to_pylist()
-        )
+        labels = as_text(cells.take(filled[first])).to_pylist()
+        return RivalRanking(quoted(name), risk, np.searchsorted(distinct, risk), labels, codes=codes)
     cuts = equal_cuts(risk[filled], book.rows.weights[filled], 10)
-    return RivalRanking(quoted(name), risk, assign(risk, cuts), [*range(1, len(cuts) + 2)])
+    return RivalRanking(quoted(name), risk, assign(risk, cuts), [*range(1, len(cuts) + 2)], codes=codes)
 
 
 @dataclass(frozen=True)

@@ -142,7 +142,7 @@ def _segments(book: Book, by: str, edges: list[float] | None) -> Levels:
         return Levels(np.array(list(map(names.index, levels.names)))[levels.codes], names)
     numbers = book.numbers(by)
     book.require(~numbers.unreadable, by, "which is not a number", "If that means missing, list it in data.missing.")
-    special = book.special_codes(by)
+    special = book.special_codes(by, numbers.values)
     if edges is not None:
         return banded(numbers.values, edges, special)
     blank = np.isnan(numbers.values) | np.isin(numbers.values, special)

@@ -81,6 +81,33 @@ def test_special_codes_are_not_ranked_or_banded(frame, train, cli):
     ] == 100
 
 
+@pytest.mark.parametrize("code", [-9, 999])
+def test_codes_are_found_in_a_column_that_training_never_saw(code, book, ask):
+    bureau = (850 - 300 * book.utilisation.rank(pct=True)).round()
+    rival = ["--against-column", "bureau", "--higher-is", "safer"]
+    book.assign(bureau=bureau.mask(book.id < 60)).to_csv("book.csv", index=False)
+    with_blanks = ask("compare", *rival).json
+    book.assign(bureau=bureau.mask(book.id < 60, code)).to_csv("book.csv", index=False)
+    with_codes = ask("compare", *rival).json
+    assert (with_codes["blank"], with_codes["against_auc"]) == (60, with_blanks["against_auc"])
+    assert any(f"special code ({code})" in note["message"] for note in with_codes["notes"])
+    segments = ask("fairness", "--by", "bureau", "--bands", 700).json["segments"]
+    assert (segments[-1]["segment"], segments[-1]["rows"]) == (f"code {code}", book.n[:60].sum())
+
+
+@pytest.mark.parametrize("trained", ["[gone]", "{bureau: [gone]}"])
+@pytest.mark.parametrize("given", ["[no hit]", "{bureau: [no hit]}"])
+def test_markers_of_a_blank_reach_a_column_that_the_model_does_not_read(trained, given, frame, train, cli):
+    frame["bureau"] = [str(300 + row % 500) for row in range(len(frame))]
+    frame.loc[:9, "bureau"] = "gone"
+    train(frame, "data.drop=bureau", f"data.missing={trained}")
+    frame.loc[10:29, "bureau"] = "no hit"
+    frame.to_csv("later.csv", index=False)
+    frame[["id", "default"]].to_csv("outcomes.csv", index=False)
+    rival = ["--against-column", "bureau", "--higher-is", "safer", "--outcomes", "outcomes.csv"]
+    assert cli("compare", "later.csv", *rival, "--set", f"data.missing={given}", "--format", "json").json["blank"] == 30
+
+
 def test_against_itself(book, ask):
     found = ask("compare", "--against", "model.json").json
     assert (found["difference"], found["p_value"], found["swap"]["in"]["rows"]) == (0, 1, 0)

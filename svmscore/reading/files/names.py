@@ -9,6 +9,7 @@ from typing import TypeVar
 from svmscore.core.errors import InputError, listed, quoted, suggestion
 
 Value = TypeVar("Value")
+OTHER_COLUMNS = "\0"  # as a key, it stands for every column that has no entry; no file has such a name
 
 
 def loose(name: str) -> str:
@@ -70,7 +71,8 @@ def named(name: str, by_column: Mapping[str, Value]) -> Value | None:
 def for_column(values: Sequence[str] | Mapping[str, Sequence[str]], column: str) -> list[str]:
     """This column's list, from a setting that is either one list for all columns or a list for each."""
     if isinstance(values, Mapping):
-        return [value for name in _named_like(column, values) for value in values[name]]
+        names = _named_like(column, values) or [OTHER_COLUMNS]
+        return [value for name in names for value in values.get(name, ())]
     return list(values)
 
 
