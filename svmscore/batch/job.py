@@ -13,6 +13,7 @@ from svmscore.batch.file_task import FileResult, Job, Request, score_file
 from svmscore.batch.loss import Losses, LossTerms
 from svmscore.book.citations import ReasonTally
 from svmscore.book.setup import ScoringSetup
+from svmscore.book.vetting.feed import unrouted_findings
 from svmscore.book.vetting.feed_tally import FeedTally
 from svmscore.book.vetting.vet import vet
 from svmscore.core.errors import CheckFailed, InputError, listed
@@ -108,6 +109,7 @@ def _summarise(job: Job, files: list[FileResult], strictness: Strictness) -> Buc
             )
     by_model = [_model_result(job, place, files, strictness) for place in range(len(job.setups))]
     notices = [*job.request.notices, *(notice for result in by_model for notice in result.notices)]
+    notices += unrouted_findings([setup.model for setup in job.setups], unrouted, rows, bool(job.request.loss))
     notices = strictness.apply([*notices, *_run_notices(job.request, files, rows, rejected, unrouted)])
     skipped = sum(source.skipped for source in sources)
     filtered = sum(source.filtered for source in sources)

@@ -137,6 +137,7 @@ CODES = {
     "out-of-range": Code("warning", "A column's values are unlike those in training", stops=Purpose.DECIDING),
     "too-many-rejects": Code("warning", "Too many rows are faulty", stops=Purpose.ANY),
     "rejected-rows": Code("count", "Faulty rows were set aside"),
+    "no-segment": Code("warning", "Too many rows are in no model's segment", stops=Purpose.ANY),
     "outside-rows": Code("count", "Some rows are in no model's segment"),
     "flagged-rows": Code("count", "Some rows hold values unlike those in training"),
     "formula-text": Code("count", "Some text was marked so that a spreadsheet won't run it"),

@@ -5,6 +5,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -105,6 +106,34 @@ def test_each_model_guards_its_own_rows(models, applicants, cli):
     broken = applicants.assign(usage=applicants.usage.mask(applicants.home == "own", applicants.usage * 100))
     stopped = cli("bucket", saved(broken, "rows.csv"), *models, "-o", "scored.csv", code=4)
     assert stopped.err.count("stop [out-of-range]") == 1 and not Path("scored.csv").exists()
+
+
+def test_a_file_that_is_mostly_in_no_segment_stops(models, applicants, cli):
+    renamed = applicants.assign(home=applicants.home.replace({"rent": "R", "own": "O"}))
+    stopped = cli("bucket", saved(renamed, "rows.csv"), *models, "-o", "scored.csv", code=4)
+    assert "stop [no-segment]" in stopped.err and '"home"' in stopped.err and not Path("scored.csv").exists()
+    assert set(bucketed(cli, renamed, models, "--allow", "no-segment").decision) == {"refer"}
+    assert set(bucketed(cli, renamed[:5], models).decision) == {"refer"}  # too few rows to judge
+
+
+def test_a_loss_may_not_leave_out_many_rows(models, applicants, cli):
+    routed = applicants[applicants.home.isin(["rent", "own"])].reset_index(drop=True)
+    many = routed.assign(home=routed.home.mask(routed.index % 3 == 0, "family"))
+    cli("bucket", saved(many, "many.csv"), *models)
+    assert "stop [no-segment]" in cli("bucket", "many.csv", *models, "--lgd", 0.5, code=4).err
+    few = routed.assign(home=routed.home.mask(routed.index % 20 == 0, "family"))
+    cli("bucket", saved(few, "few.csv"), *models, "--lgd", 0.5)
+
+
+def test_a_workbook_names_each_model_and_totals_their_losses(models, applicants, cli):
+    terms = ["--lgd", 0.5, "--report", "loss.xlsx", "--format", "json"]
+    found = cli("bucket", saved(applicants, "rows.csv"), *models, *terms).json
+    workbook = openpyxl.load_workbook("loss.xlsx")
+    ids = [model["model_id"] for model in found["models"]]
+    assert {f"{title} {model_id}" for title in ("Model", "Loss of model") for model_id in ids} <= {*workbook.sheetnames}
+    losses = {row[0]: row[2] for row in workbook["Expected loss"].values}
+    assert losses["All"] == pytest.approx(found["loss"]["expected"], abs=0.5)
+    assert losses["home = 'own'"] == pytest.approx(found["models"][1]["loss"]["expected"], abs=0.5)
 
 
 def test_a_faulty_row_is_set_aside_once(models, applicants, cli):

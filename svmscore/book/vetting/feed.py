@@ -73,6 +73,25 @@ def feed_findings(model: Model, feeds: Sequence[Feed], may_lack: Collection[str]
     return found + [notice for notice in together.findings() if (notice.key, notice.degree) not in said]
 
 
+def unrouted_findings(models: Sequence[Model], unrouted: int, rows: int, totals_loss: bool) -> list[Notice]:
+    """A notice if too many rows are in no segment of several models. Such rows are referred, with no score.
+
+    That is safe for a product that has no model, but not for a total loss, which would leave them out.
+    """
+    is_most = 2 * unrouted > rows >= FEWEST_ROWS
+    spoils_total = totals_loss and unrouted >= LEAST_RISE * rows
+    if not (is_most or spoils_total):
+        return []
+    columns = dict.fromkeys(name for model in models for part in model.segment for name in part.tree.columns)
+    lack = "no score and no expected loss" if totals_loss else "no score"
+    finding = f"{unrouted:,} of {rows:,} rows ({unrouted / rows:.0%}) are in no model's segment, so they have {lack}."
+    remedy = (
+        f"Check how the file writes {listed(columns)}. "
+        "If that is right, give those rows a --model, or leave them out with --where."
+    )
+    return [Notice("no-segment", finding, remedy=remedy)]
+
+
 @dataclass(frozen=True)
 class _Guard:
     """Judges one feed against what the model saw in training."""

@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 
+import numpy as np
+
 from svmscore.batch.job import BucketResult, ModelResult
 from svmscore.batch.loss import Losses, LossTerms
 from svmscore.book.amounts import share_text
 from svmscore.book.citations import MOST_WORDS
+from svmscore.core.arrays import Floats
 from svmscore.core.documents import Document, Records
 from svmscore.model.segment import segment_text
 from svmscore.reports.blocks import Block, Cover, FactList, Tabulated, View
@@ -28,11 +31,14 @@ def of(result: BucketResult) -> View:
         return View(blocks, _model_document(only, result), group_records(data=only.table), cover, counted=COUNTED)
 
     blocks = [FactList(_run_facts(result))]
+    if result.loss:
+        by_segment = [(_segment_of(part), _totals(part.losses)) for part in result.by_model if part.losses]
+        blocks.append(_loss_table("Expected loss", "Segment", by_segment, result.loss))
     records: Records = []
     for part in result.by_model:
-        facts = [("Model", part.model.id), ("Segment", segment_text(part.model.segment) or "everyone else")]
+        facts = [("Model", part.model.id), ("Segment", _segment_of(part))]
         facts += [("Rows", f"{part.feed.rows:,} scored"), *decision_facts(part.decisions if part.feed.rows else None)]
-        blocks += [FactList(facts), *(_tables(part, result.loss) if part.feed.rows else [])]
+        blocks += [FactList(facts), *(_tables(part, result.loss, is_named=True) if part.feed.rows else [])]
         records += [{"model_id": part.model.id, **record} for record in group_records(data=part.table)]
     document: Document = {"models": [_model_document(part, result) for part in result.by_model]}
     document |= _counts(result, result.by_model)
@@ -74,21 +80,37 @@ def _decisions(result: BucketResult) -> dict[str, int] | None:
     return dict(counts) or None
 
 
-def _tables(part: ModelResult, terms: LossTerms | None) -> Iterator[Block]:
-    yield group_table(part.model, "Data", part.table)
+def _segment_of(part: ModelResult) -> str:
+    return segment_text(part.model.segment) or "everyone else"
+
+
+def _tables(part: ModelResult, terms: LossTerms | None, is_named: bool = False) -> Iterator[Block]:
+    """One model's tables. Among several models they are named for theirs, as a workbook gives each a sheet."""
+    yield group_table(part.model, f"Model {part.model.id}" if is_named else "Data", part.table)
     if part.losses and terms:
-        yield _loss_table(part.losses, terms)
+        by_group = [(str(group), figures) for group, figures in enumerate(_by_group(part.losses), 1)]
+        yield _loss_table(f"Loss of model {part.model.id}" if is_named else "Expected loss", "Group", by_group, terms)
     if part.cited and part.cited.records():
-        title = "Reasons given to those not approved: as the first reason, and at any rank"
+        whose = f" of model {part.model.id}," if is_named else ""
+        title = f"Reasons{whose} given to those not approved: as the first reason, and at any rank"
         yield Tabulated(reason_grid(part.cited, part.model.code_texts, MOST_WORDS), title)
 
 
-def _loss_table(losses: Losses, terms: LossTerms) -> Tabulated:
-    header = ["Group", "Exposure", "Expected loss", "Of exposure"]
-    with_totals = [[*by_group, by_group.sum()] for by_group in (losses.exposure, losses.expected, losses.stressed)]
-    names = [*map(str, range(1, len(losses.exposure) + 1)), "All"]
+def _by_group(losses: Losses) -> Floats:
+    """The exposure, the expected loss and the stressed loss of each group: groups x 3."""
+    return np.column_stack([losses.exposure, losses.expected, losses.stressed])
+
+
+def _totals(losses: Losses) -> Floats:
+    return np.array([losses.exposure.sum(), losses.expected.sum(), losses.stressed.sum()])
+
+
+def _loss_table(title: str, kind: str, parts: list[tuple[str, Floats]], terms: LossTerms) -> Tabulated:
+    """A line for each named part of the book, such as a group or a segment, and a line for them all."""
+    header = [kind, "Exposure", "Expected loss", "Of exposure"]
+    total = np.sum([figures for _, figures in parts], axis=0)
     rows = []
-    for name, exposure, expected, stressed in zip(names, *with_totals, strict=True):
+    for name, (exposure, expected, stressed) in [*parts, ("All", total)]:
         cells = [name, amount(exposure), amount(expected), percent(expected / exposure if exposure else None, 2)]
         rows.append([*cells, amount(stressed)] if terms.stress else cells)
     legend = (
@@ -97,10 +119,11 @@ def _loss_table(losses: Losses, terms: LossTerms) -> Tabulated:
     if terms.stress:
         header.append("Stressed")
         legend += f" The stress multiplies the odds of default by {terms.stress:g}."
-    return Tabulated((header, rows), "Expected loss", legend)
+    return Tabulated((header, rows), title, legend)
 
 
-def _loss_figures(exposure: float, expected: float, stressed: float, terms: LossTerms) -> dict[str, float | None]:
+def _loss_figures(figures: Floats, terms: LossTerms) -> dict[str, float | None]:
+    exposure, expected, stressed = figures
     return {
         "exposure": float(exposure),
         "expected": float(expected),
@@ -109,22 +132,15 @@ def _loss_figures(exposure: float, expected: float, stressed: float, terms: Loss
 
 
 def _total_loss(result: BucketResult) -> dict[str, float | None] | None:
-    parts = [part.losses for part in result.by_model if part.losses]
     if not result.loss:
         return None
-    exposure = sum(part.exposure.sum() for part in parts)
-    expected = sum(part.expected.sum() for part in parts)
-    stressed = sum(part.stressed.sum() for part in parts)
-    return _loss_figures(exposure, expected, stressed, result.loss)
+    by_model = [_totals(part.losses) for part in result.by_model if part.losses]
+    return _loss_figures(np.sum(by_model, axis=0), result.loss)
 
 
 def _loss_document(losses: Losses, terms: LossTerms) -> Document:
-    by_group = zip(losses.exposure, losses.expected, losses.stressed, strict=True)
-    groups = [{"group": group, **_loss_figures(*figures, terms)} for group, figures in enumerate(by_group, 1)]
-    return {
-        **_loss_figures(losses.exposure.sum(), losses.expected.sum(), losses.stressed.sum(), terms),
-        "groups": groups,
-    }
+    groups = [{"group": group, **_loss_figures(figures, terms)} for group, figures in enumerate(_by_group(losses), 1)]
+    return {**_loss_figures(_totals(losses), terms), "groups": groups}
 
 
 def _model_document(part: ModelResult, result: BucketResult) -> Document:
