@@ -156,7 +156,12 @@ def _validated(values: Mapping[str, object], where: str) -> Settings:
             cause = "no such key. If it is part of a text that holds a comma, put that text in quotes"
         if problems[0]["loc"][0] == "reasons":
             place_text = ".".join(map(str, problems[0]["loc"]))
-            raise InputError(f"{where}{place_text}: {cause}.\nWrite it as COLUMN: {{code: R01, text: ...}}") from None
+            form = "COLUMN: {code: R01, text: ...}"
+            if problems[0]["loc"][2:3] in (("special",), ("levels",)):
+                form = f"COLUMN: {{{problems[0]['loc'][2]}: {{VALUE: {{code: R01, text: ...}}}}}}"
+            if problems[0]["type"] == "model_type":
+                cause = "a wording is wanted here, with a code and a text"
+            raise InputError(f"{where}{place_text}: {cause}.\nWrite it as {form}") from None
         if problems[0]["loc"][:2] == ("policy", "rules"):
             steps = [f"rule {step + 1}" if isinstance(step, int) else step for step in problems[0]["loc"][2:]]
             raise InputError(

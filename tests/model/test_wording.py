@@ -88,6 +88,7 @@ def test_a_wording_that_can_be_false_stops_until_it_is_mended(book, train, cli):
         ({"home": {"code": "A", "low": {"code": "B"}}}, '"home" is a category'),
         ({"home": {"code": "A", "levels": {"rant": {"code": "B"}}}}, 'Did you mean "rent"'),
         ({"age": {"code": "A", "special": {"-7": {"code": "B"}}}}, 'no special code "-7"'),
+        ({"age": {"code": "A", "special": {"code": "B"}}}, "{special: {VALUE: {code:"),
     ],
 )
 def test_wording_that_fits_no_one_is_refused(entry, words, train):

@@ -38,7 +38,8 @@ def excuses(checks: list[Check]) -> list[str]:
     sentences = [f"Green for '{word}': {meaning}." for word, meaning in _EXCUSES.items() if word in used]
     if any(check.name == "most_prudent_pd" for check in checks):
         sentences.append(
-            "most_prudent_pd is the highest PD that a group with so few defaults could have. It is no test."
+            "most_prudent_pd is a cautious bound on the PD of a group with few defaults. It pools the group with all "
+            "the riskier ones, so it can be far above the group's own rate. It is no test."
         )
     return sentences
 
