@@ -8,6 +8,7 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import make_moons
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -28,12 +29,13 @@ def expected_failures(estimator):
 
 
 @parametrize_with_checks(
-    [SVMScorer(tol=1e-10), SVMScorer(method="shaped", tol=1e-10), SVMRegressor(tol=1e-10)],
-    expected_failed_checks=expected_failures,
+    [SVMScorer(), SVMScorer(method="shaped"), SVMRegressor()], expected_failed_checks=expected_failures
 )
 def test_scikit_learn_checks(estimator, check):
-    if version("scikit-learn").startswith("1.6.") and "sample_weight_equivalence" in str(check):
-        pytest.skip("this version's check gives the two fits of a binary classifier different labels")
+    if "sample_weight_equivalence" in str(check):
+        if version("scikit-learn").startswith("1.6."):
+            pytest.skip("this version's check gives the two fits of a binary classifier different labels")
+        estimator = clone(estimator).set_params(tol=1e-10)  # the check compares two fits to seven digits
     check(estimator)
 
 
