@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pyarrow import csv as arrow_csv
 
 from svmscore.model.file import read_model
 from svmscore.training.fitting import limits
@@ -39,6 +40,30 @@ def test_stopped_in_mid_write(sent, code, large, model, cli):
     assert "Traceback" not in job.communicate()[1] and job.returncode == code
     assert Path("o.csv").read_text() == "yesterday"
     assert sent == signal.SIGKILL or os.listdir() == ["o.csv"]
+
+
+def test_a_signal_reaches_python_while_a_block_is_parsed(model, cli, monkeypatch):
+    """pyarrow's own handler would hold it back, and now and then lose it."""
+    events = []
+    parse_options = arrow_csv.ParseOptions
+
+    def signalling(invalid_row_handler, **options):
+        def on_ragged_row(row):
+            signal.raise_signal(signal.SIGTERM)
+            events.append("parsing goes on")
+            return invalid_row_handler(row)
+
+        return parse_options(**options, invalid_row_handler=on_ragged_row)
+
+    monkeypatch.setattr(arrow_csv, "ParseOptions", signalling)
+    lines = SAMPLE.read_text().splitlines()
+    Path("ragged.csv").write_text("\n".join([*lines[:500], "1,2", *lines[500:900], ""]))
+    usual_handler = signal.signal(signal.SIGTERM, lambda number, frame: events.append("signal"))
+    try:
+        cli("bucket", "ragged.csv", "--model", model, "--rejects", "rejects.csv")
+    finally:
+        signal.signal(signal.SIGTERM, usual_handler)
+    assert events == ["signal", "parsing goes on"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

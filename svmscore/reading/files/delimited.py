@@ -133,6 +133,7 @@ class _Parser:
             return "skip"
 
         data = text.encode()
+        pa.enable_signal_handlers(False)  # pyarrow's own handler can lose a Ctrl-C, and a block is soon parsed
         cells = csv.read_csv(
             pa.py_buffer(data),
             csv.ReadOptions(column_names=self.fields, use_threads=False, block_size=len(data) + 1),
