@@ -12,7 +12,7 @@ from svmscore.book.setup import ScoringSetup
 from svmscore.core.arrays import Indices
 from svmscore.model.flags import IS_OUTSIDE
 from svmscore.model.router import NO_MODEL, UNROUTED, union_of
-from svmscore.model.segment import rows_outside
+from svmscore.model.segment import columns_read, rows_outside
 from svmscore.reading.columns.schema import ColumnReader
 from svmscore.reading.files.batch import Batch, Source
 
@@ -90,7 +90,7 @@ class RoutedFile:
 
 def _segment_reader(setup: ScoringSetup, source: Source) -> ColumnReader:
     """A reader of only those columns that define a model's segment."""
-    names = {name for condition in setup.model.segment for name in condition.tree.columns}
+    names = columns_read(setup.model.segment)
     types = [column for column in setup.schema.inputs if column.name in names]
     return ColumnReader(types, setup.schema.separator, source, setup.data)
 

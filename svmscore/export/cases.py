@@ -18,6 +18,7 @@ from svmscore.formulas.evaluation import derived
 from svmscore.formulas.tree import needed_for
 from svmscore.model.fitted import Model
 from svmscore.model.flags import IS_OUTSIDE, all_blank
+from svmscore.model.segment import columns_read
 from svmscore.reading.columns.dates import iso_date, look_like_packed_dates
 from svmscore.reading.columns.values import MISSING_LEVEL, column_of
 from svmscore.reading.files.typed import typed_source
@@ -84,7 +85,7 @@ def _in_every_segment(tables: list[pa.Table], setups: Sequence[ScoringSetup]) ->
         return pa.table({name: given[name].take(np.arange(len(table)) % len(given[name])) for name in names})
 
     cells = pa.concat_tables(filled(table, {}) for table in tables)
-    routing = {name for setup in setups for condition in setup.model.segment for name in condition.tree.columns}
+    routing = columns_read(condition for setup in setups for condition in setup.model.segment)
     moved = []
     for table, scored in zip(tables, _routed(cells, setups).scored if routing else [], strict=False):
         is_outside = scored.conditions.get(IS_OUTSIDE, np.zeros(len(scored.scores), bool))

@@ -25,7 +25,7 @@ from svmscore.model.lending import DECISIONS, DECLINE, Lending, offer_column
 from svmscore.model.rating import Bands, Outputs, Rating
 from svmscore.model.score import Score
 from svmscore.model.score_function import Polynomial
-from svmscore.model.segment import SegmentCondition, rows_outside
+from svmscore.model.segment import SegmentCondition, columns_read, rows_outside
 from svmscore.model.wording import TO_CHECK, Coded, SavedReason, not_stated
 from svmscore.reading.columns.values import Column, Columns
 from svmscore.risk.points import CardPoints
@@ -99,7 +99,7 @@ class Model(Record):
     def with_segment_columns(self) -> Self:
         """The same model, for which a row must have the segment's columns."""
         schema = self.inputs.columns
-        read = {name for condition in self.segment for name in condition.tree.columns} - set(schema.input_names)
+        read = set(columns_read(self.segment)) - set(schema.input_names)
         added = [column for column in schema.filters if column.name in read]
         unwatched = [BlankSummary(column=column.name, usual={"blank": 1.0}, dates=[]) for column in added]
         inputs = self.inputs.replaced(

@@ -16,7 +16,7 @@ from svmscore.formulas.conditions import implied_kinds
 from svmscore.formulas.scope import Scope, unseen_type
 from svmscore.formulas.tree import Formula, Rule, needed_for
 from svmscore.model.lending import filled_by_rules, never_negative, number_limits
-from svmscore.model.segment import SegmentCondition, is_named_like_a_period, segment_of
+from svmscore.model.segment import SegmentCondition, columns_read, is_named_like_a_period, segment_of
 from svmscore.model.wording import not_recorded, not_stated, unusual_level
 from svmscore.reading.columns.cells import code_text
 from svmscore.reading.columns.schema import ColumnType
@@ -323,7 +323,7 @@ def _segment(content: Content, summaries: list[Content]) -> list[SegmentConditio
     for where in wheres:
         with suppress(InputError):  # a model must open, whatever its filter was
             segment += segment_of(where, scope, is_passing)
-    read = dict.fromkeys(name for condition in segment for name in condition.tree.columns)
+    read = columns_read(segment)
     schema["filters"] = [known[name].model_dump() for name in read]
     return segment
 

@@ -68,6 +68,11 @@ def is_named_like_a_period(name: str) -> bool:
     return bool(words & _PERIODS) and words <= _PERIODS | _OF_THE_LOAN
 
 
+def columns_read(conditions: Iterable[SegmentCondition]) -> list[str]:
+    """The columns that these conditions read, each once, in the order in which they come."""
+    return list(dict.fromkeys(name for condition in conditions for name in condition.tree.columns))
+
+
 def rows_outside(segment: Iterable[SegmentCondition], columns: Columns, count: int) -> Conditions:
     """The rows that fail a condition of the segment or leave it undecided, by column and for any column.
 

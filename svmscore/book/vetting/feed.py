@@ -22,7 +22,7 @@ from svmscore.features.regions import Regions
 from svmscore.features.summary import CategoryColumn, WatchedColumn
 from svmscore.model.fitted import Model
 from svmscore.model.flags import OUTSIDE
-from svmscore.model.segment import segment_text
+from svmscore.model.segment import columns_read, segment_text
 from svmscore.reading.files.names import find_column
 
 FEWEST_ROWS = 20  # an applicant in a smaller file is guarded only by referral
@@ -82,7 +82,7 @@ def unrouted_findings(models: Sequence[Model], unrouted: int, rows: int, totals_
     spoils_total = totals_loss and unrouted >= LEAST_RISE * rows
     if not (is_most or spoils_total):
         return []
-    columns = dict.fromkeys(name for model in models for part in model.segment for name in part.tree.columns)
+    columns = columns_read(condition for model in models for condition in model.segment)
     lack = "no score and no expected loss" if totals_loss else "no score"
     finding = f"{unrouted:,} of {rows:,} rows ({unrouted / rows:.0%}) are in no model's segment, so they have {lack}."
     remedy = (

@@ -7,7 +7,7 @@ import numpy as np
 from svmscore.config.schema import Settings
 from svmscore.formulas.scope import Scope, cell_types
 from svmscore.formulas.tree import Formula
-from svmscore.model.segment import SegmentCondition, is_named_like_a_period, segment_of
+from svmscore.model.segment import SegmentCondition, columns_read, is_named_like_a_period, segment_of
 from svmscore.reading.columns.dates import plain_period
 from svmscore.reading.columns.inference import Inference
 from svmscore.reading.columns.loan_date import are_dates
@@ -48,7 +48,7 @@ def file_segment(
     categorical = [*settings.data.categorical, *settings.features.order]
     scope = Scope(settings, source.columns, cell_types(inference, known, categorical), (), saved)
     conditions = segment_of(source.where, scope, is_passing)
-    read = dict.fromkeys(name for condition in conditions for name in condition.tree.columns)
+    read = columns_read(conditions)
     return conditions, [scope.types[name] for name in read]
 
 
