@@ -119,7 +119,7 @@ class ScoringSetup:
     def reader(self, source: Source) -> SchemaReader:
         """A reader that types this file's cells as training's were typed."""
         categories = [summary for summary in self.model.watched if isinstance(summary, CategoryColumn)]
-        levels = {category.column: {*category.levels, *category.rare} for category in categories}
+        levels = {category.column: set(category.known_levels) for category in categories}
         return SchemaReader(self.schema, source, self.data, levels=levels)
 
     def judged(self, rows: Observed, ids: pa.ChunkedArray | None, file: str) -> tuple[Observed, list[Notice]]:

@@ -177,7 +177,7 @@ def _choices(model: Model, feature: WatchedColumn, source: ex.Input) -> list[Val
             return [UNSEEN, MISSING_LEVEL]
         return [*feature.dates, 20240229.0 if source.date else 1.0, np.nan]
     if not isinstance(feature, NumberColumn):
-        return list(dict.fromkeys([*feature.levels, *feature.rare, MISSING_LEVEL, UNSEEN]))
+        return list(dict.fromkeys([*feature.known_levels, MISSING_LEVEL, UNSEEN]))
     knots = sorted({feature.low, *feature.bends, feature.high})
     step = max(np.ceil(feature.high - feature.low), 1)
     between = _spacing(feature).real(np.array([(start + end) / 2 for start, end in pairwise(knots)]))

@@ -135,6 +135,11 @@ class CategoryColumn(Record):
         return CategoryColumn(column=column, levels=levels, rare=[], usual=usual, unlearned=unlearned)
 
     @property
+    def known_levels(self) -> list[str]:
+        """Every level that the model has by name: those with a slot of their own, and then the rare ones."""
+        return [*self.levels, *self.rare]
+
+    @property
     def unsure(self) -> list[str]:
         """The unlearned values for which nobody is approved."""
         return self.unlearned

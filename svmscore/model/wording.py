@@ -189,7 +189,7 @@ def _by_level(given: Reason, feature: CategoryColumn) -> dict[str, Wording]:
     if given.low or given.high or given.special:
         _refuse(feature, "is a category, so it has no low, high or special", "Word its levels under `levels`.")
     merged = {level_name(name): group for name, group in getattr(feature, "merged", {}).items()}
-    known = [*feature.levels, *feature.rare]
+    known = feature.known_levels
     found: dict[str, Wording] = {}
     # The groups go first, so that a level's own wording replaces its group's.
     for name, wording in sorted(given.levels.items(), key=lambda entry: level_name(entry[0]) not in merged):

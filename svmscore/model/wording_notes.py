@@ -73,7 +73,7 @@ def _number_notes(
 
 def _category_notes(feature: CategoryColumn, reason: SavedReason, effects: Effects, position: int) -> Iterator[Notice]:
     """Check the wording of a category that has one code for all its levels, by finding which levels would get it."""
-    levels = [level for level in (*feature.levels, *feature.rare) if level != MISSING_LEVEL]
+    levels = [level for level in feature.known_levels if level != MISSING_LEVEL]
     if getattr(feature, "direction", None) == "up" or reason.levels or not levels:
         return
     cited = list(itertools.compress(levels, effects.cited(position, column_of(levels))))

@@ -205,7 +205,7 @@ class _Guard:
         """Words to append, with the levels that many rows have and the model does not list; or nothing."""
         if not isinstance(summary, CategoryColumn):
             return ""
-        known = {*summary.levels, *summary.rare}
+        known = set(summary.known_levels)
         heaps = self.heaps.get(summary.column, Counter())
         new = [level for level, _ in heaps.most_common() if level not in known]
         return f", such as {listed(new, MOST_NAMED)}," if new else ""

@@ -198,11 +198,7 @@ def _policy_notices(
     parent: RiskModel, model: RiskModel, levels: Mapping[str, Sequence[str]] | None = None
 ) -> list[Notice]:
     """The notices about the new policy, mostly about what has changed. `levels` are those of DATA's categories."""
-    known = {
-        summary.column: [*summary.levels, *summary.rare]
-        for summary in parent.watched
-        if isinstance(summary, CategoryColumn)
-    }
+    known = {summary.column: summary.known_levels for summary in parent.watched if isinstance(summary, CategoryColumn)}
     known |= {name: [*known.get(name, []), *in_data] for name, in_data in (levels or {}).items()}
     earlier = [tree.model_dump() for tree in parent.lending.strategy.trees.values()]
     new = {reader: tree for reader, tree in model.lending.strategy.trees.items() if tree.model_dump() not in earlier}
