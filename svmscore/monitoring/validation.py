@@ -32,7 +32,7 @@ from svmscore.reading.columns.values import MISSING_LEVEL, Levels
 from svmscore.reading.files.mixed import numeric_codes
 from svmscore.reading.files.names import find_column, natural_key
 from svmscore.risk import checks
-from svmscore.risk.checks import Check, Status
+from svmscore.risk.checks import EACH_BORROWER_ONCE, Check, Status
 from svmscore.risk.observed import Observed
 from svmscore.risk.table import GroupTable
 
@@ -78,7 +78,7 @@ class Validation:
     def counts_borrowers_once(self) -> bool:
         """Whether the fall in AUC is not by row: a borrower has several rows or a weight, now or at development."""
         was_panel = len(self.model.history.provenance.as_of or ()) > 1
-        return was_panel or any(check.subject == "each borrower once" for check in self.checks)
+        return was_panel or any(check.subject == EACH_BORROWER_ONCE for check in self.checks)
 
     @property
     def reads_outcomes(self) -> bool:

@@ -28,6 +28,7 @@ Status = Literal["green", "amber", "red"]
 Excuse = Literal["immaterial", "many tests", "sampling", "by design", "repeat", "allowed"]
 
 STATUSES: tuple[Status, ...] = ("green", "amber", "red")
+EACH_BORROWER_ONCE = "each borrower once"  # the subject of an AUC that counts borrowers, and not rows
 FEWEST_FOR_AUC = 10  # rows of each class; DeLong's error is unreliable below this
 MANY_FOR_AUC = 80
 BEYOND_DOUBT = 10  # about as many rates are tested, and each PD may have come out low by chance
@@ -114,7 +115,7 @@ def discrimination_checks(
         seen = seen.by_borrower
         ranking = seen.ranking
         auc = ranking.auc
-        yield Check("auc", "each borrower once", auc, expected=expected)
+        yield Check("auc", EACH_BORROWER_ONCE, auc, expected=expected)
     if yardstick and min(class_sizes(seen)) >= FEWEST_FOR_AUC:
         error = auc_error(seen, ranking)
         fall = yardstick.auc - auc
